@@ -1,0 +1,1 @@
+"""Evolve one short, readable formula that finds duplicate records."""

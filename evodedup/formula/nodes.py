@@ -1,0 +1,72 @@
+"""The four kinds of node. A formula is its root node."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Const:
+    value: float
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """One piece of evidence about a pair, from 0 to 1, and 0 where a value is missing."""
+
+    measure: str
+    columns: tuple[str, ...] = ()
+    """No columns means the whole record."""
+    view: str = ""
+    """A way to look at the measure, such as `unlike` or `rival`; empty for the measure itself."""
+
+
+@dataclass(frozen=True)
+class Op:
+    name: str
+    args: tuple["Node", ...]
+
+
+@dataclass(frozen=True)
+class Named:
+    """A subexpression that is written and computed once, however often it is used."""
+
+    name: str
+    node: "Node"
+
+
+Node = Const | Leaf | Op | Named
+
+
+def walk(node: Node, seen: set[str] | None = None) -> Iterator[Node]:
+    """Every node, children first. A named subexpression is entered once."""
+    seen = set() if seen is None else seen
+    if isinstance(node, Named):
+        if node.name in seen:
+            return
+        seen.add(node.name)
+        yield from walk(node.node, seen)
+    elif isinstance(node, Op):
+        for arg in node.args:
+            yield from walk(arg, seen)
+    yield node
+
+
+def leaves(node: Node) -> list[Leaf]:
+    """The distinct leaves, in reading order."""
+    return list(dict.fromkeys(part for part in walk(node) if isinstance(part, Leaf)))
+
+
+def size(node: Node) -> int:
+    """The number of leaves and operators."""
+    return sum(isinstance(part, Leaf | Op) for part in walk(node))
+
+
+def terms(node: Node) -> list[Node]:
+    """The summands that depend on the pair."""
+    summands = node.args if isinstance(node, Op) and node.name == "+" else (node,)
+    return [summand for summand in summands if not isinstance(summand, Const)]
+
+
+def weighted_sum(bias: float, weighted: list[tuple[float, Node]]) -> Node:
+    products = (Op("*", (Const(float(weight)), term)) for weight, term in weighted)
+    return Op("+", (Const(float(bias)), *products)) if weighted else Const(float(bias))
