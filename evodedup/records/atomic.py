@@ -1,0 +1,161 @@
+"""Putting the outputs of one command in place together, or not at all."""
+
+import os
+import shutil
+import signal
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+from types import MappingProxyType
+from typing import IO
+
+from evodedup.errors import InputError, OutputError
+
+StrPath = str | os.PathLike[str]
+
+# The temporary paths of the open `outputs` blocks, each with the path as the user typed it.
+_pending: ContextVar[Mapping[Path, str]] = ContextVar("pending", default=MappingProxyType({}))
+# The end of a name carries its suffixes, and this much of it leaves room for a prefix within 255 bytes.
+NAME_TAIL = 50
+
+
+def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[object]) -> None:
+    """Refuse outputs that could not be written, or would destroy something. What is not a path is passed over."""
+    taken = {_identity(path): f"the input {path}" for path in _paths(inputs) if path != "-"}
+    for path in _paths(outputs):
+        if path != "-":
+            _check_place(path)
+        if (identity := _identity(path)) in taken and (path == "-" or not _is_stream(path)):
+            raise InputError(f"The output {path} is also {taken[identity]}. Choose another name for it.")
+        taken[identity] = f"the output {path}"
+
+
+def _paths(items: Iterable[object]) -> list[str]:
+    return [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
+
+
+def _check_place(path: str) -> None:
+    real = _real(path)
+    if os.path.isdir(real) or path.endswith(("/", os.sep)):
+        raise InputError(f"The output {path} is a folder. Name a file in it.")
+    if _is_stream(path):
+        return
+    if not os.path.isdir(real.parent):
+        raise InputError(f"The folder of the output {path} does not exist. Create it first, or choose another.")
+    if not os.access(real.parent, os.W_OK | os.X_OK):
+        raise InputError(f"The folder of the output {path} is read-only. Choose another.")
+
+
+def _real(path: StrPath) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))
+
+
+def _identity(path: str) -> object:
+    if path == "-":
+        return path
+    try:
+        status = _real(path).stat()
+    except OSError:
+        return _real(path)
+    return status.st_dev, status.st_ino
+
+
+def _is_stream(path: StrPath) -> bool:
+    """Standard output, a device or a pipe: written to, never replaced."""
+    name = os.fspath(path)
+    return name in ("-", "/dev/stdout") or (os.path.exists(name) and not (os.path.isfile(name) or os.path.isdir(name)))
+
+
+def typed_name(path: StrPath) -> str:
+    """The name that the user knows `path` by, though it may be a temporary one."""
+    return _pending.get().get(Path(path), os.fspath(path))
+
+
+@contextmanager
+def outputs(*paths: StrPath) -> Iterator[list[Path]]:
+    """Yield a temporary path, with the same suffixes, for each of `paths`; put them in place if the block succeeds.
+
+    `-`, devices, pipes and the temporary paths of an enclosing block are yielded as they are.
+    """
+    pending = _pending.get()
+    given = [Path(path) if Path(path) in pending or _is_stream(path) else _beside(path) for path in paths]
+    own = {new: os.fspath(path) for new, path in zip(given, paths, strict=True) if new != Path(path)}
+    token = _pending.set({**pending, **own})
+    with _unwinding_on_termination():
+        try:
+            yield given
+            _replace_all({temporary: _real(path) for temporary, path in own.items()})
+        except OSError as error:
+            names = ", ".join(map(typed_name, paths))
+            raise OutputError(
+                f"{names} could not be written: {error.strerror or error}. "
+                "Check the free space and permissions, and that no other program has it open."
+            ) from error
+        finally:
+            _pending.reset(token)
+            _remove(own)
+
+
+def _beside(path: StrPath) -> Path:
+    return _real(path).parent / f".evodedup-{os.urandom(6).hex()}-{Path(path).name[-NAME_TAIL:]}"
+
+
+def _remove(paths: Iterable[Path]) -> None:
+    for path in paths:
+        with suppress(OSError):
+            path.unlink()
+
+
+def _replace_all(moves: Mapping[Path, Path]) -> None:
+    """Rename each file that was written. If one rename fails, undo those before it."""
+    moves = {temporary: final for temporary, final in moves.items() if temporary.exists()}
+    earlier = {final: _beside(final) for final in moves.values() if final.exists()}
+    try:
+        for temporary, final in moves.items():
+            if final in earlier:
+                with suppress(OSError):  # some file systems have neither modes nor links
+                    shutil.copymode(final, temporary)
+                    os.link(final, earlier[final])
+        for temporary, final in moves.items():
+            os.replace(temporary, final)
+    except BaseException:
+        for final in (final for temporary, final in moves.items() if not temporary.exists()):
+            with suppress(OSError):
+                os.replace(earlier[final], final) if final in earlier else final.unlink()
+        raise
+    finally:
+        _remove(earlier.values())
+
+
+@contextmanager
+def _unwinding_on_termination() -> Iterator[None]:
+    """Let `kill` run the clean-up as Ctrl-C does, unless the program has its own plan for that signal."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+
+    def leave(number: int, _frame: object) -> None:
+        raise SystemExit(128 + number)
+
+    signal.signal(signal.SIGTERM, leave)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+@contextmanager
+def created(path: Path) -> Iterator[IO[bytes]]:
+    """Open `path` for writing. On Linux a new file gets its name last, so even `kill -9` leaves no part of it."""
+    descriptor = None
+    if hasattr(os, "O_TMPFILE") and not path.exists() and os.path.isdir("/proc/self/fd"):
+        with suppress(OSError):  # not every file system has nameless files
+            descriptor = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
+    with open(path if descriptor is None else descriptor, "wb") as file:
+        yield file
+        if descriptor is not None:
+            file.flush()
+            # Any `src_dir_fd` makes Python call linkat, which alone follows the link.
+            os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor)

@@ -1,0 +1,42 @@
+"""A file's bytes, in whatever encoding, as UTF-8."""
+
+import codecs
+import logging
+
+from evodedup.errors import InputError
+
+log = logging.getLogger("evodedup")
+
+# A file without a single high byte has nothing to tell after its start.
+ASCII_SAMPLE = 4_096
+
+
+def as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
+    """The same text in UTF-8 without a byte order mark. Bytes that are so already are not copied."""
+    plain = data.isascii()
+    encoding = encoding or _detect(data[:ASCII_SAMPLE] if plain else data, name)
+    try:
+        codec = codecs.lookup(encoding).name
+        if plain and codec in ("ascii", "cp1252", "utf-8"):
+            return data
+        text = data.decode(codec)
+        if codec not in ("utf-8", "utf-8-sig"):
+            log.info("%s: read as %s. If letters look wrong, name the right one with --encoding.", name, encoding)
+            data = text.encode()
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(codec, "replace").count("\n") + 1
+        raise InputError(
+            f"{name}, line {line}: this is not {encoding} text. Name the encoding with --encoding, or save it as UTF-8."
+        ) from None
+    except (LookupError, UnicodeError):
+        raise InputError(f"{name} cannot be read as {encoding!r}. Use an encoding such as utf-8 or cp1252.") from None
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+def _detect(data: bytes, name: str) -> str:
+    import chardet
+
+    found = chardet.detect(data, max_bytes=len(data), encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
+    if not found["encoding"]:
+        raise InputError(f"{name} is not text. Give a CSV, .parquet or .xlsx file, or name its --encoding.")
+    return found["encoding"]

@@ -1,0 +1,137 @@
+"""The one door for data, label and candidate files, and for DataFrames."""
+
+import gzip
+import os
+import re
+import sys
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evodedup.errors import InputError
+from evodedup.records.cells import cell_text, from_series
+from evodedup.records.delimited import read_delimited
+from evodedup.records.header import named
+from evodedup.records.source import Source
+from evodedup.records.workbook import read_workbook
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Edit distance is quadratic in length, and a larger cell is a document or a stray quote, not a field.
+MAX_CELL_BYTES = 1_000_000
+GZIP_START = b"\x1f\x8b"
+
+
+def read(
+    data: "str | os.PathLike[str] | pd.DataFrame",
+    name: str = "data",
+    *,
+    encoding: str | None = None,
+    separator: str | None = None,
+) -> Source:
+    """Read a file, standard input (`-`) or a DataFrame, which is called `name` in messages.
+
+    `encoding` and `separator` override what is found in delimited text. Other formats ignore them.
+    """
+    if isinstance(data, str | os.PathLike):
+        source = _read_file(os.fspath(data), encoding, separator)
+    else:
+        source = _read_frame(data, name)
+    _check_cell_sizes(source)
+    _check_header_is_single(source)
+    return source
+
+
+def _read_file(path: str, encoding: str | None, separator: str | None) -> Source:
+    data = _load(path)
+    if not data:
+        raise InputError(f"{path} is empty. Give a table whose first row names the columns.")
+    if reader := READERS.get(Path(path.lower().removesuffix(".gz")).suffix):
+        return reader(data, path)
+    return read_delimited(data, path, encoding, separator)
+
+
+def _load(path: str) -> bytes:
+    try:
+        data = sys.stdin.buffer.read() if path == "-" else Path(path).expanduser().read_bytes()
+        return gzip.decompress(data) if data.startswith(GZIP_START) else data
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path} is a damaged or incomplete gzip file. Copy or compress it again.") from None
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist. Check the name and the folder.") from None
+    except OSError as error:
+        if os.path.isdir(path):
+            raise InputError(f"{path} is a folder. Name the files in it.") from None
+        raise InputError(f"{path} cannot be read: {error.strerror}. Check the name and its permissions.") from None
+
+
+def _read_parquet(data: bytes, name: str) -> Source:
+    import pyarrow.parquet
+
+    try:
+        table = pyarrow.parquet.ParquetFile(pa.BufferReader(data)).read()
+        table.validate(full=True)
+    except (pa.ArrowException, OSError, UnicodeError):
+        raise InputError(
+            f"{name} is not a Parquet file, or is damaged. Export it again, or name it .csv if it is text."
+        ) from None
+    # pandas stores an unnamed index as a column, which its user never saw as one.
+    table = table.select([at for at, h in enumerate(table.column_names) if not re.fullmatch(r"__index_level_\d+__", h)])
+    return Source(name, named(table.column_names, table.columns, name))
+
+
+# By suffix. Any other file is delimited text.
+READERS: dict[str, Callable[[bytes, str], Source]] = {
+    **dict.fromkeys((".parquet", ".pq"), _read_parquet),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_workbook),
+}
+
+
+def _read_frame(frame: "pd.DataFrame", name: str) -> Source:
+    import pandas as pd
+
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"{name} is a {type(frame).__name__}. Give a pandas DataFrame or the path of a file.")
+    levels = (label if isinstance(label, tuple) else (label,) for label in frame.columns)
+    headers = [" ".join(filter(None, map(cell_text, label))) for label in levels]
+    try:
+        table = named(headers, [from_series(series) for _, series in frame.items()], name)
+    except UnicodeError:
+        raise InputError(f"{name} holds text that is not valid Unicode. Load it again in its true encoding.") from None
+    if not table.num_columns:
+        raise InputError(f"{name} has no columns. Give a table with the fields of a record as columns.")
+    # Under copy-on-write this copy costs nothing, and later edits on either side stay there.
+    return Source(name, table, frame=frame.copy(deep=False))
+
+
+def _check_cell_sizes(source: Source) -> None:
+    for header, column in zip(source.columns, source.table.columns, strict=True):
+        if column.type in (pa.string(), pa.large_string()) and column.nbytes > MAX_CELL_BYTES:
+            sizes = pc.binary_length(column)
+            if ((largest := pc.max(sizes)).as_py() or 0) > MAX_CELL_BYTES:
+                raise InputError(
+                    f"{source.place(pc.index(sizes, largest).as_py())}: {header[:80]!r} is over the limit of "
+                    f"{MAX_CELL_BYTES:,} bytes for a cell. Shorten it, or look for a stray quote."
+                )
+
+
+def _check_header_is_single(source: Source) -> None:
+    """Exports joined end to end repeat their header. Kept, it would be a record; skipped, a row would be lost."""
+    if len(source.columns) < 2 or source.locate is None or not len(source):
+        return
+    rows = None
+    for header in source.columns:
+        text = source.text(header)
+        # Each joined file may bring its own byte order mark.
+        same = pc.ends_with(text, header)
+        rows = same if rows is None else pc.and_(rows, same)
+        if not pc.any(rows).as_py():
+            return
+    for row in pc.indices_nonzero(rows).to_pylist():
+        if [cell_text(cell[row].as_py()).lstrip("\ufeff") for cell in source.table.columns] == source.columns:
+            raise InputError(f"{source.place(row)}: the header is repeated. Delete this row, or give the files apart.")

@@ -1,0 +1,56 @@
+"""Splitting delimited text row by row: slow, but it knows its line and never lets a stray quote swallow rows."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evodedup.errors import InputError
+
+LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|\Z)")
+
+
+class Row(NamedTuple):
+    line: int
+    start: int  # in bytes
+    cells: list[str]  # none for a line with nothing on it
+
+
+def split_rows(data: bytes, separator: str, name: str, start: int = 0, line: int = 1) -> Iterator[Row]:
+    """The rows of UTF-8 `data` from the byte `start`, which is on `line`."""
+    mark = re.escape(separator).encode()
+    cell = re.compile(rb'(?: *"((?:[^"]++|"")*+)" *|([^%b\r\n]*))(%b|\r\n?|\n|\Z)' % (mark, mark))
+    while start < len(data) and (match := LINE.match(data, start)):
+        if b'"' not in match[1]:
+            yield Row(line, start, match[1].decode().split(separator) if match[1] else [])
+            start, line = match.end(), line + 1
+            continue
+        row = Row(line, start, [])
+        for match in cell.finditer(data, start):
+            quoted, bare, end = match.groups()
+            if quoted is not None:
+                row.cells.append(quoted.decode().replace('""', '"'))
+                line += quoted.count(b"\n") + quoted.count(b"\r") - quoted.count(b"\r\n")
+            elif bare.startswith(b'"') and bare.count(b'"') == 1:
+                raise InputError(
+                    f"{name}, line {line}: a quote is opened and not closed at the end of a cell. "
+                    'Close it, and write a quote inside a quoted cell twice ("").'
+                )
+            else:
+                row.cells.append(bare.decode())  # quotes that do not wrap the cell are part of it: "Big" Joe
+            if end != separator.encode():
+                break
+        yield row
+        start, line = match.end(), line + 1
+
+
+def is_quoted_plainly(data: bytes, separator: str, start: int) -> bool:
+    """Whether all quoting from `start` on is standard, so that Arrow would split it as `split_rows` does."""
+    mark = f"\\x{ord(separator):02x}"
+    cell = rf'(?:"(?:[^"]|"")*"| *(?:[^ "{mark}\r\n][^{mark}\r\n]*)?)'
+    offsets = pa.py_buffer(np.array([start, len(data)], np.int64))
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(data)])
+    return pc.match_substring_regex(whole, rf"\A(?:{cell}[{mark}\r\n])*{cell}\z")[0].as_py()

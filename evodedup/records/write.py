@@ -1,0 +1,100 @@
+"""Writing a table, in the format that its suffix names."""
+
+import gzip
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from evodedup.errors import OutputError
+from evodedup.records.annotate import annotated, annotated_frame
+from evodedup.records.atomic import StrPath, check_outputs, created, outputs, typed_name
+from evodedup.records.cells import as_text
+from evodedup.records.workbook import write_workbook
+
+__all__ = ["annotated", "annotated_frame", "check_outputs", "outputs", "write_table"]
+
+# Rows turned into text at one time: few enough to stay in the processor's cache.
+BATCH_ROWS = 16_384
+# Several times faster than the usual 6, for files a little larger.
+GZIP_LEVEL = 1
+
+
+def write_table(table: pa.Table, path: StrPath) -> None:
+    """Write `table` whole or not at all: Parquet, xlsx or tab-separated by suffix, else CSV. `-` is standard output."""
+    name = typed_name(path)
+    suffix = Path(name.lower().removesuffix(".gz")).suffix
+    if suffix in UNWRITTEN:
+        raise OutputError(f"{name}: {suffix} files cannot be written. Name it .csv, .tsv, .parquet or .xlsx.")
+    with outputs(path) as (temporary,), ExitStack() as stack:
+        if name == "-":
+            sys.stdout.flush()
+        file = sys.stdout.buffer if name == "-" else stack.enter_context(created(temporary))
+        if name.lower().endswith(".gz"):
+            # Without a name and a time, equal tables give equal files.
+            file = stack.enter_context(gzip.GzipFile("", "wb", GZIP_LEVEL, file, mtime=0))
+        WRITERS.get(suffix, _write_delimited)(table, file, name)
+        file.flush()
+
+
+def _write_delimited(table: pa.Table, file: IO[bytes], _name: str, separator: str = ",") -> None:
+    for columns in _batches(table):
+        file.write(_lines(columns, separator))
+
+
+def _batches(table: pa.Table) -> Iterator[list[pa.StringArray]]:
+    yield [pa.array([header], pa.string()) for header in table.column_names]
+    for batch in table.to_batches(BATCH_ROWS):
+        if batch.num_rows:
+            yield [as_text(column) for column in batch.columns]
+
+
+def _lines(columns: Sequence[pa.StringArray], separator: str) -> pa.Buffer:
+    """Rows as text, with quotes only where they are needed. Arrow's own writer quotes all text or none."""
+    if len(columns) > 1:
+        sink = pa.BufferOutputStream()
+        options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="none")
+        try:
+            pyarrow.csv.write_csv(pa.table(list(columns), names=[""] * len(columns)), sink, options)
+            return sink.getvalue()
+        except pa.ArrowInvalid:
+            pass
+    special = f'["\r\n{separator}]' + ("|^$" if len(columns) == 1 else "")  # an empty line would be no row
+    cells = [_quoted(column, special) for column in columns]
+    lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*cells, separator), "", "\n")
+    _, offsets, text = lines.buffers()
+    return text[: np.frombuffer(offsets, np.int32)[len(lines)]]
+
+
+def _quoted(column: pa.StringArray, special: str) -> pa.StringArray:
+    needed = pc.match_substring_regex(column, special)
+    if not pc.any(needed).as_py():
+        return column
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(column.filter(needed), '"', '""'), '"', "")
+    return pc.replace_with_mask(column, needed, quoted)
+
+
+def _write_parquet(table: pa.Table, file: IO[bytes], name: str) -> None:
+    import pyarrow.parquet
+
+    try:
+        pyarrow.parquet.write_table(table, file)
+    except pa.ArrowNotImplementedError as error:
+        raise OutputError(f"{name}: Parquet cannot hold a column ({error}). Write .csv instead.") from None
+
+
+# By suffix. Any other file is CSV.
+WRITERS: dict[str, Callable[[pa.Table, IO[bytes], str], None]] = {
+    **dict.fromkeys((".tsv", ".tab"), partial(_write_delimited, separator="\t")),
+    **dict.fromkeys((".parquet", ".pq"), _write_parquet),
+    ".xlsx": write_workbook,
+}
+# CSV under one of these names would only fail in the next program.
+UNWRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".xml", ".zip", ".bz2", ".xz", ".zst")
