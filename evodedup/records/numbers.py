@@ -1,0 +1,62 @@
+"""Read quantities written with decimal points or commas, thousands separators and currency signs."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evodedup.records.fold import change_where, fold, matches
+
+# Folding has already turned every currency sign but the dollar into a space.
+CURRENCY = r"(?:[a-z]{0,2}\$|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|kr\.?|zl|rs\.?|%)"
+# In order: the currency; a round price as in "12,-"; a debit in brackets; padding and a plus sign.
+TRIMMINGS = (
+    (rf"^([\s(+-]*){CURRENCY}|{CURRENCY}([\s)]*)$", r"\1\2"),
+    (r"(\d)[.,]-\s*$", r"\1"),
+    (r"^\s*\((.*)\)\s*$", r"-\1"),
+    (r"^\s*(?:\+|(-))?\s*|\s+$", r"\1"),
+)
+
+
+def _grammar(decimal: str, thousands: str) -> str:
+    whole = (
+        rf"\d+|[1-9]\d{{0,2}}(?:[{thousands}' ]\d{{3}})+|[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"  # or lakhs
+    )
+    return rf"-?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d{{1,3}})?"
+
+
+WITH_POINT = _grammar(".", ",")
+WITH_COMMA = _grammar(",", ".")
+PLAIN = r"-?\d+(?:\.\d+)?"
+
+
+def clean_numbers(values: pa.StringArray) -> pa.StringArray:
+    """Each number as the shortest text that gives the same float64, and "" for anything else."""
+    numbers = read_numbers(values)
+    return pa.array(numbers, mask=np.isnan(numbers)).cast(pa.string()).fill_null("")
+
+
+def read_numbers(values: pa.StringArray) -> np.ndarray:
+    """Each number as a float64, and NaN for anything else.
+
+    A value that fits both conventions, as "1,234" does, follows most of the distinct values that fit only one.
+    Without any, the point is the decimal mark.
+    """
+    text = fold(values)
+    text = change_where(~matches(text, PLAIN), text, _trim)
+    point, comma = matches(text, WITH_POINT), matches(text, WITH_COMMA)
+    if not (comma & ~point).any() or _distinct(text, comma & ~point) <= _distinct(text, point & ~comma):
+        comma = comma & ~point
+    text = change_where(comma, text, lambda some: pc.replace_substring(pc.replace_substring(some, ".", ""), ",", "."))
+    text = pc.replace_substring_regex(pc.if_else(point | comma, text, "nan"), "[,' ]", "")
+    numbers = text.cast(pa.float64()).to_numpy() + 0.0  # adding turns -0 into 0
+    return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def _trim(text: pa.StringArray) -> pa.StringArray:
+    for pattern, replacement in TRIMMINGS:
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    return text
+
+
+def _distinct(text: pa.StringArray, chosen: np.ndarray) -> int:
+    return len(text.filter(chosen).unique())
