@@ -1,0 +1,156 @@
+"""The shortest plain form of a formula. Values change only by rounding, given leaves in [0, 1]."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from evodedup.formula.bounds import bounds
+from evodedup.formula.nodes import Const, Leaf, Named, Node, Op
+from evodedup.formula.operators import OPERATORS, constant, trapping_overflow
+from evodedup.formula.printing import to_line
+
+Args = tuple[Node, ...]
+
+
+def simplify(node: Node) -> Node:
+    """An equal formula in which equal terms are equal trees. A sum keeps its order, with the constant first."""
+    return _simplify(node, {})
+
+
+def _simplify(node: Node, named: dict[str, Node]) -> Node:
+    if isinstance(node, Const | Leaf):
+        return node
+    if isinstance(node, Named):
+        if node.name not in named:
+            body = _simplify(node.node, named)
+            named[node.name] = body if isinstance(body, Const) else Named(node.name, body)
+        return named[node.name]
+    args = tuple([_simplify(arg, named) for arg in node.args])
+    numbers = [constant(arg.value) for arg in args if isinstance(arg, Const)]
+    if len(numbers) == len(args):
+        with trapping_overflow():
+            return Const(OPERATORS[node.name].apply(numbers))
+    return _RULES[node.name](args) if node.name in _RULES else Op(node.name, args)
+
+
+def _parts(name: str, node: Node) -> Args:
+    return node.args if isinstance(node, Op) and node.name == name else (node,)
+
+
+def _joined(name: str, args: list[Node]) -> Node:
+    return args[0] if len(args) == 1 else Op(name, tuple(args))
+
+
+def _range(node: Node) -> tuple[float, float]:
+    return (0.0, 1.0) if isinstance(node, Leaf) else bounds(node, {})
+
+
+def _within_unit(node: Node) -> bool:
+    low, high = _range(node)
+    return low >= 0 and high <= 1
+
+
+def _split(node: Node) -> tuple[float, Node]:
+    """The weight and the term of a simplified node."""
+    match node:
+        case Op("*", (Const(weight), term)):
+            return weight, term
+    return 1.0, node
+
+
+def _weighted(weight: float, term: Node) -> Node:
+    return term if weight == 1 else Op("*", (Const(weight), term))
+
+
+def _sum(args: Args) -> Node:
+    bias = 0.0
+    weights: dict[Node, float] = {}
+    for summand in (part for arg in args for part in _parts("+", arg)):
+        if isinstance(summand, Const):
+            bias = constant(bias + summand.value)
+        else:
+            weight, term = _split(summand)
+            weights[term] = constant(weights.get(term, 0.0) + weight)
+    summands = [_weighted(weight, term) for term, weight in weights.items() if weight]
+    if bias or not summands:
+        summands.insert(0, Const(bias))
+    # Weights that add up to 1 can lay bare an inner sum.
+    nested = any(isinstance(summand, Op) and summand.name == "+" for summand in summands)
+    return _sum(tuple(summands)) if nested else _joined("+", summands)
+
+
+def _product(args: Args) -> Node:
+    weight = 1.0
+    factors: list[Node] = []
+    for arg in args:
+        if isinstance(arg, Const):
+            weight = constant(weight * arg.value)
+        else:
+            own_weight, term = _split(arg)
+            weight = constant(weight * own_weight)
+            factors += _parts("*", term)
+    return _weighted(weight, _joined("*", sorted(factors, key=to_line))) if weight else Const(0.0)
+
+
+def _factors(node: Node) -> Counter[Node]:
+    weight, term = _split(node)
+    return Counter(_parts("*", term) if weight == 1 else (Const(weight), *_parts("*", term)))
+
+
+def _never_above(small: Node, large: Node) -> bool:
+    """Whether the shape of two different nodes shows that the first cannot exceed the second."""
+    if not isinstance(small, Op) and not isinstance(large, Op):
+        return False
+    lower, upper = set(_parts("min", small)), set(_parts("max", large))
+    if lower & upper or lower >= set(_parts("min", large)) or upper >= set(_parts("max", small)):
+        return True
+    if not (isinstance(small, Op) and small.name == "*"):
+        return False
+    more, fewer = _factors(small), _factors(large)
+    return more >= fewer and all(map(_within_unit, more - fewer)) and _range(large)[0] >= 0
+
+
+def _extreme(name: str, args: Args) -> Node:
+    ranges = {part: _range(part) for arg in args for part in _parts(name, arg)}
+
+    def makes_idle(other: Node, arg: Node) -> bool:
+        small, large = (other, arg) if name == "min" else (arg, other)
+        return ranges[small][1] <= ranges[large][0] or _never_above(small, large)
+
+    kept = sorted(ranges, key=to_line)
+    for arg in tuple(kept):
+        if any(other is not arg and makes_idle(other, arg) for other in kept):
+            kept.remove(arg)
+    return _joined(name, kept)
+
+
+def _ramp(args: Args) -> Node:
+    match args:
+        case (Op("ramp", (x, Const(start), Const(end))), Const(low), Const(high)) if low >= 0 and high <= 1:
+            low, high = ((1 - share) * start + share * end for share in (low, high))
+            if low < high:
+                return _ramp((x, Const(low), Const(high)))
+        case (x, Const(low), Const(high)):
+            least, most = _range(x)
+            if most <= low or least >= high:
+                return Const(float(most > low))
+            if (low, high) == (0, 1) and least >= 0 and most <= 1:
+                return x
+    return Op("ramp", args)
+
+
+def _condition(args: Args) -> Node:
+    x, threshold, above, otherwise = args
+    (least, most), (lowest, highest) = _range(x), _range(threshold)
+    if most <= lowest or x == threshold or above == otherwise:
+        return otherwise
+    return above if least > highest else Op("if", args)
+
+
+_RULES: dict[str, Callable[[Args], Node]] = {
+    "+": _sum,
+    "*": _product,
+    "min": lambda args: _extreme("min", args),
+    "max": lambda args: _extreme("max", args),
+    "ramp": _ramp,
+    "if": _condition,
+}
