@@ -1,14 +1,14 @@
 """From a formula's text to its tree. Python's parser reads the syntax; nothing is ever executed."""
 
 import ast
-import difflib
 import keyword
 import math
 import re
 import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import NoReturn
+
+from rapidfuzz import fuzz
 
 from evodedup.errors import FormulaError
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op
@@ -44,7 +44,9 @@ def parse(text: str, vocabulary: Vocabulary) -> Node:
     """The tree of the text's score. Any mistake raises a FormulaError that points at it."""
     lines = re.split(r"\r\n?|\n", text[: MAX_LENGTH + 1])
     if len(text) > MAX_LENGTH:
-        _fail(lines, len(lines) - 1, len(lines[-1]) - 1, f"the text is over {MAX_LENGTH:,} characters; shorten it")
+        raise _mistake(
+            lines, len(lines) - 1, len(lines[-1]) - 1, f"the text is over {MAX_LENGTH:,} characters; shorten it"
+        )
     _check_characters(lines)
     heads = {row: head for row, line in enumerate(lines) if (head := _HEAD.match(line))}
     reader = _Reader(lines, vocabulary)
@@ -53,26 +55,28 @@ def parse(text: str, vocabulary: Vocabulary) -> Node:
     rows = list(heads)
     for row, line in enumerate(lines[: rows[0]]):
         if line.partition("#")[0].strip():
-            _fail(lines, row, len(line) - len(line.lstrip()), "this belongs to no definition; start it with `name =`")
+            raise _mistake(
+                lines, row, len(line) - len(line.lstrip()), "this belongs to no definition; start it with `name =`"
+            )
     for row, stop in zip(rows, [*rows[1:], len(lines)], strict=True):
         name, column = heads[row][1], heads[row].start(1)
         if name in reader.named:
-            _fail(lines, row, column, f"{name} is defined twice; rename one")
+            raise _mistake(lines, row, column, f"{name} is defined twice; rename one")
         if keyword.iskeyword(name):
-            _fail(lines, row, column, f"{name} is a reserved word; choose another name")
+            raise _mistake(lines, row, column, f"{name} is a reserved word; choose another name")
         if (name == SCORE) != (row == rows[-1]):
-            _fail(lines, row, column, f"the last definition, and only the last, must be `{SCORE} = ...`")
+            raise _mistake(lines, row, column, f"the last definition, and only the last, must be `{SCORE} = ...`")
         node = reader.define(name, row, heads[row].end(), stop)
     return node
 
 
-def _fail(lines: list[str], row: int, column: int, problem: str) -> NoReturn:
+def _mistake(lines: list[str], row: int, column: int, problem: str) -> FormulaError:
     line = lines[row].replace("\t", " ")
     column = max(0, min(column, len(line)))
     before = ("..." if column > EXCERPT else "") + escape(line[max(0, column - EXCERPT) : column])
     after = escape(line[column : column + EXCERPT]) + ("..." if len(line) > column + EXCERPT else "")
     place = f"line {row + 1}, column {column + 1}"
-    raise FormulaError(f"{place}: {escape(problem)}\n  {before}{after}\n  {' ' * len(before)}^") from None
+    return FormulaError(f"{place}: {escape(problem)}\n  {before}{after}\n  {' ' * len(before)}^")
 
 
 def _check_characters(lines: list[str]) -> None:
@@ -80,7 +84,7 @@ def _check_characters(lines: list[str]) -> None:
     opened: list[tuple[int, int]] = []
     for row, line in enumerate(lines):
         if unreadable := _UNREADABLE.search(line):
-            _fail(lines, row, unreadable.start(), "this character cannot be read; remove or escape it")
+            raise _mistake(lines, row, unreadable.start(), "this character cannot be read; remove or escape it")
         head = _HEAD.match(line)
         if head and opened:
             break
@@ -88,13 +92,13 @@ def _check_characters(lines: list[str]) -> None:
             if mark[1] == "(":
                 opened.append((row, mark.start()))
                 if len(opened) > MAX_DEPTH:
-                    _fail(lines, row, mark.start(), _TOO_DEEP)
+                    raise _mistake(lines, row, mark.start(), _TOO_DEEP)
             elif mark[1] == ")" and opened:
                 opened.pop()
             elif mark[1]:
-                _fail(lines, row, mark.start(), _misplaced(mark[1]))
+                raise _mistake(lines, row, mark.start(), _misplaced(mark[1]))
     if opened:
-        _fail(lines, *opened[-1], "this bracket is never closed")
+        raise _mistake(lines, *opened[-1], "this bracket is never closed")
 
 
 def _misplaced(char: str) -> str:
@@ -109,9 +113,7 @@ def _misplaced(char: str) -> str:
 
 def _unknown(kind: str, name: str, valid: Collection[str]) -> str:
     name = name[:EXCERPT]
-    nearest = sorted(
-        valid, key=lambda other: (-difflib.SequenceMatcher(None, name.lower(), other.lower()).ratio(), other)
-    )
+    nearest = sorted(valid, key=lambda other: (-fuzz.ratio(name.lower(), other.lower()), other))
     return f"unknown {kind} {name}" + (f"; the nearest are {', '.join(nearest[:3])}" if nearest else "")
 
 
@@ -138,13 +140,15 @@ class _Reader:
         self.rows = range(row, stop)
         body = [" " * column + self.lines[row][column:], *self.lines[row + 1 : stop]]
         if not any(line.partition("#")[0].strip() for line in body):
-            _fail(self.lines, row, column, "an expression is missing here")
+            raise _mistake(self.lines, row, column, "an expression is missing here")
         node = self._node(self._syntax(body), 0)
         size, depth = self.extents[name] = self._extent(node)
         if depth > MAX_DEPTH:
-            _fail(self.lines, row, column, _TOO_DEEP)
+            raise _mistake(self.lines, row, column, _TOO_DEEP)
         if size > MAX_SIZE:
-            _fail(self.lines, row, column, f"with its names written out this has over {MAX_SIZE:,} parts; shorten it")
+            raise _mistake(
+                self.lines, row, column, f"with its names written out this has over {MAX_SIZE:,} parts; shorten it"
+            )
         self.named[name] = Named(name, node)
         return node
 
@@ -155,13 +159,13 @@ class _Reader:
                 return ast.parse("\n".join(["(", *body, ")"]), mode="eval").body
         except SyntaxError as error:
             index, column = max(0, (error.lineno or 0) - 2), (error.offset or 1) - 1
+            problem = error.msg.replace("Perhaps you forgot a comma?", "Is an operator or a comma missing?")
             if index >= len(body):
                 index = max(place for place, line in enumerate(body) if line.partition("#")[0].strip())
-                _fail(self.lines, self.rows[index], len(body[index].rstrip()), "the expression ends too early")
-            problem = error.msg.replace("Perhaps you forgot a comma?", "Is an operator or a comma missing?")
-            _fail(self.lines, self.rows[index], column, problem)
+                column, problem = len(body[index].rstrip()), "the expression ends too early"
+            raise _mistake(self.lines, self.rows[index], column, problem) from None
         except (RecursionError, MemoryError):
-            _fail(self.lines, self.rows[0], 0, f"{_TOO_DEEP}, or {_TOO_WIDE}")
+            raise _mistake(self.lines, self.rows[0], 0, f"{_TOO_DEEP}, or {_TOO_WIDE}") from None
 
     def _extent(self, node: Node) -> tuple[int, int]:
         """The size and depth that the node would have with every name written out."""
@@ -173,22 +177,25 @@ class _Reader:
             return 1 + sum(sizes), 1 + max(depths)
         return 1, 1
 
-    def _refuse(self, where: ast.expr, problem: str) -> NoReturn:
+    def _mistake(self, where: ast.expr, problem: str) -> FormulaError:
         row = self.rows[max(0, min(where.lineno - 2, len(self.rows) - 1))]
         # Python counts columns in bytes.
-        _fail(self.lines, row, len(self.lines[row].encode()[: where.col_offset].decode(errors="ignore")), problem)
+        column = len(self.lines[row].encode()[: where.col_offset].decode(errors="ignore"))
+        return _mistake(self.lines, row, column, problem)
 
     def _node(self, source: ast.expr, depth: int) -> Node:
         if depth > MAX_DEPTH:
-            self._refuse(source, _TOO_DEEP)
+            raise self._mistake(source, _TOO_DEEP)
         depth += 1
         match source:
             case ast.Constant(int() | float() as number) if not isinstance(number, bool):
                 if number >= 2**1023 and (isinstance(number, int) or math.isinf(number)):
-                    self._refuse(source, "this number is too large")
+                    raise self._mistake(source, "this number is too large")
                 return Const(float(number))
             case ast.Name(name):
-                return self.named.get(name) or self._refuse(source, self._undefined(name))
+                if name not in self.named:
+                    raise self._mistake(source, self._undefined(name))
+                return self.named[name]
             case ast.UnaryOp(ast.USub(), operand):
                 return _negated(self._node(operand, depth))
             case ast.UnaryOp(ast.UAdd(), operand):
@@ -206,10 +213,10 @@ class _Reader:
                 sides = (left, right) if isinstance(sign, ast.Gt) else (right, left)
                 return Op("if", tuple(self._node(part, depth) for part in (*sides, above, otherwise)))
             case ast.IfExp(test) | (ast.Compare() as test):
-                self._refuse(test, "write a condition as `a if x > t else b`, with one > or <")
+                raise self._mistake(test, "write a condition as `a if x > t else b`, with one > or <")
             case ast.Call(ast.Name(name), _, []):
                 return self._operator(name, source, depth) if name in _FUNCTIONS else self._leaf(name, source)
-        self._refuse(source, "expected a number, a measure such as same(column), or these joined by + - * /")
+        raise self._mistake(source, "expected a number, a measure such as same(column), or these joined by + - * /")
 
     def _chain(self, source: ast.expr, kinds: tuple[type, ...], depth: int) -> list[tuple[bool, Node]]:
         """The operands of `a + b - c` or `a * b * c`, each with whether it is subtracted."""
@@ -223,7 +230,7 @@ class _Reader:
             source = source.left
         links.append((False, source))
         if len(links) > MAX_TERMS:
-            self._refuse(links[-MAX_TERMS - 1][1], _TOO_WIDE)
+            raise self._mistake(links[-MAX_TERMS - 1][1], _TOO_WIDE)
         return [(minus, self._node(operand, depth)) for minus, operand in reversed(links)]
 
     def _undefined(self, name: str) -> str:
@@ -231,18 +238,18 @@ class _Reader:
             return f"{name} needs a measure around it, as in same({name})"
         if name in (*_FUNCTIONS, *self.vocabulary.measures, *self.vocabulary.views):
             return f"{name} needs arguments in brackets"
-        return _unknown("name", name, list(self.named)[-MAX_TERMS:]) + "; define a name on a line above its use"
+        return _unknown("name", name, self.named) + "; define a name on a line above its use"
 
     def _operator(self, name: str, call: ast.Call, depth: int) -> Op:
         arity, count = OPERATORS[name].arity, len(call.args)
         if count != arity and (arity or count < 2):
-            self._refuse(call, f"{name} takes {arity or '2 or more'} argument{'s' * (arity != 1)}, not {count}")
+            raise self._mistake(call, f"{name} takes {arity or '2 or more'} argument{'s' * (arity != 1)}, not {count}")
         args = tuple(self._node(arg, depth) for arg in call.args)
         if name == "ramp":
             _, low, high = args
             if not (isinstance(low, Const) and isinstance(high, Const) and low.value < high.value):
                 culprit = call.args[2 if isinstance(low, Const) else 1]
-                self._refuse(culprit, "ramp(x, low, high) needs two plain numbers, with low below high")
+                raise self._mistake(culprit, "ramp(x, low, high) needs two plain numbers, with low below high")
         return Op(name, args)
 
     def _leaf(self, name: str, call: ast.Call, view: str = "") -> Leaf:
@@ -251,13 +258,13 @@ class _Reader:
             match call.args:
                 case [ast.Call(ast.Name(inner), _, []) as measure] if inner not in views and inner not in _FUNCTIONS:
                     return self._leaf(inner, measure, name)
-            self._refuse(call, f"{name} takes one plain measure, as in {name}(same(column))")
+            raise self._mistake(call, f"{name} takes one plain measure, as in {name}(same(column))")
         if name not in measures:
             valid = [*measures] if view else [*measures, *views, *_FUNCTIONS]
-            self._refuse(call, _unknown("measure" if view else "measure or operator", name, valid))
+            raise self._mistake(call, _unknown("measure" if view else "measure or operator", name, valid))
         wanted = measures[name]
         if len(call.args) != wanted:
-            self._refuse(call, f"{name} takes {wanted} column{'s' * (wanted != 1)}, not {len(call.args)}")
+            raise self._mistake(call, f"{name} takes {wanted} column{'s' * (wanted != 1)}, not {len(call.args)}")
         match call.args:
             case [ast.Name(word)] if word == WHOLE_RECORD:
                 return Leaf(name, (), view)
@@ -266,10 +273,10 @@ class _Reader:
     def _column(self, source: ast.expr) -> str:
         match source:
             case ast.Name(word) if word == WHOLE_RECORD:
-                self._refuse(source, f'this measure needs columns; a column of that name is written "{word}"')
+                raise self._mistake(source, f'this measure needs columns; a column of that name is written "{word}"')
             case ast.Name(name) | ast.Constant(str(name)):
                 if name not in self.vocabulary.columns:
                     valid = [column_text(column) for column in self.vocabulary.columns]
-                    self._refuse(source, _unknown("column", column_text(name), valid))
+                    raise self._mistake(source, _unknown("column", column_text(name), valid))
                 return name
-        self._refuse(source, "expected a column; put its name in quotes unless it is one plain word")
+        raise self._mistake(source, "expected a column; put its name in quotes unless it is one plain word")
