@@ -117,6 +117,7 @@ def _entered(rng: random.Random, person: Row) -> Row:
     row = person | {"phone": _skewed(rng, PHONES).format(phone[:3], phone[3:6], phone[6:])}
     if rng.random() < 0.4:
         row["street"] = f"{street} {STREET_KINDS.get(kind, kind)}"
-    case = rng.choices([str.strip, str.upper, str.lower], [88, 7, 5])[0]
-    row |= {column: case(row[column]) for column in ("first_name", "last_name", "street", "city")}
+    if rng.random() < 0.12:
+        case = rng.choice([str.upper, str.lower])
+        row |= {column: case(row[column]) for column in ("first_name", "last_name", "street", "city")}
     return row | {column: "" for column, chance in GAPS.items() if rng.random() < chance}

@@ -17,7 +17,7 @@ from evodedup.formula.printing import SCORE, WHOLE_RECORD, column_text, escape
 
 MAX_LENGTH = 1_000_000  # characters; a full decision tree of depth 12 takes about a third
 MAX_DEPTH = 100  # keeps every recursive walk well inside Python's stack
-MAX_TERMS = 1_000  # in one sum or product; Python's parser nests them, and gives up at a few thousand
+MAX_TERMS = 1_000  # under one operator; Python's parser nests a sum's terms, and gives up at a few thousand
 MAX_SIZE = 200_000  # nodes with every name written out; a network of 300 leaves by 8 units has 7,000
 EXCERPT = 60  # characters shown on each side of a mistake, since a line may be very long
 
@@ -27,7 +27,7 @@ _UNREADABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 # Strings and comments are matched only to be skipped. The group is a bracket or a foreign character.
 _MARK = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|#.*|([^\w \t+\-*/,.<>])""")
 _TOO_DEEP = f"the formula is nested more than {MAX_DEPTH} deep; flatten it"
-_TOO_WIDE = f"a sum or product has more than {MAX_TERMS:,} parts; split it into named parts"
+_TOO_WIDE = f"a sum, product, min or max has more than {MAX_TERMS:,} parts; split it into named parts"
 
 
 @dataclass(frozen=True)
@@ -244,6 +244,8 @@ class _Reader:
         arity, count = OPERATORS[name].arity, len(call.args)
         if count != arity and (arity or count < 2):
             raise self._mistake(call, f"{name} takes {arity or '2 or more'} argument{'s' * (arity != 1)}, not {count}")
+        if count > MAX_TERMS:
+            raise self._mistake(call.args[MAX_TERMS], _TOO_WIDE)
         args = tuple(self._node(arg, depth) for arg in call.args)
         if name == "ramp":
             _, low, high = args
