@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.records.dates import PLACEHOLDER_DATES, Order, clean_dates
-from evodedup.records.fold import Mask, as_mask, change_where, fold, matches, squeeze, unpack, words
+from evodedup.records.fold import Mask, among, change_where, fold, matches, rewriter, squeeze, unpack, words
 from evodedup.records.numbers import clean_numbers
 
 Kind = Literal["name", "text", "code", "number", "date", "category"]
@@ -22,7 +22,7 @@ PLACEHOLDERS = (
     *(filler * length for filler, shortest in (("0", 4), ("x", 4), ("9", 7)) for length in range(shortest, 17)),
 )
 # Only the punctuation tells this from Namibia and the surname Na.
-NOT_APPLICABLE = r"\W*n[/.\\]\s*a\W*"
+NOT_APPLICABLE = r"[^\pL\pN]*(?:n\s*[/.\\]\s*a|<na>)[^\pL\pN]*"
 # What programs write for a missing value. They are also names (Null, Nan), but never codes.
 CODE_PLACEHOLDERS = ("null", "nan")
 # A whole number that went through a float. Three zeros would be thousands, and four a phone number.
@@ -48,18 +48,18 @@ def _drop_float_tails(folded: pa.StringArray) -> pa.StringArray:
     data, offsets = unpack(folded)
     if len(data) == 0:
         return folded
+    # The pattern is slow, so it sees only values that end in padding, or in a zero close to a decimal mark.
     last, second, third = (data.take(offsets[1:] - back, mode="clip") for back in (1, 2, 3))
     marked = (second == ord(".")) | (second == ord(",")) | (third == ord(".")) | (third == ord(","))
     suspects = (last == ord("0")) & marked | (last <= ord(" "))
-    return change_where(suspects, folded, lambda some: pc.replace_substring_regex(some, FLOAT_TAIL, r"\1\2"))
+    return change_where(suspects, folded, rewriter([(FLOAT_TAIL, r"\1\2")]))
 
 
 def _blank_placeholders(cleaned: pa.StringArray, folded: pa.StringArray, table: tuple[str, ...]) -> pa.StringArray:
-    missing = _shares_ends(cleaned, pa.array([*table, "na"]))
-    suspects = pa.array(missing)
-    squeezed = squeeze(cleaned.filter(suspects))
-    listed = as_mask(pc.is_in(squeezed, pa.array(table)))
-    missing[np.flatnonzero(missing)] = listed | matches(folded.filter(suspects), NOT_APPLICABLE)
+    suspects = _shares_ends(cleaned, pa.array([*table, "na"]))
+    listed = among(squeeze(cleaned.filter(suspects)), table)
+    missing = suspects.copy()
+    missing[suspects] = listed | matches(folded.filter(suspects), NOT_APPLICABLE)
     return pc.if_else(missing, "", cleaned) if missing.any() else cleaned
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.errors import InputError
-from evodedup.records.fold import Mask, as_mask, change_where, fold, matches, squeeze
+from evodedup.records.fold import Mask, among, as_mask, change_where, fold, matches, rewriter, squeeze
 
 Order = Literal["dmy", "mdy"]
 
@@ -34,10 +34,10 @@ MONTHS = {
     for length in range(3, len(name) + 1)
     if name[:length] != "jui"  # juin or juillet
 }
-# In order: the time of day; what trails a compact date; weekdays and filler; ordinals; stray punctuation.
+TIME = r"(?:^|t|\s)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]\.?m\b\.?)?\s*(?:z|utc|gmt|.[sd]t|ces?t)?(?:[+-][\d:]+)?"
+# In order: what trails a compact date; weekdays and filler; ordinals and East Asian units; stray punctuation.
 TRIMMINGS = (
-    (r"(?:t|\s)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]\.?m\b\.?)?\s*(?:z|utc|gmt|[a-z]{1,3}t)?(?:[+-][\d:]+)?", " "),
-    (r"^\s*(\d{8})(?:[.,]0+|t\d{4,6}\S*|\s?\d{6})\s*$", r"\1"),
+    (r"^\s*(\d{8}|\d{4})[.,]00?\s*$|^\s*(\d{8})(?:t\d{4}\S*|\s?\d{6})\s*$", r"\1\2"),
     (r"\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|of|de|at)\b", " "),
     (r"(\d)(?:st|nd|rd|th|er)\b|[年月日년월일]", r"\1 "),
     (r"^\W+|\W+$", ""),
@@ -58,15 +58,19 @@ SPELLINGS = (
 YEAR_LAST = rf"(?P<first>\d\d?)(?P<separator>\W)\W*(?P<second>\d\d?)\W+{_SHORT_YEAR}"
 # No true YYYYMMDD looks like this, as there is no month 18, 19 or 20.
 COMPACT_YEAR_LAST = r"([0-3]\d)([0-3]\d)((?:18|19|20)\d\d)"
-# Most cells look like this, and need only lose their hyphens.
-PLAIN = r"\d{4}-\d\d-\d\d"
+# Most cells look like this. Their first ten characters say it all, which spares them every other pattern.
+ISO = r"\d{4}-\d\d-\d\d(?:[t ]\d\d:.*)?"
+# A believable YYYYMMDD. Few identifiers of eight digits pass.
+VALID = r"(?:1\d|2[01])\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])"
 # A two-digit year below this is in the 2000s. Fixed, so that results do not change with the clock.
 CENTURY_PIVOT = "40"
 # One order must have this many times the other's votes: a few typing errors may dissent, a second convention may not.
 VOTE_RATIO = 9
 # What databases and spreadsheets write for "no date".
-PLACEHOLDER_DATES = ("00000000", "00010101", "17530101", "18991230", "18991231", "19000100", "19000101")
-PLACEHOLDER_DATES += ("99991231", "99999999")  # type: ignore[assignment]
+PLACEHOLDER_DATES = (
+    *("00000000", "99999999", "00010101", "99991231"),
+    *("17530101", "18991230", "18991231", "19000100", "19000101"),
+)
 
 
 @dataclass(frozen=True)
@@ -84,65 +88,85 @@ class _YearLast:
 
 def clean_dates(values: pa.StringArray, where: str, order: Order | None = None) -> pa.StringArray:
     """Each date as YYYYMMDD. What fits no spelling keeps its digits; a placeholder becomes ""."""
-    dates = read_dates(values, where, order)
-    return pc.if_else(pc.is_in(dates, pa.array(PLACEHOLDER_DATES)), "", dates)
-
-
-def read_dates(values: pa.StringArray, where: str, order: Order | None) -> pa.StringArray:
-    """As `clean_dates`, but placeholders stay."""
     folded = fold(values)
-    return squeeze(change_where(~matches(folded, PLAIN), folded, lambda some: _read(some, where, order)))
+    dates = _read(folded, values, where, order)
+    dates = change_where(as_mask(dates.is_null()), pc.coalesce(dates, folded), _digits)
+    return pc.if_else(among(dates, PLACEHOLDER_DATES), "", dates)
 
 
 def date_order(values: pa.StringArray) -> Order | None:
     """The order of day and month that the values themselves show, if they do."""
     folded = fold(values)
-    verdict = _verdict(_year_last(_trim(folded.filter(~matches(folded, PLAIN)).unique())).votes)
+    verdict = _verdict(_year_last(_trim(_days(folded.filter(~matches(folded, ISO))).unique())).votes)
     return None if verdict == 0 else "dmy" if verdict > 0 else "mdy"
 
 
-def _read(folded: pa.StringArray, where: str, order: Order | None) -> pa.StringArray:
-    encoded = folded.dictionary_encode()  # so that a repeated value votes once
-    text = _trim(encoded.dictionary)
-    dates = pc.replace_substring_regex(text, r"\D+", "")
-    for spelling in SPELLINGS:
-        dates = change_where(matches(text, spelling), dates, lambda _, s=spelling: _spelt(text, dates, s))  # type: ignore[misc]
-    parts = _year_last(text)
-    day_first = _day_first(parts, order)
-    unsettled = (day_first == 0) & parts.doubtful
+def recognise_dates(values: pa.StringArray) -> tuple[Mask, Mask]:
+    """Which values are believable dates, and which are placeholder dates."""
+    dates = _read(fold(values), values, "", "dmy").fill_null("")  # either order will do to recognise one
+    return matches(dates, VALID), among(dates, PLACEHOLDER_DATES)
+
+
+def _read(folded: pa.StringArray, raw: pa.StringArray, where: str, order: Order | None) -> pa.StringArray:
+    """Each date as YYYYMMDD, and null for what fits no spelling."""
+    other = ~matches(folded, ISO)
+    dates = squeeze(pc.utf8_slice_codeunits(folded, 0, len("yyyy-mm-dd")))
+    if not other.any():
+        return dates
+    days = _days(folded.filter(other)).dictionary_encode()  # so that a repeated date votes once
+    spelt, unsettled = _read_distinct(_trim(days.dictionary), order)
     if unsettled.any():
-        example = pc.min(text.filter(parts.found).filter(unsettled)).as_py()
+        example = pc.min(raw.filter(other).filter(unsettled[days.indices.to_numpy()])).as_py()
         raise InputError(
-            f"{where}: cannot tell whether {example!r} has the day or the month first. "
+            f"{where}: cannot tell whether {example.strip()!r} has the day or the month first. "
             'Put date_order = "dmy" (day first) or date_order = "mdy" (month first) in the configuration.'
         )
+    return pc.replace_with_mask(dates, other, spelt.take(days.indices))
+
+
+def _read_distinct(text: pa.StringArray, order: Order | None) -> tuple[pa.StringArray, Mask]:
+    """The dates, and which of them are guesses."""
+    dates = pc.if_else(matches(text, r"\d{8}"), text, None)
+    for spelling in SPELLINGS:
+        if (found := matches(text, spelling)).any():
+            dates = pc.replace_with_mask(dates, found, _read_spelling(text.filter(found), spelling))
+    parts = _year_last(text)
+    day_first = _day_first(parts, order)
     month = pc.if_else(day_first >= 0, parts.second, parts.first)
     day = pc.if_else(day_first >= 0, parts.first, parts.second)
-    return pc.replace_with_mask(dates, parts.found, _join(parts.year, month, day)).take(encoded.indices)
+    unsettled = parts.found.copy()
+    unsettled[parts.found] = (day_first == 0) & parts.doubtful
+    return pc.replace_with_mask(dates, parts.found, _join(parts.year, month, day)), unsettled
+
+
+def _days(folded: pa.StringArray) -> pa.StringArray:
+    return pc.replace_substring_regex(folded, TIME, " ")
+
+
+def _digits(folded: pa.StringArray) -> pa.StringArray:
+    """What is left of a date that fits no spelling. Mere filler, such as 000-000, leaves nothing."""
+    return rewriter([(r"\D+", ""), (r"^(?:0+|9+)$", "")])(_days(folded))
 
 
 def _trim(text: pa.StringArray) -> pa.StringArray:
-    for pattern, replacement in TRIMMINGS:
-        text = pc.replace_substring_regex(text, pattern, replacement)
+    text = change_where(
+        ~matches(text, r"\d{8}|\d\d?\W\d\d?\W\d{4}"), text, rewriter(TRIMMINGS)
+    )  # those are bare already
     # Only the column can tell 20011902 the year-last date from 20011902 the typing error.
     year_last = matches(text, COMPACT_YEAR_LAST)
     if 2 * year_last.sum() > matches(text, r"\d{8}").sum():
-        text = change_where(
-            year_last, text, lambda some: pc.replace_substring_regex(some, COMPACT_YEAR_LAST, r"\1 \2 \3")
-        )
+        return change_where(year_last, text, rewriter([(COMPACT_YEAR_LAST, r"\1 \2 \3")]))
     return text
 
 
-def _spelt(text: pa.StringArray, dates: pa.StringArray, spelling: str) -> pa.StringArray:
-    found = matches(text, spelling)
-    parts = pc.extract_regex(text.filter(found), f"^{spelling}$")
-    month, day = (
-        _pad(parts.field(name)) if name in parts.type.names else pa.repeat("00", len(parts))
-        for name in ("month", "day")
-    )
+def _read_spelling(text: pa.StringArray, spelling: str) -> pa.StringArray:
+    """Null where the month's name is not known."""
+    found = pc.extract_regex(text, f"^{spelling}$")
+    parts = dict(zip(found.type.names, found.flatten(), strict=True))
+    month, day = (_pad(parts.get(name, "")) for name in ("month", "day"))
     if _NAME in spelling:
         month = pa.array(MONTHS.values()).take(pc.index_in(month, pa.array(MONTHS.keys())))
-    return pc.coalesce(_join(parts.field("year"), month, day), dates.filter(found))
+    return _join(parts["year"], month, day)
 
 
 def _year_last(text: pa.StringArray) -> _YearLast:

@@ -4,7 +4,7 @@ Arrow's regular expressions cost hundreds of nanoseconds a value, so only values
 them. They leave nothing outside ASCII but letters, and the remaining rules then run as masks over the UTF-8 bytes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -21,8 +21,8 @@ UNSPOKEN = r"[‘’‛ʹʻʼ′´™℠\p{Cf}]"
 ACCENTS = r"[\x{300}-\x{36f}\x{591}-\x{5bd}\x{5bf}-\x{5c7}\x{640}\x{64b}-\x{65f}\x{670}\x{fe00}-\x{fe0f}]"
 # What Unicode does not decompose, but people type either way.
 RESPELLINGS = {
-    **{"ß": "ss", "æ": "ae", "œ": "oe", "þ": "th", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i"},
-    **{"ς": "σ", "ʼ": "'", "⁄": "/"},
+    **dict(zip("ßæœþ", ("ss", "ae", "oe", "th"), strict=True)),
+    **dict(zip("øłđðħıς٫⁄", "olddhiσ./", strict=True)),
     **dict.fromkeys("‐‒–—−", "-"),
     **{chr(zero + digit): str(digit) for zero in (0x660, 0x6F0, 0x966) for digit in range(10)},  # Arabic to Hindi
 }
@@ -42,13 +42,13 @@ def fold(values: pa.StringArray) -> pa.StringArray:
 def words(folded: pa.StringArray) -> pa.StringArray:
     """Words with one space between them. A lone joiner inside a word becomes a hyphen."""
     data, offsets = unpack(folded)
-    data, offsets = _drop(data, offsets, _among(data, APOSTROPHES))
+    data, offsets = _drop(data, offsets, _any_of(data, APOSTROPHES))
     letter = _is_letter(data)
     start = np.zeros(len(data) + 1, dtype=bool)
     start[offsets] = True
     follows_letter = np.roll(letter, 1) & ~start[:-1]
     precedes_letter = np.roll(letter, -1) & ~start[1:]
-    hyphen = _among(data, JOINERS) & follows_letter & precedes_letter
+    hyphen = _any_of(data, JOINERS) & follows_letter & precedes_letter
     # Arithmetic, as np.where is several times slower on bytes.
     data = data * letter + ~letter * np.uint8(ord(" ")) + hyphen * np.uint8(ord("-") - ord(" "))
     return pc.ascii_rtrim(_pack(*_drop(data, offsets, ~(letter | follows_letter))), " ")
@@ -68,6 +68,21 @@ def change_where(
         return values
     mask = pa.array(chosen)
     return pc.replace_with_mask(values, mask, change(values.filter(mask)))
+
+
+def rewriter(rules: Iterable[tuple[str, str]]) -> Callable[[pa.StringArray], pa.StringArray]:
+    """The change that replaces each pattern in turn."""
+
+    def rewrite(values: pa.StringArray) -> pa.StringArray:
+        for pattern, replacement in rules:
+            values = pc.replace_substring_regex(values, pattern, replacement)
+        return values
+
+    return rewrite
+
+
+def among(values: pa.StringArray, table: tuple[str, ...]) -> Mask:
+    return as_mask(pc.is_in(values, pa.array(table)))
 
 
 def matches(values: pa.StringArray, pattern: str) -> Mask:
@@ -98,7 +113,7 @@ def _drop(data: Bytes, offsets: Offsets, unwanted: Mask) -> tuple[Bytes, Offsets
     return data[~unwanted], offsets - np.searchsorted(np.flatnonzero(unwanted), offsets).astype(np.int32)
 
 
-def _among(data: Bytes, characters: bytes) -> Mask:
+def _any_of(data: Bytes, characters: bytes) -> Mask:
     found = data == characters[0]
     for character in characters[1:]:
         found |= data == character

@@ -5,29 +5,29 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.records.clean import Kind, clean
-from evodedup.records.dates import PLACEHOLDER_DATES, read_dates
-from evodedup.records.fold import Mask, as_mask, fold, matches, squeeze
+from evodedup.records.dates import recognise_dates
+from evodedup.records.fold import Mask, among, as_mask, fold, matches, squeeze
 from evodedup.records.numbers import read_numbers
 
 # Values in a column of names, but gaps in any other, so they say nothing about the kind.
 UNTELLING = ("na", "nan", "null")
-VALID_DATE = r"(?:1\d|2[01])\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])"
-# Prose that holds a date's worth of digits is no date: at most a weekday, a month and a time zone may come with them.
-DATE_LETTERS = 20
 # The kind "number" loses whatever is no number, so it takes more than a bare majority.
 NUMBER_SHARE = 0.8
 # Prices are often round, but identifiers hardly ever have a fraction.
 FRACTION_SHARE = 0.05
 PRICE = r".*\p{Sc}.*"
+# Written with a dot, a local phone number would pass for a fraction.
 DOTTED_PHONE = r"\s*\d{3}\.\d{4}\s*"
-ADDRESS = r"\s*(?:\S+@\S+|https?://\S+|www\.\S+)\s*"
-# A category has at most this many values, apart from a few typing errors, and they recur this often on average.
-CATEGORY_VALUES = 20
+WEB_ADDRESS = r"\s*(?:\S+@\S+|https?://\S+|www\.\S+)\s*"
+# A category has about as few values as there are months, typing errors aside, and they recur this often on average.
+# Where there are more, as with towns, it pays to compare their spelling.
+CATEGORY_VALUES = 12
 CATEGORY_SHARE = 0.95
 CATEGORY_REPEATS = 10
 # Scripts without spaces: three characters are about a word, and a whole personal name.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 WORD = rf"[{_UNSPACED}]{{1,3}}|[^ {_UNSPACED}]+"
+# This tells the street "12 elm st" from the postcode "sw1a 1aa".
 HAS_PLAIN_WORD = rf"(?:.* )?[^\d ]{{3,}}(?: .*)?|.*[{_UNSPACED}]{{3}}.*"
 # Names average up to two words and a middle name now and then; "12 high street" has three.
 TEXT_WORDS = 2.5
@@ -36,14 +36,13 @@ TEXT_WORDS = 2.5
 def infer_kind(values: pa.StringArray) -> Kind | None:
     """The kind of a column, from its raw cells with their repeats. None if all are missing."""
     wording = clean(values, "text", "")
-    present = as_mask(pc.not_equal(wording, ""))
+    dated, undated = recognise_dates(values)
+    present = as_mask(pc.not_equal(wording, "")) & ~undated
     if not present.any():
         return None
-    dates = read_dates(values, "", "dmy")  # either order will do to recognise a date
-    dated = _is_date(dates, wording)
-    telling = present & ~_among(wording, UNTELLING) & ~(_among(dates, PLACEHOLDER_DATES[1:]) & dated)
+    telling = present & ~among(wording, UNTELLING)
     if not telling.any():
-        return "date" if dated.any() else "name"
+        return "name"
     values, wording = values.filter(telling), wording.filter(telling)
     if dated[telling].mean() > 0.5:
         return "date"
@@ -54,10 +53,6 @@ def infer_kind(values: pa.StringArray) -> Kind | None:
     if _are_few(wording):
         return "category"
     return "text" if _count(wording, WORD).mean() > TEXT_WORDS else "name"
-
-
-def _is_date(dates: pa.StringArray, wording: pa.StringArray) -> Mask:
-    return matches(dates, VALID_DATE) & (_count(wording, r"\pL") <= DATE_LETTERS)
 
 
 def _are_quantities(values: pa.StringArray) -> bool:
@@ -71,17 +66,13 @@ def _are_quantities(values: pa.StringArray) -> bool:
 def _is_code(values: pa.StringArray, wording: pa.StringArray) -> Mask:
     digits = _count(wording, r"\d")
     mostly_digits = 2 * digits >= pc.utf8_length(squeeze(wording)).to_numpy()
-    return mostly_digits | (digits > 0) & ~matches(wording, HAS_PLAIN_WORD) | matches(fold(values), ADDRESS)
+    return mostly_digits | (digits > 0) & ~matches(wording, HAS_PLAIN_WORD) | matches(fold(values), WEB_ADDRESS)
 
 
 def _are_few(wording: pa.StringArray) -> bool:
     counts = np.sort(wording.value_counts().field("counts").to_numpy())[::-1]
     needed = int(np.searchsorted(counts.cumsum(), CATEGORY_SHARE * len(wording))) + 1
     return needed <= min(CATEGORY_VALUES, len(wording) / CATEGORY_REPEATS)
-
-
-def _among(values: pa.StringArray, table: tuple[str, ...]) -> Mask:
-    return as_mask(pc.is_in(values, pa.array(table)))
 
 
 def _count(values: pa.StringArray, pattern: str) -> np.ndarray:

@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evodedup.records.fold import change_where, fold, matches
+from evodedup.records.fold import Mask, change_where, fold, matches, rewriter
 
 # Folding has already turned every currency sign but the dollar into a space.
-CURRENCY = r"(?:[a-z]{0,2}\$|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|kr\.?|zl|rs\.?|%)"
+CURRENCY = r"(?:[a-z]{0,2}\$|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|kr\.?|zl|rs\.?|元|円|원|%)"
 # In order: the currency; a round price as in "12,-"; a debit in brackets; padding and a plus sign.
 TRIMMINGS = (
     (rf"^([\s(+-]*){CURRENCY}|{CURRENCY}([\s)]*)$", r"\1\2"),
@@ -17,15 +17,13 @@ TRIMMINGS = (
 )
 
 
-def _grammar(decimal: str, thousands: str) -> str:
-    whole = (
-        rf"\d+|[1-9]\d{{0,2}}(?:[{thousands}' ]\d{{3}})+|[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"  # or lakhs
-    )
-    return rf"-?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d{{1,3}})?"
+def _grammar(mark: str, grouped: str) -> str:
+    return rf"-?(?:(?:\d+|{grouped})(?:{mark}\d*)?|{mark}\d+)(?:e[+-]?\d{{1,3}})?"
 
 
-WITH_POINT = _grammar(".", ",")
-WITH_COMMA = _grammar(",", ".")
+WITH_POINT = _grammar(r"\.", r"[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}")  # the latter is Indian
+WITH_COMMA = _grammar(",", r"[1-9]\d{0,2}(?:[.' ]\d{3})+")
+# Most cells look like this, and have nothing to trim.
 PLAIN = r"-?\d+(?:\.\d+)?"
 
 
@@ -42,21 +40,15 @@ def read_numbers(values: pa.StringArray) -> np.ndarray:
     Without any, the point is the decimal mark.
     """
     text = fold(values)
-    text = change_where(~matches(text, PLAIN), text, _trim)
+    text = change_where(~matches(text, PLAIN), text, rewriter(TRIMMINGS))
     point, comma = matches(text, WITH_POINT), matches(text, WITH_COMMA)
     if not (comma & ~point).any() or _distinct(text, comma & ~point) <= _distinct(text, point & ~comma):
         comma = comma & ~point
-    text = change_where(comma, text, lambda some: pc.replace_substring(pc.replace_substring(some, ".", ""), ",", "."))
+    text = change_where(comma, text, rewriter([(r"\.", ""), (",", ".")]))
     text = pc.replace_substring_regex(pc.if_else(point | comma, text, "nan"), "[,' ]", "")
     numbers = text.cast(pa.float64()).to_numpy() + 0.0  # adding turns -0 into 0
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
-def _trim(text: pa.StringArray) -> pa.StringArray:
-    for pattern, replacement in TRIMMINGS:
-        text = pc.replace_substring_regex(text, pattern, replacement)
-    return text
-
-
-def _distinct(text: pa.StringArray, chosen: np.ndarray) -> int:
+def _distinct(text: pa.StringArray, chosen: Mask) -> int:
     return len(text.filter(chosen).unique())
