@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evodedup.records.cells import as_text
+from evodedup.records.cells import as_written
 from evodedup.records.source import Source, find_header
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def _stacked(tables: Sequence[pa.Table], header: str) -> pa.ChunkedArray:
         elif part.type == kind:
             chunks += part.chunks
         else:
-            chunks.append(pc.if_else(part.is_null().combine_chunks(), None, as_text(part)))
+            chunks.append(pc.if_else(part.is_null().combine_chunks(), None, as_written(part)))
     return pa.chunked_array(chunks, kind)
 
 

@@ -87,6 +87,8 @@ def outputs(*paths: StrPath) -> Iterator[list[Path]]:
         try:
             yield given
             _replace_all({temporary: _real(path) for temporary, path in own.items()})
+        except BrokenPipeError:
+            raise  # the reader has seen enough, as `head` does, which is no fault to report
         except OSError as error:
             names = ", ".join(map(typed_name, paths))
             raise OutputError(

@@ -30,6 +30,11 @@ def as_text(values: pa.Array | pa.ChunkedArray) -> pa.StringArray:
     return text
 
 
+def as_written(values: pa.Array | pa.ChunkedArray) -> pa.StringArray:
+    """As `as_text`, for an output: a time keeps its zone's offset, which comparing does without."""
+    return as_text(values.cast(pa.string()) if getattr(values.type, "tz", None) else values)
+
+
 def _spelled(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     kind = values.type
     if pa.types.is_floating(kind):
@@ -42,12 +47,12 @@ def _spelled(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     if pa.types.is_timestamp(kind):
         text = (pc.local_timestamp(values) if kind.tz else values).cast(pa.string())
         return pc.replace_substring_regex(text, r"( 00:00:00(\.0+)?|\.0+)$", "")
-    if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_date(kind) or is_text(kind):
+    if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_date(kind) or _is_text(kind):
         return values
     return pa.array([cell_text(value) for value in values.to_pylist()], pa.string())
 
 
-def is_text(kind: pa.DataType) -> bool:
+def _is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 

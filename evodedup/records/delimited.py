@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from evodedup.errors import InputError
@@ -22,9 +23,10 @@ SEPARATORS = ",;\t|"
 SNIFF_BYTES = 16_000
 # Rows held as Python lists at one time.
 BATCH_ROWS = 20_000
+QUOTED = re.compile(r'(?<![^,;\t|\r\n])"(?:[^"]|"")*+"')
 EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?[,;\t|]*(?:\r\n?|\n)', re.IGNORECASE)
-# The starts of files that are text but no table: XML or HTML, JSON, PDF, RTF.
-OTHER_FORMAT = re.compile(rb'\s*(?:<[?!]|<html|<\w+>\s*<|(?:\[\s*)?\{\s*"|%PDF-|\{\\rtf)', re.IGNORECASE)
+# The starts of files that are text but no table: XML or HTML, JSON, PDF, RTF, Markdown.
+OTHER_FORMAT = re.compile(rb'\s*(?:<[?!]|<html|<\w+>\s*<|(?:\[\s*)?\{\s*"|%PDF-|\{\\rtf|```)', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,23 @@ def read_delimited(data: bytes, name: str, encoding: str | None, separator: str 
     body = Body(data, separator, name, first.start, first.line, len(header))
     columns = _parse_regular(body) or _parse_irregular(body)
     lines = data.count(b"\n", body.start) + (not data.endswith(b"\n"))
-    locate = LineByLine(body.line) if lines == len(columns[0]) else body.locate
-    return Source(name, named(header, columns, place), locate)
+    if lines == len(columns[0]):
+        return Source(name, named(header, columns, place), LineByLine(body.line))
+    source = Source(name, named(header, columns, place), body.locate)
+    _notice_swallowed_rows(source, body)
+    return source
+
+
+def _notice_swallowed_rows(source: Source, body: Body) -> None:
+    """Two stray quotes in one column make valid CSV, with the rows between them as one cell."""
+    if body.width < 3 or b'"' not in body.data:  # with two columns, any address on two lines would look so
+        return
+    for column in source.table.columns:
+        if pc.any(broken := pc.match_substring(column, "\n")).as_py():
+            expected = pc.multiply(pc.count_substring(column, "\n"), body.width - 1)
+            suspect = pc.and_(broken, pc.equal(pc.count_substring(column, body.separator), expected))
+            if (row := pc.index(suspect, True).as_py()) >= 0:
+                log.info("%s: a quoted cell seems to hold whole rows. Look for a stray quote.", source.place(row))
 
 
 def _checked(separator: str) -> str:
@@ -88,9 +105,22 @@ def _checked(separator: str) -> str:
 def _sniff(data: bytes) -> str:
     import clevercsv
 
-    head = data[:SNIFF_BYTES].decode(errors="ignore")
-    dialect = clevercsv.Sniffer().sniff(head, delimiters=SEPARATORS)
-    return dialect and dialect.delimiter or ","
+    head = data[:SNIFF_BYTES].decode(errors="ignore").replace("\0", "")
+    likely = _header_separators(head, whole=len(data) <= SNIFF_BYTES)
+    dialect = clevercsv.Sniffer().sniff(head, delimiters=likely)
+    return dialect and dialect.delimiter or likely[0]
+
+
+def _header_separators(head: str, whole: bool) -> list[str]:
+    """The separators that could start the table, which the sniffer does not ask.
+
+    Left to itself, it splits rows like `1,a|b|c` at the pipes, and their header `id,tags` then passes for a title.
+    """
+    lines = [line for line in QUOTED.sub('""', head).splitlines()[: None if whole else -1] if line.strip()]
+    for first in range(min(len(lines) - 1, HEAD_ROWS)):
+        if marks := [mark for mark in SEPARATORS if all(mark in line for line in lines[first:])]:
+            return [mark for mark in marks if mark != ","] or marks  # only commas are common within a header
+    return list(SEPARATORS)
 
 
 def _parse_regular(body: Body) -> list[pa.ChunkedArray] | None:

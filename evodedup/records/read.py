@@ -71,10 +71,10 @@ def _load(path: str) -> bytes:
 
 
 def _read_parquet(data: bytes, name: str) -> Source:
-    import pyarrow.parquet
+    import pyarrow.parquet as pq
 
     try:
-        table = pyarrow.parquet.ParquetFile(pa.BufferReader(data)).read()
+        table = pq.ParquetFile(pa.BufferReader(data)).read()
         table.validate(full=True)
     except (pa.ArrowException, OSError, UnicodeError):
         raise InputError(

@@ -5,13 +5,14 @@ import io
 import logging
 import math
 import tempfile
+import traceback
 from dataclasses import dataclass
 from typing import IO, Any
 
 import pyarrow as pa
 
 from evodedup.errors import InputError, OutputError
-from evodedup.records.cells import as_text, cell_text, from_cells
+from evodedup.records.cells import as_written, cell_text, from_cells
 from evodedup.records.header import HEAD_ROWS, find_header_row, named
 from evodedup.records.source import Source
 
@@ -86,6 +87,7 @@ def write_workbook(table: pa.Table, file: IO[bytes], name: str) -> None:
             with xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}) as book:
                 _fill(book, table, name)
         except xlsxwriter.exceptions.FileCreateError as error:
+            traceback.clear_frames(error.args[0].__traceback__)  # close its zip file now, or that complains at exit
             raise error.args[0] from None
     file.write(packed.getbuffer())
 
@@ -99,7 +101,7 @@ def _fill(book: Any, table: pa.Table, name: str) -> None:
             sheet.write_boolean(row, column, value)
         elif isinstance(value, int | float) and math.isfinite(value) and abs(value) < EXACT_BELOW:
             sheet.write_number(row, column, value)
-        elif isinstance(value, datetime.date) and value.year >= FIRST_SAFE_YEAR and not getattr(value, "tzinfo", None):
+        elif isinstance(value, datetime.date) and value.year >= FIRST_SAFE_YEAR:
             sheet.write_datetime(row, column, value, moment if " " in cell_text(value) else day)
         elif len(text := cell_text(value)) > CELL_CHARACTERS:
             raise OutputError(
@@ -122,5 +124,5 @@ def _fill(book: Any, table: pa.Table, name: str) -> None:
 
 def _values(column: pa.ChunkedArray) -> list[Any]:
     if column.type == pa.float32():  # widened, 0.7 would show as 0.699999988
-        return [float(text) if text else None for text in as_text(column).to_pylist()]
-    return column.to_pylist()
+        return [float(text) if text else None for text in as_written(column).to_pylist()]
+    return (as_written(column) if getattr(column.type, "tz", None) else column).to_pylist()

@@ -1,6 +1,7 @@
 """Writing a table, in the format that its suffix names."""
 
 import gzip
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -16,7 +17,7 @@ import pyarrow.csv
 from evodedup.errors import OutputError
 from evodedup.records.annotate import annotated, annotated_frame
 from evodedup.records.atomic import StrPath, check_outputs, created, outputs, typed_name
-from evodedup.records.cells import as_text
+from evodedup.records.cells import as_written
 from evodedup.records.workbook import write_workbook
 
 __all__ = ["annotated", "annotated_frame", "check_outputs", "outputs", "write_table"]
@@ -25,6 +26,8 @@ __all__ = ["annotated", "annotated_frame", "check_outputs", "outputs", "write_ta
 BATCH_ROWS = 16_384
 # Several times faster than the usual 6, for files a little larger.
 GZIP_LEVEL = 1
+# Characters that a terminal would obey, in UTF-8.
+CONTROL = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")
 
 
 def write_table(table: pa.Table, path: StrPath) -> None:
@@ -46,14 +49,15 @@ def write_table(table: pa.Table, path: StrPath) -> None:
 
 def _write_delimited(table: pa.Table, file: IO[bytes], _name: str, separator: str = ",") -> None:
     for columns in _batches(table):
-        file.write(_lines(columns, separator))
+        lines = _lines(columns, separator)
+        file.write(CONTROL.sub("\ufffd".encode(), lines.to_pybytes()) if file.isatty() else lines)
 
 
 def _batches(table: pa.Table) -> Iterator[list[pa.StringArray]]:
     yield [pa.array([header], pa.string()) for header in table.column_names]
     for batch in table.to_batches(BATCH_ROWS):
         if batch.num_rows:
-            yield [as_text(column) for column in batch.columns]
+            yield [as_written(column) for column in batch.columns]
 
 
 def _lines(columns: Sequence[pa.StringArray], separator: str) -> pa.Buffer:
@@ -66,26 +70,34 @@ def _lines(columns: Sequence[pa.StringArray], separator: str) -> pa.Buffer:
             return sink.getvalue()
         except pa.ArrowInvalid:
             pass
-    special = f'["\r\n{separator}]' + ("|^$" if len(columns) == 1 else "")  # an empty line would be no row
-    cells = [_quoted(column, special) for column in columns]
-    lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*cells, separator), "", "\n")
-    _, offsets, text = lines.buffers()
-    return text[: np.frombuffer(offsets, np.int32)[len(lines)]]
+    cells = [_quoted(column, separator) for column in columns]
+    if len(cells) == 1:  # an empty line would be no row
+        cells = [pc.if_else(pc.equal(cells[0], ""), '""', cells[0])]
+    return _bytes_of(pc.binary_join_element_wise(pc.binary_join_element_wise(*cells, separator), "", "\n"))
 
 
-def _quoted(column: pa.StringArray, special: str) -> pa.StringArray:
-    needed = pc.match_substring_regex(column, special)
-    if not pc.any(needed).as_py():
+def _bytes_of(column: pa.StringArray) -> pa.Buffer:
+    """All cells end to end, without a copy."""
+    _, offsets, text = column.buffers()
+    ends = np.frombuffer(offsets, np.int32, len(column) + 1, column.offset * 4)
+    return text[ends[0] : ends[-1]] if text else pa.py_buffer(b"")
+
+
+def _quoted(column: pa.StringArray, separator: str) -> pa.StringArray:
+    text = _bytes_of(column).to_pybytes()  # far faster to search than cell by cell
+    special = "".join(mark for mark in f'"\r\n{separator}' if mark.encode() in text)
+    if not special:
         return column
+    needed = pc.match_substring_regex(column, f"[{special}]")
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(column.filter(needed), '"', '""'), '"', "")
     return pc.replace_with_mask(column, needed, quoted)
 
 
 def _write_parquet(table: pa.Table, file: IO[bytes], name: str) -> None:
-    import pyarrow.parquet
+    import pyarrow.parquet as pq
 
     try:
-        pyarrow.parquet.write_table(table, file)
+        pq.write_table(table, file)
     except pa.ArrowNotImplementedError as error:
         raise OutputError(f"{name}: Parquet cannot hold a column ({error}). Write .csv instead.") from None
 

@@ -1,0 +1,88 @@
+"""DataFrames, Parquet and workbooks: typed values become the text that a person would type."""
+
+import datetime as dt
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+import xlsxwriter
+
+from evodedup.errors import InputError
+from evodedup.records.read import read
+
+COLUMNS = {
+    "float": (pd.Series([123.0, 1.5, np.nan]), ["123", "1.5", ""]),
+    "long float": (pd.Series([4e15, -0.0, np.inf]), ["4000000000000000", "0", "inf"]),
+    "float32": (pd.Series([0.7, 2, None], dtype="float32"), ["0.7", "2", ""]),
+    "nullable": (pd.Series([2**60 + 1, 0, None], dtype="Int64"), ["1152921504606846977", "0", ""]),
+    "boolean": (pd.Series([True, False, None], dtype="boolean"), ["true", "false", ""]),
+    "text": (pd.Series(["007", "NA", None]), ["007", "NA", ""]),
+    "category": (pd.Series(["b", "a", None], dtype="category"), ["b", "a", ""]),
+    "timestamp": (
+        pd.Series([dt.datetime(2020, 1, 2), dt.datetime(2020, 1, 2, 3, 4), None]),
+        ["2020-01-02", "2020-01-02 03:04:00", ""],
+    ),
+    "zoned": (pd.Series([pd.Timestamp("2020-01-02", tz="Asia/Tokyo")]), ["2020-01-02"]),
+    "date": (pd.Series([dt.date(1850, 1, 2), None]), ["1850-01-02", ""]),
+    "decimal": (pd.Series([Decimal("1.50"), None]), ["1.50", ""]),
+    "list": (pd.Series([["a", "é"], [], None]), ['["a", "é"]', "", ""]),
+    "blank": (pd.Series([None, None]), ["", ""]),
+}
+ONLY_IN_FRAMES = {
+    "mixed": (
+        pd.Series(["x", 1, 2.0, pd.NA, pd.NaT, np.nan, pd.Timestamp("2020-01-02"), True]),
+        ["x", "1", "2", "", "", "", "2020-01-02", "true"],
+    ),
+    "mixed category": (pd.Series(["x", 2.0, None], dtype="category"), ["x", "2", ""]),
+    "huge": (pd.Series([10**30, None]), [str(10**30), ""]),
+    "period": (pd.Series([pd.Period("2020-01"), None]), ["2020-01", ""]),
+    "sparse": (pd.Series([1.0, np.nan], dtype="Sparse[float]"), ["1", ""]),
+    "no rows": (pd.Series([], dtype=object), []),
+}
+
+
+@pytest.mark.parametrize("kind", COLUMNS | ONLY_IN_FRAMES)
+def test_frame_columns(kind):
+    series, expected = (COLUMNS | ONLY_IN_FRAMES)[kind]
+    text = read(series.to_frame("x")).text("x")
+    assert isinstance(text, pa.StringArray)
+    assert text.to_pylist() == expected
+
+
+@pytest.mark.parametrize("kind", COLUMNS)
+def test_parquet_columns(tmp_path, kind):
+    series, expected = COLUMNS[kind]
+    series.to_frame("x").rename(index=str).to_parquet(tmp_path / "a.parquet")
+    source = read(tmp_path / "a.parquet")
+    assert source.columns == ["x"]
+    assert source.text("x").to_pylist() == expected
+
+
+def test_frame_headers_become_text():
+    source = read(pd.DataFrame([[1, 2]], index=["k"]), "people")
+    assert (source.columns, source.place(0)) == (["0", "1"], "people, row 1")
+    assert read(pd.DataFrame({("name", "first"): ["Ann"], ("id", ""): [1]})).columns == ["name first", "id"]
+    with pytest.raises(InputError, match="2 columns are named '1'"):
+        read(pd.DataFrame([[1, 2]], columns=[1, "1"]))
+
+
+def test_a_workbook_with_a_hidden_sheet_a_title_and_an_empty_row(tmp_path):
+    path = tmp_path / "People.XLSX"
+    with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yyyy"}) as book:
+        hidden, sheet = book.add_worksheet(), book.add_worksheet()
+        hidden.write_row(0, 0, ["not", "this"])
+        sheet.activate()
+        hidden.hide()
+        sheet.write("B2", "Customers")
+        sheet.write_row("B4", ["id", "zip", "born"])
+        sheet.write_row("B5", [1, "00501", dt.date(1980, 3, 14)])
+        sheet.write_row("B7", [2, 10115, dt.datetime(1975, 12, 1, 8, 30)])
+    source = read(path)
+    assert {column: source.text(column).to_pylist() for column in source.columns} == {
+        "id": ["1", "2"],
+        "zip": ["00501", "10115"],
+        "born": ["1980-03-14", "1975-12-01 08:30:00"],
+    }
+    assert source.place(1) == f"{path}, row 7"
