@@ -1,0 +1,117 @@
+"""Choosing a blocking plan: the keys that cover most known matches for the fewest pairs."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from evodedup.blocking.keys import Key, Part, Take, key_hashes
+from evodedup.blocking.neighbours import neighbours
+from evodedup.blocking.plan import Plan
+from evodedup.evidence.bank import prose_columns
+from evodedup.evidence.context import Statistics
+from evodedup.records.clean import Kind
+from evodedup.records.hashing import starts_of_runs
+from evodedup.records.pairs import Pairs, union
+
+TAKES_BY_KIND: dict[Kind, tuple[Take, ...]] = {
+    "name": ("all", "first 2", "first 4", "last 4"),
+    "text": ("all", "first 8", "first word", "last word", "first number"),
+    "code": ("all", "first 4", "last 4"),
+    "date": ("all", "first 4", "last 4"),
+    "number": ("all",),
+    "category": ("all",),
+}
+TIERS = ((1_000_000, 12), (30_000, 6))
+"""Keys are chosen for these numbers of records, so many for each. Larger data drops the coarser ones."""
+KEY_COST = 0.5  # sorting by a key costs about as much as scoring this many pairs a record
+STILL_NEEDED = 0.15  # of a match once it is covered; new data has matches that the sample's keys only just miss
+NEEDED_BESIDE_NEIGHBOURS = 0.02
+LEAST_GAIN = 0.001  # of the matches, for a key that makes one pair a record
+MOST_MATCHES_EACH = 50
+MOST_PARTS = 48
+COUNTED_RECORDS = 10_000
+COUNTED_MATCHES = 10_000
+NEIGHBOURS = 10
+ENOUGH_MATCHES = 100  # with fewer, keys that cover them all may still miss many in new data
+ENOUGH_RECALL = 0.9
+
+
+def choose_plan(statistics: Statistics, within: Sequence[bool], matches: Pairs, labelled: int, nearest: int | None) -> Plan:
+    """`matches` are the known true pairs among `labelled` records. `nearest` fixes the number of neighbours."""
+    records, per_record = statistics.records, min(len(matches) / max(labelled, 1), MOST_MATCHES_EACH)
+    matches = matches[np.argsort(matches.draws(records), kind="stable")[:COUNTED_MATCHES]]
+    parts, agree = _useful_parts(statistics, matches)
+    options = [(n,) for n in range(len(parts))]
+    options += [(a, b) for a, b in combinations(range(len(parts)), 2) if parts[a].column != parts[b].column]
+    covers = np.array([agree[list(option)].all(axis=0) for option in options]).reshape(len(options), len(matches))
+    chance = _chance_rates(statistics, parts, options, matches, covers)
+    chosen = _cover(covers, chance, np.ones(len(matches)))
+    if nearest is None:
+        keys_do = len(matches) >= ENOUGH_MATCHES and covers[chosen].any(axis=0).mean() >= ENOUGH_RECALL
+        nearest = 0 if keys_do and not prose_columns(statistics) else round(NEIGHBOURS + 2 * per_record)
+    if nearest:
+        found = union(neighbours(statistics, np.arange(len(records)), within, nearest)).packed()
+        chosen = _cover(covers, chance, np.where(np.isin(matches.packed(), found), NEEDED_BESIDE_NEIGHBOURS, 1))
+    # Single parts come first in `options`. The best order for a block brings matches together and others apart.
+    orders = [parts[n].column for n in np.argsort(-agree.mean(axis=1) * (1 - chance[: len(parts)] ** 0.5), stable=True)]
+    return Plan(
+        keys=tuple(_key([parts[n] for n in options[option]], orders) for option in chosen),
+        neighbours=nearest,
+        pairs_per_record=round(1 + 2 * per_record, 1),
+    )
+
+
+def _useful_parts(statistics: Statistics, matches: Pairs) -> tuple[list[Part], np.ndarray]:
+    """The parts on which most matches agree, and for each whether each match does."""
+    everyone, seen, useful = np.arange(len(statistics.records)), set(), []
+    for name, column in statistics.records.columns.items():
+        for take in TAKES_BY_KIND[column.kind]:
+            part = Part(column=name, take=take)
+            hashes = part.hashes(statistics, everyone)
+            agrees = (hashes[matches.left] == hashes[matches.right]) & (hashes[matches.left] != 0)
+            if agrees.any() and (digest := int(hashes.sum())) not in seen:
+                seen.add(digest)
+                useful.append((part, agrees))
+    useful = sorted(useful, key=lambda item: -item[1].sum())[:MOST_PARTS]
+    return [part for part, _ in useful], np.array([a for _, a in useful], bool).reshape(len(useful), len(matches))
+
+
+def _chance_rates(
+    statistics: Statistics, parts: list[Part], options: Sequence[tuple[int, ...]], matches: Pairs, covers: np.ndarray
+) -> np.ndarray:
+    """For each option, the share of all pairs that it makes and that are not known to match."""
+    records = statistics.records
+    is_counted = records.fingerprint / 2.0**64 <= COUNTED_RECORDS / len(records)
+    counted = np.flatnonzero(is_counted)
+    hashes = [part.hashes(statistics, counted) for part in parts]
+    made = np.array([_pairs_made(key_hashes([hashes[n] for n in option])) for option in options])
+    by_chance = made - covers[:, is_counted[matches.left] & is_counted[matches.right]].sum(axis=1)
+    return by_chance / max(len(counted) * (len(counted) - 1) / 2, 1)
+
+
+def _pairs_made(hashes: np.ndarray) -> int:
+    keyed = np.sort(hashes[hashes != 0])
+    sizes = np.diff(np.flatnonzero(starts_of_runs(keyed)), append=len(keyed))
+    return int((sizes * (sizes - 1)).sum() // 2)
+
+
+def _cover(covers: np.ndarray, chance: np.ndarray, need: np.ndarray) -> list[int]:
+    """Greedily, the options that meet most of the matches' remaining need for each pair that they make."""
+    chosen, covers, need = list[int](), covers.astype(np.float32), need.astype(np.float32)
+    for records, keys in TIERS:
+        cost = KEY_COST + chance * records / 2
+        for _ in range(keys):
+            gain = covers @ need / len(need)
+            gain[chosen] = 0
+            gain[gain < LEAST_GAIN * np.sqrt(cost)] = 0
+            if not gain.any():
+                break
+            chosen.append(int(np.argmax(gain / cost)))
+            need[covers[chosen[-1]] > 0] *= STILL_NEEDED
+    return chosen
+
+
+def _key(parts: list[Part], orders: list[str]) -> Key:
+    used = {part.column for part in parts}
+    return Key(parts=tuple(parts), sort_by=next((name for name in orders if name not in used), orders[0]))

@@ -1,0 +1,120 @@
+"""Candidates that share a key, such as a surname with the start of a first name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import Field
+
+from evodedup.evidence.context import Statistics
+from evodedup.evidence.tokens import digits, words
+from evodedup.records.hashing import combine, eight_bytes, hash_strings, starts_of_runs, utf8
+from evodedup.records.pairs import within_groups
+from evodedup.records.schema import Strict
+from evodedup.records.table import Column
+
+WIDEST_WINDOW = 100
+NARROWEST_WINDOW = 4  # a key that cannot afford this is too coarse for the data, and is left out
+
+Take = Literal["all", "first 2", "first 4", "first 8", "last 4", "first word", "last word", "first number"]
+
+
+def _slice(start: int, stop: int | None = None) -> Callable[[Column], np.ndarray]:
+    return lambda column: hash_strings(pc.utf8_slice_codeunits(column.values, start, stop))
+
+
+def _token(cut: Callable[[pa.Array], tuple[np.ndarray, np.ndarray]], step: int) -> Callable[[Column], np.ndarray]:
+    def take(column: Column) -> np.ndarray:
+        tokens, owners = (found[::step] for found in cut(column.values))
+        hashes, is_first = np.zeros(len(column.values), np.uint64), starts_of_runs(owners)
+        hashes[owners[is_first]] = tokens[is_first]
+        return hashes
+
+    return take
+
+
+TAKES: dict[Take, Callable[[Column], np.ndarray]] = {
+    "all": lambda column: column.hashes,
+    "first 2": _slice(0, 2),
+    "first 4": _slice(0, 4),
+    "first 8": _slice(0, 8),
+    "last 4": _slice(-4),
+    "first word": _token(words, 1),
+    "last word": _token(words, -1),
+    "first number": _token(digits, 1),
+}
+
+
+class Part(Strict):
+    column: str
+    take: Take = "all"
+
+    def hashes(self, statistics: Statistics, members: np.ndarray) -> np.ndarray:
+        """0 where the value is missing."""
+        codes = statistics.records.columns[self.column].codes
+        return statistics.derived((self.column,), TAKES[self.take])[codes[members]]
+
+    def __str__(self) -> str:
+        return self.column if self.take == "all" else f"{self.take} of {self.column}"
+
+
+class Key(Strict):
+    parts: tuple[Part, ...] = Field(min_length=1, max_length=4)
+    sort_by: str
+    """The column that orders a block which is too large for all its pairs."""
+
+    def __str__(self) -> str:
+        return " + ".join(map(str, self.parts))
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Records in the order in which each is paired with the next `window` of its block."""
+
+    members: np.ndarray
+    block: np.ndarray
+    window: int
+    count: int
+    """The pairs that this will make."""
+
+    def pairs(self) -> np.ndarray:
+        return within_groups(self.members, self.block, self.window)
+
+
+def key_hashes(parts: list[np.ndarray]) -> np.ndarray:
+    """0 where any part is missing, since a missing value makes no key."""
+    hashes = parts[0]
+    for part in parts[1:]:
+        hashes = combine(hashes, part) * ((hashes != 0) & (part != 0))
+    return hashes
+
+
+def _alphabetical(column: Column) -> np.ndarray:
+    data, offsets = utf8(column.values)
+    return eight_bytes(data, offsets[:-1], offsets[1:]).byteswap()
+
+
+def arrange(key: Key, statistics: Statistics, members: np.ndarray, budget: float) -> Blocks:
+    """The key's blocks, with the widest window whose pairs stay within the budget."""
+    hashes = key_hashes([part.hashes(statistics, members) for part in key.parts])
+    keyed = np.flatnonzero(hashes)
+    order = keyed[np.argsort(hashes[keyed])]
+    block = np.cumsum(starts_of_runs(hashes[order]), dtype=np.int32)
+    sizes = np.bincount(block)
+    # A block of s records has s - d pairs that stand d apart.
+    blocks_above = np.bincount(sizes, minlength=WIDEST_WINDOW + 2)[::-1].cumsum()[::-1]
+    pairs_within = blocks_above[::-1].cumsum()[::-1][2 : WIDEST_WINDOW + 2].cumsum()
+    window = int(np.searchsorted(pairs_within, budget, side="right"))
+    if window < NARROWEST_WINDOW:
+        return Blocks(members[:0], block[:0], 0, 0)
+    shared = sizes[block] > 1
+    members, block = members[order[shared]], block[shared]
+    walked = np.flatnonzero(sizes[block] > window + 1)
+    if len(walked):
+        records, crowd = statistics.records, members[walked]
+        spelling = statistics.derived((key.sort_by,), _alphabetical)[records.columns[key.sort_by].codes[crowd]]
+        members[walked] = crowd[np.lexsort((crowd, records.fingerprint[crowd], spelling, block[walked]))]
+    return Blocks(members, block, window, int(pairs_within[window - 1]))

@@ -1,0 +1,74 @@
+"""Candidates that are each other's nearest neighbours by TF-IDF cosine over the whole record."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evodedup.evidence.context import Statistics
+from evodedup.evidence.tokens import grams, words
+from evodedup.records.pairs import pack
+from evodedup.work import batches, spread
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+LOOKUPS_EACH = 2_000
+"""A record searches with its rarest tokens until they have led to this many records, which keeps the time linear."""
+LOOKUPS_IN_ALL = 100_000_000  # few records can afford more each
+QUERIES_AT_ONCE = 2_000
+
+
+def neighbours(statistics: Statistics, members: np.ndarray, within: Sequence[bool], count: int) -> list[np.ndarray]:
+    """Packed pairs of each member with its `count` nearest in each source that is searched for it."""
+
+    def search_all() -> list[np.ndarray]:
+        of_source = [members[statistics.records.source[members] == number] for number in range(len(within))]
+        searches = [(a, b) for a, b in product(range(len(within)), repeat=2) if a != b or within[a]]
+        return [_search(statistics, of_source[a], of_source[b], count) for a, b in searches]
+
+    # Training needs them twice: to choose keys for what they miss, and as candidates.
+    return statistics.memo.get((neighbours, members.tobytes(), *within, count), search_all) if count else []
+
+
+def _search(statistics: Statistics, seekers: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
+    from scipy.sparse import csr_matrix  # the older class, which is all that sparse_dot_topn takes
+    from sparse_dot_topn import sp_matmul_topn
+
+    if not len(seekers) or not len(targets):
+        return np.zeros(0, np.int64)
+    postings = csr_matrix(_vectors(statistics, targets).T)
+    holders = np.diff(postings.indptr)
+    lookups = max(LOOKUPS_EACH, LOOKUPS_IN_ALL // len(seekers))
+    to_find = count + (seekers[0] == targets[0])  # in its own source a record finds itself
+
+    def search(part: slice) -> np.ndarray:
+        queries = _rarest(_vectors(statistics, seekers[part]), holders, lookups)
+        found = sp_matmul_topn(csr_matrix(queries), postings, top_n=to_find)
+        one, other = np.repeat(seekers[part], np.diff(found.indptr)), targets[found.indices]
+        return pack(one, other)[one != other]
+
+    return np.concatenate(spread(search, batches(len(seekers), QUERIES_AT_ONCE), "Finding neighbours"))
+
+
+def _vectors(statistics: Statistics, members: np.ndarray) -> "csr_array":
+    """Letter triples survive typos; whole words stay rare in large data, where every triple is common."""
+    from scipy.sparse import hstack
+
+    codes, parts = statistics.records.whole.codes[members], []
+    for cut in (grams, words):
+        tokens = statistics.tokens((), cut)
+        rows = tokens.weights[codes]
+        rows.data /= np.repeat(tokens.length[codes], np.diff(rows.indptr))
+        parts.append(rows.astype(np.float32))
+    return hstack(parts, format="csr")
+
+
+def _rarest(queries: "csr_array", holders: np.ndarray, lookups: int) -> "csr_array":
+    sizes, costs = np.diff(queries.indptr), holders[queries.indices].astype(np.int64)
+    order = np.argsort(np.repeat(np.arange(len(sizes)), sizes) << 32 | costs, kind="stable")
+    spent = np.concatenate([[0], costs[order].cumsum()])
+    queries.data[order[spent[1:] - np.repeat(spent[queries.indptr[:-1]], sizes) > lookups]] = 0
+    queries.eliminate_zeros()
+    return queries

@@ -1,0 +1,82 @@
+"""The optional TOML configuration of training."""
+
+import tomllib
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import pydantic
+
+from evodedup.errors import InputError
+from evodedup.records.clean import Kind
+from evodedup.records.schema import DateOrder, Strict
+
+Link = Literal["one-to-one", "many-to-one", "one-to-many", "free"]
+Schema = TypeVar("Schema", bound=pydantic.BaseModel)
+
+
+class ColumnConfig(Strict):
+    kind: Kind | None = None
+    also: tuple[str, ...] = ()
+    date_order: DateOrder | None = None
+
+
+class BlockingConfig(Strict):
+    neighbours: int | None = pydantic.Field(None, ge=0, le=1000)
+
+
+class Config(Strict):
+    """Whatever is None is chosen from the data."""
+
+    learner: str = "gp"
+    seed: int = pydantic.Field(0, ge=0)
+    id: str | None = None
+    ignore: tuple[str, ...] = ()
+    columns: dict[str, ColumnConfig] = {}
+    date_order: DateOrder | None = None
+    link: Link | None = None
+    within: tuple[int, ...] | None = None
+    """The sources, numbered from 1, that are searched for duplicates of their own."""
+    rivals: bool | None = None
+    blocking: BlockingConfig = BlockingConfig()
+    settings: dict[str, Any] = {}
+    """The learner's own, which it checks itself."""
+
+
+def load_config(given: str | PathLike[str] | Mapping[str, Any] | None, **options: object) -> Config:
+    """`options` that are not None win over what the file says."""
+    if given is None or isinstance(given, Mapping):
+        where, content = "configuration", dict(given or {})
+    else:
+        try:
+            where, content = str(given), tomllib.loads(Path(given).read_text("utf-8-sig"))
+        except OSError as error:
+            raise InputError(f"{given}: {error.strerror}. Check the path of the configuration.") from None
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{given} is not TOML in UTF-8: {error}.") from None
+    return validated(Config, content | {name: value for name, value in options.items() if value is not None}, where)
+
+
+def validated(schema: type[Schema], content: Mapping[str, Any], where: str) -> Schema:
+    try:
+        return schema.model_validate(content)
+    except pydantic.ValidationError as error:
+        raise InputError(f"{where}: {first_problem(error, schema)}") from None
+
+
+def first_problem(error: pydantic.ValidationError, schema: type[pydantic.BaseModel]) -> str:
+    problem = error.errors()[0]
+    place = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        return f"{place} is unknown. Valid names there: {', '.join(_names_at(schema, problem['loc'][:-1])) or 'none'}."
+    return f"{place}: {problem['msg']}.".removeprefix(": ")
+
+
+def _names_at(schema: type[pydantic.BaseModel], path: tuple[int | str, ...]) -> list[str]:
+    root = node = schema.model_json_schema()
+    for step in path:
+        node = node.get("properties", {}).get(step) or node.get("additionalProperties") or node.get("items", {})
+        reference = node.get("anyOf", [node])[0].get("$ref")
+        node = root["$defs"][reference.rpartition("/")[2]] if reference else node
+    return list(node.get("properties", ()))

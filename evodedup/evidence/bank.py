@@ -1,0 +1,67 @@
+"""The evidence that learners may choose from, by the kinds of the columns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations, groupby
+
+import numpy as np
+
+from evodedup.evidence.context import Context, Statistics
+from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, RIVAL_VIEWS, compare, mean_length, view
+from evodedup.formula.nodes import Leaf
+from evodedup.records.pairs import Pairs
+from evodedup.work import batches, spread
+
+PROSE_LENGTH = 24  # longer than a street address, as long as a short title
+LONGEST_SPELLED = 120  # beyond this, texts differ by whole passages rather than by typing
+MOST_SWAPPABLE = 4  # name columns; the pairs of them grow with the square
+RIVALLED = ("gram_cosine", "word_cosine", "gram_within", "code_cosine")
+
+
+def prose_columns(statistics: Statistics) -> list[str]:
+    """The columns of titles and descriptions: long text that most records hold."""
+    return [
+        name
+        for name, column in statistics.records.columns.items()
+        if column.kind == "text" and statistics.derived((name,), mean_length) * (column.codes > 0).mean() > PROSE_LENGTH
+    ]
+
+
+def offer(statistics: Statistics, rivals: bool) -> list[Leaf]:
+    columns, prose = statistics.records.columns, prose_columns(statistics)
+    wants_whole = len(columns) > 1 and (rivals or bool(prose))
+    subjects = [((name,), column.kind) for name, column in columns.items()] + [((), "text")] * wants_whole
+    plain = [
+        Leaf(name, subject)
+        for subject, kind in subjects
+        for name, measure in MEASURES.items()
+        if kind in measure.kinds and measure.arity == 1 and _suits(name, subject, statistics)
+    ]
+    names = [name for name, column in columns.items() if column.kind == "name"][:MOST_SWAPPABLE]
+    bank = [Leaf("swapped", two) for two in combinations(names, 2)]
+    for leaf in plain:
+        views = ["", "unlike"] if MEASURES[leaf.measure].opposite and leaf.measure != "rare" else [""]
+        if rivals and leaf.measure in RIVALLED and set(leaf.columns) <= set(prose):
+            views += RIVAL_VIEWS if statistics.records.sources > 1 else ["rival"]
+        bank += [replace(leaf, view=name) for name in views]
+    return bank
+
+
+def _suits(measure: str, subject: tuple[str, ...], statistics: Statistics) -> bool:
+    by_tokens = MEASURES[measure].kinds == ("text",)
+    return by_tokens or bool(subject) and statistics.derived(subject, mean_length) <= LONGEST_SPELLED
+
+
+def tabulate(leaves: Sequence[Leaf], context: Context, pairs: Pairs) -> np.ndarray:
+    """A row for each leaf and a column for each pair. Views of one measure that stand together share its work."""
+
+    def fill(numbered: list[tuple[int, Leaf]]) -> None:
+        for part in batches(len(pairs), PAIRS_AT_ONCE):
+            measured = compare(numbered[0][1], context.statistics, pairs[part])
+            for row, leaf in numbered:
+                table[row, part] = view(leaf, measured, context, pairs[part])
+
+    table = np.empty((len(leaves), len(pairs)), np.float32)
+    groups = groupby(enumerate(leaves), key=lambda item: (item[1].measure, item[1].columns))
+    spread(fill, [list(group) for _, group in groups], "Comparing")
+    return table

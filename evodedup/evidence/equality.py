@@ -1,0 +1,34 @@
+"""Evidence from whole values: equal, equal and rare, or missing."""
+
+import numpy as np
+
+from evodedup.evidence.context import Statistics
+from evodedup.evidence.measure import Measure, of_values
+from evodedup.evidence.tokens import rarity
+from evodedup.records.pairs import Pairs
+from evodedup.records.table import MISSING, Column
+
+
+def _same(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return one == other
+
+
+def _rarities(column: Column) -> np.ndarray:
+    return rarity(column.counts, len(column.codes))
+
+
+def _rare(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return (one == other) * statistics.derived(columns, _rarities)[one]
+
+
+def _missing(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
+    codes = statistics.records.column(columns).codes
+    return ((codes[pairs.left] == MISSING) | (codes[pairs.right] == MISSING)).astype(float)
+
+
+EVERY_KIND = ("name", "text", "code", "number", "date", "category")
+MEASURES = {
+    "same": Measure(of_values(_same), EVERY_KIND, 15, "same {}", "different {}"),
+    "rare": Measure(of_values(_rare), EVERY_KIND, 20, "same rare {}", "different or common {}"),
+    "missing": Measure(_missing, (), 15, "{} missing"),
+}

@@ -1,0 +1,46 @@
+"""What a similarity consists of."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from evodedup.evidence.context import Statistics
+from evodedup.records.clean import Kind
+from evodedup.records.pairs import Pairs
+from evodedup.records.table import MISSING
+
+Compare = Callable[[Statistics, tuple[str, ...], Pairs], np.ndarray]
+"""Gives each pair a number from 0 to 1, or NaN where there is nothing to compare."""
+
+CompareCodes = Callable[[Statistics, tuple[str, ...], np.ndarray, np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Measure:
+    compare: Compare
+    kinds: tuple[Kind, ...]
+    """The kinds of column for which learners are offered it."""
+    cost: float
+    """Rough nanoseconds a pair, for values of a dozen characters."""
+    words: str
+    """What a high value says, with {} for each column."""
+    opposite: str = ""
+    """What a low value says. Empty unless a high value speaks for a match."""
+    arity: int = 1
+    grows_with_length: bool = False
+
+
+def of_values(compare: CompareCodes) -> Compare:
+    """Lifts a comparison of two present values to pairs of records, so that missing never agrees."""
+
+    def compare_pairs(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
+        codes = statistics.records.column(columns).codes
+        one, other = codes[pairs.left], codes[pairs.right]
+        present = np.flatnonzero((one != MISSING) & (other != MISSING))
+        result = np.full(len(pairs), np.nan)
+        if len(present):
+            result[present] = compare(statistics, columns, one[present], other[present])
+        return result
+
+    return compare_pairs

@@ -1,0 +1,66 @@
+"""Evidence from the tokens that two texts share, each weighted by its rarity."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from evodedup.evidence import tokens as cuts
+from evodedup.evidence.context import Statistics
+from evodedup.evidence.measure import Compare, Measure, of_values
+from evodedup.evidence.tokens import Cut, Tokens
+
+Overlap = Callable[[Tokens, np.ndarray, np.ndarray], np.ndarray]
+
+
+def _per_row(reduce: np.ufunc, data: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    result, filled = np.zeros(len(starts) - 1), np.flatnonzero(np.diff(starts))
+    result[filled] = reduce.reduceat(data, starts[filled])
+    return result
+
+
+def _cosine(tokens: Tokens, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    shared = tokens.weights[one].multiply(tokens.weights[other])
+    return _per_row(np.add, shared.data, shared.indptr) / (tokens.length[one] * tokens.length[other])
+
+
+def _within(tokens: Tokens, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """How much of the lighter text the other holds."""
+    shared = tokens.weights[one].multiply(tokens.weights[other])
+    return _per_row(np.add, np.sqrt(shared.data), shared.indptr) / np.minimum(tokens.mass[one], tokens.mass[other])
+
+
+def _clash(tokens: Tokens, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """High when each side holds a rare token that the other lacks."""
+    unshared = tokens.weights[one] - tokens.weights[other]
+    only_one, only_other = (_per_row(end, unshared.data, unshared.indptr) for end in (np.maximum, np.minimum))
+    return np.minimum(only_one, -only_other)
+
+
+def _over(cut: Cut, overlap: Overlap) -> Compare:
+    def compare(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        tokens, result = statistics.tokens(columns, cut), np.full(len(one), np.nan)
+        held = np.flatnonzero((tokens.mass[one] > 0) & (tokens.mass[other] > 0))
+        result[held] = overlap(tokens, one[held], other[held]).clip(0, 1)
+        return result
+
+    return of_values(compare)
+
+
+def _measures(name: str, cut: Cut, noun: str, cost: float) -> dict[str, Measure]:
+    wordings = {
+        "cosine": (_cosine, f"{{}} shares {noun}", f"{{}} has other {noun}"),
+        "within": (_within, f"{noun} of one {{}} within the other", f"{noun} of one {{}} not in the other"),
+        "clash": (_clash, f"{{}} has clashing {noun}", ""),
+    }
+    return {
+        f"{name}_{how}": Measure(_over(cut, overlap), ("text",), cost, words, opposite, grows_with_length=True)
+        for how, (overlap, words, opposite) in wordings.items()
+    }
+
+
+MEASURES = (
+    _measures("word", cuts.words, "words", 200)
+    | _measures("gram", cuts.grams, "letter triples", 500)
+    | _measures("digit", cuts.digits, "numbers", 150)
+    | _measures("code", cuts.codes, "codes", 150)
+)

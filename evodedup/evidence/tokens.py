@@ -1,0 +1,105 @@
+"""Cutting cleaned text into tokens, for all the values of a column at once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evodedup.records.hashing import hash_spans, starts_of_runs, utf8
+from evodedup.records.table import Column
+from evodedup.work import batches
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Cut = Callable[[pa.Array], tuple[np.ndarray, np.ndarray]]
+"""Gives every token as an integer, and the place of the value that holds it."""
+
+SHORTEST_CODE = 4  # shorter runs with a digit are sizes and counts
+VALUES_AT_ONCE = 50_000
+FEWEST_RECORDS = 50
+"""Rarity is judged as if among at least this many records: in a batch of two, sharing a value is not commonplace."""
+
+
+def runs(values: pa.Array, belongs: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, ...]:
+    """The bytes, and the start, end and owner of each run of bytes that belong to a token."""
+    data, offsets = utf8(pc.binary_join_element_wise(values, "", " "))
+    edges = np.flatnonzero(np.diff(belongs(data), prepend=False))
+    starts, ends = edges[::2], edges[1::2]
+    return data, starts, ends, np.repeat(np.arange(len(values)), np.diff(np.searchsorted(starts, offsets)))
+
+
+def _is_digit(data: np.ndarray) -> np.ndarray:
+    return (data >= ord("0")) & (data <= ord("9"))
+
+
+def words(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    data, starts, ends, owners = runs(values, lambda data: data > ord("-"))
+    return hash_spans(data, starts, ends), owners
+
+
+def digits(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    data, starts, ends, owners = runs(values, _is_digit)
+    return hash_spans(data, starts, ends), owners
+
+
+def codes(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Words such as `elplp12` or `kx-ts108w`: long enough, with a digit, and read without their hyphens."""
+    data, starts, ends, owners = runs(pc.replace_substring(values, "-", ""), lambda data: data > ord(" "))
+    is_code = np.logical_or.reduceat(_is_digit(data), starts) & (ends - starts >= SHORTEST_CODE)
+    return hash_spans(data, starts[is_code], ends[is_code]), owners[is_code]
+
+
+def grams(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Every three characters in a row, without hyphens and with a space at each end of the value."""
+    padded = pc.binary_join_element_wise("", pc.replace_substring(values, "-", ""), "", " ")
+    points = np.frombuffer(utf8(padded)[0].tobytes().decode().encode("utf-32-le"), np.uint32).astype(np.uint64)
+    owners = np.repeat(np.arange(len(values)), pc.utf8_length(padded).to_numpy())
+    is_gram = (owners[:-2] == owners[2:]) & ((points[1:-1] != ord(" ")) | (points[2:] != ord(" ")))
+    is_gram &= (points[1:-1] != ord(" ")) | (points[:-2] != ord(" "))
+    return (points[:-2] << 42 | points[1:-1] << 21 | points[2:])[is_gram], owners[2:][is_gram]
+
+
+def rarity(counts: np.ndarray, records: int) -> np.ndarray:
+    """1 for what only a pair holds, falling to nearly 0 for what every record holds."""
+    total = max(records, FEWEST_RECORDS) + 1
+    return np.log(total / np.maximum(counts, 2)) / np.log(total / 2)
+
+
+@dataclass(frozen=True)
+class Tokens:
+    weights: "csr_array"
+    """A row for each distinct value, holding the rarity of each of its tokens."""
+    counts: np.ndarray
+    """For each token, the records that hold it."""
+    mass: np.ndarray
+    length: np.ndarray
+
+
+def tokenise(column: Column, cut: Cut) -> Tokens:
+    from scipy.sparse import csr_array
+
+    parts = batches(len(column.values), VALUES_AT_ONCE)
+    cuts = [_distinct_tokens(column.values[part], cut) for part in parts]
+    vocabulary = np.sort(np.concatenate([known for known, _, _ in cuts]))
+    vocabulary = vocabulary[starts_of_runs(vocabulary)]
+    indices = np.concatenate([np.searchsorted(vocabulary, known).astype(np.int32)[ids] for known, ids, _ in cuts])
+    sizes = np.concatenate([sizes for _, _, sizes in cuts])
+    starts = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32 if len(indices) < 2**31 else np.int64)
+    counts = np.bincount(indices, np.repeat(column.counts, sizes), len(vocabulary))
+    rarities = rarity(counts, len(column.codes))
+    weights = csr_array((rarities[indices], indices, starts), shape=(len(sizes), len(vocabulary)))
+    return Tokens(weights, counts, weights @ np.ones(len(vocabulary)), np.sqrt(weights @ rarities))
+
+
+def _distinct_tokens(values: pa.Array, cut: Cut) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The sorted tokens that occur, each value's places in that list, and how many each value has."""
+    tokens, owners = cut(values)
+    encoded = pc.dictionary_encode(pa.array(tokens))
+    known, ranks = np.unique(encoded.dictionary.to_numpy(), return_inverse=True)
+    held = np.sort(owners << 32 | ranks[encoded.indices.to_numpy()])
+    held = held[starts_of_runs(held)]
+    return known, held.astype(np.int32), np.bincount(held >> 32, minlength=len(values))

@@ -1,0 +1,1 @@
+"""Learners: each turns examples into a formula."""

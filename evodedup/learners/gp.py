@@ -1,0 +1,176 @@
+"""The default learner. Evolution proposes terms, and Newton steps fit their weights."""
+
+import heapq
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from pydantic import Field
+
+from evodedup.formula.nodes import Node, weighted_sum
+from evodedup.learners.examples import Examples, T
+from evodedup.learners.newton import HIGHEST_BIAS, RIDGE, Fit, fit, log_loss
+from evodedup.learners.task import Learned, Task
+from evodedup.learners.terms import Breeder, Term, seeded
+from evodedup.records.schema import Strict
+from evodedup.resolve.calibrate import sigmoid
+from evodedup.work import progress
+
+DOUBTFUL = 4_000  # examples that offspring are screened on
+MOVES_TRIED = 4  # in each generation
+PARENTS = 30
+
+
+class Settings(Strict):
+    generations: int = Field(int(T("GEN", 30)), ge=0)
+    offspring: int = Field(200, ge=1)
+    most_terms: int = Field(12, ge=1, le=100)
+    most_nodes: int = Field(int(T("NODES", 5)), ge=1, le=30)
+    """In one term."""
+    node_penalty: float = Field(T("NP", 1.0), ge=0)
+    """The log-loss that a node must save."""
+    cost_penalty: float = Field(T("CP", 0.5), ge=0)
+    """The log-loss that a microsecond of evidence a pair must save."""
+
+
+@dataclass(frozen=True)
+class Sum:
+    terms: tuple[Term, ...]
+    design: np.ndarray
+    fit: Fit
+    penalty: float
+
+    @property
+    def loss(self) -> float:
+        return self.fit.loss + self.penalty
+
+
+@dataclass(frozen=True)
+class Search:
+    examples: Examples
+    settings: Settings
+    best: dict[int, Sum] = field(default_factory=dict)
+    """The best sum met so far of each number of terms."""
+    tried: set[frozenset[Node]] = field(default_factory=set)
+
+    @cached_property
+    def weight(self) -> np.ndarray:
+        return self.examples.weight.astype(np.float32)
+
+    def penalty(self, terms: Sequence[Term]) -> float:
+        rows = {(leaf.measure, leaf.columns): self.examples.row_of[leaf] for term in terms for leaf in term.leaves}
+        microseconds = sum(self.examples.costs[row] for row in rows.values()) / 1000
+        nodes = sum(1 + T("NX", 1) * (term.size - 1) for term in terms)
+        return self.settings.node_penalty * nodes + self.settings.cost_penalty * np.sqrt(microseconds)
+
+    def fitted(self, terms: tuple[Term, ...], design: np.ndarray, start: np.ndarray) -> Sum:
+        self.tried.add(frozenset(term.node for term in terms))
+        found = Sum(terms, design, fit(design, self.examples.match, self.weight, start), self.penalty(terms))
+        if (idle := np.flatnonzero(found.fit.weights[1:] < 0.05)).size:
+            return self.without(found, idle[0])
+        if len(terms) not in self.best or found.loss < self.best[len(terms)].loss:
+            self.best[len(terms)] = found
+        return found
+
+    def without(self, total: Sum, place: int) -> Sum:
+        terms = total.terms[:place] + total.terms[place + 1 :]
+        return self.fitted(terms, np.delete(total.design, place + 1, 0), np.delete(total.fit.weights, place + 1))
+
+    def moved(self, total: Sum, term: Term, place: int) -> Sum:
+        """The sum with `term` at `place`: instead of a term, or after the last."""
+        terms, row = (*total.terms[:place], term, *total.terms[place + 1 :]), term.sign * self.examples.score(term.node)
+        design = np.vstack([total.design[: place + 1], row, total.design[place + 2 :]])
+        return self.fitted(terms, design, np.r_[total.fit.weights, 0][: len(design)])
+
+    def screen(self, total: Sum, newcomers: Sequence[Term]) -> np.ndarray:
+        """For each newcomer and place, the loss that the move would save if the loss were quadratic (a score test)."""
+        p = sigmoid(total.fit.scores)
+        residual, curvature = self.weight * (self.examples.match - p), self.weight * p * (1 - p)
+        rows, stands_for = _doubtful(abs(residual))
+        doubtful, design = self.examples[rows], total.design[:, rows]
+        residual, curvature = residual[rows] * stands_for, curvature[rows] * stands_for
+        new = np.array([term.sign * doubtful.score(term.node) for term in newcomers])
+        stiffness = np.full(len(design), RIDGE)
+        stiffness[0] = 1e9 if total.fit.weights[0] >= HIGHEST_BIAS else RIDGE  # at its limit the bias cannot give way
+        inverse = np.linalg.inv((design * curvature).astype(float) @ design.T + np.diag(stiffness))
+        overlap = new @ (design * curvature).T
+        explained = overlap @ inverse
+        novelty = np.maximum(new**2 @ curvature - (explained * overlap).sum(axis=1), 0) + RIDGE
+        slope = new @ residual - explained @ (design @ residual - RIDGE * total.fit.weights)
+        added = np.maximum(slope, 0) / novelty
+        gain = added**2 * novelty / 2 - [self.penalty([term]) for term in newcomers]
+        left_over = np.maximum(total.fit.weights - explained * added[:, None], 0)
+        missed = left_over**2 / (np.diag(inverse) + explained**2 / novelty[:, None]) / 2
+        refund = np.array([self.penalty([term]) for term in total.terms]) - missed[:, 1:]
+        has_room = len(total.terms) < self.settings.most_terms
+        return gain[:, None] + np.c_[refund, np.full(len(new), 0 if has_room else -np.inf)]
+
+    def improved(self, total: Sum, newcomers: Sequence[Term], savings: np.ndarray) -> Sum:
+        """The best of the most promising moves that have not been tried yet."""
+        found, nodes = [total], [term.node for term in total.terms]
+        for move in np.argsort(-savings, axis=None, kind="stable")[: 10 * MOVES_TRIED]:
+            new, place = divmod(int(move), savings.shape[1])
+            after = frozenset([*nodes[:place], newcomers[new].node, *nodes[place + 1 :]])
+            if len(found) <= MOVES_TRIED and np.isfinite(savings[new, place]) and after not in self.tried:
+                found.append(self.moved(total, newcomers[new], place))
+        return self.trimmed(min(found, key=lambda option: option.loss))
+
+    def lightened(self, total: Sum) -> Sum:
+        """The sum without the term that is least missed."""
+        missed = total.fit.weights**2 / np.diag(np.linalg.inv(total.fit.hessian)) / 2
+        return self.without(total, int(np.argmin(missed[1:] - [self.penalty([term]) for term in total.terms])))
+
+    def trimmed(self, total: Sum) -> Sum:
+        while len(total.terms) > 1 and (lighter := self.lightened(total)).loss < total.loss:
+            total = lighter
+        return total
+
+
+def _doubtful(doubt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The examples in most doubt and a sample of the rest, with the number that each stands for."""
+    chance = np.minimum(doubt * np.float32(DOUBTFUL / (doubt.sum() + 1e-9)), 1)
+    rows = np.flatnonzero(np.diff(np.floor(chance.cumsum(dtype=float) + random.random()), prepend=0))
+    return rows, 1 / chance[rows]
+
+
+def evolve(examples: Examples, settings: Settings) -> list[Sum]:
+    """The best sum of each size, smallest first."""
+    search, breeder = Search(examples, settings), Breeder(examples.leaves, settings.most_nodes)
+    total, seeds = search.fitted((), np.ones((1, len(examples)), np.float32), np.zeros(1)), breeder.seeds()
+    parents, rounds = seeds, settings.most_terms + settings.generations
+    for generation in progress(range(rounds), "Evolving", rounds):
+        # Single leaves go first: a compound term then has to beat them, not just the empty formula.
+        is_bred = generation >= settings.most_terms
+        children = breeder.offspring([*parents, *total.terms * 2], settings.offspring) if is_bred else []
+        distinct = {term.node: term for term in (*children, *parents, *(seeds if generation % 4 == 0 else ()))}
+        newcomers = [term for term in distinct.values() if all(term.node != held.node for held in total.terms)]
+        if newcomers:
+            savings = search.screen(total, newcomers)
+            total, promise = search.improved(total, newcomers, savings), savings.max(axis=1)
+            fittest = heapq.nlargest(PARENTS, range(len(newcomers)), key=promise.__getitem__)
+            parents = [newcomers[n] for n in fittest] if generation + 1 >= settings.most_terms else seeds
+    while len(total.terms) > 1:
+        total = search.lightened(total)
+    return [search.best[count] for count in sorted(search.best) if count or len(search.best) == 1]
+
+
+def validation_loss(total: Sum, examples: Examples) -> float:
+    """The log-loss on each fold of entities, with weights fitted on the others."""
+    loss = 0.0
+    for fold in np.unique(examples.folds):
+        share = examples.share_in(fold)
+        weight = (examples.weight * (share == 0)).astype(np.float32)
+        scores = fit(total.design, examples.match, weight, total.fit.weights).scores
+        loss += log_loss(scores, examples.match) @ (examples.weight * share)
+    return loss
+
+
+def learn(task: Task, settings: Settings) -> Learned:
+    with seeded(task.rng):
+        sums = evolve(task.examples, settings)
+    chosen = min(sums, key=lambda total: validation_loss(total, task.examples) + T("VP", 1) * total.penalty)
+    bias, *weights = chosen.fit.weights.round(2)
+    weighted = [(term.sign * weight, term.node) for term, weight in zip(chosen.terms, weights, strict=True)]
+    return Learned(weighted_sum(bias, sorted(weighted, key=lambda item: (item[0] < 0, -abs(item[0])))))

@@ -1,0 +1,99 @@
+"""The ids by which label and candidate files name records."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evodedup.errors import InputError
+from evodedup.records.hashing import hash_strings, starts_of_runs
+from evodedup.records.source import Source
+
+DEFAULT_ID = "id"
+
+
+def require(source: Source, column: str, remedy: str = "") -> str:
+    """The header that `column` stands for."""
+    header = source.find(column)
+    if header is None:
+        has = ", ".join(source.columns[:30]) + (", ..." if len(source.columns) > 30 else "")
+        raise InputError(f"{source.name} has no column {column!r}; its columns are {has}. {remedy}".strip())
+    return header
+
+
+def identifiers(source: Source, header: str) -> pa.Array:
+    """Cells as ids: without the spaces around them, or the `.0` that a spreadsheet gives a whole number."""
+    cells = pc.utf8_trim_whitespace(source.text(header))
+    has_decimals = pc.any(pc.ends_with(cells, ".0")).as_py()
+    return pc.replace_substring_regex(cells, r"^(\d+)\.0$", r"\1") if has_decimals else cells
+
+
+@dataclass(frozen=True)
+class Ids:
+    sources: Sequence[Source]
+    values: Sequence[pa.Array]
+
+    def find(self, file: Source, column: str, source_column: str, expected: int | None = None) -> np.ndarray:
+        """For each row of `file`, the input row that it names. `expected` is the source that an unclear id is of."""
+        wanted = identifiers(file, require(file, column))
+        rows = np.array([pc.index_in(wanted, ids).fill_null(-1).to_numpy() for ids in self.values])
+        found = (rows >= 0) & (pc.binary_length(wanted).to_numpy() > 0)
+        if len(self.sources) > 1 and (header := file.find(source_column)) is not None:
+            found &= self._named(file, header)
+        elif expected is not None and self._overlap():
+            found[np.arange(len(found)) != expected] = False
+        for is_wrong, problem in (
+            (~found.any(axis=0), f"in none of the data ({', '.join(s.name for s in self.sources)}). Check the ids"),
+            (found.sum(axis=0) > 1, f"in several sources. Name the file in a column {source_column!r}"),
+        ):
+            if is_wrong.any():
+                row = int(is_wrong.argmax())
+                raise InputError(
+                    f"{file.place(row)}: {column} {wanted[row].as_py()!r} is {problem} "
+                    f"({is_wrong.sum():,} of {len(file):,} rows are like this)."
+                )
+        starts, source = np.cumsum([0, *map(len, self.sources)]), found.argmax(axis=0)
+        return starts[source] + rows[source, np.arange(len(file))]
+
+    def find_pairs(self, file: Source) -> tuple[np.ndarray, np.ndarray]:
+        first, second = (0, 1) if len(self.sources) == 2 else (None, None)
+        return self.find(file, "left_id", "left_source", first), self.find(file, "right_id", "right_source", second)
+
+    def together(self) -> pa.Array:
+        return pa.concat_arrays(self.values)
+
+    def _overlap(self) -> bool:
+        ids = self.together()
+        return pc.count_distinct(ids).as_py() < len(ids)
+
+    def _named(self, file: Source, header: str) -> np.ndarray:
+        """For each source, the rows that may mean it: by its path, its file name or its number from 1."""
+        cells = identifiers(file, header)
+        spellings = (["", s.name, PurePath(s.name).name, PurePath(s.name).stem] for s in self.sources)
+        named = (pc.is_in(cells, pa.array([*names, str(n + 1)])) for n, names in enumerate(spellings))
+        return np.array([mask.to_numpy(zero_copy_only=False) for mask in named])
+
+
+def read_ids(sources: Sequence[Source], column: str | None) -> Ids:
+    """With no column given, `id` if a source has it, else the row number from 1."""
+    return Ids(sources, [_ids_of(source, column) for source in sources])
+
+
+def _ids_of(source: Source, column: str | None) -> pa.Array:
+    header = require(source, column, "Name the id column with --id.") if column else source.find(DEFAULT_ID)
+    if header is None:
+        return pa.array(np.arange(1, len(source) + 1)).cast(pa.string())
+    ids = identifiers(source, header)
+    hashes = hash_strings(ids)
+    ordered = np.sort(hashes[hashes != 0])
+    repeats = ordered[~starts_of_runs(ordered)]
+    if len(repeats):
+        first, second = np.flatnonzero(hashes == hashes[np.isin(hashes, repeats).argmax()])[:2].tolist()
+        raise InputError(
+            f"{source.place(second)}: {header} {ids[second].as_py()!r} is also at {source.place(first)} "
+            f"({len(repeats):,} repeated in all). Give each row its own id, or name another column with --id."
+        )
+    return ids

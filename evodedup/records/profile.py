@@ -1,0 +1,87 @@
+"""Which columns are evidence, and of what kind."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from evodedup.config import ColumnConfig, Config
+from evodedup.errors import InputError
+from evodedup.records.dates import date_order
+from evodedup.records.hashing import hash_strings
+from evodedup.records.ids import DEFAULT_ID
+from evodedup.records.kinds import infer_kind
+from evodedup.records.labels import UNLABELLED, Labels
+from evodedup.records.schema import Field
+from evodedup.records.source import Source, header_key
+from evodedup.records.table import MISSING, Column, Records
+
+log = logging.getLogger("evodedup")
+
+PROFILED_CELLS = 5_000
+FEWEST_MATCHES_TO_JUDGE = 20  # on fewer, an honest column may well agree with every label
+
+
+def choose_fields(sources: Sequence[Source], config: Config, entity: str | None) -> list[Field]:
+    """Every column that holds something and, where there are several sources, is in at least two."""
+    for name, column in (dict.fromkeys(config.ignore, ColumnConfig()) | config.columns).items():
+        if not any(s.find(header) is not None for s in sources for header in (name, *column.also)):
+            headers = ", ".join(dict.fromkeys(header for s in sources for header in s.columns))
+            raise InputError(f"The configuration names a column {name!r} that the data lacks. It has {headers}.")
+    aliases = [alias for column in config.columns.values() for alias in column.also]
+    excluded = {header_key(name) for name in (DEFAULT_ID, config.id, entity, *config.ignore) if name}
+    taken = {header_key(name) for name in (*config.columns, *aliases)}
+    wanted = dict(config.columns)
+    for header in (header for source in sources for header in source.columns):
+        if header_key(header) not in taken:
+            taken.add(header_key(header))
+            wanted[header] = ColumnConfig()
+    chosen = (_field(name, wanted[name], sources, config) for name in sorted(wanted) if header_key(name) not in excluded)
+    fields = [field for field in chosen if field]
+    if not fields:
+        remedy = "Map differing names with `also` in a configuration." if len(sources) > 1 else "Check the file."
+        raise InputError(f"{', '.join(s.name for s in sources)}: no column is left to compare records by. {remedy}")
+    return fields
+
+
+def _field(name: str, column: ColumnConfig, sources: Sequence[Source], config: Config) -> Field | None:
+    field = Field(name=name, kind=column.kind or "text", also=column.also)
+    held = [source.text(header) for source in sources if (header := field.header_in(source)) is not None]
+    if len(held) == 1 < len(sources):
+        log.info("Left out %s, which only one source has. `also` in a configuration maps differing names.", name)
+        return None
+    cells = pa.concat_arrays(held)
+    kind = column.kind or infer_kind(_evenly(cells))
+    if kind is None:
+        return None
+    order = column.date_order or config.date_order or (date_order(cells) if kind == "date" else None)
+    return Field(name=name, kind=kind, also=column.also, date_order=order if kind == "date" else None)
+
+
+def _evenly(cells: pa.Array) -> pa.Array:
+    """A sample that keeps the values' shares, whatever the order of the rows."""
+    return cells.take(np.argsort(hash_strings(cells))[:: len(cells) // PROFILED_CELLS + 1])
+
+
+def giveaways(records: Records, labels: Labels) -> dict[str, str]:
+    """Columns that would teach a formula about the sample's bookkeeping, each with the reason."""
+    matches, reasons = labels.matches(), {}
+    if len(matches) < FEWEST_MATCHES_TO_JUDGE:
+        return {}
+    for name, column in records.columns.items():
+        agreeing = (column.codes[matches.left] == column.codes[matches.right]).mean()
+        if column.kind not in ("code", "number") or (column.codes[labels.entity != UNLABELLED] == MISSING).any():
+            continue
+        if agreeing == 1 and _parts_all_others(column, labels):
+            reasons[name] = "reproduces the labels exactly"
+        elif agreeing < 0.02 and len(np.unique(column.codes * records.sources + records.source)) == len(records):
+            reasons[name] = "only numbers the rows"
+    return reasons if len(reasons) < len(records.columns) else {}
+
+
+def _parts_all_others(column: Column, labels: Labels) -> bool:
+    if labels.pairs is not None:
+        others = labels.pairs[~labels.is_match(labels.pairs)]
+        return bool((column.codes[others.left] != column.codes[others.right]).all())
+    return len(np.unique(column.codes[labels.entity != UNLABELLED])) == labels.entity.max() + 1

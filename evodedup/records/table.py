@@ -1,0 +1,118 @@
+"""Cleaned records as dictionary-encoded columns, in an order that depends on their content alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evodedup.records.clean import Kind, clean
+from evodedup.records.hashing import combine, hash_strings, number, starts_of_runs
+from evodedup.records.schema import Field
+from evodedup.records.source import Source
+from evodedup.work import spread
+
+MISSING = 0
+"""The code of a missing value. Codes follow the values' hashes, and the empty string hashes to 0."""
+
+
+@dataclass(frozen=True)
+class Column:
+    kind: Kind
+    values: pa.Array
+    """The distinct cleaned values; the first is the empty string."""
+    hashes: np.ndarray
+    codes: np.ndarray
+    """For each record, its place in `values`."""
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes, minlength=len(self.values))
+
+
+@dataclass(frozen=True)
+class Records:
+    """All sources together, sorted by source and then by content, so that row order changes nothing."""
+
+    columns: Mapping[str, Column]
+    source: np.ndarray
+    """For each record, the number of its source's role."""
+    sources: int
+    fingerprint: np.ndarray
+    """A hash of each record's cleaned values."""
+    rows: np.ndarray
+    """Where each record stands in the input, counting through all sources."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def whole(self) -> Column:
+        """Each record's values as one text. Numbers stay out, since their spelling means nothing."""
+        parts = [c.values.take(c.codes) for c in self.columns.values() if c.kind != "number"]
+        parts = parts or [pa.repeat("", len(self))]
+        joined = pc.utf8_trim_whitespace(pc.binary_join_element_wise(*parts, " "))
+        return encode("text", joined, np.arange(len(self)))
+
+    def column(self, names: Sequence[str]) -> Column:
+        return self.columns[names[0]] if names else self.whole
+
+    @cached_property
+    def of_row(self) -> np.ndarray:
+        """For each input row, its record."""
+        places = np.empty(len(self), np.int32)
+        places[self.rows] = np.arange(len(self))
+        return places
+
+
+def encode(kind: Kind, cleaned: pa.Array, picks: np.ndarray) -> Column:
+    """The column whose records hold `cleaned[picks]`."""
+    values = pa.concat_arrays([pa.array([""], cleaned.type), cleaned])
+    hashes = hash_strings(values)
+    codes, examples = number(hashes)
+    return Column(kind, values.take(examples), hashes[examples], codes[1:][picks])
+
+
+def build_column(sources: Sequence[Source], field: Field) -> Column:
+    cleaned, picks, seen = [], [], 0
+    for source in sources:
+        header = field.header_in(source)
+        cells = pc.dictionary_encode(source.text(header) if header is not None else pa.repeat("", len(source)))
+        cleaned.append(clean(cells.dictionary, field.kind, f"{source.name}, column {header}", field.date_order))
+        picks.append(cells.indices.to_numpy() + seen)
+        seen += len(cells.dictionary)
+    return encode(field.kind, pa.concat_arrays(cleaned), np.concatenate(picks))
+
+
+def build_records(sources: Sequence[Source], fields: Sequence[Field], roles: Sequence[int]) -> Records:
+    """`roles` gives each source's number; sources with the same number are one table."""
+    columns = spread(lambda field: build_column(sources, field), fields, "Cleaning")
+    source = np.repeat(np.array(roles, np.int16), [len(source) for source in sources])
+    fingerprint = source.astype(np.uint64)
+    for column in columns:
+        fingerprint = combine(fingerprint, column.hashes[column.codes])
+    rows = _content_order(sources, source, fingerprint)
+    named = {f.name: replace(column, codes=column.codes[rows]) for f, column in zip(fields, columns, strict=True)}
+    return Records(named, source[rows], max(roles) + 1, fingerprint[rows], rows)
+
+
+def _content_order(sources: Sequence[Source], source: np.ndarray, fingerprint: np.ndarray) -> np.ndarray:
+    rows = np.argsort(fingerprint)
+    is_first = starts_of_runs(fingerprint[rows])
+    is_tied = ~(is_first & np.roll(is_first, -1))
+    tied = np.sort(rows[is_tied])
+    rows[is_tied] = tied[np.lexsort((_hash_as_typed(sources, tied), fingerprint[tied]))]
+    return rows[np.argsort(source[rows], kind="stable")]
+
+
+def _hash_as_typed(sources: Sequence[Source], rows: np.ndarray) -> np.ndarray:
+    """Tells apart rows that are alike once cleaned, by every cell that they hold."""
+    hashes, start = np.zeros(len(rows), np.uint64), 0
+    for source in sources:
+        here = (start <= rows) & (rows < start + len(source))
+        for header in sorted(source.columns) if here.any() else ():
+            hashes[here] = combine(hashes[here], hash_strings(source.text(header).take(rows[here] - start)))
+        start += len(source)
+    return hashes

@@ -1,0 +1,81 @@
+"""Average-linkage clustering, in rounds of merges between clusters that are each other's best choice."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evodedup.records.hashing import combine, starts_of_runs
+from evodedup.records.pairs import Pairs, pack, unpack
+
+STEPS = 2**30
+"""Probabilities are summed as whole numbers of this many steps, so that the order of a sum changes nothing."""
+UNSCORED = 0.1
+"""What a pair that was never scored counts against a merge, beside a scored one. Blocking misses true pairs too."""
+
+
+@dataclass(frozen=True)
+class Edges:
+    """The scored pairs between clusters: how many there are, and the sum of their probabilities."""
+
+    ends: Pairs
+    total: np.ndarray
+    count: np.ndarray
+
+    def __getitem__(self, chosen: np.ndarray) -> "Edges":
+        return Edges(self.ends[chosen], self.total[chosen], self.count[chosen])
+
+    def between(self, cluster: np.ndarray) -> "Edges":
+        """The same pairs between the clusters that their ends now belong to."""
+        left, right = cluster[self.ends.left], cluster[self.ends.right]
+        apart = np.flatnonzero(left != right)
+        packed = pack(left[apart], right[apart])
+        order = np.argsort(packed)
+        firsts = np.flatnonzero(starts_of_runs(packed[order]))
+        total, count = (np.add.reduceat(sums[apart[order]], firsts) for sums in (self.total, self.count))
+        return Edges(unpack(packed[order[firsts]]), total, count)
+
+
+def cluster(
+    pairs: Pairs, probability: np.ndarray, threshold: float, fingerprint: np.ndarray, exclusive: np.ndarray
+) -> np.ndarray:
+    """For each record, the first record of its cluster.
+
+    `exclusive` holds a bit for each record's source if a cluster may take only one record from there.
+    """
+    parent, size, exclusive = np.arange(len(fingerprint), dtype=np.int32), np.ones(len(fingerprint)), exclusive.copy()
+    edges = Edges(pairs, np.rint(probability * STEPS).astype(np.int64), np.ones(len(pairs), np.int64))
+    while True:
+        left, right = edges.ends.left, edges.ends.right
+        average = edges.total / (edges.count + UNSCORED * (size[left] * size[right] - edges.count))
+        good = np.flatnonzero((average >= threshold * STEPS) & (exclusive[left] & exclusive[right] == 0))
+        if not len(good):
+            return _roots(parent)
+        merged = _mutual_best(edges.ends[good], average[good], fingerprint)
+        parent[merged.right] = merged.left
+        size[merged.left] += size[merged.right]
+        exclusive[merged.left] |= exclusive[merged.right]
+        # An average never exceeds its parts, so a cluster with no good edge now will never have one.
+        is_open = np.zeros(len(parent), bool)
+        is_open[left[good]] = is_open[right[good]] = True
+        edges = edges[np.flatnonzero(is_open[left] & is_open[right])].between(parent)
+
+
+def _mutual_best(ends: Pairs, average: np.ndarray, fingerprint: np.ndarray) -> Pairs:
+    """Ties go by a hash, so that a crowd of equals pairs off in few rounds."""
+    left, right = fingerprint[ends.left], fingerprint[ends.right]
+    # Identical records are told apart by their place among their like.
+    twin = np.arange(len(fingerprint), dtype=np.uint64)
+    twin -= np.maximum.accumulate(twin * starts_of_runs(fingerprint))
+    draw = combine(left + twin[ends.left], right + twin[ends.right])
+    for rank in (average.astype(np.uint64) << 32 | draw >> 32, np.arange(len(ends), dtype=np.uint64)):
+        rank, best = rank[: len(ends)], np.zeros(len(fingerprint), np.uint64)
+        np.maximum.at(best, ends.left, rank)
+        np.maximum.at(best, ends.right, rank)
+        ends = ends[(best[ends.left] == rank) & (best[ends.right] == rank)]
+    return ends
+
+
+def _roots(parent: np.ndarray) -> np.ndarray:
+    while not np.array_equal(above := parent[parent], parent):
+        parent = above
+    return parent

@@ -1,0 +1,32 @@
+"""Spreading work over the cores, with a progress bar when it takes long."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import pyarrow as pa
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def progress(items: Iterable[Item], title: str, total: int) -> Iterable[Item]:
+    """Shows a bar on standard error after a second, and only in a terminal."""
+    return tqdm(items, title, total, delay=1, leave=False, disable=None, bar_format="{l_bar}{bar}| {remaining} left")
+
+
+def spread(job: Callable[[Item], Result], items: Sequence[Item], title: str) -> list[Result]:
+    """`job` for each item, in order. Threads will do: numpy, Arrow, scipy and rapidfuzz release the GIL."""
+    if len(items) < 2:
+        return [job(item) for item in items]
+    pool = ThreadPoolExecutor(pa.cpu_count())
+    try:
+        return list(progress(pool.map(job, items), title, len(items)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def batches(count: int, size: int) -> list[slice]:
+    """Slices that cover `count` items; one empty slice for none, so that results can be joined."""
+    return [slice(start, start + size) for start in range(0, max(count, 1), size)]
