@@ -1,1 +1,25 @@
 """Evolve one short, readable formula that finds duplicate records."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from evodedup.errors import EvodedupError, FormulaError, InputError, ModelError, OutputError
+
+if TYPE_CHECKING:
+    from evodedup.model import Model, load, train
+    from evodedup.tour import demo
+
+__all__ = ["EvodedupError", "FormulaError", "InputError", "Model", "ModelError", "OutputError", "demo", "load", "train"]
+
+# Imported on first use, so that `evodedup --help` does not wait for numpy.
+_HOMES = {"Model": "model", "load": "model", "train": "model", "demo": "tour"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'evodedup' has no attribute {name!r}")
+    return getattr(import_module(f"evodedup.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -23,14 +23,14 @@ class ColumnConfig(Strict):
 
 
 class BlockingConfig(Strict):
-    neighbours: int | None = pydantic.Field(None, ge=0, le=1000)
+    neighbours: int | None = pydantic.Field(default=None, ge=0, le=1000)
 
 
 class Config(Strict):
     """Whatever is None is chosen from the data."""
 
     learner: str = "gp"
-    seed: int = pydantic.Field(0, ge=0)
+    seed: int = pydantic.Field(default=0, ge=0)
     id: str | None = None
     ignore: tuple[str, ...] = ()
     columns: dict[str, ColumnConfig] = {}

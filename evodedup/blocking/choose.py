@@ -12,7 +12,7 @@ from evodedup.evidence.bank import prose_columns
 from evodedup.evidence.context import Statistics
 from evodedup.records.clean import Kind
 from evodedup.records.hashing import starts_of_runs
-from evodedup.records.pairs import Pairs, union
+from evodedup.records.pairs import Pairs, pack, union
 
 TAKES_BY_KIND: dict[Kind, tuple[Take, ...]] = {
     "name": ("all", "first 2", "first 4", "last 4"),
@@ -25,6 +25,7 @@ TAKES_BY_KIND: dict[Kind, tuple[Take, ...]] = {
 TIERS = ((1_000_000, 12), (30_000, 6))
 """Keys are chosen for these numbers of records, so many for each. Larger data drops the coarser ones."""
 KEY_COST = 0.5  # sorting by a key costs about as much as scoring this many pairs a record
+DEAREST_KEY = 1  # chance pairs a record, among a million
 STILL_NEEDED = 0.15  # of a match once it is covered; new data has matches that the sample's keys only just miss
 NEEDED_BESIDE_NEIGHBOURS = 0.02
 LEAST_GAIN = 0.001  # of the matches, for a key that makes one pair a record
@@ -37,26 +38,30 @@ ENOUGH_MATCHES = 100  # with fewer, keys that cover them all may still miss many
 ENOUGH_RECALL = 0.9
 
 
-def choose_plan(statistics: Statistics, within: Sequence[bool], matches: Pairs, labelled: int, nearest: int | None) -> Plan:
+def choose_plan(
+    statistics: Statistics, within: Sequence[bool], matches: Pairs, labelled: int, nearest: int | None
+) -> Plan:
     """`matches` are the known true pairs among `labelled` records. `nearest` fixes the number of neighbours."""
     records, per_record = statistics.records, min(len(matches) / max(labelled, 1), MOST_MATCHES_EACH)
+    matches = union([pack(records.first_like[matches.left], records.first_like[matches.right])])
+    matches = matches[matches.left != matches.right]  # identical rows need no key
     matches = matches[np.argsort(matches.draws(records), kind="stable")[:COUNTED_MATCHES]]
     parts, agree = _useful_parts(statistics, matches)
-    options = [(n,) for n in range(len(parts))]
+    options: list[tuple[int, ...]] = [(n,) for n in range(len(parts))]
     options += [(a, b) for a, b in combinations(range(len(parts)), 2) if parts[a].column != parts[b].column]
     covers = np.array([agree[list(option)].all(axis=0) for option in options]).reshape(len(options), len(matches))
     chance = _chance_rates(statistics, parts, options, matches, covers)
     chosen = _cover(covers, chance, np.ones(len(matches)))
     if nearest is None:
-        keys_do = len(matches) >= ENOUGH_MATCHES and covers[chosen].any(axis=0).mean() >= ENOUGH_RECALL
+        keys_do = len(matches) >= ENOUGH_MATCHES and covers[list(chosen)].any(axis=0).mean() >= ENOUGH_RECALL
         nearest = 0 if keys_do and not prose_columns(statistics) else round(NEIGHBOURS + 2 * per_record)
     if nearest:
-        found = union(neighbours(statistics, np.arange(len(records)), within, nearest)).packed()
+        found = union(neighbours(statistics, within, nearest)).packed()
         chosen = _cover(covers, chance, np.where(np.isin(matches.packed(), found), NEEDED_BESIDE_NEIGHBOURS, 1))
     # Single parts come first in `options`. The best order for a block brings matches together and others apart.
-    orders = [parts[n].column for n in np.argsort(-agree.mean(axis=1) * (1 - chance[: len(parts)] ** 0.5), stable=True)]
+    orders = [parts[n].column for n in np.argsort(-agree.sum(axis=1) * (1 - chance[: len(parts)] ** 0.5), stable=True)]
     return Plan(
-        keys=tuple(_key([parts[n] for n in options[option]], orders) for option in chosen),
+        keys=tuple(_key([parts[n] for n in options[option]], orders, optional) for option, optional in chosen.items()),
         neighbours=nearest,
         pairs_per_record=round(1 + 2 * per_record, 1),
     )
@@ -82,7 +87,8 @@ def _chance_rates(
 ) -> np.ndarray:
     """For each option, the share of all pairs that it makes and that are not known to match."""
     records = statistics.records
-    is_counted = records.fingerprint / 2.0**64 <= COUNTED_RECORDS / len(records)
+    is_counted = records.fingerprint / 2.0**64 <= COUNTED_RECORDS / len(records.distinct)
+    is_counted &= records.first_like == np.arange(len(records))
     counted = np.flatnonzero(is_counted)
     hashes = [part.hashes(statistics, counted) for part in parts]
     made = np.array([_pairs_made(key_hashes([hashes[n] for n in option])) for option in options])
@@ -96,22 +102,27 @@ def _pairs_made(hashes: np.ndarray) -> int:
     return int((sizes * (sizes - 1)).sum() // 2)
 
 
-def _cover(covers: np.ndarray, chance: np.ndarray, need: np.ndarray) -> list[int]:
-    """Greedily, the options that meet most of the matches' remaining need for each pair that they make."""
-    chosen, covers, need = list[int](), covers.astype(np.float32), need.astype(np.float32)
+def _cover(covers: np.ndarray, chance: np.ndarray, need: np.ndarray) -> dict[int, bool]:
+    """Greedily, the options that meet most of the matches' remaining need for each pair that they make.
+
+    With each, whether it is too coarse to be used on large data.
+    """
+    chosen, covers, need = dict[int, bool](), covers.astype(np.float32), need.astype(np.float32)
     for records, keys in TIERS:
         cost = KEY_COST + chance * records / 2
         for _ in range(keys):
             gain = covers @ need / len(need)
-            gain[chosen] = 0
+            gain[list(chosen)] = 0
             gain[gain < LEAST_GAIN * np.sqrt(cost)] = 0
             if not gain.any():
                 break
-            chosen.append(int(np.argmax(gain / cost)))
-            need[covers[chosen[-1]] > 0] *= STILL_NEEDED
+            best = int(np.argmax(gain / cost))
+            chosen[best] = cost[best] > KEY_COST + DEAREST_KEY * records / TIERS[0][0]
+            need[covers[best] > 0] *= STILL_NEEDED
     return chosen
 
 
-def _key(parts: list[Part], orders: list[str]) -> Key:
+def _key(parts: list[Part], orders: list[str], optional: bool) -> Key:
     used = {part.column for part in parts}
-    return Key(parts=tuple(parts), sort_by=next((name for name in orders if name not in used), orders[0]))
+    sort_by = next((name for name in orders if name not in used), orders[0])
+    return Key(parts=tuple(parts), sort_by=sort_by, optional=bool(optional))

@@ -17,7 +17,8 @@ from evodedup.records.schema import Strict
 from evodedup.records.table import Column
 
 WIDEST_WINDOW = 100
-NARROWEST_WINDOW = 4  # a key that cannot afford this is too coarse for the data, and is left out
+NARROWEST_WINDOW = 4
+CHEAP_PAIRS = 300_000  # any key may make this many, since scoring them takes a moment
 
 Take = Literal["all", "first 2", "first 4", "first 8", "last 4", "first word", "last word", "first number"]
 
@@ -65,6 +66,8 @@ class Key(Strict):
     parts: tuple[Part, ...] = Field(min_length=1, max_length=4)
     sort_by: str
     """The column that orders a block which is too large for all its pairs."""
+    optional: bool = False
+    """Whether the key is used only on data small enough for its pairs to be cheap."""
 
     def __str__(self) -> str:
         return " + ".join(map(str, self.parts))
@@ -97,7 +100,7 @@ def _alphabetical(column: Column) -> np.ndarray:
     return eight_bytes(data, offsets[:-1], offsets[1:]).byteswap()
 
 
-def arrange(key: Key, statistics: Statistics, members: np.ndarray, budget: float) -> Blocks:
+def arrange(key: Key, statistics: Statistics, members: np.ndarray, pairs_per_record: float) -> Blocks:
     """The key's blocks, with the widest window whose pairs stay within the budget."""
     hashes = key_hashes([part.hashes(statistics, members) for part in key.parts])
     keyed = np.flatnonzero(hashes)
@@ -107,9 +110,11 @@ def arrange(key: Key, statistics: Statistics, members: np.ndarray, budget: float
     # A block of s records has s - d pairs that stand d apart.
     blocks_above = np.bincount(sizes, minlength=WIDEST_WINDOW + 2)[::-1].cumsum()[::-1]
     pairs_within = blocks_above[::-1].cumsum()[::-1][2 : WIDEST_WINDOW + 2].cumsum()
-    window = int(np.searchsorted(pairs_within, budget, side="right"))
-    if window < NARROWEST_WINDOW:
+    budget = CHEAP_PAIRS if key.optional else max(CHEAP_PAIRS, pairs_per_record * len(members))
+    affordable = int(np.searchsorted(pairs_within, budget, side="right"))
+    if key.optional and affordable < NARROWEST_WINDOW:
         return Blocks(members[:0], block[:0], 0, 0)
+    window = max(affordable, NARROWEST_WINDOW)
     shared = sizes[block] > 1
     members, block = members[order[shared]], block[shared]
     walked = np.flatnonzero(sizes[block] > window + 1)

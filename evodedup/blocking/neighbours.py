@@ -20,16 +20,17 @@ LOOKUPS_IN_ALL = 100_000_000  # few records can afford more each
 QUERIES_AT_ONCE = 2_000
 
 
-def neighbours(statistics: Statistics, members: np.ndarray, within: Sequence[bool], count: int) -> list[np.ndarray]:
-    """Packed pairs of each member with its `count` nearest in each source that is searched for it."""
+def neighbours(statistics: Statistics, within: Sequence[bool], count: int) -> list[np.ndarray]:
+    """Packed pairs of each record with its `count` nearest in each source that is searched for it."""
 
     def search_all() -> list[np.ndarray]:
+        members = statistics.records.distinct
         of_source = [members[statistics.records.source[members] == number] for number in range(len(within))]
         searches = [(a, b) for a, b in product(range(len(within)), repeat=2) if a != b or within[a]]
         return [_search(statistics, of_source[a], of_source[b], count) for a, b in searches]
 
     # Training needs them twice: to choose keys for what they miss, and as candidates.
-    return statistics.memo.get((neighbours, members.tobytes(), *within, count), search_all) if count else []
+    return statistics.memo.get((neighbours, *within, count), search_all) if count else []
 
 
 def _search(statistics: Statistics, seekers: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:

@@ -1,10 +1,13 @@
 """Evidence from whole values: equal, equal and rare, or missing."""
 
+from typing import get_args
+
 import numpy as np
 
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.measure import Measure, of_values
 from evodedup.evidence.tokens import rarity
+from evodedup.records.clean import Kind
 from evodedup.records.pairs import Pairs
 from evodedup.records.table import MISSING, Column
 
@@ -26,7 +29,7 @@ def _missing(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> 
     return ((codes[pairs.left] == MISSING) | (codes[pairs.right] == MISSING)).astype(float)
 
 
-EVERY_KIND = ("name", "text", "code", "number", "date", "category")
+EVERY_KIND = get_args(Kind)
 MEASURES = {
     "same": Measure(of_values(_same), EVERY_KIND, 15, "same {}", "different {}"),
     "rare": Measure(of_values(_rare), EVERY_KIND, 20, "same rare {}", "different or common {}"),

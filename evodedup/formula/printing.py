@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, walk
 from evodedup.formula.operators import OPERATORS, Binding, Notation, Operator
+from evodedup.terminal import escape
 
 SCORE = "score"
 WHOLE_RECORD = "record"
@@ -42,13 +43,6 @@ def column_text(name: str) -> str:
     if name.isascii() and name.isidentifier() and not keyword.iskeyword(name) and name != WHOLE_RECORD:
         return name
     return '"' + escape(name.replace("\\", "\\\\").replace('"', '\\"')) + '"'
-
-
-def escape(text: str) -> str:
-    """The text with control characters spelled out, so that it cannot break a line or steer a terminal."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
 
 
 def _leaf_text(leaf: Leaf) -> str:

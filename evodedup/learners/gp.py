@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from evodedup.formula.nodes import Node, weighted_sum
-from evodedup.learners.examples import Examples, T
+from evodedup.learners.examples import Examples
 from evodedup.learners.newton import HIGHEST_BIAS, RIDGE, Fit, fit, log_loss
 from evodedup.learners.task import Learned, Task
 from evodedup.learners.terms import Breeder, Term, seeded
@@ -21,17 +21,19 @@ from evodedup.work import progress
 DOUBTFUL = 4_000  # examples that offspring are screened on
 MOVES_TRIED = 4  # in each generation
 PARENTS = 30
+EXTRA_NODE = 3  # times a term's first node: each is picked from so many that some will fit by luck
+IDLE_WEIGHT = 0.05
 
 
 class Settings(Strict):
-    generations: int = Field(int(T("GEN", 30)), ge=0)
+    generations: int = Field(30, ge=0)
     offspring: int = Field(200, ge=1)
     most_terms: int = Field(12, ge=1, le=100)
-    most_nodes: int = Field(int(T("NODES", 5)), ge=1, le=30)
+    most_nodes: int = Field(5, ge=1, le=30)
     """In one term."""
-    node_penalty: float = Field(T("NP", 1.0), ge=0)
+    node_penalty: float = Field(0.5, ge=0)
     """The log-loss that a node must save."""
-    cost_penalty: float = Field(T("CP", 0.5), ge=0)
+    cost_penalty: float = Field(0.5, ge=0)
     """The log-loss that a microsecond of evidence a pair must save."""
 
 
@@ -62,13 +64,13 @@ class Search:
     def penalty(self, terms: Sequence[Term]) -> float:
         rows = {(leaf.measure, leaf.columns): self.examples.row_of[leaf] for term in terms for leaf in term.leaves}
         microseconds = sum(self.examples.costs[row] for row in rows.values()) / 1000
-        nodes = sum(1 + T("NX", 1) * (term.size - 1) for term in terms)
+        nodes = sum(1 + EXTRA_NODE * (term.size - 1) for term in terms)
         return self.settings.node_penalty * nodes + self.settings.cost_penalty * np.sqrt(microseconds)
 
     def fitted(self, terms: tuple[Term, ...], design: np.ndarray, start: np.ndarray) -> Sum:
         self.tried.add(frozenset(term.node for term in terms))
         found = Sum(terms, design, fit(design, self.examples.match, self.weight, start), self.penalty(terms))
-        if (idle := np.flatnonzero(found.fit.weights[1:] < 0.05)).size:
+        if (idle := np.flatnonzero(found.fit.weights[1:] < IDLE_WEIGHT)).size:
             return self.without(found, idle[0])
         if len(terms) not in self.best or found.loss < self.best[len(terms)].loss:
             self.best[len(terms)] = found
@@ -170,7 +172,7 @@ def validation_loss(total: Sum, examples: Examples) -> float:
 def learn(task: Task, settings: Settings) -> Learned:
     with seeded(task.rng):
         sums = evolve(task.examples, settings)
-    chosen = min(sums, key=lambda total: validation_loss(total, task.examples) + T("VP", 1) * total.penalty)
+    chosen = min(sums, key=lambda total: validation_loss(total, task.examples) + total.penalty)
     bias, *weights = chosen.fit.weights.round(2)
     weighted = [(term.sign * weight, term.node) for term, weight in zip(chosen.terms, weights, strict=True)]
     return Learned(weighted_sum(bias, sorted(weighted, key=lambda item: (item[0] < 0, -abs(item[0])))))

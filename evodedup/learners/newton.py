@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from evodedup.resolve.calibrate import sigmoid
-from evodedup.learners.examples import T
 
-RIDGE = T("RIDGE", 0.05)
+RIDGE = 0.1
 """A prior on each weight that keeps it finite, and spreads it over several terms, when the sample separates cleanly."""
 HIGHEST_BIAS = -2.0  # two records that hold nothing to compare are no match
 MOST_STEPS = 30

@@ -37,7 +37,9 @@ def choose_fields(sources: Sequence[Source], config: Config, entity: str | None)
         if header_key(header) not in taken:
             taken.add(header_key(header))
             wanted[header] = ColumnConfig()
-    chosen = (_field(name, wanted[name], sources, config) for name in sorted(wanted) if header_key(name) not in excluded)
+    chosen = (
+        _field(name, wanted[name], sources, config) for name in sorted(wanted) if header_key(name) not in excluded
+    )
     fields = [field for field in chosen if field]
     if not fields:
         remedy = "Map differing names with `also` in a configuration." if len(sources) > 1 else "Check the file."

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.records.clean import Kind, clean
-from evodedup.records.hashing import combine, hash_strings, number, starts_of_runs
+from evodedup.records.hashing import combine, hash_strings, mix, number, starts_of_runs
 from evodedup.records.schema import Field
 from evodedup.records.source import Source
 from evodedup.work import spread
@@ -60,6 +60,16 @@ class Records:
         return self.columns[names[0]] if names else self.whole
 
     @cached_property
+    def first_like(self) -> np.ndarray:
+        """For each record, the first one of its source with the same cleaned values. That one stands for all."""
+        return np.maximum.accumulate(np.arange(len(self), dtype=np.int32) * starts_of_runs(self.fingerprint))
+
+    @cached_property
+    def distinct(self) -> np.ndarray:
+        """The records that stand for their like."""
+        return np.flatnonzero(starts_of_runs(self.fingerprint)).astype(np.int32)
+
+    @cached_property
     def of_row(self) -> np.ndarray:
         """For each input row, its record."""
         places = np.empty(len(self), np.int32)
@@ -90,7 +100,7 @@ def build_records(sources: Sequence[Source], fields: Sequence[Field], roles: Seq
     """`roles` gives each source's number; sources with the same number are one table."""
     columns = spread(lambda field: build_column(sources, field), fields, "Cleaning")
     source = np.repeat(np.array(roles, np.int16), [len(source) for source in sources])
-    fingerprint = source.astype(np.uint64)
+    fingerprint = mix(source + 1)
     for column in columns:
         fingerprint = combine(fingerprint, column.hashes[column.codes])
     rows = _content_order(sources, source, fingerprint)

@@ -62,11 +62,8 @@ def cluster(
 
 def _mutual_best(ends: Pairs, average: np.ndarray, fingerprint: np.ndarray) -> Pairs:
     """Ties go by a hash, so that a crowd of equals pairs off in few rounds."""
-    left, right = fingerprint[ends.left], fingerprint[ends.right]
-    # Identical records are told apart by their place among their like.
-    twin = np.arange(len(fingerprint), dtype=np.uint64)
-    twin -= np.maximum.accumulate(twin * starts_of_runs(fingerprint))
-    draw = combine(left + twin[ends.left], right + twin[ends.right])
+    draw = combine(fingerprint[ends.left], fingerprint[ends.right])
+    # The second pass parts the rare edges that tie on the hash too.
     for rank in (average.astype(np.uint64) << 32 | draw >> 32, np.arange(len(ends), dtype=np.uint64)):
         rank, best = rank[: len(ends)], np.zeros(len(fingerprint), np.uint64)
         np.maximum.at(best, ends.left, rank)

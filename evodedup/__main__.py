@@ -1,0 +1,3 @@
+from evodedup.cli import main
+
+main()

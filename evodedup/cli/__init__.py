@@ -1,0 +1,41 @@
+"""The command line: it parses, calls the library and prints. Commands import the library late, to keep --help quick."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from evodedup.cli import apply, demo, train
+from evodedup.errors import EvodedupError
+from evodedup.terminal import printable
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    help="Evolve one short, readable formula that finds duplicate records.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (demo.demo, train.train, train.show, apply.apply, apply.score, apply.evaluate):
+    app.command()(command)
+
+
+class Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(printable(record.getMessage()), file=sys.stderr)
+
+
+def main() -> None:
+    log = logging.getLogger("evodedup")
+    log.addHandler(Notices())
+    log.setLevel(logging.INFO)
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        app()
+    except EvodedupError as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits

@@ -1,0 +1,58 @@
+"""The commands that make and show a model."""
+
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from evodedup.cli import options as o
+from evodedup.errors import InputError
+
+
+def train(
+    data: o.DataFiles,
+    output: o.Output,
+    entity: o.Entity = None,
+    labels: o.LabelFile = None,
+    id: o.IdColumn = None,
+    learner: Annotated[str | None, Option(metavar="NAME", help="How to search; gp by default.")] = None,
+    config: o.ConfigFile = None,
+    seed: o.Seed = None,
+    link: Annotated[
+        str | None, Option(metavar="KIND", help="one-to-one, many-to-one, one-to-many or free; else from the labels.")
+    ] = None,
+    within: Annotated[
+        str | None,
+        Option(metavar="N,N", help="The sources, from 1, with duplicates of their own, or none; else from the labels."),
+    ] = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+) -> None:
+    """Evolve a formula from labelled records."""
+    from evodedup import stored, training
+    from evodedup.config import load_config
+    from evodedup.records.inputs import label_source
+    from evodedup.records.write import check_outputs
+    from evodedup.report.summary import verdict
+
+    check_outputs([output], [*data, labels, config])
+    settings = load_config(config, id=id, learner=learner, seed=seed, link=link, within=_numbers(within))
+    label_file = label_source(entity, labels)
+    model = training.train(o.read_all(data, encoding, separator), entity, label_file, settings)
+    stored.save(model, output)
+    print(verdict(model), file=sys.stderr if output == "-" else sys.stdout)
+
+
+def _numbers(text: str | None) -> list[int] | None:
+    try:
+        return None if text is None else [int(part) for part in text.split(",") if text.lower() != "none"]
+    except ValueError:
+        raise InputError(f"--within takes numbers such as 1,2 or the word none, not {text!r}.") from None
+
+
+def show(model: o.ModelFile) -> None:
+    """Print a model's formula, settings and figures."""
+    from evodedup.report.summary import summary
+    from evodedup.stored import load
+
+    print(summary(load(model)))

@@ -1,0 +1,23 @@
+"""Every learner by name. Each is a module with `Settings` and `learn(task, settings)`, imported when asked for."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from evodedup.config import validated
+from evodedup.errors import InputError
+from evodedup.learners.task import Learned, Task
+
+Learner = Callable[[Task], Learned]
+
+LEARNERS = {
+    "gp": "evodedup.learners.gp",
+}
+
+
+def learner(name: str, settings: Mapping[str, Any]) -> Learner:
+    if name not in LEARNERS:
+        raise InputError(f"There is no learner {name!r}. Choose from {', '.join(LEARNERS)}.")
+    module = import_module(LEARNERS[name])
+    return partial(module.learn, settings=validated(module.Settings, settings, f"The settings of {name}"))

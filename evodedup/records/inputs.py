@@ -1,0 +1,49 @@
+"""The forms in which a caller may hand over data and labels."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from evodedup.errors import InputError
+from evodedup.records import labels
+from evodedup.records.ids import Ids
+from evodedup.records.read import read
+from evodedup.records.roles import MOST_SOURCES
+from evodedup.records.source import Source
+from evodedup.records.table import Records
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Table: TypeAlias = "pd.DataFrame | str | PathLike[str] | Source"
+Data: TypeAlias = "Table | Sequence[Table] | Mapping[str, Table]"
+
+
+def as_source(table: Table, name: str) -> Source:
+    return table if isinstance(table, Source) else read(table, name)
+
+
+def as_sources(data: Sequence[Data]) -> list[Source]:
+    """Tables given one by one, in a list, or in a dict that names them."""
+    named: list[tuple[str | None, Any]] = []
+    for item in data:
+        if isinstance(item, Mapping):
+            named += item.items()
+        else:
+            named += [(None, table) for table in (item if isinstance(item, list | tuple) else [item])]
+    if not 1 <= len(named) <= MOST_SOURCES:
+        raise InputError(f"Give from 1 to {MOST_SOURCES} tables, not {len(named)}.")
+    unnamed = [f"data {place + 1}" for place in range(len(named))] if len(named) > 1 else ["data"]
+    return [as_source(table, name or default) for (name, table), default in zip(named, unnamed, strict=True)]
+
+
+def label_source(entity: str | None, file: "Table | None") -> Source | None:
+    if (entity is None) == (file is None):
+        raise InputError("Give the labels in one way: an entity column (--entity) or a table of labels (--labels).")
+    return None if file is None else as_source(file, "labels")
+
+
+def as_labels(entity: str | None, file: Source | None, ids: Ids, records: Records) -> labels.Labels:
+    if file is not None:
+        return labels.from_file(file, ids, records)
+    return labels.from_column(ids.sources, entity or "", records)

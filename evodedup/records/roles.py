@@ -1,0 +1,89 @@
+"""What a model remembers of each source, and telling from it which file is which."""
+
+import logging
+from collections.abc import Sequence
+from itertools import permutations
+from pathlib import PurePath
+
+import numpy as np
+import pyarrow.compute as pc
+import pydantic
+from rapidfuzz.distance import Indel
+
+from evodedup.errors import InputError
+from evodedup.records.ids import require
+from evodedup.records.schema import Field, Strict
+from evodedup.records.source import Source, header_key
+
+log = logging.getLogger("evodedup")
+
+MOST_SOURCES = 60  # clustering keeps a bit for each
+MOST_REORDERED = 7  # every order is tried
+CLEARLY_BETTER = 0.6  # another order must have less than this share of the given order's misfit
+NOISE = 0.5  # misfit that a column shows by chance in one row; it falls with the root of the rows
+NAME_WEIGHT = 0.3
+
+
+class Look(Strict):
+    """How a column looks in one source."""
+
+    header: str
+    filled: float = pydantic.Field(ge=0, le=1)
+    length: float = pydantic.Field(ge=0, lt=1e9)
+
+
+class Role(Strict):
+    name: str
+    within: bool
+    """Whether the source is searched for duplicates of its own."""
+    unique: bool
+    """Whether a cluster takes one record at most from it."""
+    columns: dict[str, Look]
+
+
+def looks(source: Source, fields: Sequence[Field]) -> dict[str, Look]:
+    found = {}
+    for field in fields:
+        if (header := field.header_in(source)) is not None:
+            lengths = pc.binary_length(source.text(header)).to_numpy()
+            filled = np.count_nonzero(lengths)
+            share, length = filled / max(len(source), 1), lengths.sum() / max(filled, 1)
+            found[field.name] = Look(header=header, filled=round(share, 3), length=round(length, 1))
+    return found
+
+
+def assign_roles(sources: Sequence[Source], roles: Sequence[Role], fields: Sequence[Field]) -> list[int]:
+    """For each source, its role. A model of one table takes several files as parts of one."""
+    if len(roles) > 1 and len(sources) != len(roles):
+        names = ", ".join(role.name for role in roles)
+        raise InputError(f"The model links {len(roles)} sources (it learned from {names}), but got {len(sources)}.")
+    order = list(range(len(sources))) if len(roles) > 1 else [0] * len(sources)
+    if 1 < len(roles) <= MOST_REORDERED and all(map(len, sources)):
+        misfits = np.array([_misfits(source, roles, fields) for source in sources])
+        best = list(min(permutations(order), key=lambda other: misfits[order, other].sum()))
+        noise = NOISE * len(fields) / np.sqrt(min(map(len, sources)))
+        if misfits[order, best].sum() + noise < CLEARLY_BETTER * misfits.trace():
+            order = best
+            taken = (f"{s.name} for {roles[n].name}" for s, n in zip(sources, order, strict=True))
+            log.warning("The sources come in another order than at training. Taking %s.", " and ".join(taken))
+    for source, number in zip(sources, order, strict=True):
+        for field in fields:
+            if field.name in roles[number].columns and field.header_in(source) is None:
+                require(source, field.name, "The model needs it: rename the column, or train without it.")
+    return order
+
+
+def _misfits(source: Source, roles: Sequence[Role], fields: Sequence[Field]) -> list[float]:
+    def misfit(now: Look | None, then: Look | None) -> float:
+        if now is None or then is None:
+            return float(now is not then)
+        lengths = min(now.filled, then.filled) * abs(np.log((now.length + 1) / (then.length + 1)))
+        return abs(now.filled - then.filled) + lengths + (header_key(now.header) != header_key(then.header))
+
+    seen, name = looks(source, fields), PurePath(source.name).name
+    return [
+        sum(misfit(seen.get(field.name), role.columns.get(field.name)) for field in fields)
+        # A DataFrame is named after its place in the call, which says nothing.
+        + NAME_WEIGHT * Indel.normalized_distance(name, role.name) * (source.frame is None)
+        for role in roles
+    ]

@@ -1,0 +1,13 @@
+"""Keeping users' text from steering a terminal."""
+
+
+def escape(text: str) -> str:
+    """The text on one line, with control characters spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def printable(text: str) -> str:
+    """The same for text of several lines."""
+    return "\n".join(map(escape, text.split("\n")))

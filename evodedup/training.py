@@ -1,0 +1,187 @@
+"""From labelled sources to a model."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from evodedup.blocking.choose import choose_plan
+from evodedup.blocking.plan import Plan, candidates, searched
+from evodedup.config import Config
+from evodedup.errors import InputError
+from evodedup.evidence.bank import offer
+from evodedup.evidence.context import Context, Statistics
+from evodedup.formula.nodes import Node
+from evodedup.formula.printing import to_text
+from evodedup.learners.examples import Examples, build_examples
+from evodedup.learners.registry import Learner, learner
+from evodedup.learners.task import Task
+from evodedup.records.ids import read_ids
+from evodedup.records.inputs import as_labels
+from evodedup.records.labels import UNLABELLED, Labels
+from evodedup.records.pairs import Pairs
+from evodedup.records.profile import choose_fields, giveaways
+from evodedup.records.roles import Role, looks
+from evodedup.records.schema import Field
+from evodedup.records.source import Source
+from evodedup.records.table import Records, build_records
+from evodedup.resolve.calibrate import Calibration, summarise
+from evodedup.resolve.link import choose_unique, choose_within, stated_unique
+from evodedup.resolve.matcher import calibrated, clusters_of, digest
+from evodedup.resolve.quality import Quality, blocking_recall, quality
+from evodedup.stored import Stored, Training
+
+log = logging.getLogger("evodedup")
+
+FOLDS = 4
+REPORTED_FOLD = 0
+FEWEST_TO_HOLD_OUT = 8  # entities with duplicates
+THRESHOLD = 0.45
+"""F1 gains from every pair whose probability is above half the F1 itself."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    formula: Node
+    calibration: Calibration
+    threshold: float
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that is prepared once, whichever learner is run and however often."""
+
+    sources: Sequence[Source]
+    config: Config
+    fields: list[Field]
+    labels: Labels
+    within: list[bool]
+    folds: np.ndarray
+    """For each record. The blocking plan is chosen without the entities of REPORTED_FOLD."""
+    plan: Plan
+    context: Context
+    blocking_recall: float
+    examples: Examples
+
+    def fit(self, learn: Learner, seed: int, held_out: int | None = None) -> Fitted:
+        """A calibrated formula from all the labels, or from those outside one fold."""
+        examples = self.examples if held_out is None else self.examples[self.examples.share_in(held_out) == 0]
+        learned = learn(Task(examples, self.context, np.random.default_rng(seed)))
+        calibration = Calibration(boundary=learned.boundary, slope=learned.slope)
+        if not learned.adapts:
+            return Fitted(learned.formula, calibration, 0.5)
+        log_odds = calibration.log_odds(examples.score(learned.formula).astype(float))
+        records = self._labels_outside(held_out).count()
+        sample = summarise(log_odds, examples.match, examples.count, records, digest(learned.formula))
+        return Fitted(learned.formula, calibration.model_copy(update={"sample": sample}), THRESHOLD)
+
+    def validate(self, fitted: Fitted, held_out: int) -> Quality:
+        """How the whole pipeline does on the entities of the fold that `fitted` did not see."""
+        probability = self._probability(fitted)
+        unique = self._unique(probability, fitted.threshold, self._labels_outside(held_out))
+        clusters = clusters_of(self.context, probability, fitted.threshold, unique)
+        return quality(clusters, self.labels, self.context.records.source, self.within, self.folds == held_out)
+
+    def stored(self, fitted: Fitted, learner_name: str, held_out: Quality | None) -> Stored:
+        is_linking = not all(self.within)
+        unique = self._unique(self._probability(fitted), fitted.threshold, self.labels) if is_linking else None
+        roles = zip(self.sources, self.within, unique or [False] * len(self.sources), strict=True)
+        return Stored(
+            formula=tuple(to_text(fitted.formula).split("\n")),
+            threshold=fitted.threshold,
+            calibration=fitted.calibration,
+            id=self.config.id,
+            columns=tuple(self.fields),
+            sources=tuple(
+                Role(name=PurePath(source.name).name, within=within, unique=unique, columns=looks(source, self.fields))
+                for source, within, unique in roles
+            ),
+            blocking=self.plan,
+            training=Training(
+                learner=learner_name,
+                seed=self.config.seed,
+                labelled_records=self.labels.count(),
+                blocking_recall=self.blocking_recall,
+                held_out=held_out,
+            ),
+        )
+
+    def _labels_outside(self, fold: int | None) -> Labels:
+        return self.labels if fold is None else self.labels.only(self.folds != fold)
+
+    def _probability(self, fitted: Fitted) -> np.ndarray:
+        return calibrated(fitted.formula, fitted.calibration, self.context).floored()
+
+    def _unique(self, probability: np.ndarray, threshold: float, labels: Labels) -> list[bool]:
+        records = self.context.records
+
+        def f1(unique: list[bool]) -> float:
+            clusters = clusters_of(self.context, probability, threshold, unique)
+            return quality(clusters, labels, records.source, self.within).f1
+
+        return stated_unique(self.config, records.sources) or choose_unique(labels, records, self.within, f1)
+
+
+def train(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> Stored:
+    """Learns twice: without one fold, for figures that the search did not fit, and then from all the labels."""
+    learn = learner(config.learner, config.settings)
+    with threadpool_limits(1, "blas"):  # how a sum is split among threads changes its last bits
+        study, held_out = prepare(sources, entity, label_file, config), None
+        if _can_hold_out(study.labels):
+            held_out = study.validate(study.fit(learn, config.seed, REPORTED_FOLD), REPORTED_FOLD)
+        return study.stored(study.fit(learn, config.seed), config.learner, held_out)
+
+
+def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> Study:
+    fields, records, labels = _labelled_records(sources, entity, label_file, config)
+    log.info("Columns: %s.", ", ".join(f"{field.name} ({field.kind})" for field in fields))
+    within, statistics = choose_within(labels, records, config), Statistics(records)
+    matches = _searched_matches(labels, records, within, (label_file or sources[0]).name)
+    folds = labels.folds(FOLDS, np.random.default_rng(config.seed))
+    seen = labels.only(folds != REPORTED_FOLD) if _can_hold_out(labels) else labels
+    plan = choose_plan(statistics, within, matches[seen.is_match(matches)], seen.count(), config.blocking.neighbours)
+    context = Context(statistics, candidates(plan, statistics, within))
+    recall = blocking_recall(context, matches)
+    log.info("They hold %.1f%% of the %s labelled matches.", 100 * recall, f"{len(matches):,}")
+    leaves = offer(statistics, records.sources > 1 if config.rivals is None else config.rivals)
+    examples = build_examples(context, within, labels, folds, leaves)
+    return Study(sources, config, fields, labels, within, folds, plan, context, recall, examples)
+
+
+def _labelled_records(
+    sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config
+) -> tuple[list[Field], Records, Labels]:
+    for source in sources:
+        if not len(source):
+            raise InputError(f"{source.name} has no rows to learn from.")
+    ids, fields = read_ids(sources, config.id), choose_fields(sources, config, entity)
+    while True:
+        records = build_records(sources, fields, range(len(sources)))
+        labels = as_labels(entity, label_file, ids, records)
+        reasons = {name: reason for name, reason in giveaways(records, labels).items() if name not in config.columns}
+        if not reasons:
+            return fields, records, labels
+        for name, reason in reasons.items():
+            log.warning("Left out %s, which %s. To keep it, name it under [columns] in a configuration.", name, reason)
+        fields = [field for field in fields if field.name not in reasons]
+
+
+def _searched_matches(labels: Labels, records: Records, within: list[bool], where: str) -> Pairs:
+    matches = labels.matches()
+    matches = matches[searched(matches, records.source, within)]
+    entities = len(np.unique(labels.entity[labels.entity != UNLABELLED]))
+    has_others = entities > 1 if labels.pairs is None else not labels.is_match(labels.pairs).all()
+    if len(matches) and has_others:
+        return matches
+    counts = f"{labels.count():,} labelled records of {entities:,} entities"
+    if labels.pairs is not None:
+        counts = f"{len(matches):,} matches among {len(labels.pairs):,} labelled pairs"
+    lacking = "non-matches" if len(matches) else "matches"
+    raise InputError(f"{where}: the labels hold no {lacking} ({counts}). Learning needs some of both.")
+
+
+def _can_hold_out(labels: Labels) -> bool:
+    return (np.bincount(labels.entity + 1)[1:] > 1).sum() >= FEWEST_TO_HOLD_OUT
