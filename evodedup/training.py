@@ -18,7 +18,7 @@ from evodedup.formula.nodes import Node
 from evodedup.formula.printing import to_text
 from evodedup.learners.examples import Examples, build_examples
 from evodedup.learners.registry import Learner, learner
-from evodedup.learners.task import Task
+from evodedup.learners.task import Budget, Step, Task
 from evodedup.records.ids import read_ids
 from evodedup.records.inputs import as_labels
 from evodedup.records.labels import UNLABELLED, Labels
@@ -48,6 +48,7 @@ class Fitted:
     formula: Node
     calibration: Calibration
     threshold: float
+    history: tuple[Step, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -66,17 +67,17 @@ class Study:
     blocking_recall: float
     examples: Examples
 
-    def fit(self, learn: Learner, seed: int, held_out: int | None = None) -> Fitted:
+    def fit(self, learn: Learner, seed: int, held_out: int | None = None, budget: Budget | None = None) -> Fitted:
         """A calibrated formula from all the labels, or from those outside one fold."""
         examples = self.examples if held_out is None else self.examples[self.examples.share_in(held_out) == 0]
-        learned = learn(Task(examples, self.context, np.random.default_rng(seed)))
+        learned = learn(Task(examples, self.context, np.random.default_rng(seed), budget))
         calibration = Calibration(boundary=learned.boundary, slope=learned.slope)
         if not learned.adapts:
-            return Fitted(learned.formula, calibration, 0.5)
+            return Fitted(learned.formula, calibration, 0.5, learned.history)
         log_odds = calibration.log_odds(examples.score(learned.formula).astype(float))
         records = self._labels_outside(held_out).count()
         sample = summarise(log_odds, examples.match, examples.count, records, digest(learned.formula))
-        return Fitted(learned.formula, calibration.model_copy(update={"sample": sample}), THRESHOLD)
+        return Fitted(learned.formula, calibration.model_copy(update={"sample": sample}), THRESHOLD, learned.history)
 
     def validate(self, fitted: Fitted, held_out: int) -> Quality:
         """How the whole pipeline does on the entities of the fold that `fitted` did not see."""

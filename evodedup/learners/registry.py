@@ -13,6 +13,11 @@ Learner = Callable[[Task], Learned]
 
 LEARNERS = {
     "gp": "evodedup.learners.gp",
+    "gp-classic": "evodedup.learners.gp_classic",
+    "pso": "evodedup.learners.pso",
+    "pso-local": "evodedup.learners.pso_local",
+    "bat": "evodedup.learners.bat",
+    "logistic": "evodedup.learners.logistic",
 }
 
 

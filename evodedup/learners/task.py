@@ -1,6 +1,9 @@
 """What a learner is given, and what it returns."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from time import thread_time
 
 import numpy as np
 
@@ -10,10 +13,29 @@ from evodedup.learners.examples import Examples
 
 
 @dataclass(frozen=True)
+class Budget:
+    """Replaces a searching learner's own stopping rule. It stops after the round in which either limit is reached."""
+
+    evaluations: int | None = None
+    """Candidate formulas scored."""
+    seconds: float | None = None
+    """Of processor time, so that runs which share a core still get the same."""
+
+
+@dataclass(frozen=True)
+class Step:
+    evaluations: int
+    seconds: float
+    f1: float
+    """The best so far, on the training examples."""
+
+
+@dataclass(frozen=True)
 class Task:
     examples: Examples
     context: Context
     rng: np.random.Generator
+    budget: Budget | None = None
 
 
 @dataclass(frozen=True)
@@ -25,3 +47,34 @@ class Learned:
     """Log-odds for each unit of score."""
     adapts: bool = True
     """Whether the odds follow the data at hand. A method with a fixed boundary keeps it."""
+    history: tuple[Step, ...] = ()
+    """Empty unless the learner searches."""
+
+
+@dataclass(frozen=True)
+class Meter:
+    """Keeps a search to its budget, and its history. Loop over `rounds`, and `record` in each."""
+
+    budget: Budget | None
+    started: float = field(default_factory=thread_time)
+    steps: list[Step] = field(default_factory=lambda: [Step(0, 0, 0)])
+
+    def rounds(self, own: int) -> Iterator[int]:
+        """0, 1, 2 and so on: `own` of them without a budget, else until it is spent, and at least one."""
+        if self.budget is None or self.budget == Budget():
+            yield from range(own)
+            return
+        evaluations, seconds = (np.inf if n is None else n for n in (self.budget.evaluations, self.budget.seconds))
+        for number in count():
+            yield number
+            if self.steps[-1].evaluations >= evaluations or thread_time() - self.started >= seconds:
+                return
+
+    def record(self, evaluations: int, f1: float) -> None:
+        """Notes that so many more formulas were scored, of which the best reached `f1`."""
+        last = self.steps[-1]
+        self.steps.append(Step(last.evaluations + evaluations, thread_time() - self.started, max(last.f1, float(f1))))
+
+    @property
+    def history(self) -> tuple[Step, ...]:
+        return tuple(self.steps[1:])

@@ -1,0 +1,30 @@
+"""Fitting scikit-learn's classifiers to examples, and writing their weights as formulas."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from evodedup.formula.nodes import Node, weighted_sum
+from evodedup.learners.examples import Examples
+from evodedup.learners.odds import blank_value
+
+DECIMALS = 3
+
+
+def fitted(estimator: Any, examples: Examples) -> Any:
+    """Fits to the examples and one more: a pair with nothing to compare, which is no match."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    rows = np.vstack([examples.values.T, [blank_value(leaf) for leaf in examples.leaves]])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # a limit on the steps is a setting, not a fault
+        return estimator.fit(rows, np.r_[examples.match, False], sample_weight=np.r_[examples.weight, 1])
+
+
+def linear(bias: float, weights: np.ndarray, nodes: Sequence[Node]) -> Node:
+    """The weighted sum, heaviest first, without the nodes whose weight rounds to nothing."""
+    weights = weights.astype(float).round(DECIMALS)
+    heaviest = np.argsort(-abs(weights), kind="stable")[: np.count_nonzero(weights)]
+    return weighted_sum(round(float(bias), DECIMALS), [(weights[place], nodes[place]) for place in heaviest])

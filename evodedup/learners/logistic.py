@@ -1,0 +1,20 @@
+"""The control: logistic regression on all the evidence, with no search."""
+
+from pydantic import Field
+
+from evodedup.learners.estimators import fitted, linear
+from evodedup.learners.odds import guarded
+from evodedup.learners.task import Learned, Task
+from evodedup.records.schema import Strict
+
+
+class Settings(Strict):
+    ridge: float = Field(0.1, ge=1e-6, le=1e6)
+    """The penalty on squared weights; scikit-learn's C is its inverse."""
+
+
+def learn(task: Task, settings: Settings) -> Learned:
+    from sklearn.linear_model import LogisticRegression
+
+    model = fitted(LogisticRegression(C=1 / settings.ridge, solver="newton-cholesky"), task.examples)
+    return guarded(Learned(linear(model.intercept_[0], model.coef_[0], task.examples.leaves)))
