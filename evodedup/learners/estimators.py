@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from evodedup.formula.nodes import Node, weighted_sum
 from evodedup.learners.examples import Examples
@@ -15,8 +16,6 @@ DECIMALS = 3
 
 def fitted(estimator: Any, examples: Examples) -> Any:
     """Fits to the examples and one more: a pair with nothing to compare, which is no match."""
-    from sklearn.exceptions import ConvergenceWarning
-
     rows = np.vstack([examples.values.T, [blank_value(leaf) for leaf in examples.leaves]])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # a limit on the steps is a setting, not a fault

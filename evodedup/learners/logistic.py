@@ -1,6 +1,7 @@
 """The control: logistic regression on all the evidence, with no search."""
 
 from pydantic import Field
+from sklearn.linear_model import LogisticRegression
 
 from evodedup.learners.estimators import fitted, linear
 from evodedup.learners.odds import guarded
@@ -14,7 +15,5 @@ class Settings(Strict):
 
 
 def learn(task: Task, settings: Settings) -> Learned:
-    from sklearn.linear_model import LogisticRegression
-
     model = fitted(LogisticRegression(C=1 / settings.ridge, solver="newton-cholesky"), task.examples)
     return guarded(Learned(linear(model.intercept_[0], model.coef_[0], task.examples.leaves)))

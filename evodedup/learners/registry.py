@@ -1,5 +1,6 @@
 """Every learner by name. Each is a module with `Settings` and `learn(task, settings)`, imported when asked for."""
 
+import random
 from collections.abc import Callable, Mapping
 from functools import partial
 from importlib import import_module
@@ -24,5 +25,7 @@ LEARNERS = {
 def learner(name: str, settings: Mapping[str, Any]) -> Learner:
     if name not in LEARNERS:
         raise InputError(f"There is no learner {name!r}. Choose from {', '.join(LEARNERS)}.")
+    state = random.getstate()
     module = import_module(LEARNERS[name])
+    random.setstate(state)  # merely importing scikit-learn draws from the caller's generator
     return partial(module.learn, settings=validated(module.Settings, settings, f"The settings of {name}"))
