@@ -24,14 +24,17 @@ TAKES_BY_KIND: dict[Kind, tuple[Take, ...]] = {
 }
 TIERS = ((1_000_000, 12), (30_000, 6))
 """Keys are chosen for these numbers of records, so many for each. Larger data drops the coarser ones."""
-KEY_COST = 0.5  # sorting by a key costs about as much as scoring this many pairs a record
-DEAREST_KEY = 1  # chance pairs a record, among a million
-STILL_NEEDED = 0.15  # of a match once it is covered; new data has matches that the sample's keys only just miss
+PRIOR_PAIRS = 0.5
+KEY_COST = 0.2  # sorting by a key costs about as much as scoring this many pairs a record
+CERTAIN_KEYS = 6  # are used whatever the size of the data
+WORTHWHILE = 0.01  # of the matches, for each pair a record that a key costs among a million records
+STILL_NEEDED = 0.05  # of a match once it is covered; new data has matches that the sample's keys only just miss
 NEEDED_BESIDE_NEIGHBOURS = 0.02
 LEAST_GAIN = 0.001  # of the matches, for a key that makes one pair a record
 MOST_MATCHES_EACH = 50
 MOST_PARTS = 48
 COUNTED_RECORDS = 10_000
+ENOUGH_MATCHED = 0.1  # of the records, for chance to be counted among the matched ones alone
 COUNTED_MATCHES = 10_000
 NEIGHBOURS = 10
 ENOUGH_MATCHES = 100  # with fewer, keys that cover them all may still miss many in new data
@@ -87,13 +90,20 @@ def _chance_rates(
 ) -> np.ndarray:
     """For each option, the share of all pairs that it makes and that are not known to match."""
     records = statistics.records
-    is_counted = records.fingerprint / 2.0**64 <= COUNTED_RECORDS / len(records.distinct)
-    is_counted &= records.first_like == np.arange(len(records))
+    # Among other records there may be matches that are not known, which would pass for chance.
+    is_counted = np.zeros(len(records), bool)
+    is_counted[matches.left] = is_counted[matches.right] = True
+    if is_counted.sum() < min(COUNTED_RECORDS, len(records.distinct)) * ENOUGH_MATCHED:
+        is_counted[records.distinct] = True
+    is_counted &= records.fingerprint / 2.0**64 <= COUNTED_RECORDS / is_counted.sum()
     counted = np.flatnonzero(is_counted)
     hashes = [part.hashes(statistics, counted) for part in parts]
     made = np.array([_pairs_made(key_hashes([hashes[n] for n in option])) for option in options])
     by_chance = made - covers[:, is_counted[matches.left] & is_counted[matches.right]].sum(axis=1)
-    return by_chance / max(len(counted) * (len(counted) - 1) / 2, 1)
+    all_pairs = max(len(counted) * (len(counted) - 1) / 2, 1)
+    # A fine key makes a handful of chance pairs in a sample, or none. Its parts, taken as independent, tell more.
+    expected = np.array([np.prod((by_chance[list(option)] + 0.5) / all_pairs) for option in options])
+    return (by_chance + PRIOR_PAIRS) / (all_pairs + PRIOR_PAIRS / expected)
 
 
 def _pairs_made(hashes: np.ndarray) -> int:
@@ -117,7 +127,9 @@ def _cover(covers: np.ndarray, chance: np.ndarray, need: np.ndarray) -> dict[int
             if not gain.any():
                 break
             best = int(np.argmax(gain / cost))
-            chosen[best] = cost[best] > KEY_COST + DEAREST_KEY * records / TIERS[0][0]
+            chosen[best] = len(chosen) >= CERTAIN_KEYS and gain[best] < WORTHWHILE * (
+                KEY_COST + chance[best] * TIERS[0][0] / 2
+            )
             need[covers[best] > 0] *= STILL_NEEDED
     return chosen
 

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.tokens import digits, words
-from evodedup.records.hashing import combine, eight_bytes, hash_strings, starts_of_runs, utf8
+from evodedup.records.hashing import combine, eight_bytes, hash_strings, sort_order, starts_of_runs, utf8
 from evodedup.records.pairs import within_groups
 from evodedup.records.schema import Strict
 from evodedup.records.table import Column
@@ -104,7 +104,7 @@ def arrange(key: Key, statistics: Statistics, members: np.ndarray, pairs_per_rec
     """The key's blocks, with the widest window whose pairs stay within the budget."""
     hashes = key_hashes([part.hashes(statistics, members) for part in key.parts])
     keyed = np.flatnonzero(hashes)
-    order = keyed[np.argsort(hashes[keyed])]
+    order = keyed[sort_order(hashes[keyed])]
     block = np.cumsum(starts_of_runs(hashes[order]), dtype=np.int32)
     sizes = np.bincount(block)
     # A block of s records has s - d pairs that stand d apart.

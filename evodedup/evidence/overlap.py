@@ -59,8 +59,8 @@ def _measures(name: str, cut: Cut, noun: str, cost: float) -> dict[str, Measure]
 
 
 MEASURES = (
-    _measures("word", cuts.words, "words", 200)
-    | _measures("gram", cuts.grams, "letter triples", 500)
-    | _measures("digit", cuts.digits, "numbers", 150)
-    | _measures("code", cuts.codes, "codes", 150)
+    _measures("word", cuts.words, "words", 400)
+    | _measures("gram", cuts.grams, "letter triples", 1000)
+    | _measures("digit", cuts.digits, "numbers", 250)
+    | _measures("code", cuts.codes, "codes", 300)
 )

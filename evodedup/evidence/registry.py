@@ -66,10 +66,10 @@ def mean_length(column: Column) -> float:
 
 
 def cost(leaf: Leaf, statistics: Statistics) -> float:
-    """Rough nanoseconds a pair."""
+    """Rough nanoseconds a pair. A whole number, so that the order of a sum of costs changes nothing."""
     measure = MEASURES[leaf.measure]
     length = statistics.derived(leaf.columns, mean_length) if measure.grows_with_length else 0
-    return measure.cost * max(length / TYPICAL_LENGTH, 1) * (2 if leaf.view in RIVAL_VIEWS else 1)
+    return round(measure.cost * max(length / TYPICAL_LENGTH, 1))
 
 
 def describe(leaf: Leaf) -> str:

@@ -1,6 +1,7 @@
 """Evidence from how values are spelled."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -10,71 +11,96 @@ from rapidfuzz.process import cpdist
 
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.measure import Compare, Measure, of_values
+from evodedup.records.hashing import code_points, mix
 from evodedup.records.pairs import Pairs
 from evodedup.records.table import MISSING, Column
-
-Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]
+from evodedup.work import batches
 
 LONGEST = 255  # characters compared; time grows with the square of the length
 MOST_SLIPS = 2
+VALUES_AT_ONCE = 16_384
+BITS = np.uint64(1) << (mix(np.arange(256)) >> 58)
 
 
-def _heads(column: Column) -> pa.Array:
-    is_long = pc.max(pc.binary_length(column.values)).as_py() > LONGEST
-    return pc.utf8_slice_codeunits(column.values, 0, LONGEST) if is_long else column.values
+@dataclass(frozen=True)
+class Spellings:
+    """A column's values, with enough about each to settle most pairs without reading them."""
+
+    values: pa.Array
+    length: np.ndarray
+    initial: np.ndarray
+    outline: np.ndarray
+    """A bit for each two characters that stand side by side, in either order. One slip clears two bits at most."""
+
+    def strings(self, codes: np.ndarray) -> np.ndarray:
+        return self.values.take(codes).to_numpy(zero_copy_only=False)
 
 
-def _strings(statistics: Statistics, columns: tuple[str, ...], codes: np.ndarray) -> np.ndarray:
-    return statistics.derived(columns, _heads).take(codes).to_numpy(zero_copy_only=False)
+def _spellings(column: Column) -> Spellings:
+    values, length = column.values, pc.utf8_length(column.values).to_numpy()
+    if length.max() > LONGEST:
+        values, length = pc.utf8_slice_codeunits(values, 0, LONGEST), np.minimum(length, LONGEST)
+    initials, outlines = [], []
+    for part in batches(len(values), VALUES_AT_ONCE):
+        points = code_points(pc.binary_join_element_wise("", values[part], "", " ")).astype(np.uint8, copy=False)
+        starts, scrambled = np.cumsum(length[part] + 2) - length[part] - 2, points * (points * 74 + 11)
+        initials.append(points[starts + 1])
+        outlines.append(np.bitwise_or.reduceat(BITS.take(scrambled[:-1] ^ scrambled[1:]), starts) | BITS[0])
+    return Spellings(values, length, np.concatenate(initials), np.concatenate(outlines))
+
+
+Scorer = Callable[[Spellings, np.ndarray, Spellings, np.ndarray], np.ndarray]
 
 
 def _spelled(scorer: Scorer) -> Compare:
     def compare(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
-        result, unequal = np.ones(len(one)), np.flatnonzero(one != other)
-        result[unequal] = scorer(*(_strings(statistics, columns, codes[unequal]) for codes in (one, other)))
+        result, unequal, spellings = (
+            np.ones(len(one)),
+            np.flatnonzero(one != other),
+            statistics.derived(columns, _spellings),
+        )
+        result[unequal] = scorer(spellings, one[unequal], spellings, other[unequal])
         return result
 
     return of_values(compare)
 
 
-def _edits(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return cpdist(one, other, scorer=Levenshtein.normalized_similarity, dtype=np.float64)
+def _edits(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.ndarray:
+    return cpdist(a.strings(one), b.strings(other), scorer=Levenshtein.normalized_similarity, dtype=np.float64)
 
 
-def _jaro(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return cpdist(one, other, scorer=JaroWinkler.normalized_similarity, dtype=np.float64)
+def _jaro(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.ndarray:
+    return cpdist(a.strings(one), b.strings(other), scorer=JaroWinkler.normalized_similarity, dtype=np.float64)
 
 
-def _typos(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+def _typos(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.ndarray:
     """1 for no slip of the finger, 2/3 for one, 1/3 for two. Exchanging two neighbours is one slip."""
-    slips = cpdist(one, other, scorer=Levenshtein.distance, score_cutoff=2 * MOST_SLIPS, dtype=np.int32)
-    # Counting exchanges is several times slower, and can at most halve the distance.
-    near = np.flatnonzero((slips > 1) & (slips <= 2 * MOST_SLIPS))
-    slips[near] = cpdist(one[near], other[near], scorer=DamerauLevenshtein.distance, dtype=np.int32)
-    return np.maximum(1 - slips / (MOST_SLIPS + 1), 0)
+    result, first, second = np.zeros(len(one)), a.outline[one], b.outline[other]
+    cleared = np.maximum(np.bitwise_count(first & ~second), np.bitwise_count(second & ~first))
+    near = np.flatnonzero(cleared <= 2 * MOST_SLIPS)
+    near = near[abs(a.length[one[near]] - b.length[other[near]]) <= MOST_SLIPS]
+    slips = cpdist(a.strings(one[near]), b.strings(other[near]), scorer=DamerauLevenshtein.distance, dtype=np.int32)
+    result[near] = np.maximum(1 - slips / (MOST_SLIPS + 1), 0)
+    return result
 
 
-def _lengths(column: Column) -> np.ndarray:
-    return np.minimum(pc.utf8_length(column.values).to_numpy(), LONGEST)
-
-
-def _starts(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
+def _starts(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.ndarray:
     """The share of the shorter value that also starts the longer: 1 for an initial or a cut-off value."""
-    result, unequal = np.ones(len(one)), np.flatnonzero(one != other)
-    one, other, lengths = one[unequal], other[unequal], statistics.derived(columns, _lengths)
-    shared = cpdist(*(_strings(statistics, columns, codes) for codes in (one, other)), scorer=Prefix.similarity)
-    result[unequal] = shared / np.minimum(lengths[one], lengths[other])
+    result, near = np.zeros(len(one)), np.flatnonzero(a.initial[one] == b.initial[other])
+    one, other = one[near], other[near]
+    shared = cpdist(a.strings(one), b.strings(other), scorer=Prefix.similarity, dtype=np.int32)
+    result[near] = shared / np.minimum(a.length[one], b.length[other])
     return result
 
 
 def _swapped(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
-    """How well each record's first column is spelled like the other record's second."""
+    """How far each record's first column is the other record's second, but for typos."""
     result = np.full(len(pairs), np.nan)
+    a, b = (statistics.derived((name,), _spellings) for name in columns)
     first, second = (statistics.records.columns[name].codes for name in columns)
     for one, other in ((first[pairs.left], second[pairs.right]), (first[pairs.right], second[pairs.left])):
-        at = np.flatnonzero((one != MISSING) & (other != MISSING))
-        alike = _edits(_strings(statistics, columns[:1], one[at]), _strings(statistics, columns[1:], other[at]))
-        result[at] = np.fmin(result[at], alike)
+        at = np.flatnonzero((one != MISSING) & (other != MISSING) & (result != 0))
+        result[at] = np.fmin(result[at], _typos(a, one[at], b, other[at]))
     return result
 
 
@@ -82,15 +108,15 @@ MEASURES = {
     "edits": Measure(
         _spelled(_edits),
         ("name", "text", "code", "date"),
-        200,
+        350,
         "{} spelled alike",
         "{} spelled differently",
         grows_with_length=True,
     ),
-    "jaro": Measure(_spelled(_jaro), ("name",), 220, "{} has like letters", "{} has other letters"),
+    "jaro": Measure(_spelled(_jaro), ("name",), 350, "{} has like letters", "{} has other letters"),
     "typos": Measure(
-        _spelled(_typos), ("name", "code", "date"), 250, "same {} but for typos", "{} differs beyond typos"
+        _spelled(_typos), ("name", "text", "code", "date"), 70, "same {} but for typos", "{} differs beyond typos"
     ),
-    "starts": Measure(of_values(_starts), ("name", "text", "code"), 150, "{} starts alike", "{} starts differently"),
-    "swapped": Measure(_swapped, ("name",), 700, "{} and {} swapped", "{} and {} not swapped", arity=2),
+    "starts": Measure(_spelled(_starts), ("name", "text", "code"), 80, "{} starts alike", "{} starts differently"),
+    "swapped": Measure(_swapped, ("name",), 90, "{} and {} swapped", "{} and {} not swapped", arity=2),
 }

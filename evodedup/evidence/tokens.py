@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evodedup.records.hashing import hash_spans, starts_of_runs, utf8
+from evodedup.records.hashing import code_points, hash_spans, starts_of_runs, utf8
 from evodedup.records.table import Column
 from evodedup.work import batches
 
@@ -56,7 +56,7 @@ def codes(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 def grams(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Every three characters in a row, without hyphens and with a space at each end of the value."""
     padded = pc.binary_join_element_wise("", pc.replace_substring(values, "-", ""), "", " ")
-    points = np.frombuffer(utf8(padded)[0].tobytes().decode().encode("utf-32-le"), np.uint32).astype(np.uint64)
+    points = code_points(padded).astype(np.uint64)
     owners = np.repeat(np.arange(len(values)), pc.utf8_length(padded).to_numpy())
     is_gram = (owners[:-2] == owners[2:]) & ((points[1:-1] != ord(" ")) | (points[2:] != ord(" ")))
     is_gram &= (points[1:-1] != ord(" ")) | (points[:-2] != ord(" "))

@@ -19,6 +19,8 @@ MOST_MATCHES = 6_000
 HARDEST_OTHERS = 2_000
 ORPHAN_SHARE = 0.3
 NEARLY_BEST = 0.1
+CHIMERAS = 2_000
+CHIMERA_WEIGHT = 6  # of all together, in pairs
 STRANGERS = 1_000
 
 
@@ -78,7 +80,7 @@ def build_examples(
         weight=count * np.minimum(4 / (sizes[pairs.left] + sizes[pairs.right]), 1),
         folds=folds[np.array([pairs.left, pairs.right])],
     )
-    return examples + _orphans(examples, context, pairs, labels)
+    return examples + _orphans(examples, context, pairs, labels) + _chimeras(examples, context, pairs)
 
 
 def _beyond_blocking(context: Context, within: Sequence[bool], labels: Labels, known: Pairs) -> Pairs:
@@ -116,3 +118,22 @@ def _orphans(examples: Examples, context: Context, pairs: Pairs, labels: Labels)
     orphans = examples[promoted]
     orphans.values[rows] = rivals[:, promoted]
     return replace(orphans, count=orphans.count * ORPHAN_SHARE, weight=orphans.weight * ORPHAN_SHARE)
+
+
+def _chimeras(examples: Examples, context: Context, pairs: Pairs) -> Examples:
+    """Matches with half their columns taken from a stranger, as faint non-matches.
+
+    Large data has look-alikes of every sort, such as relatives, of which a sample holds next to none. So a pattern
+    of agreement that the sample's matches never show should not pass for a match.
+    """
+    matches, rng = np.flatnonzero(examples.match), np.random.default_rng(0)
+    if any(not leaf.columns or leaf.view in RIVAL_VIEWS for leaf in examples.leaves):
+        return examples[matches[:0]]
+    weight = examples.weight[matches]
+    picks = rng.choice(matches, CHIMERAS, p=weight / weight.sum())
+    strangers = Pairs(pairs.left[picks], rng.integers(len(context.records), size=CHIMERAS))
+    is_taken = {name: rng.random(CHIMERAS) < 0.5 for name in context.records.columns}
+    taken = [np.any([is_taken[name] for name in leaf.columns], axis=0) for leaf in examples.leaves]
+    made, share = examples[picks], np.full(CHIMERAS, CHIMERA_WEIGHT / CHIMERAS)
+    values = np.where(taken, tabulate(examples.leaves, context, strangers), made.values)
+    return replace(made, values=values, match=~made.match, count=share, weight=share)

@@ -22,6 +22,7 @@ DOUBTFUL = 4_000  # examples that offspring are screened on
 MOVES_TRIED = 4  # in each generation
 PARENTS = 30
 EXTRA_NODE = 3  # times a term's first node: each is picked from so many that some will fit by luck
+FIXED_COST = 500  # nanoseconds a pair, for all but the evidence
 IDLE_WEIGHT = 0.05
 
 
@@ -33,8 +34,8 @@ class Settings(Strict):
     """In one term."""
     node_penalty: float = Field(0.5, ge=0)
     """The log-loss that a node must save."""
-    cost_penalty: float = Field(0.5, ge=0)
-    """The log-loss that a microsecond of evidence a pair must save."""
+    cost_penalty: float = Field(3, ge=0)
+    """The log-loss for each thousand matches that evidence must save to double the time of scoring."""
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,34 @@ class Search:
     def weight(self) -> np.ndarray:
         return self.examples.weight.astype(np.float32)
 
+    @cached_property
+    def costs(self) -> dict[tuple[str, tuple[str, ...]], float]:
+        return {
+            (leaf.measure, leaf.columns): cost
+            for leaf, cost in zip(self.examples.leaves, self.examples.costs, strict=True)
+        }
+
+    @cached_property
+    def price_of_doubling(self) -> float:
+        """Only a large sample has log-loss to spare for speed."""
+        return self.settings.cost_penalty * float(self.weight @ self.examples.match) / 1000
+
     def penalty(self, terms: Sequence[Term]) -> float:
-        rows = {(leaf.measure, leaf.columns): self.examples.row_of[leaf] for term in terms for leaf in term.leaves}
-        microseconds = sum(self.examples.costs[row] for row in rows.values()) / 1000
-        nodes = sum(1 + EXTRA_NODE * (term.size - 1) for term in terms)
-        return self.settings.node_penalty * nodes + self.settings.cost_penalty * np.sqrt(microseconds)
+        return self.surcharges((), [terms])[0]
+
+    def surcharges(self, held: Sequence[Term], additions: Sequence[Sequence[Term]]) -> np.ndarray:
+        """What each addition adds to the penalty of the terms that are held. Evidence is paid for once."""
+        paid = {(leaf.measure, leaf.columns) for term in held for leaf in term.leaves}
+        unpaid = (
+            {(leaf.measure, leaf.columns) for term in terms for leaf in term.leaves} - paid for terms in additions
+        )
+        more = np.array([sum(self.costs[measure] for measure in measures) for measures in unpaid])
+        nodes = np.array([sum(1 + EXTRA_NODE * (term.size - 1) for term in terms) for terms in additions])
+        doublings = np.log2(1 + more / (FIXED_COST + sum(self.costs[measure] for measure in paid)))
+        return self.settings.node_penalty * nodes + self.price_of_doubling * doublings
+
+    def refunds(self, terms: tuple[Term, ...]) -> np.ndarray:
+        return np.array([self.surcharges(terms[:n] + terms[n + 1 :], [[term]])[0] for n, term in enumerate(terms)])
 
     def fitted(self, terms: tuple[Term, ...], design: np.ndarray, start: np.ndarray) -> Sum:
         self.tried.add(frozenset(term.node for term in terms))
@@ -102,10 +126,10 @@ class Search:
         novelty = np.maximum(new**2 @ curvature - (explained * overlap).sum(axis=1), 0) + RIDGE
         slope = new @ residual - explained @ (design @ residual - RIDGE * total.fit.weights)
         added = np.maximum(slope, 0) / novelty
-        gain = added**2 * novelty / 2 - [self.penalty([term]) for term in newcomers]
+        gain = added**2 * novelty / 2 - self.surcharges(total.terms, [[term] for term in newcomers])
         left_over = np.maximum(total.fit.weights - explained * added[:, None], 0)
         missed = left_over**2 / (np.diag(inverse) + explained**2 / novelty[:, None]) / 2
-        refund = np.array([self.penalty([term]) for term in total.terms]) - missed[:, 1:]
+        refund = self.refunds(total.terms) - missed[:, 1:]
         has_room = len(total.terms) < self.settings.most_terms
         return gain[:, None] + np.c_[refund, np.full(len(new), 0 if has_room else -np.inf)]
 
@@ -122,7 +146,7 @@ class Search:
     def lightened(self, total: Sum) -> Sum:
         """The sum without the term that is least missed."""
         missed = total.fit.weights**2 / np.diag(np.linalg.inv(total.fit.hessian)) / 2
-        return self.without(total, int(np.argmin(missed[1:] - [self.penalty([term]) for term in total.terms])))
+        return self.without(total, int(np.argmin(missed[1:] - self.refunds(total.terms))))
 
     def trimmed(self, total: Sum) -> Sum:
         while len(total.terms) > 1 and (lighter := self.lightened(total)).loss < total.loss:

@@ -32,6 +32,12 @@ def utf8(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return np.frombuffer(data or b"", np.uint8)[ends[0] : ends[-1]], ends - ends[0]
 
 
+def code_points(values: pa.Array) -> np.ndarray:
+    """The characters of all the strings, end to end."""
+    data = utf8(values)[0]
+    return data if data.max(initial=0) < 128 else np.frombuffer(data.tobytes().decode().encode("utf-32-le"), np.uint32)
+
+
 def eight_bytes(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """The first eight bytes of each span as one integer, padded with zeros."""
     padded = np.concatenate([data, np.zeros(8, np.uint8)])
@@ -53,9 +59,19 @@ def hash_strings(values: pa.Array) -> np.ndarray:
     return hash_spans(data, offsets[:-1], offsets[1:])
 
 
+def sort_order(hashes: np.ndarray) -> np.ndarray:
+    """A stable argsort, several times faster on hashes: their leading bits are sorted with the places packed in."""
+    bits = len(hashes).bit_length()
+    packed = hashes >> bits << bits | np.arange(len(hashes), dtype=np.uint64)
+    packed.sort()
+    order = (packed & ((1 << bits) - 1)).view(np.int64)
+    ordered = hashes[order]
+    return order[np.argsort(ordered, kind="stable")] if (ordered[1:] < ordered[:-1]).any() else order
+
+
 def number(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A code for each hash, counting up in the order of the hashes, and one place where each code occurs."""
-    order = np.argsort(hashes)
+    order = sort_order(hashes.astype(np.uint64, copy=False))
     is_new = starts_of_runs(hashes[order])
     codes = np.empty(len(hashes), np.int32)
     codes[order] = np.cumsum(is_new, dtype=np.int32) - 1

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.records.clean import Kind, clean
-from evodedup.records.hashing import combine, hash_strings, mix, number, starts_of_runs
+from evodedup.records.hashing import combine, hash_strings, mix, number, sort_order, starts_of_runs
 from evodedup.records.schema import Field
 from evodedup.records.source import Source
 from evodedup.work import spread
@@ -109,7 +109,7 @@ def build_records(sources: Sequence[Source], fields: Sequence[Field], roles: Seq
 
 
 def _content_order(sources: Sequence[Source], source: np.ndarray, fingerprint: np.ndarray) -> np.ndarray:
-    rows = np.argsort(fingerprint)
+    rows = sort_order(fingerprint)
     is_first = starts_of_runs(fingerprint[rows])
     is_tied = ~(is_first & np.roll(is_first, -1))
     tied = np.sort(rows[is_tied])

@@ -8,8 +8,7 @@ import numpy as np
 from evodedup.evidence.context import Context
 from evodedup.formula.nodes import Node
 from evodedup.formula.printing import to_text
-from evodedup.records.hashing import number
-from evodedup.records.pairs import Pairs
+from evodedup.records.pairs import Pairs, pack
 from evodedup.records.table import Records
 from evodedup.resolve.calibrate import NEAR, Calibration, estimate_shift, shift_by_size, sigmoid
 from evodedup.resolve.cluster import cluster
@@ -70,7 +69,7 @@ def calibrated(formula: Node, calibration: Calibration, context: Context) -> Mat
 
 
 def clusters_of(context: Context, probability: np.ndarray, threshold: float, unique: list[bool]) -> np.ndarray:
-    """A number for each record's cluster. `unique` marks the sources that give a cluster one record at most."""
+    """For each record, one record of its cluster. `unique` marks the sources that give a cluster one record at most."""
     records, pairs = context.records, context.candidates
     first, everyone = records.first_like, np.arange(len(records))
     with_copy = first[pairs.right] == pairs.left
@@ -81,7 +80,12 @@ def clusters_of(context: Context, probability: np.ndarray, threshold: float, uni
     is_joined[pairs.left[with_copy & (probability >= threshold)]] = True
     found = np.where(is_joined[first], found[first], everyone)
     # From unique sources, the second copies form a cluster of their own, and so on.
-    return number(found + len(records) * (everyone - first) * (exclusive != 0))[0]
+    later = np.flatnonzero((everyone != first) & (exclusive != 0) & is_joined[first])
+    _, earliest, group = np.unique(
+        pack(found[later], later - first[later] + len(records)), return_index=True, return_inverse=True
+    )
+    found[later] = later[earliest][group]
+    return found
 
 
 def confidence(records: Records, pairs: Pairs, probability: np.ndarray, clusters: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from evodedup.formula.nodes import Leaf, Node, leaves
 from evodedup.records.pairs import Pairs
 from evodedup.work import batches, spread
 
-WORTH_PRUNING = 100  # nanoseconds; cheaper evidence takes less time than finding the bounds
+WORTH_PRUNING = 75  # nanoseconds; cheaper evidence takes less time than finding the bounds
 ROUNDING = 1e-9
 
 
