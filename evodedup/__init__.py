@@ -6,13 +6,33 @@ from typing import TYPE_CHECKING
 from evodedup.errors import EvodedupError, FormulaError, InputError, ModelError, OutputError
 
 if TYPE_CHECKING:
+    from evodedup.comparison.result import Comparison, compare
     from evodedup.model import Model, load, train
     from evodedup.tour import demo
 
-__all__ = ["EvodedupError", "FormulaError", "InputError", "Model", "ModelError", "OutputError", "demo", "load", "train"]
+__all__ = [
+    "Comparison",
+    "EvodedupError",
+    "FormulaError",
+    "InputError",
+    "Model",
+    "ModelError",
+    "OutputError",
+    "compare",
+    "demo",
+    "load",
+    "train",
+]
 
 # Imported on first use, so that `evodedup --help` does not wait for numpy.
-_HOMES = {"Model": "model", "load": "model", "train": "model", "demo": "tour"}
+_HOMES = {
+    "Model": "model",
+    "load": "model",
+    "train": "model",
+    "demo": "tour",
+    "Comparison": "comparison.result",
+    "compare": "comparison.result",
+}
 
 
 def __getattr__(name: str) -> object:

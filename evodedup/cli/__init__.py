@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from evodedup.cli import apply, demo, train
+from evodedup.cli import apply, compare, demo, train
 from evodedup.errors import EvodedupError
 from evodedup.terminal import printable
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo.demo, train.train, train.show, apply.apply, apply.score, apply.evaluate):
+for command in (demo.demo, train.train, train.show, apply.apply, apply.score, apply.evaluate, compare.compare):
     app.command()(command)
 
 

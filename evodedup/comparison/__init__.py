@@ -1,0 +1,5 @@
+"""Learners side by side: the same evidence, the same folds and the same budget."""
+
+from evodedup.comparison.winner import best
+
+__all__ = ["best"]

@@ -1,0 +1,104 @@
+"""The trials as tables."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from evodedup.comparison.noise import Estimate, clear_differences
+from evodedup.comparison.tabulated import Tabulated
+from evodedup.comparison.trials import Trial, Trials
+from evodedup.evidence.registry import cost
+from evodedup.formula.nodes import Node, leaves, size
+from evodedup.training import Study
+
+Estimates = Mapping[str, Mapping[str, Estimate]]
+
+CURVE_POINTS = 100
+
+
+def runs(trials: Trials, study: Study) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"learner": name, "fold": trial.fold, "seed": trial.seed}
+        | trial.quality.model_dump()
+        | {
+            "seconds": trial.seconds,
+            "evaluations": max((step.evaluations for step in trial.fitted.history), default=np.nan),
+            "size": size(trial.fitted.formula),
+            "cost": _microseconds(trial.fitted.formula, study),
+        }
+        for name, folds in trials.items()
+        for fold in folds
+        for trial in fold
+    )
+
+
+def _microseconds(formula: Node, study: Study) -> float:
+    """The evidence of one pair, before pruning. Views of one measure share its work."""
+    costs: dict[tuple, float] = {}
+    for leaf in leaves(formula):
+        work = leaf.measure, leaf.columns
+        costs[work] = max(costs.get(work, 0), cost(leaf, study.context.statistics))
+    return sum(costs.values()) / 1000
+
+
+def ranking(estimates: Estimates, each_run: pd.DataFrame) -> pd.DataFrame:
+    """By falling F1. Times and sizes are medians, which the imports of a first run do not move."""
+    f1 = {name: own["f1"] for name, own in estimates.items()}
+    order, clear = sorted(f1, key=lambda name: -f1[name].value), clear_differences(f1)
+    table = pd.DataFrame(
+        {"learner": name}
+        | {measure: estimate.value for measure, estimate in estimates[name].items()}
+        | dict(zip(("f1_low", "f1_high"), f1[name].interval, strict=True))
+        | {"within_noise": frozenset((name, order[0])) not in clear}
+        for name in order
+    )
+    medians = each_run.groupby("learner")[["seconds", "evaluations", "size", "cost"]].median()
+    return table.set_index("learner").join(medians)
+
+
+def differences(estimates: Estimates, order: Sequence[str]) -> pd.DataFrame:
+    """Each learner less each one that is ranked below it."""
+    rows = []
+    for measure in ("f1", "recall", "precision"):
+        figures = {name: estimates[name][measure] for name in order}
+        clear = clear_differences(figures)
+        for two in combinations(order, 2):
+            gap = figures[two[0]] - figures[two[1]]
+            rows.append((measure, *two, gap.value, *gap.interval, frozenset(two) not in clear))
+    return pd.DataFrame(rows, columns=["measure", "learner", "other", "difference", "low", "high", "within_noise"])
+
+
+def convergence(trials: Trials) -> pd.DataFrame:
+    """The mean training F1 of each searching learner, from the time that all its runs have one."""
+    rows = []
+    for name, folds in trials.items():
+        histories = [trial.fitted.history for fold in folds for trial in fold]
+        if min(map(len, histories)) < 2:
+            continue
+        spent = [np.array([step.evaluations for step in history]) for history in histories]
+        grid = np.unique(np.linspace(max(s[0] for s in spent), max(s[-1] for s in spent), CURVE_POINTS).round())
+        reached = [np.searchsorted(own, grid, side="right") - 1 for own in spent]
+        steps = [
+            [(history[n].seconds, history[n].f1) for n in at] for history, at in zip(histories, reached, strict=True)
+        ]
+        rows += [(name, int(count), *means) for count, means in zip(grid, np.mean(steps, axis=0), strict=True)]
+    return pd.DataFrame(rows, columns=["learner", "evaluations", "seconds", "f1"])
+
+
+def precision_recall(study: Tabulated, name: str, folds: Sequence[Sequence[Trial]]) -> pd.DataFrame:
+    """Before clustering. Each labelled candidate is scored by the first run that did not see its left record."""
+    pairs, probabilities, matches = study.context.candidates, [], []
+    known = np.isin(pairs.packed(), study.labels.known(pairs).packed())
+    for trial, *_ in folds:
+        unseen = known & (study.folds[pairs.left] == trial.fold)
+        probabilities.append(study.probabilities(trial.fitted)[unseen])
+        matches.append(study.labels.is_match(pairs[unseen]))
+    levels, level = np.unique(-np.concatenate(probabilities), return_inverse=True)
+    right, found = np.bincount(level, np.concatenate(matches)).cumsum(), np.bincount(level).cumsum()
+    recall = right / max(right.max(initial=0), 1)
+    shown = np.unique(np.searchsorted(recall, np.linspace(0, 1, CURVE_POINTS + 1)))
+    shown = shown[shown < len(levels)]
+    curve = {"threshold": -levels[shown], "recall": recall[shown], "precision": (right / found)[shown]}
+    return pd.DataFrame({"learner": name} | curve)

@@ -1,0 +1,117 @@
+"""Running each learner on each fold with each seed, in processes: DEAP and pyswarms use global random state."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import redirect_stderr
+from dataclasses import dataclass
+from io import StringIO
+from typing import Any, TypeVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from evodedup.comparison.tabulated import without_locks
+from evodedup.config import Config
+from evodedup.errors import EvodedupError
+from evodedup.learners.registry import LEARNERS, Learner, learner
+from evodedup.learners.task import Budget
+from evodedup.resolve.quality import Quality, quality_of
+from evodedup.training import FOLDS, Fitted, Study
+from evodedup.work import progress
+
+log = logging.getLogger("evodedup")
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One run of a learner, judged on the fold that it did not see."""
+
+    fold: int
+    seed: int
+    fitted: Fitted
+    quality: Quality
+    seconds: float
+    """Of processor time, for the fit."""
+
+
+Trials = Mapping[str, Sequence[Sequence[Trial]]]
+"""By learner, fold and seed."""
+
+
+def settings_of(name: str, config: Config) -> Mapping[str, Any]:
+    """The settings are either a table for each learner, or those of the learner that the configuration names."""
+    if all(key in LEARNERS and isinstance(value, Mapping) for key, value in config.settings.items()):
+        return config.settings.get(name, {})
+    return config.settings if name == config.learner else {}
+
+
+def entrants(names: Sequence[str], config: Config) -> dict[str, Learner]:
+    return {name: learner(name, settings_of(name, config)) for name in names}
+
+
+def run_trials(
+    study: Study, learners: Mapping[str, Learner], folds: Sequence[int], seeds: int, budget: Budget, workers: int | None
+) -> Trials:
+    """A learner that refuses these data is left out, with a notice, unless all do."""
+    jobs = [(learn, fold, seeds, budget) for learn in learners.values() for fold in folds]
+    done = in_processes(_try_fold, study, jobs, workers, "Comparing learners")
+    trials, refusals = {}, {}
+    for place, name in enumerate(learners):
+        own = done[place * len(folds) : (place + 1) * len(folds)]
+        if errors := [outcome for outcome in own if isinstance(outcome, EvodedupError)]:
+            refusals[name] = errors[0]
+        else:
+            trials[name] = [outcome for outcome in own if isinstance(outcome, list)]
+    for name, error in refusals.items():
+        if not trials:
+            raise error
+        log.warning("Left out %s. %s", name, error)
+    return trials
+
+
+def _try_fold(study: Study, learn: Learner, fold: int, seeds: int, budget: Budget) -> list[Trial] | EvodedupError:
+    trials = []
+    for repeat in range(seeds):
+        seed = (study.config.seed + repeat) * FOLDS + fold  # no two runs of a learner share their luck
+        start = time.process_time()
+        try:
+            fitted = study.fit(learn, seed, fold, budget)
+        except EvodedupError as error:
+            return error
+        seconds = time.process_time() - start
+        trials.append(Trial(fold, seed, fitted, study.validate(fitted, fold), seconds))
+    return trials
+
+
+def in_processes(
+    job: Callable[..., Result], study: Study, arguments: Sequence[tuple], workers: int | None, title: str
+) -> list[Result]:
+    """`job(study, *each)` in order. joblib's workers do not run the caller's script again, so it needs no guard."""
+    from joblib import Parallel, delayed, parallel_config
+
+    portable = without_locks(study)
+    # Arrays are copied rather than mapped: a mapped one is read-only, and would put users' data in a temporary file.
+    with parallel_config("loky", inner_max_num_threads=1, max_nbytes=None):
+        pool = Parallel(workers or -1, return_as="generator", batch_size=1)
+        return list(progress(pool(delayed(_alone)(job, portable, each) for each in arguments), title, len(arguments)))
+
+
+def _alone(job: Callable[..., Result], study: Study, arguments: tuple) -> Result:
+    """On one thread, for the same last bits everywhere, and without progress bars of its own."""
+    import scipy.linalg  # noqa: F401 - it brings a second BLAS, which can be limited only once it is loaded
+
+    with threadpool_limits(1), redirect_stderr(StringIO()):
+        return job(study, *arguments)
+
+
+def counts_of(runs: Sequence[Sequence[Trial]]) -> np.ndarray:
+    """Right, found and true pairs of one learner, with the axes fold, seed, kind of count and entity."""
+    return np.array([[trial.quality.by_entity for trial in fold] for fold in runs])
+
+
+def pooled(runs: Sequence[Sequence[Trial]]) -> Quality:
+    """Pairs summed over the folds and averaged over the seeds."""
+    return quality_of(counts_of(runs).mean(axis=1).sum(axis=0))

@@ -1,0 +1,32 @@
+"""Choosing a learner for `train`."""
+
+import logging
+from dataclasses import replace
+
+from evodedup.comparison.tabulated import tabulated
+from evodedup.comparison.trials import entrants, pooled, run_trials
+from evodedup.config import Config
+from evodedup.learners.registry import LEARNERS
+from evodedup.learners.task import Budget
+from evodedup.training import FOLDS, REPORTED_FOLD, Study, _can_hold_out
+
+log = logging.getLogger("evodedup")
+
+
+def best(study: Study, config: Config) -> str:
+    """The learner with the highest F1 when run as `train` runs it. The fold that `train` reports on plays no part."""
+    learners = entrants(list(LEARNERS), config)
+    blind = replace(
+        study,
+        labels=study.labels.only(study.folds != REPORTED_FOLD),
+        examples=study.examples[study.examples.share_in(REPORTED_FOLD) == 0],
+    )
+    if not _can_hold_out(blind.labels):
+        log.warning("There are too few labelled duplicates to choose a learner by, so %s is used.", Config().learner)
+        return Config().learner
+    folds = [fold for fold in range(FOLDS) if fold != REPORTED_FOLD]
+    trials = run_trials(tabulated(blind), learners, folds, seeds=1, budget=Budget(), workers=None)
+    f1 = {name: pooled(runs).f1 for name, runs in trials.items()}
+    ranked = sorted(f1, key=lambda name: -f1[name])  # a tie goes to the first in the registry, which is the default
+    log.info("Chose %s by validation F1: %s.", ranked[0], ", ".join(f"{name} {f1[name]:.3f}" for name in ranked))
+    return ranked[0]

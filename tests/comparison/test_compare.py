@@ -1,0 +1,157 @@
+import os
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import evodedup
+from evodedup.comparison import best, winner
+from evodedup.comparison.tabulated import tabulated
+from evodedup.comparison.trials import run_trials, settings_of
+from evodedup.config import Config
+from evodedup.customers import customers
+from evodedup.formula.nodes import Const
+from evodedup.learners.registry import learner
+from evodedup.learners.task import Budget, Learned
+from evodedup.records.inputs import as_sources
+from evodedup.training import REPORTED_FOLD, prepare
+
+NAME = "<script>.csv"
+OPTIONS = {"entity": "person", "learners": ["gp-classic", "bat"], "evaluations": 200, "workers": 1}
+
+
+@pytest.fixture(scope="module")
+def people():
+    return customers(300)
+
+
+@pytest.fixture(scope="module")
+def study(people):
+    return prepare(as_sources([people]), "person", None, Config())
+
+
+@pytest.fixture(scope="module")
+def comparison(people):
+    return evodedup.compare({NAME: people}, **OPTIONS)
+
+
+def never(task):
+    return Learned(Const(-9.0), adapts=False)
+
+
+def refuses(task):
+    raise evodedup.InputError("It needs nested records.")
+
+
+def test_every_learner_meets_every_true_pair_with_the_same_budget(comparison, people):
+    sizes, runs = people["person"].value_counts(), comparison.runs
+    assert runs.groupby("learner")["true_pairs"].sum().tolist() == [(sizes * (sizes - 1)).sum()] * 2  # two seeds
+    assert runs["evaluations"].between(200, 350).all()
+    assert comparison.ranking["f1"].is_monotonic_decreasing
+    for name, row in comparison.ranking.iterrows():
+        own = runs[runs["learner"] == name]
+        assert row["recall"] == pytest.approx(np.average(own["recall"], weights=own["true_pairs"]), abs=1e-3)
+        assert row["f1_low"] < row["f1"] < row["f1_high"]
+        assert comparison.models[name].validation["f1"] == pytest.approx(row["f1"], abs=1e-4)
+
+
+def test_saved_models_load_and_the_report_stands_alone(comparison, tmp_path):
+    comparison.save(tmp_path / "new")
+    assert evodedup.load(tmp_path / "new/bat.json").formula == comparison.models["bat"].formula
+    assert pd.read_csv(tmp_path / "new/ranking.csv")["learner"].tolist() == list(comparison.models)
+    page = (tmp_path / "new/report.html").read_text()
+    assert "&lt;script&gt;.csv" in page
+    assert page.count('<svg class="chart"') == 4
+    assert not re.search(r"<script|https?:|src=|href=|\bnan\b", page)
+
+
+def test_an_unguarded_script_with_two_workers_gives_the_same(comparison, people, tmp_path):
+    people.to_csv(tmp_path / "people.csv", index=False)
+    (tmp_path / "script.py").write_text("from evodedup.cli import main\nmain()\n")
+    options = [
+        "--entity",
+        "person",
+        "--learner",
+        "gp-classic",
+        "--learner",
+        "bat",
+        "--evaluations",
+        "200",
+        "--workers",
+        "2",
+        "-o",
+        "out",
+    ]
+    command = [sys.executable, "script.py", "compare", "people.csv", *options]
+    done = subprocess.run(
+        command, cwd=tmp_path, capture_output=True, text=True, env=os.environ | {"PYTHONHASHSEED": "7"}
+    )
+    assert done.returncode == 0, done.stderr
+    assert f"{comparison.ranking['f1'].iloc[0]:.3f}" in done.stdout
+    columns = ["precision", "recall", "f1", "f1_low", "f1_high", "size"]
+    written = pd.read_csv(tmp_path / "out/ranking.csv", index_col="learner")[columns]
+    pd.testing.assert_frame_equal(written, comparison.ranking[columns].round(4), check_dtype=False)
+    assert evodedup.load(tmp_path / "out/bat.json").formula == comparison.models["bat"].formula
+
+
+def test_one_learner_on_labelled_pairs(people, tmp_path):
+    ordered = people.sort_values("person").reset_index(drop=True)
+    left, right = ordered[:-1], ordered[1:].reset_index(drop=True)
+    pairs = pd.DataFrame({"left_id": left["id"], "right_id": right["id"], "label": left["person"] == right["person"]})
+    data = people.drop(columns="person")
+    alone = evodedup.compare(data, labels=pairs, learners="bat", seeds=1, evaluations=1, workers=1)
+    alone.save(tmp_path)
+    assert alone.runs["true_pairs"].sum() == pairs["label"].sum()
+    assert "Only bat was run." in str(alone)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"learners": ["psoo"]}, "Choose from gp"), ({"seeds": 0}, "seeds"), ({"seconds": -1}, "seconds")],
+)
+def test_bad_options_are_named(people, change, message):
+    with pytest.raises(evodedup.InputError, match=message):
+        evodedup.compare(people, **OPTIONS | change)
+
+
+def test_too_few_duplicates_are_refused(people):
+    with pytest.raises(evodedup.InputError, match="needs 8 labelled entities"):
+        evodedup.compare(people.sort_values("person")[:14], **OPTIONS)
+
+
+def test_evidence_computed_once_gives_what_the_pipeline_gives(study):
+    fitted, table = study.fit(learner("gp", {"generations": 5}), 0, 1), tabulated(study)
+    assert table.validate(fitted, 1) == study.validate(fitted, 1)
+    assert table.probabilities(fitted) == pytest.approx(replace(table, evidence=None).probabilities(fitted), abs=1e-3)
+
+
+def test_a_learner_that_refuses_is_left_out_unless_it_is_alone(study, caplog):
+    assert list(run_trials(study, {"odd": refuses, "never": never}, [0], 1, Budget(), 1)) == ["never"]
+    assert "Left out odd. It needs nested records." in caplog.text
+    with pytest.raises(evodedup.InputError, match="nested"):
+        run_trials(study, {"odd": refuses}, [0], 1, Budget(), 1)
+
+
+def test_settings_reach_only_their_learner():
+    tables, preset = Config(settings={"bat": {"size": 9}}), Config(learner="bat", settings={"size": 9})
+    assert [settings_of(name, config) for config in (tables, preset) for name in ("bat", "pso")] == [
+        {"size": 9},
+        {},
+    ] * 2
+
+
+def test_the_winner_is_chosen_without_the_reported_fold(study, monkeypatch):
+    seen = []
+
+    def spied(blind, learners, folds, **effort):
+        seen.extend([*folds, *blind.examples.folds.ravel(), *blind.folds[blind.labels.entity >= 0]])
+        return run_trials(blind, {"never": never, "bat": learners["bat"]}, folds, 1, Budget(100), 1)
+
+    monkeypatch.setattr(winner, "run_trials", spied)
+    monkeypatch.setattr(winner, "LEARNERS", ["bat"])
+    assert best(study, Config()) == "bat"
+    assert set(seen) == {0, 1, 2, 3} - {REPORTED_FOLD}
