@@ -143,5 +143,5 @@ def _method(study: Study, effort: Effort) -> str:
     return (
         f"{', '.join(Path(source.name).name for source in study.sources)}: {study.labels.count():,} labelled records, "
         f"{len(study.examples.leaves)} pieces of evidence, {FOLDS} folds by entity, "
-        f"{effort.seeds} seed{'s' * (effort.seeds > 1)} for each, at most {' or '.join(limits)} a search."
+        f"{effort.seeds} seed{'s' * (effort.seeds > 1)} for each, a budget of {' or '.join(limits)} a search."
     )
