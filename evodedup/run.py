@@ -11,6 +11,8 @@ import pyarrow as pa
 from evodedup.blocking.plan import candidates, searched
 from evodedup.errors import InputError
 from evodedup.evidence.context import Context, Statistics
+from evodedup.formula.nodes import leaves
+from evodedup.records.gaps import check_gaps
 from evodedup.records.ids import Ids, read_ids, require
 from evodedup.records.inputs import as_labels
 from evodedup.records.pairs import Pairs, pack, unpack
@@ -110,4 +112,8 @@ class Run:
 def start(stored: Stored, sources: Sequence[Source], id_column: str | None = None) -> Run:
     """Checks and cleans the sources."""
     ids, fields = read_ids(sources, id_column or stored.id), stored.needed_columns()
-    return Run(stored, sources, ids, build_records(sources, fields, assign_roles(sources, stored.sources, fields)))
+    order = assign_roles(sources, stored.sources, fields)
+    records = build_records(sources, fields, order)
+    scored = {name for leaf in leaves(stored.tree) for name in leaf.columns or records.columns}
+    check_gaps(sources, [stored.sources[number] for number in order], records, scored)
+    return Run(stored, sources, ids, records)

@@ -1,6 +1,7 @@
 """The model file: versioned JSON that holds settings and summary figures, but no record's values and no code."""
 
 import json
+from collections import Counter
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -57,6 +58,14 @@ class Stored(Strict):
         if unknown := self.blocking.columns() - {field.name for field in self.columns}:
             raise ValueError(f"blocking uses {min(unknown)!r}, which is not among the columns")
         return self
+
+    @pydantic.field_validator("columns")
+    @classmethod
+    def _lists_each_once(cls, columns: tuple[Field, ...]) -> tuple[Field, ...]:
+        name, count = Counter(field.name for field in columns).most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"it lists {name!r} twice")
+        return columns
 
     @cached_property
     def tree(self) -> Node:

@@ -1,7 +1,9 @@
 """The ids by which label and candidate files name records."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import PurePath
 
 import numpy as np
@@ -79,7 +81,24 @@ class Ids:
 
 def read_ids(sources: Sequence[Source], column: str | None) -> Ids:
     """With no column given, `id` if a source has it, else the row number from 1."""
+    _check_apart(sources)
     return Ids(sources, [_ids_of(source, column) for source in sources])
+
+
+def _check_apart(sources: Sequence[Source]) -> None:
+    """A record is known by its source's name and its id, and would match itself if its file came twice."""
+    for one, other in combinations(sources, 2):
+        if one.frame is None and other.frame is None and _is_same_file(one.name, other.name):
+            raise InputError(f"{one.name} and {other.name} are the same file. Give it once to find its duplicates.")
+        if one.name == other.name:
+            raise InputError(f"Two sources are named {one.name!r}. Give each its own name.")
+
+
+def _is_same_file(one: str, other: str) -> bool:
+    try:
+        return os.path.samefile(os.path.expanduser(one), os.path.expanduser(other))
+    except OSError:  # standard input has no path
+        return False
 
 
 def _ids_of(source: Source, column: str | None) -> pa.Array:

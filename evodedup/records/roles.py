@@ -14,6 +14,7 @@ from evodedup.errors import InputError
 from evodedup.records.ids import require
 from evodedup.records.schema import Field, Strict
 from evodedup.records.source import Source, header_key
+from evodedup.records.table import MISSING, build_column
 
 log = logging.getLogger("evodedup")
 
@@ -30,6 +31,8 @@ class Look(Strict):
     header: str
     filled: float = pydantic.Field(ge=0, le=1)
     length: float = pydantic.Field(ge=0, lt=1e9)
+    usable: float = pydantic.Field(default=0, ge=0, le=1)
+    """The share of rows that hold a value once they are cleaned."""
 
 
 class Role(Strict):
@@ -42,6 +45,15 @@ class Role(Strict):
 
 
 def looks(source: Source, fields: Sequence[Field]) -> dict[str, Look]:
+    found = _looks_as_typed(source, fields)
+    for field in fields:
+        if field.name in found:
+            usable = float((build_column([source], field).codes != MISSING).mean())
+            found[field.name] = found[field.name].model_copy(update={"usable": round(usable, 3)})
+    return found
+
+
+def _looks_as_typed(source: Source, fields: Sequence[Field]) -> dict[str, Look]:
     found = {}
     for field in fields:
         if (header := field.header_in(source)) is not None:
@@ -80,7 +92,7 @@ def _misfits(source: Source, roles: Sequence[Role], fields: Sequence[Field]) -> 
         lengths = min(now.filled, then.filled) * abs(np.log((now.length + 1) / (then.length + 1)))
         return abs(now.filled - then.filled) + lengths + (header_key(now.header) != header_key(then.header))
 
-    seen, name = looks(source, fields), PurePath(source.name).name
+    seen, name = _looks_as_typed(source, fields), PurePath(source.name).name
     return [
         sum(misfit(seen.get(field.name), role.columns.get(field.name)) for field in fields)
         # A DataFrame is named after its place in the call, which says nothing.

@@ -1,0 +1,69 @@
+from collections import Counter
+from math import sqrt
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from evodedup.evidence.context import Context, Statistics
+from evodedup.evidence.registry import MEASURES, VIEWS, compare, describe, view
+from evodedup.evidence.tokens import rarity
+from evodedup.formula.nodes import Leaf
+from evodedup.records.pairs import Pairs
+from evodedup.records.read import read
+from evodedup.records.schema import Field
+from evodedup.records.table import build_records
+
+WORDING = ["Zoë Ørsted kx-1080", "ZOE\u0308\xa0ØRSTED KX-1080", "王小明 2024", "Иван 77", "حسن", "a", "ab " * 400, "😀"]
+CELLS = {
+    "number": ["1,200.50", "１２００.５", "0", "-3", "1e300", "0.0001", "twelve", "7"],
+    "date": ["1985-03-07", "７ Mar 1985", "1985-02-31", "1985", "2020-01-01", "0385", "soon", "1985-03"],
+}
+OFFERED = [(name, kind) for name, measure in MEASURES.items() for kind in measure.kinds]
+
+
+def everything(cells, kind):
+    """Statistics, and all ordered pairs of the rows."""
+    fields = [Field(name=name, kind=kind) for name in "ab"]
+    records = build_records([read(pd.DataFrame({"a": cells, "b": cells}))], fields, [0])
+    return Statistics(records), Pairs(np.repeat(records.of_row, len(cells)), np.tile(records.of_row, len(cells)))
+
+
+@pytest.mark.parametrize(("name", "kind"), OFFERED)
+def test_contract(name, kind):
+    statistics, pairs = everything([*CELLS.get(kind, WORDING), "", "n/a"], kind)
+    columns = ("a", "b")[: MEASURES[name].arity]
+    measured = compare(Leaf(name, columns), statistics, pairs)
+    square = measured.reshape(10, 10)
+    np.testing.assert_allclose(square, square.T, atol=1e-6)
+    np.testing.assert_array_equal(square[0], square[1])
+    assert square[0, 1] == pytest.approx(1 if MEASURES[name].opposite else 0, abs=1e-6)
+    assert len(compare(Leaf(name, columns), statistics, pairs[:0])) == 0
+    for how in ("", *VIEWS):
+        leaf = Leaf(name, columns, how)
+        values = view(leaf, measured, Context(statistics, pairs), pairs).reshape(10, 10)
+        assert ((values >= 0) & (values <= 1)).all()
+        assert not values[-2:].any()
+        assert "{" not in describe(leaf)
+
+
+def test_missing_is_either_side_missing():
+    statistics, pairs = everything(["ann", "n/a"], "name")
+    assert compare(Leaf("missing", ("a",)), statistics, pairs).tolist() == [0, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "cut"),
+    [("word_cosine", str.split), ("gram_cosine", lambda text: [f" {text} "[at : at + 3] for at in range(len(text))])],
+)
+def test_cosine_is_that_of_plain_tf_idf(name, cut):
+    rng = np.random.default_rng(0)
+    texts = [" ".join(rng.choice(["red", "reed", "kettle", "lamp", "чай", "12", "steel"], 3)) for _ in range(60)]
+    bags = [set(cut(text)) for text in texts]
+    weight = {token: rarity(np.array(n), len(bags)) for token, n in Counter(t for bag in bags for t in bag).items()}
+
+    def dot(one, other):
+        return sum(weight[token] ** 2 for token in one & other)
+
+    expected = [dot(a, b) / sqrt(dot(a, a) * dot(b, b)) for a in bags for b in bags]
+    np.testing.assert_allclose(compare(Leaf(name, ("a",)), *everything(texts, "text")), expected, atol=1e-5)
