@@ -115,5 +115,5 @@ def start(stored: Stored, sources: Sequence[Source], id_column: str | None = Non
     order = assign_roles(sources, stored.sources, fields)
     records = build_records(sources, fields, order)
     scored = {name for leaf in leaves(stored.tree) for name in leaf.columns or records.columns}
-    check_gaps(sources, [stored.sources[number] for number in order], records, scored)
+    check_gaps(sources, [stored.sources[number] for number in order], stored.columns, records, scored)
     return Run(stored, sources, ids, records)

@@ -17,13 +17,13 @@ def faulty(files, sample, new):
     sample.assign(person="").to_csv("blank.csv", index=False)
     sample[:0].to_csv("empty.csv", index=False)
     a, b = sample["id"][:2]
+    pd.DataFrame({"left_id": [a], "right_id": ["\x1b[2J"]}).to_parquet("escape.parquet")
     lines = Path("new.csv").read_text().splitlines()
     texts = {
         "strangers.csv": f"id,entity\n{a},1\nnobody,1\nno one,1\n",
         "yes.csv": f"left_id,right_id,label\n{a},{b},1\n",
         "no.csv": f"left_id,right_id,label\n{a},{b},0\n",
         "maybe.csv": f"left_id,right_id,label\n{a},{b},0.7\n",
-        "escape.csv": f"left_id,right_id\n{a},\x1b[2J\n",
         "ragged.csv": "\n".join([*lines[:3], lines[3] + ",surplus", *lines[4:]]),
         "quote.csv": "\n".join([*lines[:3], '"open,' + lines[3]]),
         "text.parquet": "\n".join(lines),
@@ -67,7 +67,7 @@ def faulty(files, sample, new):
         ("apply cut.json new.csv", "cut.json is no model, or is damaged"),
         ("apply new.csv model.json", "new.csv is no model"),
         ("score model.json sample.csv --candidates strangers.csv", "no column 'left_id'"),
-        ("score model.json sample.csv --candidates escape.csv", r"'\x1b[2J'"),
+        ("score model.json sample.csv --candidates escape.parquet", r"'\x1b[2J'"),
     ],
 )
 def test_one_message_exit_2_and_no_output(cli, faulty, line, told):

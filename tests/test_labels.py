@@ -42,7 +42,7 @@ def test_spellings_of_a_label(model, sample, labelled_pairs, yes, no):
     assert model.evaluate(sample, labels=spelled) == model.evaluate(sample, labels=labelled_pairs)
 
 
-@pytest.mark.parametrize("gap", ["n/a", "unknown", "-", "NULL", "NaN", "#N/A"])
+@pytest.mark.parametrize("gap", ["n/a", "unknown", "-", "NULL", "NA", "#N/A"])
 def test_a_placeholder_is_no_entity(model, sample, gap):
     def figures(filler):
         return model.evaluate(

@@ -4,10 +4,10 @@ import logging
 from collections.abc import Collection, Sequence
 
 import numpy as np
-import pyarrow.compute as pc
 
 from evodedup.errors import InputError
-from evodedup.records.roles import Role
+from evodedup.records.roles import Role, looks
+from evodedup.records.schema import Field
 from evodedup.records.source import Source
 from evodedup.records.table import MISSING, Records
 
@@ -17,7 +17,9 @@ FEWEST_EXPECTED = 10  # values; a smaller batch may lack them by chance
 MOSTLY_LOST = 0.5  # of the share of rows that held a value at training
 
 
-def check_gaps(sources: Sequence[Source], roles: Sequence[Role], records: Records, scored: Collection[str]) -> None:
+def check_gaps(
+    sources: Sequence[Source], roles: Sequence[Role], fields: Sequence[Field], records: Records, scored: Collection[str]
+) -> None:
     """`roles` has one for each source, and `scored` names the columns that the formula reads.
 
     A lost column takes its evidence against a match with it, so both wrong and missed matches grow.
@@ -29,7 +31,8 @@ def check_gaps(sources: Sequence[Source], roles: Sequence[Role], records: Record
         expected = {name: look.usable * len(source) for name, look in role.columns.items() if name in held}
         lost = [name for name, n in expected.items() if n >= FEWEST_EXPECTED and held[name] < MOSTLY_LOST * n]
         is_blind = set(lost) & set(scored) and not any(held[name] for name in scored)
-        if is_blind and any(_holds_anything(source, look.header) for look in role.columns.values()):
+        # Rows that hold nothing at all are rightly left single, whatever the formula.
+        if is_blind and any(look.usable for look in looks(source, fields).values()):
             raise InputError(
                 f"{source.name} has no usable value in {', '.join(sorted(scored))}, and the formula reads nothing "
                 "else. Check the export, or train on data like this."
@@ -40,9 +43,3 @@ def check_gaps(sources: Sequence[Source], roles: Sequence[Role], records: Record
                 "and missed matches. Check the export, or train with the column under `ignore`.",
                 *(source.name, name, 100 * held[name] / len(source), 100 * role.columns[name].usable),
             )
-
-
-def _holds_anything(source: Source, column: str) -> bool:
-    """Rows that are blank throughout are rightly left single, whatever the formula."""
-    header = source.find(column)
-    return header is not None and bool(pc.any(pc.not_equal(source.text(header), "")).as_py())

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.errors import InputError
+from evodedup.records.clean import clean
+from evodedup.records.fold import among, matches
 from evodedup.records.hashing import hash_strings, number, starts_of_runs
 from evodedup.records.ids import Ids, identifiers, require
 from evodedup.records.pairs import Pairs, pack, union, unpack, within_groups
@@ -64,8 +65,8 @@ class Labels:
 
 
 def from_column(sources: Sequence[Source], column: str, records: Records) -> Labels:
-    cells = [identifiers(s, require(s, column, "Name the column that holds the entity.")) for s in sources]
-    return _from_names(hash_strings(pa.concat_arrays(cells))[records.rows])
+    names = [_entity_names(s, require(s, column, "Name the column that holds the entity.")) for s in sources]
+    return _from_names(np.concatenate(names)[records.rows])
 
 
 def from_file(file: Source, ids: Ids, records: Records) -> Labels:
@@ -73,13 +74,23 @@ def from_file(file: Source, ids: Ids, records: Records) -> Labels:
         return _from_pairs(file, ids, records)
     shapes = "Labels need the columns id,entity or left_id,right_id,label."
     require(file, "id", shapes)
-    names = hash_strings(identifiers(file, require(file, "entity", shapes)))
+    names = _entity_names(file, require(file, "entity", shapes))
     members = records.of_row[ids.find(file, "id", "source")]
     lowest, highest = np.full(len(records), np.iinfo(np.uint64).max, np.uint64), np.zeros(len(records), np.uint64)
     np.minimum.at(lowest, members[names != 0], names[names != 0])
     np.maximum.at(highest, members, names)
     _set_aside(file, (lowest < highest)[members], "give one record two entities")
     return _from_names(highest * (lowest == highest))
+
+
+def _entity_names(source: Source, header: str) -> np.ndarray:
+    """A hash of each cell, or 0 for one such as `unknown`, which would make one entity of all the unlabelled."""
+    cells = identifiers(source, header)
+    is_gap = among(clean(cells, "code", source.name), ("", "na")) & ~matches(cells, r".*\d.*")
+    if (worded := is_gap & ~among(cells, ("",))).any():
+        example = cells[int(worded.argmax())].as_py()
+        log.info("%s: %d rows with an entity such as %r count as unlabelled.", source.name, worded.sum(), example)
+    return hash_strings(cells) * ~is_gap
 
 
 def _from_names(names: np.ndarray) -> Labels:
@@ -112,7 +123,8 @@ def _from_pairs(file: Source, ids: Ids, records: Records) -> Labels:
 
 def _answers(file: Source) -> tuple[np.ndarray, np.ndarray]:
     cells = pc.utf8_lower(identifiers(file, require(file, "label", "Give each pair a label of 1 or 0.")))
-    yes, no, unsure = (pc.is_in(cells, pa.array(words)).to_numpy(zero_copy_only=False) for words in (YES, NO, UNSURE))
+    cells = pc.replace_substring_regex(cells, r"^([01])[.,]0+$", r"\1")
+    yes, no, unsure = (among(cells, words) for words in (YES, NO, UNSURE))
     if (unclear := np.flatnonzero(~(yes | no | unsure))).size:
         raise InputError(
             f"{file.place(int(unclear[0]))}: the label {cells[unclear[0]].as_py()!r} is neither a yes nor a no "

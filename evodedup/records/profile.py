@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evodedup.config import ColumnConfig, Config
 from evodedup.errors import InputError
@@ -73,13 +74,20 @@ def giveaways(records: Records, labels: Labels) -> dict[str, str]:
         return {}
     for name, column in records.columns.items():
         agreeing = (column.codes[matches.left] == column.codes[matches.right]).mean()
-        if column.kind not in ("code", "number") or (column.codes[labels.entity != UNLABELLED] == MISSING).any():
+        if not _may_be_numbering(column) or (column.codes[labels.entity != UNLABELLED] == MISSING).any():
             continue
         if agreeing == 1 and _parts_all_others(column, labels):
             reasons[name] = "reproduces the labels exactly"
         elif agreeing < 0.02 and len(np.unique(column.codes * records.sources + records.source)) == len(records):
             reasons[name] = "only numbers the rows"
     return reasons if len(reasons) < len(records.columns) else {}
+
+
+def _may_be_numbering(column: Column) -> bool:
+    """Codes, numbers, and wording such as `Group 17` whose values differ in their digits alone."""
+    if column.kind in ("code", "number"):
+        return True
+    return len(pc.replace_substring_regex(column.values[1:], r"\d", "").unique()) == 1
 
 
 def _parts_all_others(column: Column, labels: Labels) -> bool:
