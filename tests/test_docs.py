@@ -1,0 +1,50 @@
+"""Blocks marked `bash` or `python` in these pages are run. Those marked `sh` install things, and are not."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from evodedup.config import ColumnConfig, Config
+from evodedup.evidence.registry import MEASURES, VIEWS
+from evodedup.stored import Stored
+
+ROOT = Path(__file__).parents[1]
+WITH_EXAMPLES = ["README.md", "docs/getting-started.md", "docs/labels.md", "docs/formula.md", "docs/configuration.md"]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES)
+def test_examples_run(files, process, sample, unseen, page):
+    sample[:200].to_csv("sample.csv", index=False)
+    unseen[["id", "person"]].rename(columns={"person": "entity"}).to_csv("truth.csv", index=False)
+    shell, python = ("".join(blocks(page, language)) for language in ("bash", "python"))
+    assert shell or python
+    done = process("bash", "-ec", shell)
+    assert done.returncode == 0, done.stderr
+    exec(python, {})
+
+
+def test_the_formula_in_the_readme_finds_customers(model, unseen):
+    assert model.with_formula(blocks("README.md", "text")[0]).evaluate(unseen, entity="person")["f1"] > 0.9
+
+
+def test_ci_runs_the_test_command_of_the_readme():
+    (command,) = (block.strip() for block in blocks("README.md", "sh") if "pytest" in block)
+    assert command in (ROOT / ".ci/run").read_text()
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("formula", [*MEASURES, *VIEWS]),
+        ("configuration", [*Config.model_fields, *ColumnConfig.model_fields]),
+        ("model", list(Stored.model_fields)),
+    ],
+)
+def test_the_reference_is_complete(page, names):
+    text = (ROOT / f"docs/{page}.md").read_text("utf-8")
+    assert [name for name in names if not re.search(rf"`\[?{name}\b", text)] == []
