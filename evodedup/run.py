@@ -13,7 +13,7 @@ from evodedup.errors import InputError
 from evodedup.evidence.context import Context, Statistics
 from evodedup.formula.nodes import leaves
 from evodedup.records.gaps import check_gaps
-from evodedup.records.ids import Ids, read_ids, require
+from evodedup.records.ids import Ids, read_ids, require, without_blank_rows
 from evodedup.records.inputs import as_labels
 from evodedup.records.pairs import Pairs, pack, unpack
 from evodedup.records.roles import assign_roles
@@ -87,6 +87,7 @@ class Run:
 
     def scored(self, asked: Source) -> pa.Table:
         """The pairs that `asked` names, in its order and with its ids."""
+        asked = without_blank_rows(asked)
         pairs: Pairs = unpack(pack(*(self.records.of_row[rows] for rows in self.ids.find_pairs(asked))))
         ids = {name: asked.table[require(asked, name)] for name in ("left_id", "right_id")}
         sources = {name: asked.table[h] for name in ("left_source", "right_source") if (h := asked.find(name))}

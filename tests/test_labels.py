@@ -70,3 +70,12 @@ def test_a_record_with_two_entities_is_set_aside(model, sample, caplog):
 def test_without_an_id_column_rows_count_from_1(model, sample):
     labels = pd.DataFrame({"id": (sample.index + 1).astype(float), "entity": sample["person"]})
     assert model.evaluate(sample.drop(columns="id"), labels=labels) == model.evaluate(sample, entity="person")
+
+
+def test_blank_rows_of_label_and_candidate_files_are_skipped(files, cli, sample):
+    a, b = sample["id"][:2]
+    (files / "pairs.csv").write_text(f"left_id,right_id,label\n,,\n{a},{b},1\n,,\n")
+    assert len(cli("score model.json sample.csv --candidates pairs.csv").out.splitlines()) == 2
+    assert '"labelled_records": 2' in cli("evaluate model.json sample.csv --labels pairs.csv --json").out
+    (files / "labels.csv").write_text(f"id,entity\n{a},1\n,\nnobody,1\n")
+    assert "labels.csv, line 4: id 'nobody'" in cli("evaluate model.json sample.csv --labels labels.csv").err

@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from evodedup.errors import InputError
-from evodedup.records.roles import Role, looks
+from evodedup.records.roles import Role, is_usable, looks
 from evodedup.records.schema import Field
 from evodedup.records.source import Source
-from evodedup.records.table import MISSING, Records
+from evodedup.records.table import Records
 
 log = logging.getLogger("evodedup")
 
@@ -25,9 +25,10 @@ def check_gaps(
     A lost column takes its evidence against a match with it, so both wrong and missed matches grow.
     """
     starts = np.cumsum([0, *map(len, sources)])
+    usable = {name: is_usable(column) for name, column in records.columns.items()}
     for source, role, start, stop in zip(sources, roles, starts, starts[1:], strict=False):
         own = (start <= records.rows) & (records.rows < stop)
-        held = {name: np.count_nonzero(own & (c.codes != MISSING)) for name, c in records.columns.items()}
+        held = {name: np.count_nonzero(own & mask) for name, mask in usable.items()}
         expected = {name: look.usable * len(source) for name, look in role.columns.items() if name in held}
         lost = [name for name, n in expected.items() if n >= FEWEST_EXPECTED and held[name] < MOSTLY_LOST * n]
         is_blind = set(lost) & set(scored) and not any(held[name] for name in scored)

@@ -33,6 +33,14 @@ def identifiers(source: Source, header: str) -> pa.Array:
     return pc.replace_substring_regex(cells, r"^(\d+)\.0$", r"\1") if has_decimals else cells
 
 
+def without_blank_rows(file: Source) -> Source:
+    """A row of bare separators in a label or candidate file names no record. The other rows keep their places."""
+    kept = np.flatnonzero(sum(pc.binary_length(identifiers(file, header)).to_numpy() for header in file.columns))
+    if len(kept) == len(file):
+        return file
+    return Source(file.name, file.table.take(kept), lambda row: file.place(kept[row]).removeprefix(f"{file.name}, "))
+
+
 @dataclass(frozen=True)
 class Ids:
     sources: Sequence[Source]

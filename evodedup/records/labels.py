@@ -11,7 +11,7 @@ from evodedup.errors import InputError
 from evodedup.records.clean import clean
 from evodedup.records.fold import among, matches
 from evodedup.records.hashing import hash_strings, number, starts_of_runs
-from evodedup.records.ids import Ids, identifiers, require
+from evodedup.records.ids import Ids, identifiers, require, without_blank_rows
 from evodedup.records.pairs import Pairs, pack, union, unpack, within_groups
 from evodedup.records.source import Source
 from evodedup.records.table import Records
@@ -70,6 +70,7 @@ def from_column(sources: Sequence[Source], column: str, records: Records) -> Lab
 
 
 def from_file(file: Source, ids: Ids, records: Records) -> Labels:
+    file = without_blank_rows(file)
     if file.find("left_id") is not None:
         return _from_pairs(file, ids, records)
     shapes = "Labels need the columns id,entity or left_id,right_id,label."

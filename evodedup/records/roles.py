@@ -14,7 +14,7 @@ from evodedup.errors import InputError
 from evodedup.records.ids import require
 from evodedup.records.schema import Field, Strict
 from evodedup.records.source import Source, header_key
-from evodedup.records.table import MISSING, build_column
+from evodedup.records.table import Column, build_column
 
 log = logging.getLogger("evodedup")
 
@@ -44,11 +44,17 @@ class Role(Strict):
     columns: dict[str, Look]
 
 
+def is_usable(column: Column) -> np.ndarray:
+    """For each record, whether it holds a value of the column's kind. A spreadsheet's day number is no date."""
+    lengths = pc.binary_length(column.values).to_numpy()
+    return (lengths == len("YYYYMMDD") if column.kind == "date" else lengths > 0)[column.codes]
+
+
 def looks(source: Source, fields: Sequence[Field]) -> dict[str, Look]:
     found = _looks_as_typed(source, fields)
     for field in fields:
         if field.name in found:
-            usable = float((build_column([source], field).codes != MISSING).mean())
+            usable = float(is_usable(build_column([source], field)).mean())
             found[field.name] = found[field.name].model_copy(update={"usable": round(usable, 3)})
     return found
 
