@@ -54,6 +54,12 @@ def clusters(model, new):
     return model.apply(new)
 
 
+@pytest.fixture(scope="session")
+def brief():
+    """A short search, for tests whose subject is not the formula."""
+    return {"settings": {"generations": 3}}
+
+
 def make_catalogues(seed, count=150):
     """Two lists of products whose ids overlap. A fifth of each has no partner in the other."""
     rng, shop, market = random.Random(seed), [], []

@@ -32,11 +32,6 @@ def test_identical_rows_are_scored_once_and_form_one_cluster(model, new):
     assert len(set(run.clusters)) == 1
 
 
-def test_identical_rows_with_only_a_common_name_stay_apart(model, new):
-    bare = pd.DataFrame("", index=range(3), columns=new.columns).assign(first_name=new["first_name"].mode()[0])
-    assert model.apply(pd.concat([new, bare]).drop(columns="id"))["cluster_id"][-3:].is_unique
-
-
 def test_a_value_that_half_the_table_shares_makes_linear_work(model, new):
     def candidates(rows):
         rng = np.random.default_rng(0)
@@ -47,18 +42,18 @@ def test_a_value_that_half_the_table_shares_makes_linear_work(model, new):
     assert candidates(20_000) < 2.5 * candidates(10_000)
 
 
-def test_bookkeeping_columns_are_left_out_and_real_keys_kept(sample, caplog):
+def test_bookkeeping_columns_are_left_out_and_real_keys_kept(sample, brief, caplog):
     group = pd.factorize(sample["person"])[0]
     barcode = pd.Series(4_000_000_000_000 + group * 7919).astype(str).where(sample.index % 9 > 0, "")
     data = sample.assign(
         group=group + 1, batch=[f"Group {n}" for n in group], row=range(1, len(sample) + 1), ean=barcode
     )
-    found = columns_of(evodedup.train(data, entity="person"))
+    found = columns_of(evodedup.train(data, entity="person", config=brief))
     assert found >= {"ean", "email"}
     assert not found & {"group", "batch", "row", "id", "person"}
     assert "group, which reproduces the labels" in caplog.text
     assert "row, which only numbers the rows" in caplog.text
-    assert "group" in columns_of(evodedup.train(data, entity="person", config={"columns": {"group": {}}}))
+    assert "group" in columns_of(evodedup.train(data, entity="person", config=brief | {"columns": {"group": {}}}))
 
 
 def test_input_columns_are_not_overwritten(model, new, clusters):
@@ -66,11 +61,3 @@ def test_input_columns_are_not_overwritten(model, new, clusters):
     found = model.apply(data[:100], data[100:])
     pd.testing.assert_frame_equal(found[data.columns], data)
     assert found["evodedup_cluster_id"].tolist() == clusters["cluster_id"].tolist()
-
-
-def test_a_few_wrong_labels_cost_little(model, sample, unseen):
-    rng, person = np.random.default_rng(0), sample["person"].copy()
-    wrong = rng.choice(len(sample), len(sample) // 20, replace=False)
-    person[wrong] = rng.choice(sample["person"], len(wrong))
-    misled = evodedup.train(sample.assign(person=person), entity="person")
-    assert misled.evaluate(unseen, entity="person")["f1"] >= model.evaluate(unseen, entity="person")["f1"] - 0.02

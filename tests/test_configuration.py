@@ -22,11 +22,11 @@ def test_also_maps_differing_headers(catalogues, new_catalogues):
     assert model.evaluate(renamed(*new_catalogues), entity="product")["f1"] > 0.95
 
 
-def test_day_and_month_are_not_guessed(sample):
+def test_day_and_month_are_not_guessed(sample, brief):
     data = sample.assign(birth_date=[f"0{n % 9 + 1}/11/19{n % 70 + 30}" for n in sample.index])
     with pytest.raises(evodedup.InputError, match="date_order"):
         evodedup.train(data, entity="person")
-    model = evodedup.train(data, entity="person", config={"date_order": "mdy"})
+    model = evodedup.train(data, entity="person", config=brief | {"date_order": "mdy"})
     assert [field.date_order for field in model.stored.columns if field.kind == "date"] == ["mdy"]
 
 

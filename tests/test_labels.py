@@ -17,12 +17,12 @@ def test_an_entity_file_teaches_what_the_column_does(model, sample):
     assert evodedup.train(sample.drop(columns="person"), labels=labels).formula == model.formula
 
 
-def test_records_without_a_label_are_not_non_matches(sample, unseen):
+def test_records_without_a_label_are_not_non_matches(sample, unseen, brief):
     known = sample.index % 3 > 0
     by_file = evodedup.train(
         sample.drop(columns="person"), labels=sample.loc[known, ["id"]].assign(entity=sample["person"])
     )
-    by_blanks = evodedup.train(sample.assign(person=sample["person"].where(known, " ")), entity="person")
+    by_blanks = evodedup.train(sample.assign(person=sample["person"].where(known, " ")), entity="person", config=brief)
     assert by_file.stored.training.labelled_records == by_blanks.stored.training.labelled_records == known.sum()
     assert by_file.evaluate(unseen, entity="person")["f1"] > 0.9
 

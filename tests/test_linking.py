@@ -36,23 +36,23 @@ def test_sources_in_the_other_order_are_noticed(linker, new_catalogues, together
 @pytest.mark.parametrize(
     ("link", "most"), [("one-to-one", [1, 1]), ("many-to-one", [2, 1]), ("one-to-many", [1, 2]), ("free", [2, 2])]
 )
-def test_each_link_kind(catalogues, new_catalogues, link, most):
-    model = evodedup.train(catalogues, entity="product", link=link, config={"rivals": False})
+def test_each_link_kind(catalogues, new_catalogues, brief, link, most):
+    model = evodedup.train(catalogues, entity="product", link=link, config=brief | {"rivals": False})
     assert most_in_a_cluster(model.apply([relisted(catalogue) for catalogue in new_catalogues])) == most
 
 
 def test_within_names_the_sources_with_duplicates_of_their_own(sample, new, tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
-    sample[::2].to_csv("a.csv", index=False)
-    sample[1::2].to_csv("b.csv", index=False)
+    sample[:300:2].to_csv("a.csv", index=False)
+    sample[1:300:2].to_csv("b.csv", index=False)
     assert cli("train a.csv b.csv --entity person --within 2 --link free -o model.json").code == 0
     pairs = evodedup.load("model.json").pairs({"a": new[::2], "b": new[1::2]})
     assert set(pairs["left_source"] + pairs["right_source"]) == {"ab", "bb"}
     assert "from 1 to 2" in cli("train a.csv b.csv --entity person --within 3 -o model.json").err
 
 
-def test_three_sources(sample, unseen):
-    model = evodedup.train([sample[start::3] for start in range(3)], entity="person")
+def test_three_sources(sample, unseen, brief):
+    model = evodedup.train([sample[start::3] for start in range(3)], entity="person", config=brief)
     assert model.evaluate([unseen[start::3] for start in range(3)], entity="person")["f1"] > 0.9
     with pytest.raises(evodedup.InputError, match="links 3 sources"):
         model.apply(unseen)

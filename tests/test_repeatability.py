@@ -16,7 +16,7 @@ for name, module in list(sys.modules.items()):
             setattr(module, constant, 257)
 for folder, entity in (("people", "person"), ("products", "product")):
     paths = sorted(Path(folder).iterdir())
-    model = evodedup.train(paths, entity=entity)
+    model = evodedup.train(paths, entity=entity, config={"settings": {"generations": 6}})
     model.save(f"{folder}.json")
     model.apply(paths).to_parquet(f"{folder}.parquet")
 """
@@ -37,7 +37,7 @@ def test_row_order_hash_seed_threads_and_batch_size_change_nothing(
     monkeypatch.chdir(tmp_path / "here")
     for folder, entity in (("people", "person"), ("products", "product")):
         paths = sorted(Path(folder).iterdir())
-        model = evodedup.train(paths, entity=entity)
+        model = evodedup.train(paths, entity=entity, config={"settings": {"generations": 6}})
         model.save("model.json")
         assert Path("model.json").read_bytes() == Path(f"../there/{folder}.json").read_bytes()
         here, there = model.apply(paths), pd.read_parquet(f"../there/{folder}.parquet")

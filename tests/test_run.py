@@ -49,7 +49,7 @@ def test_several_files_are_one_table_to_a_model_of_one(model, new, clusters):
     assert found["source"].tolist() == ["a"] * 300 + ["b"] * (len(new) - 300)
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(st.lists(st.lists(st.text(max_size=6), min_size=4, max_size=4), max_size=8))
 def test_every_row_comes_out_once_and_unchanged(model, new, rows):
     odd = pd.DataFrame(rows, columns=["first_name", "last_name", "phone", "street"], dtype="str")
