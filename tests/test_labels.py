@@ -35,7 +35,7 @@ def test_labelled_pairs_teach_too(files, cli, sample, unseen, labelled_pairs):
 
 
 @pytest.mark.parametrize(
-    ("yes", "no"), [("yes", "No"), ("TRUE", "FALSE"), (True, False), ("1.0", "0.0"), ("1,0", "0,00")]
+    ("yes", "no"), [("yes", "No"), ("TRUE", "FALSE"), (True, False), ("1.0", "0.0"), ("1,0", "0,00"), ("1e+00", "０")]
 )
 def test_spellings_of_a_label(model, sample, labelled_pairs, yes, no):
     spelled = labelled_pairs.assign(label=labelled_pairs["label"].map({1: yes, 0: no}))

@@ -12,6 +12,7 @@ from evodedup.records.clean import clean
 from evodedup.records.fold import among, matches
 from evodedup.records.hashing import hash_strings, number, starts_of_runs
 from evodedup.records.ids import Ids, identifiers, require, without_blank_rows
+from evodedup.records.numbers import read_numbers
 from evodedup.records.pairs import Pairs, pack, union, unpack, within_groups
 from evodedup.records.source import Source
 from evodedup.records.table import Records
@@ -19,7 +20,7 @@ from evodedup.records.table import Records
 log = logging.getLogger("evodedup")
 
 UNLABELLED = -1
-YES, NO = ("1", "yes", "y", "true", "t", "match"), ("0", "no", "n", "false", "f", "distinct")
+YES, NO = ("yes", "y", "true", "t", "match"), ("no", "n", "false", "f", "distinct")
 UNSURE = ("", "unsure", "u", "?")
 MOST_MATCHES_EACH = 200  # keeps the pairs of one enormous entity linear in its records
 
@@ -124,8 +125,8 @@ def _from_pairs(file: Source, ids: Ids, records: Records) -> Labels:
 
 def _answers(file: Source) -> tuple[np.ndarray, np.ndarray]:
     cells = pc.utf8_lower(identifiers(file, require(file, "label", "Give each pair a label of 1 or 0.")))
-    cells = pc.replace_substring_regex(cells, r"^([01])[.,]0+$", r"\1")
-    yes, no, unsure = (among(cells, words) for words in (YES, NO, UNSURE))
+    numbers = read_numbers(cells)
+    yes, no, unsure = among(cells, YES) | (numbers == 1), among(cells, NO) | (numbers == 0), among(cells, UNSURE)
     if (unclear := np.flatnonzero(~(yes | no | unsure))).size:
         raise InputError(
             f"{file.place(int(unclear[0]))}: the label {cells[unclear[0]].as_py()!r} is neither a yes nor a no "
