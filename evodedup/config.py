@@ -22,8 +22,16 @@ class ColumnConfig(Strict):
     date_order: DateOrder | None = None
 
 
+class SortingConfig(Strict):
+    window: int = pydantic.Field(default=10, ge=2, le=1000)
+    recall: float = pydantic.Field(default=0.98, gt=0, le=1)
+    most_passes: int = pydantic.Field(default=10, ge=1, le=100)
+
+
 class BlockingConfig(Strict):
     neighbours: int | None = pydantic.Field(default=None, ge=0, le=1000)
+    sorted_neighbourhood: SortingConfig | None = None
+    """Passes of sorting instead of keys, and no nearest neighbours unless `neighbours` asks for them."""
 
 
 class Config(Strict):
@@ -77,6 +85,7 @@ def _names_at(schema: type[pydantic.BaseModel], path: tuple[int | str, ...]) -> 
     root = node = schema.model_json_schema()
     for step in path:
         node = node.get("properties", {}).get(step) or node.get("additionalProperties") or node.get("items", {})
-        reference = node.get("anyOf", [node])[0].get("$ref")
+        # Within a union, pydantic's path names the member.
+        reference = f"/{step}" if step in root.get("$defs", ()) else node.get("anyOf", [node])[0].get("$ref")
         node = root["$defs"][reference.rpartition("/")[2]] if reference else node
     return list(node.get("properties", ()))

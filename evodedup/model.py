@@ -78,8 +78,11 @@ def train(
     link: Link | None = None,
     within: list[int] | None = None,
 ) -> Model:
-    """Learn a model from an `entity` column, or from `labels` with `id,entity` or `left_id,right_id,label`."""
-    label_file = label_source(entity, labels)
+    """Learn a model from an `entity` column, or from `labels` with `id,entity` or `left_id,right_id,label`.
+
+    The learners `udd` and `tfidf` need neither.
+    """
+    label_file = label_source(entity, labels, required=False)
     settings = load_config(config, id=id, learner=learner, seed=seed, link=link, within=within)
     return Model(training.train(as_sources(data), entity, label_file, settings))
 

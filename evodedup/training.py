@@ -1,4 +1,4 @@
-"""From labelled sources to a model."""
+"""From sources, with labels or without, to a model."""
 
 import logging
 from collections.abc import Sequence
@@ -8,18 +8,19 @@ from pathlib import PurePath
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from evodedup.blocking.choose import choose_plan
+from evodedup.blocking.choose import NEIGHBOURS, choose_plan
 from evodedup.blocking.plan import Plan, candidates, searched
-from evodedup.config import Config
+from evodedup.blocking.sorting import choose_passes
+from evodedup.config import BlockingConfig, Config
 from evodedup.errors import InputError
 from evodedup.evidence.bank import offer
 from evodedup.evidence.context import Context, Statistics
 from evodedup.formula.nodes import Node
 from evodedup.formula.printing import to_text
 from evodedup.learners.examples import Examples, build_examples
-from evodedup.learners.registry import Learner, learner
+from evodedup.learners.registry import NEED_NO_LABELS, Learner, learner
 from evodedup.learners.task import Budget, Step, Task
-from evodedup.records.ids import read_ids
+from evodedup.records.ids import Ids, read_ids
 from evodedup.records.inputs import as_labels
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs
@@ -64,7 +65,8 @@ class Study:
     """For each record. The blocking plan is chosen without the entities of REPORTED_FOLD."""
     plan: Plan
     context: Context
-    blocking_recall: float
+    blocking_recall: float | None
+    """None without labels."""
     examples: Examples
 
     def fit(self, learn: Learner, seed: int, held_out: int | None = None, budget: Budget | None = None) -> Fitted:
@@ -129,8 +131,15 @@ class Study:
 def train(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> Stored:
     """Learns twice: without one fold, for figures that the search did not fit, and then from all the labels."""
     learn = learner(config.learner, config.settings)
+    is_unlabelled = entity is None and label_file is None
+    if is_unlabelled and config.learner not in NEED_NO_LABELS:
+        raise InputError(
+            f"The learner {config.learner} needs labels: an entity column (--entity) or a table of labels (--labels). "
+            f"These need none: {', '.join(NEED_NO_LABELS)}."
+        )
     with threadpool_limits(1, "blas"):  # how a sum is split among threads changes its last bits
-        study, held_out = prepare(sources, entity, label_file, config), None
+        study = prepare_unlabelled(sources, config) if is_unlabelled else prepare(sources, entity, label_file, config)
+        held_out = None
         if _can_hold_out(study.labels):
             held_out = study.validate(study.fit(learn, config.seed, REPORTED_FOLD), REPORTED_FOLD)
         return study.stored(study.fit(learn, config.seed), config.learner, held_out)
@@ -138,12 +147,12 @@ def train(sources: Sequence[Source], entity: str | None, label_file: Source | No
 
 def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> Study:
     fields, records, labels = _labelled_records(sources, entity, label_file, config)
-    log.info("Columns: %s.", ", ".join(f"{field.name} ({field.kind})" for field in fields))
+    _log_columns(fields)
     within, statistics = choose_within(labels, records, config), Statistics(records)
     matches = _searched_matches(labels, records, within, (label_file or sources[0]).name)
     folds = labels.folds(FOLDS, np.random.default_rng(config.seed))
     seen = labels.only(folds != REPORTED_FOLD) if _can_hold_out(labels) else labels
-    plan = choose_plan(statistics, within, matches[seen.is_match(matches)], seen.count(), config.blocking.neighbours)
+    plan = _plan(statistics, within, matches[seen.is_match(matches)], seen.count(), config.blocking)
     context = Context(statistics, candidates(plan, statistics, within))
     recall = blocking_recall(context, matches)
     log.info("They hold %.1f%% of the %s labelled matches.", 100 * recall, f"{len(matches):,}")
@@ -152,13 +161,42 @@ def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | 
     return Study(sources, config, fields, labels, within, folds, plan, context, recall, examples)
 
 
-def _labelled_records(
-    sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config
-) -> tuple[list[Field], Records, Labels]:
+def prepare_unlabelled(sources: Sequence[Source], config: Config) -> Study:
+    """A study with no labels and no examples, whose candidates are each record's nearest neighbours."""
+    if config.blocking.sorted_neighbourhood or config.blocking.neighbours == 0:
+        raise InputError("Without labels, blocking can only use nearest neighbours. Leave out [blocking].")
+    _, fields = _ids_and_fields(sources, config, None)
+    _log_columns(fields)
+    records = build_records(sources, fields, range(len(sources)))
+    labels, statistics = Labels(np.full(len(records), UNLABELLED, np.int32)), Statistics(records)
+    within, plan = choose_within(labels, records, config), Plan(neighbours=config.blocking.neighbours or NEIGHBOURS)
+    context, none = Context(statistics, candidates(plan, statistics, within)), np.zeros(0)
+    examples = Examples((), none, np.zeros((0, 0)), none.astype(bool), none, none, np.zeros((2, 0)))
+    return Study(sources, config, fields, labels, within, labels.entity, plan, context, None, examples)
+
+
+def _plan(statistics: Statistics, within: list[bool], matches: Pairs, labelled: int, config: BlockingConfig) -> Plan:
+    if (sorting := config.sorted_neighbourhood) is None:
+        return choose_plan(statistics, within, matches, labelled, config.neighbours)
+    passes = choose_passes(statistics, matches, sorting.window, sorting.recall, sorting.most_passes)
+    return Plan(keys=tuple(passes), neighbours=config.neighbours or 0)
+
+
+def _log_columns(fields: list[Field]) -> None:
+    log.info("Columns: %s.", ", ".join(f"{field.name} ({field.kind})" for field in fields))
+
+
+def _ids_and_fields(sources: Sequence[Source], config: Config, entity: str | None) -> tuple[Ids, list[Field]]:
     for source in sources:
         if not len(source):
             raise InputError(f"{source.name} has no rows to learn from.")
-    ids, fields = read_ids(sources, config.id), choose_fields(sources, config, entity)
+    return read_ids(sources, config.id), choose_fields(sources, config, entity)
+
+
+def _labelled_records(
+    sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config
+) -> tuple[list[Field], Records, Labels]:
+    ids, fields = _ids_and_fields(sources, config, entity)
     while True:
         records = build_records(sources, fields, range(len(sources)))
         labels = as_labels(entity, label_file, ids, records)

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
-from evodedup.blocking.keys import Key, arrange
+from evodedup.blocking.keys import Blocks, Key, Part, arrange
 from evodedup.blocking.neighbours import neighbours
+from evodedup.blocking.sorting import Pass
 from evodedup.evidence.context import Statistics
 from evodedup.records.pairs import Pairs, pack, union
 from evodedup.records.schema import Strict
@@ -17,21 +18,30 @@ log = logging.getLogger("evodedup")
 
 
 class Plan(Strict):
-    keys: tuple[Key, ...] = Field((), max_length=100)
-    neighbours: int = Field(0, ge=0, le=1000)
+    keys: tuple[Key | Pass, ...] = Field(default=(), max_length=100)
+    neighbours: int = Field(default=0, ge=0, le=1000)
     """How many nearest neighbours each record is paired with, in each source."""
-    pairs_per_record: float = Field(1, gt=0, le=1000)
+    pairs_per_record: float = Field(default=1, gt=0, le=1000)
     """What a key may make before its large blocks are only walked."""
 
     def columns(self) -> set[str]:
-        return {name for key in self.keys for name in (key.sort_by, *(part.column for part in key.parts))}
+        parts: list[Part | Pass] = [
+            part for key in self.keys for part in (key.parts if isinstance(key, Key) else [key])
+        ]
+        return {key.sort_by for key in self.keys} | {part.column for part in parts}
 
 
 def candidates(plan: Plan, statistics: Statistics, within: Sequence[bool]) -> Pairs:
     """Pairs across the sources, and inside those that `within` marks. Identical rows take part once."""
     records = statistics.records
     source, members = records.source, records.distinct
-    blocks = spread(lambda key: arrange(key, statistics, members, plan.pairs_per_record), plan.keys, "Blocking")
+
+    def blocks_of(key: Key | Pass) -> Blocks:
+        if isinstance(key, Pass):
+            return key.arrange(statistics, members)
+        return arrange(key, statistics, members, plan.pairs_per_record)
+
+    blocks = spread(blocks_of, plan.keys, "Blocking")
     searches = np.bincount(source[members], minlength=len(within)) @ (len(within) - 1 + np.array(within))
     expected = sum(block.count for block in blocks) + searches * plan.neighbours
     log.info("Blocking %s records makes at most %s pairs.", f"{len(source):,}", f"{expected:,}")

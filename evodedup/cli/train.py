@@ -15,7 +15,9 @@ def train(
     entity: o.Entity = None,
     labels: o.LabelFile = None,
     id: o.IdColumn = None,
-    learner: Annotated[str | None, Option(metavar="NAME", help="How to search; gp by default.")] = None,
+    learner: Annotated[
+        str | None, Option(metavar="NAME", help="The method; gp by default. udd and tfidf need no labels.")
+    ] = None,
     config: o.ConfigFile = None,
     seed: o.Seed = None,
     link: Annotated[
@@ -37,7 +39,7 @@ def train(
 
     check_outputs([output], [*data, labels, config])
     settings = load_config(config, id=id, learner=learner, seed=seed, link=link, within=_numbers(within))
-    label_file = label_source(entity, labels)
+    label_file = label_source(entity, labels, required=False)
     model = training.train(o.read_all(data, encoding, separator), entity, label_file, settings)
     stored.save(model, output)
     print(verdict(model), file=sys.stderr if output == "-" else sys.stdout)

@@ -2,28 +2,34 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from evodedup.formula.nodes import Node, weighted_sum
+from evodedup.formula.parse import MAX_TERMS
 from evodedup.learners.examples import Examples
 from evodedup.learners.odds import blank_value
 
 DECIMALS = 3
 
 
+def quietly() -> AbstractContextManager[object]:
+    """A limit on a solver's steps is a setting, not a fault."""
+    return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+
+
 def fitted(estimator: Any, examples: Examples) -> Any:
     """Fits to the examples and one more: a pair with nothing to compare, which is no match."""
     rows = np.vstack([examples.values.T, [blank_value(leaf) for leaf in examples.leaves]])
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # a limit on the steps is a setting, not a fault
+    with quietly():
         return estimator.fit(rows, np.r_[examples.match, False], sample_weight=np.r_[examples.weight, 1])
 
 
 def linear(bias: float, weights: np.ndarray, nodes: Sequence[Node]) -> Node:
     """The weighted sum, heaviest first, without the nodes whose weight rounds to nothing."""
     weights = weights.astype(float).round(DECIMALS)
-    heaviest = np.argsort(-abs(weights), kind="stable")[: np.count_nonzero(weights)]
+    heaviest = np.argsort(-abs(weights), kind="stable")[: min(np.count_nonzero(weights), MAX_TERMS - 1)]
     return weighted_sum(round(float(bias), DECIMALS), [(weights[place], nodes[place]) for place in heaviest])

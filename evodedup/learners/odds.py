@@ -11,7 +11,7 @@ from evodedup.learners.newton import HIGHEST_BIAS, log_loss
 from evodedup.learners.task import Learned, Step
 
 RIDGE = 0.01  # keeps the slope finite when the boundary separates the examples cleanly
-LOG_SLOPES = (-7, 7)  # for scores whose typical match lies 1 from the boundary
+LOG_SLOPES = (-7, 7)  # once the nearer of the typical match and non-match lies 1 from the boundary
 FARTHEST = 30  # times that distance; an exponential's outliers would else flatten the slope
 CLEARANCE = 1e-3  # between the score of nothing and the boundary, well beyond any rounding
 
@@ -32,7 +32,8 @@ def with_odds(
     from scipy.optimize import minimize_scalar
 
     margins = examples.score(formula).astype(float) - boundary
-    scale = float(np.clip(np.median(abs(margins[examples.match])), CLEARANCE, 1e6)) if examples.match.any() else 1
+    typical = [np.median(abs(margins[side])) for side in (examples.match, ~examples.match) if side.any()]
+    scale = float(np.clip(min(typical, default=1), CLEARANCE, 1 / CLEARANCE))
     margins = np.clip(margins / scale, -FARTHEST, FARTHEST)
 
     def loss(log_slope: float) -> float:

@@ -19,7 +19,13 @@ LEARNERS = {
     "pso-local": "evodedup.learners.pso_local",
     "bat": "evodedup.learners.bat",
     "logistic": "evodedup.learners.logistic",
+    "neural": "evodedup.learners.neural",
+    "tree": "evodedup.learners.tree",
+    "udd": "evodedup.learners.udd",
+    "tfidf": "evodedup.learners.tfidf",
 }
+NEED_NO_LABELS = ("udd", "tfidf")
+"""These read the task's context alone, never its examples."""
 
 
 def learner(name: str, settings: Mapping[str, Any]) -> Learner:

@@ -37,8 +37,9 @@ def as_sources(data: Sequence[Data]) -> list[Source]:
     return [as_source(table, name or default) for (name, table), default in zip(named, unnamed, strict=True)]
 
 
-def label_source(entity: str | None, file: "Table | None") -> Source | None:
-    if (entity is None) == (file is None):
+def label_source(entity: str | None, file: "Table | None", *, required: bool = True) -> Source | None:
+    ways = (entity is not None) + (file is not None)
+    if ways > 1 or required and not ways:
         raise InputError("Give the labels in one way: an entity column (--entity) or a table of labels (--labels).")
     return None if file is None else as_source(file, "labels")
 

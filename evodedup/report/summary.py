@@ -60,6 +60,8 @@ def _figures(stored: Stored) -> str:
     held_out, sample = stored.training.held_out, stored.calibration.sample
     if sample and sample.formula != digest(stored.tree):
         return "The formula was edited after training. Measure it with `evaluate`."
+    if not stored.training.labelled_records:
+        return "It was trained without labels, so the accuracy is unknown. Measure it with `evaluate`."
     if held_out is None:
         return "There were too few labelled duplicates to hold any out, so the accuracy is unknown."
     return f"On held-out entities ({held_out.true_pairs:,} true pairs): {held_out}."

@@ -2,6 +2,8 @@
 
 import logging
 import random
+from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,12 +11,15 @@ import pytest
 
 import evodedup
 from evodedup import training
-from evodedup.config import Config
+from evodedup.config import Config, load_config
 from evodedup.errors import InputError
-from evodedup.learners.registry import LEARNERS, learner
+from evodedup.formula.nodes import leaves
+from evodedup.learners import udd
+from evodedup.learners.registry import LEARNERS, NEED_NO_LABELS, learner
 from evodedup.learners.task import Budget
 from evodedup.records.inputs import as_sources
 
+PRESETS = Path(__file__).parents[2] / "configs"
 SEARCHING = ["gp-classic", "pso", "pso-local", "bat"]
 QUICK = {"gp": {"generations": 3}, "gp-classic": {"generations": 8}} | {name: {"steps": 20} for name in SEARCHING[1:]}
 
@@ -78,3 +83,98 @@ def test_a_budget_replaces_the_stopping_rule(name, study):
 def test_a_wrong_setting_lists_the_valid_ones(name):
     with pytest.raises(InputError, match=r"colour is unknown. Valid names there: \w+"):
         learner(name, {"colour": 1})
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_each_learner_has_a_preset_of_its_defaults(name):
+    config, settings = load_config(PRESETS / f"{name}.toml"), import_module(LEARNERS[name]).Settings
+    assert config.learner == name
+    assert settings(**config.settings) == settings()
+
+
+def test_every_preset_loads():
+    configs = [load_config(path) for path in PRESETS.glob("*.toml")]
+    assert len([learner(config.learner, config.settings) for config in configs]) > len(LEARNERS)
+
+
+@pytest.mark.parametrize("name", SEARCHING[1:])
+def test_swarms_keep_to_their_terms(name, study):
+    assert 1 <= len(leaves(study.fit(learner(name, {"steps": 5, "most_terms": 3}), 0).formula)) <= 3
+
+
+def test_classic_gp_starts_from_the_users_formulas(study):
+    good = "2 * same(given) + same(family) + same(town) + same(street) - 0.5"
+    settings = {"population": 2, "elite": 1, "generations": 1, "start": [good]}
+    fitted = study.fit(learner("gp-classic", settings), 0)
+    assert len(leaves(fitted.formula)) == 4
+    assert fitted.history[-1].f1 == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("min(same(town), 1)", "takes only"), ("days(town)", r"In its place: .*same\(town\)"), ("same(x)", "starting")],
+)
+def test_a_starting_formula_that_cannot_be_bred_is_refused(text, message, study):
+    with pytest.raises(evodedup.EvodedupError, match=message):
+        study.fit(learner("gp-classic", {"start": [text]}), 0)
+
+
+@pytest.mark.parametrize("name", NEED_NO_LABELS)
+def test_training_without_labels_claims_no_accuracy(name, people):
+    model = evodedup.train(people.drop(columns="entity"), learner=name)
+    assert (model.validation, model.stored.training.blocking_recall) == (None, None)
+    assert "without labels" in model.show()
+    assert model.evaluate(people, entity="entity")["f1"] > 0.9
+
+
+def test_other_learners_ask_for_labels(people):
+    with pytest.raises(InputError, match="gp needs labels.*need none: udd, tfidf"):
+        evodedup.train(people)
+
+
+def test_udd_links_two_sources_and_logs_its_rounds(people, caplog):
+    is_second = people["entity"].duplicated()
+    sides = [people[~is_second], people[is_second]]
+    with caplog.at_level("INFO", "evodedup"):
+        model = evodedup.train([side.drop(columns="entity") for side in sides], learner="udd")
+    assert "UDD round 1: WCSS found 60 pairs, the SVM 0. Weights: family 0.2" in caplog.text
+    assert model.evaluate(sides, entity="entity")["f1"] == 1
+
+
+def test_udd_says_when_nothing_reaches_its_threshold(people, caplog):
+    evodedup.train(people.drop(columns="entity").drop_duplicates("given").iloc[:2], learner="udd")
+    assert "nothing to learn from" in caplog.text
+
+
+def test_udd_weighs_columns_as_the_method_says():
+    values = np.array([[1, 0.8], [0.9, 0.7], [0.1, 0.5], [0.3, 0.7]])
+    first, second = udd.iterate(
+        values, np.ones((4, 2)), np.array([True, True, False, False]), udd.Settings(svm_cost=100)
+    )
+    assert first.weights == pytest.approx([2 / 3, 1 / 3])
+    assert (first.by_wcss, first.by_svm, second.by_wcss) == (1, 1, 0)
+    assert second.weights == pytest.approx((first.weights + np.array([1.9, 1.5]) / 3.4) / 2)
+
+
+def sorted_model(people, **settings):
+    config = {"learner": "tfidf", "blocking": {"sorted_neighbourhood": {"window": 2} | settings}}
+    return evodedup.train(people, entity="entity", config=config)
+
+
+def test_sorting_passes_are_added_until_the_recall_is_met(people, tmp_path):
+    assert len(sorted_model(people, recall=0.5).stored.blocking.keys) == 1
+    sorted_model(people, recall=1).save(tmp_path / "model.json")
+    model = evodedup.load(tmp_path / "model.json")
+    assert len(model.stored.blocking.keys) == 2
+    assert model.evaluate(people[::-1], entity="entity")["blocking_recall"] == 1
+    assert "window of 2 sorted by keyword 1" in model.show()
+
+
+def test_sorting_warns_of_a_missed_target(people, caplog):
+    assert sorted_model(people, most_passes=1).stored.training.blocking_recall < 0.98
+    assert "below the recall target" in caplog.text
+
+
+def test_sorting_needs_labels(people):
+    with pytest.raises(InputError, match="nearest neighbours"):
+        evodedup.train(people, config={"learner": "udd", "blocking": {"sorted_neighbourhood": {}}})

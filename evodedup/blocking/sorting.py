@@ -1,0 +1,88 @@
+"""Multi-pass sorted neighbourhood: sort the records by their heaviest keywords, and pair those that stand close."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import Field
+
+from evodedup.blocking.keys import Blocks
+from evodedup.evidence.context import Statistics
+from evodedup.evidence.tokens import words
+from evodedup.records.pairs import Pairs
+from evodedup.records.schema import Strict
+
+log = logging.getLogger("evodedup")
+
+KEYWORDS = 4  # of a value; lighter ones are too common to bring its duplicates near
+NO_KEYWORD = -1
+
+
+class Pass(Strict):
+    column: str
+    keyword: int = Field(default=1, ge=1, le=KEYWORDS)
+    """Which of the column's keywords leads the sort key; 1 is the heaviest."""
+    sort_by: str
+    """The column whose keywords break ties."""
+    window: int = Field(10, ge=2, le=1000)
+
+    def __str__(self) -> str:
+        return f"window of {self.window} sorted by keyword {self.keyword} of {self.column}"
+
+    def arrange(self, statistics: Statistics, members: np.ndarray) -> Blocks:
+        """One block of all the members that have the keyword."""
+        leading = np.roll(_keywords(statistics, self.column, members), 1 - self.keyword, axis=0)
+        key = [*leading, *_keywords(statistics, self.sort_by, members), statistics.records.fingerprint[members]]
+        order = np.lexsort(key[::-1])
+        members = members[order[leading[0, order] != NO_KEYWORD]]
+        count = int(np.maximum(len(members) - np.arange(1, self.window), 0).sum())
+        return Blocks(members, np.zeros(len(members), np.int32), self.window - 1, count)
+
+
+def _keywords(statistics: Statistics, column: str, members: np.ndarray) -> np.ndarray:
+    """A row for each rank. The rarest word weighs most, but one that no other record holds is no keyword."""
+
+    def of_each_value() -> np.ndarray:
+        tokens = statistics.tokens((column,), words)
+        owner, word = tokens.weights.nonzero()
+        order = np.lexsort((word, tokens.counts[word], owner))
+        order = order[tokens.counts[word[order]] > 1]
+        owner, word = owner[order], word[order]
+        rank = np.arange(len(owner)) - np.searchsorted(owner, owner)
+        table, heavy = np.full((KEYWORDS, tokens.weights.shape[0]), NO_KEYWORD, np.int32), rank < KEYWORDS
+        table[rank[heavy], owner[heavy]] = word[heavy]
+        return table
+
+    return statistics.memo.get((_keywords, column), of_each_value)[:, statistics.records.columns[column].codes[members]]
+
+
+def choose_passes(statistics: Statistics, matches: Pairs, window: int, recall: float, most: int) -> Sequence[Pass]:
+    """Adds the pass that finds most of the matches still missed, until `recall` is met or no pass finds more."""
+    records = statistics.records
+    left, right = records.first_like[matches.left], records.first_like[matches.right]
+
+    def finds(option: Pass) -> np.ndarray:
+        members = option.arrange(statistics, records.distinct).members
+        place = np.full(len(records), np.nan)
+        place[members] = np.arange(len(members))
+        return abs(place[left] - place[right]) < window
+
+    def gain(column: str) -> int:
+        return int(finds(Pass(column=column, sort_by=column, window=window)).sum())
+
+    columns = sorted(records.columns, key=gain, reverse=True)
+    options = [
+        Pass(column=name, keyword=n + 1, sort_by=next((c for c in columns if c != name), name), window=window)
+        for name in columns
+        for n in range(KEYWORDS)
+    ]
+    covers, found, chosen = np.array([finds(option) for option in options]), left == right, list[Pass]()
+    while len(chosen) < most and (gains := (covers & ~found).sum(axis=1)).any():
+        chosen.append(options[gains.argmax()])
+        found |= covers[gains.argmax()]
+        log.info("Pass %d brings the recall of blocking to %.1f%%.", len(chosen), 100 * found.mean())
+        if found.mean() >= recall:
+            break
+    if found.sum() < recall * len(found):
+        log.warning("Sorting stays below the recall target of %g. Widen `window`, or allow more passes.", recall)
+    return chosen or options[:1]

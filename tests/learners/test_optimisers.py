@@ -1,0 +1,117 @@
+"""Each optimiser on functions whose optimum is known, and the fitness against scikit-learn."""
+
+import subprocess
+import sys
+from functools import partial
+from itertools import islice
+
+import numpy as np
+import pytest
+from sklearn.metrics import f1_score
+
+from evodedup.formula.evaluate import evaluate
+from evodedup.formula.nodes import Const, Leaf, Op, weighted_sum
+from evodedup.learners import bat, gp_classic, pso
+from evodedup.learners.examples import Examples
+from evodedup.learners.fitness import best_cuts, f1
+from evodedup.learners.odds import blank_score, guarded, with_odds
+from evodedup.learners.swarm import sparse_weights
+from evodedup.learners.task import Learned, Meter
+from evodedup.learners.terms import seeded
+
+X, Y = Leaf("same", ("x",)), Leaf("same", ("y",))
+FLIGHTS = {
+    "pso": partial(pso.fly, settings=pso.Settings()),
+    "pso-local": partial(pso.fly, settings=pso.Settings(), reach=1),
+    "bat": partial(bat.fly, settings=bat.Settings()),
+}
+FUNCTIONS = {
+    "sphere": (lambda p: ((p - 0.3) ** 2).sum(axis=1), [0.3] * 3),
+    "corner": (lambda p: -p.sum(axis=1), [1] * 5),
+    "rastrigin": (lambda p: ((5 * p - 1) ** 2 - 10 * np.cos(2 * np.pi * (5 * p - 1))).sum(axis=1), [0.2] * 2),
+    "rosenbrock": (lambda p: 100 * (2 * p[:, 1] - 4 * p[:, 0] ** 2) ** 2 + (1 - 2 * p[:, 0]) ** 2, [0.5] * 2),
+}
+
+
+def examples_of(values, match, weight):
+    values = np.array([values], np.float32)
+    return Examples((X,), np.ones(1), values, match, weight, weight, np.zeros((2, len(match))))
+
+
+@pytest.mark.parametrize("flight", FLIGHTS)
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_swarms_find_the_optimum(flight, function):
+    (cost, optimum), rng = FUNCTIONS[function], np.random.default_rng(0)
+    *_, best = islice(FLIGHTS[flight](cost, rng.uniform(-1, 1, (40, len(optimum))), rng=rng), 300)
+    assert best == pytest.approx(optimum, abs=0.05)
+
+
+def test_in_a_ring_only_the_neighbours_hear_of_the_best():
+    seen, start = [], np.zeros((9, 1))
+    start[4] = 1
+
+    def cost(positions):
+        seen.append(positions.copy())
+        return -positions[:, 0]
+
+    list(islice(pso.fly(cost, start, pso.Settings(inertia=0), np.random.default_rng(0), reach=1), 2))
+    assert np.flatnonzero(seen[1]).tolist() == [3, 4, 5]
+
+
+def test_classic_gp_finds_a_known_function():
+    values = dict(zip((X, Y), np.random.default_rng(0).random((2, 50)), strict=True))
+    target = values[X] * values[Y] + values[X]
+
+    def fitness(trees):
+        scores = (evaluate(gp_classic.as_formula(tree, (X, Y)), values.get) for tree in trees)
+        return np.array([-np.minimum(abs(score - target), 10).mean() for score in scores])
+
+    with seeded(np.random.default_rng(0)):
+        settings = gp_classic.Settings(generations=15)
+        best = gp_classic.evolve(gp_classic.primitive_set((X, Y)), [], fitness, settings, Meter(None))
+    assert fitness([best]) == pytest.approx([0], abs=1e-9)
+
+
+def test_pyswarms_leaves_a_fresh_process_as_it_was(tmp_path):
+    code = "from evodedup.learners import pso; import logging; pso._backend().topology.Star(); print(logging.root.handlers)"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "[]\n"
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_best_cut_is_that_of_brute_force(seed):
+    rng = np.random.default_rng(seed)
+    scores, weight = rng.integers(-3, 6, 40).astype(float), rng.random(40) * 5
+    examples = examples_of(scores, scores + rng.normal(0, 2, 40) > 1, weight)
+    (reached,), (boundary,) = best_cuts(scores[None], examples, floor=0)
+    assert reached == pytest.approx(
+        max(f1_score(examples.match, scores > cut, sample_weight=weight) for cut in range(6))
+    )
+    assert boundary > 0
+    assert f1(scores > boundary, examples) == pytest.approx(reached)
+
+
+def test_only_the_highest_positive_coordinates_weigh():
+    assert sparse_weights(np.array([[0.2, 0.9, -1, 0.514], [-1, -0.5, 0.3, -0.2]]), 2).tolist() == [
+        [0, 0.9, 0, 0.51],
+        [0, 0, 0.3, 0],
+    ]
+
+
+def test_the_slope_is_that_of_the_odds():
+    rng = np.random.default_rng(0)
+    scores = rng.random(20_000)
+    examples = examples_of(scores, rng.logistic(size=20_000) < 8 * (scores - 0.6), np.ones(20_000))
+    assert with_odds(X, 0.6, examples, adapts=True).slope == pytest.approx(8, rel=0.05)
+
+
+def test_huge_scores_of_matches_leave_non_matches_unlikely():
+    examples = examples_of([0] * 60 + [1] * 40, np.arange(100) >= 60, np.ones(100))
+    learned = with_odds(Op("exp", (Op("*", (Const(50.0), X)),)), 2, examples, adapts=False)
+    assert learned.slope * (1 - learned.boundary) < -3
+
+
+def test_a_formula_that_would_match_nothing_with_nothing_is_guarded():
+    formula = guarded(Learned(weighted_sum(3, [(1, X)]))).formula
+    assert blank_score(formula) == -2
+    assert evaluate(formula, lambda leaf: np.array([0.5])) == [3.5]
