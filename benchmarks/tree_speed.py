@@ -1,7 +1,7 @@
 """Trees scored a second by gp-classic, against DEAP's gp.compile called pair by pair.
 
 Usage: python benchmarks/tree_speed.py FOLDER [SET] [TREES]
-FOLDER holds datasets/ and yardstick/. Writes results/tree_speed.json.
+FOLDER holds datasets/ and yardstick/; SET is a set of one table. Writes results/tree_speed.json.
 """
 
 import json
@@ -55,8 +55,8 @@ def whole_columns(trees, examples, boundary):
 
 
 def main(folder, name="cora", count=300):
-    sources = as_sources([Path(folder, "datasets", name, "records.csv")])
-    examples, boundary = training.prepare(sources, "entity", None, Config()).examples, gp_classic.Settings().boundary
+    records, truth = as_sources([Path(folder, "datasets", name, file) for file in ("records.csv", "truth.csv")])
+    examples, boundary = training.prepare([records], None, truth, Config()).examples, gp_classic.Settings().boundary
     primitives, trees = gp_classic.primitive_set(examples.leaves), []
     with seeded(np.random.default_rng(0)):
         while len(trees) < int(count):

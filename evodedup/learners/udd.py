@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 from sklearn.svm import LinearSVC
 
+from evodedup.blocking.choose import NEIGHBOURS
 from evodedup.blocking.neighbours import neighbours
 from evodedup.evidence.bank import tabulate
 from evodedup.evidence.context import Context
@@ -104,11 +105,12 @@ def _shares(rows: np.ndarray) -> np.ndarray:
 
 def _pairs(context: Context, most: int, rng: np.random.Generator) -> tuple[Pairs, Pairs]:
     """The potential duplicates, and the presumed non-duplicates."""
-    records, potential = context.records, context.candidates
+    records = context.records
+    # The context's own candidates will not do, since labels may have chosen their blocking.
+    potential = union(neighbours(context.statistics, [records.sources == 1] * records.sources, NEIGHBOURS))
     drawn = [pack(*rng.choice(records.distinct, (2, most)))]
     if records.sources > 1:
-        potential = potential[records.source[potential.left] != records.source[potential.right]]
-        # Candidates are look-alikes, so the same-source pairs must include look-alikes to be a fair contrast.
+        # The potential duplicates are look-alikes, so a fair contrast needs look-alikes too.
         drawn += neighbours(context.statistics, [True] * records.sources, LOOK_ALIKES)
     presumed = union(drawn)
     presumed = presumed[records.source[presumed.left] == records.source[presumed.right]]

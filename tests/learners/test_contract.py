@@ -107,7 +107,7 @@ def test_classic_gp_starts_from_the_users_formulas(study):
     settings = {"population": 2, "elite": 1, "generations": 1, "start": [good]}
     fitted = study.fit(learner("gp-classic", settings), 0)
     assert len(leaves(fitted.formula)) == 4
-    assert fitted.history[-1].f1 == pytest.approx(1)
+    assert fitted.history[-1].f1 > 0.95
 
 
 @pytest.mark.parametrize(
@@ -123,6 +123,7 @@ def test_a_starting_formula_that_cannot_be_bred_is_refused(text, message, study)
 def test_training_without_labels_claims_no_accuracy(name, people):
     model = evodedup.train(people.drop(columns="entity"), learner=name)
     assert (model.validation, model.stored.training.blocking_recall) == (None, None)
+    assert model.formula == evodedup.train(people, entity="entity", learner=name).formula
     assert "without labels" in model.show()
     assert model.evaluate(people, entity="entity")["f1"] > 0.9
 

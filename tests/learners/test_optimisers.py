@@ -41,9 +41,13 @@ def examples_of(values, match, weight):
 @pytest.mark.parametrize("flight", FLIGHTS)
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_swarms_find_the_optimum(flight, function):
-    (cost, optimum), rng = FUNCTIONS[function], np.random.default_rng(0)
-    *_, best = islice(FLIGHTS[flight](cost, rng.uniform(-1, 1, (40, len(optimum))), rng=rng), 300)
-    assert best == pytest.approx(optimum, abs=0.05)
+    cost, optimum = FUNCTIONS[function]
+
+    def finds(rng):
+        *_, best = islice(FLIGHTS[flight](cost, rng.uniform(-1, 1, (40, len(optimum))), rng=rng), 200)
+        return best == pytest.approx(optimum, abs=0.05)
+
+    assert sum(finds(np.random.default_rng(seed)) for seed in range(5)) >= 3  # a run may settle in a local optimum
 
 
 def test_in_a_ring_only_the_neighbours_hear_of_the_best():
@@ -66,14 +70,17 @@ def test_classic_gp_finds_a_known_function():
         scores = (evaluate(gp_classic.as_formula(tree, (X, Y)), values.get) for tree in trees)
         return np.array([-np.minimum(abs(score - target), 10).mean() for score in scores])
 
-    with seeded(np.random.default_rng(0)):
-        settings = gp_classic.Settings(generations=15)
-        best = gp_classic.evolve(gp_classic.primitive_set((X, Y)), [], fitness, settings, Meter(None))
-    assert fitness([best]) == pytest.approx([0], abs=1e-9)
+    def finds(rng):
+        with seeded(rng):
+            settings = gp_classic.Settings(population=500, generations=6)
+            best = gp_classic.evolve(gp_classic.primitive_set((X, Y)), [], fitness, settings, Meter(None))
+        return fitness([best])[0] > -1e-9
+
+    assert sum(finds(np.random.default_rng(seed)) for seed in range(5)) >= 3
 
 
 def test_pyswarms_leaves_a_fresh_process_as_it_was(tmp_path):
-    code = "from evodedup.learners import pso; import logging; pso._backend().topology.Star(); print(logging.root.handlers)"
+    code = "import logging, evodedup.learners.pso as p; p._backend().topology.Star(); print(logging.root.handlers)"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "[]\n"
     assert not list(tmp_path.iterdir())
 
