@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from evodedup.comparison.tabulated import without_locks
 from evodedup.config import Config
-from evodedup.errors import EvodedupError
+from evodedup.errors import EvodedupError, InputError
 from evodedup.learners.registry import LEARNERS, Learner, learner
 from evodedup.learners.task import Budget
 from evodedup.resolve.quality import Quality, quality_of
@@ -43,12 +43,21 @@ Trials = Mapping[str, Sequence[Sequence[Trial]]]
 
 def settings_of(name: str, config: Config) -> Mapping[str, Any]:
     """The settings are either a table for each learner, or those of the learner that the configuration names."""
-    if all(key in LEARNERS and isinstance(value, Mapping) for key, value in config.settings.items()):
+    if _has_tables(config):
         return config.settings.get(name, {})
     return config.settings if name == config.learner else {}
 
 
+def _has_tables(config: Config) -> bool:
+    return all(key in LEARNERS and isinstance(value, Mapping) for key, value in config.settings.items())
+
+
 def entrants(names: Sequence[str], config: Config) -> dict[str, Learner]:
+    if not _has_tables(config) and config.learner not in names:
+        raise InputError(
+            "The configuration's [settings] belong to none of the learners that are compared. "
+            f"Give each its own table, such as [settings.pso]. The learners are {', '.join(LEARNERS)}."
+        )
     return {name: learner(name, settings_of(name, config)) for name in names}
 
 

@@ -111,7 +111,12 @@ def test_one_learner_on_labelled_pairs(people, tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"learners": ["psoo"]}, "Choose from gp"), ({"seeds": 0}, "seeds"), ({"seconds": -1}, "seconds")],
+    [
+        ({"config": {"settings": {"batt": {}}}}, "belong to none"),
+        ({"learners": ["psoo"]}, "Choose from gp"),
+        ({"seeds": 0}, "seeds"),
+        ({"seconds": -1}, "seconds"),
+    ],
 )
 def test_bad_options_are_named(people, change, message):
     with pytest.raises(evodedup.InputError, match=message):
