@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from evodedup import stored, training
+from evodedup import comparison, stored
 from evodedup.config import Link, load_config
 from evodedup.records.inputs import Data, Table, as_source, as_sources, label_source
 from evodedup.records.write import annotated_frame
@@ -84,7 +84,7 @@ def train(
     """
     label_file = label_source(entity, labels, required=False)
     settings = load_config(config, id=id, learner=learner, seed=seed, link=link, within=within)
-    return Model(training.train(as_sources(data), entity, label_file, settings))
+    return Model(comparison.train(as_sources(data), entity, label_file, settings))
 
 
 def load(path: str | PathLike[str]) -> Model:

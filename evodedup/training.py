@@ -129,7 +129,6 @@ class Study:
 
 
 def train(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> Stored:
-    """Learns twice: without one fold, for figures that the search did not fit, and then from all the labels."""
     learn = learner(config.learner, config.settings)
     is_unlabelled = entity is None and label_file is None
     if is_unlabelled and config.learner not in NEED_NO_LABELS:
@@ -139,10 +138,15 @@ def train(sources: Sequence[Source], entity: str | None, label_file: Source | No
         )
     with threadpool_limits(1, "blas"):  # how a sum is split among threads changes its last bits
         study = prepare_unlabelled(sources, config) if is_unlabelled else prepare(sources, entity, label_file, config)
-        held_out = None
-        if _can_hold_out(study.labels):
-            held_out = study.validate(study.fit(learn, config.seed, REPORTED_FOLD), REPORTED_FOLD)
-        return study.stored(study.fit(learn, config.seed), config.learner, held_out)
+        return trained(study, learn, config.learner)
+
+
+def trained(study: Study, learn: Learner, name: str) -> Stored:
+    """Learns twice: without one fold, for figures that the search did not fit, and then from all the labels."""
+    seed, held_out = study.config.seed, None
+    if can_hold_out(study.labels):
+        held_out = study.validate(study.fit(learn, seed, REPORTED_FOLD), REPORTED_FOLD)
+    return study.stored(study.fit(learn, seed), name, held_out)
 
 
 def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> Study:
@@ -151,7 +155,7 @@ def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | 
     within, statistics = choose_within(labels, records, config), Statistics(records)
     matches = _searched_matches(labels, records, within, (label_file or sources[0]).name)
     folds = labels.folds(FOLDS, np.random.default_rng(config.seed))
-    seen = labels.only(folds != REPORTED_FOLD) if _can_hold_out(labels) else labels
+    seen = labels.only(folds != REPORTED_FOLD) if can_hold_out(labels) else labels
     plan = _plan(statistics, within, matches[seen.is_match(matches)], seen.count(), config.blocking)
     context = Context(statistics, candidates(plan, statistics, within))
     recall = blocking_recall(context, matches)
@@ -222,5 +226,5 @@ def _searched_matches(labels: Labels, records: Records, within: list[bool], wher
     raise InputError(f"{where}: the labels hold no {lacking} ({counts}). Learning needs some of both.")
 
 
-def _can_hold_out(labels: Labels) -> bool:
+def can_hold_out(labels: Labels) -> bool:
     return (np.bincount(labels.entity + 1)[1:] > 1).sum() >= FEWEST_TO_HOLD_OUT

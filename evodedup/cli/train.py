@@ -16,7 +16,7 @@ def train(
     labels: o.LabelFile = None,
     id: o.IdColumn = None,
     learner: Annotated[
-        str | None, Option(metavar="NAME", help="The method; gp by default. udd and tfidf need no labels.")
+        str | None, Option(metavar="NAME", help="The method, or best; gp by default. udd and tfidf need no labels.")
     ] = None,
     config: o.ConfigFile = None,
     seed: o.Seed = None,
@@ -31,7 +31,7 @@ def train(
     separator: o.Separator = None,
 ) -> None:
     """Evolve a formula from labelled records."""
-    from evodedup import stored, training
+    from evodedup import comparison, stored
     from evodedup.config import load_config
     from evodedup.records.inputs import label_source
     from evodedup.records.write import check_outputs
@@ -40,7 +40,7 @@ def train(
     check_outputs([output], [*data, labels, config])
     settings = load_config(config, id=id, learner=learner, seed=seed, link=link, within=_numbers(within))
     label_file = label_source(entity, labels, required=False)
-    model = training.train(o.read_all(data, encoding, separator), entity, label_file, settings)
+    model = comparison.train(o.read_all(data, encoding, separator), entity, label_file, settings)
     stored.save(model, output)
     print(verdict(model), file=sys.stderr if output == "-" else sys.stdout)
 

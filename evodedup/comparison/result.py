@@ -25,7 +25,7 @@ from evodedup.records.inputs import Data, Table, as_sources, label_source
 from evodedup.records.schema import Strict
 from evodedup.records.write import outputs, write_table
 from evodedup.report import comparison as report
-from evodedup.training import FEWEST_TO_HOLD_OUT, FOLDS, Study, _can_hold_out, prepare
+from evodedup.training import FEWEST_TO_HOLD_OUT, FOLDS, Study, can_hold_out, prepare
 
 log = logging.getLogger("evodedup")
 
@@ -107,7 +107,7 @@ def compare(
     chosen = entrants([learners] if isinstance(learners, str) else list(learners or LEARNERS), settings)
     with threadpool_limits(1, "blas"):
         study = tabulated(prepare(as_sources(data), entity, label_file, settings))
-    if not _can_hold_out(study.labels):
+    if not can_hold_out(study.labels):
         raise InputError(f"A comparison needs {FEWEST_TO_HOLD_OUT} labelled entities with duplicates. Label more.")
     log.info("Running %s on %d folds.", ", ".join(chosen), FOLDS)
     trials = run_trials(study, chosen, range(FOLDS), effort.seeds, budget, workers)

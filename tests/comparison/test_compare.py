@@ -160,3 +160,12 @@ def test_the_winner_is_chosen_without_the_reported_fold(study, monkeypatch):
     monkeypatch.setattr(winner, "LEARNERS", ["bat"])
     assert best(study, Config()) == "bat"
     assert set(seen) == {0, 1, 2, 3} - {REPORTED_FOLD}
+
+
+def test_train_with_best_gives_the_winners_own_model(people, monkeypatch):
+    monkeypatch.setattr(winner, "best", lambda study, config: "bat")
+    chosen = evodedup.train(people, entity="person", learner="best", config={"settings": {"bat": {"steps": 3}}})
+    named = evodedup.train(people, entity="person", learner="bat", config={"settings": {"steps": 3}})
+    assert chosen.stored == named.stored
+    with pytest.raises(evodedup.InputError, match="--entity"):
+        evodedup.train(people, learner="best")
