@@ -29,7 +29,7 @@ from evodedup.training import FEWEST_TO_HOLD_OUT, FOLDS, Study, can_hold_out, pr
 
 log = logging.getLogger("evodedup")
 
-EVALUATIONS = 3_000  # with SEEDS, keeps all the learners on a few thousand records under a minute on two cores
+EVALUATIONS = 2_000  # with SEEDS, keeps all the learners on a few thousand records under a minute on two cores
 SEEDS = 2
 DECIMALS = 4  # in the files
 TABLES = ("ranking", "differences", "runs", "convergence", "precision_recall")
