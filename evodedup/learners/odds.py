@@ -13,6 +13,7 @@ from evodedup.learners.task import Learned, Step
 RIDGE = 0.01  # keeps the slope finite when the boundary separates the examples cleanly
 LOG_SLOPES = (-7, 7)  # once the nearer of the typical match and non-match lies 1 from the boundary
 FARTHEST = 30  # times that distance; an exponential's outliers would else flatten the slope
+STEEPEST = 2  # times the fitted slope, to spare the formula a guard; steeper odds mislead clustering
 CLEARANCE = 1e-3  # between the score of nothing and the boundary, well beyond any rounding
 
 
@@ -42,7 +43,8 @@ def with_odds(
 
     slope = np.exp(minimize_scalar(loss, bounds=LOG_SLOPES, method="bounded").x) / scale
     if adapts and (gap := boundary - blank_score(formula)) > CLEARANCE:
-        slope = max(slope, -HIGHEST_BIAS / gap * 1.01)  # steep enough, even once rounded, to need no guard
+        unguarded = -HIGHEST_BIAS / gap * 1.01  # steep enough, even once rounded, to need no guard
+        slope = unguarded if slope < unguarded <= STEEPEST * slope else slope
     return guarded(Learned(formula, boundary, float(f"{slope:.3g}"), adapts, history))
 
 

@@ -122,3 +122,12 @@ def test_a_formula_that_would_match_nothing_with_nothing_is_guarded():
     formula = guarded(Learned(weighted_sum(3, [(1, X)]))).formula
     assert blank_score(formula) == -2
     assert evaluate(formula, lambda leaf: np.array([0.5])) == [3.5]
+
+
+def test_a_boundary_close_to_nothing_keeps_its_slope():
+    rng = np.random.default_rng(0)
+    scores = rng.uniform(-1, 1, 20_000)
+    examples = examples_of(scores, rng.logistic(size=20_000) < 4 * (scores - 0.01), np.ones(20_000))
+    learned = with_odds(X, 0.01, examples, adapts=True)
+    assert learned.slope == pytest.approx(4, rel=0.05)
+    assert learned.slope * (blank_score(learned.formula) - 0.01) <= -2
