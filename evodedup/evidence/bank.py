@@ -5,17 +5,21 @@ from dataclasses import replace
 from itertools import combinations, groupby
 
 import numpy as np
+import pyarrow.compute as pc
 
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, RIVAL_VIEWS, compare, mean_length, view
 from evodedup.formula.nodes import Leaf
+from evodedup.records.clean import Kind
 from evodedup.records.pairs import Pairs
+from evodedup.records.table import Column
 from evodedup.work import batches, spread
 
 PROSE_LENGTH = 24  # longer than a street address, as long as a short title
 LONGEST_SPELLED = 120  # beyond this, texts differ by whole passages rather than by typing
 MOST_SWAPPABLE = 4  # name columns; the pairs of them grow with the square
-RIVALLED = ("gram_cosine", "word_cosine", "gram_within", "code_cosine")
+RIVALLED = ("gram_cosine", "word_cosine", "gram_within", "code_cosine", "serial_cosine")
+OFF = ()
 
 
 def prose_columns(statistics: Statistics) -> list[str]:
@@ -35,7 +39,7 @@ def offer(statistics: Statistics, rivals: bool) -> list[Leaf]:
         Leaf(name, subject)
         for subject, kind in subjects
         for name, measure in MEASURES.items()
-        if kind in measure.kinds and measure.arity == 1 and _suits(name, subject, statistics)
+        if measure.arity == 1 and _suits(name, subject, kind, statistics, wants_whole)
     ]
     names = [name for name, column in columns.items() if column.kind == "name"][:MOST_SWAPPABLE]
     bank = [Leaf("swapped", two) for two in combinations(names, 2)]
@@ -47,9 +51,19 @@ def offer(statistics: Statistics, rivals: bool) -> list[Leaf]:
     return bank
 
 
-def _suits(measure: str, subject: tuple[str, ...], statistics: Statistics) -> bool:
-    by_tokens = MEASURES[measure].kinds == ("text",)
-    return by_tokens or bool(subject) and statistics.derived(subject, mean_length) <= LONGEST_SPELLED
+def _suits(name: str, subject: tuple[str, ...], kind: Kind, statistics: Statistics, has_whole: bool) -> bool:
+    kinds = MEASURES[name].kinds
+    if name.startswith(OFF) or name == "found" and not has_whole:
+        return False
+    if kinds == ("text",):
+        is_phrase = kind == "name" and name.startswith(("word", "gram")) and statistics.derived(subject, _mostly_phrases)
+        return kind == "text" or is_phrase and "phrase" not in OFF
+    return kind in kinds and bool(subject) and statistics.derived(subject, mean_length) <= LONGEST_SPELLED
+
+
+def _mostly_phrases(column: Column) -> bool:
+    has_space = pc.match_substring(column.values, " ").to_numpy(zero_copy_only=False)
+    return 2 * (column.counts @ has_space) > column.counts[1:].sum()
 
 
 def tabulate(leaves: Sequence[Leaf], context: Context, pairs: Pairs) -> np.ndarray:

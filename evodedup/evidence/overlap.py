@@ -8,6 +8,7 @@ from evodedup.evidence import tokens as cuts
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.measure import Compare, Measure, of_values
 from evodedup.evidence.tokens import Cut, Tokens
+from evodedup.records.pairs import Pairs
 
 Overlap = Callable[[Tokens, np.ndarray, np.ndarray], np.ndarray]
 
@@ -46,6 +47,28 @@ def _over(cut: Cut, overlap: Overlap) -> Compare:
     return of_values(compare)
 
 
+def _found(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
+    """How much of one record's value stands anywhere in the other record, whichever way round is more."""
+    records, whole = statistics.records, statistics.tokens((), cuts.tight_grams)
+    own = statistics.memo.get((columns, _found), lambda: _among(statistics.tokens(columns, cuts.tight_grams), whole))
+    result, codes = np.full(len(pairs), np.nan), records.column(columns).codes
+    for one, other in ((pairs.left, pairs.right), (pairs.right, pairs.left)):
+        at = np.flatnonzero(own.mass[codes[one]] > 0)
+        shared = own.weights[codes[one[at]]].multiply(whole.weights[records.whole.codes[other[at]]])
+        share = _per_row(np.add, np.sqrt(shared.data), shared.indptr) / own.mass[codes[one[at]]]
+        result[at] = np.fmax(result[at], share.clip(0, 1))
+    return result
+
+
+def _among(own: Tokens, whole: Tokens) -> Tokens:
+    """A column's tokens with the places and weights that they have in the whole records."""
+    rarities, weights = np.zeros(len(whole.vocabulary)), own.weights
+    rarities[whole.weights.indices] = whole.weights.data
+    places = np.searchsorted(whole.vocabulary, own.vocabulary).astype(weights.indices.dtype)[weights.indices]
+    weights = type(weights)((rarities[places], places, weights.indptr), shape=(len(own.mass), len(rarities)))
+    return Tokens(weights, whole.vocabulary, weights @ np.ones(len(rarities)), np.sqrt(weights @ rarities))
+
+
 def _measures(name: str, cut: Cut, noun: str, cost: float) -> dict[str, Measure]:
     wordings = {
         "cosine": (_cosine, f"{{}} shares {noun}", f"{{}} has other {noun}"),
@@ -63,4 +86,6 @@ MEASURES = (
     | _measures("gram", cuts.grams, "letter triples", 1000)
     | _measures("digit", cuts.digits, "numbers", 250)
     | _measures("code", cuts.codes, "codes", 300)
+    | _measures("serial", cuts.serials, "parts of codes", 400)
+    | {"found": Measure(_found, ("name", "code"), 3000, "{} found in the other record", "{} not in the other record")}
 )

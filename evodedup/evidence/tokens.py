@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evodedup.records.hashing import code_points, hash_spans, starts_of_runs, utf8
+from evodedup.records.hashing import code_points, combine, hash_spans, starts_of_runs, utf8
 from evodedup.records.table import Column
 from evodedup.work import batches
 
@@ -53,14 +53,34 @@ def codes(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return hash_spans(data, starts[is_code], ends[is_code]), owners[is_code]
 
 
+def _windows(values: pa.Array, width: int) -> tuple[list[np.ndarray], np.ndarray]:
+    """Every `width` characters in a row: an array for each place in the window, and the value that holds it."""
+    points, owners = code_points(values), np.repeat(np.arange(len(values)), pc.utf8_length(values).to_numpy())
+    starts = np.flatnonzero(owners[: 1 - width] == owners[width - 1 :])
+    return [points[place:][starts].astype(np.uint64) for place in range(width)], owners[starts]
+
+
+def _squeezed(values: pa.Array) -> pa.Array:
+    return pc.replace_substring(pc.replace_substring(values, "-", ""), " ", "")
+
+
 def grams(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Every three characters in a row, without hyphens and with a space at each end of the value."""
-    padded = pc.binary_join_element_wise("", pc.replace_substring(values, "-", ""), "", " ")
-    points = code_points(padded).astype(np.uint64)
-    owners = np.repeat(np.arange(len(values)), pc.utf8_length(padded).to_numpy())
-    is_gram = (owners[:-2] == owners[2:]) & ((points[1:-1] != ord(" ")) | (points[2:] != ord(" ")))
-    is_gram &= (points[1:-1] != ord(" ")) | (points[:-2] != ord(" "))
-    return (points[:-2] << 42 | points[1:-1] << 21 | points[2:])[is_gram], owners[2:][is_gram]
+    (a, b, c), owners = _windows(pc.binary_join_element_wise("", pc.replace_substring(values, "-", ""), "", " "), 3)
+    return a << 42 | b << 21 | c, owners
+
+
+def tight_grams(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Every three characters in a row, without hyphens or spaces."""
+    (a, b, c), owners = _windows(_squeezed(values), 3)
+    return a << 42 | b << 21 | c, owners
+
+
+def serials(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Every four characters with a digit among them, without hyphens or spaces: `sd1100is` is like `sd 1100 isp`."""
+    (a, b, c, d), owners = _windows(_squeezed(values), 4)
+    has_digit = _is_digit(a) | _is_digit(b) | _is_digit(c) | _is_digit(d)
+    return combine((a << 21 | b)[has_digit], (c << 21 | d)[has_digit]), owners[has_digit]
 
 
 def rarity(counts: np.ndarray, records: int) -> np.ndarray:
@@ -73,8 +93,8 @@ def rarity(counts: np.ndarray, records: int) -> np.ndarray:
 class Tokens:
     weights: "csr_array"
     """A row for each distinct value, holding the rarity of each of its tokens."""
-    counts: np.ndarray
-    """For each token, the records that hold it."""
+    vocabulary: np.ndarray
+    """The token of each column, in order."""
     mass: np.ndarray
     length: np.ndarray
 
@@ -92,7 +112,7 @@ def tokenise(column: Column, cut: Cut) -> Tokens:
     counts = np.bincount(indices, np.repeat(column.counts, sizes), len(vocabulary))
     rarities = rarity(counts, len(column.codes))
     weights = csr_array((rarities[indices], indices, starts), shape=(len(sizes), len(vocabulary)))
-    return Tokens(weights, counts, weights @ np.ones(len(vocabulary)), np.sqrt(weights @ rarities))
+    return Tokens(weights, vocabulary, weights @ np.ones(len(vocabulary)), np.sqrt(weights @ rarities))
 
 
 def _distinct_tokens(values: pa.Array, cut: Cut) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
