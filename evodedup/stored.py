@@ -76,6 +76,7 @@ class Stored(Strict):
         subjects = [leaf.columns for leaf in leaves(self.tree)]
         used = self.blocking.columns().union(*subjects)
         needs_whole = self.blocking.neighbours > 0 or () in subjects
+        needs_whole |= any(MEASURES[leaf.measure].reads_whole for leaf in leaves(self.tree))
         return [field for field in self.columns if field.name in used or needs_whole and field.kind != "number"]
 
 

@@ -19,7 +19,6 @@ PROSE_LENGTH = 24  # longer than a street address, as long as a short title
 LONGEST_SPELLED = 120  # beyond this, texts differ by whole passages rather than by typing
 MOST_SWAPPABLE = 4  # name columns; the pairs of them grow with the square
 RIVALLED = ("gram_cosine", "word_cosine", "gram_within", "code_cosine", "serial_cosine")
-OFF = ()
 
 
 def prose_columns(statistics: Statistics) -> list[str]:
@@ -53,11 +52,13 @@ def offer(statistics: Statistics, rivals: bool) -> list[Leaf]:
 
 def _suits(name: str, subject: tuple[str, ...], kind: Kind, statistics: Statistics, has_whole: bool) -> bool:
     kinds = MEASURES[name].kinds
-    if name.startswith(OFF) or name == "found" and not has_whole:
+    if MEASURES[name].reads_whole and not has_whole:
         return False
     if kinds == ("text",):
-        is_phrase = kind == "name" and name.startswith(("word", "gram")) and statistics.derived(subject, _mostly_phrases)
-        return kind == "text" or is_phrase and "phrase" not in OFF
+        is_phrase = (
+            kind == "name" and name.startswith(("word", "gram")) and statistics.derived(subject, _mostly_phrases)
+        )
+        return kind == "text" or is_phrase
     return kind in kinds and bool(subject) and statistics.derived(subject, mean_length) <= LONGEST_SPELLED
 
 

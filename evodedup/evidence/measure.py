@@ -29,6 +29,8 @@ class Measure:
     """What a low value says. Empty unless a high value speaks for a match."""
     arity: int = 1
     grows_with_length: bool = False
+    reads_whole: bool = False
+    """Whether it looks at the whole record besides its columns."""
 
 
 def of_values(compare: CompareCodes) -> Compare:

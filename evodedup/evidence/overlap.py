@@ -62,11 +62,11 @@ def _found(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np
 
 def _among(own: Tokens, whole: Tokens) -> Tokens:
     """A column's tokens with the places and weights that they have in the whole records."""
-    rarities, weights = np.zeros(len(whole.vocabulary)), own.weights
-    rarities[whole.weights.indices] = whole.weights.data
-    places = np.searchsorted(whole.vocabulary, own.vocabulary).astype(weights.indices.dtype)[weights.indices]
-    weights = type(weights)((rarities[places], places, weights.indptr), shape=(len(own.mass), len(rarities)))
-    return Tokens(weights, whole.vocabulary, weights @ np.ones(len(rarities)), np.sqrt(weights @ rarities))
+    from scipy.sparse import csr_array
+
+    _, here, there = np.intersect1d(own.vocabulary, whole.vocabulary, assume_unique=True, return_indices=True)
+    moved = csr_array((whole.rarities[there], (here, there)), shape=(len(own.vocabulary), len(whole.vocabulary)))
+    return Tokens((own.weights.sign() @ moved).sorted_indices(), whole.vocabulary, whole.rarities)
 
 
 def _measures(name: str, cut: Cut, noun: str, cost: float) -> dict[str, Measure]:
@@ -87,5 +87,14 @@ MEASURES = (
     | _measures("digit", cuts.digits, "numbers", 250)
     | _measures("code", cuts.codes, "codes", 300)
     | _measures("serial", cuts.serials, "parts of codes", 400)
-    | {"found": Measure(_found, ("name", "code"), 3000, "{} found in the other record", "{} not in the other record")}
+    | {
+        "found": Measure(
+            _found,
+            ("name", "code"),
+            3000,
+            "{} found in the other record",
+            "{} not in the other record",
+            reads_whole=True,
+        )
+    }
 )

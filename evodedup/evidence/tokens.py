@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -95,8 +96,15 @@ class Tokens:
     """A row for each distinct value, holding the rarity of each of its tokens."""
     vocabulary: np.ndarray
     """The token of each column, in order."""
-    mass: np.ndarray
-    length: np.ndarray
+    rarities: np.ndarray
+
+    @cached_property
+    def mass(self) -> np.ndarray:
+        return self.weights @ np.ones(len(self.vocabulary))
+
+    @cached_property
+    def length(self) -> np.ndarray:
+        return np.sqrt(self.weights @ self.rarities)
 
 
 def tokenise(column: Column, cut: Cut) -> Tokens:
@@ -112,7 +120,7 @@ def tokenise(column: Column, cut: Cut) -> Tokens:
     counts = np.bincount(indices, np.repeat(column.counts, sizes), len(vocabulary))
     rarities = rarity(counts, len(column.codes))
     weights = csr_array((rarities[indices], indices, starts), shape=(len(sizes), len(vocabulary)))
-    return Tokens(weights, vocabulary, weights @ np.ones(len(vocabulary)), np.sqrt(weights @ rarities))
+    return Tokens(weights, vocabulary, rarities)
 
 
 def _distinct_tokens(values: pa.Array, cut: Cut) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

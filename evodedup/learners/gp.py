@@ -11,8 +11,9 @@ from pydantic import Field
 
 from evodedup.formula.nodes import Node, weighted_sum
 from evodedup.learners.examples import Examples
+from evodedup.learners.fitness import f1
 from evodedup.learners.newton import HIGHEST_BIAS, RIDGE, Fit, fit, log_loss
-from evodedup.learners.task import Learned, Task
+from evodedup.learners.task import Learned, Meter, Task
 from evodedup.learners.terms import Breeder, Term, seeded
 from evodedup.records.schema import Strict
 from evodedup.resolve.calibrate import sigmoid
@@ -161,12 +162,12 @@ def _doubtful(doubt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return rows, 1 / chance[rows]
 
 
-def evolve(examples: Examples, settings: Settings) -> list[Sum]:
+def evolve(examples: Examples, settings: Settings, meter: Meter) -> list[Sum]:
     """The best sum of each size, smallest first."""
     search, breeder = Search(examples, settings), Breeder(examples.leaves, settings.most_nodes)
     total, seeds = search.fitted((), np.ones((1, len(examples)), np.float32), np.zeros(1)), breeder.seeds()
     parents, rounds = seeds, settings.most_terms + settings.generations
-    for generation in progress(range(rounds), "Evolving", rounds):
+    for generation in progress(meter.rounds(rounds), "Evolving", rounds):
         # Single leaves go first: a compound term then has to beat them, not just the empty formula.
         is_bred = generation >= settings.most_terms
         children = breeder.offspring([*parents, *total.terms * 2], settings.offspring) if is_bred else []
@@ -177,6 +178,7 @@ def evolve(examples: Examples, settings: Settings) -> list[Sum]:
             total, promise = search.improved(total, newcomers, savings), savings.max(axis=1)
             fittest = heapq.nlargest(PARENTS, range(len(newcomers)), key=promise.__getitem__)
             parents = [newcomers[n] for n in fittest] if generation + 1 >= settings.most_terms else seeds
+        meter.record(max(len(newcomers), 1), f1(total.fit.scores > 0, examples))
     while len(total.terms) > 1:
         total = search.lightened(total)
     return [search.best[count] for count in sorted(search.best) if count or len(search.best) == 1]
@@ -194,9 +196,12 @@ def validation_loss(total: Sum, examples: Examples) -> float:
 
 
 def learn(task: Task, settings: Settings) -> Learned:
+    meter = Meter(task.budget)
     with seeded(task.rng):
-        sums = evolve(task.examples, settings)
+        sums = evolve(task.examples, settings, meter)
     chosen = min(sums, key=lambda total: validation_loss(total, task.examples) + total.penalty)
     bias, *weights = chosen.fit.weights.round(2)
     weighted = [(term.sign * weight, term.node) for term, weight in zip(chosen.terms, weights, strict=True)]
-    return Learned(weighted_sum(bias, sorted(weighted, key=lambda item: (item[0] < 0, -abs(item[0])))))
+    return Learned(
+        weighted_sum(bias, sorted(weighted, key=lambda item: (item[0] < 0, -abs(item[0])))), history=meter.history
+    )

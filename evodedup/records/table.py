@@ -53,7 +53,9 @@ class Records:
         """Each record's values as one text. Numbers stay out, since their spelling means nothing."""
         parts = [c.values.take(c.codes) for c in self.columns.values() if c.kind != "number"]
         parts = parts or [pa.repeat("", len(self))]
-        joined = pc.binary_join_element_wise("", *(pc.if_else(pc.equal(p, ""), None, p) for p in parts), " ", null_handling="skip")
+        joined = pc.binary_join_element_wise(
+            "", *(pc.if_else(pc.equal(p, ""), None, p) for p in parts), " ", null_handling="skip"
+        )
         joined = pc.ascii_ltrim_whitespace(joined)
         return encode("text", joined, np.arange(len(self)))
 
