@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, RIVAL_VIEWS, compare, mean_length, view
 from evodedup.formula.nodes import Leaf
-from evodedup.records.clean import Kind
 from evodedup.records.pairs import Pairs
 from evodedup.records.table import Column
 from evodedup.work import batches, spread
@@ -33,12 +32,12 @@ def prose_columns(statistics: Statistics) -> list[str]:
 def offer(statistics: Statistics, rivals: bool) -> list[Leaf]:
     columns, prose = statistics.records.columns, prose_columns(statistics)
     wants_whole = len(columns) > 1 and (rivals or bool(prose))
-    subjects = [((name,), column.kind) for name, column in columns.items()] + [((), "text")] * wants_whole
+    subjects = [(name,) for name in columns] + [()] * wants_whole
     plain = [
         Leaf(name, subject)
-        for subject, kind in subjects
+        for subject in subjects
         for name, measure in MEASURES.items()
-        if measure.arity == 1 and _suits(name, subject, kind, statistics, wants_whole)
+        if measure.arity == 1 and _suits(name, subject, statistics, wants_whole)
     ]
     names = [name for name, column in columns.items() if column.kind == "name"][:MOST_SWAPPABLE]
     bank = [Leaf("swapped", two) for two in combinations(names, 2)]
@@ -50,8 +49,8 @@ def offer(statistics: Statistics, rivals: bool) -> list[Leaf]:
     return bank
 
 
-def _suits(name: str, subject: tuple[str, ...], kind: Kind, statistics: Statistics, has_whole: bool) -> bool:
-    kinds = MEASURES[name].kinds
+def _suits(name: str, subject: tuple[str, ...], statistics: Statistics, has_whole: bool) -> bool:
+    kinds, kind = MEASURES[name].kinds, statistics.records.column(subject).kind
     if MEASURES[name].reads_whole and not has_whole:
         return False
     if kinds == ("text",):

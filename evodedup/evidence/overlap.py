@@ -1,6 +1,7 @@
 """Evidence from the tokens that two texts share, each weighted by its rarity."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -66,7 +67,7 @@ def _among(own: Tokens, whole: Tokens) -> Tokens:
 
     _, here, there = np.intersect1d(own.vocabulary, whole.vocabulary, assume_unique=True, return_indices=True)
     moved = csr_array((whole.rarities[there], (here, there)), shape=(len(own.vocabulary), len(whole.vocabulary)))
-    return Tokens((own.weights.sign() @ moved).sorted_indices(), whole.vocabulary, whole.rarities)
+    return replace(whole, weights=(own.weights.sign() @ moved).sorted_indices())
 
 
 def _measures(name: str, cut: Cut, noun: str, cost: float) -> dict[str, Measure]:

@@ -96,6 +96,8 @@ class Tokens:
     """A row for each distinct value, holding the rarity of each of its tokens."""
     vocabulary: np.ndarray
     """The token of each column, in order."""
+    counts: np.ndarray
+    """For each token, the records that hold it."""
     rarities: np.ndarray
 
     @cached_property
@@ -120,7 +122,7 @@ def tokenise(column: Column, cut: Cut) -> Tokens:
     counts = np.bincount(indices, np.repeat(column.counts, sizes), len(vocabulary))
     rarities = rarity(counts, len(column.codes))
     weights = csr_array((rarities[indices], indices, starts), shape=(len(sizes), len(vocabulary)))
-    return Tokens(weights, vocabulary, rarities)
+    return Tokens(weights, vocabulary, counts, rarities)
 
 
 def _distinct_tokens(values: pa.Array, cut: Cut) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
