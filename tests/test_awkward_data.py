@@ -61,3 +61,16 @@ def test_input_columns_are_not_overwritten(model, new, clusters):
     found = model.apply(data[:100], data[100:])
     pd.testing.assert_frame_equal(found[data.columns], data)
     assert found["evodedup_cluster_id"].tolist() == clusters["cluster_id"].tolist()
+
+
+def test_identical_rows_with_only_a_common_name_stay_apart(model, new):
+    bare = pd.DataFrame("", index=range(3), columns=new.columns).assign(first_name=new["first_name"].mode()[0])
+    assert model.apply(pd.concat([new, bare]).drop(columns="id"))["cluster_id"][-3:].is_unique
+
+
+def test_a_few_wrong_labels_cost_little(model, sample, unseen):
+    rng, person = np.random.default_rng(0), sample["person"].copy()
+    wrong = rng.choice(len(sample), len(sample) // 20, replace=False)
+    person[wrong] = rng.choice(sample["person"], len(wrong))
+    misled = evodedup.train(sample.assign(person=person), entity="person")
+    assert misled.evaluate(unseen, entity="person")["f1"] >= model.evaluate(unseen, entity="person")["f1"] - 0.02

@@ -90,3 +90,10 @@ def test_control_characters_in_a_model_do_not_reach_the_terminal(files, cli):
     done = cli("show model.json")
     assert done.code == 0
     assert "\x1b" not in done.out
+
+
+def test_a_model_remembers_the_decimal_comma(catalogues, brief):
+    data = [frame.assign(price=frame["price"].str.replace(".", ",")) for frame in catalogues]
+    model = evodedup.train(data, entity="product", config=brief).with_formula("-5 + 10 * same(price)")
+    batch = data[0][:1].assign(price="1.234"), data[1][:1].assign(price="1234")
+    assert model.score(batch, candidates=pd.DataFrame({"left_id": [1], "right_id": [1]}))["match"].tolist() == [1]

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from evodedup.records.dates import PLACEHOLDER_DATES, Order, clean_dates
 from evodedup.records.fold import Mask, among, change_where, fold, matches, rewriter, squeeze, unpack, words
-from evodedup.records.numbers import clean_numbers
+from evodedup.records.numbers import Mark, clean_numbers
 
 Kind = Literal["name", "text", "code", "number", "date", "category"]
 
@@ -29,15 +29,18 @@ CODE_PLACEHOLDERS = ("null", "nan")
 FLOAT_TAIL = r"^(\s*[+-]?\d+(?:,\d{3})*)\.00?\s*$|^(\s*[+-]?\d+(?:\.\d{3})*),00?\s*$"
 
 
-def clean(values: pa.StringArray, kind: Kind, where: str, order: Order | None = None) -> pa.StringArray:
+def clean(
+    values: pa.StringArray, kind: Kind, where: str, order: Order | None = None, decimal: Mark | None = None
+) -> pa.StringArray:
     """The cleaned form of each cell of one column, with "" for a missing value.
 
-    `where` names the column in messages. `order` settles day and month where the values do not.
+    `where` names the column in messages. Where the values do not tell, `order` settles day and month, and `decimal`
+    the decimal mark.
     """
     if kind == "date":
         return clean_dates(values, where, order)
     if kind == "number":
-        return clean_numbers(values)
+        return clean_numbers(values, decimal)
     folded = fold(values)
     if kind == "code":
         return _blank_placeholders(squeeze(_drop_float_tails(folded)), folded, PLACEHOLDERS + CODE_PLACEHOLDERS)

@@ -14,6 +14,7 @@ from evodedup.records.hashing import hash_strings
 from evodedup.records.ids import DEFAULT_ID
 from evodedup.records.kinds import infer_kind
 from evodedup.records.labels import UNLABELLED, Labels
+from evodedup.records.numbers import decimal_mark
 from evodedup.records.schema import Field
 from evodedup.records.source import Source, header_key
 from evodedup.records.table import MISSING, Column, Records
@@ -58,6 +59,9 @@ def _field(name: str, column: ColumnConfig, sources: Sequence[Source], config: C
     kind = column.kind or infer_kind(_evenly(cells))
     if kind is None:
         return None
+    if kind == "number":
+        marks = {decimal_mark(own.unique()) for own in held} - {None}
+        return Field(name=name, kind=kind, also=column.also, decimal=marks.pop() if len(marks) == 1 else None)
     order = column.date_order or config.date_order or (date_order(cells) if kind == "date" else None)
     return Field(name=name, kind=kind, also=column.also, date_order=order if kind == "date" else None)
 

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from evodedup.records.clean import Kind
+from evodedup.records.numbers import Mark
 from evodedup.records.source import Source
 
 DateOrder = Literal["dmy", "mdy"]
@@ -22,6 +23,7 @@ class Field(Strict):
     also: tuple[str, ...] = ()
     """Other headers under which a source may hold this column."""
     date_order: DateOrder | None = None
+    decimal: Mark | None = None
 
     def header_in(self, source: Source) -> str | None:
         found = (source.find(name) for name in (self.name, *self.also))
