@@ -17,7 +17,8 @@ from evodedup.evidence.bank import offer
 from evodedup.evidence.context import Context, Statistics
 from evodedup.formula.nodes import Node
 from evodedup.formula.printing import to_text
-from evodedup.learners.examples import Examples, build_examples
+from evodedup.learners.drawing import build_examples
+from evodedup.learners.examples import Examples
 from evodedup.learners.registry import NEED_NO_LABELS, Learner, learner
 from evodedup.learners.task import Budget, Step, Task
 from evodedup.records.ids import Ids, read_ids
@@ -153,7 +154,7 @@ def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | 
     fields, records, labels = _labelled_records(sources, entity, label_file, config)
     _log_columns(fields)
     within, statistics = choose_within(labels, records, config), Statistics(records)
-    matches = _searched_matches(labels, records, within, (label_file or sources[0]).name)
+    matches = _searched_matches(labels, records, within, (sources[0] if label_file is None else label_file).name)
     folds = labels.folds(FOLDS, np.random.default_rng(config.seed))
     seen = labels.only(folds != REPORTED_FOLD) if can_hold_out(labels) else labels
     plan = _plan(statistics, within, matches[seen.is_match(matches)], seen.count(), config.blocking)

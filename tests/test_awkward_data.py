@@ -44,7 +44,7 @@ def test_a_value_that_half_the_table_shares_makes_linear_work(model, new):
 
 def test_bookkeeping_columns_are_left_out_and_real_keys_kept(sample, brief, caplog):
     group = pd.factorize(sample["person"])[0]
-    barcode = pd.Series(4_000_000_000_000 + group * 7919).astype(str).where(sample.index % 9 > 0, "")
+    barcode = pd.Series(4_000_000_000_000 + group * 7919).astype(str)
     data = sample.assign(
         group=group + 1, batch=[f"Group {n}" for n in group], row=range(1, len(sample) + 1), ean=barcode
     )

@@ -13,6 +13,7 @@ from evodedup.formula.nodes import Node, weighted_sum
 from evodedup.learners.examples import Examples
 from evodedup.learners.fitness import f1
 from evodedup.learners.newton import HIGHEST_BIAS, RIDGE, Fit, fit, log_loss
+from evodedup.learners.noise import trusted
 from evodedup.learners.task import Learned, Meter, Task
 from evodedup.learners.terms import Breeder, Term, seeded
 from evodedup.records.schema import Strict
@@ -187,7 +188,7 @@ def evolve(examples: Examples, settings: Settings, meter: Meter) -> list[Sum]:
 def validation_loss(total: Sum, examples: Examples) -> float:
     """The log-loss on each fold of entities, with weights fitted on the others."""
     loss = 0.0
-    for fold in np.unique(examples.folds):
+    for fold in range(examples.folds.max() + 1):
         share = examples.share_in(fold)
         weight = (examples.weight * (share == 0)).astype(np.float32)
         scores = fit(total.design, examples.match, weight, total.fit.weights).scores
@@ -196,10 +197,10 @@ def validation_loss(total: Sum, examples: Examples) -> float:
 
 
 def learn(task: Task, settings: Settings) -> Learned:
-    meter = Meter(task.budget)
+    meter, examples = Meter(task.budget), trusted(task.examples)
     with seeded(task.rng):
-        sums = evolve(task.examples, settings, meter)
-    chosen = min(sums, key=lambda total: validation_loss(total, task.examples) + total.penalty)
+        sums = evolve(examples, settings, meter)
+    chosen = min(sums, key=lambda total: validation_loss(total, examples) + total.penalty)
     bias, *weights = chosen.fit.weights.round(2)
     weighted = [(term.sign * weight, term.node) for term, weight in zip(chosen.terms, weights, strict=True)]
     return Learned(

@@ -22,6 +22,7 @@ from evodedup.records.table import MISSING, Column, Records
 log = logging.getLogger("evodedup")
 
 PROFILED_CELLS = 5_000
+MOST_SERIAL_DIGITS = 8
 FEWEST_MATCHES_TO_JUDGE = 20  # on fewer, an honest column may well agree with every label
 
 
@@ -88,10 +89,12 @@ def giveaways(records: Records, labels: Labels) -> dict[str, str]:
 
 
 def _may_be_numbering(column: Column) -> bool:
-    """Codes, numbers, and wording such as `Group 17` whose values differ in their digits alone."""
-    if column.kind in ("code", "number"):
+    """UUIDs, and values such as `Group 17` that differ in a few digits alone. Phones and barcodes have more."""
+    values = column.values[1:]
+    if pc.all(pc.match_substring_regex(values, "^[0-9a-f]{32}$")).as_py():
         return True
-    return len(pc.replace_substring_regex(column.values[1:], r"\d", "").unique()) == 1
+    is_long = pc.any(pc.match_substring_regex(values, rf"\d{{{MOST_SERIAL_DIGITS + 1}}}")).as_py()
+    return column.kind != "date" and not is_long and len(pc.replace_substring_regex(values, r"\d", "").unique()) == 1
 
 
 def _parts_all_others(column: Column, labels: Labels) -> bool:

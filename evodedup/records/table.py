@@ -93,7 +93,9 @@ def build_column(sources: Sequence[Source], field: Field) -> Column:
     for source in sources:
         header = field.header_in(source)
         cells = pc.dictionary_encode(source.text(header) if header is not None else pa.repeat("", len(source)))
-        cleaned.append(clean(cells.dictionary, field.kind, f"{source.name}, column {header}", field.date_order))
+        cleaned.append(
+            clean(cells.dictionary, field.kind, f"{source.name}, column {header}", field.date_order, field.decimal)
+        )
         picks.append(cells.indices.to_numpy() + seen)
         seen += len(cells.dictionary)
     return encode(field.kind, pa.concat_arrays(cleaned), np.concatenate(picks))

@@ -43,7 +43,8 @@ def test_contract(name, kind):
         leaf = Leaf(name, columns, how)
         values = view(leaf, measured, Context(statistics, pairs), pairs).reshape(10, 10)
         assert ((values >= 0) & (values <= 1)).all()
-        assert not values[-2:].any()
+        # A value may be found in the other record although that leaves the column blank.
+        assert not values[-2:, -2 if MEASURES[name].reads_whole else 0 :].any()
         assert "{" not in describe(leaf)
 
 
