@@ -3,6 +3,8 @@
 import logging
 import os
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 
 import typer
 
@@ -20,6 +22,9 @@ app = typer.Typer(
 )
 for command in (demo.demo, train.train, train.show, apply.apply, apply.score, apply.evaluate, compare.compare):
     app.command()(command)
+for name in ("dedupe", "label", "filter", "explain", "export"):
+    if find_spec(f"evodedup.cli.{name}"):
+        app.command()(getattr(import_module(f"evodedup.cli.{name}"), name))
 
 
 class Notices(logging.Handler):
