@@ -11,7 +11,8 @@ from evodedup.records.table import Records
 
 LINKS = {"one-to-one": [True, True], "one-to-many": [True, False], "many-to-one": [False, True], "free": [False, False]}
 """Whether a cluster takes one record at most from the first source, and from the second."""
-OWN_DUPLICATES = 0.02  # of the entities with duplicates; fewer are more likely slips in the labels
+SOME_OF_ITS_OWN = 0.02  # fewer are more likely slips in the labels
+MANY_OF_ITS_OWN = 0.25
 ENOUGH_LINKS = 30  # fewer may well miss that a record can have two partners
 
 
@@ -33,19 +34,28 @@ def stated_unique(config: Config, sources: int) -> list[bool] | None:
 
 
 def choose_within(labels: Labels, records: Records, config: Config) -> list[bool]:
-    """A source is searched on its own if it has duplicates that no link to another source would reveal."""
+    """A source is searched on its own if it has many duplicates that no link to another source would reveal."""
     unique = stated_unique(config, records.sources) or [False] * records.sources
     if config.within is not None:
         if not all(1 <= number <= records.sources and not unique[number - 1] for number in config.within):
             raise InputError(f"within takes sources from 1 to {records.sources} that the link lets repeat.")
         return [number + 1 in config.within or records.sources == 1 for number in range(records.sources)]
+    own = _own_share(labels, records)
+    return [records.sources == 1 or bool(own[n] > MANY_OF_ITS_OWN) and not unique[n] for n in range(records.sources)]
+
+
+def maybe_within(labels: Labels, records: Records, config: Config) -> list[int]:
+    """The sources with only some such duplicates. Whether looking for them does more good than harm must be tried."""
+    unique, own = stated_unique(config, records.sources) or [False] * records.sources, _own_share(labels, records)
+    unsure = (n for n in range(records.sources) if SOME_OF_ITS_OWN < own[n] <= MANY_OF_ITS_OWN and not unique[n])
+    return list(unsure) if config.within is None and records.sources > 1 else []
+
+
+def _own_share(labels: Labels, records: Records) -> np.ndarray:
+    """For each source, the share of the duplicated entities that lie in it alone."""
     held = _held(labels, records)
     repeated = held[held.sum(axis=1) > 1]
-    own = (repeated == repeated.sum(axis=1, keepdims=True)).sum(axis=0)
-    return [
-        records.sources == 1 or bool(count > OWN_DUPLICATES * len(repeated)) and not is_unique
-        for count, is_unique in zip(own, unique, strict=True)
-    ]
+    return (repeated == repeated.sum(axis=1, keepdims=True)).sum(axis=0) / max(len(repeated), 1)
 
 
 def choose_unique(
