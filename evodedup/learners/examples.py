@@ -42,7 +42,8 @@ class Examples:
         return {leaf: row for row, leaf in enumerate(self.leaves)}
 
     def score(self, formula: Node) -> np.ndarray:
-        return np.broadcast_to(evaluate(formula, lambda leaf: self.values[self.row_of[leaf]]), len(self))
+        scores = evaluate(formula, lambda leaf: self.values[self.row_of[leaf]])
+        return scores if isinstance(scores, np.ndarray) else np.full(len(self), scores)
 
     def share_in(self, fold: int) -> np.ndarray:
         """1 for the examples inside a fold, a half for those that cross into another, 0 for those to fit on."""

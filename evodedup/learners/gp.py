@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 from pydantic import Field
 
-from evodedup.formula.nodes import Node, weighted_sum
+from evodedup.formula.nodes import weighted_sum
+from evodedup.formula.simplify import simplify
 from evodedup.learners.examples import Examples
 from evodedup.learners.fitness import f1
 from evodedup.learners.newton import HIGHEST_BIAS, RIDGE, Fit, fit, log_loss
@@ -30,6 +31,8 @@ IDLE_WEIGHT = 0.05
 
 class Settings(Strict):
     generations: int = Field(30, ge=0)
+    patience: int = Field(8, ge=1)
+    """The search ends after so many generations without a gain."""
     offspring: int = Field(200, ge=1)
     most_terms: int = Field(12, ge=1, le=100)
     most_nodes: int = Field(5, ge=1, le=30)
@@ -58,18 +61,17 @@ class Search:
     settings: Settings
     best: dict[int, Sum] = field(default_factory=dict)
     """The best sum met so far of each number of terms."""
-    tried: set[frozenset[Node]] = field(default_factory=set)
+    tried: set[frozenset[Term]] = field(default_factory=set)
 
     @cached_property
     def weight(self) -> np.ndarray:
         return self.examples.weight.astype(np.float32)
 
     @cached_property
-    def costs(self) -> dict[tuple[str, tuple[str, ...]], float]:
-        return {
-            (leaf.measure, leaf.columns): cost
-            for leaf, cost in zip(self.examples.leaves, self.examples.costs, strict=True)
-        }
+    def payer(self) -> list[int]:
+        """For each leaf, the first that takes the same measure of the same columns. They share their cost."""
+        firsts: dict[tuple[str, tuple[str, ...]], int] = {}
+        return [firsts.setdefault((leaf.measure, leaf.columns), row) for row, leaf in enumerate(self.examples.leaves)]
 
     @cached_property
     def price_of_doubling(self) -> float:
@@ -81,20 +83,18 @@ class Search:
 
     def surcharges(self, held: Sequence[Term], additions: Sequence[Sequence[Term]]) -> np.ndarray:
         """What each addition adds to the penalty of the terms that are held. Evidence is paid for once."""
-        paid = {(leaf.measure, leaf.columns) for term in held for leaf in term.leaves}
-        unpaid = (
-            {(leaf.measure, leaf.columns) for term in terms for leaf in term.leaves} - paid for terms in additions
-        )
-        more = np.array([sum(self.costs[measure] for measure in measures) for measures in unpaid])
+        costs, paid = self.examples.costs.tolist(), {self.payer[row] for term in held for row in term.rows}
+        unpaid = ({self.payer[row] for term in terms for row in term.rows} - paid for terms in additions)
+        more = np.array([sum(costs[row] for row in rows) for rows in unpaid])
         nodes = np.array([sum(1 + EXTRA_NODE * (term.size - 1) for term in terms) for terms in additions])
-        doublings = np.log2(1 + more / (FIXED_COST + sum(self.costs[measure] for measure in paid)))
+        doublings = np.log2(1 + more / (FIXED_COST + sum(costs[row] for row in paid)))
         return self.settings.node_penalty * nodes + self.price_of_doubling * doublings
 
     def refunds(self, terms: tuple[Term, ...]) -> np.ndarray:
         return np.array([self.surcharges(terms[:n] + terms[n + 1 :], [[term]])[0] for n, term in enumerate(terms)])
 
     def fitted(self, terms: tuple[Term, ...], design: np.ndarray, start: np.ndarray) -> Sum:
-        self.tried.add(frozenset(term.node for term in terms))
+        self.tried.add(frozenset(terms))
         found = Sum(terms, design, fit(design, self.examples.match, self.weight, start), self.penalty(terms))
         if (idle := np.flatnonzero(found.fit.weights[1:] < IDLE_WEIGHT)).size:
             return self.without(found, idle[0])
@@ -108,7 +108,7 @@ class Search:
 
     def moved(self, total: Sum, term: Term, place: int) -> Sum:
         """The sum with `term` at `place`: instead of a term, or after the last."""
-        terms, row = (*total.terms[:place], term, *total.terms[place + 1 :]), term.sign * self.examples.score(term.node)
+        terms, row = (*total.terms[:place], term, *total.terms[place + 1 :]), _values(term, self.examples)
         design = np.vstack([total.design[: place + 1], row, total.design[place + 2 :]])
         return self.fitted(terms, design, np.r_[total.fit.weights, 0][: len(design)])
 
@@ -119,7 +119,7 @@ class Search:
         rows, stands_for = _doubtful(abs(residual))
         doubtful, design = self.examples[rows], total.design[:, rows]
         residual, curvature = residual[rows] * stands_for, curvature[rows] * stands_for
-        new = np.array([term.sign * doubtful.score(term.node) for term in newcomers])
+        new = np.array([_values(term, doubtful) for term in newcomers])
         stiffness = np.full(len(design), RIDGE)
         stiffness[0] = 1e9 if total.fit.weights[0] >= HIGHEST_BIAS else RIDGE  # at its limit the bias cannot give way
         inverse = np.linalg.inv((design * curvature).astype(float) @ design.T + np.diag(stiffness))
@@ -137,10 +137,10 @@ class Search:
 
     def improved(self, total: Sum, newcomers: Sequence[Term], savings: np.ndarray) -> Sum:
         """The best of the most promising moves that have not been tried yet."""
-        found, nodes = [total], [term.node for term in total.terms]
+        found = [total]
         for move in np.argsort(-savings, axis=None, kind="stable")[: 10 * MOVES_TRIED]:
             new, place = divmod(int(move), savings.shape[1])
-            after = frozenset([*nodes[:place], newcomers[new].node, *nodes[place + 1 :]])
+            after = frozenset([*total.terms[:place], newcomers[new], *total.terms[place + 1 :]])
             if len(found) <= MOVES_TRIED and np.isfinite(savings[new, place]) and after not in self.tried:
                 found.append(self.moved(total, newcomers[new], place))
         return self.trimmed(min(found, key=lambda option: option.loss))
@@ -156,6 +156,10 @@ class Search:
         return total
 
 
+def _values(term: Term, examples: Examples) -> np.ndarray:
+    return term.sign * examples.score(term.node(examples.leaves))
+
+
 def _doubtful(doubt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The examples in most doubt and a sample of the rest, with the number that each stands for."""
     chance = np.minimum(doubt * np.float32(DOUBTFUL / (doubt.sum() + 1e-9)), 1)
@@ -167,19 +171,23 @@ def evolve(examples: Examples, settings: Settings, meter: Meter) -> list[Sum]:
     """The best sum of each size, smallest first."""
     search, breeder = Search(examples, settings), Breeder(examples.leaves, settings.most_nodes)
     total, seeds = search.fitted((), np.ones((1, len(examples)), np.float32), np.zeros(1)), breeder.seeds()
-    parents, rounds = seeds, settings.most_terms + settings.generations
+    parents, rounds, idle = seeds, settings.most_terms + settings.generations, 0
     for generation in progress(meter.rounds(rounds), "Evolving", rounds):
         # Single leaves go first: a compound term then has to beat them, not just the empty formula.
         is_bred = generation >= settings.most_terms
         children = breeder.offspring([*parents, *total.terms * 2], settings.offspring) if is_bred else []
-        distinct = {term.node: term for term in (*children, *parents, *(seeds if generation % 4 == 0 else ()))}
-        newcomers = [term for term in distinct.values() if all(term.node != held.node for held in total.terms)]
+        distinct = dict.fromkeys((*children, *parents, *(seeds if generation % 4 == 0 else ())))
+        held, before = set(total.terms), total.loss
+        newcomers = [term for term in distinct if term not in held]
         if newcomers:
             savings = search.screen(total, newcomers)
             total, promise = search.improved(total, newcomers, savings), savings.max(axis=1)
             fittest = heapq.nlargest(PARENTS, range(len(newcomers)), key=promise.__getitem__)
             parents = [newcomers[n] for n in fittest] if generation + 1 >= settings.most_terms else seeds
         meter.record(max(len(newcomers), 1), f1(total.fit.scores > 0, examples))
+        idle = idle + 1 if is_bred and total.loss > before - settings.node_penalty else 0
+        if idle >= settings.patience and meter.budget is None:
+            break
     while len(total.terms) > 1:
         total = search.lightened(total)
     return [search.best[count] for count in sorted(search.best) if count or len(search.best) == 1]
@@ -202,7 +210,10 @@ def learn(task: Task, settings: Settings) -> Learned:
         sums = evolve(examples, settings, meter)
     chosen = min(sums, key=lambda total: validation_loss(total, examples) + total.penalty)
     bias, *weights = chosen.fit.weights.round(2)
-    weighted = [(term.sign * weight, term.node) for term, weight in zip(chosen.terms, weights, strict=True)]
+    weighted = [
+        (term.sign * weight, simplify(term.node(examples.leaves)))
+        for term, weight in zip(chosen.terms, weights, strict=True)
+    ]
     return Learned(
         weighted_sum(bias, sorted(weighted, key=lambda item: (item[0] < 0, -abs(item[0])))), history=meter.history
     )

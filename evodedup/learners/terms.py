@@ -3,8 +3,7 @@
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 
@@ -12,8 +11,7 @@ import numpy as np
 from deap import gp
 
 from evodedup.evidence.registry import direction
-from evodedup.formula.nodes import Const, Leaf, Node, Op, leaves, size
-from evodedup.formula.simplify import simplify
+from evodedup.formula.nodes import Const, Leaf, Node, Op
 
 JOINS = ("*", "min", "max")
 RAMP_ENDS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
@@ -31,20 +29,37 @@ def seeded(rng: np.random.Generator) -> Iterator[None]:
         random.setstate(state)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Term:
-    tree: gp.PrimitiveTree
-    node: Node
-    sign: int
+    names: tuple[str, ...]
+    """The tree in prefix order. A leaf is named by its row in the bank."""
+    tree: gp.PrimitiveTree = field(compare=False)
+    rows: frozenset[int] = field(compare=False)
+    sign: int = field(compare=False)
     """1 for a term that raises the score, -1 for one that lowers it."""
 
     @cached_property
-    def leaves(self) -> list[Leaf]:
-        return leaves(self.node)
-
-    @cached_property
     def size(self) -> int:
-        return size(self.node)
+        """Its nodes as printed, where a join of three is written once."""
+        return len(set(self.names))
+
+    def is_plain(self) -> bool:
+        """Whether it can be read at a glance: no leaf twice, and at most one ramp."""
+        return len(self.names) <= 2 * len(self.rows) == 2 * sum(map(str.isdigit, self.names))
+
+    def node(self, bank: Sequence[Leaf]) -> Node:
+        stack = list[Node]()
+        for name in reversed(self.names):
+            if name in RAMPS:
+                stack.append(Op("ramp", (stack.pop(), *RAMPS[name])))
+            else:
+                stack.append(Op(name, (stack.pop(), stack.pop())) if name in JOINS else bank[int(name)])
+        return stack[0]
+
+
+def _term(items: Sequence[gp.Primitive | gp.Terminal], sign: int) -> Term:
+    names = tuple(item.name for item in items)
+    return Term(names, gp.PrimitiveTree(items), frozenset(int(name) for name in names if name.isdigit()), sign)
 
 
 @dataclass(frozen=True)
@@ -68,16 +83,16 @@ class Breeder:
 
     def seeds(self) -> list[Term]:
         """Each leaf on its own."""
-        return [self._term([end], sign) for sign, found in self.sets.items() for end in found.terminals[object]]
+        return [_term([end], sign) for sign, found in self.sets.items() for end in found.terminals[object]]
 
     def offspring(self, parents: Sequence[Term], count: int) -> list[Term]:
         children = (self._vary(random.choice(parents), random.choice(parents)) for _ in range(count))
-        return [child for child in children if child.size <= self.most_nodes and _is_plain(child)]
+        return [child for child in children if child.size <= self.most_nodes and child.is_plain()]
 
     def _vary(self, parent: Term, mate: Term) -> Term:
-        tree, primitives, roll = copy(parent.tree), self.sets[parent.sign], random.random()
+        tree, primitives, roll = gp.PrimitiveTree(parent.tree), self.sets[parent.sign], random.random()
         if roll < 0.3 and mate.sign == parent.sign:
-            tree = self._cross(tree, copy(mate.tree), primitives)
+            tree = self._cross(tree, gp.PrimitiveTree(mate.tree), primitives)
         elif roll < 0.6:
             (tree,) = gp.mutInsert(tree, primitives)
         elif roll < 0.9 or len(tree) == 1:
@@ -86,27 +101,10 @@ class Breeder:
             tree = rooted[1:]
         else:
             tree = tree[tree.searchSubtree(random.randrange(1, len(tree)))]
-        return self._term(tree, parent.sign)
+        return _term(tree, parent.sign)
 
     @staticmethod
     def _cross(one: gp.PrimitiveTree, other: gp.PrimitiveTree, primitives: gp.PrimitiveSet) -> list[object]:
         if min(len(one), len(other)) > 1 and random.random() < 0.5:
             return gp.cxOnePoint(one, other)[0]
         return [primitives.mapping[random.choice(JOINS)], *one, *other]
-
-    def _term(self, items: list[object], sign: int) -> Term:
-        tree, stack = gp.PrimitiveTree(items), list[Node]()
-        for item in reversed(tree):
-            if item.arity == 0:
-                stack.append(self.bank[int(item.name)])
-            elif item.arity == 1:
-                stack.append(Op("ramp", (stack.pop(), *RAMPS[item.name])))
-            else:
-                stack.append(Op(item.name, (stack.pop(), stack.pop())))
-        return Term(tree, simplify(stack[0]), sign)
-
-
-def _is_plain(term: Term) -> bool:
-    """Whether the term can be read at a glance: no leaf twice, and at most one ramp."""
-    names = [item.name for item in term.tree]
-    return len(term.leaves) == sum(name.isdigit() for name in names) and sum(name in RAMPS for name in names) < 2
