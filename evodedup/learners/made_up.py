@@ -17,6 +17,7 @@ ORPHAN_SHARE = 0.3
 NEARLY_BEST = 0.1
 CHIMERAS = 1_000
 CHIMERA_WEIGHT = 6  # of all together, in pairs
+CHIMERA_SHARE = 0.03  # of the matches, if that is less
 NAMESAKES = 20  # for each column
 NAMESAKE_WEIGHT = 1  # of all in one column
 
@@ -62,7 +63,7 @@ def _chimeras(examples: Examples, context: Context, pairs: Pairs) -> Examples:
     strangers = Pairs(pairs.left[picks], rng.integers(len(context.records), size=CHIMERAS))
     is_taken = {name: rng.random(CHIMERAS) < 0.5 for name in context.records.columns}
     taken = [np.any([is_taken[name] for name in leaf.columns], axis=0) for leaf in examples.leaves]
-    made, share = examples[picks], np.full(CHIMERAS, CHIMERA_WEIGHT / CHIMERAS)
+    made, share = examples[picks], np.full(CHIMERAS, min(CHIMERA_WEIGHT, CHIMERA_SHARE * weight.sum()) / CHIMERAS)
     values = np.where(taken, tabulate(examples.leaves, context, strangers), made.values)
     return replace(made, values=values, match=~made.match, count=share, weight=share)
 

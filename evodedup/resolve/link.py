@@ -13,6 +13,7 @@ LINKS = {"one-to-one": [True, True], "one-to-many": [True, False], "many-to-one"
 """Whether a cluster takes one record at most from the first source, and from the second."""
 SOME_OF_ITS_OWN = 0.02  # fewer are more likely slips in the labels
 MANY_OF_ITS_OWN = 0.25
+TOLERANCE = 0.005  # of F1; a limit helps more on new data, where the formula is less sure
 ENOUGH_LINKS = 30  # fewer may well miss that a record can have two partners
 
 
@@ -61,11 +62,11 @@ def _own_share(labels: Labels, records: Records) -> np.ndarray:
 def choose_unique(
     labels: Labels, records: Records, within: list[bool], f1: Callable[[list[bool]], float]
 ) -> list[bool]:
-    """Limits each source to one record a cluster if that loses no F1 on the labels."""
+    """Limits each source to one record a cluster if that loses next to no F1 on the labels."""
     held, unique = _held(labels, records) > 0, [False] * records.sources
     links = held[held.sum(axis=1) > 1].sum(axis=0)
     for number in range(records.sources):
         stricter = [*unique[:number], True, *unique[number + 1 :]]
-        if not within[number] and links[number] >= ENOUGH_LINKS and f1(stricter) >= f1(unique):
+        if not within[number] and links[number] >= ENOUGH_LINKS and f1(stricter) >= f1(unique) - TOLERANCE:
             unique = stricter
     return unique
