@@ -38,7 +38,7 @@ ENOUGH_MATCHED = 0.1  # of the records, for chance to be counted among the match
 COUNTED_MATCHES = 10_000
 NEIGHBOURS = 10
 ENOUGH_MATCHES = 100  # with fewer, keys that cover them all may still miss many in new data
-ENOUGH_RECALL = 0.9
+ENOUGH_RECALL = 0.75  # clustering recovers most of the pairs that keys miss in large entities
 
 
 def choose_plan(

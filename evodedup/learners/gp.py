@@ -157,7 +157,8 @@ class Search:
 
 
 def _values(term: Term, examples: Examples) -> np.ndarray:
-    return term.sign * examples.score(term.node(examples.leaves))
+    is_leaf = len(term.names) == 1
+    return term.sign * (examples.values[int(term.names[0])] if is_leaf else examples.score(term.node(examples.leaves)))
 
 
 def _doubtful(doubt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
