@@ -1,5 +1,7 @@
 """A formula's score for many pairs, computing no evidence that cannot matter."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from evodedup.evidence.context import Context
@@ -10,29 +12,68 @@ from evodedup.formula.nodes import Leaf, Node, leaves
 from evodedup.records.pairs import Pairs
 from evodedup.work import batches, spread
 
-WORTH_PRUNING = 75  # nanoseconds; cheaper evidence takes less time than finding the bounds
+TRIAL_PAIRS = 2_000
+MOST_PLANNED = 30  # measures; planning takes time with the square of their number
+BOUNDS_COST = 3  # nanoseconds a pair for each leaf
 ROUNDING = 1e-9
 
 
+@dataclass(frozen=True)
+class Step:
+    """One measure of some columns, with the formula's views of it."""
+
+    views: list[Leaf]
+    cost: float
+
+    def values(self, context: Context, pairs: Pairs) -> dict[Leaf, np.ndarray]:
+        measured = compare(self.views[0], context.statistics, pairs)
+        return {leaf: view(leaf, measured, context, pairs) for leaf in self.views}
+
+
 def score_pairs(formula: Node, context: Context, pairs: Pairs, lowest: float = -np.inf) -> np.ndarray:
-    """Each pair's score, or minus infinity once it is sure to be below `lowest`."""
-    steps: dict[Leaf, list[Leaf]] = {}
-    for leaf in sorted(leaves(formula), key=lambda leaf: cost(leaf, context.statistics)):
-        steps.setdefault(Leaf(leaf.measure, leaf.columns), []).append(leaf)
-        if leaf.view in RIVAL_VIEWS:
-            best_of_each(leaf, context)  # now, on all cores, rather than inside one batch
+    """Each pair's score, or minus infinity if it is below `lowest`."""
+    plan = _plan(formula, context, pairs[:: len(pairs) // TRIAL_PAIRS + 1], lowest - ROUNDING)
 
     def score_batch(part: slice) -> np.ndarray:
         batch, known = pairs[part], dict[Leaf, np.ndarray]()
         scores, alive = np.full(len(batch), -np.inf), np.arange(len(batch))
-        for measure, views in steps.items():
-            if lowest > -np.inf and known and cost(measure, context.statistics) > WORTH_PRUNING:
-                kept = np.flatnonzero(np.broadcast_to(bounds(formula, known)[1], len(alive)) >= lowest - ROUNDING)
-                if len(kept) < len(alive):
-                    batch, alive, known = batch[kept], alive[kept], {leaf: known[leaf][kept] for leaf in known}
-            measured = compare(measure, context.statistics, batch)
-            known |= {leaf: view(leaf, measured, context, batch) for leaf in views}
+        for step, prunes in plan:
+            known |= step.values(context, batch)
+            if prunes:
+                kept = np.flatnonzero(bounds(formula, known)[1] >= lowest - ROUNDING)
+                batch, alive, known = batch[kept], alive[kept], {leaf: known[leaf][kept] for leaf in known}
         scores[alive] = evaluate(formula, known.__getitem__)
-        return scores
+        return np.where(scores < lowest, -np.inf, scores)
 
     return np.concatenate(spread(score_batch, batches(len(pairs), PAIRS_AT_ONCE), "Scoring"))
+
+
+def _plan(formula: Node, context: Context, trial: Pairs, lowest: float) -> list[tuple[Step, bool]]:
+    """The steps in the order that soonest rules out the trial pairs, each with whether pruning pays after it.
+
+    The plan changes the time that scoring takes, never a score.
+    """
+    grouped: dict[Leaf, list[Leaf]] = {}
+    for leaf in leaves(formula):
+        grouped.setdefault(Leaf(leaf.measure, leaf.columns), []).append(leaf)
+        if leaf.view in RIVAL_VIEWS:
+            best_of_each(leaf, context)  # now, on all cores, rather than inside one batch
+    steps = sorted(
+        (Step(views, cost(views[0], context.statistics)) for views in grouped.values()), key=lambda s: s.cost
+    )
+    if lowest == -np.inf or not len(trial):
+        return [(step, False) for step in steps]
+    # This also has the columns tokenised side by side.
+    left = list(zip(steps, spread(lambda step: step.values(context, trial), steps, "Preparing"), strict=True))
+    plan, known, highest = [], dict[Leaf, np.ndarray](), np.full(len(trial), bounds(formula, {})[1])
+    alive, bounds_cost = np.ones(len(trial), bool), BOUNDS_COST * len(leaves(formula))
+    while left:
+        options = [bounds(formula, known | values)[1] for _, values in left[: 1 if len(steps) > MOST_PLANNED else None]]
+        gains = [np.minimum(highest / 2 - after / 2, 1e30) @ alive / left[n][0].cost for n, after in enumerate(options)]
+        best = int(np.argmax(gains))
+        (step, values), highest = left.pop(best), options[best]
+        known |= values
+        spared = (alive & (highest < lowest)).sum() * sum(later.cost for later, _ in left)
+        plan.append((step, prunes := bool(spared > alive.sum() * bounds_cost)))
+        alive &= (highest >= lowest) | (not prunes)
+    return plan
