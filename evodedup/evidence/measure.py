@@ -17,6 +17,34 @@ CompareCodes = Callable[[Statistics, tuple[str, ...], np.ndarray, np.ndarray], n
 
 
 @dataclass(frozen=True)
+class Sql:
+    """A measure as an SQL expression that is NULL where there is nothing to compare.
+
+    `$a` and `$b` are the two records' cleaned values, NULL if missing, and `$a2` and `$b2` those of a second column.
+    """
+
+    duckdb: str
+    postgresql: str | None = None
+    """Only for what one pair alone gives."""
+    counts_values: bool = False
+    """Whether it uses `$rarity`, that of `$a` among the records."""
+    tokens: str = ""
+    """How `$text` is cut into tokens. `$a` and `$b` then hold sums over the weights of each record's tokens.
+
+    Those are `mass` and `square` over all of them, `shared_mass` and `shared_square` over those that the other record
+    holds too, and `unshared`, the greatest of the rest.
+    """
+
+    @property
+    def needs_table(self) -> bool:
+        return self.counts_values or bool(self.tokens)
+
+
+def in_both(expression: str) -> Sql:
+    return Sql(expression, expression)
+
+
+@dataclass(frozen=True)
 class Measure:
     compare: Compare
     kinds: tuple[Kind, ...]
@@ -31,6 +59,13 @@ class Measure:
     grows_with_length: bool = False
     reads_whole: bool = False
     """Whether it looks at the whole record besides its columns."""
+    sql: Sql | None = None
+    """Without it, a formula that uses the measure cannot be exported."""
+
+    @property
+    def is_portable(self) -> bool:
+        """Whether every engine can compute it from one pair alone."""
+        return self.sql is not None and self.sql.postgresql is not None
 
 
 def of_values(compare: CompareCodes) -> Compare:

@@ -7,7 +7,7 @@ import numpy as np
 
 from evodedup.evidence import tokens as cuts
 from evodedup.evidence.context import Statistics
-from evodedup.evidence.measure import Compare, Measure, of_values
+from evodedup.evidence.measure import Compare, Measure, Sql, of_values
 from evodedup.evidence.tokens import Cut, Tokens
 from evodedup.records.pairs import Pairs
 
@@ -70,6 +70,14 @@ def _among(own: Tokens, whole: Tokens) -> Tokens:
     return replace(whole, weights=(own.weights.sign() @ moved).sorted_indices())
 
 
+OVERLAP_SQL: dict[Overlap, str] = {
+    _cosine: "$a.shared_square / sqrt($a.square * $b.square)",
+    _within: "($a.shared_mass + $b.shared_mass) / 2 / least($a.mass, $b.mass)",
+    _clash: "CASE WHEN $a.mass + $b.mass > 0 THEN least($a.unshared, $b.unshared) END",
+}
+FOUND_SQL = Sql("greatest($a.shared_mass / $a.mass, $b.shared_mass / $b.mass)", tokens=cuts.CUT_SQL[cuts.tight_grams])
+
+
 def _measures(name: str, cut: Cut, noun: str, cost: float) -> dict[str, Measure]:
     wordings = {
         "cosine": (_cosine, f"{{}} shares {noun}", f"{{}} has other {noun}"),
@@ -77,7 +85,15 @@ def _measures(name: str, cut: Cut, noun: str, cost: float) -> dict[str, Measure]
         "clash": (_clash, f"{{}} has clashing {noun}", ""),
     }
     return {
-        f"{name}_{how}": Measure(_over(cut, overlap), ("text",), cost, words, opposite, grows_with_length=True)
+        f"{name}_{how}": Measure(
+            _over(cut, overlap),
+            ("text",),
+            cost,
+            words,
+            opposite,
+            grows_with_length=True,
+            sql=Sql(OVERLAP_SQL[overlap], tokens=cuts.CUT_SQL[cut]),
+        )
         for how, (overlap, words, opposite) in wordings.items()
     }
 
@@ -96,6 +112,7 @@ MEASURES = (
             "{} found in the other record",
             "{} not in the other record",
             reads_whole=True,
+            sql=FOUND_SQL,
         )
     }
 )

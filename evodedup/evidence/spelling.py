@@ -10,7 +10,7 @@ from rapidfuzz.distance import DamerauLevenshtein, JaroWinkler, Levenshtein, Pre
 from rapidfuzz.process import cpdist
 
 from evodedup.evidence.context import Statistics
-from evodedup.evidence.measure import Compare, Measure, of_values
+from evodedup.evidence.measure import Compare, Measure, Sql, in_both, of_values
 from evodedup.records.hashing import code_points, mix
 from evodedup.records.pairs import Pairs
 from evodedup.records.table import MISSING, Column
@@ -104,6 +104,22 @@ def _swapped(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> 
     return result
 
 
+def _typos_sql(a: str, b: str) -> str:
+    slips = f"damerau_levenshtein(left({a}, {LONGEST}), left({b}, {LONGEST}))"
+    return f"CASE WHEN {a} || {b} IS NOT NULL THEN greatest(1 - {slips} / {MOST_SLIPS + 1}, 0) END"
+
+
+_A, _B = f"left($a, {LONGEST})", f"left($b, {LONGEST})"
+_SHORTER = f"least(length({_A}), length({_B}))"
+EDITS_SQL = in_both(f"1 - levenshtein({_A}, {_B}) / CAST(greatest(length({_A}), length({_B})) AS FLOAT8)")
+JARO_SQL = Sql(f"jaro_winkler_similarity({_A}, {_B})")
+TYPOS_SQL = Sql(_typos_sql("$a", "$b"))
+STARTS_SQL = Sql(
+    f"list_avg([CAST(left($a, n) = left($b, n) AS INTEGER) FOR n IN generate_series(1, {_SHORTER})])",
+    f"(SELECT avg(CAST(left($a, n) = left($b, n) AS INTEGER)) FROM generate_series(1, {_SHORTER}) AS n)",
+)
+SWAPPED_SQL = Sql(f"least({_typos_sql('$a', '$b2')}, {_typos_sql('$b', '$a2')})")
+
 MEASURES = {
     "edits": Measure(
         _spelled(_edits),
@@ -112,11 +128,19 @@ MEASURES = {
         "{} spelled alike",
         "{} spelled differently",
         grows_with_length=True,
+        sql=EDITS_SQL,
     ),
-    "jaro": Measure(_spelled(_jaro), ("name",), 350, "{} has like letters", "{} has other letters"),
+    "jaro": Measure(_spelled(_jaro), ("name",), 350, "{} has like letters", "{} has other letters", sql=JARO_SQL),
     "typos": Measure(
-        _spelled(_typos), ("name", "text", "code", "date"), 70, "same {} but for typos", "{} differs beyond typos"
+        _spelled(_typos),
+        ("name", "text", "code", "date"),
+        70,
+        "same {} but for typos",
+        "{} differs beyond typos",
+        sql=TYPOS_SQL,
     ),
-    "starts": Measure(_spelled(_starts), ("name", "text", "code"), 80, "{} starts alike", "{} starts differently"),
-    "swapped": Measure(_swapped, ("name",), 90, "{} and {} swapped", "{} and {} not swapped", arity=2),
+    "starts": Measure(
+        _spelled(_starts), ("name", "text", "code"), 80, "{} starts alike", "{} starts differently", sql=STARTS_SQL
+    ),
+    "swapped": Measure(_swapped, ("name",), 90, "{} and {} swapped", "{} and {} not swapped", arity=2, sql=SWAPPED_SQL),
 }

@@ -84,10 +84,33 @@ def serials(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return combine((a << 21 | b)[has_digit], (c << 21 | d)[has_digit]), owners[has_digit]
 
 
+def _windows_sql(text: str, width: int) -> str:
+    starts = list(range(1, width + 1))
+    return f"flatten([regexp_extract_all(substr({text}, start), '{'.' * width}') FOR start IN {starts}])"
+
+
+_UNHYPHENATED, _SQUEEZED = "replace($text, '-', '')", "replace(replace($text, '-', ''), ' ', '')"
+_WITH_DIGIT = "[t FOR t IN {} IF regexp_matches(t, '[0-9]') AND strlen(t) >= {}]"
+CUT_SQL: dict[Cut, str] = {
+    words: "regexp_extract_all($text, '[^ +-]+')",
+    digits: "regexp_extract_all($text, '[0-9]+')",
+    codes: _WITH_DIGIT.format(f"string_split({_UNHYPHENATED}, ' ')", SHORTEST_CODE),
+    grams: _windows_sql(f"' ' || {_UNHYPHENATED} || ' '", 3),
+    tight_grams: _windows_sql(_SQUEEZED, 3),
+    serials: _WITH_DIGIT.format(_windows_sql(_SQUEEZED, 4), 4),
+}
+"""Each cut as a DuckDB list of the tokens of `$text`."""
+
+
 def rarity(counts: np.ndarray, records: int) -> np.ndarray:
     """1 for what only a pair holds, falling to nearly 0 for what every record holds."""
     total = max(records, FEWEST_RECORDS) + 1
     return np.log(total / np.maximum(counts, 2)) / np.log(total / 2)
+
+
+def rarity_sql(counts: str, records: str) -> str:
+    total = f"(greatest({records}, {FEWEST_RECORDS}) + 1)"
+    return f"ln({total} / greatest({counts}, 2)) / ln({total} / 2)"
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Every operator, defined once: its value, its bounds, its text and its plain words.
+"""Every operator, defined once: its value, its bounds, its text, its plain words and its SQL.
 
 There is no subtraction or negation: `a - b` is `a + -1 * b`, which gives the same bits.
 """
@@ -52,6 +52,8 @@ class Operator:
     bounds: Callable[..., Interval]
     text: Notation
     words: Notation
+    sql: Notation
+    """The same for DuckDB and PostgreSQL."""
 
     def apply(self, args: Iterable[Value]) -> Value:
         """The operator's value. Call it inside `trapping_overflow()`."""
@@ -190,16 +192,30 @@ def _infix(symbol: str, binding: Binding, first: Binding, rest: Binding) -> Nota
 _sum = partial(_infix, binding=Binding.SUM, first=Binding.PRODUCT, rest=Binding.PRODUCT)
 _product = partial(_infix, binding=Binding.PRODUCT, first=Binding.ATOM, rest=Binding.ATOM)
 _quotient = partial(_infix, binding=Binding.PRODUCT, first=Binding.PRODUCT, rest=Binding.ATOM)
+_exp_sql = f"exp(least(greatest({{}}, -{LARGEST_EXPONENT}), {LARGEST_EXPONENT}))"
+_divide_sql = f"CASE WHEN abs({{1}}) >= {SMALLEST_DIVISOR} THEN {{0}} / {{1}} ELSE 1 END"
 
 OPERATORS: dict[str, Operator] = {
-    "+": Operator(None, add, partial(_rising, add), _sum("+"), _sum("+")),
-    "*": Operator(None, mul, _product_bounds, _product("*"), _product("×")),
-    "/": Operator(2, _divide, _quotient_bounds, _quotient("/"), _quotient("÷")),
+    "+": Operator(None, add, partial(_rising, add), _sum("+"), _sum("+"), _sum("+")),
+    "*": Operator(None, mul, _product_bounds, _product("*"), _product("×"), _product("*")),
+    "/": Operator(
+        2, _divide, _quotient_bounds, _quotient("/"), _quotient("÷"), Notation(_divide_sql, slots=(Binding.ATOM,))
+    ),
     "min": Operator(
-        None, np.minimum, partial(_rising, np.minimum), Notation("min({})", ", "), Notation("lowest of ({})", "; ")
+        None,
+        np.minimum,
+        partial(_rising, np.minimum),
+        Notation("min({})", ", "),
+        Notation("lowest of ({})", "; "),
+        Notation("least({})", ", "),
     ),
     "max": Operator(
-        None, np.maximum, partial(_rising, np.maximum), Notation("max({})", ", "), Notation("highest of ({})", "; ")
+        None,
+        np.maximum,
+        partial(_rising, np.maximum),
+        Notation("max({})", ", "),
+        Notation("highest of ({})", "; "),
+        Notation("greatest({})", ", "),
     ),
     "ramp": Operator(
         3,
@@ -207,20 +223,41 @@ OPERATORS: dict[str, Operator] = {
         partial(_rising, _ramp),
         Notation("ramp({}, {}, {})"),
         Notation("({}, counted from {} to {})", slots=(Binding.ATOM,)),
+        Notation("least(greatest(({0} - {1}) / ({2} - {1}), 0), 1)", slots=(Binding.PRODUCT,)),
     ),
-    "exp": Operator(1, _exp, partial(_curve_bounds, _exp), Notation("exp({})"), Notation("e to the power ({})")),
+    "exp": Operator(
+        1, _exp, partial(_curve_bounds, _exp), Notation("exp({})"), Notation("e to the power ({})"), Notation(_exp_sql)
+    ),
     "sigmoid": Operator(
-        1, _sigmoid, partial(_curve_bounds, _sigmoid), Notation("sigmoid({})"), Notation("squeezed into 0 to 1 ({})")
+        1,
+        _sigmoid,
+        partial(_curve_bounds, _sigmoid),
+        Notation("sigmoid({})"),
+        Notation("squeezed into 0 to 1 ({})"),
+        Notation(f"(1 / (1 + 1 / {_exp_sql}))"),
     ),
     "tanh": Operator(
-        1, np.tanh, partial(_curve_bounds, np.tanh), Notation("tanh({})"), Notation("squeezed into -1 to 1 ({})")
+        1,
+        np.tanh,
+        partial(_curve_bounds, np.tanh),
+        Notation("tanh({})"),
+        Notation("squeezed into -1 to 1 ({})"),
+        Notation("tanh({})"),
     ),
-    "relu": Operator(1, _relu, partial(_rising, _relu), Notation("relu({})"), Notation("positive part of ({})")),
+    "relu": Operator(
+        1,
+        _relu,
+        partial(_rising, _relu),
+        Notation("relu({})"),
+        Notation("positive part of ({})"),
+        Notation("greatest({}, 0)"),
+    ),
     "if": Operator(
         4,
         _condition,
         _condition_bounds,
         Notation("{2} if {0} > {1} else {3}", "", Binding.CONDITION, (*[Binding.SUM] * 3, Binding.CONDITION)),
         Notation("if {} is above {} then {}, otherwise {}", "", Binding.CONDITION, (Binding.SUM,)),
+        Notation("CASE WHEN {} > {} THEN {} ELSE {} END"),
     ),
 }

@@ -1,0 +1,27 @@
+"""A model as SQL or Python that runs without evodedup."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from evodedup.errors import InputError
+from evodedup.export.dialect import DUCKDB, POSTGRESQL
+from evodedup.export.expression import expression
+from evodedup.export.frozen import Frozen, freeze
+from evodedup.export.module import module
+from evodedup.export.script import script
+from evodedup.records.source import Source
+from evodedup.stored import Stored
+
+TARGETS: dict[str, Callable[[Frozen], str]] = {
+    "sql": script,
+    "python": module,
+    "duckdb-expression": partial(expression, dialect=DUCKDB),
+    "postgresql-expression": partial(expression, dialect=POSTGRESQL),
+}
+
+
+def export(stored: Stored, to: str, sources: Sequence[Source] = (), id_column: str | None = None) -> str:
+    """The text of the export. The calibration is frozen for `sources`, or without any for the training sample."""
+    if to not in TARGETS:
+        raise InputError(f"Cannot export to {to!r}. Choose one of: {', '.join(TARGETS)}.")
+    return TARGETS[to](freeze(stored, sources, id_column))

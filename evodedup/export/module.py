@@ -1,0 +1,97 @@
+"""A Python module that carries the generated SQL and runs it on DuckDB."""
+
+from itertools import count
+
+from evodedup.export.dialect import DUCKDB, identifier
+from evodedup.export.expression import compared_fields, expression, template
+from evodedup.export.frozen import Frozen
+from evodedup.export.records import input_tables
+from evodedup.export.script import RESULT, script
+from evodedup.terminal import printable
+
+TABLES = '''"""Finds duplicate records. Written by evodedup; it needs only DuckDB 2 or later (pip install duckdb).
+
+The comment at the top of SCRIPT gives the formula, and the data for which the calibration is frozen.
+"""
+
+import os
+
+import duckdb
+
+
+def scored_pairs(*tables):
+    """A DuckDB relation of left_id, right_id, probability and match: call .df(), .fetchall() or .write_csv(path).
+
+    Give one table for each source: a DataFrame, an Arrow table, or the path of a CSV or Parquet file.
+    """
+    if len(tables) != len(TABLES):
+        raise ValueError(f"The model takes {len(TABLES)} table(s), not {len(tables)}.")
+    database = _connect()
+    for name, table in zip(TABLES, tables):
+        if isinstance(table, (str, os.PathLike)):
+            path = os.fspath(table)
+            if path.lower().endswith((".parquet", ".pq")):
+                table = database.read_parquet(path)
+            else:
+                table = database.read_csv(path, header=True, all_varchar=True)
+        database.register(name, table)
+    database.execute(SCRIPT)
+    return database.table(RESULT)
+
+
+def _connect():
+    return duckdb.connect(config={"autoinstall_known_extensions": False})
+'''
+
+PAIRS = '''
+
+def probability(a, b):
+    """The probability that two records are duplicates. Each maps column names to values; None is missing."""
+    return probabilities([(a, b)])[0]
+
+
+def probabilities(pairs):
+    """The same for many pairs of records, and far quicker than one by one."""
+    pairs = list(pairs)
+    columns = [[_text(pair[side][header]) for pair in pairs] for side in (0, 1) for header in HEADERS[side]]
+    with _connect() as database:
+        return [found for (found,) in database.execute(PAIR_QUERY, [len(pairs), *columns]).fetchall()]
+
+
+def _text(value):
+    if value is None or type(value).__name__ in ("NAType", "NaTType") or value != value:
+        return ""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+'''
+
+
+def module(frozen: Frozen) -> str:
+    code, constants = TABLES, {"THRESHOLD": frozen.stored.threshold, "TABLES": input_tables(frozen), "RESULT": RESULT}
+    texts = {"SCRIPT": script(frozen)}
+    if len(frozen.stored.sources) <= 2 and all(template(leaf, DUCKDB) for leaf in frozen.leaves):
+        ends = frozen.stored.sources[0].columns, frozen.stored.sources[-1].columns
+        headers = [
+            [looks[field.name].header for field in compared_fields(frozen) if field.name in looks] for looks in ends
+        ]
+        code, constants["HEADERS"], texts["PAIR_QUERY"] = code + PAIRS, headers, _pair_query(frozen, headers)
+    definitions = [f"{name} = {value!r}" for name, value in constants.items()]
+    definitions += [f'\n{name} = """\\\n{_escaped(text)}"""' for name, text in texts.items()]
+    return "\n".join([code, "", *definitions]) + "\n"
+
+
+def _pair_query(frozen: Frozen, headers: list[list[str]]) -> str:
+    """Its parameters are the number of pairs, and then a list of values for each header."""
+    numbers = count(2)
+    a, b = (
+        "".join(f", unnest(CAST(${next(numbers)} AS TEXT[])) AS {identifier(header)}" for header in side)
+        for side in headers
+    )
+    return (
+        f"SELECT\n{expression(frozen, DUCKDB)}FROM (SELECT unnest(range($1)) AS dedup_place{a}) AS a\n"
+        f"JOIN (SELECT unnest(range($1)) AS dedup_place{b}) AS b USING (dedup_place)\nORDER BY dedup_place\n"
+    )
+
+
+def _escaped(text: str) -> str:
+    """The inside of a string in triple quotes, with its line breaks kept."""
+    return printable(text.replace("\\", "\\\\").replace('""', '"\\"'))

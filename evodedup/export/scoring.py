@@ -1,0 +1,72 @@
+"""From the measures of a pair to its probability, as SQL from the registries."""
+
+from collections.abc import Iterable
+
+from evodedup.errors import InputError
+from evodedup.evidence.measure import Sql
+from evodedup.evidence.registry import MEASURES, RIVAL_VIEWS
+from evodedup.export.dialect import Step, fill, number
+from evodedup.export.frozen import Frozen, plain_name
+from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, walk
+from evodedup.formula.operators import OPERATORS, Binding, constant
+from evodedup.formula.printing import to_line
+
+
+def refuse(target: str, inexpressible: Iterable[Leaf], remedy: str) -> None:
+    if names := ", ".join(map(to_line, inexpressible)):
+        raise InputError(f"{target} cannot express {names}. {remedy}")
+
+
+def forms(frozen: Frozen) -> dict[Leaf, Sql]:
+    """The SQL form of each measure that the formula uses."""
+    found = {leaf: form for leaf in frozen.measured if (form := MEASURES[leaf.measure].sql)}
+    refuse("An export", (leaf for leaf in frozen.measured if leaf not in found), "Edit that out of the formula.")
+    return found
+
+
+def comparison(template: str, subjects: list[str], left: str, right: str, **more: str) -> str:
+    """The template for two records, where `left` and `right` have a slot for a column's name."""
+    values = {
+        side + place: record.format(subject)
+        for side, record in (("a", left), ("b", right))
+        for place, subject in zip(("", "2"), subjects, strict=False)
+    }
+    return f"CAST({fill(template, **values, **more)} AS FLOAT8)"
+
+
+def scoring(frozen: Frozen) -> list[Step]:
+    """The steps to `probability`, from a column for each measure and, for rivals, `left_best_` and `right_best_`."""
+    tree, calibration = frozen.stored.tree, frozen.stored.calibration
+    named = [node for node in walk(tree) if isinstance(node, Named)]
+    names = {node.name: f"let_{plain_name(node.name, n)}" for n, node in enumerate(named, 1)}
+
+    def write(node: Node, slot: Binding = Binding.CONDITION, line_break: str = "") -> str:
+        if not isinstance(node, Op):
+            if isinstance(node, Const):
+                return number(constant(node.value))
+            return names[node.name] if isinstance(node, Named) else f"is_{frozen.name(node)}"
+        notation = OPERATORS[node.name].sql
+        parts = [write(arg, notation.slots[min(n, len(notation.slots) - 1)]) for n, arg in enumerate(node.args)]
+        text = notation.template.format(*([(line_break + notation.joiner).join(parts)] if notation.joiner else parts))
+        return text if notation.binding >= slot else f"({text})"
+
+    log_odds = f"{number(calibration.slope)} * (score - {number(calibration.boundary)}) + {number(frozen.shift)}"
+    steps = [
+        {f"is_{frozen.name(leaf)}": _view(frozen, leaf) for leaf in frozen.leaves},
+        *({names[node.name]: write(node.node)} for node in named),
+        {"score": write(tree, line_break="\n     ")},
+        {"probability": f"CAST({OPERATORS['sigmoid'].sql.template.format(log_odds)} AS FLOAT8)"},
+    ]
+    return [step for step in steps if step]
+
+
+def _view(frozen: Frozen, leaf: Leaf) -> str:
+    """`greatest` passes over NULL, so whatever is missing counts as 0."""
+    value = frozen.name(Leaf(leaf.measure, leaf.columns))
+    if leaf.view in RIVAL_VIEWS:
+        left, right = f"left_best_{value}", f"right_best_{value}"
+        best = {"rival_left": left, "rival_right": right}.get(leaf.view, f"greatest({left}, {right})")
+        value = f"{best} - {value}"
+    elif leaf.view:
+        value = f"1 - {value}"
+    return f"greatest({value}, 0)"

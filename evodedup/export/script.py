@@ -1,0 +1,58 @@
+"""A DuckDB script that goes from tables of records to scored pairs."""
+
+from evodedup.export.candidates import candidates
+from evodedup.export.dialect import DUCKDB, lines, number, table
+from evodedup.export.evidence import evidence, with_rivals
+from evodedup.export.frozen import Frozen
+from evodedup.export.records import input_tables, records
+from evodedup.export.scoring import forms, scoring
+
+RESULT = "scored_pairs"
+VERSION_CHECK = """SET VARIABLE dedup_version = CASE WHEN regexp_matches(version(), '^v[01]\\.')
+    THEN error('This script needs DuckDB 2 or later: earlier ones compare bytes, not letters.') ELSE version() END;"""
+
+
+def script(frozen: Frozen) -> str:
+    forms(frozen)  # a measure without SQL is the likeliest obstacle, so it is named first
+    rivals, all_evidence = with_rivals(frozen)
+    statements = [
+        _heading(frozen),
+        VERSION_CHECK,
+        *records(frozen),
+        *candidates(frozen),
+        *evidence(frozen),
+        *rivals,
+        table("dedup_scores", "The formula, and its calibration.", DUCKDB.chain(all_evidence, scoring(frozen), "*")),
+        _result(frozen),
+    ]
+    # Several parts may ask for the same tokens.
+    return "\n\n".join(dict.fromkeys(statements)) + "\n"
+
+
+def _heading(frozen: Frozen) -> str:
+    named = zip(input_tables(frozen), frozen.stored.sources, strict=True)
+    return frozen.heading(
+        "Finds duplicate records. Written by evodedup for DuckDB 2 or later.",
+        f"It reads {' and '.join(f'the table or view {name} (like {role.name})' for name, role in named)}, with ids "
+        f"in the column {frozen.id}. Load files with read_csv(..., all_varchar = true), so that values stay as typed. "
+        f"It leaves the temporary table {RESULT}, and its working in others whose names start with dedup_.",
+    )
+
+
+def _result(frozen: Frozen) -> str:
+    query = lines(
+        """
+        SELECT a.id AS left_id, b.id AS right_id, probability, probability >= {threshold} AS match{sources}
+        FROM dedup_scores
+        JOIN (FROM dedup_rows JOIN (SELECT record, first_id FROM dedup_records) USING (record)) AS a
+            ON a.record = left_record
+        JOIN dedup_rows AS b ON b.record = right_record
+        WHERE left_record <> right_record OR a.id = a.first_id AND b.id <> a.id
+        ORDER BY probability DESC, left_id, right_id
+        """,
+        threshold=number(frozen.stored.threshold),
+        sources=", left_source, right_source" * (len(frozen.stored.sources) > 1),
+    )
+    return table(
+        RESULT, "Every candidate, likeliest first. Rows that are alike are paired with the first of them.", query
+    )

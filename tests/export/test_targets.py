@@ -1,0 +1,138 @@
+"""The expressions, the Python module and the command."""
+
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import evodedup
+from evodedup.errors import InputError
+from evodedup.evidence.registry import MEASURES
+from evodedup.export import TARGETS, export
+from evodedup.formula.nodes import leaves
+from evodedup.formula.printing import column_text
+from evodedup.records.inputs import as_sources
+
+TOLERANCE = 1e-6
+PRESET = Path(__file__).parents[2] / "configs/portable.toml"
+HEADERS = {
+    "first_name": 'first """name"',
+    "last_name": "it's; -- $a {b} %s \\",
+    "birth_date": "select",
+    "city": "Städte\nund Orte",
+    "street": "record",
+}
+FIRST, LAST, BORN, CITY, STREET = map(column_text, HEADERS.values())
+EVERY_PORTABLE = f"""
+near = close(paid) * days({BORN}) + unlike(edits({STREET})) / (0.5 + same({CITY}))
+score = ramp(near, 0.1, 1.9) + 3 * starts({FIRST}) + tanh(edits({LAST})) - missing(email) + exp(-near) + relu(near - 1)
+  + sigmoid(edits(record)) + (min(same(phone), 0.5) if same(postcode) > 0.5 else max(near, 0.3)) - 4
+"""
+WITHOUT_EVODEDUP = """
+import csv, json, sys
+sys.modules["evodedup"] = None
+import exported
+rows = {row["id"]: row for row in csv.DictReader(open("odd.csv", encoding="utf-8", newline=""))}
+pairs = exported.scored_pairs("odd.csv").fetchall()
+alone = exported.probabilities((rows[left], rows[right]) for left, right, *_ in pairs)
+one = exported.probability(rows[pairs[0][0]], rows[pairs[0][1]])
+print(json.dumps([pairs, alone, one]))
+"""
+
+
+def awkward(frame):
+    frame = frame.assign(paid=[f"{n % 7}.{n % 3}00,5 €" * (n % 5 > 0) for n in range(len(frame))])
+    frame.loc[::2, "last_name"] = frame["last_name"].str.replace("e", "É").str.replace("ss", "ß")
+    frame.loc[::9, "city"] = "N/A"
+    return frame.rename(columns=HEADERS)
+
+
+@pytest.fixture(scope="module")
+def odd(new):
+    return awkward(new[:150])
+
+
+@pytest.fixture(scope="module")
+def portable(sample):
+    return evodedup.train(awkward(sample), entity="person", config=PRESET)
+
+
+def test_the_preset_learns_from_portable_evidence_alone(portable, unseen):
+    assert all(MEASURES[leaf.measure].is_portable for leaf in leaves(portable.stored.tree))
+    assert portable.evaluate(awkward(unseen), entity="person")["f1"] > 0.9
+
+
+@pytest.mark.parametrize(("engine", "to"), [("duck", "duckdb-expression"), ("postgres", "postgresql-expression")])
+def test_one_expression_agrees(request, engine, to, portable, odd, difference):
+    assert all(f"{name}(" in EVERY_PORTABLE for name, measure in MEASURES.items() if measure.is_portable)
+    database = request.getfixturevalue(engine)
+    columns = ", ".join('"' + name.replace('"', '""') + '" TEXT' for name in odd.columns)
+    database.execute(f"CREATE TEMP TABLE people ({columns})")
+    slots = ", ".join(["unnest(CAST(" + ("?" if engine == "duck" else "%s") + " AS TEXT[]))"] * odd.shape[1])
+    database.execute(f"INSERT INTO people SELECT {slots}", [[cell or None for cell in odd[name]] for name in odd])
+    for model in (portable, portable.with_formula(EVERY_PORTABLE), portable.with_formula("score = 0.5")):
+        expression = export(model.stored, to, as_sources([odd]))
+        query = f"SELECT a.id, b.id, {expression} FROM people a JOIN people b ON a.id < b.id AND a.postcode = b.postcode"
+        pairs = pd.DataFrame(database.execute(query).fetchall(), columns=["left_id", "right_id", "probability"])
+        assert difference(model, [odd], pairs) < TOLERANCE
+
+
+def test_the_module_works_without_evodedup(portable, odd, tmp_path, monkeypatch, process, difference):
+    monkeypatch.chdir(tmp_path)
+    odd.to_csv("odd.csv", index=False)
+    model = portable.with_formula(EVERY_PORTABLE)
+    Path("exported.py").write_text(export(model.stored, "python", as_sources([odd])), "utf-8")
+    done = process(sys.executable, "-W", "error", "-c", WITHOUT_EVODEDUP)
+    assert done.returncode == 0, done.stderr
+    rows, alone, one = json.loads(done.stdout)
+    pairs = pd.DataFrame(rows, columns=["left_id", "right_id", "probability", "match"])
+    assert difference(model, [odd], pairs) < TOLERANCE
+    assert [one, *alone] == pytest.approx([rows[0][2], *pairs["probability"]], abs=TOLERANCE)
+
+
+def test_the_module_links_frames(linker, new_catalogues, difference):
+    module = {}
+    exec(export(linker.with_formula("score = gram_cosine(title)").stored, "python"), module)
+    assert "probability" not in module
+    exec(export(linker.stored, "python", as_sources(new_catalogues)), module)
+    assert difference(linker, new_catalogues, module["scored_pairs"](*new_catalogues).df()) < TOLERANCE
+    with pytest.raises(ValueError, match="takes 2 table"):
+        module["scored_pairs"](new_catalogues[0])
+
+
+@pytest.mark.parametrize(
+    ("to", "call"),
+    [
+        ("postgresql-expression", "jaro(last_name)"),
+        ("duckdb-expression", "rare(last_name)"),
+        ("duckdb-expression", "word_cosine(street)"),
+        ("duckdb-expression", "rival(edits(street))"),
+    ],
+)
+def test_what_a_target_cannot_express_is_named(model, to, call):
+    with pytest.raises(InputError) as refusal:
+        export(model.with_formula(f"score = same(city) + {call}").stored, to)
+    assert f"cannot express {call}." in str(refusal.value)
+
+
+@pytest.mark.parametrize("to", TARGETS)
+def test_a_measure_without_sql_is_named(model, monkeypatch, to):
+    monkeypatch.setitem(MEASURES, "edits", replace(MEASURES["edits"], sql=None))
+    with pytest.raises(InputError, match=r"cannot express edits\(city\)"):
+        export(model.with_formula("score = edits(city)").stored, to)
+
+
+def test_the_command_says_what_it_froze(files, cli, model):
+    assert cli("export model.json --to sql -o model.sql").code == 0
+    assert Path("model.sql").read_text("utf-8") == export(model.stored, "sql")
+    assert "frozen for the training sample" in Path("model.sql").read_text("utf-8")
+    assert "frozen for new.csv" in cli("export model.json new.csv --to python").out
+
+
+def test_the_command_refuses_bad_requests(files, cli):
+    unknown = cli("export model.json --to excel -o out")
+    assert (unknown.code, "sql, python" in unknown.err, Path("out").exists()) == (2, True, False)
+    assert cli("export model.json --to sql -o model.json").code == 2
