@@ -47,6 +47,7 @@ class Config(Strict):
     within: tuple[int, ...] | None = None
     """The sources, numbered from 1, that are searched for duplicates of their own."""
     rivals: bool | None = None
+    evidence: Literal["all", "portable"] = "all"
     blocking: BlockingConfig = BlockingConfig()
     settings: dict[str, Any] = {}
     """The learner's own, which it checks itself."""

@@ -15,6 +15,7 @@ from evodedup.config import BlockingConfig, Config
 from evodedup.errors import InputError
 from evodedup.evidence.bank import offer
 from evodedup.evidence.context import Context, Statistics
+from evodedup.evidence.registry import MEASURES
 from evodedup.formula.nodes import Node
 from evodedup.formula.printing import to_text
 from evodedup.learners.drawing import build_examples
@@ -162,6 +163,8 @@ def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | 
     recall = blocking_recall(context, matches)
     log.info("They hold %.1f%% of the %s labelled matches.", 100 * recall, f"{len(matches):,}")
     leaves = offer(statistics, records.sources > 1 if config.rivals is None else config.rivals)
+    if config.evidence == "portable":
+        leaves = [leaf for leaf in leaves if MEASURES[leaf.measure].is_portable]
     examples = build_examples(context, within, labels, folds, leaves)
     return Study(sources, config, fields, labels, within, folds, plan, context, recall, examples)
 

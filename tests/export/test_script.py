@@ -10,11 +10,11 @@ from evodedup.blocking import keys
 from evodedup.blocking.plan import Plan
 from evodedup.blocking.sorting import Pass
 from evodedup.evidence.registry import MEASURES, compare
-from evodedup.formula.nodes import leaves
-from evodedup.records.pairs import Pairs
 from evodedup.export import candidates, export
+from evodedup.formula.nodes import leaves
 from evodedup.formula.operators import OPERATORS
 from evodedup.records.inputs import as_sources
+from evodedup.records.pairs import Pairs
 from evodedup.run import start
 
 TOLERANCE = 1e-6
@@ -56,7 +56,10 @@ def test_every_measure_agrees(model, new, duck, run_script):
     calls = [f"{name}({columns.get(name, 'street')})" for name, measure in MEASURES.items() if measure.sql]
     every = model.with_formula("score = " + " + ".join([*calls, "code_clash(record)", "serial_within(record)"]))
     run_script(every, new[:300])
-    found, statistics = duck.table("dedup_evidence").df(), start(every.stored, as_sources([new[:300]])).context.statistics
+    found, statistics = (
+        duck.table("dedup_evidence").df(),
+        start(every.stored, as_sources([new[:300]])).context.statistics,
+    )
     ends = (statistics.records.distinct[found[end] - 1] for end in ("left_record", "right_record"))
     pairs = Pairs(*ends)
     for leaf, column in zip(leaves(every.stored.tree), found.columns[4:], strict=True):
@@ -81,7 +84,9 @@ def key(take, optional=False):
     ],
 )
 @pytest.mark.parametrize("cheap", [keys.CHEAP_PAIRS, 1500])
-def test_candidates_are_the_librarys_even_where_blocks_are_walked(model, new, duck, run_script, monkeypatch, plan, cheap):
+def test_candidates_are_the_librarys_even_where_blocks_are_walked(
+    model, new, duck, run_script, monkeypatch, plan, cheap
+):
     for module in (keys, candidates):
         monkeypatch.setattr(module, "CHEAP_PAIRS", cheap)
     blocked = changed(model.with_formula("score = same(city)"), blocking=plan)

@@ -1,6 +1,7 @@
 """The expressions, the Python module and the command."""
 
 import json
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +18,8 @@ from evodedup.formula.printing import column_text
 from evodedup.records.inputs import as_sources
 
 TOLERANCE = 1e-6
-PRESET = Path(__file__).parents[2] / "configs/portable.toml"
+ROOT = Path(__file__).parents[2]
+PRESET = ROOT / "configs/portable.toml"
 HEADERS = {
     "first_name": 'first """name"',
     "last_name": "it's; -- $a {b} %s \\",
@@ -75,7 +77,9 @@ def test_one_expression_agrees(request, engine, to, portable, odd, difference):
     database.execute(f"INSERT INTO people SELECT {slots}", [[cell or None for cell in odd[name]] for name in odd])
     for model in (portable, portable.with_formula(EVERY_PORTABLE), portable.with_formula("score = 0.5")):
         expression = export(model.stored, to, as_sources([odd]))
-        query = f"SELECT a.id, b.id, {expression} FROM people a JOIN people b ON a.id < b.id AND a.postcode = b.postcode"
+        query = (
+            f"SELECT a.id, b.id, {expression} FROM people a JOIN people b ON a.id < b.id AND a.postcode = b.postcode"
+        )
         pairs = pd.DataFrame(database.execute(query).fetchall(), columns=["left_id", "right_id", "probability"])
         assert difference(model, [odd], pairs) < TOLERANCE
 
@@ -136,3 +140,12 @@ def test_the_command_refuses_bad_requests(files, cli):
     unknown = cli("export model.json --to excel -o out")
     assert (unknown.code, "sql, python" in unknown.err, Path("out").exists()) == (2, True, False)
     assert cli("export model.json --to sql -o model.json").code == 2
+
+
+def test_the_examples_in_the_manual_run(files, process, sample):
+    sample[:200].to_csv("sample.csv", index=False)
+    page = (ROOT / "docs/export.md").read_text("utf-8")
+    for language, program in (("bash", ("bash", "-ec")), ("python", (sys.executable, "-c"))):
+        blocks = re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+        done = process(*program, "".join(blocks))
+        assert blocks and done.returncode == 0, done.stderr
