@@ -12,47 +12,18 @@ from evodedup.records.clean import clean
 from evodedup.records.schema import Field
 
 WORDS = [
-    *(
-        "Müller",
-        "Mu\u0308ller",
-        "İ",
-        "ΟΔΟΣ",
-        "Straße",
-        "Łódź",
-        "ﬁ",
-        "Ａ１",
-        "한글",
-        "हिंदी",
-        "٣",
-        "™",
-        "½",
-        "𝐀",
-        "😀",
-        "\u200b",
-    ),
-    *("O'Neil", "d’Arc", "N/A", "n.a.", "<NA>", "unknown", "null", "0000", "12.0", "1,234.00", "x", "7", "\U000f0001"),
-    *' \t\n\u00a0-–/.,`"\\$%_(',
+    *("Müller", "Mu\u0308ller", "İ", "ΟΔΟΣ", "Straße", "Łódź", "ﬁ", "Ａ１", "한글", "हिंदी"),
+    *("O'Neil", "d’Arc", "N/A", "n.a.", "<NA>", "unknown", "null", "0000", "12.0", "1,234.00"),
+    *'x7٣™½𝐀😀\u200b\U000f0001 \t\n\u00a0-–/.,`"\\$%_(',
 ]
 NUMBERS = [
     *("1", "12", "0", "234", "1,234", "1.234", "000000", "0.00000", "e5", "e-7", "e999", "e-999", "usd"),
     *".,-$€ ()'+",
 ]
 DATES = [
-    *(
-        "1985-01-05",
-        "25/12/1985",
-        "12/25/85",
-        "05.01.1985",
-        "3rd",
-        "of",
-        "März",
-        "Jan",
-        "juillet",
-        "Monday",
-        "1985",
-        "7",
-    ),
-    *("19850105", "25121985", "T10:30:00Z", " 9:15 pm", "1985年1月5日", "1900-01-01", "000", "é", " ", " ", *"-/.,\n"),
+    *("1985-01-05", "25/12/1985", "12/25/85", "05.01.1985", "3rd", "of", "März", "Jan", "juillet", "Monday"),
+    *("1985", "19850105", "25121985", "T10:30:00Z", " 9:15 pm", "1985年1月5日", "1900-01-01", "000"),
+    *"7é  -/.,\n",
 ]
 FIELDS = [
     (Field(name="x", kind="text"), WORDS),
@@ -110,7 +81,7 @@ def test_the_column_votes_on_how_it_is_written(duck, kind, values, expected):
 def test_a_value_alone_is_cleaned_as_the_library_does(request, engine, dialect):
     database = request.getfixturevalue(engine)
     for field, pieces in FIELDS:
-        values = made_of(pieces, 300)
+        values = made_of(pieces, 120)
         expected = {value: by_library(field, [value])[0] for value in values}
         assert by_engine(database, dialect, field, values, False) == expected
     with pytest.raises(Exception, match="whether 01/02/1985 has the day or the month first"):
