@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from evodedup.records.source import Source
 
 ModelFile = Annotated[str, Argument(metavar="MODEL", help="A model that `train` wrote.")]
-DataFiles = Annotated[list[str], Argument(metavar="DATA...", help="Tables of records, one for each source.")]
+DataFiles = Annotated[list[str], Argument(metavar="DATA...", help="Tables, XML or JSON, one for each source.")]
 Output = Annotated[str, Option("--output", "-o", metavar="FILE", help="Where to write; - is standard output.")]
 Entity = Annotated[str | None, Option(metavar="COLUMN", help="The column in which duplicates hold the same value.")]
 LabelFile = Annotated[str | None, Option(metavar="FILE", help="Labels: id,entity or left_id,right_id,label.")]
@@ -17,10 +17,13 @@ ConfigFile = Annotated[str | None, Option(metavar="FILE", help="A TOML configura
 Seed = Annotated[int | None, Option(metavar="N", help="The same seed gives the same result; 0 by default.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The encoding of DATA, if it is misjudged.")]
 Separator = Annotated[str | None, Option(metavar="CHAR", help="The separator of DATA, if it is misjudged.")]
+Record = Annotated[str | None, Option(metavar="NAME", help="The records' XML element or JSON key, if it is misjudged.")]
 
 
-def read_all(paths: list[str], encoding: str | None, separator: str | None) -> "list[Source]":
+def read_all(
+    paths: list[str], encoding: str | None, separator: str | None, record: str | None = None
+) -> "list[Source]":
     from evodedup.records.inputs import as_sources
     from evodedup.records.read import read
 
-    return as_sources([read(path, encoding=encoding, separator=separator) for path in paths])
+    return as_sources([read(path, encoding=encoding, separator=separator, record=record) for path in paths])

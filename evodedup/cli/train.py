@@ -29,6 +29,7 @@ def train(
     ] = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
+    record: o.Record = None,
 ) -> None:
     """Evolve a formula from labelled records."""
     from evodedup import comparison, stored
@@ -40,7 +41,7 @@ def train(
     check_outputs([output], [*data, labels, config])
     settings = load_config(config, id=id, learner=learner, seed=seed, link=link, within=_numbers(within))
     label_file = label_source(entity, labels, required=False)
-    model = comparison.train(o.read_all(data, encoding, separator), entity, label_file, settings)
+    model = comparison.train(o.read_all(data, encoding, separator, record), entity, label_file, settings)
     stored.save(model, output)
     print(verdict(model), file=sys.stderr if output == "-" else sys.stdout)
 

@@ -7,6 +7,7 @@ from itertools import combinations, groupby
 import numpy as np
 import pyarrow.compute as pc
 
+from evodedup.evidence import children
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, RIVAL_VIEWS, compare, mean_length, view
 from evodedup.formula.nodes import Leaf
@@ -17,6 +18,7 @@ from evodedup.work import batches, spread
 PROSE_LENGTH = 24  # longer than a street address, as long as a short title
 LONGEST_SPELLED = 120  # beyond this, texts differ by whole passages rather than by typing
 MOST_SWAPPABLE = 4  # name columns; the pairs of them grow with the square
+SEVERAL = 1.1  # children a record; fewer are a plain value that a few records repeat
 RIVALLED = ("gram_cosine", "word_cosine", "gram_within", "code_cosine", "serial_cosine")
 
 
@@ -51,6 +53,10 @@ def offer(statistics: Statistics, rivals: bool) -> list[Leaf]:
 
 def _suits(name: str, subject: tuple[str, ...], statistics: Statistics, has_whole: bool) -> bool:
     kinds, kind = MEASURES[name].kinds, statistics.records.column(subject).kind
+    if name in children.MEASURES:
+        return bool(subject) and has_several(subject[0], statistics)
+    if statistics.records.column(subject).is_group:  # its parts are offered under their own names
+        return name == "same"
     if MEASURES[name].reads_whole and not has_whole:
         return False
     if kinds == ("text",):
@@ -59,6 +65,12 @@ def _suits(name: str, subject: tuple[str, ...], statistics: Statistics, has_whol
         )
         return kind == "text" or is_phrase
     return kind in kinds and bool(subject) and statistics.derived(subject, mean_length) <= LONGEST_SPELLED
+
+
+def has_several(name: str, statistics: Statistics) -> bool:
+    """Whether a column is worth comparing child by child."""
+    column = statistics.records.columns[name]
+    return column.children is not None and statistics.derived((name,), children.mean_children) >= SEVERAL
 
 
 def _mostly_phrases(column: Column) -> bool:

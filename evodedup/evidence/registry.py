@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from evodedup.evidence import closeness, equality, overlap, spelling
+from evodedup.evidence import children, closeness, equality, overlap, soft_idf, spelling
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.measure import Measure
 from evodedup.formula.nodes import Leaf
@@ -12,6 +12,7 @@ from evodedup.records.table import Column
 from evodedup.work import batches, spread
 
 MEASURES: dict[str, Measure] = equality.MEASURES | spelling.MEASURES | closeness.MEASURES | overlap.MEASURES
+MEASURES |= children.MEASURES | soft_idf.MEASURES
 
 RIVAL_VIEWS = {
     "rival": "a rival does better on “{}”",
@@ -68,6 +69,9 @@ def mean_length(column: Column) -> float:
 def cost(leaf: Leaf, statistics: Statistics) -> float:
     """Rough nanoseconds a pair. A whole number, so that the order of a sum of costs changes nothing."""
     measure = MEASURES[leaf.measure]
+    if leaf.measure in children.EACH_WITH_EACH or leaf.measure in soft_idf.MEASURES:
+        each = statistics.derived(leaf.columns, children.mean_children)
+        return round(measure.cost * max(each * statistics.derived(leaf.columns, mean_length) / TYPICAL_LENGTH, 1))
     length = statistics.derived(leaf.columns, mean_length) if measure.grows_with_length else 0
     return round(measure.cost * max(length / TYPICAL_LENGTH, 1))
 

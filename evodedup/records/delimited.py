@@ -63,7 +63,10 @@ class LineByLine:
 def read_delimited(data: bytes, name: str, encoding: str | None, separator: str | None) -> Source:
     data = as_utf8(data, name, encoding)
     if OTHER_FORMAT.match(data) or b"\0" in data[:SNIFF_BYTES].partition(b"\n")[0]:
-        raise InputError(f"{name}, line 1: this is not a table of delimited text. Save it as CSV, .parquet or .xlsx.")
+        raise InputError(
+            f"{name}, line 1: this is not a table of delimited text. "
+            "Name it .xml, .json or .jsonl if it is one of those, or save it as CSV."
+        )
     hint = EXCEL_HINT.match(data)
     start = hint.end() if hint else 0
     separator = _checked(separator) if separator else hint[1].decode() if hint else _sniff(data)
@@ -77,8 +80,8 @@ def read_delimited(data: bytes, name: str, encoding: str | None, separator: str 
     columns = _parse_regular(body) or _parse_irregular(body)
     lines = data.count(b"\n", body.start) + (not data.endswith(b"\n"))
     if lines == len(columns[0]):
-        return Source(name, named(header, columns, place), LineByLine(body.line))
-    source = Source(name, named(header, columns, place), body.locate)
+        return Source(name, named(header, columns, place), LineByLine(body.line), separator=separator)
+    source = Source(name, named(header, columns, place), body.locate, separator=separator)
     _notice_swallowed_rows(source, body)
     return source
 

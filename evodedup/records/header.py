@@ -1,6 +1,8 @@
 """Finding the header among the first rows of a file or sheet, and naming the columns by it."""
 
 import logging
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from statistics import median_low
@@ -17,6 +19,11 @@ log = logging.getLogger("evodedup")
 HEAD_ROWS = 60
 # Far more than any record has. A wider file is transposed or has lost its line ends.
 MAX_COLUMNS = 2_000
+
+
+def header_key(name: str) -> str:
+    """A header without its letter case, spacing, `_` and `-`."""
+    return re.sub(r"[\s_\-\u200b\ufeff]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def find_header_row(rows: Sequence[Sequence[str]], name: str) -> int:

@@ -21,7 +21,7 @@ def require(source: Source, column: str, remedy: str = "") -> str:
     """The header that `column` stands for."""
     header = source.find(column)
     if header is None:
-        has = ", ".join(source.columns[:30]) + (", ..." if len(source.columns) > 30 else "")
+        has = ", ".join(source.headers[:30]) + (", ..." if len(source.headers) > 30 else "")
         raise InputError(f"{source.name} has no column {column!r}; its columns are {has}. {remedy}".strip())
     return header
 

@@ -11,17 +11,20 @@ from evodedup.config import ColumnConfig, Config
 from evodedup.errors import InputError
 from evodedup.records.dates import date_order
 from evodedup.records.hashing import hash_strings
+from evodedup.records.header import header_key
 from evodedup.records.ids import DEFAULT_ID
 from evodedup.records.kinds import infer_kind
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.numbers import decimal_mark
 from evodedup.records.schema import Field
-from evodedup.records.source import Source, header_key
+from evodedup.records.source import Source
 from evodedup.records.table import MISSING, Column, Records
+from evodedup.records.tree import lineage
 
 log = logging.getLogger("evodedup")
 
 PROFILED_CELLS = 5_000
+LIST_LENGTH = 2  # children a record; so many names, once joined, read as a text
 MOST_SERIAL_DIGITS = 8
 FEWEST_MATCHES_TO_JUDGE = 20  # on fewer, an honest column may well agree with every label
 
@@ -30,13 +33,13 @@ def choose_fields(sources: Sequence[Source], config: Config, entity: str | None)
     """Every column that holds something and, where there are several sources, is in at least two."""
     for name, column in (dict.fromkeys(config.ignore, ColumnConfig()) | config.columns).items():
         if not any(s.find(header) is not None for s in sources for header in (name, *column.also)):
-            headers = ", ".join(dict.fromkeys(header for s in sources for header in s.columns))
+            headers = ", ".join(dict.fromkeys(header for s in sources for header in s.headers))
             raise InputError(f"The configuration names a column {name!r} that the data lacks. It has {headers}.")
     aliases = [alias for column in config.columns.values() for alias in column.also]
     excluded = {header_key(name) for name in (DEFAULT_ID, config.id, entity, *config.ignore) if name}
     taken = {header_key(name) for name in (*config.columns, *aliases)}
     wanted = dict(config.columns)
-    for header in (header for source in sources for header in source.columns):
+    for header in (header for source in sources for header in source.headers):
         if header_key(header) not in taken:
             taken.add(header_key(header))
             wanted[header] = ColumnConfig()
@@ -47,12 +50,32 @@ def choose_fields(sources: Sequence[Source], config: Config, entity: str | None)
     if not fields:
         remedy = "Map differing names with `also` in a configuration." if len(sources) > 1 else "Check the file."
         raise InputError(f"{', '.join(s.name for s in sources)}: no column is left to compare records by. {remedy}")
-    return fields
+    return fields + _groups(fields, sources)
+
+
+def _groups(fields: list[Field], sources: Sequence[Source]) -> list[Field]:
+    """A field for each outermost repeated child that has several values, to keep those together."""
+    repeats = {
+        path for field in fields for source in sources for path in source.repeated(field.header_in(source) or "")
+    }
+    outermost = sorted(path for path in repeats if not repeats.intersection(lineage(path)[:-1]))
+    return [_element(path, fields, repeats) for path in outermost if sum(path in lineage(f.name) for f in fields) > 1]
+
+
+def _element(path: str, fields: list[Field], repeats: set[str]) -> Field:
+    inside = [field for field in fields if path in lineage(field.name)]
+    own = [field.model_copy(update={"repeated": False}) for field in inside if field.name == path]
+    below = sorted({step for field in inside for step in lineage(field.name)[path.count("/") + 1 :][:1]})
+    if own and not below:
+        return own[0].model_copy(update={"repeated": path in repeats})
+    parts = (*own, *(_element(step, inside, repeats) for step in below))
+    return Field(name=f"{path}/*", kind="text", repeated=path in repeats, parts=parts)
 
 
 def _field(name: str, column: ColumnConfig, sources: Sequence[Source], config: Config) -> Field | None:
     field = Field(name=name, kind=column.kind or "text", also=column.also)
-    held = [source.text(header) for source in sources if (header := field.header_in(source)) is not None]
+    headers = [(source, header) for source in sources if (header := field.header_in(source)) is not None]
+    held = [source.cells(header) for source, header in headers]
     if len(held) == 1 < len(sources):
         log.info("Left out %s, which only one source has. `also` in a configuration maps differing names.", name)
         return None
@@ -60,11 +83,15 @@ def _field(name: str, column: ColumnConfig, sources: Sequence[Source], config: C
     kind = column.kind or infer_kind(_evenly(cells))
     if kind is None:
         return None
+    repeated = any(source.repeated(header) for source, header in headers)
+    if kind == "name" and not column.kind and len(cells) > LIST_LENGTH * sum(len(source) for source, _ in headers):
+        kind = "text"
+    field = Field(name=name, kind=kind, also=column.also, repeated=repeated)
     if kind == "number":
         marks = {decimal_mark(own.unique()) for own in held} - {None}
-        return Field(name=name, kind=kind, also=column.also, decimal=marks.pop() if len(marks) == 1 else None)
+        return field.model_copy(update={"decimal": marks.pop() if len(marks) == 1 else None})
     order = column.date_order or config.date_order or (date_order(cells) if kind == "date" else None)
-    return Field(name=name, kind=kind, also=column.also, date_order=order if kind == "date" else None)
+    return field.model_copy(update={"date_order": order if kind == "date" else None})
 
 
 def _evenly(cells: pa.Array) -> pa.Array:

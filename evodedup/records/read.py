@@ -7,7 +7,7 @@ import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,9 +15,12 @@ import pyarrow.compute as pc
 from evodedup.errors import InputError
 from evodedup.records.cells import cell_text, from_series
 from evodedup.records.delimited import read_delimited
+from evodedup.records.document import with_tree
 from evodedup.records.header import named
+from evodedup.records.json import read_json
 from evodedup.records.source import Source
 from evodedup.records.workbook import read_workbook
+from evodedup.records.xml import read_xml
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,6 +28,8 @@ if TYPE_CHECKING:
 # Edit distance is quadratic in length, and a larger cell is a document or a stray quote, not a field.
 MAX_CELL_BYTES = 1_000_000
 GZIP_START = b"\x1f\x8b"
+NESTED = {".xml": "XML", ".json": "JSON", ".jsonl": "JSON Lines", ".ndjson": "JSON Lines"}
+NESTED_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:(<[?!]|<[^<>]+>\s*<)|(?:\[\s*)?\{\s*")')  # for standard input
 
 
 def read(
@@ -33,13 +38,15 @@ def read(
     *,
     encoding: str | None = None,
     separator: str | None = None,
+    record: str | None = None,
 ) -> Source:
     """Read a file, standard input (`-`) or a DataFrame, which is called `name` in messages.
 
-    `encoding` and `separator` override what is found in delimited text. Other formats ignore them.
+    `encoding` and `separator` override what is found in delimited text, and `record` the element or key that is
+    taken for the records of XML or JSON. Other formats ignore them.
     """
     if isinstance(data, str | os.PathLike):
-        source = _read_file(os.fspath(data), encoding, separator)
+        source = _read_file(os.fspath(data), encoding, separator, record)
     else:
         source = _read_frame(data, name)
     _check_cell_sizes(source)
@@ -47,13 +54,25 @@ def read(
     return source
 
 
-def _read_file(path: str, encoding: str | None, separator: str | None) -> Source:
+def _read_file(path: str, encoding: str | None, separator: str | None, record: str | None) -> Source:
     data = _load(path)
     if not data:
         raise InputError(f"{path} is empty. Give a table whose first row names the columns.")
-    if reader := READERS.get(Path(path.lower().removesuffix(".gz")).suffix):
+    nested = NESTED.get(suffix(path))
+    if path == "-" and (start := NESTED_START.match(data)):
+        nested = "XML" if start[1] else "JSON"
+    if nested == "XML":
+        return read_xml(data, path, record)
+    if nested:
+        return read_json(data, path, record, encoding, is_lines=nested == "JSON Lines")
+    if reader := READERS.get(suffix(path)):
         return reader(data, path)
     return read_delimited(data, path, encoding, separator)
+
+
+def suffix(path: str) -> str:
+    """The suffix that tells a file's format, whether or not it is gzipped."""
+    return Path(path.lower().removesuffix(".gz")).suffix
 
 
 def _load(path: str) -> bytes:
@@ -82,7 +101,7 @@ def _read_parquet(data: bytes, name: str) -> Source:
         ) from None
     # pandas stores an unnamed index as a column, which its user never saw as one.
     table = table.select([at for at, h in enumerate(table.column_names) if not re.fullmatch(r"__index_level_\d+__", h)])
-    return Source(name, named(table.column_names, table.columns, name))
+    return with_tree(Source(name, named(table.column_names, table.columns, name)))
 
 
 # By suffix. Any other file is delimited text.
@@ -105,24 +124,35 @@ def _read_frame(frame: "pd.DataFrame", name: str) -> Source:
         raise InputError(f"{name} holds text that is not valid Unicode. Load it again in its true encoding.") from None
     if not table.num_columns:
         raise InputError(f"{name} has no columns. Give a table with the fields of a record as columns.")
+    # Arrow makes text of a column whose lists and dicts differ in shape.
+    objects = {h: s.tolist() for h, (_, s) in zip(headers, frame.items(), strict=True) if _may_nest(s) and h.strip()}
     # Under copy-on-write this copy costs nothing, and later edits on either side stay there.
-    return Source(name, table, frame=frame.copy(deep=False))
+    return with_tree(Source(name, table, frame=frame.copy(deep=False)), objects)
+
+
+def _may_nest(series: "pd.Series[Any]") -> bool:
+    import pandas as pd
+
+    return series.dtype == object and pd.api.types.infer_dtype(series).startswith("mixed")
 
 
 def _check_cell_sizes(source: Source) -> None:
-    for header, column in zip(source.columns, source.table.columns, strict=True):
+    paths = {path: source.cells(path) for path in (source.tree.paths if source.tree else ())}
+    for header, column in (dict(zip(source.columns, source.table.columns, strict=True)) | paths).items():
         if column.type in (pa.string(), pa.large_string()) and column.nbytes > MAX_CELL_BYTES:
             sizes = pc.binary_length(column)
             if ((largest := pc.max(sizes)).as_py() or 0) > MAX_CELL_BYTES:
+                at = pc.index(sizes, largest).as_py()
+                row = source.tree.owners(header)[at] if source.tree and header in paths else at
                 raise InputError(
-                    f"{source.place(pc.index(sizes, largest).as_py())}: {header[:80]!r} is over the limit of "
+                    f"{source.place(row)}: {header[:80]!r} is over the limit of "
                     f"{MAX_CELL_BYTES:,} bytes for a cell. Shorten it, or look for a stray quote."
                 )
 
 
 def _check_header_is_single(source: Source) -> None:
     """Exports joined end to end repeat their header. Kept, it would be a record; skipped, a row would be lost."""
-    if len(source.columns) < 2 or source.locate is None or not len(source):
+    if len(source.columns) < 2 or source.locate is None or source.document or not len(source):
         return
     rows = None
     for header in source.columns:

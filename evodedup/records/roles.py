@@ -11,9 +11,10 @@ import pydantic
 from rapidfuzz.distance import Indel
 
 from evodedup.errors import InputError
+from evodedup.records.header import header_key
 from evodedup.records.ids import require
 from evodedup.records.schema import Field, Strict
-from evodedup.records.source import Source, header_key
+from evodedup.records.source import Source
 from evodedup.records.table import Column, build_column
 
 log = logging.getLogger("evodedup")
@@ -85,10 +86,19 @@ def assign_roles(sources: Sequence[Source], roles: Sequence[Role], fields: Seque
             taken = (f"{s.name} for {roles[n].name}" for s, n in zip(sources, order, strict=True))
             log.warning("The sources come in another order than at training. Taking %s.", " and ".join(taken))
     for source, number in zip(sources, order, strict=True):
-        for field in fields:
-            if field.name in roles[number].columns and field.header_in(source) is None:
+        for field in () if source.document else fields:  # any element of a document is optional
+            if (
+                field.name in roles[number].columns
+                and field.header_in(source) is None
+                and not _is_unfilled(source, field)
+            ):
                 require(source, field.name, "The model needs it: rename the column, or train without it.")
     return order
+
+
+def _is_unfilled(source: Source, field: Field) -> bool:
+    """Whether the table has the list or struct column that the field's path starts with."""
+    return "/" in field.name and source.find(field.name.partition("/")[0]) is not None
 
 
 def _misfits(source: Source, roles: Sequence[Role], fields: Sequence[Field]) -> list[float]:

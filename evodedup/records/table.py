@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from evodedup.records.clean import Kind, clean
+from evodedup.records.children import Children, build_children, join_present
+from evodedup.records.clean import Kind
 from evodedup.records.hashing import combine, hash_strings, mix, number, sort_order, starts_of_runs
 from evodedup.records.schema import Field
 from evodedup.records.source import Source
@@ -26,6 +26,16 @@ class Column:
     hashes: np.ndarray
     codes: np.ndarray
     """For each record, its place in `values`."""
+    children: Children | None = None
+    """Where a record may hold several values. Its entry in `values` is then all of them, sorted and joined."""
+
+    @property
+    def is_group(self) -> bool:
+        """Whether it holds whole children, whose parts are columns of their own too."""
+        return bool(self.children and self.children.parts)
+
+    def of(self, rows: np.ndarray) -> "Column":
+        return replace(self, codes=self.codes[rows], children=self.children and self.children.of(rows))
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -51,13 +61,8 @@ class Records:
     @cached_property
     def whole(self) -> Column:
         """Each record's values as one text. Numbers stay out, since their spelling means nothing."""
-        parts = [c.values.take(c.codes) for c in self.columns.values() if c.kind != "number"]
-        parts = parts or [pa.repeat("", len(self))]
-        joined = pc.binary_join_element_wise(
-            "", *(pc.if_else(pc.equal(p, ""), None, p) for p in parts), " ", null_handling="skip"
-        )
-        joined = pc.ascii_ltrim_whitespace(joined)
-        return encode("text", joined, np.arange(len(self)))
+        parts = [c.values.take(c.codes) for c in self.columns.values() if c.kind != "number" and not c.is_group]
+        return encode("text", join_present(parts or [pa.repeat("", len(self))]), np.arange(len(self)))
 
     def column(self, names: Sequence[str]) -> Column:
         return self.columns[names[0]] if names else self.whole
@@ -89,15 +94,17 @@ def encode(kind: Kind, cleaned: pa.Array, picks: np.ndarray) -> Column:
 
 
 def build_column(sources: Sequence[Source], field: Field) -> Column:
+    if field.has_children:
+        children = build_children(sources, field)
+        return replace(encode(field.kind, children.joined(), np.arange(len(children.count))), children=children)
     cleaned, picks, seen = [], [], 0
     for source in sources:
         header = field.header_in(source)
-        cells = pc.dictionary_encode(source.text(header) if header is not None else pa.repeat("", len(source)))
-        cleaned.append(
-            clean(cells.dictionary, field.kind, f"{source.name}, column {header}", field.date_order, field.decimal)
-        )
-        picks.append(cells.indices.to_numpy() + seen)
-        seen += len(cells.dictionary)
+        cells = source.text(header) if header is not None else pa.repeat("", len(source))
+        distinct, places = field.cleaned(source, header, cells)
+        cleaned.append(distinct)
+        picks.append(places + seen)
+        seen += len(distinct)
     return encode(field.kind, pa.concat_arrays(cleaned), np.concatenate(picks))
 
 
@@ -107,9 +114,9 @@ def build_records(sources: Sequence[Source], fields: Sequence[Field], roles: Seq
     source = np.repeat(np.array(roles, np.int16), [len(source) for source in sources])
     fingerprint = mix(source + 1)
     for column in columns:
-        fingerprint = combine(fingerprint, column.hashes[column.codes])
+        fingerprint = combine(fingerprint, column.children.digest() if column.children else column.hashes[column.codes])
     rows = _content_order(sources, source, fingerprint)
-    named = {f.name: replace(column, codes=column.codes[rows]) for f, column in zip(fields, columns, strict=True)}
+    named = {f.name: column.of(rows) for f, column in zip(fields, columns, strict=True)}
     return Records(named, source[rows], max(roles) + 1, fingerprint[rows], rows)
 
 
@@ -127,7 +134,7 @@ def _hash_as_typed(sources: Sequence[Source], rows: np.ndarray) -> np.ndarray:
     hashes, start = np.zeros(len(rows), np.uint64), 0
     for source in sources:
         here = (start <= rows) & (rows < start + len(source))
-        for header in sorted(source.columns) if here.any() else ():
+        for header in sorted(source.headers) if here.any() else ():
             hashes[here] = combine(hashes[here], hash_strings(source.text(header).take(rows[here] - start)))
         start += len(source)
     return hashes

@@ -1,0 +1,98 @@
+"""The cleaned children of records, each with its parts, in an order that depends on their content alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evodedup.records.hashing import combine, hash_strings, mix
+from evodedup.records.schema import Field
+from evodedup.records.source import Source, find_header
+from evodedup.records.tree import RECORD, as_lists, lineage, parent
+
+
+@dataclass(frozen=True)
+class Children:
+    """The children at one path. Their owners are the records or, for a part, the children that it belongs to."""
+
+    first: np.ndarray
+    """For each owner, where its children start. They are sorted by their text."""
+    count: np.ndarray
+    text: pa.Array
+    hashes: np.ndarray
+    parts: tuple["Children", ...] = ()
+    is_value: bool = False
+    """Whether it is a plain value of its owner, such as an actor's name, rather than a type of child."""
+
+    def of(self, owners: np.ndarray) -> "Children":
+        return replace(self, first=self.first[owners], count=self.count[owners])
+
+    def listed(self) -> tuple[np.ndarray, np.ndarray]:
+        """The owner and the place of every child."""
+        owners, ranks = expand(self.count)
+        return owners, self.first[owners] + ranks
+
+    def joined(self) -> pa.Array:
+        """For each owner, all its children as one text."""
+        owners, places = self.listed()
+        return pc.binary_join(as_lists(self.text.take(places), owners, len(self.count)), " ")
+
+    def digest(self) -> np.ndarray:
+        """For each owner, a hash of its children."""
+        (owners, places), total = self.listed(), np.zeros(len(self.count), np.uint64)
+        np.add.at(total, owners, mix(self.hashes[places]))
+        return total
+
+
+def expand(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For `counts[n]` items of each n in turn: that n, and the item's rank among them."""
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+
+
+def build_children(sources: Sequence[Source], field: Field, above: Sequence[str | None] | None = None) -> Children:
+    """`above` is the path of the owners in each source, or None in one that has none. By default, the records."""
+    paths, owners, texts, seen = [], [], [], 0
+    for source, own_above in zip(sources, above or [RECORD] * len(sources), strict=True):
+        path, held_by, count = _elements(source, field, own_above)
+        paths.append(path)
+        owners.append(held_by + seen)
+        seen += count
+        if path is not None and not field.parts:
+            cleaned, picks = field.cleaned(source, path, source.cells(path))
+            texts.append(cleaned.take(picks))
+    parts = tuple(build_children(sources, part, paths) for part in field.parts)
+    if parts:
+        text = join_present([part.joined() for part in parts])
+        hashes = reduce(combine, (part.digest() for part in parts))
+    else:
+        text = pa.concat_arrays([pa.array([], pa.string()), *texts])
+        hashes = hash_strings(text)
+    table = pa.table({"owner": np.concatenate(owners), "text": text, "hash": hashes})
+    order = pc.sort_indices(table, [(name, "ascending") for name in table.column_names]).to_numpy()
+    order = order[pc.binary_length(text).to_numpy()[order] > 0]
+    counts = np.bincount(table["owner"].to_numpy()[order], minlength=seen)
+    parts = tuple(part.of(order) for part in parts)
+    return Children(np.cumsum(counts) - counts, counts, text.take(order), hashes[order], parts, not field.has_children)
+
+
+def _elements(source: Source, field: Field, above: str | None) -> tuple[str | None, np.ndarray, int]:
+    """The field's path in the source, the owner of each element there, and the number of owners."""
+    tree, nothing = source.tree, np.zeros(0, np.int64)
+    if above is None:
+        return None, nothing, 0
+    levels = tree.levels if tree else {}
+    count = len(levels[above].parents) if above else len(source)
+    path = find_header(parent(field.name), list(levels)) if field.parts else field.header_in(source)
+    if path is None or above and (path not in levels or above not in lineage(path)):
+        return None, nothing, count
+    return path, tree.owners(path, above) if tree and path in levels else np.arange(count), count
+
+
+def join_present(texts: Sequence[pa.Array]) -> pa.Array:
+    """Row by row, the texts that are not empty, with spaces between them."""
+    present = (pc.if_else(pc.equal(text, ""), None, text) for text in texts)
+    return pc.ascii_ltrim_whitespace(pc.binary_join_element_wise("", *present, " ", null_handling="skip"))
