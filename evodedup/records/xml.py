@@ -109,7 +109,7 @@ def _plain(element: Any, depth: int) -> dict[str, Any]:
         loose += child.tail or ""
         if type(tag := child.tag) is str:  # else a comment or an instruction
             value = _plain(child, depth + 1) if len(child) or child.keys() else child.text
-            plain.setdefault(_local(tag), []).append(value)
+            plain.setdefault(_local(tag), []).append(value or "")
     if loose.strip():  # in mixed content, the words inside the markup belong to the sentence
         plain[OWN_TEXT] = "".join(element.itertext()) if depth else loose
     return plain

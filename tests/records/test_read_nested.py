@@ -18,10 +18,11 @@ FILMS = [
     {"id": "3", "title": "Heat"},
 ]
 FILMS_XML = """<films>
-<film id="1"><title>Up</title><cast><actor born="1929"><name>Ed</name></actor><actor><name>Al</name></actor></cast></film>
+<film id="1"><title>Up</title><cast><actor><name>Ed</name><born>1929</born></actor>
+  <actor><name>Al</name></actor></cast></film>
 <film id="2"><title>Big</title><cast><actor><name>Tom</name><born>1956</born></actor></cast></film>
 <film id="3"><title>Heat</title><cast/></film>
-</films>""".replace(' born="1929">', "><born>1929</born>")
+</films>"""
 TABLE = {
     "id": ["1", "2", "3"],
     "title": ["Up", "Big", "Heat"],
@@ -95,7 +96,8 @@ def test_attributes_namespaces_and_mixed_content(load):
         "a.xml",
         """<!DOCTYPE r [<!ENTITY co "Acme">]>
         <r xmlns="urn:a" xmlns:d="urn:d" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance">
-        <b xml:id="x" name="n"><d:title lang="en">The <i>big</i><!-- no --> one</d:title><name>&co;</name><Pages>1</Pages></b>
+        <b xml:id="x" name="n"><d:title lang="en">The <i>big</i><!-- no --> one</d:title>
+        <name>&co;</name><Pages>1</Pages></b>
         <b xml:id="y"><title><![CDATA[a < b]]></title><name xsi:nil="true"/><pages>2</pages></b>
         <b xml:id="z">loose<pages>3</pages></b></r>""",
     )

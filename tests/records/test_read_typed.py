@@ -27,7 +27,7 @@ COLUMNS = {
     "zoned": (pd.Series([pd.Timestamp("2020-01-02", tz="Asia/Tokyo")]), ["2020-01-02"]),
     "date": (pd.Series([dt.date(1850, 1, 2), None]), ["1850-01-02", ""]),
     "decimal": (pd.Series([Decimal("1.50"), None]), ["1.50", ""]),
-    "list": (pd.Series([["a", "é"], [], None]), ['["a", "é"]', "", ""]),
+    "list": (pd.Series([["a", "é"], [], None]), ["a | é", "", ""]),
     "blank": (pd.Series([None, None]), ["", ""]),
 }
 ONLY_IN_FRAMES = {
