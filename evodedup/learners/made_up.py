@@ -13,6 +13,7 @@ from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs, pack
 from evodedup.records.table import MISSING
 
+NONE = np.zeros(0, int)
 ORPHAN_SHARE = 0.3
 NEARLY_BEST = 0.1
 CHIMERAS = 1_000
@@ -40,13 +41,17 @@ def _orphans(examples: Examples, context: Context, pairs: Pairs, labels: Labels)
 
     Where every record of the sample has a partner, a formula would else learn that the best of any lot is a match.
     """
+    if labels.pairs is not None:  # chosen pairs leave most partners unknown
+        return examples[NONE]
+    # The more records of the sample lack a partner anyway, the less is there to make up.
+    share = ORPHAN_SHARE * (labels.sizes()[labels.entity != UNLABELLED] > 1).mean() ** 2
     rows = [row for row, leaf in enumerate(examples.leaves) if leaf.view in RIVAL_VIEWS]
     bereft = Context(context.statistics, context.candidates[~labels.is_match(context.candidates)])
     rivals = tabulate([examples.leaves[row] for row in rows], bereft, pairs)
     promoted = ~examples.match & ((rivals < NEARLY_BEST) & (examples.values[rows] > rivals)).any(axis=0)
     orphans = examples[promoted]
     orphans.values[rows] = rivals[:, promoted]
-    return replace(orphans, count=orphans.count * ORPHAN_SHARE, weight=orphans.weight * ORPHAN_SHARE)
+    return replace(orphans, count=orphans.count * share, weight=orphans.weight * share)
 
 
 def _chimeras(examples: Examples, context: Context, pairs: Pairs) -> Examples:
@@ -57,7 +62,7 @@ def _chimeras(examples: Examples, context: Context, pairs: Pairs) -> Examples:
     """
     matches, rng = np.flatnonzero(examples.match), np.random.default_rng(0)
     if not all(map(_keeps_to_columns, examples.leaves)):
-        return examples[matches[:0]]
+        return examples[NONE]
     weight = examples.weight[matches]
     picks = rng.choice(matches, CHIMERAS, p=weight / weight.sum())
     strangers = Pairs(pairs.left[picks], rng.integers(len(context.records), size=CHIMERAS))
