@@ -115,6 +115,10 @@ def start(stored: Stored, sources: Sequence[Source], id_column: str | None = Non
     ids, fields = read_ids(sources, id_column or stored.id), stored.needed_columns()
     order = assign_roles(sources, stored.sources, fields)
     records = build_records(sources, fields, order)
+    check_columns(stored, sources, order, records)
+    return Run(stored, sources, ids, records)
+
+
+def check_columns(stored: Stored, sources: Sequence[Source], order: Sequence[int], records: Records) -> None:
     scored = {name for leaf in leaves(stored.tree) for name in leaf.columns or records.columns}
     check_gaps(sources, [stored.sources[number] for number in order], stored.columns, records, scored)
-    return Run(stored, sources, ids, records)

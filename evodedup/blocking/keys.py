@@ -95,9 +95,23 @@ def key_hashes(parts: list[np.ndarray]) -> np.ndarray:
     return hashes
 
 
-def _alphabetical(column: Column) -> np.ndarray:
+def alphabetical(column: Column) -> np.ndarray:
     data, offsets = utf8(column.values)
     return eight_bytes(data, offsets[:-1], offsets[1:]).byteswap()
+
+
+def pairs_by_window(sizes: np.ndarray) -> np.ndarray:
+    """The pairs that blocks of these sizes make with a window of 1, 2 and so on."""
+    # A block of s records has s - d pairs that stand d apart.
+    blocks_above = np.bincount(sizes, minlength=WIDEST_WINDOW + 2)[::-1].cumsum()[::-1]
+    return blocks_above[::-1].cumsum()[::-1][2 : WIDEST_WINDOW + 2].cumsum()
+
+
+def widest_window(key: Key, pairs_within: np.ndarray, allowed: float) -> int:
+    """0 if the key is not used."""
+    budget = CHEAP_PAIRS if key.optional else max(CHEAP_PAIRS, allowed)
+    affordable = int(np.searchsorted(pairs_within, budget, side="right"))
+    return 0 if key.optional and affordable < NARROWEST_WINDOW else max(affordable, NARROWEST_WINDOW)
 
 
 def arrange(key: Key, statistics: Statistics, members: np.ndarray, pairs_per_record: float) -> Blocks:
@@ -107,19 +121,15 @@ def arrange(key: Key, statistics: Statistics, members: np.ndarray, pairs_per_rec
     order = keyed[sort_order(hashes[keyed])]
     block = np.cumsum(starts_of_runs(hashes[order]), dtype=np.int32)
     sizes = np.bincount(block)
-    # A block of s records has s - d pairs that stand d apart.
-    blocks_above = np.bincount(sizes, minlength=WIDEST_WINDOW + 2)[::-1].cumsum()[::-1]
-    pairs_within = blocks_above[::-1].cumsum()[::-1][2 : WIDEST_WINDOW + 2].cumsum()
-    budget = CHEAP_PAIRS if key.optional else max(CHEAP_PAIRS, pairs_per_record * len(members))
-    affordable = int(np.searchsorted(pairs_within, budget, side="right"))
-    if key.optional and affordable < NARROWEST_WINDOW:
+    pairs_within = pairs_by_window(sizes)
+    window = widest_window(key, pairs_within, pairs_per_record * len(members))
+    if not window:
         return Blocks(members[:0], block[:0], 0, 0)
-    window = max(affordable, NARROWEST_WINDOW)
     shared = sizes[block] > 1
     members, block = members[order[shared]], block[shared]
     walked = np.flatnonzero(sizes[block] > window + 1)
     if len(walked):
         records, crowd = statistics.records, members[walked]
-        spelling = statistics.derived((key.sort_by,), _alphabetical)[records.columns[key.sort_by].codes[crowd]]
+        spelling = statistics.derived((key.sort_by,), alphabetical)[records.columns[key.sort_by].codes[crowd]]
         members[walked] = crowd[np.lexsort((crowd, records.fingerprint[crowd], spelling, block[walked]))]
     return Blocks(members, block, window, int(pairs_within[window - 1]))

@@ -12,12 +12,13 @@ from evodedup.records.pairs import pack
 from evodedup.work import batches, spread
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+    from scipy.sparse import csr_array, csr_matrix
 
 LOOKUPS_EACH = 2_000
 """A record searches with its rarest tokens until they have led to this many records, which keeps the time linear."""
 LOOKUPS_IN_ALL = 100_000_000  # few records can afford more each
 QUERIES_AT_ONCE = 2_000
+CUTS = (grams, words)
 
 
 def neighbours(statistics: Statistics, within: Sequence[bool], count: int) -> list[np.ndarray]:
@@ -35,30 +36,42 @@ def neighbours(statistics: Statistics, within: Sequence[bool], count: int) -> li
 
 def _search(statistics: Statistics, seekers: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
     from scipy.sparse import csr_matrix  # the older class, which is all that sparse_dot_topn takes
-    from sparse_dot_topn import sp_matmul_topn
 
     if not len(seekers) or not len(targets):
         return np.zeros(0, np.int64)
-    postings = csr_matrix(_vectors(statistics, targets).T)
+    postings = csr_matrix(vectors(statistics, targets).T)
     holders = np.diff(postings.indptr)
-    lookups = max(LOOKUPS_EACH, LOOKUPS_IN_ALL // len(seekers))
-    to_find = count + (seekers[0] == targets[0])  # in its own source a record finds itself
+    lookups = lookups_each(len(seekers))
 
     def search(part: slice) -> np.ndarray:
-        queries = _rarest(_vectors(statistics, seekers[part]), holders, lookups)
-        found = sp_matmul_topn(csr_matrix(queries), postings, top_n=to_find)
-        one, other = np.repeat(seekers[part], np.diff(found.indptr)), targets[found.indices]
-        return pack(one, other)[one != other]
+        queries = rarest(vectors(statistics, seekers[part]), holders, lookups)
+        return nearest(queries, postings, seekers[part], targets, count, seekers[0] == targets[0])
 
     return np.concatenate(spread(search, batches(len(seekers), QUERIES_AT_ONCE), "Finding neighbours"))
 
 
-def _vectors(statistics: Statistics, members: np.ndarray) -> "csr_array":
+def lookups_each(seekers: int) -> int:
+    return max(LOOKUPS_EACH, LOOKUPS_IN_ALL // seekers)
+
+
+def nearest(
+    queries: "csr_array", postings: "csr_matrix", seekers: np.ndarray, targets: np.ndarray, count: int, is_own: bool
+) -> np.ndarray:
+    """Packed pairs. `queries` has a row for each seeker, and `postings` a column for each target."""
+    from scipy.sparse import csr_matrix
+    from sparse_dot_topn import sp_matmul_topn
+
+    found = sp_matmul_topn(csr_matrix(queries), postings, top_n=count + is_own)  # in its own source it finds itself
+    one, other = np.repeat(seekers, np.diff(found.indptr)), targets[found.indices]
+    return pack(one, other)[one != other]
+
+
+def vectors(statistics: Statistics, members: np.ndarray) -> "csr_array":
     """Letter triples survive typos; whole words stay rare in large data, where every triple is common."""
     from scipy.sparse import hstack
 
     codes, parts = statistics.records.whole.codes[members], []
-    for cut in (grams, words):
+    for cut in CUTS:
         tokens = statistics.tokens((), cut)
         rows = tokens.weights[codes]
         rows.data /= np.repeat(tokens.length[codes], np.diff(rows.indptr))
@@ -66,7 +79,7 @@ def _vectors(statistics: Statistics, members: np.ndarray) -> "csr_array":
     return hstack(parts, format="csr")
 
 
-def _rarest(queries: "csr_array", holders: np.ndarray, lookups: int) -> "csr_array":
+def rarest(queries: "csr_array", holders: np.ndarray, lookups: int) -> "csr_array":
     sizes, costs = np.diff(queries.indptr), holders[queries.indices].astype(np.int64)
     order = np.argsort(np.repeat(np.arange(len(sizes)), sizes) << 32 | costs, kind="stable")
     spent = np.concatenate([[0], costs[order].cumsum()])

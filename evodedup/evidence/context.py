@@ -5,11 +5,15 @@ from dataclasses import dataclass, field
 from threading import Lock
 from typing import Any, TypeVar
 
-from evodedup.evidence.tokens import Cut, Tokens, tokenise
+import numpy as np
+
+from evodedup.evidence.tokens import Cut, Tokens, rarity, tokenise
 from evodedup.records.pairs import Pairs
 from evodedup.records.table import Column, Records
 
 Value = TypeVar("Value")
+Counted = tuple[tuple[str, ...], Cut | None]
+"""The tokens of some columns, or their whole values if there is no cut."""
 
 
 @dataclass(frozen=True)
@@ -27,14 +31,44 @@ class Memo:
 
 
 @dataclass(frozen=True)
+class Census:
+    """Counts over all the data, for records that are only a part of it."""
+
+    records: int
+    counts: Callable[[Counted, np.ndarray], np.ndarray]
+    """For each token, or hash of a value, the records that hold it."""
+
+
+@dataclass(frozen=True)
 class Statistics:
     """The records, and what is counted over them when first needed."""
 
     records: Records
     memo: Memo = field(default_factory=Memo)
+    census: Census | None = None
 
     def tokens(self, columns: tuple[str, ...], cut: Cut) -> Tokens:
-        return self.memo.get((columns, cut), lambda: tokenise(self.records.column(columns), cut))
+        def compute() -> Tokens:
+            tokens = tokenise(self.records.column(columns), cut)
+            if not self.census:
+                return tokens
+            counts = self.census.counts((columns, cut), tokens.vocabulary)
+            rarities = rarity(counts, self.census.records)
+            tokens.weights.data[:] = rarities[tokens.weights.indices]
+            return Tokens(tokens.weights, tokens.vocabulary, counts, rarities)
+
+        return self.memo.get((columns, cut), compute)
+
+    def rarities(self, columns: tuple[str, ...]) -> np.ndarray:
+        """For each distinct value."""
+
+        def compute() -> np.ndarray:
+            column = self.records.column(columns)
+            if not self.census:
+                return rarity(column.counts, len(column.codes))
+            return rarity(self.census.counts((columns, None), column.hashes), self.census.records)
+
+        return self.memo.get((columns, None), compute)
 
     def derived(self, columns: tuple[str, ...], derive: Callable[[Column], Value]) -> Value:
         return self.memo.get((columns, derive), lambda: derive(self.records.column(columns)))

@@ -6,22 +6,17 @@ import numpy as np
 
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.measure import Measure, Sql, in_both, of_values
-from evodedup.evidence.tokens import rarity
 from evodedup.records.clean import Kind
 from evodedup.records.pairs import Pairs
-from evodedup.records.table import MISSING, Column
+from evodedup.records.table import MISSING
 
 
 def _same(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return one == other
 
 
-def _rarities(column: Column) -> np.ndarray:
-    return rarity(column.counts, len(column.codes))
-
-
 def _rare(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return (one == other) * statistics.derived(columns, _rarities)[one]
+    return (one == other) * statistics.rarities(columns)[one]
 
 
 def _missing(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:

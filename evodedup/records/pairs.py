@@ -25,6 +25,10 @@ class Pairs:
     def packed(self) -> np.ndarray:
         return pack(self.left, self.right)
 
+    def among(self, members: np.ndarray) -> "Pairs":
+        """The same pairs by their places in `members`, which is sorted."""
+        return Pairs(np.searchsorted(members, self.left), np.searchsorted(members, self.right))
+
     def draws(self, records: Records) -> np.ndarray:
         """A number from 0 to 1 for each pair that looks random but follows from its content."""
         return combine(records.fingerprint[self.left], records.fingerprint[self.right]) / 2.0**64

@@ -125,11 +125,11 @@ def _content_order(sources: Sequence[Source], source: np.ndarray, fingerprint: n
     is_first = starts_of_runs(fingerprint[rows])
     is_tied = ~(is_first & np.roll(is_first, -1))
     tied = np.sort(rows[is_tied])
-    rows[is_tied] = tied[np.lexsort((_hash_as_typed(sources, tied), fingerprint[tied]))]
+    rows[is_tied] = tied[np.lexsort((hash_as_typed(sources, tied), fingerprint[tied]))]
     return rows[np.argsort(source[rows], kind="stable")]
 
 
-def _hash_as_typed(sources: Sequence[Source], rows: np.ndarray) -> np.ndarray:
+def hash_as_typed(sources: Sequence[Source], rows: np.ndarray) -> np.ndarray:
     """Tells apart rows that are alike once cleaned, by every cell that they hold."""
     hashes, start = np.zeros(len(rows), np.uint64), 0
     for source in sources:
