@@ -8,7 +8,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import groupby
 
-from evodedup.errors import InputError
 from evodedup.export.dialect import BEYOND_ASCII, Dialect, Step, fill, literal, literals
 from evodedup.records import dates, numbers
 from evodedup.records.clean import CODE_PLACEHOLDERS, FLOAT_TAIL, NOT_APPLICABLE, PLACEHOLDERS
@@ -30,10 +29,7 @@ class Reading:
 
 def cleaning(reading: Reading, prefix: str = "") -> list[Step]:
     """Every name, `folded` and `cleaned` among them, has the prefix."""
-    field = reading.field
-    if field.kind not in RULES:
-        raise InputError(f"SQL cannot express the {field.kind} column {field.name!r}. Train with it under `ignore`.")
-    steps = RULES[field.kind](reading)
+    steps = RULES[reading.field.kind](reading)
     names = {name: prefix + name for step in [{"folded": ""}, *steps] for name in step}
     return [{prefix + name: fill(expression, **names) for name, expression in step.items()} for step in steps]
 

@@ -64,8 +64,12 @@ class Dialect:
     is_postgresql: bool
 
     def text(self, value: str) -> str:
-        """Under the C collation, PostgreSQL's patterns take only ASCII for digits and words, as the library's do."""
-        return f"coalesce(CAST({value} AS TEXT), '')" + ' COLLATE "C"' * self.is_postgresql
+        """A cell of any type as a person would type it, and '' if it is missing."""
+        text = f"coalesce(CAST({value} AS TEXT), '')"
+        if self.is_postgresql:
+            return f'{text} COLLATE "C"'  # or patterns would take more than ASCII for digits and words
+        whole = self.rewrite(text, [(r"\.0$|^nan$", "")])
+        return f"CASE WHEN typeof({value}) IN ('FLOAT', 'DOUBLE') THEN {whole} ELSE {text} END"
 
     def pattern(self, pattern: str) -> str:
         """One of the library's RE2 patterns, as a literal."""

@@ -39,8 +39,8 @@ def expression(frozen: Frozen, dialect: Dialect) -> str:
         raise InputError(f"One expression compares two sources, and the model links {len(roles)}. Export --to sql.")
     fields = compared_fields(frozen)
     cells = {
-        f"{side}_{frozen.names[field.name]}_": (field, frozen.cell(source, field, side))
-        for side, source in (("a", 0), ("b", len(roles) - 1))
+        f"{side}_{frozen.names[field.name]}_": (field, layout.cell(field, side))
+        for side, layout in (("a", frozen.layouts[0]), ("b", frozen.layouts[-1]))
         for field in fields
     }
     first = selection({f"{prefix}raw": dialect.text(cell) for prefix, (_, cell) in cells.items()}) or " 1 AS nothing"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from evodedup.errors import InputError
 from evodedup.export.dialect import comment, identifier
 from evodedup.formula.nodes import Leaf, leaves
 from evodedup.records.ids import DEFAULT_ID
@@ -19,9 +20,27 @@ LONGEST_NAME = 16  # PostgreSQL cuts identifiers at 63 bytes, and some hold two 
 
 
 @dataclass(frozen=True)
+class Layout:
+    """The headers of one source."""
+
+    id: str
+    headers: dict[str, str]
+    """For each of the model's columns that it has."""
+
+    def cell(self, field: Field, table: str) -> str:
+        if (header := self.headers.get(field.name)) is None:
+            return "NULL"
+        # DuckDB would take the first of them for both, without a word.
+        if twins := [other for other in self.headers.values() if other != header and other.lower() == header.lower()]:
+            raise InputError(f"An export cannot tell the column {header!r} from {twins[0]!r}. Rename one of them.")
+        return f"{table}.{identifier(header)}"
+
+
+@dataclass(frozen=True)
 class Frozen:
     stored: Stored
-    id: str
+    layouts: Sequence[Layout]
+    """For each source, in the order of training."""
     shift: float
     calibrated_for: str
 
@@ -49,11 +68,6 @@ class Frozen:
     def name(self, leaf: Leaf) -> str:
         return "_".join(filter(None, (leaf.view, leaf.measure, *self.subjects(leaf))))
 
-    def cell(self, source: int, field: Field, table: str) -> str:
-        """The column under the header that the source had at training, or NULL if it had none."""
-        look = self.stored.sources[source].columns.get(field.name)
-        return f"{table}.{identifier(look.header)}" if look else "NULL"
-
     def heading(self, *paragraphs: str) -> str:
         """The comment at the top of SQL."""
         calibration = (
@@ -70,9 +84,16 @@ def plain_name(name: str, number: int) -> str:
 
 
 def freeze(stored: Stored, sources: Sequence[Source], id_column: str | None) -> Frozen:
-    id_name = id_column or stored.id or DEFAULT_ID
+    id_name, fields = id_column or stored.id or DEFAULT_ID, stored.needed_columns()
+    if nested := ", ".join(field.name for field in fields if field.has_children):
+        raise InputError(f"An export cannot express the nested values of {nested}. Train with them under `ignore`.")
+    layouts = [Layout(id_name, {name: look.header for name, look in role.columns.items()}) for role in stored.sources]
     if not sources:
-        return Frozen(stored, id_name, 0.0, "the training sample")
-    run = start(stored, sources, id_column)
+        return Frozen(stored, layouts, 0.0, "the training sample")
+    run, first_row = start(stored, sources, id_column), 0
+    for source in filter(len, sources):
+        headers = {field.name: header for field in stored.columns if (header := field.header_in(source))}
+        layouts[run.records.source[run.records.of_row[first_row]]] = Layout(source.find(id_name) or id_name, headers)
+        first_row += len(source)
     data = f"{', '.join(source.name for source in sources)} ({len(run.records):,} records)"
-    return Frozen(stored, id_name, run.matcher.shift, data)
+    return Frozen(stored, layouts, run.matcher.shift, data)

@@ -23,18 +23,24 @@ def scored_pairs(*tables):
     """A DuckDB relation of left_id, right_id, probability and match: call .df(), .fetchall() or .write_csv(path).
 
     Give one table for each source: a DataFrame, an Arrow table, or the path of a CSV or Parquet file.
+    The rows of a table without the id column are numbered from 1.
     """
-    if len(tables) != len(TABLES):
-        raise ValueError(f"The model takes {len(TABLES)} table(s), not {len(tables)}.")
+    if len(tables) != len(ID_COLUMNS):
+        raise ValueError(f"The model takes {len(ID_COLUMNS)} table(s), not {len(tables)}.")
     database = _connect()
-    for name, table in zip(TABLES, tables):
+    for (name, id_column), table in zip(ID_COLUMNS.items(), tables):
         if isinstance(table, (str, os.PathLike)):
             path = os.fspath(table)
             if path.lower().endswith((".parquet", ".pq")):
                 table = database.read_parquet(path)
             else:
                 table = database.read_csv(path, header=True, all_varchar=True)
-        database.register(name, table)
+        database.register(name + "_given", table)
+        rows = database.table(name + "_given")
+        if id_column.lower() not in map(str.lower, rows.columns):
+            number = duckdb.SQLExpression("row_number() OVER ()").alias(id_column)
+            rows = rows.select(duckdb.StarExpression(), number)
+        rows.create_view(name)
     database.execute(SCRIPT)
     return database.table(RESULT)
 
@@ -66,13 +72,12 @@ def _text(value):
 
 
 def module(frozen: Frozen) -> str:
-    code, constants = TABLES, {"THRESHOLD": frozen.stored.threshold, "TABLES": input_tables(frozen), "RESULT": RESULT}
+    ids = {name: layout.id for name, layout in zip(input_tables(frozen), frozen.layouts, strict=True)}
+    code, constants = TABLES, {"THRESHOLD": frozen.stored.threshold, "ID_COLUMNS": ids, "RESULT": RESULT}
     texts = {"SCRIPT": script(frozen)}
     if len(frozen.stored.sources) <= 2 and all(template(leaf, DUCKDB) for leaf in frozen.leaves):
-        ends = frozen.stored.sources[0].columns, frozen.stored.sources[-1].columns
-        headers = [
-            [looks[field.name].header for field in compared_fields(frozen) if field.name in looks] for looks in ends
-        ]
+        ends, names = (frozen.layouts[0], frozen.layouts[-1]), [field.name for field in compared_fields(frozen)]
+        headers = [[end.headers[name] for name in names if name in end.headers] for end in ends]
         code, constants["HEADERS"], texts["PAIR_QUERY"] = code + PAIRS, headers, _pair_query(frozen, headers)
     definitions = [f"{name} = {value!r}" for name, value in constants.items()]
     definitions += [f'\n{name} = """\\\n{_escaped(text)}"""' for name, text in texts.items()]

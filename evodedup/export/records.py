@@ -38,6 +38,7 @@ def whole(frozen: Frozen, fields: Sequence[Field], column: str) -> str:
 def records(frozen: Frozen) -> list[str]:
     folding = comment("Lower case without accents. The long lines list each letter that changes, and what it becomes.")
     return [
+        f"CREATE OR REPLACE TEMP MACRO dedup_text(cell) AS\n{DUCKDB.text('cell')};",
         table("dedup_input", "The columns that the model needs, as text.", _input(frozen)),
         f"{folding}\nCREATE OR REPLACE TEMP MACRO dedup_fold(raw) AS\n{folded('raw', DUCKDB)};",
         *(_cleaned(frozen.names[field.name], field) for field in frozen.fields),
@@ -48,8 +49,9 @@ def records(frozen: Frozen) -> list[str]:
 
 def _input(frozen: Frozen) -> str:
     def select(source: int, name: str) -> str:
-        cells = {frozen.names[field.name]: DUCKDB.text(frozen.cell(source, field, name)) for field in frozen.fields}
-        keys = {"source": str(source + 1), "id": f"{name}.{identifier(frozen.id)}"}
+        layout = frozen.layouts[source]
+        cells = {frozen.names[field.name]: f"dedup_text({layout.cell(field, name)})" for field in frozen.fields}
+        keys = {"source": str(source + 1), "id": f"{name}.{identifier(layout.id)}"}
         return f"SELECT{selection(keys | cells)}\nFROM {name}"
 
     return "\nUNION ALL\n".join(select(*numbered) for numbered in enumerate(input_tables(frozen)))

@@ -7,9 +7,12 @@ from evodedup.evidence.measure import Sql
 from evodedup.evidence.registry import MEASURES, RIVAL_VIEWS
 from evodedup.export.dialect import Step, fill, number
 from evodedup.export.frozen import Frozen, plain_name
-from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, walk
-from evodedup.formula.operators import OPERATORS, Binding, constant
+from evodedup.formula.bounds import bounds
+from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, leaves, walk
+from evodedup.formula.operators import LARGEST_CONSTANT, OPERATORS, Binding, constant
 from evodedup.formula.printing import to_line
+
+HUGE = 1e250  # times the steepest calibration, still a float
 
 
 def refuse(target: str, inexpressible: Iterable[Leaf], remedy: str) -> None:
@@ -37,6 +40,7 @@ def comparison(template: str, subjects: list[str], left: str, right: str, **more
 def scoring(frozen: Frozen) -> list[Step]:
     """The steps to `probability`, from a column for each measure and, for rivals, `left_best_` and `right_best_`."""
     tree, calibration = frozen.stored.tree, frozen.stored.calibration
+    _refuse_overflow(tree)
     named = [node for node in walk(tree) if isinstance(node, Named)]
     names = {node.name: f"let_{plain_name(node.name, n)}" for n, node in enumerate(named, 1)}
 
@@ -58,6 +62,13 @@ def scoring(frozen: Frozen) -> list[Step]:
         {"probability": f"CAST({OPERATORS['sigmoid'].sql.template.format(log_odds)} AS FLOAT8)"},
     ]
     return [step for step in steps if step]
+
+
+def _refuse_overflow(tree: Node) -> None:
+    """The library stops at the largest number, where engines give infinity or an error."""
+    for node in walk(tree):
+        if isinstance(node, Op) and max(map(abs, bounds(node, {}))) >= (HUGE if leaves(node) else LARGEST_CONSTANT):
+            raise InputError(f"An export cannot express {to_line(node)}, which may overflow. Use smaller numbers.")
 
 
 def _view(frozen: Frozen, leaf: Leaf) -> str:

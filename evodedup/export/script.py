@@ -30,12 +30,15 @@ def script(frozen: Frozen) -> str:
 
 
 def _heading(frozen: Frozen) -> str:
-    named = zip(input_tables(frozen), frozen.stored.sources, strict=True)
+    inputs = zip(input_tables(frozen), frozen.stored.sources, frozen.layouts, strict=True)
     return frozen.heading(
         "Finds duplicate records. Written by evodedup for DuckDB 2 or later.",
-        f"It reads {' and '.join(f'the table or view {name} (like {role.name})' for name, role in named)}, with ids "
-        f"in the column {frozen.id}. Load files with read_csv(..., all_varchar = true), so that values stay as typed. "
-        f"It leaves the temporary table {RESULT}, and its working in others whose names start with dedup_.",
+        *(
+            f"Input: the table or view {name}, like {role.name}, with ids in {layout.id}."
+            for name, role, layout in inputs
+        ),
+        "Load files with read_csv(..., all_varchar = true), so that values stay as typed.",
+        f"Output: the temporary table {RESULT}. The working stays in others, whose names start with dedup_.",
     )
 
 

@@ -149,3 +149,31 @@ def test_the_examples_in_the_manual_run(files, process, sample):
         blocks = re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
         done = process(*program, "".join(blocks))
         assert blocks and done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("to", TARGETS)
+def test_repeated_values_are_named(model, to):
+    stored = model.with_formula("score = same(city)").stored
+    columns = [field.model_copy(update={"repeated": field.name == "city"}) for field in stored.columns]
+    with pytest.raises(InputError, match="nested values of city"):
+        export(stored.model_copy(update={"columns": columns}), to)
+
+
+@pytest.mark.parametrize("formula", ["1e30 * 1e30", " * ".join(["exp(60 * same(city))"] * 12)])
+def test_overflow_is_refused(model, formula):
+    with pytest.raises(InputError, match="may overflow"):
+        export(model.with_formula(f"score = {formula}").stored, "sql")
+
+
+def test_headers_that_duckdb_confuses_are_named(sample, brief):
+    twins = evodedup.train(sample[:200].rename(columns={"street": "CITY"}), entity="person", config=brief)
+    with pytest.raises(InputError, match="cannot tell the column"):
+        export(twins.with_formula("score = same(city)").stored, "sql")
+
+
+def test_the_module_takes_typed_columns_other_headers_and_no_ids(model, new, difference):
+    numbers = pd.to_numeric(new["postcode"], errors="coerce")
+    typed = new.drop(columns="id").assign(city=numbers).rename(columns={"last_name": "Last Name"})[:200]
+    edited, module = model.with_formula("score = edits(city) + missing(city) + same(last_name)"), {}
+    exec(export(edited.stored, "python", as_sources([typed])), module)
+    assert difference(edited, [typed], module["scored_pairs"](typed).df()) < TOLERANCE
