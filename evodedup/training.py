@@ -165,6 +165,8 @@ def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | 
     leaves = offer(statistics, records.sources > 1 if config.rivals is None else config.rivals)
     if config.evidence == "portable":
         leaves = [leaf for leaf in leaves if MEASURES[leaf.measure].is_portable]
+        if not leaves:
+            raise InputError("The columns are all long text, which gives no portable evidence. Leave out `evidence`.")
     examples = build_examples(context, within, labels, folds, leaves)
     return Study(sources, config, fields, labels, within, folds, plan, context, recall, examples)
 

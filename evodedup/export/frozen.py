@@ -28,12 +28,7 @@ class Layout:
     """For each of the model's columns that it has."""
 
     def cell(self, field: Field, table: str) -> str:
-        if (header := self.headers.get(field.name)) is None:
-            return "NULL"
-        # DuckDB would take the first of them for both, without a word.
-        if twins := [other for other in self.headers.values() if other != header and other.lower() == header.lower()]:
-            raise InputError(f"An export cannot tell the column {header!r} from {twins[0]!r}. Rename one of them.")
-        return f"{table}.{identifier(header)}"
+        return f"{table}.{identifier(self.headers[field.name])}" if field.name in self.headers else "NULL"
 
 
 @dataclass(frozen=True)
@@ -92,8 +87,16 @@ def freeze(stored: Stored, sources: Sequence[Source], id_column: str | None) -> 
         return Frozen(stored, layouts, 0.0, "the training sample")
     run, first_row = start(stored, sources, id_column), 0
     for source in filter(len, sources):
-        headers = {field.name: header for field in stored.columns if (header := field.header_in(source))}
-        layouts[run.records.source[run.records.of_row[first_row]]] = Layout(source.find(id_name) or id_name, headers)
+        layouts[run.records.source[run.records.of_row[first_row]]] = _layout(source, fields, id_name)
         first_row += len(source)
     data = f"{', '.join(source.name for source in sources)} ({len(run.records):,} records)"
     return Frozen(stored, layouts, run.matcher.shift, data)
+
+
+def _layout(source: Source, fields: Sequence[Field], id_name: str) -> Layout:
+    headers = {field.name: header for field in fields if (header := field.header_in(source))}
+    for header in headers.values():
+        # DuckDB would take the first of them for both, without a word.
+        if twins := [other for other in source.columns if other != header and other.lower() == header.lower()]:
+            raise InputError(f"{source.name}: an export cannot tell {header!r} from {twins[0]!r}. Rename one of them.")
+    return Layout(source.find(id_name) or id_name, headers)

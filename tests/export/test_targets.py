@@ -165,10 +165,15 @@ def test_overflow_is_refused(model, formula):
         export(model.with_formula(f"score = {formula}").stored, "sql")
 
 
-def test_headers_that_duckdb_confuses_are_named(sample, brief):
-    twins = evodedup.train(sample[:200].rename(columns={"street": "CITY"}), entity="person", config=brief)
-    with pytest.raises(InputError, match="cannot tell the column"):
-        export(twins.with_formula("score = same(city)").stored, "sql")
+def test_headers_that_duckdb_confuses_are_named(model, new):
+    with pytest.raises(InputError, match="cannot tell 'city' from 'CITY'"):
+        export(model.with_formula("score = same(city)").stored, "sql", as_sources([new.assign(CITY="x")]))
+
+
+def test_the_preset_says_when_no_column_suits_it(sample):
+    essays = sample[["id", "person"]].assign(essay=(sample["first_name"] + " " + sample["street"] + " ") * 20)[:100]
+    with pytest.raises(InputError, match="no portable evidence"):
+        evodedup.train(essays, entity="person", config=PRESET)
 
 
 def test_the_module_takes_typed_columns_other_headers_and_no_ids(model, new, difference):
