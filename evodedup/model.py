@@ -7,10 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from evodedup import comparison, stored
 from evodedup.config import Link, load_config
+from evodedup.delivery import Files, deliver, merged, result_frame
+from evodedup.evaluation import evaluate
+from evodedup.explanation import Explanation, explain
+from evodedup.records.atomic import StrPath
 from evodedup.records.inputs import Data, Table, as_source, as_sources, label_source
-from evodedup.records.write import annotated_frame
+from evodedup.records.source import Source
 from evodedup.report.summary import summary
-from evodedup.run import start
+from evodedup.run import Request, start
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,10 +41,59 @@ class Model:
         edited = self.stored.model_copy(update={"formula": tuple(text.split("\n"))})
         return Model(stored.from_json(edited.model_dump_json().encode(), "The new formula"))
 
-    def apply(self, *data: Data, id: str | None = None) -> "pd.DataFrame":
-        """Every row in order, with `cluster_id`, `confidence` and, for several tables, `source`."""
-        run = start(self.stored, as_sources(data), id)
-        return annotated_frame(run.sources, run.cluster_columns())
+    def apply(
+        self,
+        *data: Data,
+        id: str | None = None,
+        previous: "Table | None" = None,
+        constraints: "Table | None" = None,
+        full: bool = False,
+        threshold: float | None = None,
+        precision: float | None = None,
+        output: StrPath | None = None,
+        changes: StrPath | None = None,
+        report: StrPath | None = None,
+    ) -> "pd.DataFrame":
+        """Every row in order, with `cluster_id`, `confidence` and, for several tables, `source`.
+
+        `previous` is an earlier result whose cluster ids are carried over. If it is a file that `output` wrote, only
+        what has changed is compared. `constraints` has `left_id,right_id,label`, and is always obeyed.
+        """
+        files, sources = Files(output, changes=changes, report=report), as_sources(data)
+        request = Request(_given(constraints, "constraints"), _given(previous, "previous"), full, threshold, precision)
+        files.check([*_paths(sources), constraints], previous)
+        run = start(self.stored, sources, id, request)
+        deliver(run, files)
+        return result_frame(run)
+
+    def golden(
+        self,
+        *data: Data,
+        rules: Mapping[str, str] | None = None,
+        id: str | None = None,
+        previous: "Table | None" = None,
+        constraints: "Table | None" = None,
+        threshold: float | None = None,
+        precision: float | None = None,
+    ) -> "pd.DataFrame":
+        """One merged record for each cluster that `apply` gives with the same arguments.
+
+        `rules` gives columns, or `*` for the rest, `commonest`, `longest`, `newest:COLUMN` or `source:NAME,NAME`.
+        """
+        request = Request(_given(constraints, "constraints"), _given(previous, "previous"), False, threshold, precision)
+        return merged(start(self.stored, as_sources(data), id, request), rules or {}).to_pandas()
+
+    def explain(
+        self,
+        *data: Data,
+        pair: tuple[object, object],
+        id: str | None = None,
+        constraints: "Table | None" = None,
+        threshold: float | None = None,
+    ) -> Explanation:
+        """Why two records ended together or apart. Name each by its id, or as `SOURCE:ID` where ids overlap."""
+        request = Request(_given(constraints, "constraints"), threshold=threshold)
+        return explain(start(self.stored, as_sources(data), id, request), pair)
 
     def pairs(self, *data: Data, id: str | None = None) -> "pd.DataFrame":
         """The pairs that blocking finds and the formula does not rule out, likeliest first."""
@@ -51,11 +104,24 @@ class Model:
         return start(self.stored, as_sources(data), id).scored(as_source(candidates, "candidates")).to_pandas()
 
     def evaluate(
-        self, *data: Data, entity: str | None = None, labels: "Table | None" = None, id: str | None = None
+        self,
+        *data: Data,
+        entity: str | None = None,
+        labels: "Table | None" = None,
+        id: str | None = None,
+        constraints: "Table | None" = None,
+        threshold: float | None = None,
+        precision: float | None = None,
+        report: StrPath | None = None,
     ) -> dict[str, float]:
-        """Pairwise precision, recall and F1 of the clusters, and the recall of blocking."""
-        label_file = label_source(entity, labels)
-        return start(self.stored, as_sources(data), id).evaluation(entity, label_file)
+        """Pairwise and B-cubed precision, recall and F1 of the clusters, and the recall of blocking.
+
+        With `precision`, they are for the lowest `threshold` that reaches it on these labels.
+        """
+        label_file, sources = label_source(entity, labels), as_sources(data)
+        Files(report=report).check([*_paths(sources), labels, constraints])
+        request = Request(_given(constraints, "constraints"), threshold=threshold, precision=precision)
+        return evaluate(start(self.stored, sources, id, request), entity, label_file, report)
 
     def show(self) -> str:
         """The formula in plain words, with the model's settings and figures."""
@@ -65,6 +131,14 @@ class Model:
         stored.save(self.stored, path)
 
     __str__ = __repr__ = show
+
+
+def _given(table: "Table | None", name: str) -> Source | None:
+    return None if table is None else as_source(table, name)
+
+
+def _paths(sources: list[Source]) -> list[str]:
+    return [source.name for source in sources if source.frame is None]
 
 
 def train(

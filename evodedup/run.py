@@ -2,25 +2,30 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from hashlib import sha256
 
 import numpy as np
 import pyarrow as pa
 
-from evodedup.blocking.plan import candidates, searched
+from evodedup.blocking.plan import candidates
 from evodedup.errors import InputError
 from evodedup.evidence.context import Context, Statistics
 from evodedup.formula.nodes import leaves
 from evodedup.records.gaps import check_gaps
 from evodedup.records.ids import Ids, read_ids, require, without_blank_rows
-from evodedup.records.inputs import as_labels
 from evodedup.records.pairs import Pairs, pack, unpack
 from evodedup.records.roles import assign_roles
 from evodedup.records.source import Source
 from evodedup.records.table import Records, build_records
-from evodedup.resolve.matcher import FLOOR, Matcher, calibrated, clusters_of, confidence, digest
-from evodedup.resolve.quality import blocking_recall, quality
+from evodedup.resolve.carry import cluster_ids
+from evodedup.resolve.constraints import UNCONSTRAINED, Constraints, read_constraints
+from evodedup.resolve.graph import FLOOR, Graph, graph_of
+from evodedup.resolve.matcher import Matcher, calibrated, digest
+from evodedup.resolve.previous import Previous, read_previous, record_keys
+from evodedup.resolve.threshold import expected_threshold
+from evodedup.resolve.update import Update, updated
 from evodedup.stored import Stored
 
 log = logging.getLogger("evodedup")
@@ -29,23 +34,77 @@ DECIMALS = 4  # of a confidence
 
 
 @dataclass(frozen=True)
+class Request:
+    """What a user may ask beyond the model."""
+
+    constraints: Source | None = None
+    previous: Source | None = None
+    full: bool = False
+    """Whether all records are compared, even if `previous` would spare that."""
+    threshold: float | None = None
+    precision: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.threshold is not None and self.precision is not None:
+            raise InputError("A precision sets the threshold. Give one of the two.")
+        if self.threshold is not None and not FLOOR < self.threshold < 1:
+            raise InputError(f"The threshold {self.threshold:g} cannot be used. Give one between {FLOOR} and 1.")
+        if self.precision is not None and not 0 < self.precision <= 1:
+            raise InputError(f"The precision {self.precision:g} is no share. Give one up to 1, such as 0.99.")
+
+
+@dataclass(frozen=True)
 class Run:
     stored: Stored
     sources: Sequence[Source]
     ids: Ids
     records: Records
+    request: Request = Request()
+    constraints: Constraints = UNCONSTRAINED
 
     @property
     def within(self) -> list[bool]:
         return [role.within for role in self.stored.sources]
 
+    @property
+    def unique(self) -> list[bool]:
+        return [role.unique for role in self.stored.sources]
+
+    @property
+    def settings(self) -> str:
+        """A digest of all that decides clusters, besides the data and the constraints."""
+        return sha256(f"{self.stored.model_dump_json()} {self.request.precision}".encode()).hexdigest()
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        return record_keys(self.ids, self.records)
+
+    @cached_property
+    def previous(self) -> Previous | None:
+        file = self.request.previous
+        return None if file is None else read_previous(file, self.ids, self.stored.id, self.records, self.keys)
+
+    @cached_property
+    def update(self) -> Update | None:
+        """The result of comparing only what has changed, if that will do."""
+        if not self.previous or not self.previous.state or self.request.full:
+            return None
+        if self.previous.state.header.settings != self.settings:
+            log.info("The model or its threshold differs from last time, so all records are compared again.")
+            return None
+        return updated(self.stored, self.records, self.keys, self.constraints, self.previous)
+
     @cached_property
     def context(self) -> Context:
+        if self.update:
+            return self.update.matcher.context
         statistics = Statistics(self.records)
         return Context(statistics, candidates(self.stored.blocking, statistics, self.within))
 
     @cached_property
     def matcher(self) -> Matcher:
+        if self.update:
+            return self.update.matcher
         stored, sample = self.stored, self.stored.calibration.sample
         if sample and sample.formula != digest(stored.tree):
             log.info("The formula was edited, so its odds are corrected only for the size of the data.")
@@ -54,23 +113,44 @@ class Run:
     @cached_property
     def probability(self) -> np.ndarray:
         """For each candidate."""
-        return self.matcher.floored()
+        return self.update.probability if self.update else self.matcher.floored()
+
+    @cached_property
+    def threshold(self) -> float:
+        if self.update:
+            return self.update.threshold
+        lowest, precision = self.stored.threshold, self.request.precision
+        return lowest if precision is None else expected_threshold(self.probability, lowest, precision)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return graph_of(self.records, self.context.candidates, self.probability, self.constraints)
 
     @cached_property
     def clusters(self) -> np.ndarray:
+        """For each record, one record of its cluster."""
+        return self.update.clusters if self.update else self.graph.clusters(self.threshold, self.unique)
+
+    @cached_property
+    def cluster_ids(self) -> np.ndarray:
         """For each record."""
-        unique = [role.unique for role in self.stored.sources]
-        return clusters_of(self.context, self.probability, self.stored.threshold, unique)
+        return cluster_ids(self.clusters, self.records, self.previous)
+
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        """For each record."""
+        return (self.update.confidence if self.update else self.graph.confidence(self.clusters)).round(DECIMALS)
+
+    def at_threshold(self, threshold: float) -> "Run":
+        """The same run with other clusters. Nothing is scored again."""
+        run = replace(self, stored=self.stored.model_copy(update={"threshold": threshold}))
+        vars(run).update({step: getattr(self, step) for step in ("context", "matcher", "probability", "graph")})
+        return run
 
     def cluster_columns(self) -> dict[str, np.ndarray | pa.Array]:
-        """What is added to the input rows. Clusters are numbered from 1 as they first appear."""
+        """What is added to the input rows."""
         of_row = self.records.of_row
-        first_row = np.full(len(of_row), len(of_row))
-        np.minimum.at(first_row, self.clusters, self.records.rows)
-        first_row = first_row[self.clusters[of_row]]
-        numbers = np.cumsum(first_row == np.arange(len(of_row)))
-        sure = confidence(self.records, self.context.candidates, self.probability, self.clusters)
-        columns = {"cluster_id": numbers[first_row], "confidence": sure[of_row].round(DECIMALS)}
+        columns = {"cluster_id": self.cluster_ids[of_row], "confidence": self.confidence[of_row]}
         return columns | ({"source": self._source_names(np.arange(len(of_row)))} if len(self.sources) > 1 else {})
 
     def likely_pairs(self) -> pa.Table:
@@ -93,30 +173,28 @@ class Run:
         sources = {name: asked.table[h] for name in ("left_source", "right_source") if (h := asked.find(name))}
         return pa.table(ids | self._verdicts(self.matcher.probabilities(pairs)) | sources)
 
-    def evaluation(self, entity: str | None, label_file: Source | None) -> dict[str, float]:
-        labels = as_labels(entity, label_file, self.ids, self.records)
-        if not labels.count():
-            raise InputError("No record has a label, so there is nothing to evaluate. Fill in some entities or pairs.")
-        matches = labels.matches()
-        matches = matches[searched(matches, self.records.source, self.within)]
-        figures = quality(self.clusters, labels, self.records.source, self.within).model_dump()
-        return figures | {"blocking_recall": blocking_recall(self.context, matches), "labelled_records": labels.count()}
-
     def _verdicts(self, probability: np.ndarray) -> dict[str, np.ndarray]:
-        return {"probability": probability, "match": (probability >= self.stored.threshold).astype(np.int64)}
+        return {"probability": probability, "match": (probability >= self.threshold).astype(np.int64)}
 
     def _source_names(self, rows: np.ndarray) -> pa.Array:
         ends = np.cumsum([len(source) for source in self.sources])
         return pa.array([source.name for source in self.sources]).take(np.searchsorted(ends, rows, side="right"))
 
 
-def start(stored: Stored, sources: Sequence[Source], id_column: str | None = None) -> Run:
+def start(
+    stored: Stored, sources: Sequence[Source], id_column: str | None = None, request: Request | None = None
+) -> Run:
     """Checks and cleans the sources."""
-    ids, fields = read_ids(sources, id_column or stored.id), stored.needed_columns()
+    request = request or Request()
+    stored = stored.model_copy(
+        update={"id": id_column or stored.id, "threshold": request.threshold or stored.threshold}
+    )
+    ids, fields = read_ids(sources, stored.id), stored.needed_columns()
     order = assign_roles(sources, stored.sources, fields)
     records = build_records(sources, fields, order)
     check_columns(stored, sources, order, records)
-    return Run(stored, sources, ids, records)
+    constraints = UNCONSTRAINED if request.constraints is None else read_constraints(request.constraints, ids, records)
+    return Run(stored, sources, ids, records, request, constraints)
 
 
 def check_columns(stored: Stored, sources: Sequence[Source], order: Sequence[int], records: Records) -> None:

@@ -19,7 +19,7 @@ from evodedup.records.roles import MOST_SOURCES, Role
 from evodedup.records.schema import Field, Strict
 from evodedup.records.write import outputs
 from evodedup.resolve.calibrate import Calibration
-from evodedup.resolve.matcher import FLOOR
+from evodedup.resolve.graph import FLOOR
 from evodedup.resolve.quality import Quality
 
 VERSION = 1

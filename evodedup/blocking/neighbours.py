@@ -23,29 +23,35 @@ CUTS = (grams, words)
 
 def neighbours(statistics: Statistics, within: Sequence[bool], count: int) -> list[np.ndarray]:
     """Packed pairs of each record with its `count` nearest in each source that is searched for it."""
-
-    def search_all() -> list[np.ndarray]:
-        members = statistics.records.distinct
-        of_source = [members[statistics.records.source[members] == number] for number in range(len(within))]
-        searches = [(a, b) for a, b in product(range(len(within)), repeat=2) if a != b or within[a]]
-        return [_search(statistics, of_source[a], of_source[b], count) for a, b in searches]
-
+    everyone = np.ones(len(statistics.records), bool)
     # Training needs them twice: to choose keys for what they miss, and as candidates.
-    return statistics.memo.get((neighbours, *within, count), search_all) if count else []
+    key = (neighbours, *within, count)
+    return statistics.memo.get(key, lambda: neighbours_of(statistics, within, count, everyone)) if count else []
 
 
-def _search(statistics: Statistics, seekers: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
+def neighbours_of(statistics: Statistics, within: Sequence[bool], count: int, wanted: np.ndarray) -> list[np.ndarray]:
+    """The same for the records that `wanted` marks."""
+    members = statistics.records.distinct
+    of_source = [members[statistics.records.source[members] == number] for number in range(len(within))]
+    searches = [(a, b) for a, b in product(range(len(within)), repeat=2) if a != b or within[a]]
+    return [_search(statistics, of_source[a], of_source[b], count, wanted) for a, b in searches]
+
+
+def _search(
+    statistics: Statistics, seekers: np.ndarray, targets: np.ndarray, count: int, wanted: np.ndarray
+) -> np.ndarray:
     from scipy.sparse import csr_matrix  # the older class, which is all that sparse_dot_topn takes
 
-    if not len(seekers) or not len(targets):
+    if not wanted[seekers].any() or not len(targets):
         return np.zeros(0, np.int64)
     postings = csr_matrix(vectors(statistics, targets).T)
     holders = np.diff(postings.indptr)
-    lookups = lookups_each(len(seekers))
+    lookups, is_own = lookups_each(len(seekers)), seekers[0] == targets[0]
+    seekers = seekers[wanted[seekers]]
 
     def search(part: slice) -> np.ndarray:
         queries = rarest(vectors(statistics, seekers[part]), holders, lookups)
-        return nearest(queries, postings, seekers[part], targets, count, seekers[0] == targets[0])
+        return nearest(queries, postings, seekers[part], targets, count, is_own)
 
     return np.concatenate(spread(search, batches(len(seekers), QUERIES_AT_ONCE), "Finding neighbours"))
 

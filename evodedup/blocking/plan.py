@@ -1,13 +1,14 @@
 """A blocking plan, and the candidates that it gives."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from pydantic import Field
 
 from evodedup.blocking.keys import Blocks, Key, Part, arrange
-from evodedup.blocking.neighbours import neighbours
+from evodedup.blocking.neighbours import neighbours, neighbours_of
 from evodedup.blocking.sorting import Pass
 from evodedup.evidence.context import Statistics
 from evodedup.records.pairs import Pairs, pack, union
@@ -33,22 +34,48 @@ class Plan(Strict):
 
 def candidates(plan: Plan, statistics: Statistics, within: Sequence[bool]) -> Pairs:
     """Pairs across the sources, and inside those that `within` marks. Identical rows take part once."""
-    records = statistics.records
+    records, blocks = statistics.records, _blocks(plan, statistics)
     source, members = records.source, records.distinct
+    searches = np.bincount(source[members], minlength=len(within)) @ (len(within) - 1 + np.array(within))
+    expected = sum(block.count for block in blocks) + searches * plan.neighbours
+    log.info("Blocking %s records makes at most %s pairs.", f"{len(source):,}", f"{expected:,}")
+    return _paired(blocks, neighbours(statistics, within, plan.neighbours), statistics, within)
+
+
+def limited_search(plan: Plan, statistics: Statistics, within: Sequence[bool]) -> Callable[[np.ndarray], Pairs]:
+    """Gives the candidates of the records that a mask marks, but for those that only the other record would find
+    as its neighbour."""
+    blocks = _blocks(plan, statistics)
+
+    def search(wanted: np.ndarray) -> Pairs:
+        nearest = neighbours_of(statistics, within, plan.neighbours, wanted) if plan.neighbours else []
+        pairs = _paired([_holding(wanted, each) for each in blocks], nearest, statistics, within)
+        return pairs[wanted[pairs.left] | wanted[pairs.right]]
+
+    return search
+
+
+def _blocks(plan: Plan, statistics: Statistics) -> list[Blocks]:
+    members = statistics.records.distinct
 
     def blocks_of(key: Key | Pass) -> Blocks:
         if isinstance(key, Pass):
             return key.arrange(statistics, members)
         return arrange(key, statistics, members, plan.pairs_per_record)
 
-    blocks = spread(blocks_of, plan.keys, "Blocking")
-    searches = np.bincount(source[members], minlength=len(within)) @ (len(within) - 1 + np.array(within))
-    expected = sum(block.count for block in blocks) + searches * plan.neighbours
-    log.info("Blocking %s records makes at most %s pairs.", f"{len(source):,}", f"{expected:,}")
-    copied = np.flatnonzero(np.diff(members, append=len(records)) > 1)
-    found = [pack(members[copied], members[copied] + 1), *neighbours(statistics, within, plan.neighbours)]
-    pairs = union(found + spread(lambda block: block.pairs(), blocks, "Pairing"))
-    return pairs if all(within) else pairs[searched(pairs, source, within)]
+    return spread(blocks_of, plan.keys, "Blocking")
+
+
+def _holding(wanted: np.ndarray, blocks: Blocks) -> Blocks:
+    kept = np.isin(blocks.block, blocks.block[wanted[blocks.members]], kind="table")
+    return replace(blocks, members=blocks.members[kept], block=blocks.block[kept])
+
+
+def _paired(blocks: list[Blocks], nearest: list[np.ndarray], statistics: Statistics, within: Sequence[bool]) -> Pairs:
+    records = statistics.records
+    copied = records.distinct[np.diff(records.distinct, append=len(records)) > 1]
+    pairs = union([pack(copied, copied + 1), *nearest, *spread(lambda block: block.pairs(), blocks, "Pairing")])
+    return pairs if all(within) else pairs[searched(pairs, records.source, within)]
 
 
 def searched(pairs: Pairs, source: np.ndarray, within: Sequence[bool]) -> np.ndarray:

@@ -2,13 +2,28 @@
 
 import json
 import logging
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from evodedup.cli import options as o
+from evodedup.errors import InputError
+
+if TYPE_CHECKING:
+    from evodedup.records.source import Source
 
 log = logging.getLogger("evodedup")
+
+Constraints = Annotated[str | None, Option(metavar="FILE", help="Pairs to obey: left_id,right_id,label (1 or 0).")]
+Threshold = Annotated[float | None, Option(metavar="P", help="Match from this probability, not the model's.")]
+Report = Annotated[str | None, Option(metavar="FILE", help="Also write a report, as one HTML page.")]
+RULE_HELP = "For --golden: commonest, longest, newest:COLUMN or source:NAME,NAME. The column * is all the others."
+
+
+def read_given(path: str | None) -> "Source | None":
+    from evodedup.records.read import read
+
+    return None if path is None else read(path)
 
 
 def apply(
@@ -16,22 +31,32 @@ def apply(
     data: o.DataFiles,
     output: o.Output = "-",
     pairs: Annotated[str | None, Option(metavar="FILE", help="Also write the pairs that are not ruled out.")] = None,
+    golden: Annotated[str | None, Option(metavar="FILE", help="Also write one merged record for each cluster.")] = None,
+    rule: Annotated[list[str] | None, Option(metavar="COLUMN=RULE", help=RULE_HELP)] = None,
+    previous: Annotated[str | None, Option(metavar="FILE", help="The last clusters, whose ids are kept.")] = None,
+    changes: Annotated[str | None, Option(metavar="FILE", help="Also list the clusters that changed.")] = None,
+    full: Annotated[bool, Option("--full", help="With --previous, compare the unchanged rows again too.")] = False,
+    constraints: Constraints = None,
+    threshold: Threshold = None,
+    precision: Annotated[float | None, Option(metavar="P", help="Raise the threshold until P is expected.")] = None,
+    report: Report = None,
     id: o.IdColumn = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
 ) -> None:
     """Cluster new records: every row comes back with a cluster_id and a confidence."""
-    from evodedup.records.write import annotated, check_outputs, outputs, write_table
+    from evodedup.delivery import Files, deliver
     from evodedup.report.summary import tally
-    from evodedup.run import start
+    from evodedup.run import Request, start
     from evodedup.stored import load
 
-    check_outputs([output, pairs], [model, *data])
-    run = start(load(model), o.read_all(data, encoding, separator), id)
-    tables = {output: annotated(run.sources, run.cluster_columns())} | ({pairs: run.likely_pairs()} if pairs else {})
-    with outputs(*tables) as places:
-        for table, place in zip(tables.values(), places, strict=True):
-            write_table(table, place)
+    if wrong := [given for given in rule or [] if "=" not in given or not golden]:
+        raise InputError(f"--rule {wrong[0]} cannot be used. Write --golden FILE --rule COLUMN=RULE.")
+    files = Files(output, pairs, golden, dict(given.split("=", 1) for given in rule or []), changes, report)
+    files.check([model, *data, constraints], previous)
+    stored, request = load(model), Request(read_given(constraints), read_given(previous), full, threshold, precision)
+    run = start(stored, o.read_all(data, encoding, separator), id, request)
+    deliver(run, files)
     log.info("%s", tally(run.clusters))
 
 
@@ -60,16 +85,25 @@ def evaluate(
     entity: o.Entity = None,
     labels: o.LabelFile = None,
     as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
+    constraints: Constraints = None,
+    threshold: Threshold = None,
+    precision: Annotated[float | None, Option(metavar="P", help="Find the threshold that reaches P here.")] = None,
+    report: Report = None,
     id: o.IdColumn = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
 ) -> None:
     """Measure a model's clusters against labels."""
+    from evodedup import evaluation
+    from evodedup.delivery import Files
     from evodedup.records.inputs import label_source
     from evodedup.report.summary import listing
-    from evodedup.run import start
+    from evodedup.run import Request, start
     from evodedup.stored import load
 
+    Files("-", report=report).check([model, *data, labels, constraints])
     label_file = label_source(entity, labels)
-    figures = start(load(model), o.read_all(data, encoding, separator), id).evaluation(entity, label_file)
+    request = Request(read_given(constraints), threshold=threshold, precision=precision)
+    run = start(load(model), o.read_all(data, encoding, separator), id, request)
+    figures = evaluation.evaluate(run, entity, label_file, report)
     print(json.dumps(figures) if as_json else listing(figures))

@@ -28,6 +28,8 @@ class Mark:
     """Marks of one name share an entry in the legend."""
     style: int = 0
     """The number of a colour and its dashes."""
+    tip: str = ""
+    """What pointing at it shows, if not its name."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,7 @@ def chart(title: str, marks: Sequence[Mark], x: Axis, y: Axis, caption: str = ""
         {
             "shape": mark.shape,
             "name": mark.name,
+            "tip": mark.tip or mark.name,
             "points": list(zip(x.place(mark.x, *across), y.place(mark.y, *up), strict=True)),
             "colour": COLOURS[mark.style % len(COLOURS)],
             "dashes": DASHES[mark.style % len(DASHES)],

@@ -1,16 +1,21 @@
 """Average-linkage clustering, in rounds of merges between clusters that are each other's best choice."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from evodedup.records.hashing import combine, starts_of_runs
 from evodedup.records.pairs import Pairs, pack, unpack
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 STEPS = 2**30
 """Probabilities are summed as whole numbers of this many steps, so that the order of a sum changes nothing."""
 UNSCORED = 0.1
 """What a pair that was never scored counts against a merge, beside a scored one. Blocking misses true pairs too."""
+NO_PAIRS = unpack(np.zeros(0, np.int64))
 
 
 @dataclass(frozen=True)
@@ -36,18 +41,32 @@ class Edges:
 
 
 def cluster(
-    pairs: Pairs, probability: np.ndarray, threshold: float, fingerprint: np.ndarray, exclusive: np.ndarray
+    pairs: Pairs,
+    probability: np.ndarray,
+    threshold: float,
+    fingerprint: np.ndarray,
+    exclusive: np.ndarray,
+    must: Pairs = NO_PAIRS,
+    never: Pairs = NO_PAIRS,
 ) -> np.ndarray:
     """For each record, the first record of its cluster.
 
     `exclusive` holds a bit for each record's source if a cluster may take only one record from there.
+    The pairs of `must` are joined first, whatever that says, and no merge brings a pair of `never` together.
     """
     parent, size, exclusive = np.arange(len(fingerprint), dtype=np.int32), np.ones(len(fingerprint)), exclusive.copy()
     edges = Edges(pairs, np.rint(probability * STEPS).astype(np.int64), np.ones(len(pairs), np.int64))
+    if len(must):
+        parent = components(must, len(parent))
+        size, edges = np.bincount(parent, minlength=len(parent)).astype(float), edges.between(parent)
+        np.bitwise_or.at(exclusive, parent, exclusive.copy())
     while True:
         left, right = edges.ends.left, edges.ends.right
         average = edges.total / (edges.count + UNSCORED * (size[left] * size[right] - edges.count))
         good = np.flatnonzero((average >= threshold * STEPS) & (exclusive[left] & exclusive[right] == 0))
+        if len(never):
+            never = Pairs(parent[never.left], parent[never.right])
+            good = good[~np.isin(edges.ends[good].packed(), never.packed())]
         if not len(good):
             return _roots(parent)
         merged = _mutual_best(edges.ends[good], average[good], fingerprint)
@@ -58,6 +77,26 @@ def cluster(
         is_open = np.zeros(len(parent), bool)
         is_open[left[good]] = is_open[right[good]] = True
         edges = edges[np.flatnonzero(is_open[left] & is_open[right])].between(parent)
+
+
+def adjacency(pairs: Pairs, count: int) -> "csr_array":
+    from scipy.sparse import csr_array
+
+    return csr_array((np.ones(len(pairs)), (pairs.left, pairs.right)), shape=(count, count))
+
+
+def components(pairs: Pairs, count: int) -> np.ndarray:
+    """For each of `count` records, the first that a chain of `pairs` leads to."""
+    from scipy.sparse.csgraph import connected_components
+
+    return first_of_each(connected_components(adjacency(pairs, count), directed=False)[1])
+
+
+def first_of_each(group: np.ndarray) -> np.ndarray:
+    """For each item, the first of its group. Groups are numbered from 0."""
+    first = np.full(group.max(initial=0) + 1, len(group), np.int32)
+    np.minimum.at(first, group, np.arange(len(group), dtype=np.int32))
+    return first[group]
 
 
 def _mutual_best(ends: Pairs, average: np.ndarray, fingerprint: np.ndarray) -> Pairs:

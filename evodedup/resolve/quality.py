@@ -63,6 +63,19 @@ def rates(counts: np.ndarray) -> dict[str, np.ndarray]:
     return {name: np.divide(right, all_, out=np.ones(right.shape), where=all_ > 0) for name, all_ in wholes.items()}
 
 
+def bcubed(clusters: np.ndarray, labels: Labels) -> dict[str, float]:
+    """Means over the labelled records, so that one large cluster does not outweigh the rest. Labelled pairs give
+    none, since they leave the rest of a record's entity unknown."""
+    if labels.pairs is not None:
+        return {}
+    known = labels.entity != UNLABELLED
+    cluster, entity = clusters[known].astype(np.int64), labels.entity[known]
+    right = _sizes(cluster << 32 | entity)
+    precision, recall = (float((right / _sizes(group)).mean()) for group in (cluster, entity))
+    figures = {"precision": precision, "recall": recall, "f1": 2 * precision * recall / (precision + recall)}
+    return {f"bcubed_{name}": round(value, 4) for name, value in figures.items()}
+
+
 def _among_entities(
     clusters: np.ndarray, labels: Labels, source: np.ndarray, within: Sequence[bool], judged: np.ndarray
 ) -> np.ndarray:
@@ -105,8 +118,11 @@ def _sizes(group: np.ndarray) -> np.ndarray:
     return sizes[numbers]
 
 
-def blocking_recall(context: Context, matches: Pairs) -> float:
+def is_candidate(context: Context, pairs: Pairs) -> np.ndarray:
     first = context.records.first_like
-    firsts = Pairs(first[matches.left], first[matches.right])
-    found = np.isin(firsts.packed(), context.candidates.packed()) | (firsts.left == firsts.right)
-    return round(float(found.mean()), 4) if len(found) else 1
+    firsts = Pairs(first[pairs.left], first[pairs.right])
+    return np.isin(firsts.packed(), context.candidates.packed()) | (firsts.left == firsts.right)
+
+
+def blocking_recall(context: Context, matches: Pairs) -> float:
+    return round(float(is_candidate(context, matches).mean()), 4) if len(matches) else 1

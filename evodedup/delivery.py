@@ -1,0 +1,112 @@
+"""The files that a run leaves. They are written together or not at all."""
+
+import logging
+import os
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from evodedup.errors import InputError
+from evodedup.records.atomic import StrPath, _is_stream
+from evodedup.records.ids import DEFAULT_ID
+from evodedup.records.write import annotated, annotated_frame, check_outputs, outputs, write_table
+from evodedup.resolve import carry, state
+from evodedup.resolve.golden import golden
+from evodedup.resolve.previous import HIGHEST_ID_ATTRIBUTE, has_real_ids, membership, roles_by_name
+from evodedup.resolve.update import seals
+from evodedup.run import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+log = logging.getLogger("evodedup")
+
+
+@dataclass(frozen=True)
+class Files:
+    clusters: StrPath | None = None
+    pairs: StrPath | None = None
+    golden: StrPath | None = None
+    rules: Mapping[str, str] = field(default_factory=dict)
+    changes: StrPath | None = None
+    report: StrPath | None = None
+
+    @property
+    def state(self) -> str | None:
+        return None if self.clusters is None or _is_stream(self.clusters) else state.beside(self.clusters)
+
+    def check(self, inputs: Sequence[object], previous: object = None) -> None:
+        """Before any work is done."""
+        if self.changes and previous is None:
+            raise InputError("Changes are counted from an earlier result. Name it with --previous.")
+        kept = [previous, state.beside(previous)] if isinstance(previous, str | os.PathLike) else []
+        check_outputs([self.clusters, self.state, self.pairs, self.golden, self.changes, self.report], [*inputs, *kept])
+
+
+def deliver(run: Run, files: Files) -> None:
+    """Data without lasting ids cannot be rerun, so it gets no state."""
+    changes = carry.changes(run.cluster_ids, run.previous) if run.previous else None
+    makers: list[tuple[StrPath | None, Callable[[], pa.Table]]] = [
+        (files.clusters, lambda: annotated(run.sources, run.cluster_columns())),
+        (files.pairs, run.likely_pairs),
+        (files.golden, lambda: merged(run, files.rules)),
+        (files.changes, lambda: changes),
+    ]
+    tables = {path: make() for path, make in makers if path}
+    state_file = files.state if has_real_ids(run.ids, run.stored.id) else None
+    paths = [path for path in (*tables, files.report, state_file) if path]
+    with outputs(*paths) as temporary:
+        places = dict(zip(paths, temporary, strict=True))
+
+        def write_state() -> None:
+            if state_file:
+                state.save(_state(run), places[state_file])
+
+        # On another core, so that it adds nothing to the time of a run that is never repeated.
+        with ThreadPoolExecutor(1) as pool:
+            saving = pool.submit(write_state)
+            if files.report:
+                from evodedup.report.run import write_report
+
+                write_report(run, places[files.report])
+            for path, table in tables.items():
+                write_table(table, places[path])
+            saving.result()
+    if changes is not None:
+        counts = ", ".join(f"{count:,} {change}" for change, count in carry.counted(changes).items())
+        log.info("Clusters since the last run: %s.", counts)
+
+
+def merged(run: Run, rules: Mapping[str, str]) -> pa.Table:
+    return golden(run.ids, run.cluster_ids[run.records.of_row], run.stored.columns, run.stored.id or DEFAULT_ID, rules)
+
+
+def result_frame(run: Run) -> "pd.DataFrame":
+    """A DataFrame has no file beside it, so its `attrs` remember which ids are used up."""
+    frame = annotated_frame(run.sources, run.cluster_columns())
+    if run.previous:
+        counts = carry.counted(carry.changes(run.cluster_ids, run.previous))
+        frame.attrs = frame.attrs | {HIGHEST_ID_ATTRIBUTE: _highest_id(run), "changes": counts}
+    return frame
+
+
+def _highest_id(run: Run) -> int:
+    return max(int(run.cluster_ids.max(initial=0)), run.previous.highest_id if run.previous else 0)
+
+
+def _state(run: Run) -> state.State:
+    header = state.Header(
+        settings=run.settings,
+        clusters=membership(run.keys, run.cluster_ids),
+        highest_id=_highest_id(run),
+        shift=run.matcher.shift,
+        threshold=run.threshold,
+        turnover=run.update.turnover if run.update else 0,
+        roles=roles_by_name(run.ids, run.records),
+    )
+    return state.State(
+        header, seals(run.records, run.keys, run.constraints, run.clusters, run.cluster_ids), run.confidence
+    )

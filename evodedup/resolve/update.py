@@ -1,0 +1,126 @@
+"""A rerun that leaves alone the clusters which nothing has touched.
+
+A cluster is intact if it has the same rows, values and constraints as last time. All other records are fresh, and
+are compared with everything. The clusters that a fresh record matches into are opened and formed anew with them.
+"""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evodedup.blocking.plan import candidates, limited_search
+from evodedup.evidence.context import Context, Statistics
+from evodedup.evidence.registry import RIVAL_VIEWS, best_of_each
+from evodedup.formula.nodes import leaves
+from evodedup.records.hashing import combine, mix, number
+from evodedup.records.pairs import Pairs, union
+from evodedup.records.table import Records
+from evodedup.resolve.cluster import NO_PAIRS, first_of_each
+from evodedup.resolve.constraints import Constraints
+from evodedup.resolve.graph import graph_of
+from evodedup.resolve.matcher import Matcher, shifted
+from evodedup.resolve.previous import NEW, Previous, places_in
+from evodedup.stored import Stored
+
+log = logging.getLogger("evodedup")
+
+MOST_TURNOVER = 0.2
+"""Rarity and calibration drift with the data, so a full run follows once this share of the rows has been fresh."""
+
+
+@dataclass(frozen=True)
+class Update:
+    matcher: Matcher
+    """Its candidates are the pairs that were scored."""
+    probability: np.ndarray
+    threshold: float
+    clusters: np.ndarray
+    confidence: np.ndarray
+    turnover: float
+
+
+def seals(
+    records: Records, keys: np.ndarray, constraints: Constraints, clusters: np.ndarray, ids: np.ndarray
+) -> np.ndarray:
+    """For each record, a hash that changes with its cluster's id and with anything about any member."""
+    own = combine(keys, records.fingerprint)
+    for label, pairs in enumerate((constraints.never, constraints.must), 1):
+        for end, other in ((pairs.left, pairs.right), (pairs.right, pairs.left)):
+            np.add.at(own, end, mix(keys[other] + np.uint64(label)))
+    together = np.zeros(len(own), np.uint64)
+    np.add.at(together, clusters, own)
+    return combine(together[clusters] + ids.astype(np.uint64), own)
+
+
+def updated(
+    stored: Stored, records: Records, keys: np.ndarray, constraints: Constraints, previous: Previous
+) -> Update | None:
+    """None if so much has changed that a full run is due."""
+    assert previous.state
+    header, ids = previous.state.header, previous.cluster_ids
+    earlier = np.where(ids == NEW, np.arange(len(ids)), first_of_each(number(mix(ids))[0]))
+    places = places_in(previous.state.seals, seals(records, keys, constraints, earlier, ids))
+    fresh = _whole(places < 0, earlier, records)
+    turnover = header.turnover + (fresh.sum() + len(previous.deleted)) / max(len(records), 1)
+    if turnover > MOST_TURNOVER:
+        log.info(
+            "Over %.0f%% of the rows have changed since the last full run, so all are compared.", 100 * MOST_TURNOVER
+        )
+        return None
+    search, context = _searching(stored, Statistics(records)) if fresh.any() else _idle(records)
+
+    def matcher(pairs: Pairs) -> Matcher:
+        return shifted(stored.tree, stored.calibration, replace(context, candidates=pairs), header.shift)
+
+    near = search(fresh)
+    likely, reached = matcher(near).floored(), fresh.copy()
+    matched = near[likely >= header.threshold]
+    reached[matched.left] = reached[matched.right] = True
+    is_open = _whole(reached, earlier, records)
+    further = search(is_open & ~fresh)
+    further = further[~np.isin(further.packed(), near.packed())]
+    pairs = union([near.packed(), further.packed()])
+    order = np.argsort(np.concatenate([near.packed(), further.packed()]))
+    probability = np.concatenate([likely, matcher(further).floored()])[order]
+    log.info("Scored %s pairs, of %s records that changes touch.", f"{len(pairs):,}", f"{is_open.sum():,}")
+
+    graph = graph_of(records, pairs, probability, constraints)
+    inside = is_open[graph.pairs.left] & is_open[graph.pairs.right]
+    opened = replace(graph, pairs=graph.pairs[inside], probability=graph.probability[inside])
+    clusters = np.where(is_open, opened.clusters(header.threshold, [role.unique for role in stored.sources]), earlier)
+    now, then = graph.confidence(clusters), np.append(previous.state.confidence, 0)[places]
+    is_alone = np.bincount(clusters)[clusters] == 1
+    confidence = np.select([is_open, is_alone], [now, np.minimum(now, then)], then)
+    return Update(matcher(pairs), probability, header.threshold, clusters, confidence, float(turnover))
+
+
+def _whole(marked: np.ndarray, clusters: np.ndarray, records: Records) -> np.ndarray:
+    """With every record that shares a cluster with a marked one, or is a copy of one."""
+    while True:
+        count = marked.sum()
+        for group in (clusters, records.first_like):
+            marked = np.isin(group, group[marked], kind="table")
+        if marked.sum() == count:
+            return marked
+
+
+def _idle(records: Records) -> tuple[Callable[[np.ndarray], Pairs], Context]:
+    return lambda wanted: NO_PAIRS, Context(Statistics(records), NO_PAIRS)
+
+
+def _searching(stored: Stored, statistics: Statistics) -> tuple[Callable[[np.ndarray], Pairs], Context]:
+    """What finds the candidates of some records, and a context for scoring them."""
+    within, rivalled = (
+        [role.within for role in stored.sources],
+        [x for x in leaves(stored.tree) if x.view in RIVAL_VIEWS],
+    )
+    if not rivalled:
+        return limited_search(stored.blocking, statistics, within), Context(statistics, NO_PAIRS)
+    # An old record's rivals are mostly old too, so they are looked for among all the candidates.
+    every = candidates(stored.blocking, statistics, within)
+    context = Context(statistics, every)
+    for leaf in rivalled:
+        best_of_each(leaf, context)
+    return lambda wanted: every[wanted[every.left] | wanted[every.right]], context
