@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from evodedup.config import ColumnConfig, Config
@@ -11,6 +12,7 @@ from evodedup.stored import Stored
 
 ROOT = Path(__file__).parents[1]
 WITH_EXAMPLES = ["README.md", "docs/getting-started.md", "docs/labels.md", "docs/formula.md", "docs/configuration.md"]
+WITH_EXAMPLES += ["docs/explain.md", "docs/rerun.md"]
 
 
 def blocks(page, language):
@@ -26,6 +28,21 @@ def test_examples_run(files, process, sample, unseen, page):
     done = process("bash", "-ec", shell)
     assert done.returncode == 0, done.stderr
     exec(python, {})
+
+
+def test_the_walkthrough_does_what_it_says(tmp_path, monkeypatch, process):
+    monkeypatch.chdir(tmp_path)
+    exec("".join(blocks("docs/walkthrough.md", "python")), {})
+    done = process("bash", "-ec", "".join(blocks("docs/walkthrough.md", "bash")))
+    assert done.returncode == 0, done.stderr
+    january, february, march = (pd.read_csv(f"clusters-{n}.csv", index_col="id")["cluster_id"] for n in (1, 2, 3))
+    ((one, other, _),) = pd.read_csv("corrections.csv").to_numpy()
+    assert [month[one] == month[other] for month in (january, february, march)] == [True, False, False]
+    assert "Together: their score" in done.stdout
+    assert "Apart: the constraints" in done.stdout
+    assert done.stderr.count("that changes touch") == 2
+    assert (january.reindex(march.index).dropna() == march[march.index.isin(january.index)]).mean() > 0.99
+    assert pd.read_csv("customers.csv")["cluster_id"].tolist() == sorted(set(march))
 
 
 def test_the_formula_in_the_readme_finds_customers(model, unseen):

@@ -72,9 +72,11 @@ def rows(names: Sequence[str]) -> Axis:
     return Axis("", 0.5 - len(names), 0.5, {-place: name for place, name in enumerate(names)})
 
 
-def chart(title: str, marks: Sequence[Mark], x: Axis, y: Axis, caption: str = "", height: int = HEIGHT) -> Markup:
+def chart(
+    title: str, marks: Sequence[Mark], x: Axis, y: Axis, caption: str = "", height: int = HEIGHT, width: int = WIDTH
+) -> Markup:
     left = MARGIN * (2 if y.title else 1) + LETTER * max(map(len, y.ticks.values()))
-    across, up = (left, WIDTH - 2 * MARGIN), (height - AXIS_ROOM, MARGIN)
+    across, up = (left, width - 2 * MARGIN), (height - AXIS_ROOM, MARGIN)
     drawn = [
         {
             "shape": mark.shape,
@@ -90,7 +92,7 @@ def chart(title: str, marks: Sequence[Mark], x: Axis, y: Axis, caption: str = ""
         "chart.html",
         title=title,
         caption=caption,
-        size=(WIDTH, height),
+        size=(width, height),
         across=across,
         up=up,
         titles=(x.title, y.title),

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import accumulate
+from pathlib import PurePath
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from evodedup.explanation import Explanation, explain_all, shown
 from evodedup.records.atomic import StrPath, outputs, typed_name
 from evodedup.records.labels import Labels
 from evodedup.records.pairs import Pairs, union, within_groups
-from evodedup.report.charts import AXIS_ROOM, MARGIN, Axis, Mark, chart, linear, logarithmic, rows
+from evodedup.report.charts import AXIS_ROOM, MARGIN, WIDTH, Axis, Mark, chart, linear, logarithmic, rows
 from evodedup.report.page import render
 from evodedup.report.summary import tally, verdict
 from evodedup.resolve import carry
@@ -21,7 +22,7 @@ from evodedup.run import Run
 from evodedup.terminal import escape
 
 CLUSTERS, MEMBERS, PAIRS, MISTAKES = 6, 8, 3, 8  # shown in a list, of a cluster, of a cluster, and of each sort
-COLUMNS, CELL, LABEL, TERMS = 20, 80, 36, 14  # shown of a record, characters of a value and of a term, and bars
+COLUMNS, CELL, LABEL, TERMS = 20, 80, 76, 14  # shown of a record, characters of a value and of a term, and bars
 MOST_WEIGHED = 50_000  # mistakes among which the worst are looked for
 BINS, CURVE_POINTS, BAR_HEIGHT = 19, 200, 22
 SIZES = (1, 2, 3, 4, 5, 6, 11, 21, 101)  # where each class of cluster sizes starts
@@ -59,7 +60,7 @@ def html(run: Run, labels: Labels | None, figures: Mapping[str, float]) -> str:
         figures = carry.counted(carry.changes(run.cluster_ids, run.previous))
     return render(
         "run.html",
-        title="Duplicates in " + ", ".join(escape(source.name) for source in run.sources),
+        title="Duplicates in " + ", ".join(escape(PurePath(source.name).name) for source in run.sources),
         tally=tally(run.clusters),
         figures=[
             [name.replace("bcubed", "B³").replace("_", " ").replace("f1", "F1") for name in figures],
@@ -190,7 +191,7 @@ def _waterfall(pair: Explanation) -> str:
     boundary = float(np.log(pair.threshold / (1 - pair.threshold)))
     marks.append(Mark("line", [boundary, boundary], [0.5, 0.5 - len(bars)], style=NEUTRAL, tip="threshold"))
     axes = linear("log-odds", [*levels, boundary]), rows([_clipped(words, LABEL) for words, *_ in bars])
-    return chart(_title(pair), marks, *axes, pair.reason, BAR_HEIGHT * len(bars) + AXIS_ROOM + MARGIN)
+    return chart(_title(pair), marks, *axes, pair.reason, BAR_HEIGHT * len(bars) + AXIS_ROOM + MARGIN, 2 * WIDTH)
 
 
 def _clipped(text: str, most: int) -> str:

@@ -80,7 +80,7 @@ def updated(
     reached[matched.left] = reached[matched.right] = True
     is_open = _whole(reached, earlier, records)
     further = search(is_open & ~fresh)
-    further = further[~np.isin(further.packed(), near.packed())]
+    further = further[is_open[further.left] & is_open[further.right] & ~np.isin(further.packed(), near.packed())]
     pairs = union([near.packed(), further.packed()])
     order = np.argsort(np.concatenate([near.packed(), further.packed()]))
     probability = np.concatenate([likely, matcher(further).floored()])[order]
@@ -91,8 +91,8 @@ def updated(
     opened = replace(graph, pairs=graph.pairs[inside], probability=graph.probability[inside])
     clusters = np.where(is_open, opened.clusters(header.threshold, [role.unique for role in stored.sources]), earlier)
     now, then = graph.confidence(clusters), np.append(previous.state.confidence, 0)[places]
-    is_alone = np.bincount(clusters)[clusters] == 1
-    confidence = np.select([is_open, is_alone], [now, np.minimum(now, then)], then)
+    stays_alone = ~fresh & (np.bincount(clusters)[clusters] == 1) & (np.bincount(earlier)[earlier] == 1)
+    confidence = np.select([stays_alone, is_open], [np.minimum(now, then), now], then)
     return Update(matcher(pairs), probability, header.threshold, clusters, confidence, float(turnover))
 
 
