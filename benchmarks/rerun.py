@@ -9,13 +9,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
-from common import f1, pair_counts, parser, publish, read
+from common import f1, pair_counts, parser, publish, read, yardstick
 
 import evodedup
 from evodedup.records.inputs import as_sources
 from evodedup.run import start
 
 ADDED = 0.01
+SAMPLE = 5_000  # records that the split sets aside for training
 
 
 def applied(work: Path, data: str, output: str, *options: str) -> tuple[float, float, str]:
@@ -62,8 +63,10 @@ def main() -> None:
     given, rows = options.parse_args(), {}
     for seed in given.seeds:
         with TemporaryDirectory() as folder:
-            prepare(given.shared, given.records, seed, Path(folder))
-            rows[seed] = measure(Path(folder), seed, given.repeats)
+            work = Path(folder)
+            yardstick(given.shared, "people").write(given.records + SAMPLE, work / "all")
+            yardstick(given.shared, "split").split(work / "all", work, seed)
+            rows[seed] = measure(work, seed, given.repeats)
     publish(pd.DataFrame.from_dict(rows, orient="index").rename_axis("seed"), given.results / "rerun.csv")
 
 

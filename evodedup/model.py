@@ -123,6 +123,12 @@ class Model:
         request = Request(_given(constraints, "constraints"), threshold=threshold, precision=precision)
         return evaluate(start(self.stored, sources, id, request), entity, label_file, report)
 
+    def export(self, to: str, *data: Data, id: str | None = None) -> str:
+        """The model as `sql`, `python` or another target. With data, the calibration is frozen for that data."""
+        from evodedup.export import export
+
+        return export(self.stored, to, as_sources(data) if data else (), id)
+
     def show(self) -> str:
         """The formula in plain words, with the model's settings and figures."""
         return summary(self.stored)

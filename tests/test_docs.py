@@ -43,6 +43,11 @@ def test_the_walkthrough_does_what_it_says(tmp_path, monkeypatch, process):
     assert done.stderr.count("that changes touch") == 2
     assert (january.reindex(march.index).dropna() == march[march.index.isin(january.index)]).mean() > 0.99
     assert pd.read_csv("customers.csv")["cluster_id"].tolist() == sorted(set(march))
+    assert "CREATE" in Path("match.sql").read_text("utf-8")
+
+
+def test_python_exports_what_the_command_does(files, cli, model, new):
+    assert model.export("sql", new) == cli("export model.json new.csv --to sql").out
 
 
 def test_the_formula_in_the_readme_finds_customers(model, unseen):

@@ -43,6 +43,7 @@ def apply(
     id: o.IdColumn = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
+    record: o.Record = None,
 ) -> None:
     """Cluster new records: every row comes back with a cluster_id and a confidence."""
     from evodedup.delivery import Files, deliver
@@ -55,7 +56,7 @@ def apply(
     files = Files(output, pairs, golden, dict(given.split("=", 1) for given in rule or []), changes, report)
     files.check([model, *data, constraints], previous)
     stored, request = load(model), Request(read_given(constraints), read_given(previous), full, threshold, precision)
-    run = start(stored, o.read_all(data, encoding, separator), id, request)
+    run = start(stored, o.read_all(data, encoding, separator, record), id, request)
     deliver(run, files)
     log.info("%s", tally(run.clusters))
 
@@ -68,6 +69,7 @@ def score(
     id: o.IdColumn = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
+    record: o.Record = None,
 ) -> None:
     """Give each of your own pairs a probability."""
     from evodedup.records.read import read
@@ -76,7 +78,7 @@ def score(
     from evodedup.stored import load
 
     check_outputs([output], [model, candidates, *data])
-    write_table(start(load(model), o.read_all(data, encoding, separator), id).scored(read(candidates)), output)
+    write_table(start(load(model), o.read_all(data, encoding, separator, record), id).scored(read(candidates)), output)
 
 
 def evaluate(
@@ -92,6 +94,7 @@ def evaluate(
     id: o.IdColumn = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
+    record: o.Record = None,
 ) -> None:
     """Measure a model's clusters against labels."""
     from evodedup import evaluation
@@ -104,6 +107,6 @@ def evaluate(
     Files("-", report=report).check([model, *data, labels, constraints])
     label_file = label_source(entity, labels)
     request = Request(read_given(constraints), threshold=threshold, precision=precision)
-    run = start(load(model), o.read_all(data, encoding, separator), id, request)
+    run = start(load(model), o.read_all(data, encoding, separator, record), id, request)
     figures = evaluation.evaluate(run, entity, label_file, report)
     print(json.dumps(figures) if as_json else listing(figures))

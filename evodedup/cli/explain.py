@@ -17,6 +17,7 @@ def explain(
     id: o.IdColumn = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
+    record: o.Record = None,
 ) -> None:
     """Show two records, what each term of the formula adds, and what joined or parted them."""
     from evodedup import explanation
@@ -24,4 +25,4 @@ def explain(
     from evodedup.stored import load
 
     request = Request(read_given(constraints), threshold=threshold)
-    print(explanation.explain(start(load(model), o.read_all(data, encoding, separator), id, request), pair))
+    print(explanation.explain(start(load(model), o.read_all(data, encoding, separator, record), id, request), pair))

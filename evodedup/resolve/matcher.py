@@ -9,6 +9,7 @@ from evodedup.evidence.context import Context
 from evodedup.formula.nodes import Node
 from evodedup.formula.printing import to_text
 from evodedup.records.pairs import Pairs
+from evodedup.records.table import Records
 from evodedup.resolve.calibrate import NEAR, Calibration, estimate_shift, shift_by_size, sigmoid
 from evodedup.resolve.graph import FLOOR, graph_of
 from evodedup.resolve.scoring import score_pairs
@@ -72,3 +73,8 @@ def shifted(formula: Node, calibration: Calibration, context: Context, shift: fl
 def clusters_of(context: Context, probability: np.ndarray, threshold: float, unique: list[bool]) -> np.ndarray:
     """For each record, one record of its cluster. `unique` marks the sources that give a cluster one record at most."""
     return graph_of(context.records, context.candidates, probability).clusters(threshold, unique)
+
+
+def confidence(records: Records, pairs: Pairs, probability: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """For each record, without constraints."""
+    return graph_of(records, pairs, probability).confidence(clusters)
