@@ -108,6 +108,6 @@ def test_a_fault_in_the_second_output_leaves_the_first_as_it_was(cli, faulty, mo
             raise fault
 
     before = sorted(os.listdir())
-    monkeypatch.setattr("evodedup.records.write.write_table", write_all_but_pairs)
+    monkeypatch.setattr("evodedup.delivery.write_table", write_all_but_pairs)
     assert cli("apply model.json new.csv -o out.csv --pairs pairs.csv").code == code
     assert (Path("out.csv").read_text(), sorted(os.listdir())) == ("earlier", before)

@@ -46,8 +46,8 @@ def test_the_walkthrough_does_what_it_says(tmp_path, monkeypatch, process):
     assert "CREATE" in Path("match.sql").read_text("utf-8")
 
 
-def test_python_exports_what_the_command_does(files, cli, model, new):
-    assert model.export("sql", new) == cli("export model.json new.csv --to sql").out
+def test_python_exports_what_the_command_does(files, cli, model):
+    assert model.export("sql", "new.csv") == cli("export model.json new.csv --to sql").out
 
 
 def test_the_formula_in_the_readme_finds_customers(model, unseen):
