@@ -18,6 +18,10 @@ from evodedup.run import Request, start
 
 if TYPE_CHECKING:
     import pandas as pd
+    from distributed import Client
+
+    from evodedup.distributed.apply import Outcome
+    from evodedup.distributed.files import Files
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,6 +98,19 @@ class Model:
         """Why two records ended together or apart. Name each by its id, or as `SOURCE:ID` where ids overlap."""
         request = Request(_given(constraints, "constraints"), threshold=threshold)
         return explain(start(self.stored, as_sources(data), id, request), pair)
+
+    def apply_on(
+        self,
+        cluster: "Client | str",
+        *data: "Files",
+        output: str | PathLike[str],
+        id: str | None = None,
+        partition_size: int | None = None,
+    ) -> "Outcome":
+        """As `apply`, on a Dask client or scheduler address: from files or folders to a new folder of Parquet."""
+        from evodedup.distributed.apply import apply_on
+
+        return apply_on(cluster, self.stored, data, output, id, partition_size)
 
     def pairs(self, *data: Data, id: str | None = None) -> "pd.DataFrame":
         """The pairs that blocking finds and the formula does not rule out, likeliest first."""

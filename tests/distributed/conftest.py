@@ -1,0 +1,46 @@
+import os
+from contextlib import contextmanager
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+
+
+@pytest.fixture(scope="session")
+def start_cluster():
+    """A scheduler and worker processes that listen on the loopback address only."""
+
+    @contextmanager
+    def start(workers):
+        from distributed import Client, LocalCluster
+
+        options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+        # Dask leaves its workers' settings in the environment.
+        with (
+            patch.dict(os.environ),
+            LocalCluster(n_workers=workers, **options) as cluster,
+            Client(cluster, set_as_default=False) as client,
+        ):
+            yield client
+
+    return start
+
+
+@pytest.fixture(scope="package")
+def client(start_cluster):
+    with start_cluster(2) as client:
+        yield client
+
+
+@pytest.fixture
+def in_parts(tmp_path):
+    """Writes a frame as a folder of files."""
+
+    def write(frame, name, parts=3, suffix="parquet"):
+        folder = tmp_path / name
+        folder.mkdir()
+        for number, rows in enumerate(np.array_split(np.arange(len(frame)), parts)):
+            getattr(frame.iloc[rows], f"to_{suffix}")(folder / f"{number}.{suffix}", index=False)
+        return folder
+
+    return write
