@@ -28,7 +28,7 @@ class File:
         source = read(self.path, encoding=self.encoding, separator=self.separator)
         if source.document:
             raise InputError(
-                f"{self.path} is {source.document.format}, but a cluster takes tables. Give Parquet or CSV."
+                f"{self.path} holds nested records, but a cluster takes tables. Give Parquet or CSV."
             )
         return source
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("evodedup")
 
 PAIRS_FOR_A_RECORD = 2  # of the partition size, in one batch; each pair may bring along a record or two
+FEWEST_PAIRS = 50_000  # in one batch; fewer take less time than starting their tasks
 
 
 def find_candidates(client: "Client", job: Job, partition_size: int) -> tuple[int, int]:
@@ -37,7 +38,7 @@ def find_candidates(client: "Client", job: Job, partition_size: int) -> tuple[in
         prepare_neighbours(client, job, distinct)
         expected += int(distinct @ (len(distinct) - 1 + np.array(job.within))) * count
     log.info("Blocking %s records makes at most %s pairs.", f"{job.size:,}", f"{expected:,}")
-    batches = max(job.partitions, expected // (PAIRS_FOR_A_RECORD * partition_size))
+    batches = max(job.partitions, expected // max(PAIRS_FOR_A_RECORD * partition_size, FEWEST_PAIRS))
     run_tasks(client, _make_pairs, job.partitions, job, windows, distinct, batches)
     return batches, sum(run_tasks(client, _unite_pairs, batches, job))
 
