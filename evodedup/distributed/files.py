@@ -27,9 +27,7 @@ class File:
     def read(self) -> Source:
         source = read(self.path, encoding=self.encoding, separator=self.separator)
         if source.document:
-            raise InputError(
-                f"{self.path} holds nested records, but a cluster takes tables. Give Parquet or CSV."
-            )
+            raise InputError(f"{self.path} holds nested records, but a cluster takes tables. Give Parquet or CSV.")
         return source
 
 

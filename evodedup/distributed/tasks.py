@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import pyarrow as pa
+
 from evodedup.errors import EvodedupError, InputError
 
 if TYPE_CHECKING:
@@ -94,3 +96,4 @@ def _with_warnings(task: Callable[..., Any], given: tuple[Any, ...], number: int
         return None, error
     finally:
         log.removeFilter(divert)
+        pa.default_memory_pool().release_unused()  # or Dask takes the worker for full, and pauses it
