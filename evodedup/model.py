@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
     from evodedup.distributed.apply import Outcome
-    from evodedup.distributed.files import Files
+    from evodedup.distributed.files import Paths
 
 
 @dataclass(frozen=True, repr=False)
@@ -102,15 +102,16 @@ class Model:
     def apply_on(
         self,
         cluster: "Client | str",
-        *data: "Files",
-        output: str | PathLike[str],
+        *data: "Paths",
+        output: StrPath,
         id: str | None = None,
+        threshold: float | None = None,
         partition_size: int | None = None,
     ) -> "Outcome":
         """As `apply`, on a Dask client or scheduler address: from files or folders to a new folder of Parquet."""
         from evodedup.distributed.apply import apply_on
 
-        return apply_on(cluster, self.stored, data, output, id, partition_size)
+        return apply_on(cluster, self.stored, data, output, id, threshold, partition_size)
 
     def pairs(self, *data: Data, id: str | None = None) -> "pd.DataFrame":
         """The pairs that blocking finds and the formula does not rule out, likeliest first."""

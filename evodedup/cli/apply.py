@@ -18,6 +18,7 @@ Constraints = Annotated[str | None, Option(metavar="FILE", help="Pairs to obey: 
 Threshold = Annotated[float | None, Option(metavar="P", help="Match from this probability, not the model's.")]
 Report = Annotated[str | None, Option(metavar="FILE", help="Also write a report, as one HTML page.")]
 RULE_HELP = "For --golden: commonest, longest, newest:COLUMN or source:NAME,NAME. The column * is all the others."
+SCHEDULER_HELP = "Run on this Dask cluster. DATA may then be folders, and the output is a new folder of Parquet."
 
 
 def read_given(path: str | None) -> "Source | None":
@@ -40,6 +41,8 @@ def apply(
     threshold: Threshold = None,
     precision: Annotated[float | None, Option(metavar="P", help="Raise the threshold until P is expected.")] = None,
     report: Report = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help=SCHEDULER_HELP)] = None,
+    partition_size: Annotated[int | None, Option(metavar="N", help="With --scheduler, the records of a task.")] = None,
     id: o.IdColumn = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
@@ -51,6 +54,18 @@ def apply(
     from evodedup.run import Request, start
     from evodedup.stored import load
 
+    if scheduler is not None:
+        from evodedup.distributed.apply import apply_on
+
+        local = {"pairs": pairs, "golden": golden, "rule": rule, "previous": previous, "changes": changes, "full": full}
+        local |= {"constraints": constraints, "precision": precision is not None, "report": report, "record": record}
+        if refused := [name for name, value in local.items() if value]:
+            raise InputError(f"--{refused[0]} does not work on a cluster. Leave it out, or leave out --scheduler.")
+        outcome = apply_on(scheduler, load(model), data, output, id, threshold, partition_size, encoding, separator)
+        log.info("%s", outcome)
+        return
+    if partition_size is not None:
+        raise InputError("--partition-size is for a cluster. Leave it out, or add --scheduler ADDRESS.")
     if wrong := [given for given in rule or [] if "=" not in given or not golden]:
         raise InputError(f"--rule {wrong[0]} cannot be used. Write --golden FILE --rule COLUMN=RULE.")
     files = Files(output, pairs, golden, dict(given.split("=", 1) for given in rule or []), changes, report)

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from evodedup.blocking.sorting import Pass
 from evodedup.distributed.clusters import find_clusters
-from evodedup.distributed.files import Files, list_files
+from evodedup.distributed.files import Paths, list_files
 from evodedup.distributed.job import Job
 from evodedup.distributed.load import Input, load
 from evodedup.distributed.pairs import find_candidates, score_candidates
@@ -25,7 +25,8 @@ from evodedup.formula.nodes import leaves
 from evodedup.records.atomic import StrPath
 from evodedup.records.source import Source
 from evodedup.records.write import annotated, outputs, write_table
-from evodedup.run import DECIMALS
+from evodedup.report.summary import tally_of
+from evodedup.run import DECIMALS, Request
 from evodedup.stored import Stored
 
 if TYPE_CHECKING:
@@ -46,19 +47,24 @@ class Outcome:
     shuffled_bytes: int
     """All that tasks wrote for later tasks, which is also the disk space that the run needed beside its output."""
 
+    def __str__(self) -> str:
+        return tally_of(self.records, self.duplicates, self.clusters)
+
 
 def apply_on(
     scheduler: "Client | str",
     stored: Stored,
-    data: Sequence[Files],
+    data: Sequence[Paths],
     output: StrPath,
     id_column: str | None = None,
+    threshold: float | None = None,
     partition_size: int | None = None,
     encoding: str | None = None,
     separator: str | None = None,
 ) -> Outcome:
     """Writes a Parquet file for each input file into the new folder `output`, which appears whole or not at all."""
     _check_model(stored)
+    stored = stored.model_copy(update={"threshold": Request(threshold=threshold).threshold or stored.threshold})
     if partition_size is not None and partition_size < 1:
         raise InputError(
             f"The partition size is a number of records, so it cannot be {partition_size}. Give 1 or more."

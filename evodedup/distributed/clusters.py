@@ -9,11 +9,10 @@ import pyarrow as pa
 from evodedup.distributed.job import Job
 from evodedup.distributed.shuffle import arrays, look_up, run_holding
 from evodedup.distributed.tasks import run_tasks
-from evodedup.evidence.context import Context, Statistics
 from evodedup.records.pairs import Pairs, unpack
 from evodedup.resolve.calibrate import sigmoid
-from evodedup.resolve.cluster import STEPS
-from evodedup.resolve.matcher import FLOOR, clusters_of, confidence
+from evodedup.resolve.cluster import STEPS, components
+from evodedup.resolve.graph import FLOOR, graph_of
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -49,14 +48,8 @@ def _pairs(job: Job, batch: int) -> Pairs:
 
 def _connect(job: Job, links: Pairs, step: int, batch: int) -> None:
     """Tells, of each record in `links`, the lowest record that they connect it with."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     keys = np.union1d(links.left, links.right)
-    links = links.among(keys)
-    graph = coo_array((np.ones(len(links), bool), (links.left, links.right)), shape=(len(keys), len(keys)))
-    group = connected_components(graph, directed=False)[1]
-    lowest = keys[np.unique(group, return_index=True)[1]][group]
+    lowest = keys[components(links.among(keys), len(keys))]
     job[f"groups {step}"].scatter(batch, pa.table({"key": keys, "value": lowest}), job.partitions)
 
 
@@ -108,9 +101,9 @@ def _cluster(job: Job, file_starts: np.ndarray, number: int) -> np.ndarray:
     table, stored = job["grouped"].receive(number), job.stored
     records, keys = job.as_records(table), table["key"].to_numpy()
     packed, probability = arrays(job["inside"].receive(number).sort_by("pair"), "pair", "probability")
-    context = Context(Statistics(records), unpack(packed).among(keys))
-    clusters = clusters_of(context, probability, stored.threshold, [role.unique for role in stored.sources])
-    sure, sizes = confidence(records, context.candidates, probability, clusters), np.bincount(clusters)[clusters]
+    graph = graph_of(records, unpack(packed).among(keys), probability)
+    clusters = graph.clusters(stored.threshold, [role.unique for role in stored.sources])
+    sure, sizes = graph.confidence(clusters), np.bincount(clusters)[clusters]
     ends, across = arrays(job["across"].receive(number), "key", "probability")
     best = np.zeros(len(keys))
     np.maximum.at(best, np.searchsorted(keys, ends), across)

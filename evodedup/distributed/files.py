@@ -11,7 +11,7 @@ from evodedup.records.read import read
 from evodedup.records.roles import MOST_SOURCES
 from evodedup.records.source import Source
 
-Files = StrPath | Sequence[StrPath]
+Paths = StrPath | Sequence[StrPath]
 """One source: a file, a folder, or a list of either."""
 
 
@@ -31,7 +31,7 @@ class File:
         return source
 
 
-def list_files(data: Sequence[Files], encoding: str | None, separator: str | None) -> list[File]:
+def list_files(data: Sequence[Paths], encoding: str | None, separator: str | None) -> list[File]:
     if not 1 <= len(data) <= MOST_SOURCES:
         raise InputError(f"Give from 1 to {MOST_SOURCES} sources, not {len(data)}. Put the files of one in a folder.")
     files: dict[str, File] = {}

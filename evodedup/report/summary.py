@@ -35,7 +35,11 @@ def verdict(stored: Stored) -> str:
 def tally(clusters: np.ndarray) -> str:
     sizes = np.bincount(clusters)
     repeated = sizes[sizes > 1]
-    return f"{len(clusters):,} records hold {(repeated - 1).sum():,} duplicates, in {len(repeated):,} clusters."
+    return tally_of(len(clusters), (repeated - 1).sum(), len(repeated))
+
+
+def tally_of(records: int, duplicates: int, clusters: int) -> str:
+    return f"{records:,} records hold {duplicates:,} duplicates, in {clusters:,} clusters."
 
 
 def listing(figures: Mapping[str, float]) -> str:

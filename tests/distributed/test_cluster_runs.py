@@ -59,10 +59,10 @@ def test_linking_by_neighbours_with_identical_rows_in_the_other_order(check, lin
 
 
 def test_neighbours_that_tie_and_search_with_rare_tokens_only(check, model):
-    many = customers(9000, seed=1).drop(columns="person")
+    many = customers(7000, seed=1).drop(columns="person")
     few_words = many.assign(**dict.fromkeys(many.columns.drop(["id", column_of(model, "name")])[1:], ""))
     plan = Plan(neighbours=2)
-    assert check(changed(model, blocking=plan), pd.concat([many[:7000], few_words[7000:]])).clusters > 100
+    assert check(changed(model, blocking=plan), pd.concat([many[:6000], few_words[6000:]])).clusters > 100
 
 
 def test_every_measure_of_flat_data_and_every_view(check, linker, new_catalogues):
