@@ -90,7 +90,8 @@ def explain_all(run: Run, asked: Pairs) -> list[Explanation]:
     pairs, tree, first = unpack(asked.packed()), run.stored.tree, run.records.first_like
     scored = Pairs(first[pairs.left], first[pairs.right])
     values = {
-        leaf: view(leaf, compare(leaf, run.context.statistics, scored), run.context, scored) for leaf in leaves(tree)
+        leaf: view(leaf, compare(leaf, run.judge.context.statistics, scored), run.judge.context, scored)
+        for leaf in leaves(tree)
     }
 
     def value_of(node: Node) -> np.ndarray:
@@ -99,9 +100,9 @@ def explain_all(run: Run, asked: Pairs) -> list[Explanation]:
     score, parts = value_of(tree), [_weighted(term) for term in terms(tree)]
     columns = [(_words(body), value_of(body), weight * value_of(body)) for weight, body in parts]
     constant = score - sum(adds for _, _, adds in columns)
-    calibration = run.stored.calibration.log_odds(score) + run.matcher.shift - score
+    calibration = run.stored.calibration.log_odds(score) + run.judge.shift - score
     inner = [leaf for leaf in values if leaf not in [body for _, body in parts]]
-    probability, found = run.matcher.probabilities(pairs), is_candidate(run.context, pairs)
+    probability, found = run.judge.probabilities(pairs), is_candidate(run.judge.context, pairs)
     names, cells = shown(run, np.concatenate([asked.left, asked.right]))
     return [
         Explanation(

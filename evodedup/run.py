@@ -22,7 +22,7 @@ from evodedup.records.table import Records, build_records
 from evodedup.resolve.carry import cluster_ids
 from evodedup.resolve.constraints import UNCONSTRAINED, Constraints, read_constraints
 from evodedup.resolve.graph import FLOOR, Graph, graph_of
-from evodedup.resolve.matcher import Matcher, calibrated, digest
+from evodedup.resolve.matcher import Matcher, calibrated, digest, shifted
 from evodedup.resolve.previous import Previous, read_previous, record_keys
 from evodedup.resolve.threshold import expected_threshold
 from evodedup.resolve.update import Update, updated
@@ -109,6 +109,15 @@ class Run:
         if sample and sample.formula != digest(stored.tree):
             log.info("The formula was edited, so its odds are corrected only for the size of the data.")
         return calibrated(stored.tree, stored.calibration, self.context)
+
+    @cached_property
+    def judge(self) -> Matcher:
+        """A matcher for any pair. An update's own knows only the candidates, and so the rivals, of what changed."""
+        if not self.update:
+            return self.matcher
+        statistics = self.context.statistics
+        context = Context(statistics, candidates(self.stored.blocking, statistics, self.within))
+        return shifted(self.stored.tree, self.stored.calibration, context, self.matcher.shift)
 
     @cached_property
     def probability(self) -> np.ndarray:

@@ -184,3 +184,12 @@ def test_a_constraint_that_comes_or_goes_is_noticed(files, by_phone, caplog):
     assert ruled["b"] != ruled["a"] == ruled["c"]
     assert free["b"] == free["a"] != free["c"]
     assert caplog.text.count("changes touch") == 2
+
+
+def test_a_reruns_report_explains_untouched_pairs_as_a_full_run_does(files, linker, new_catalogues):
+    rivalled = linker.with_formula("-4 + 16 * gram_cosine(title) - 9 * rival(word_cosine(title))")
+    rivalled.apply(new_catalogues, output="last.csv", report="full.html")
+    rivalled.apply(new_catalogues, previous="last.csv", report="rerun.html")
+    full, rerun = (Path(name).read_text("utf-8").partition("Least certain")[2] for name in ("full.html", "rerun.html"))
+    assert "their score makes them a match" in rerun
+    assert rerun == full

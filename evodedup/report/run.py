@@ -107,7 +107,7 @@ def _sizes(sizes: np.ndarray) -> str:
 def _precision_recall(run: Run, labels: Labels, figures: Mapping[str, float]) -> str:
     known = labels.known(run.context.candidates)
     known = known[searched(known, run.records.source, run.within)]
-    probability, match = run.matcher.probabilities(known), labels.is_match(known)
+    probability, match = run.judge.probabilities(known), labels.is_match(known)
     order = np.argsort(-probability, kind="stable")
     ends = np.flatnonzero(np.diff(probability[order], append=-1))  # a threshold cannot part equal probabilities
     right = match[order].cumsum()[ends]
@@ -137,7 +137,7 @@ def _mistakes(run: Run, labels: Labels) -> dict[str, list[Case]]:
 
     def worst(pairs: Pairs, sign: int) -> list[Case]:
         pairs = pairs[searched(pairs, run.records.source, run.within)][:MOST_WEIGHED]
-        pairs = pairs[np.argsort(sign * run.matcher.probabilities(pairs), kind="stable")[:MISTAKES]]
+        pairs = pairs[np.argsort(sign * run.judge.probabilities(pairs), kind="stable")[:MISTAKES]]
         return [
             Case(_title(each), _table(list(each.ids), each.records), [_waterfall(each)])
             for each in explain_all(run, pairs)
@@ -151,7 +151,7 @@ def _cluster(run: Run, cluster: int) -> Case:
     everyone = np.flatnonzero(run.clusters == cluster)
     members = everyone[np.argsort(run.confidence[everyone], kind="stable")[:MEMBERS]]
     pairs = union([within_groups(members, np.zeros(len(members)), MEMBERS)])
-    weakest = pairs[np.argsort(run.matcher.probabilities(pairs), kind="stable")[:PAIRS]]
+    weakest = pairs[np.argsort(run.judge.probabilities(pairs), kind="stable")[:PAIRS]]
     lowest = run.confidence[members[0]]
     title = f"Cluster {run.cluster_ids[cluster]}: {len(everyone):,} records, lowest confidence {lowest:.2f}"
     title += f" (the {MEMBERS} least certain are shown)" * (len(everyone) > MEMBERS)

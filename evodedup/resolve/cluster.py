@@ -66,7 +66,7 @@ def cluster(
         good = np.flatnonzero((average >= threshold * STEPS) & (exclusive[left] & exclusive[right] == 0))
         if len(never):
             never = Pairs(parent[never.left], parent[never.right])
-            good = good[~np.isin(edges.ends[good].packed(), never.packed())]
+            good = good[~is_among(edges.ends[good].packed(), never.packed())]
         if not len(good):
             return _roots(parent)
         merged = _mutual_best(edges.ends[good], average[good], fingerprint)
@@ -77,6 +77,12 @@ def cluster(
         is_open = np.zeros(len(parent), bool)
         is_open[left[good]] = is_open[right[good]] = True
         edges = edges[np.flatnonzero(is_open[left] & is_open[right])].between(parent)
+
+
+def is_among(packed: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """As `np.isin`, which takes seconds when either side has millions of pairs."""
+    ordered = np.append(np.sort(others, kind="stable"), np.iinfo(np.int64).max)
+    return ordered[np.searchsorted(ordered, packed)] == packed
 
 
 def adjacency(pairs: Pairs, count: int) -> "csr_array":

@@ -6,7 +6,7 @@ import numpy as np
 
 from evodedup.records.pairs import Pairs, pack, unpack
 from evodedup.records.table import Records
-from evodedup.resolve.cluster import cluster, first_of_each
+from evodedup.resolve.cluster import cluster, first_of_each, is_among
 from evodedup.resolve.constraints import UNCONSTRAINED, Constraints
 
 FLOOR = 0.05
@@ -63,7 +63,7 @@ def graph_of(
         return Graph(records, records.first_like, pairs, probability, constraints)
     first, packed, probability = _detached(records, pairs, probability, named)
     must = constraints.must.packed()
-    free = ~np.isin(packed, np.concatenate([must, constraints.never.packed()]))
+    free = ~is_among(packed, np.concatenate([must, constraints.never.packed()]))
     packed, probability = np.concatenate([packed[free], must]), np.concatenate([probability[free], np.ones(len(must))])
     return Graph(records, first, unpack(packed), probability, constraints)
 

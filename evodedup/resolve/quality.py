@@ -11,6 +11,7 @@ from evodedup.evidence.context import Context
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs
 from evodedup.records.schema import Strict
+from evodedup.resolve.cluster import is_among
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ def _sizes(group: np.ndarray) -> np.ndarray:
 def is_candidate(context: Context, pairs: Pairs) -> np.ndarray:
     first = context.records.first_like
     firsts = Pairs(first[pairs.left], first[pairs.right])
-    return np.isin(firsts.packed(), context.candidates.packed()) | (firsts.left == firsts.right)
+    return is_among(firsts.packed(), context.candidates.packed()) | (firsts.left == firsts.right)
 
 
 def blocking_recall(context: Context, matches: Pairs) -> float:

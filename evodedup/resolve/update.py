@@ -17,7 +17,7 @@ from evodedup.formula.nodes import leaves
 from evodedup.records.hashing import combine, mix, number
 from evodedup.records.pairs import Pairs, union
 from evodedup.records.table import Records
-from evodedup.resolve.cluster import NO_PAIRS, first_of_each
+from evodedup.resolve.cluster import NO_PAIRS, first_of_each, is_among
 from evodedup.resolve.constraints import Constraints
 from evodedup.resolve.graph import graph_of
 from evodedup.resolve.matcher import Matcher, shifted
@@ -80,7 +80,7 @@ def updated(
     reached[matched.left] = reached[matched.right] = True
     is_open = _whole(reached, earlier, records)
     further = search(is_open & ~fresh)
-    further = further[is_open[further.left] & is_open[further.right] & ~np.isin(further.packed(), near.packed())]
+    further = further[is_open[further.left] & is_open[further.right] & ~is_among(further.packed(), near.packed())]
     pairs = union([near.packed(), further.packed()])
     order = np.argsort(np.concatenate([near.packed(), further.packed()]))
     probability = np.concatenate([likely, matcher(further).floored()])[order]
