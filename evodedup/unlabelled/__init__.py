@@ -1,0 +1,1 @@
+"""Learning without labels: the data suggests its own entities, and those teach a formula."""

@@ -1,0 +1,63 @@
+"""A part of large data that is small enough to learn from. Random rows would hold next to no duplicates."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evodedup.evidence.bank import prose_columns
+from evodedup.evidence.context import Statistics
+from evodedup.evidence.tokens import rarity, words
+from evodedup.records.source import Source
+from evodedup.records.table import MISSING, Records
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+MOST_HOLDERS = 200  # a value or word that more records hold is slow to follow, and leads to strangers
+MOST_COMPANIONS = 25
+BEYOND_CHANCE = 1.0  # shared rarities that add up to this are expected of one other record at most
+
+
+def close_knit(records: Records, size: int) -> np.ndarray:
+    """About `size` records: some drawn by their content, each with those that share most with it."""
+    from scipy.sparse import csr_matrix  # the older class, which is all that sparse_dot_topn takes
+    from sparse_dot_topn import sp_matmul_topn
+
+    held = _rare_things(Statistics(records))
+    in_turn = records.fingerprint * np.bincount(records.source).astype(float)[records.source]  # sources give equally
+    drawn = np.argsort(in_turn, kind="stable")[:size]
+    turn = np.full(len(records), size)
+    turn[drawn] = np.arange(len(drawn))
+    for source in range(records.sources):
+        members = np.flatnonzero(records.source == source)
+        postings = csr_matrix(held[members].T)
+        found = sp_matmul_topn(csr_matrix(held[drawn].sign()), postings, MOST_COMPANIONS, threshold=BEYOND_CHANCE)
+        np.minimum.at(turn, members[found.indices], np.repeat(np.arange(len(drawn)), np.diff(found.indptr)))
+    return np.sort(np.argsort(turn, kind="stable")[:size])
+
+
+def _rare_things(statistics: Statistics) -> "csr_array":
+    """A row for each record, with the rarity of each value that it shares with a few others, or each word of prose."""
+    from scipy.sparse import diags_array, eye_array, hstack
+
+    records, prose, parts = statistics.records, prose_columns(statistics), []
+    for name, column in records.columns.items():
+        holds, counts = eye_array(len(column.values), format="csr"), column.counts.copy()
+        counts[MISSING] = 0
+        if name in prose or len(records.columns) < 3:  # so few values would have to agree, all of them
+            tokens = statistics.tokens((name,), words)
+            holds, counts = tokens.weights.sign(), tokens.counts
+        weights = diags_array(rarity(counts, len(records)) * ((counts > 1) & (counts <= MOST_HOLDERS)))
+        parts.append((holds @ weights).astype(np.float32)[column.codes])
+    return hstack(parts, format="csr")
+
+
+def only_rows(sources: Sequence[Source], rows: np.ndarray) -> list[Source]:
+    """`rows` count through all the sources."""
+    starts, rows = np.cumsum([0, *map(len, sources)]), np.sort(rows)
+    return [
+        replace(source, table=source.table.take(rows[(start <= rows) & (rows < end)] - start), locate=None, frame=None)
+        for source, start, end in zip(sources, starts, starts[1:], strict=False)
+    ]
