@@ -17,24 +17,26 @@ if TYPE_CHECKING:
 
 MOST_HOLDERS = 200  # a value or word that more records hold is slow to follow, and leads to strangers
 MOST_COMPANIONS = 25
+MOST_PARTNERS = 8  # in a source that is not searched for duplicates of its own
 BEYOND_CHANCE = 1.0  # shared rarities that add up to this are expected of one other record at most
 
 
-def close_knit(records: Records, size: int) -> np.ndarray:
-    """About `size` records: some drawn by their content, each with those that share most with it."""
+def close_knit(records: Records, within: Sequence[bool], size: int) -> np.ndarray:
+    """`size` records: some drawn by their content, each with those that share most with it."""
     from scipy.sparse import csr_matrix  # the older class, which is all that sparse_dot_topn takes
     from sparse_dot_topn import sp_matmul_topn
 
-    held = _rare_things(Statistics(records))
-    in_turn = records.fingerprint * np.bincount(records.source).astype(float)[records.source]  # sources give equally
-    drawn = np.argsort(in_turn, kind="stable")[:size]
-    turn = np.full(len(records), size)
+    held, smallest = _rare_things(Statistics(records)), np.bincount(records.source).argmin()
+    # Links are followed from one side, so that the records of that side all come with their partners.
+    seekers = np.flatnonzero((records.source == smallest) | any(within))
+    drawn = seekers[np.argsort(records.fingerprint[seekers], kind="stable")[:size]]
+    turn, queries = np.full(len(records), size), csr_matrix(held[drawn].sign())
     turn[drawn] = np.arange(len(drawn))
     for source in range(records.sources):
-        members = np.flatnonzero(records.source == source)
-        postings = csr_matrix(held[members].T)
-        found = sp_matmul_topn(csr_matrix(held[drawn].sign()), postings, MOST_COMPANIONS, threshold=BEYOND_CHANCE)
-        np.minimum.at(turn, members[found.indices], np.repeat(np.arange(len(drawn)), np.diff(found.indptr)))
+        if any(within) or source != smallest:
+            members, most = np.flatnonzero(records.source == source), MOST_COMPANIONS if any(within) else MOST_PARTNERS
+            found = sp_matmul_topn(queries, csr_matrix(held[members].T), most, threshold=BEYOND_CHANCE)
+            np.minimum.at(turn, members[found.indices], np.repeat(np.arange(len(drawn)), np.diff(found.indptr)))
     return np.sort(np.argsort(turn, kind="stable")[:size])
 
 
