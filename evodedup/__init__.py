@@ -8,6 +8,7 @@ from evodedup.errors import EvodedupError, FormulaError, InputError, ModelError,
 if TYPE_CHECKING:
     from evodedup.comparison.result import Comparison, compare
     from evodedup.model import Model, load, train
+    from evodedup.no_labels import dedupe
     from evodedup.tour import demo
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "ModelError",
     "OutputError",
     "compare",
+    "dedupe",
     "demo",
     "load",
     "train",
@@ -29,6 +31,7 @@ _HOMES = {
     "Model": "model",
     "load": "model",
     "train": "model",
+    "dedupe": "no_labels",
     "demo": "tour",
     "Comparison": "comparison.result",
     "compare": "comparison.result",

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 import numpy as np
@@ -32,10 +32,13 @@ from evodedup.records.schema import Field
 from evodedup.records.source import Source
 from evodedup.records.table import Records, build_records
 from evodedup.resolve.calibrate import Calibration, summarise
-from evodedup.resolve.link import choose_unique, choose_within, stated_unique
+from evodedup.resolve.link import choose_unique, choose_within, maybe_within, stated_unique
 from evodedup.resolve.matcher import calibrated, clusters_of, digest
 from evodedup.resolve.quality import Quality, blocking_recall, quality
 from evodedup.stored import Stored, Training
+from evodedup.unlabelled.guess import SLOPE, can_teach
+from evodedup.unlabelled.likeness import likeness
+from evodedup.unlabelled.teacher import are_few, consult
 
 log = logging.getLogger("evodedup")
 
@@ -85,10 +88,26 @@ class Study:
 
     def validate(self, fitted: Fitted, held_out: int) -> Quality:
         """How the whole pipeline does on the entities of the fold that `fitted` did not see."""
-        probability = self._probability(fitted)
-        unique = self._unique(probability, fitted.threshold, self._labels_outside(held_out))
-        clusters = clusters_of(self.context, probability, fitted.threshold, unique)
+        clusters = self._clusters(fitted, self._labels_outside(held_out))
         return quality(clusters, self.labels, self.context.records.source, self.within, self.folds == held_out)
+
+    def widened(self, fitted: Fitted, held_out: int | None = None) -> "Study":
+        """With each source that has some duplicates of its own searched for them, if that raises F1.
+
+        It does for customer lists. In a catalogue, a formula learned across the sources would join siblings.
+        """
+        study, labels, statistics = self, self._labels_outside(held_out), self.context.statistics
+        for number in maybe_within(labels, statistics.records, self.config):
+            within = [*study.within[:number], True, *study.within[number + 1 :]]
+            wider = replace(
+                study, within=within, context=Context(statistics, candidates(self.plan, statistics, within))
+            )
+            before, after = (
+                quality(option._clusters(fitted, labels), labels, statistics.records.source, within).f1
+                for option in (study, wider)
+            )
+            study = wider if after > before else study
+        return study
 
     def stored(self, fitted: Fitted, learner_name: str, held_out: Quality | None) -> Stored:
         is_linking = not all(self.within)
@@ -117,6 +136,11 @@ class Study:
     def _labels_outside(self, fold: int | None) -> Labels:
         return self.labels if fold is None else self.labels.only(self.folds != fold)
 
+    def _clusters(self, fitted: Fitted, labels: Labels) -> np.ndarray:
+        probability = self._probability(fitted)
+        unique = self._unique(probability, fitted.threshold, labels)
+        return clusters_of(self.context, probability, fitted.threshold, unique)
+
     def _probability(self, fitted: Fitted) -> np.ndarray:
         return calibrated(fitted.formula, fitted.calibration, self.context).floored()
 
@@ -136,32 +160,90 @@ def train(sources: Sequence[Source], entity: str | None, label_file: Source | No
     if is_unlabelled and config.learner not in NEED_NO_LABELS:
         raise InputError(
             f"The learner {config.learner} needs labels: an entity column (--entity) or a table of labels (--labels). "
-            f"These need none: {', '.join(NEED_NO_LABELS)}."
+            f"These need none: {', '.join(NEED_NO_LABELS)}. Without labels, `dedupe` does better."
         )
     with threadpool_limits(1, "blas"):  # how a sum is split among threads changes its last bits
-        study = prepare_unlabelled(sources, config) if is_unlabelled else prepare(sources, entity, label_file, config)
-        return trained(study, learn, config.learner)
+        if is_unlabelled:
+            return trained(prepare_unlabelled(sources, config), learn, config.learner)
+        fields, records, labels = _labelled_records(sources, entity, label_file, config)
+        if are_few(labels) and config.learner not in NEED_NO_LABELS:
+            found = consult(records, labels, config).corrected()
+            if can_teach(clusters := found.clusters()):
+                log.info("The labels are few, so they correct a guess from all the data, which teaches the formula.")
+                study = prepare_guessed(sources, config, fields, found.pool.context.statistics, clusters)
+                return _taught_by_guess(study, learn, labels.count())
+        where = (sources[0] if label_file is None else label_file).name
+        return trained(_study(sources, config, fields, Statistics(records), labels, where), learn, config.learner)
+
+
+def train_by_guessing(sources: Sequence[Source], config: Config) -> Stored:
+    """With no labels: the entities that the data itself suggests stand in for them."""
+    if config.learner in NEED_NO_LABELS:
+        return train(sources, None, None, config)
+    learn = learner(config.learner, config.settings)
+    with threadpool_limits(1, "blas"):
+        fields, records, labels = unlabelled_records(sources, config)
+        found = consult(records, labels, config).guess
+        statistics, clusters = found.pool.context.statistics, found.clusters()
+        if can_teach(clusters):
+            return _taught_by_guess(prepare_guessed(sources, config, fields, statistics, clusters), learn, 0)
+        log.info("There seem to be too few duplicates to learn from, so only records that are very alike are joined.")
+        study = _without_examples(sources, config, fields, statistics, list(found.pool.within))
+        fitted = Fitted(likeness(statistics), Calibration(boundary=found.level, slope=SLOPE), 0.5)
+        return study.stored(fitted, "likeness", None)
 
 
 def trained(study: Study, learn: Learner, name: str) -> Stored:
     """Learns twice: without one fold, for figures that the search did not fit, and then from all the labels."""
     seed, held_out = study.config.seed, None
     if can_hold_out(study.labels):
-        held_out = study.validate(study.fit(learn, seed, REPORTED_FOLD), REPORTED_FOLD)
-    return study.stored(study.fit(learn, seed), name, held_out)
+        fitted = study.fit(learn, seed, REPORTED_FOLD)
+        held_out = study.widened(fitted, REPORTED_FOLD).validate(fitted, REPORTED_FOLD)
+    fitted = study.fit(learn, seed)
+    return study.widened(fitted).stored(fitted, name, held_out)
+
+
+def _taught_by_guess(study: Study, learn: Learner, labelled_records: int) -> Stored:
+    """Agreement with a guess is no accuracy, so the model holds no figures."""
+    fitted = study.fit(learn, study.config.seed)
+    stored = study.widened(fitted).stored(fitted, study.config.learner, None)
+    training = stored.training.model_copy(update={"labelled_records": labelled_records})
+    return stored.model_copy(update={"training": training})
 
 
 def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> Study:
     fields, records, labels = _labelled_records(sources, entity, label_file, config)
-    _log_columns(fields)
-    within, statistics = choose_within(labels, records, config), Statistics(records)
-    matches = _searched_matches(labels, records, within, (sources[0] if label_file is None else label_file).name)
+    where = (sources[0] if label_file is None else label_file).name
+    return _study(sources, config, fields, Statistics(records), labels, where)
+
+
+def prepare_guessed(
+    sources: Sequence[Source], config: Config, fields: list[Field], statistics: Statistics, clusters: np.ndarray
+) -> Study:
+    """A study whose entities are `clusters`."""
+    labels = Labels(np.unique(clusters, return_inverse=True)[1].astype(np.int32))
+    return _study(sources, config, fields, statistics, labels, None)
+
+
+def _study(
+    sources: Sequence[Source],
+    config: Config,
+    fields: list[Field],
+    statistics: Statistics,
+    labels: Labels,
+    where: str | None,
+) -> Study:
+    """`where` names the file of the labels, or is None if they are guessed."""
+    records = statistics.records
+    within = choose_within(labels, records, config)
+    matches = _searched_matches(labels, records, within, where or sources[0].name)
     folds = labels.folds(FOLDS, np.random.default_rng(config.seed))
-    seen = labels.only(folds != REPORTED_FOLD) if can_hold_out(labels) else labels
+    seen = labels.only(folds != REPORTED_FOLD) if where and can_hold_out(labels) else labels
     plan = _plan(statistics, within, matches[seen.is_match(matches)], seen.count(), config.blocking)
     context = Context(statistics, candidates(plan, statistics, within))
-    recall = blocking_recall(context, matches)
-    log.info("They hold %.1f%% of the %s labelled matches.", 100 * recall, f"{len(matches):,}")
+    recall = blocking_recall(context, matches) if where else None
+    if recall is not None:
+        log.info("They hold %.1f%% of the %s labelled matches.", 100 * recall, f"{len(matches):,}")
     leaves = offer(statistics, records.sources > 1 if config.rivals is None else config.rivals)
     if config.evidence == "portable":
         leaves = [leaf for leaf in leaves if MEASURES[leaf.measure].is_portable]
@@ -175,11 +257,22 @@ def prepare_unlabelled(sources: Sequence[Source], config: Config) -> Study:
     """A study with no labels and no examples, whose candidates are each record's nearest neighbours."""
     if config.blocking.sorted_neighbourhood or config.blocking.neighbours == 0:
         raise InputError("Without labels, blocking can only use nearest neighbours. Leave out [blocking].")
+    fields, records, labels = unlabelled_records(sources, config)
+    return _without_examples(sources, config, fields, Statistics(records), choose_within(labels, records, config))
+
+
+def unlabelled_records(sources: Sequence[Source], config: Config) -> tuple[list[Field], Records, Labels]:
     _, fields = _ids_and_fields(sources, config, None)
     _log_columns(fields)
     records = build_records(sources, fields, range(len(sources)))
-    labels, statistics = Labels(np.full(len(records), UNLABELLED, np.int32)), Statistics(records)
-    within, plan = choose_within(labels, records, config), Plan(neighbours=config.blocking.neighbours or NEIGHBOURS)
+    return fields, records, Labels(np.full(len(records), UNLABELLED, np.int32))
+
+
+def _without_examples(
+    sources: Sequence[Source], config: Config, fields: list[Field], statistics: Statistics, within: list[bool]
+) -> Study:
+    labels = Labels(np.full(len(statistics.records), UNLABELLED, np.int32))
+    plan = Plan(neighbours=config.blocking.neighbours or NEIGHBOURS)
     context, none = Context(statistics, candidates(plan, statistics, within)), np.zeros(0)
     examples = Examples((), none, np.zeros((0, 0)), none.astype(bool), none, none, np.zeros((2, 0)))
     return Study(sources, config, fields, labels, within, labels.entity, plan, context, None, examples)
@@ -212,6 +305,7 @@ def _labelled_records(
         labels = as_labels(entity, label_file, ids, records)
         reasons = {name: reason for name, reason in giveaways(records, labels).items() if name not in config.columns}
         if not reasons:
+            _log_columns(fields)
             return fields, records, labels
         for name, reason in reasons.items():
             log.warning("Left out %s, which %s. To keep it, name it under [columns] in a configuration.", name, reason)

@@ -53,8 +53,7 @@ def guess(pool: Pool, unique: list[bool] | None) -> Guess:
 
 
 def can_teach(clusters: np.ndarray) -> bool:
-    sizes = np.bincount(clusters)
-    return (sizes > 1).sum() >= FEWEST_TO_TEACH
+    return bool((np.bincount(clusters) > 1).sum() >= FEWEST_TO_TEACH)
 
 
 def _level(pool: Pool) -> float:

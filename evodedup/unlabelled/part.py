@@ -9,8 +9,7 @@ import numpy as np
 from evodedup.evidence.bank import prose_columns
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.tokens import rarity, words
-from evodedup.records.source import Source
-from evodedup.records.table import MISSING, Records
+from evodedup.records.table import MISSING, Column, Records
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -26,6 +25,8 @@ def close_knit(records: Records, within: Sequence[bool], size: int) -> np.ndarra
     from scipy.sparse import csr_matrix  # the older class, which is all that sparse_dot_topn takes
     from sparse_dot_topn import sp_matmul_topn
 
+    if len(records) <= size:
+        return np.arange(len(records))
     held, smallest = _rare_things(Statistics(records)), np.bincount(records.source).argmin()
     # Links are followed from one side, so that the records of that side all come with their partners.
     seekers = np.flatnonzero((records.source == smallest) | any(within))
@@ -56,10 +57,17 @@ def _rare_things(statistics: Statistics) -> "csr_array":
     return hstack(parts, format="csr")
 
 
-def only_rows(sources: Sequence[Source], rows: np.ndarray) -> list[Source]:
-    """`rows` count through all the sources."""
-    starts, rows = np.cumsum([0, *map(len, sources)]), np.sort(rows)
-    return [
-        replace(source, table=source.table.take(rows[(start <= rows) & (rows < end)] - start), locate=None, frame=None)
-        for source, start, end in zip(sources, starts, starts[1:], strict=False)
-    ]
+def only(records: Records, members: np.ndarray) -> Records:
+    """The records at the sorted places `members`, as if there were no others. They keep their input rows."""
+    if len(members) == len(records):
+        return records
+    columns = {name: _only(column, members) for name, column in records.columns.items()}
+    return Records(
+        columns, records.source[members], records.sources, records.fingerprint[members], records.rows[members]
+    )
+
+
+def _only(column: Column, members: np.ndarray) -> Column:
+    kept, codes = np.unique(np.r_[MISSING, column.codes[members]], return_inverse=True)
+    values, hashes = column.values.take(kept), column.hashes[kept]
+    return replace(column, values=values, hashes=hashes, codes=codes[1:].astype(column.codes.dtype))

@@ -1,0 +1,42 @@
+"""The command that finds duplicates without labels."""
+
+import logging
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from evodedup.cli import options as o
+
+log = logging.getLogger("evodedup")
+
+
+def dedupe(
+    data: o.DataFiles,
+    output: o.Output = "-",
+    model: Annotated[str | None, Option(metavar="FILE", help="Also save the model, for `apply`.")] = None,
+    id: o.IdColumn = None,
+    learner: Annotated[str | None, Option(metavar="NAME", help="The method; gp by default.")] = None,
+    config: o.ConfigFile = None,
+    seed: o.Seed = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+) -> None:
+    """Cluster records with no labels: every row comes back with a cluster_id and a confidence."""
+    from evodedup.config import load_config
+    from evodedup.records.write import annotated, check_outputs, outputs, write_table
+    from evodedup.report.summary import tally, verdict
+    from evodedup.run import start
+    from evodedup.stored import save
+    from evodedup.training import train_by_guessing
+
+    check_outputs([output, model], [*data, config])
+    settings = load_config(config, id=id, learner=learner, seed=seed)
+    sources = o.read_all(data, encoding, separator)
+    run = start(train_by_guessing(sources, settings), sources)
+    with outputs(output, *[model] if model else []) as places:
+        write_table(annotated(run.sources, run.cluster_columns()), places[0])
+        if model:
+            save(run.stored, places[1])
+    print(verdict(run.stored), file=sys.stderr if "-" in (output, model) else sys.stdout)
+    log.info("%s", tally(run.clusters))
