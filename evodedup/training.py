@@ -35,6 +35,7 @@ from evodedup.resolve.calibrate import Calibration, summarise
 from evodedup.resolve.link import choose_unique, choose_within, maybe_within, stated_unique
 from evodedup.resolve.matcher import calibrated, clusters_of, digest
 from evodedup.resolve.quality import Quality, blocking_recall, quality
+from evodedup.resolve.scoring import score_pairs
 from evodedup.stored import Stored, Training
 from evodedup.unlabelled.guess import SLOPE, can_teach
 from evodedup.unlabelled.likeness import likeness
@@ -168,9 +169,9 @@ def train(sources: Sequence[Source], entity: str | None, label_file: Source | No
         fields, records, labels = _labelled_records(sources, entity, label_file, config)
         if are_few(labels) and config.learner not in NEED_NO_LABELS:
             found = consult(records, labels, config).corrected()
-            if can_teach(clusters := found.clusters()):
+            if can_teach(found.clusters()):
                 log.info("The labels are few, so they correct a guess from all the data, which teaches the formula.")
-                study = prepare_guessed(sources, config, fields, found.pool.context.statistics, clusters)
+                study = prepare_guessed(sources, config, fields, found.pool.context.statistics, found.labels(np.inf))
                 return _taught_by_guess(study, learn, labels.count())
         where = (sources[0] if label_file is None else label_file).name
         return trained(_study(sources, config, fields, Statistics(records), labels, where), learn, config.learner)
@@ -186,7 +187,7 @@ def train_by_guessing(sources: Sequence[Source], config: Config) -> Stored:
         found = consult(records, labels, config).guess
         statistics, clusters = found.pool.context.statistics, found.clusters()
         if can_teach(clusters):
-            return _taught_by_guess(prepare_guessed(sources, config, fields, statistics, clusters), learn, 0)
+            return _taught_by_guess(prepare_guessed(sources, config, fields, statistics, found.labels()), learn, 0)
         log.info("There seem to be too few duplicates to learn from, so only records that are very alike are joined.")
         study = _without_examples(sources, config, fields, statistics, list(found.pool.within))
         fitted = Fitted(likeness(statistics), Calibration(boundary=found.level, slope=SLOPE), 0.5)
@@ -205,7 +206,12 @@ def trained(study: Study, learn: Learner, name: str) -> Stored:
 
 def _taught_by_guess(study: Study, learn: Learner, labelled_records: int) -> Stored:
     """Agreement with a guess is no accuracy, so the model holds no figures."""
-    fitted = study.fit(learn, study.config.seed)
+    fitted, context = study.fit(learn, study.config.seed), study.context
+    if sample := fitted.calibration.sample:  # the examples lack the doubtful records, which the data will hold
+        log_odds = fitted.calibration.log_odds(score_pairs(fitted.formula, context, context.candidates))
+        match = study.labels.is_match(context.candidates)
+        sample = summarise(log_odds, match, np.ones(len(match)), len(context.records), sample.formula)
+        fitted = replace(fitted, calibration=fitted.calibration.model_copy(update={"sample": sample}))
     stored = study.widened(fitted).stored(fitted, study.config.learner, None)
     training = stored.training.model_copy(update={"labelled_records": labelled_records})
     return stored.model_copy(update={"training": training})
@@ -218,10 +224,9 @@ def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | 
 
 
 def prepare_guessed(
-    sources: Sequence[Source], config: Config, fields: list[Field], statistics: Statistics, clusters: np.ndarray
+    sources: Sequence[Source], config: Config, fields: list[Field], statistics: Statistics, labels: Labels
 ) -> Study:
     """A study whose entities are `clusters`."""
-    labels = Labels(np.unique(clusters, return_inverse=True)[1].astype(np.int32))
     return _study(sources, config, fields, statistics, labels, None)
 
 

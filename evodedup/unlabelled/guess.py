@@ -6,11 +6,12 @@ import numpy as np
 
 from evodedup.evidence.bank import prose_columns
 from evodedup.learners.newton import fit
+from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.resolve.calibrate import sigmoid
 from evodedup.unlabelled.pool import Pool
 
 SLOPE = 20  # log-odds for a unit of likeness: 0.1 above the level is a probability of 0.88
-LEVELS = np.arange(35, 81, 5) / 100
+LEVELS = np.arange(25, 81, 5) / 100
 """Of likeness. Below the first, pairs are strangers in any data; above the last, they are clear duplicates."""
 BAND = 0.1
 THINNING = 1.25  # look-alikes thin out faster than this from one band of likeness to the next
@@ -19,7 +20,8 @@ CLEAR_SHARE = 0.2  # of the records with duplicates, at least so many have a cle
 FEWEST_TO_TEACH = 15  # entities with duplicates
 DISTRUST = 10  # guessed pairs that are worth one label, so that the weights spread over many columns
 
-ROUNDS = 4
+DOUBT = -1.0  # log-odds
+ROUNDS = 2
 LIFT = 0.7  # log-odds; the matches that were missed were taught as non-matches
 MOST_MATCHES = 5_000
 EASY, EASY_KEPT = 0.35, 0.1  # of the non-matches below this cosine, a share will do
@@ -42,6 +44,18 @@ class Guess:
 
     def clusters(self) -> np.ndarray:
         return self.pool.clusters(sigmoid(self.odds), self.unique)
+
+    def labels(self, doubt: float = DOUBT) -> Labels:
+        """The clusters as entities. A record that nearly joined a larger one is left unlabelled, not called another."""
+        clusters, pairs = self.clusters(), self.pool.pairs
+        near, sizes = pairs[(self.odds > doubt) & ~self.pool.together(clusters)], np.bincount(clusters)[clusters]
+        is_kept = np.ones(len(clusters), bool)
+        if not any(self.unique):  # else the nearly joined are rivals, and the best of non-matches
+            is_kept[near.left[sizes[near.left] < sizes[near.right]]] = False
+            is_kept[near.right[sizes[near.right] < sizes[near.left]]] = False
+        entity = np.full(len(clusters), UNLABELLED, np.int32)
+        entity[is_kept] = np.unique(clusters[is_kept], return_inverse=True)[1]
+        return Labels(entity)
 
 
 def guess(pool: Pool, unique: list[bool] | None) -> Guess:

@@ -12,33 +12,47 @@ from evodedup.evidence.tokens import rarity, words
 from evodedup.records.table import MISSING, Column, Records
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+    from scipy.sparse import csr_array, csr_matrix
 
 MOST_HOLDERS = 200  # a value or word that more records hold is slow to follow, and leads to strangers
 MOST_COMPANIONS = 25
 MOST_PARTNERS = 8  # in a source that is not searched for duplicates of its own
+HOPS = 2  # the hardest duplicates share little with the drawn record, but much with its other duplicates
 BEYOND_CHANCE = 1.0  # shared rarities that add up to this are expected of one other record at most
 
 
 def close_knit(records: Records, within: Sequence[bool], size: int) -> np.ndarray:
     """`size` records: some drawn by their content, each with those that share most with it."""
-    from scipy.sparse import csr_matrix  # the older class, which is all that sparse_dot_topn takes
-    from sparse_dot_topn import sp_matmul_topn
-
     if len(records) <= size:
         return np.arange(len(records))
     held, smallest = _rare_things(Statistics(records)), np.bincount(records.source).argmin()
     # Links are followed from one side, so that the records of that side all come with their partners.
     seekers = np.flatnonzero((records.source == smallest) | any(within))
     drawn = seekers[np.argsort(records.fingerprint[seekers], kind="stable")[:size]]
-    turn, queries = np.full(len(records), size), csr_matrix(held[drawn].sign())
+    turn = np.full(len(records), size)
     turn[drawn] = np.arange(len(drawn))
-    for source in range(records.sources):
-        if any(within) or source != smallest:
-            members, most = np.flatnonzero(records.source == source), MOST_COMPANIONS if any(within) else MOST_PARTNERS
-            found = sp_matmul_topn(queries, csr_matrix(held[members].T), most, threshold=BEYOND_CHANCE)
-            np.minimum.at(turn, members[found.indices], np.repeat(np.arange(len(drawn)), np.diff(found.indptr)))
+    sought = [np.flatnonzero(records.source == n) for n in range(records.sources) if any(within) or n != smallest]
+    postings = [_postings(held, members) for members in sought]
+    for _ in range(HOPS if any(within) else 1):
+        first = np.argsort(turn, kind="stable")[: min(size, (turn < size).sum())]
+        queries, turns = held[first].sign(), turn[first]
+        for members, index in zip(sought, postings, strict=True):
+            asker, found = _companions(queries, index, MOST_COMPANIONS if any(within) else MOST_PARTNERS)
+            np.minimum.at(turn, members[found], turns[asker])
     return np.sort(np.argsort(turn, kind="stable")[:size])
+
+
+def _postings(held: "csr_array", members: np.ndarray) -> "csr_matrix":
+    from scipy.sparse import csr_matrix  # the older class, which is all that sparse_dot_topn takes
+
+    return csr_matrix(held[members].T)
+
+
+def _companions(queries: "csr_array", postings: "csr_matrix", most: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each pair that is found, its query and its place in the postings."""
+    from sparse_dot_topn import sp_matmul_topn
+
+    return sp_matmul_topn(type(postings)(queries), postings, most, threshold=BEYOND_CHANCE).nonzero()
 
 
 def _rare_things(statistics: Statistics) -> "csr_array":
