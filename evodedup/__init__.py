@@ -8,7 +8,7 @@ from evodedup.errors import EvodedupError, FormulaError, InputError, ModelError,
 if TYPE_CHECKING:
     from evodedup.comparison.result import Comparison, compare
     from evodedup.model import Model, load, train
-    from evodedup.no_labels import dedupe
+    from evodedup.no_labels import dedupe, label
     from evodedup.tour import demo
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "compare",
     "dedupe",
     "demo",
+    "label",
     "load",
     "train",
 ]
@@ -32,6 +33,7 @@ _HOMES = {
     "load": "model",
     "train": "model",
     "dedupe": "no_labels",
+    "label": "no_labels",
     "demo": "tour",
     "Comparison": "comparison.result",
     "compare": "comparison.result",

@@ -37,7 +37,7 @@ from evodedup.resolve.matcher import calibrated, clusters_of, digest
 from evodedup.resolve.quality import Quality, blocking_recall, quality
 from evodedup.resolve.scoring import score_pairs
 from evodedup.stored import Stored, Training
-from evodedup.unlabelled.guess import SLOPE, can_teach
+from evodedup.unlabelled.guess import SLOPE
 from evodedup.unlabelled.likeness import likeness
 from evodedup.unlabelled.teacher import are_few, consult
 
@@ -167,12 +167,9 @@ def train(sources: Sequence[Source], entity: str | None, label_file: Source | No
         if is_unlabelled:
             return trained(prepare_unlabelled(sources, config), learn, config.learner)
         fields, records, labels = _labelled_records(sources, entity, label_file, config)
-        if are_few(labels) and config.learner not in NEED_NO_LABELS:
-            found = consult(records, labels, config).corrected()
-            if can_teach(found.clusters()):
-                log.info("The labels are few, so they correct a guess from all the data, which teaches the formula.")
-                study = prepare_guessed(sources, config, fields, found.pool.context.statistics, found.labels(np.inf))
-                return _taught_by_guess(study, learn, labels.count())
+        leans = are_few(labels) and config.learner not in NEED_NO_LABELS
+        if leans and (stored := _guessed(sources, config, fields, records, labels, learn)):
+            return stored
         where = (sources[0] if label_file is None else label_file).name
         return trained(_study(sources, config, fields, Statistics(records), labels, where), learn, config.learner)
 
@@ -183,15 +180,48 @@ def train_by_guessing(sources: Sequence[Source], config: Config) -> Stored:
         return train(sources, None, None, config)
     learn = learner(config.learner, config.settings)
     with threadpool_limits(1, "blas"):
-        fields, records, labels = unlabelled_records(sources, config)
-        found = consult(records, labels, config).guess
-        statistics, clusters = found.pool.context.statistics, found.clusters()
-        if can_teach(clusters):
-            return _taught_by_guess(prepare_guessed(sources, config, fields, statistics, found.labels()), learn, 0)
-        log.info("There seem to be too few duplicates to learn from, so only records that are very alike are joined.")
-        study = _without_examples(sources, config, fields, statistics, list(found.pool.within))
-        fitted = Fitted(likeness(statistics), Calibration(boundary=found.level, slope=SLOPE), 0.5)
-        return study.stored(fitted, "likeness", None)
+        stored = _guessed(sources, config, *unlabelled_records(sources, config), learn)
+    assert stored is not None  # only labels can reject a guess
+    return stored
+
+
+def _guessed(
+    sources: Sequence[Source], config: Config, fields: list[Field], records: Records, labels: Labels, learn: Learner
+) -> Stored | None:
+    """A model taught by a guess that the labels correct. None if the labels do better alone.
+
+    Agreement with a guess is no accuracy, so the model holds no figures.
+    """
+    teacher, name = consult(records, labels, config), config.learner
+    statistics = teacher.guess.pool.context.statistics
+    if (entities := teacher.entities()) is not None:
+        if labels.count():
+            log.info("The labels are few, so they correct a guess from all the data, which then teaches the formula.")
+        study = prepare_guessed(sources, config, fields, statistics, entities)
+        fitted = _counted_on_all(study.fit(learn, config.seed), study)
+        study = study.widened(fitted)
+    elif not can_hold_out(labels) and (level := teacher.level()) is not None:
+        log.info("There seem to be too few duplicates to learn from, so records that are very alike are joined.")
+        study, name = (
+            _without_examples(sources, config, fields, statistics, list(teacher.guess.pool.within)),
+            "likeness",
+        )
+        fitted = Fitted(likeness(statistics), Calibration(boundary=level, slope=SLOPE), 0.5)
+    else:
+        return None
+    stored = study.stored(fitted, name, None)
+    training = stored.training.model_copy(update={"labelled_records": labels.count()})
+    return stored.model_copy(update={"training": training})
+
+
+def _counted_on_all(fitted: Fitted, study: Study) -> Fitted:
+    """Calibrated on all the candidates. The examples lack the doubtful records, which the data does hold."""
+    if (sample := fitted.calibration.sample) is None:
+        return fitted
+    context, match = study.context, study.labels.is_match(study.context.candidates)
+    log_odds = fitted.calibration.log_odds(score_pairs(fitted.formula, context, context.candidates))
+    sample = summarise(log_odds, match, np.ones(len(match)), len(context.records), sample.formula)
+    return replace(fitted, calibration=fitted.calibration.model_copy(update={"sample": sample}))
 
 
 def trained(study: Study, learn: Learner, name: str) -> Stored:
@@ -204,19 +234,6 @@ def trained(study: Study, learn: Learner, name: str) -> Stored:
     return study.widened(fitted).stored(fitted, name, held_out)
 
 
-def _taught_by_guess(study: Study, learn: Learner, labelled_records: int) -> Stored:
-    """Agreement with a guess is no accuracy, so the model holds no figures."""
-    fitted, context = study.fit(learn, study.config.seed), study.context
-    if sample := fitted.calibration.sample:  # the examples lack the doubtful records, which the data will hold
-        log_odds = fitted.calibration.log_odds(score_pairs(fitted.formula, context, context.candidates))
-        match = study.labels.is_match(context.candidates)
-        sample = summarise(log_odds, match, np.ones(len(match)), len(context.records), sample.formula)
-        fitted = replace(fitted, calibration=fitted.calibration.model_copy(update={"sample": sample}))
-    stored = study.widened(fitted).stored(fitted, study.config.learner, None)
-    training = stored.training.model_copy(update={"labelled_records": labelled_records})
-    return stored.model_copy(update={"training": training})
-
-
 def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> Study:
     fields, records, labels = _labelled_records(sources, entity, label_file, config)
     where = (sources[0] if label_file is None else label_file).name
@@ -226,7 +243,7 @@ def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | 
 def prepare_guessed(
     sources: Sequence[Source], config: Config, fields: list[Field], statistics: Statistics, labels: Labels
 ) -> Study:
-    """A study whose entities are `clusters`."""
+    """A study whose entities are guessed."""
     return _study(sources, config, fields, statistics, labels, None)
 
 

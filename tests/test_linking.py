@@ -76,3 +76,17 @@ def test_files_of_one_name_in_two_folders_are_two_sources(linker, catalogues, tm
     pairs = linker.pairs(paths)
     assert (set(pairs["left_source"]), set(pairs["right_source"])) == ({str(paths[0])}, {str(paths[1])})
     pd.testing.assert_frame_equal(linker.score(paths, candidates=pairs), pairs)
+
+
+def test_a_list_with_some_duplicates_of_its_own_is_searched_for_them(sample, brief):
+    in_first = ~sample["person"].duplicated() | sample["person"].isin(sample["person"].unique()[::8])
+    model = evodedup.train(sample[in_first], sample[~in_first], entity="person", config=brief)
+    assert model.stored.sources[0].within
+
+
+def test_a_catalogue_whose_siblings_look_like_its_own_duplicates_is_not(catalogues, brief):
+    shop, market = catalogues
+    alone = shop[~shop["product"].isin(market["product"])]
+    siblings = alone[6:].assign(product=alone["product"] + " sibling")
+    shop = pd.concat([shop, alone[:6], siblings]).drop(columns="id")
+    assert not evodedup.train(shop, market, entity="product", config=brief).stored.sources[0].within

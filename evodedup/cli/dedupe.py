@@ -21,6 +21,7 @@ def dedupe(
     seed: o.Seed = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
+    record: o.Record = None,
 ) -> None:
     """Cluster records with no labels: every row comes back with a cluster_id and a confidence."""
     from evodedup.config import load_config
@@ -32,7 +33,7 @@ def dedupe(
 
     check_outputs([output, model], [*data, config])
     settings = load_config(config, id=id, learner=learner, seed=seed)
-    sources = o.read_all(data, encoding, separator)
+    sources = o.read_all(data, encoding, separator, record)
     run = start(train_by_guessing(sources, settings), sources)
     with outputs(output, *[model] if model else []) as places:
         write_table(annotated(run.sources, run.cluster_columns()), places[0])

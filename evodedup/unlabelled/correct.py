@@ -4,7 +4,7 @@ The guess is the prior of a logistic regression on the answers. That models the 
 common matches are among the answers, so it does not matter that the pairs were chosen for being doubtful.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -25,14 +25,6 @@ SETTLED = 12.0  # log-odds; an answered pair is beyond doubt
 
 
 @dataclass(frozen=True)
-class Correction:
-    odds: np.ndarray
-    """For each pair of the pool."""
-    spread: np.ndarray
-    """A square root of the covariance of the correction's weights."""
-
-
-@dataclass(frozen=True)
 class Corrector:
     guess: Guess
 
@@ -45,12 +37,12 @@ class Corrector:
             rows.append(LEAD * pool.leads(guess.odds, NO_RIVAL).clip(-CLEAR_LEAD, CLEAR_LEAD))
         design = np.vstack([EVIDENCE * pool.design, *rows], dtype=np.float32)
         doubt = sigmoid(-abs(guess.odds)).astype(np.float32)
-        design -= (design @ doubt / doubt.sum())[:, None]
+        design -= (design @ doubt / max(doubt.sum(), 1))[:, None]
         design[0] = BIAS
         return design
 
-    def fit(self, asked: np.ndarray, match: np.ndarray) -> Correction:
-        """`asked` are places in the pool."""
+    def odds(self, asked: np.ndarray, match: np.ndarray) -> np.ndarray:
+        """For each pair of the pool, given the answers at the places `asked`."""
         from scipy.optimize import minimize
 
         design, prior = self.design[:, asked].astype(float), self.guess.odds[asked]
@@ -61,14 +53,5 @@ class Corrector:
 
         weights = minimize(loss, np.zeros(len(design)), jac=True, method="L-BFGS-B").x
         odds = self.guess.odds + weights.astype(np.float32) @ self.design
-        p = sigmoid(odds[asked])
-        precision = (design * p * (1 - p)) @ design.T + np.eye(len(design))
         odds[asked] = np.where(match, SETTLED, -SETTLED)
-        return Correction(odds, np.linalg.inv(np.linalg.cholesky(precision)).astype(np.float32))
-
-    def corrected(self, asked: np.ndarray, match: np.ndarray) -> Guess:
-        return replace(self.guess, odds=self.fit(asked, match).odds)
-
-    def variance(self, correction: Correction, places: np.ndarray) -> np.ndarray:
-        """Of the log-odds of some pairs: high where the answers so far say nothing about such a pair."""
-        return ((correction.spread @ self.design[:, places]) ** 2).sum(axis=0)
+        return odds

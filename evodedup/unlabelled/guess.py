@@ -20,7 +20,6 @@ CLEAR_SHARE = 0.2  # of the records with duplicates, at least so many have a cle
 FEWEST_TO_TEACH = 15  # entities with duplicates
 DISTRUST = 10  # guessed pairs that are worth one label, so that the weights spread over many columns
 
-DOUBT = -1.0  # log-odds
 ROUNDS = 2
 LIFT = 0.7  # log-odds; the matches that were missed were taught as non-matches
 MOST_MATCHES = 5_000
@@ -45,7 +44,7 @@ class Guess:
     def clusters(self) -> np.ndarray:
         return self.pool.clusters(sigmoid(self.odds), self.unique)
 
-    def labels(self, doubt: float = DOUBT) -> Labels:
+    def labels(self, doubt: float) -> Labels:
         """The clusters as entities. A record that nearly joined a larger one is left unlabelled, not called another."""
         clusters, pairs = self.clusters(), self.pool.pairs
         near, sizes = pairs[(self.odds > doubt) & ~self.pool.together(clusters)], np.bincount(clusters)[clusters]

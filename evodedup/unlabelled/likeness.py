@@ -25,7 +25,7 @@ SPARSENESS = 0.6  # of likeness; two rows that hold only the same first name are
 
 def likeness(statistics: Statistics) -> Node:
     """At most 1, which is for equal records."""
-    columns = statistics.records.columns
+    columns = {name: column for name, column in statistics.records.columns.items() if not column.is_group}
     telling = {name: _mean_rarity(column) for name, column in columns.items()}
     held = {name: telling[name] * float((column.codes != MISSING).mean()) for name, column in columns.items()}
     total = max(sum(held.values()), np.finfo(float).tiny)

@@ -61,6 +61,8 @@ def _rare_things(statistics: Statistics) -> "csr_array":
 
     records, prose, parts = statistics.records, prose_columns(statistics), []
     for name, column in records.columns.items():
+        if column.is_group:  # its parts are columns too
+            continue
         holds, counts = eye_array(len(column.values), format="csr"), column.counts.copy()
         counts[MISSING] = 0
         if name in prose or len(records.columns) < 3:  # so few values would have to agree, all of them
@@ -84,4 +86,4 @@ def only(records: Records, members: np.ndarray) -> Records:
 def _only(column: Column, members: np.ndarray) -> Column:
     kept, codes = np.unique(np.r_[MISSING, column.codes[members]], return_inverse=True)
     values, hashes = column.values.take(kept), column.hashes[kept]
-    return replace(column, values=values, hashes=hashes, codes=codes[1:].astype(column.codes.dtype))
+    return replace(column.of(members), values=values, hashes=hashes, codes=codes[1:].astype(column.codes.dtype))

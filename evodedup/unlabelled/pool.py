@@ -10,7 +10,8 @@ from evodedup.evidence.bank import offer, tabulate
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import RIVAL_VIEWS, direction
 from evodedup.formula.nodes import Leaf
-from evodedup.records.pairs import Pairs, union
+from evodedup.records.pairs import Pairs, pack, union
+from evodedup.records.table import Records
 from evodedup.resolve.matcher import FLOOR, clusters_of
 from evodedup.resolve.scoring import score_pairs
 from evodedup.unlabelled.likeness import likeness
@@ -18,6 +19,7 @@ from evodedup.unlabelled.likeness import likeness
 NEIGHBOURS = 20  # enough to hold a large entity together
 PARTNERS = 5  # enough for a record's partner in another source, and its rivals
 REDUNDANT = ("jaro", "same")  # beside edits and rare, they would only cost time
+ABSENT = -1
 RARELY_HELD = 0.002  # of the pairs
 
 
@@ -45,6 +47,12 @@ class Pool:
     def together(self, clusters: np.ndarray) -> np.ndarray:
         return clusters[self.pairs.left] == clusters[self.pairs.right]
 
+    def places(self, pairs: Pairs) -> np.ndarray:
+        """Where each pair stands in the pool, or ABSENT. Identical rows are stood for by their first."""
+        held, wanted = np.r_[self.pairs.packed(), ABSENT], _standing_for(pairs, self.context.records)
+        places = np.searchsorted(held[:-1], wanted)
+        return np.where(held[places] == wanted, places, ABSENT)
+
     def leads(self, scores: np.ndarray, lowest: float) -> np.ndarray:
         """How far each pair is ahead of the best other pair that either of its records has with the same source."""
         source, sources, rivals = self.context.records.source, self.context.records.sources, []
@@ -58,10 +66,16 @@ class Pool:
         return scores - np.maximum(*rivals)
 
 
+def _standing_for(pairs: Pairs, records: Records) -> np.ndarray:
+    """Packed. As in blocking, identical rows take part once, and are paired only with the next copy."""
+    left, right = records.first_like[pairs.left], records.first_like[pairs.right]
+    return pack(left, right + ((left == right) & (pairs.left != pairs.right)))
+
+
 def gather(statistics: Statistics, within: Sequence[bool], also: Pairs) -> Pool:
     """Each record's nearest neighbours, and the pairs of `also`."""
     nearest = candidates(Plan(neighbours=NEIGHBOURS if any(within) else PARTNERS), statistics, within)
-    context = Context(statistics, union([nearest.packed(), also.packed()]))
+    context = Context(statistics, union([nearest.packed(), _standing_for(also, statistics.records)]))
     # Likeness makes the first guess, so evidence about whole records or rivals would only repeat that guess.
     leaves = [
         leaf

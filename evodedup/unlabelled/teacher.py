@@ -1,6 +1,6 @@
 """From records and a few labels, or none, to the guess that teaches a formula."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,16 +8,20 @@ from evodedup.blocking.plan import searched
 from evodedup.config import Config
 from evodedup.evidence.bank import prose_columns
 from evodedup.evidence.context import Statistics
+from evodedup.learners.newton import log_loss
 from evodedup.records.labels import UNLABELLED, Labels
-from evodedup.records.pairs import Pairs, pack, union
+from evodedup.records.pairs import Pairs, union
 from evodedup.records.table import Records
 from evodedup.resolve.link import choose_within, stated_unique
 from evodedup.unlabelled.correct import Corrector
-from evodedup.unlabelled.guess import Guess, guess
+from evodedup.unlabelled.guess import SLOPE, Guess, can_teach, guess
 from evodedup.unlabelled.part import close_knit, only
 from evodedup.unlabelled.pool import gather
 
 MOST_RECORDS = 8_000  # of larger data, a part is enough to learn from
+DOUBT = -1.0  # log-odds above which a non-match may well be a match that the guess missed
+LEVEL_DOUBT = 0.15  # how far the guessed level may be off
+MOST_MISJUDGED = 0.25  # of the labelled pairs, which are often the hardest
 FEW_PAIRS = 1_000
 FEW_RECORDS, FEW_SHARE = 100, 0.2  # labelled by entity, and as a share of the data
 
@@ -32,15 +36,27 @@ class Teacher:
     """The places in the guess's pool of the labelled pairs."""
     match: np.ndarray
 
-    def corrected(self) -> Guess:
-        return Corrector(self.guess).corrected(self.asked, self.match)
+    def entities(self) -> Labels | None:
+        """What a formula is to learn from, or None if the duplicates are too few for that."""
+        if len(self.asked):  # the answers have put the boundary where it belongs, so nothing near it is left out
+            found = replace(self.guess, odds=Corrector(self.guess).odds(self.asked, self.match))
+            return found.labels(np.inf) if can_teach(found.clusters()) else None
+        return self.guess.labels(DOUBT) if can_teach(self.guess.clusters()) else None
+
+    def level(self) -> float | None:
+        """The likeness at which to cut, moved by the labels. None if they show that likeness is the wrong measure."""
+        alike, levels = self.guess.pool.likeness[self.asked], np.arange(1, 100)[:, None] / 100
+        surprise = ((levels[:, 0] - self.guess.level) / LEVEL_DOUBT) ** 2 / 2
+        level = float(levels[np.argmin(log_loss(SLOPE * (alike - levels), self.match).sum(axis=1) + surprise), 0])
+        return level if ((alike >= level) != self.match).sum() <= MOST_MISJUDGED * len(alike) else None
 
 
 def are_few(labels: Labels) -> bool:
-    """Whether the labels do more by correcting a guess than as a sample of their own."""
+    """Whether the labels do more by correcting a guess than as a sample of their own. One-sided labels do neither."""
     if labels.pairs is not None:
-        return 0 < len(labels.pairs) <= FEW_PAIRS
-    return 0 < labels.count() <= min(FEW_RECORDS, FEW_SHARE * len(labels.entity))
+        return len(labels.pairs) <= FEW_PAIRS and 0 < labels.is_match(labels.pairs).sum() < len(labels.pairs)
+    is_small = labels.count() <= min(FEW_RECORDS, FEW_SHARE * len(labels.entity))
+    return is_small and 1 < labels.entity.max() + 1 < labels.count()
 
 
 def consult(records: Records, labels: Labels, config: Config) -> Teacher:
@@ -50,18 +66,11 @@ def consult(records: Records, labels: Labels, config: Config) -> Teacher:
     given = entities.matches()
     if labels.pairs is not None:
         given = Pairs(*(np.searchsorted(members, end) for end in (labels.pairs.left, labels.pairs.right)))
-    # Identical rows take part once, and are paired only with the next copy.
-    left, right = part.first_like[given.left], part.first_like[given.right]
-    packed, kept = (
-        pack(left, right + (left == right)),
-        searched(given, part.source, within) & (given.left != given.right),
-    )
-    pool = gather(Statistics(part), within, union([packed[kept]]))
-    asked, match = np.searchsorted(pool.pairs.packed(), packed[kept]), entities.is_match(given)[kept]
+    given = given[searched(given, part.source, within)]
+    pool = gather(Statistics(part), within, given)
     if labels.pairs is None:
-        others = entities.known(pool.pairs)
-        others = np.searchsorted(pool.pairs.packed(), others[~entities.is_match(others)].packed())
-        asked, match = np.r_[asked, others], np.r_[match, np.zeros(len(others), bool)]
+        given = union([given.packed(), entities.known(pool.pairs).packed()])
+    asked, match = pool.places(given), entities.is_match(given)
     return Teacher(guess(pool, stated_unique(config, records.sources)), members, asked, match)
 
 

@@ -1,0 +1,1 @@
+"""Active labelling: asking about the pairs whose answers teach most."""
