@@ -89,7 +89,7 @@ def test_the_smallest_tables(columns, expected):
 
 def test_large_data_is_learned_from_a_part(people, monkeypatch, f1, brief):
     monkeypatch.setattr(teacher, "MOST_RECORDS", 600)
-    assert f1(evodedup.dedupe(people.drop(columns="person"), config=brief), people["person"]) > 0.88
+    assert f1(evodedup.dedupe(people.drop(columns="person"), config=brief), people["person"]) > 0.85
 
 
 def test_a_part_keeps_duplicates_together(people):

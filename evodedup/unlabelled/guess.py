@@ -13,8 +13,8 @@ from evodedup.unlabelled.pool import Pool
 SLOPE = 20  # log-odds for a unit of likeness: 0.1 above the level is a probability of 0.88
 LEVELS = np.arange(25, 81, 5) / 100
 """Of likeness. Below the first, pairs are strangers in any data; above the last, they are clear duplicates."""
-BAND = 0.1
-THINNING = 1.25  # look-alikes thin out faster than this from one band of likeness to the next
+WARY_LEVEL = 0.5  # the lowest where the records are too few to show a valley
+BAND = 0.05  # on each side of a level
 LUCK = 3  # records
 CLEAR_SHARE = 0.2  # of the records with duplicates, at least so many have a clear one
 FEWEST_TO_TEACH = 15  # entities with duplicates
@@ -70,13 +70,14 @@ def can_teach(clusters: np.ndarray) -> bool:
 
 
 def _level(pool: Pool) -> float:
-    """Chance gives ever fewer records a partner as the likeness rises. Duplicates begin where that stops."""
+    """Records whose best partner is a look-alike thin out as likeness rises. Duplicates begin in that valley."""
     best = np.zeros(len(pool.context.records))
     for end in (pool.pairs.left, pool.pairs.right):
         np.maximum.at(best, end, pool.likeness)
-    above, next_above, far_above = ((best[:, None] > LEVELS + n * BAND).sum(axis=0) for n in range(3))
-    is_flat = above - next_above <= THINNING * (next_above - far_above) + LUCK
-    fits = is_flat & (above[-1] >= CLEAR_SHARE * above) & (above[-1] > 0)
+    near, above = (abs(best[:, None] - LEVELS) < BAND).sum(axis=0), (best[:, None] > LEVELS).sum(axis=0)
+    in_valley = near <= near.min() + np.sqrt(near.min()) + LUCK
+    fits = in_valley & (above[-1] >= CLEAR_SHARE * above) & (above[-1] > 0)
+    fits &= (above >= 2 * FEWEST_TO_TEACH) | (LEVELS >= WARY_LEVEL)
     return float(LEVELS[fits.argmax() if fits.any() else -1])
 
 
