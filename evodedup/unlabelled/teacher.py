@@ -23,6 +23,7 @@ DOUBT = -1.0  # log-odds above which a non-match may well be a match that the gu
 LEVEL_DOUBT = 0.15  # how far the guessed level may be off
 MOST_MISJUDGED = 0.25  # of the labelled pairs, which are often the hardest
 FEW_PAIRS = 1_000
+ONE_SIDED = 10  # pairs; a good guess may draw the same answer every time, but fewer such are likely a mistake
 FEW_RECORDS, FEW_SHARE = 100, 0.2  # labelled by entity, and as a share of the data
 
 
@@ -52,9 +53,10 @@ class Teacher:
 
 
 def are_few(labels: Labels) -> bool:
-    """Whether the labels do more by correcting a guess than as a sample of their own. One-sided labels do neither."""
+    """Whether the labels do more by correcting a guess than as a sample of their own."""
     if labels.pairs is not None:
-        return len(labels.pairs) <= FEW_PAIRS and 0 < labels.is_match(labels.pairs).sum() < len(labels.pairs)
+        has_both = 0 < labels.is_match(labels.pairs).sum() < len(labels.pairs)
+        return len(labels.pairs) <= FEW_PAIRS and (has_both or len(labels.pairs) >= ONE_SIDED)
     is_small = labels.count() <= min(FEW_RECORDS, FEW_SHARE * len(labels.entity))
     return is_small and 1 < labels.entity.max() + 1 < labels.count()
 
