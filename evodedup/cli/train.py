@@ -16,7 +16,8 @@ def train(
     labels: o.LabelFile = None,
     id: o.IdColumn = None,
     learner: Annotated[
-        str | None, Option(metavar="NAME", help="The method, or best; gp by default. udd and tfidf need no labels.")
+        str | None,
+        Option(metavar="NAME", help="The method, or best; gp by default. A few, such as udd, need no labels."),
     ] = None,
     config: o.ConfigFile = None,
     seed: o.Seed = None,

@@ -56,7 +56,7 @@ def _suits(name: str, subject: tuple[str, ...], statistics: Statistics, has_whol
     if name in children.MEASURES:
         return bool(subject) and has_several(subject[0], statistics)
     if statistics.records.column(subject).is_group:  # its parts are offered under their own names
-        return name == "same"
+        return False
     if MEASURES[name].reads_whole and not has_whole:
         return False
     if kinds == ("text",):

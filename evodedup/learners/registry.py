@@ -23,9 +23,11 @@ LEARNERS = {
     "tree": "evodedup.learners.tree",
     "udd": "evodedup.learners.udd",
     "tfidf": "evodedup.learners.tfidf",
+    "xmldup": "evodedup.learners.xmldup",
+    "dogmatix": "evodedup.learners.dogmatix",
 }
-NEED_NO_LABELS = ("udd", "tfidf")
-"""These read the task's context alone, never its examples."""
+NEED_NO_LABELS = ("udd", "tfidf", "xmldup", "dogmatix")
+"""These can do with the task's context alone. Only xmldup reads its examples, if there are any."""
 
 
 def learner(name: str, settings: Mapping[str, Any]) -> Learner:

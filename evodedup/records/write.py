@@ -4,10 +4,9 @@ import gzip
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,9 +17,10 @@ from evodedup.errors import OutputError
 from evodedup.records.annotate import annotated, annotated_frame
 from evodedup.records.atomic import StrPath, check_outputs, created, outputs, typed_name
 from evodedup.records.cells import as_written
+from evodedup.records.read import suffix
 from evodedup.records.workbook import write_workbook
 
-__all__ = ["annotated", "annotated_frame", "check_outputs", "outputs", "write_table"]
+__all__ = ["StrPath", "annotated", "annotated_frame", "check_outputs", "opened", "outputs", "write_table", "write_text"]
 
 # Rows turned into text at one time: few enough to stay in the processor's cache.
 BATCH_ROWS = 16_384
@@ -30,27 +30,38 @@ GZIP_LEVEL = 1
 CONTROL = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")
 
 
-def write_table(table: pa.Table, path: StrPath) -> None:
+def write_table(table: pa.Table, path: StrPath, separator: str = ",") -> None:
     """Write `table` whole or not at all: Parquet, xlsx or tab-separated by suffix, else CSV. `-` is standard output."""
     name = typed_name(path)
-    suffix = Path(name.lower().removesuffix(".gz")).suffix
-    if suffix in UNWRITTEN:
-        raise OutputError(f"{name}: {suffix} files cannot be written. Name it .csv, .tsv, .parquet or .xlsx.")
+    if suffix(name) in UNWRITTEN:
+        raise OutputError(f"{name}: {suffix(name)} files cannot be written. Name it .csv, .tsv, .parquet or .xlsx.")
+    with opened(path) as file:
+        WRITERS.get(suffix(name), partial(_write_delimited, separator=separator))(table, file, name)
+
+
+@contextmanager
+def opened(path: StrPath) -> Iterator[IO[bytes]]:
+    """A file that is written whole or not at all, and gzipped if its name says so."""
+    name = typed_name(path)
     with outputs(path) as (temporary,), ExitStack() as stack:
         if name == "-":
             sys.stdout.flush()
-        file = sys.stdout.buffer if name == "-" else stack.enter_context(created(temporary))
+        file: Any = sys.stdout.buffer if name == "-" else stack.enter_context(created(temporary))
         if name.lower().endswith(".gz"):
             # Without a name and a time, equal tables give equal files.
             file = stack.enter_context(gzip.GzipFile("", "wb", GZIP_LEVEL, file, mtime=0))
-        WRITERS.get(suffix, _write_delimited)(table, file, name)
+        yield file
         file.flush()
 
 
 def _write_delimited(table: pa.Table, file: IO[bytes], _name: str, separator: str = ",") -> None:
     for columns in _batches(table):
-        lines = _lines(columns, separator)
-        file.write(CONTROL.sub("\ufffd".encode(), lines.to_pybytes()) if file.isatty() else lines)
+        write_text(file, _lines(columns, separator))
+
+
+def write_text(file: IO[bytes], text: bytes | pa.Buffer) -> None:
+    """Text in UTF-8. A terminal gets none of its control characters."""
+    file.write(CONTROL.sub("\ufffd".encode(), bytes(text)) if file.isatty() else text)
 
 
 def _batches(table: pa.Table) -> Iterator[list[pa.StringArray]]:

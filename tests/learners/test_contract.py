@@ -123,7 +123,7 @@ def test_a_starting_formula_that_cannot_be_bred_is_refused(text, message, study)
 def test_training_without_labels_claims_no_accuracy(name, people):
     model = evodedup.train(people.drop(columns="entity"), learner=name)
     assert (model.validation, model.stored.training.blocking_recall) == (None, None)
-    assert model.formula == evodedup.train(people, entity="entity", learner=name).formula
+    assert (model.formula == evodedup.train(people, entity="entity", learner=name).formula) == (name != "xmldup")
     assert "without labels" in model.show()
     assert model.evaluate(people, entity="entity")["f1"] > 0.9
 
