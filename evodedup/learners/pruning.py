@@ -18,7 +18,6 @@ from evodedup.records.table import Column
 
 Order = Literal["depth", "length", "distinctiveness"]
 FACTORS = tuple(step / 10 for step in range(11))
-MARGIN = 1e-6  # a condition asks for more than its limit, and a pair at the threshold is a match
 
 
 def _distinctiveness(column: Column) -> float:
@@ -76,7 +75,7 @@ class Pruning:
         alive, made = np.ones(len(pairs.comparisons[self.order[0]]), bool), 0
         for done, name in enumerate(self.order, 1):
             made += int(pairs.comparisons[name] @ alive)
-            alive &= pairs.score(self.bound(done)) > self.threshold - MARGIN
+            alive &= pairs.score(self.bound(done)) >= self.threshold
         return alive, made
 
     def formula(self) -> Node:
@@ -85,7 +84,7 @@ class Pruning:
         if not lossy:
             return self.network.formula()
         lowest = joined("min", (Named(f"bound{done}", self.bound(done)) for done in lossy))
-        limit = Const(round(self.threshold - MARGIN, 9))
+        limit = Const(float(np.nextafter(self.threshold, 0)))  # a condition asks for more, and the threshold will do
         return Op("if", (lowest, limit, Named("network", self.network.formula()), Const(0.0)))
 
 

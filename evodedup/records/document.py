@@ -13,7 +13,10 @@ from evodedup.records.tree import LISTS, grow
 
 
 def from_records(name: str, records: Iterable[Mapping[str, Any]], lines: Sequence[int], document: Document) -> Source:
-    """`lines` has the line of each record by the time that it is read."""
+    """`lines` has the line of each record by the time that it is read.
+
+    As a list, its numbers would lie among the records' strings, and keep their memory from being given back.
+    """
     tree = grow(records, lambda row: f"{name}, {_line(lines, row)}")
     if not tree.paths:
         raise InputError(f"{name} holds no records with values. Check the file, or name its records with --record.")

@@ -3,7 +3,8 @@
 import json
 import logging
 import re
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, MutableSequence
 from functools import partial
 from typing import Any
 
@@ -34,12 +35,12 @@ def read_json(data: bytes, name: str, record: str | None, encoding: str | None, 
             TOO_DEEP if error.msg == TOO_DEEP else f"this is not JSON ({error.msg}, column {error.colno}). Mend it"
         )
         raise InputError(f"{name}, line {error.lineno}: {problem}.") from None
-    lines: list[int] = []
+    lines = array("q")
     document = Document("JSON Lines" if is_lines else "JSON", partial(_cut, text, spans, is_lines))
     return from_records(name, _records(text, spans, lines), lines, document)
 
 
-def _records(text: str, spans: list[Span], lines: list[int]) -> Iterator[dict[str, Any]]:
+def _records(text: str, spans: list[Span], lines: MutableSequence[int]) -> Iterator[dict[str, Any]]:
     line, counted = 1, 0
     for start, end in spans:
         line, counted = line + text.count("\n", counted, start), start

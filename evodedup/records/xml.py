@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import re
+from array import array
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache, partial
@@ -27,7 +28,7 @@ def read_xml(data: bytes, name: str, record: str | None) -> Source:
     path = record or _infer_record(data, name)
     if not record and path.count("/") > 2:
         log.info("%s: the records are %s. If that is wrong, name their element with --record.", name, path)
-    lines: list[int] = []
+    lines = array("q")
 
     def records() -> Iterator[dict[str, Any]]:
         for element in _records(data, name, path):

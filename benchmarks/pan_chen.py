@@ -1,0 +1,47 @@
+"""Pan and Chen's experiment: recall, and precision too, on movie and CD records with inserted corrupted duplicates."""
+
+import random
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+from common import pair_counts, parser, publish
+from dirty import distinct_records, write_dirty
+
+import evodedup
+
+SIZES = range(500, 3001, 500)
+TRAINED_ON = 1500
+COPIES = 0.1  # of the records
+LEARNERS = ("neural", "gp", "dogmatix")
+
+
+def main() -> None:
+    options = parser(__doc__, ("movies", "cddb"))
+    options.set_defaults(seeds=[0])
+    args, rows = options.parse_args(), []
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "records.xml"
+
+        def drawn(records: list, size: int, rng: random.Random) -> pd.DataFrame:
+            copies = round(size * COPIES)
+            return write_dirty(rng.sample(records, size - copies), copies, path, rng)
+
+        for name, seed in ((name, seed) for name in args.sets for seed in args.seeds):
+            rng, records = random.Random(seed), distinct_records(args.shared / "datasets" / name)
+            rng.shuffle(records)
+            labels = drawn(records[:TRAINED_ON], TRAINED_ON, rng)
+            # All three get the same labels, which for dogmatix choose only the blocking.
+            models = {learner: evodedup.train(path, labels=labels, learner=learner, seed=seed) for learner in LEARNERS}
+            for size in SIZES:
+                truth = drawn(records[TRAINED_ON:], size, rng)
+                for learner, model in models.items():
+                    rows.append((name, learner, size, *pair_counts(model.apply(path).merge(truth, on="id"))))
+    counts = pd.DataFrame(rows, columns=["set", "learner", "records", "right", "found", "true"])
+    counts = pd.concat([counts, counts.assign(records="all")]).groupby(["set", "learner", "records"], sort=False).sum()
+    table = counts.assign(recall=counts["right"] / counts["true"], precision=counts["right"] / counts["found"])
+    publish(table.sort_index(level=["set", "learner"], sort_remaining=False), args.results / "pan_chen.csv")
+
+
+if __name__ == "__main__":
+    main()
