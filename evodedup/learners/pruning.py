@@ -21,7 +21,9 @@ FACTORS = tuple(step / 10 for step in range(11))
 
 
 def _distinctiveness(column: Column) -> float:
-    return (len(column.values) - 1) / max(column.counts[1:].sum(), 1)
+    children = children_of(column)
+    hashes = children.hashes[children.listed()[1]]
+    return len(np.unique(hashes)) / max(len(hashes), 1)
 
 
 def ordered(network: Network, statistics: Statistics, order: Order) -> list[str]:
