@@ -165,3 +165,12 @@ def test_the_kept_rows_do_not_depend_on_row_order(model, new):
 def test_filter_refuses_and_writes_nothing(folder, cli, line, told):
     done = cli(f"filter model.json {line}")
     assert (done.code, told in done.err, list(Path().glob("[ab].*"))) == (2, True, [])
+
+
+@pytest.mark.parametrize("name", ["new.xml", "new.parquet"])
+def test_the_other_commands_take_nested_records(folder, cli, name):
+    assert cli(f"apply model.json {name} -o first.csv --golden golden.csv --report report.html").code == 0
+    assert len(pd.read_csv("golden.csv")) == 90
+    assert cli(f"apply model.json {name} --previous first.csv -o second.csv").code == 0
+    assert Path("first.csv").read_text() == Path("second.csv").read_text()
+    assert NEW[1]["cast"]["actor"][0]["name"] in cli(f"explain model.json {name} --pair f1 f2").out
