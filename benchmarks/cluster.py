@@ -1,4 +1,4 @@
-"""A run on two Dask workers, each with less memory than the local run takes. Writes cluster.csv. Linux only."""
+"""A local run beside one on two Dask workers with little memory. Writes cluster.csv. Linux only."""
 
 import os
 import re
