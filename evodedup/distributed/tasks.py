@@ -26,10 +26,12 @@ def connected(scheduler: "Client | str") -> Iterator["Client"]:
     """A client that has a worker. One that the caller gave is left open."""
     try:
         from distributed import Client
+        from distributed.comm import get_address_host_port
     except ImportError:
         raise InputError("A cluster needs Dask. Install it with: pip install 'evodedup[dask]'") from None
     if isinstance(scheduler, str) and scheduler.strip():
         try:
+            get_address_host_port(scheduler)  # a client would hang on an address of the wrong form
             client = Client(scheduler, timeout=PATIENCE, set_as_default=False)
         except (OSError, ValueError):
             raise InputError(

@@ -94,6 +94,12 @@ def test_an_unreachable_scheduler(cli, files, monkeypatch):
     assert f"No Dask scheduler answers at {address}" in done.err
 
 
+@pytest.mark.parametrize("address", ["tcp://127.0.0.1:abc", "foo://127.0.0.1:0", "127.0.0.1"])
+def test_an_address_of_the_wrong_form(model, files, address):
+    with pytest.raises(InputError, match="such as tcp://"):
+        model.apply_on(address, "new.csv", output="out")
+
+
 def test_a_scheduler_without_workers(start_cluster, model, files, monkeypatch):
     monkeypatch.setattr(tasks, "PATIENCE", 0.3)
     with start_cluster(0) as client, pytest.raises(InputError, match="has no workers"):
