@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from evodedup.errors import InputError
-from evodedup.records.atomic import StrPath, _is_stream
+from evodedup.records.atomic import StrPath, is_stream
 from evodedup.records.ids import DEFAULT_ID
 from evodedup.records.write import annotated, annotated_frame, check_outputs, outputs, write_table
 from evodedup.resolve import carry, state
@@ -36,7 +36,7 @@ class Files:
 
     @property
     def state(self) -> str | None:
-        return None if self.clusters is None or _is_stream(self.clusters) else state.beside(self.clusters)
+        return None if self.clusters is None or is_stream(self.clusters) else state.beside(self.clusters)
 
     def check(self, inputs: Sequence[object], previous: object = None) -> None:
         """Before any work is done."""

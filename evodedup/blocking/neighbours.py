@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evodedup.evidence.context import Statistics
-from evodedup.evidence.tokens import grams, words
+from evodedup.evidence.tokens import grams, word_pairs
 from evodedup.records.pairs import pack
 from evodedup.work import batches, spread
 
@@ -18,7 +18,7 @@ LOOKUPS_EACH = 2_000
 """A record searches with its rarest tokens until they have led to this many records, which keeps the time linear."""
 LOOKUPS_IN_ALL = 100_000_000  # few records can afford more each
 QUERIES_AT_ONCE = 2_000
-CUTS = (grams, words)
+CUTS = (grams, word_pairs)
 
 
 def neighbours(statistics: Statistics, within: Sequence[bool], count: int) -> list[np.ndarray]:
@@ -73,7 +73,7 @@ def nearest(
 
 
 def vectors(statistics: Statistics, members: np.ndarray) -> "csr_array":
-    """Letter triples survive typos; whole words stay rare in large data, where every triple is common."""
+    """Letter triples survive typos; pairs of words stay rare in large data, where every triple is common."""
     from scipy.sparse import hstack
 
     codes, parts = statistics.records.whole.codes[members], []

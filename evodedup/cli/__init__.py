@@ -1,5 +1,6 @@
 """The command line: it parses, calls the library and prints. Commands import the library late, to keep --help quick."""
 
+import gc
 import logging
 import os
 import sys
@@ -13,6 +14,7 @@ from evodedup.errors import EvodedupError
 from evodedup.terminal import printable
 
 BAD_INPUT = 2
+OBJECTS_BETWEEN_COLLECTIONS = 200_000  # imports make many objects and no garbage
 
 app = typer.Typer(
     help="Evolve one short, readable formula that finds duplicate records.",
@@ -33,6 +35,7 @@ class Notices(logging.Handler):
 
 
 def main() -> None:
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     log = logging.getLogger("evodedup")
     log.addHandler(Notices())
     log.setLevel(logging.INFO)

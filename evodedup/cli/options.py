@@ -23,7 +23,9 @@ Record = Annotated[str | None, Option(metavar="NAME", help="The records' XML ele
 def read_all(
     paths: list[str], encoding: str | None, separator: str | None, record: str | None = None
 ) -> "list[Source]":
+    from evodedup.cli.startup import spare_arrow_pandas
     from evodedup.records.inputs import as_sources
     from evodedup.records.read import read
 
+    spare_arrow_pandas()
     return as_sources([read(path, encoding=encoding, separator=separator, record=record) for path in paths])

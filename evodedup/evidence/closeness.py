@@ -9,7 +9,7 @@ from evodedup.evidence.measure import Measure, Sql, in_both, of_values
 from evodedup.records.table import Column
 
 HALF_LIFE_DAYS = 365
-NUMBER = r"^-?\d{1,30}(\.\d+)?$"
+NUMBER = r"^-?\d{1,30}(\.\d+)?(e[-+]?\d\d?)?$"  # very large and very small numbers are cleaned to exponent form
 DATE = r"^\d{8}$"
 
 

@@ -33,13 +33,24 @@ def runs(values: pa.Array, belongs: Callable[[np.ndarray], np.ndarray]) -> tuple
     return data, starts, ends, np.repeat(np.arange(len(values)), np.diff(np.searchsorted(starts, offsets)))
 
 
+def _is_of_word(data: np.ndarray) -> np.ndarray:
+    return data > ord("-")
+
+
 def _is_digit(data: np.ndarray) -> np.ndarray:
     return (data >= ord("0")) & (data <= ord("9"))
 
 
 def words(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    data, starts, ends, owners = runs(values, lambda data: data > ord("-"))
+    data, starts, ends, owners = runs(values, _is_of_word)
     return hash_spans(data, starts, ends), owners
+
+
+def word_pairs(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Every two words in a row."""
+    data, starts, ends, owners = runs(values, _is_of_word)
+    firsts = np.flatnonzero(owners[1:] == owners[:-1])
+    return hash_spans(data, starts[firsts], ends[firsts + 1]), owners[firsts]
 
 
 def digits(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -93,6 +104,10 @@ _UNHYPHENATED, _SQUEEZED = "replace($text, '-', '')", "replace(replace($text, '-
 _WITH_DIGIT = "[t FOR t IN {} IF regexp_matches(t, '[0-9]') AND strlen(t) >= {}]"
 CUT_SQL: dict[Cut, str] = {
     words: "regexp_extract_all($text, '[^ +-]+')",
+    word_pairs: " || ".join(
+        f"regexp_extract_all({text}, '[^ +-]+[ +-]+[^ +-]+')"
+        for text in ("$text", "regexp_replace($text, '[^ +-]+', '')")
+    ),
     digits: "regexp_extract_all($text, '[0-9]+')",
     codes: _WITH_DIGIT.format(f"string_split({_UNHYPHENATED}, ' ')", SHORTEST_CODE),
     grams: _windows_sql(f"' ' || {_UNHYPHENATED} || ' '", 3),

@@ -6,7 +6,7 @@ from evodedup.blocking.keys import CHEAP_PAIRS, NARROWEST_WINDOW, WIDEST_WINDOW,
 from evodedup.blocking.neighbours import LOOKUPS_EACH, LOOKUPS_IN_ALL
 from evodedup.blocking.sorting import KEYWORDS, NO_KEYWORD, Pass
 from evodedup.errors import InputError
-from evodedup.evidence.tokens import CUT_SQL, digits, grams, words
+from evodedup.evidence.tokens import CUT_SQL, digits, grams, word_pairs, words
 from evodedup.export.dialect import comment, fill, lines, number, table
 from evodedup.export.frozen import WHOLE, Frozen
 from evodedup.export.records import tokens, tokens_table
@@ -140,7 +140,7 @@ def _neighbours(frozen: Frozen) -> list[str]:
         JOIN dedup_records USING (record)
         """,
         grams=tokens_table(WHOLE, CUT_SQL[grams]),
-        words=tokens_table(WHOLE, CUT_SQL[words]),
+        words=tokens_table(WHOLE, CUT_SQL[word_pairs]),
     )
     nearest = lines(
         """
@@ -167,7 +167,7 @@ def _neighbours(frozen: Frozen) -> list[str]:
         count=frozen.stored.blocking.neighbours,
     )
     return [
-        *(tokens(WHOLE, CUT_SQL[cut]) for cut in (grams, words)),
-        table("dedup_vectors", "Each record's letter triples and words, as two vectors of length 1.", vectors),
+        *(tokens(WHOLE, CUT_SQL[cut]) for cut in (grams, word_pairs)),
+        table("dedup_vectors", "Each record's letter triples and pairs of words, as two vectors of length 1.", vectors),
         table("dedup_neighbours", "Each record's nearest neighbours, searched with its rarest tokens.", nearest),
     ]

@@ -35,7 +35,7 @@ def build_examples(
         weight=count * np.minimum(4 / (sizes[pairs.left] + sizes[pairs.right]), 1),
         folds=folds[np.array([pairs.left, pairs.right])],
     )
-    return examples + made_up(examples, context, pairs, labels)
+    return examples + made_up(examples, context, pairs, labels, folds)
 
 
 def _beyond_blocking(context: Context, within: Sequence[bool], labels: Labels, known: Pairs) -> Pairs:

@@ -197,7 +197,7 @@ def evolve(examples: Examples, settings: Settings, meter: Meter) -> list[Sum]:
 def validation_loss(total: Sum, examples: Examples) -> float:
     """The log-loss on each fold of entities, with weights fitted on the others."""
     loss = 0.0
-    for fold in range(examples.folds.max() + 1):
+    for fold in np.unique(examples.folds[examples.folds >= 0]):
         share = examples.share_in(fold)
         weight = (examples.weight * (share == 0)).astype(np.float32)
         scores = fit(total.design, examples.match, weight, total.fit.weights).scores

@@ -23,12 +23,12 @@ NAMESAKES = 20  # for each column
 NAMESAKE_WEIGHT = 1  # of all in one column
 
 
-def made_up(examples: Examples, context: Context, pairs: Pairs, labels: Labels) -> Examples:
+def made_up(examples: Examples, context: Context, pairs: Pairs, labels: Labels, folds: np.ndarray) -> Examples:
     """`pairs` are those of the examples."""
     return (
         _orphans(examples, context, pairs, labels)
         + _chimeras(examples, context, pairs)
-        + _namesakes(examples, context, labels)
+        + _namesakes(examples, context, labels, folds)
     )
 
 
@@ -73,7 +73,7 @@ def _chimeras(examples: Examples, context: Context, pairs: Pairs) -> Examples:
     return replace(made, values=values, match=~made.match, count=share, weight=share)
 
 
-def _namesakes(examples: Examples, context: Context, labels: Labels) -> Examples:
+def _namesakes(examples: Examples, context: Context, labels: Labels, folds: np.ndarray) -> Examples:
     """Two records that hold nothing but one value, which several entities have."""
     members, rng, drawn = np.flatnonzero(labels.entity != UNLABELLED), np.random.default_rng(0), {}
     for name, column in context.records.columns.items():
@@ -93,5 +93,5 @@ def _namesakes(examples: Examples, context: Context, labels: Labels) -> Examples
         match=share == 0,
         count=share,
         weight=share,
-        folds=np.full((2, len(records)), UNLABELLED, np.int8),
+        folds=folds[np.array([records, records])],
     )

@@ -27,7 +27,7 @@ def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[object]) -
     for path in _paths(outputs):
         if path != "-":
             _check_place(path)
-        if (identity := _identity(path)) in taken and (path == "-" or not _is_stream(path)):
+        if (identity := _identity(path)) in taken and (path == "-" or not is_stream(path)):
             raise InputError(f"The output {path} is also {taken[identity]}. Choose another name for it.")
         taken[identity] = f"the output {path}"
 
@@ -40,7 +40,7 @@ def _check_place(path: str) -> None:
     real = _real(path)
     if os.path.isdir(real) or path.endswith(("/", os.sep)):
         raise InputError(f"The output {path} is a folder. Name a file in it.")
-    if _is_stream(path):
+    if is_stream(path):
         return
     if not os.path.isdir(real.parent):
         raise InputError(f"The folder of the output {path} does not exist. Create it first, or choose another.")
@@ -62,7 +62,7 @@ def _identity(path: str) -> object:
     return status.st_dev, status.st_ino
 
 
-def _is_stream(path: StrPath) -> bool:
+def is_stream(path: StrPath) -> bool:
     """Standard output, a device or a pipe: written to, never replaced."""
     name = os.fspath(path)
     return name in ("-", "/dev/stdout") or (os.path.exists(name) and not (os.path.isfile(name) or os.path.isdir(name)))
@@ -80,7 +80,7 @@ def outputs(*paths: StrPath) -> Iterator[list[Path]]:
     `-`, devices, pipes and the temporary paths of an enclosing block are yielded as they are.
     """
     pending = _pending.get()
-    given = [Path(path) if Path(path) in pending or _is_stream(path) else _beside(path) for path in paths]
+    given = [Path(path) if Path(path) in pending or is_stream(path) else _beside(path) for path in paths]
     own = {new: os.fspath(path) for new, path in zip(given, paths, strict=True) if new != Path(path)}
     token = _pending.set({**pending, **own})
     with _unwinding_on_termination():

@@ -106,10 +106,12 @@ def _checked(separator: str) -> str:
 
 
 def _sniff(data: bytes) -> str:
-    import clevercsv
-
     head = data[:SNIFF_BYTES].decode(errors="ignore").replace("\0", "")
     likely = _header_separators(head, whole=len(data) <= SNIFF_BYTES)
+    if len(likely) == 1:
+        return likely[0]
+    import clevercsv
+
     dialect = clevercsv.Sniffer().sniff(head, delimiters=likely)
     return dialect and dialect.delimiter or likely[0]
 

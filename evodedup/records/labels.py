@@ -108,7 +108,7 @@ def _from_pairs(file: Source, ids: Ids, records: Records) -> Labels:
     from scipy.sparse.csgraph import connected_components
 
     left, right = (records.of_row[rows] for rows in ids.find_pairs(file))
-    yes, no = _answers(file)
+    yes, no = answers(file)
     packed = pack(left, right)
     both_ways = np.isin(packed, np.intersect1d(packed[yes], packed[no]))
     yes &= ~both_ways & (left != right)
@@ -123,7 +123,7 @@ def _from_pairs(file: Source, ids: Ids, records: Records) -> Labels:
     return replace(_from_names(names), pairs=pairs)
 
 
-def _answers(file: Source) -> tuple[np.ndarray, np.ndarray]:
+def answers(file: Source) -> tuple[np.ndarray, np.ndarray]:
     cells = pc.utf8_lower(identifiers(file, require(file, "label", "Give each pair a label of 1 or 0.")))
     numbers = read_numbers(cells)
     yes, no, unsure = among(cells, YES) | (numbers == 1), among(cells, NO) | (numbers == 0), among(cells, UNSURE)

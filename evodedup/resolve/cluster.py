@@ -55,7 +55,9 @@ def cluster(
     The pairs of `must` are joined first, whatever that says, and no merge brings a pair of `never` together.
     """
     parent, size, exclusive = np.arange(len(fingerprint), dtype=np.int32), np.ones(len(fingerprint)), exclusive.copy()
-    edges = Edges(pairs, np.rint(probability * STEPS).astype(np.int64), np.ones(len(pairs), np.int64))
+    steps = np.rint(probability * STEPS)
+    kept = _among_ends(pairs, pairs[np.flatnonzero(steps >= threshold * STEPS)], must, len(parent))
+    edges = Edges(pairs[kept], steps[kept].astype(np.int64), np.ones(len(kept), np.int64))
     if len(must):
         parent = components(must, len(parent))
         size, edges = np.bincount(parent, minlength=len(parent)).astype(float), edges.between(parent)
@@ -73,10 +75,14 @@ def cluster(
         parent[merged.right] = merged.left
         size[merged.left] += size[merged.right]
         exclusive[merged.left] |= exclusive[merged.right]
-        # An average never exceeds its parts, so a cluster with no good edge now will never have one.
-        is_open = np.zeros(len(parent), bool)
-        is_open[left[good]] = is_open[right[good]] = True
-        edges = edges[np.flatnonzero(is_open[left] & is_open[right])].between(parent)
+        edges = edges[_among_ends(edges.ends, edges.ends[good], NO_PAIRS, len(parent))].between(parent)
+
+
+def _among_ends(pairs: Pairs, good: Pairs, must: Pairs, count: int) -> np.ndarray:
+    """The pairs that can still matter. An average never exceeds its parts, so a cluster with no good edge stays so."""
+    is_open = np.zeros(count, bool)
+    is_open[good.left] = is_open[good.right] = is_open[must.left] = is_open[must.right] = True
+    return np.flatnonzero(is_open[pairs.left] & is_open[pairs.right])
 
 
 def is_among(packed: np.ndarray, others: np.ndarray) -> np.ndarray:

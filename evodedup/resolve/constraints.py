@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from evodedup.errors import InputError
 from evodedup.records.ids import Ids, identifiers, require, without_blank_rows
-from evodedup.records.labels import _answers
+from evodedup.records.labels import answers
 from evodedup.records.pairs import Pairs, pack, union
 from evodedup.records.source import Source
 from evodedup.records.table import Records
@@ -34,7 +34,7 @@ UNCONSTRAINED = Constraints()
 def read_constraints(file: Source, ids: Ids, records: Records) -> Constraints:
     """From `left_id,right_id,label`. Contradictions are refused, since no result could obey them."""
     file = without_blank_rows(file)
-    yes, no = _answers(file)
+    yes, no = answers(file)
     kept = _in_the_data(file, ids)
     present = Source(file.name, file.table.take(kept), lambda row: file.place(kept[row]).removeprefix(f"{file.name}, "))
     yes, no = yes[kept], no[kept]
