@@ -4,6 +4,7 @@ from evodedup.blocking.keys import Key, Part
 from evodedup.blocking.plan import Plan, candidates
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.registry import compare
+from evodedup.evidence.tokens import word_pairs
 from evodedup.formula.nodes import Leaf
 from evodedup.records.pairs import Pairs
 from evodedup.records.read import read
@@ -35,7 +36,9 @@ def test_neighbours_hold_the_best_of_all_pairs_and_cross_the_sources(catalogues)
     records = build_records([read(frame) for frame in catalogues], [Field(name="title", kind="text")], [0, 1])
     statistics, (shop, market) = Statistics(records), (np.flatnonzero(records.source == n) for n in (0, 1))
     everything = Pairs(np.repeat(shop, len(market)), np.tile(market, len(shop)))
-    alike = sum(compare(Leaf(name), statistics, everything) for name in ("gram_cosine", "word_cosine"))
+    phrases, codes = statistics.tokens((), word_pairs), records.whole.codes
+    unit = phrases.weights.toarray()[codes] / phrases.length[codes, None]
+    alike = compare(Leaf("gram_cosine"), statistics, everything) + (unit[shop] @ unit[market].T).ravel()
     best = Pairs(shop, market[alike.reshape(len(shop), -1).argmax(axis=1)])
     found = candidates(Plan(neighbours=3), statistics, [False, False])
     assert np.isin(best.packed(), found.packed()).all()
