@@ -11,7 +11,14 @@ from evodedup.evidence.registry import MEASURES, VIEWS
 from evodedup.stored import Stored
 
 ROOT = Path(__file__).parents[1]
-WITH_EXAMPLES = ["README.md", "docs/getting-started.md", "docs/labels.md", "docs/formula.md", "docs/configuration.md"]
+WITH_EXAMPLES = [
+    "README.md",
+    "docs/getting-started.md",
+    "docs/labels.md",
+    "docs/no-labels.md",
+    "docs/formula.md",
+    "docs/configuration.md",
+]
 WITH_EXAMPLES += ["docs/explain.md", "docs/rerun.md"]
 
 
