@@ -18,6 +18,7 @@ BAND = 0.05  # on each side of a level
 LUCK = 3  # records
 CLEAR_SHARE = 0.2  # of the records with duplicates, at least so many have a clear one
 FEWEST_TO_TEACH = 15  # entities with duplicates
+DOUBT = -1.0  # log-odds above which a non-match may well be a match that the guess missed
 DISTRUST = 10  # guessed pairs that are worth one label, so that the weights spread over many columns
 
 ROUNDS = 2
@@ -44,10 +45,10 @@ class Guess:
     def clusters(self) -> np.ndarray:
         return self.pool.clusters(sigmoid(self.odds), self.unique)
 
-    def labels(self, doubt: float) -> Labels:
+    def labels(self) -> Labels:
         """The clusters as entities. A record that nearly joined a larger one is left unlabelled, not called another."""
         clusters, pairs = self.clusters(), self.pool.pairs
-        near, sizes = pairs[(self.odds > doubt) & ~self.pool.together(clusters)], np.bincount(clusters)[clusters]
+        near, sizes = pairs[(self.odds > DOUBT) & ~self.pool.together(clusters)], np.bincount(clusters)[clusters]
         is_kept = np.ones(len(clusters), bool)
         if not any(self.unique):  # else the nearly joined are rivals, and the best of non-matches
             is_kept[near.left[sizes[near.left] < sizes[near.right]]] = False

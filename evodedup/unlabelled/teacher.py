@@ -19,7 +19,6 @@ from evodedup.unlabelled.part import close_knit, only
 from evodedup.unlabelled.pool import gather
 
 MOST_RECORDS = 8_000  # of larger data, a part is enough to learn from
-DOUBT = -1.0  # log-odds above which a non-match may well be a match that the guess missed
 LEVEL_DOUBT = 0.15  # how far the guessed level may be off
 MOST_MISJUDGED = 0.25  # of the labelled pairs, which are often the hardest
 FEW_PAIRS = 1_000
@@ -39,10 +38,10 @@ class Teacher:
 
     def entities(self) -> Labels | None:
         """What a formula is to learn from, or None if the duplicates are too few for that."""
-        if len(self.asked):  # the answers have put the boundary where it belongs, so nothing near it is left out
-            found = replace(self.guess, odds=Corrector(self.guess).odds(self.asked, self.match))
-            return found.labels(np.inf) if can_teach(found.clusters()) else None
-        return self.guess.labels(DOUBT) if can_teach(self.guess.clusters()) else None
+        found = self.guess
+        if len(self.asked):
+            found = replace(found, odds=Corrector(found).odds(self.asked, self.match))
+        return found.labels() if can_teach(found.clusters()) else None
 
     def level(self) -> float | None:
         """The likeness at which to cut, moved by the labels. None if they show that likeness is the wrong measure."""
