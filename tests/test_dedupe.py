@@ -13,7 +13,7 @@ from evodedup.evidence.context import Context, Statistics
 from evodedup.records.inputs import as_sources
 from evodedup.records.pairs import union
 from evodedup.records.table import Records
-from evodedup.training import unlabelled_records
+from evodedup.study import unlabelled_records
 from evodedup.unlabelled import teacher
 from evodedup.unlabelled.part import close_knit, only
 from evodedup.unlabelled.pool import Pool
@@ -70,7 +70,7 @@ def test_a_handful_of_rows_is_judged_by_likeness():
     ]
     frame = pd.DataFrame(rows, columns=["first", "last", "street", "city"])
     assert evodedup.dedupe(frame)["cluster_id"].tolist()[:4] == [1, 1, 2, 3]
-    many = pd.concat([customers(200).drop_duplicates("person")[["first_name", "last_name", "street", "city"]]])
+    many = customers(200).drop_duplicates("person")[["first_name", "last_name", "street", "city"]]
     bare = pd.DataFrame({"first_name": ["John", "John"]})
     assert evodedup.dedupe(pd.concat([many, bare]))["cluster_id"].tail(2).is_unique
 
@@ -123,6 +123,12 @@ def test_the_command_saves_a_model_that_repeats_its_clusters(files, cli):
     training = json.loads((files / "guessed.json").read_text())["training"]
     assert (training["labelled_records"], training["held_out"], training["blocking_recall"]) == (0, None, None)
     assert cli("apply guessed.json new.csv").out == (files / "clusters.csv").read_text()
+    assert cli("apply guessed.json new.csv --previous clusters.csv").out == (files / "clusters.csv").read_text()
+
+
+def test_nested_records_are_deduplicated(tmp_path, new, unseen, f1, brief):
+    new.to_xml(tmp_path / "people.xml", index=False)
+    assert f1(evodedup.dedupe(tmp_path / "people.xml", config=brief), unseen["person"]) > 0.88
 
 
 def test_standard_output_holds_only_the_table(files, cli):

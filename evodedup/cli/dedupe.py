@@ -25,19 +25,21 @@ def dedupe(
 ) -> None:
     """Cluster records with no labels: every row comes back with a cluster_id and a confidence."""
     from evodedup.config import load_config
-    from evodedup.records.write import annotated, check_outputs, outputs, write_table
+    from evodedup.delivery import Files, deliver
+    from evodedup.records.write import check_outputs, outputs
     from evodedup.report.summary import tally, verdict
     from evodedup.run import start
     from evodedup.stored import save
     from evodedup.training import train_by_guessing
 
-    check_outputs([output, model], [*data, config])
+    files = Files(output)
+    check_outputs([output, files.state, model], [*data, config])
     settings = load_config(config, id=id, learner=learner, seed=seed)
     sources = o.read_all(data, encoding, separator, record)
     run = start(train_by_guessing(sources, settings), sources)
-    with outputs(output, *[model] if model else []) as places:
-        write_table(annotated(run.sources, run.cluster_columns()), places[0])
-        if model:
-            save(run.stored, places[1])
+    with outputs(*filter(None, [model])) as places:  # the model is put in place only once the clusters are
+        for place in places:
+            save(run.stored, place)
+        deliver(run, files)
     print(verdict(run.stored), file=sys.stderr if "-" in (output, model) else sys.stdout)
     log.info("%s", tally(run.clusters))

@@ -25,7 +25,8 @@ from evodedup.records.inputs import Data, Table, as_sources, label_source
 from evodedup.records.schema import Strict
 from evodedup.records.write import outputs, write_table
 from evodedup.report import comparison as report
-from evodedup.training import FEWEST_TO_HOLD_OUT, FOLDS, Study, can_hold_out, prepare
+from evodedup.study import FEWEST_TO_HOLD_OUT, FOLDS, Study, can_hold_out
+from evodedup.training import prepare
 
 log = logging.getLogger("evodedup")
 

@@ -17,7 +17,7 @@ from evodedup.errors import EvodedupError, InputError
 from evodedup.learners.registry import LEARNERS, Learner, learner
 from evodedup.learners.task import Budget
 from evodedup.resolve.quality import Quality, quality_of
-from evodedup.training import FOLDS, Fitted, Study
+from evodedup.study import FOLDS, Fitted, Study
 from evodedup.work import progress
 
 log = logging.getLogger("evodedup")

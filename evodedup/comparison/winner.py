@@ -15,7 +15,7 @@ from evodedup.learners.task import Budget
 from evodedup.records.inputs import label_source
 from evodedup.records.source import Source
 from evodedup.stored import Stored
-from evodedup.training import FOLDS, REPORTED_FOLD, Study, can_hold_out
+from evodedup.study import FOLDS, REPORTED_FOLD, Study, can_hold_out
 
 log = logging.getLogger("evodedup")
 

@@ -22,7 +22,7 @@ from evodedup.records.pairs import Pairs
 from evodedup.records.schema import Field
 from evodedup.records.source import Source
 from evodedup.records.table import Records
-from evodedup.training import prepare_guessed, unlabelled_records
+from evodedup.study import build_study, unlabelled_records
 from evodedup.unlabelled.correct import Corrector
 from evodedup.unlabelled.likeness import likeness
 from evodedup.unlabelled.pool import ABSENT
@@ -137,7 +137,7 @@ def _committee(
     pool, learn = teacher.guess.pool, learner(config.learner, config.settings)
     if (entities := teacher.entities()) is None:
         return [member(likeness(pool.context.statistics), pool.context, pool.pairs)], np.zeros(len(pool), bool)
-    study = prepare_guessed(sources, config, fields, pool.context.statistics, entities)
+    study = build_study(sources, config, fields, pool.context.statistics, entities, None)
     formulas = [study.fit(learn, config.seed + turn, fold).formula for turn, fold in enumerate(HELD_OUT)]
     is_missed = ~np.isin(pool.pairs.packed(), study.context.candidates.packed())
     return [member(formula, study.context, pool.pairs) for formula in formulas], is_missed
