@@ -14,6 +14,7 @@ SIZES = range(500, 3001, 500)
 TRAINED_ON = 1500
 COPIES = 0.1  # of the records
 LEARNERS = ("neural", "gp", "dogmatix")
+CONFIG = {"date_order": "mdy"}  # two slips can turn 1911-01-01 into 11-01-01, whose order is never guessed
 
 
 def main() -> None:
@@ -32,7 +33,10 @@ def main() -> None:
             rng.shuffle(records)
             labels = drawn(records[:TRAINED_ON], TRAINED_ON, rng)
             # All three get the same labels, which for dogmatix choose only the blocking.
-            models = {learner: evodedup.train(path, labels=labels, learner=learner, seed=seed) for learner in LEARNERS}
+            models = {
+                learner: evodedup.train(path, labels=labels, learner=learner, seed=seed, config=CONFIG)
+                for learner in LEARNERS
+            }
             for size in SIZES:
                 truth = drawn(records[TRAINED_ON:], size, rng)
                 for learner, model in models.items():
