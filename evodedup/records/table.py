@@ -115,10 +115,10 @@ def build_records(sources: Sequence[Source], fields: Sequence[Field], roles: Seq
     fingerprint = mix(source + 1)
     for column in columns:
         fingerprint = combine(fingerprint, column.children.digest() if column.children else column.hashes[column.codes])
-    if any(column.children for column in columns):
-        pa.default_memory_pool().release_unused()  # sorting children takes several times what they hold
     rows = _content_order(sources, source, fingerprint)
     named = {f.name: column.of(rows) for f, column in zip(fields, columns, strict=True)}
+    if any(column.children for column in columns):
+        pa.default_memory_pool().release_unused()  # sorting children takes several times what they hold
     return Records(named, source[rows], max(roles) + 1, fingerprint[rows], rows)
 
 

@@ -66,6 +66,8 @@ class Tree:
     def column(self, path: str) -> pa.Array:
         """For each record its value or, if the path repeats, a list. The lists of one child's parts line up."""
         text, child = self.levels[path].text, [RECORD, *self.repeated(path)][-1]
+        if child == path:
+            return as_lists(text, self.owners(path), self.records)
         places = np.full(len(self.levels[child].parents) if child else self.records, -1)
         places[self.owners(path, child)] = np.arange(len(text))
         values = text.take(pa.array(places, mask=places < 0))
