@@ -18,6 +18,7 @@ from evodedup.records.table import Column
 
 WIDEST_WINDOW = 100
 NARROWEST_WINDOW = 4
+SMALL_DATA = 250_000  # records; beyond it an optional key is not even counted
 CHEAP_PAIRS = 300_000  # any key may make this many, since scoring them takes a moment
 
 Take = Literal["all", "first 2", "first 4", "first 8", "last 4", "first word", "last word", "first number"]
@@ -56,7 +57,7 @@ class Part(Strict):
     def hashes(self, statistics: Statistics, members: np.ndarray) -> np.ndarray:
         """0 where the value is missing."""
         codes = statistics.records.columns[self.column].codes
-        return statistics.derived((self.column,), TAKES[self.take])[codes[members]]
+        return statistics.derived((self.column,), TAKES[self.take]).take(codes.take(members))
 
     def __str__(self) -> str:
         return self.column if self.take == "all" else f"{self.take} of {self.column}"
@@ -68,6 +69,9 @@ class Key(Strict):
     """The column that orders a block which is too large for all its pairs."""
     optional: bool = False
     """Whether the key is used only on data small enough for its pairs to be cheap."""
+
+    def suits(self, records: int) -> bool:
+        return not self.optional or records <= SMALL_DATA
 
     def __str__(self) -> str:
         return " + ".join(map(str, self.parts))
@@ -85,6 +89,9 @@ class Blocks:
 
     def pairs(self) -> np.ndarray:
         return within_groups(self.members, self.block, self.window)
+
+
+NO_BLOCKS = Blocks(np.zeros(0, np.int32), np.zeros(0, np.int32), 0, 0)
 
 
 def key_hashes(parts: list[np.ndarray]) -> np.ndarray:
@@ -107,26 +114,30 @@ def pairs_by_window(sizes: np.ndarray) -> np.ndarray:
     return blocks_above[::-1].cumsum()[::-1][2 : WIDEST_WINDOW + 2].cumsum()
 
 
-def widest_window(key: Key, pairs_within: np.ndarray, allowed: float) -> int:
+def widest_window(key: Key, pairs_within: np.ndarray, records: int, pairs_per_record: float) -> int:
     """0 if the key is not used."""
-    budget = CHEAP_PAIRS if key.optional else max(CHEAP_PAIRS, allowed)
+    if not key.suits(records):
+        return 0
+    budget = CHEAP_PAIRS if key.optional else max(CHEAP_PAIRS, pairs_per_record * records)
     affordable = int(np.searchsorted(pairs_within, budget, side="right"))
     return 0 if key.optional and affordable < NARROWEST_WINDOW else max(affordable, NARROWEST_WINDOW)
 
 
 def arrange(key: Key, statistics: Statistics, members: np.ndarray, pairs_per_record: float) -> Blocks:
     """The key's blocks, with the widest window whose pairs stay within the budget."""
+    if not key.suits(len(members)):
+        return NO_BLOCKS
     hashes = key_hashes([part.hashes(statistics, members) for part in key.parts])
     keyed = np.flatnonzero(hashes)
     order = keyed[sort_order(hashes[keyed])]
-    block = np.cumsum(starts_of_runs(hashes[order]), dtype=np.int32)
+    block = np.cumsum(starts_of_runs(hashes[order]))
     sizes = np.bincount(block)
     pairs_within = pairs_by_window(sizes)
-    window = widest_window(key, pairs_within, pairs_per_record * len(members))
+    window = widest_window(key, pairs_within, len(members), pairs_per_record)
     if not window:
-        return Blocks(members[:0], block[:0], 0, 0)
-    shared = sizes[block] > 1
-    members, block = members[order[shared]], block[shared]
+        return NO_BLOCKS
+    shared = np.flatnonzero(sizes[block] > 1)
+    members, block = members[order[shared]], block[shared].astype(np.int32)
     walked = np.flatnonzero(sizes[block] > window + 1)
     if len(walked):
         records, crowd = statistics.records, members[walked]

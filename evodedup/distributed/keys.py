@@ -35,8 +35,8 @@ def arrange_keys(client: "Client", job: Job) -> tuple[list[int], int, np.ndarray
     run_tasks(client, _route, job.partitions, job, bounds)
     run_tasks(client, _keep_heads, job.partitions, job)
     counts = np.sum(run_tasks(client, _count_pairs, job.partitions, job), axis=0)
-    allowed = job.stored.blocking.pairs_per_record * sum(sizes)
-    windows = [widest_window(key, within, allowed) for key, within in zip(_keys(job), counts, strict=True)]
+    each = job.stored.blocking.pairs_per_record
+    windows = [widest_window(key, within, sum(sizes), each) for key, within in zip(_keys(job), counts, strict=True)]
     pairs = sum(int(within[window - 1]) for within, window in zip(counts, windows, strict=True) if window)
     return windows, pairs, np.bincount(job.source, sizes).astype(np.int64)
 

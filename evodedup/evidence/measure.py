@@ -73,7 +73,7 @@ def of_values(compare: CompareCodes) -> Compare:
 
     def compare_pairs(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
         codes = statistics.records.column(columns).codes
-        one, other = codes[pairs.left], codes[pairs.right]
+        one, other = codes.take(pairs.left), codes.take(pairs.right)
         present = np.flatnonzero((one != MISSING) & (other != MISSING))
         result = np.full(len(pairs), np.nan)
         if len(present):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 import pyarrow as pa
@@ -54,11 +55,8 @@ Scorer = Callable[[Spellings, np.ndarray, Spellings, np.ndarray], np.ndarray]
 
 def _spelled(scorer: Scorer) -> Compare:
     def compare(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
-        result, unequal, spellings = (
-            np.ones(len(one)),
-            np.flatnonzero(one != other),
-            statistics.derived(columns, _spellings),
-        )
+        spellings = statistics.derived(columns, _spellings)
+        result, unequal = np.ones(len(one)), np.flatnonzero(one != other)
         result[unequal] = scorer(spellings, one[unequal], spellings, other[unequal])
         return result
 
@@ -75,10 +73,10 @@ def _jaro(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.
 
 def _typos(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.ndarray:
     """1 for no slip of the finger, 2/3 for one, 1/3 for two. Exchanging two neighbours is one slip."""
-    result, first, second = np.zeros(len(one)), a.outline[one], b.outline[other]
+    result, first, second = np.zeros(len(one)), a.outline.take(one), b.outline.take(other)
     cleared = np.maximum(np.bitwise_count(first & ~second), np.bitwise_count(second & ~first))
     near = np.flatnonzero(cleared <= 2 * MOST_SLIPS)
-    near = near[abs(a.length[one[near]] - b.length[other[near]]) <= MOST_SLIPS]
+    near = near[abs(a.length.take(one[near]) - b.length.take(other[near])) <= MOST_SLIPS]
     slips = cpdist(a.strings(one[near]), b.strings(other[near]), scorer=DamerauLevenshtein.distance, dtype=np.int32)
     result[near] = np.maximum(1 - slips / (MOST_SLIPS + 1), 0)
     return result
@@ -86,7 +84,7 @@ def _typos(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np
 
 def _starts(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.ndarray:
     """The share of the shorter value that also starts the longer: 1 for an initial or a cut-off value."""
-    result, near = np.zeros(len(one)), np.flatnonzero(a.initial[one] == b.initial[other])
+    result, near = np.zeros(len(one)), np.flatnonzero(a.initial.take(one) == b.initial.take(other))
     one, other = one[near], other[near]
     shared = cpdist(a.strings(one), b.strings(other), scorer=Prefix.similarity, dtype=np.int32)
     result[near] = shared / np.minimum(a.length[one], b.length[other])
@@ -98,7 +96,7 @@ def _swapped(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> 
     result = np.full(len(pairs), np.nan)
     a, b = (statistics.derived((name,), _spellings) for name in columns)
     first, second = (statistics.records.columns[name].codes for name in columns)
-    for one, other in ((first[pairs.left], second[pairs.right]), (first[pairs.right], second[pairs.left])):
+    for one, other in ((first.take(x), second.take(y)) for x, y in permutations((pairs.left, pairs.right))):
         at = np.flatnonzero((one != MISSING) & (other != MISSING) & (result != 0))
         result[at] = np.fmin(result[at], _typos(a, one[at], b, other[at]))
     return result

@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from evodedup.blocking.keys import CHEAP_PAIRS, NARROWEST_WINDOW, WIDEST_WINDOW, Key
+from evodedup.blocking.keys import CHEAP_PAIRS, NARROWEST_WINDOW, SMALL_DATA, WIDEST_WINDOW, Key
 from evodedup.blocking.neighbours import LOOKUPS_EACH, LOOKUPS_IN_ALL
 from evodedup.blocking.sorting import KEYWORDS, NO_KEYWORD, Pass
 from evodedup.errors import InputError
@@ -77,12 +77,14 @@ def _keys(frozen: Frozen, keys: list[Key]) -> list[str]:
         partners AS (
             SELECT rule, block, record,
                 place + unnest(generate_series(1, least(greatest(width, {narrowest}), size - place))) AS place
-            FROM dedup_blocks JOIN windows USING (rule, optional) WHERE width >= {narrowest} OR NOT optional)
+            FROM dedup_blocks JOIN windows USING (rule, optional)
+            WHERE width >= {narrowest} AND (SELECT count(*) FROM dedup_records) <= {small} OR NOT optional)
         SELECT a.record AS one, b.record AS other FROM partners AS a JOIN dedup_blocks AS b USING (rule, block, place)
         """,
         widest=WIDEST_WINDOW,
         narrowest=NARROWEST_WINDOW,
         cheap=CHEAP_PAIRS,
+        small=SMALL_DATA,
         each=number(frozen.stored.blocking.pairs_per_record),
     )
     return [

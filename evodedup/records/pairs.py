@@ -31,7 +31,7 @@ class Pairs:
 
     def draws(self, records: Records) -> np.ndarray:
         """A number from 0 to 1 for each pair that looks random but follows from its content."""
-        return combine(records.fingerprint[self.left], records.fingerprint[self.right]) / 2.0**64
+        return combine(records.fingerprint.take(self.left), records.fingerprint.take(self.right)) / 2.0**64
 
 
 def pack(one: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -90,7 +90,7 @@ def encode(kind: Kind, cleaned: pa.Array, picks: np.ndarray) -> Column:
     values = pa.concat_arrays([pa.array([""], cleaned.type), cleaned])
     hashes = hash_strings(values)
     codes, examples = number(hashes)
-    return Column(kind, values.take(examples), hashes[examples], codes[1:][picks])
+    return Column(kind, values.take(examples), hashes[examples], codes[1:].take(picks))
 
 
 def build_column(sources: Sequence[Source], field: Field) -> Column:
@@ -114,7 +114,7 @@ def build_records(sources: Sequence[Source], fields: Sequence[Field], roles: Seq
     source = np.repeat(np.array(roles, np.int16), [len(source) for source in sources])
     fingerprint = mix(source + 1)
     for column in columns:
-        fingerprint = combine(fingerprint, column.children.digest() if column.children else column.hashes[column.codes])
+        fingerprint = combine(fingerprint, column.children.digest() if column.children else column.hashes.take(column.codes))
     rows = _content_order(sources, source, fingerprint)
     named = {f.name: column.of(rows) for f, column in zip(fields, columns, strict=True)}
     if any(column.children for column in columns):

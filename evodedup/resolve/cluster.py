@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evodedup.records.hashing import combine, starts_of_runs
+from evodedup.records.hashing import combine, mix, sort_order, starts_of_runs
 from evodedup.records.pairs import Pairs, pack, unpack
 
 if TYPE_CHECKING:
@@ -31,10 +31,10 @@ class Edges:
 
     def between(self, cluster: np.ndarray) -> "Edges":
         """The same pairs between the clusters that their ends now belong to."""
-        left, right = cluster[self.ends.left], cluster[self.ends.right]
+        left, right = cluster.take(self.ends.left), cluster.take(self.ends.right)
         apart = np.flatnonzero(left != right)
         packed = pack(left[apart], right[apart])
-        order = np.argsort(packed)
+        order = sort_order(mix(packed))  # only to bring equal pairs together
         firsts = np.flatnonzero(starts_of_runs(packed[order]))
         total, count = (np.add.reduceat(sums[apart[order]], firsts) for sums in (self.total, self.count))
         return Edges(unpack(packed[order[firsts]]), total, count)
@@ -64,7 +64,7 @@ def cluster(
         np.bitwise_or.at(exclusive, parent, exclusive.copy())
     while True:
         left, right = edges.ends.left, edges.ends.right
-        average = edges.total / (edges.count + UNSCORED * (size[left] * size[right] - edges.count))
+        average = edges.total / (edges.count + UNSCORED * (size.take(left) * size.take(right) - edges.count))
         good = np.flatnonzero((average >= threshold * STEPS) & (exclusive[left] & exclusive[right] == 0))
         if len(never):
             never = Pairs(parent[never.left], parent[never.right])
@@ -82,7 +82,7 @@ def _among_ends(pairs: Pairs, good: Pairs, must: Pairs, count: int) -> np.ndarra
     """The pairs that can still matter. An average never exceeds its parts, so a cluster with no good edge stays so."""
     is_open = np.zeros(count, bool)
     is_open[good.left] = is_open[good.right] = is_open[must.left] = is_open[must.right] = True
-    return np.flatnonzero(is_open[pairs.left] & is_open[pairs.right])
+    return np.flatnonzero(is_open.take(pairs.left) & is_open.take(pairs.right))
 
 
 def is_among(packed: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -115,11 +115,13 @@ def _mutual_best(ends: Pairs, average: np.ndarray, fingerprint: np.ndarray) -> P
     """Ties go by a hash, so that a crowd of equals pairs off in few rounds."""
     draw = combine(fingerprint[ends.left], fingerprint[ends.right])
     # The second pass parts the rare edges that tie on the hash too.
-    for rank in (average.astype(np.uint64) << 32 | draw >> 32, np.arange(len(ends), dtype=np.uint64)):
-        rank, best = rank[: len(ends)], np.zeros(len(fingerprint), np.uint64)
+    rank = average.astype(np.uint64) << 32 | draw >> 32
+    for _ in range(2):
+        best = np.zeros(len(fingerprint), np.uint64)
         np.maximum.at(best, ends.left, rank)
         np.maximum.at(best, ends.right, rank)
-        ends = ends[(best[ends.left] == rank) & (best[ends.right] == rank)]
+        ends = ends[np.flatnonzero((best.take(ends.left) == rank) & (best.take(ends.right) == rank))]
+        rank = ends.packed().view(np.uint64)
     return ends
 
 

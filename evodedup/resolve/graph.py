@@ -26,7 +26,7 @@ class Graph:
     def clusters(self, threshold: float, unique: list[bool]) -> np.ndarray:
         """For each record, one record of its cluster. A cluster takes one at most from a source in `unique`."""
         records, first, pairs, probability = self.records, self.first, self.pairs, self.probability
-        everyone, with_copy = np.arange(len(records)), first[pairs.right] == pairs.left
+        everyone, with_copy = np.arange(len(records)), first.take(pairs.right) == pairs.left
         exclusive = (np.array(unique, np.int64) << np.arange(len(unique)))[records.source]
         ruled = self.constraints.must, self.constraints.never
         found = cluster(pairs[~with_copy], probability[~with_copy], threshold, records.fingerprint, exclusive, *ruled)
@@ -45,7 +45,7 @@ class Graph:
     def confidence(self, clusters: np.ndarray) -> np.ndarray:
         """A record's mean probability with the rest of its cluster or, if it is alone, 1 less its best with any."""
         pairs, probability, first = self.pairs, self.probability, self.first
-        notable = np.flatnonzero((probability > FLOOR) | (clusters[pairs.left] == clusters[pairs.right]))
+        notable = np.flatnonzero((probability > FLOOR) | (clusters.take(pairs.left) == clusters.take(pairs.right)))
         pairs, probability = pairs[notable], probability[notable]
         inside = clusters[pairs.left] == clusters[pairs.right]
         total, count, best = np.zeros((3, len(first)))
