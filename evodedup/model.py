@@ -10,6 +10,7 @@ from evodedup.config import Link, load_config
 from evodedup.delivery import Files, deliver, merged, result_frame
 from evodedup.evaluation import evaluate
 from evodedup.explanation import Explanation, explain
+from evodedup.filtering import filter_frames
 from evodedup.records.atomic import StrPath
 from evodedup.records.inputs import Data, Table, as_source, as_sources, label_source
 from evodedup.records.source import Source
@@ -86,6 +87,10 @@ class Model:
         """
         request = Request(_given(constraints, "constraints"), _given(previous, "previous"), False, threshold, precision)
         return merged(start(self.stored, as_sources(data), id, request), rules or {}).to_pandas()
+
+    def filter(self, *data: Data, id: str | None = None) -> "tuple[pd.DataFrame, pd.DataFrame]":
+        """The fullest row of each cluster, and the rows that this removes."""
+        return filter_frames(start(self.stored, as_sources(data), id))
 
     def explain(
         self,

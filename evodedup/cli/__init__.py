@@ -4,17 +4,19 @@ import gc
 import logging
 import os
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
-from evodedup.cli import apply, compare, demo, train
+from evodedup.cli import apply, compare, dedupe, demo, explain, export, filter, label, train
 from evodedup.errors import EvodedupError
 from evodedup.terminal import printable
 
 BAD_INPUT = 2
 OBJECTS_BETWEEN_COLLECTIONS = 200_000  # imports make many objects and no garbage
+COMMANDS = (
+    *(demo.demo, train.train, train.show, apply.apply, apply.score, apply.evaluate, explain.explain),
+    *(dedupe.dedupe, label.label, filter.filter, export.export, compare.compare),
+)
 
 app = typer.Typer(
     help="Evolve one short, readable formula that finds duplicate records.",
@@ -22,11 +24,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo.demo, train.train, train.show, apply.apply, apply.score, apply.evaluate, compare.compare):
+for command in COMMANDS:
     app.command()(command)
-for name in ("dedupe", "label", "filter", "explain", "export"):
-    if find_spec(f"evodedup.cli.{name}"):
-        app.command()(getattr(import_module(f"evodedup.cli.{name}"), name))
 
 
 class Notices(logging.Handler):

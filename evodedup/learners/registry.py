@@ -32,7 +32,7 @@ NEED_NO_LABELS = ("udd", "tfidf", "xmldup", "dogmatix")
 
 def learner(name: str, settings: Mapping[str, Any]) -> Learner:
     if name not in LEARNERS:
-        raise InputError(f"There is no learner {name!r}. Choose from {', '.join(LEARNERS)}.")
+        raise InputError(f"There is no learner {name!r}. Choose from {', '.join(LEARNERS)}; `train` also takes best.")
     state = random.getstate()
     module = import_module(LEARNERS[name])
     random.setstate(state)  # merely importing scikit-learn draws from the caller's generator

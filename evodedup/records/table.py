@@ -114,7 +114,9 @@ def build_records(sources: Sequence[Source], fields: Sequence[Field], roles: Seq
     source = np.repeat(np.array(roles, np.int16), [len(source) for source in sources])
     fingerprint = mix(source + 1)
     for column in columns:
-        fingerprint = combine(fingerprint, column.children.digest() if column.children else column.hashes.take(column.codes))
+        fingerprint = combine(
+            fingerprint, column.children.digest() if column.children else column.hashes.take(column.codes)
+        )
     rows = _content_order(sources, source, fingerprint)
     named = {f.name: column.of(rows) for f, column in zip(fields, columns, strict=True)}
     if any(column.children for column in columns):
