@@ -10,9 +10,7 @@ import pytest
 from lxml import etree
 
 import evodedup
-from evodedup.filtering import filter_frames
 from evodedup.records.read import read
-from evodedup.run import start
 
 
 def make_films(seed):
@@ -147,7 +145,7 @@ def test_filter_splits_a_table_with_its_separator(files, cli, new, clusters):
 
 
 def test_the_kept_rows_do_not_depend_on_row_order(model, new):
-    (clean, removed), (again, _) = (filter_frames(start(model.stored, [read(rows)])) for rows in (new, new[::-1]))
+    (clean, removed), (again, _) = (model.filter(rows) for rows in (new, new[::-1]))
     pd.testing.assert_frame_equal(pd.concat([clean, removed]).sort_index(), new)
     pd.testing.assert_frame_equal(clean, again[::-1])
 

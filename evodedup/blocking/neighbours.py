@@ -40,11 +40,13 @@ def neighbours_of(statistics: Statistics, within: Sequence[bool], count: int, wa
 def _search(
     statistics: Statistics, seekers: np.ndarray, targets: np.ndarray, count: int, wanted: np.ndarray
 ) -> np.ndarray:
-    from scipy.sparse import csr_matrix  # the older class, which is all that sparse_dot_topn takes
+    from scipy.sparse import csr_matrix, vstack  # the older class, which is all that sparse_dot_topn takes
 
     if not wanted[seekers].any() or not len(targets):
         return np.zeros(0, np.int64)
-    postings = csr_matrix(vectors(statistics, targets).T)
+    postings = csr_matrix(
+        vstack([vectors(statistics, targets[part]) for part in batches(len(targets), QUERIES_AT_ONCE)]).T
+    )
     holders = np.diff(postings.indptr)
     lookups, is_own = lookups_each(len(seekers)), seekers[0] == targets[0]
     seekers = seekers[wanted[seekers]]

@@ -22,6 +22,7 @@ def compare(
     workers: Annotated[int | None, Option(metavar="N", help="Processes; one for each core by default.")] = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
+    record: o.Record = None,
 ) -> None:
     """Rank the learners on the same evidence, folds and budget."""
     from evodedup.comparison import result
@@ -29,7 +30,7 @@ def compare(
     from evodedup.records.write import check_outputs
     from evodedup.terminal import escape
 
-    sources = o.read_all(data, encoding, separator)
+    sources = o.read_all(data, encoding, separator, record)
     files = result.files_in(output, [name for name in LEARNERS if not learner or name in learner])
     check_outputs(files, [*data, labels, config])
     comparison = result.compare(

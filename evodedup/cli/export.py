@@ -19,6 +19,7 @@ def export(
     id: o.IdColumn = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
+    record: o.Record = None,
 ) -> None:
     """Write a model as SQL or Python that runs without evodedup."""
     import sys
@@ -29,7 +30,7 @@ def export(
     from evodedup.terminal import printable
 
     check_outputs([output], [model, *(data or ())])
-    text = exports.export(load(model), to, o.read_all(data, encoding, separator) if data else (), id)
+    text = exports.export(load(model), to, o.read_all(data, encoding, separator, record) if data else (), id)
     if output == "-":
         sys.stdout.buffer.write((printable(text) if sys.stdout.isatty() else text).encode())
         return

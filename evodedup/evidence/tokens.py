@@ -20,7 +20,7 @@ Cut = Callable[[pa.Array], tuple[np.ndarray, np.ndarray]]
 """Gives every token as an integer, and the place of the value that holds it."""
 
 SHORTEST_CODE = 4  # shorter runs with a digit are sizes and counts
-VALUES_AT_ONCE = 50_000
+VALUES_AT_ONCE = 10_000
 FEWEST_RECORDS = 50
 """Rarity is judged as if among at least this many records: in a batch of two, sharing a value is not commonplace."""
 
