@@ -173,6 +173,7 @@ def evolve(examples: Examples, settings: Settings, meter: Meter) -> list[Sum]:
     search, breeder = Search(examples, settings), Breeder(examples.leaves, settings.most_nodes)
     total, seeds = search.fitted((), np.ones((1, len(examples)), np.float32), np.zeros(1)), breeder.seeds()
     parents, rounds, idle = seeds, settings.most_terms + settings.generations, 0
+    met: set[Term] = set()
     for generation in progress(meter.rounds(rounds), "Evolving", rounds):
         # Single leaves go first: a compound term then has to beat them, not just the empty formula.
         is_bred = generation >= settings.most_terms
@@ -185,7 +186,10 @@ def evolve(examples: Examples, settings: Settings, meter: Meter) -> list[Sum]:
             total, promise = search.improved(total, newcomers, savings), savings.max(axis=1)
             fittest = heapq.nlargest(PARENTS, range(len(newcomers)), key=promise.__getitem__)
             parents = [newcomers[n] for n in fittest] if generation + 1 >= settings.most_terms else seeds
-        meter.record(max(len(newcomers), 1), f1(total.fit.scores > 0, examples))
+        # A term counts as an evaluation when it is first met, and a sum whenever it is fitted.
+        met.update(newcomers)
+        spent = len(met) + len(search.tried) - meter.steps[-1].evaluations
+        meter.record(max(spent, 1), f1(total.fit.scores > 0, examples))
         idle = idle + 1 if is_bred and total.loss > before - settings.node_penalty else 0
         if idle >= settings.patience and meter.budget is None:
             break
