@@ -14,6 +14,7 @@ from evodedup.records.table import Records
 log = logging.getLogger("evodedup")
 
 FEWEST_EXPECTED = 10  # values; a smaller batch may lack them by chance
+SPARSE = 0.05  # of the rows; a column that was emptier at training comes and goes by chance
 MOSTLY_LOST = 0.5  # of the share of rows that held a value at training
 
 
@@ -30,7 +31,8 @@ def check_gaps(
         own = (start <= records.rows) & (records.rows < stop)
         held = {name: np.count_nonzero(own & mask) for name, mask in usable.items()}
         expected = {name: look.usable * len(source) for name, look in role.columns.items() if name in held}
-        lost = [name for name, n in expected.items() if n >= FEWEST_EXPECTED and held[name] < MOSTLY_LOST * n]
+        fewest = max(FEWEST_EXPECTED, SPARSE * len(source))
+        lost = [name for name, n in expected.items() if n >= fewest and held[name] < MOSTLY_LOST * n]
         is_blind = set(lost) & set(scored) and not any(held[name] for name in scored)
         # Rows that hold nothing at all are rightly left single, whatever the formula.
         if is_blind and any(look.usable for look in looks(source, fields).values()):

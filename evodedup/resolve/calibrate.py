@@ -14,7 +14,9 @@ NEAR = -5.0
 """Log-odds above which a pair is counted. Easier pairs say more about the blocking than about the data."""
 PRIOR_PAIRS = 5  # the weight of what the sizes alone suggest; a small batch has little else to go by
 HIGHEST_SHIFT = 1.0  # lifts no pair that holds nothing to compare to a match
-CLEAR_MATCH = 0.75  # the quantile of the sample's matches that stays a match however rare duplicates are
+CLEAR_MATCH = 0.9  # the quantile of the sample's matches that stays a match however rare duplicates are
+RARE = 0.4  # of the sample's matches for each record
+WARINESS = 0.5
 STEPS = 200
 GRID = 64  # scores are counted in steps of one over this, so that their order changes nothing
 
@@ -74,7 +76,9 @@ def estimate_shift(sample: Sample, log_odds: np.ndarray, each_for: float, record
         matches = (counts * sigmoid(levels / GRID + shift)).sum()
         of_matches = _growth(matches * each_for, sample.matches, expected_growth[0])
         of_near_misses = _growth((counts.sum() - matches) * each_for, sample.near_misses, expected_growth[1])
-        shift = min(max(float(np.log(of_matches / of_near_misses)), sample.lowest_shift), HIGHEST_SHIFT)
+        # Where duplicates turn out rare, the formula's confident mistakes make up much of what is left.
+        wariness = WARINESS * min(np.log(of_matches / size_ratio / RARE), 0)
+        shift = min(max(float(np.log(of_matches / of_near_misses) + wariness), sample.lowest_shift), HIGHEST_SHIFT)
     return round(shift, 3)
 
 
