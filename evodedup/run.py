@@ -48,7 +48,7 @@ class Request:
         if self.threshold is not None and self.precision is not None:
             raise InputError("A precision sets the threshold. Give one of the two.")
         if self.threshold is not None and not FLOOR < self.threshold < 1:
-            raise InputError(f"The threshold {self.threshold:g} cannot be used. Give one between {FLOOR} and 1.")
+            raise InputError(f"The threshold {self.threshold:g} cannot be used. Give one above {FLOOR} and below 1.")
         if self.precision is not None and not 0 < self.precision <= 1:
             raise InputError(f"The precision {self.precision:g} is no share. Give one up to 1, such as 0.99.")
 

@@ -75,6 +75,7 @@ def _guessed(
     """
     teacher, name = consult(records, labels, config), config.learner
     statistics = teacher.guess.pool.context.statistics
+    fields = [field for field in fields if field.name in statistics.records.columns]
     if (entities := teacher.entities()) is not None:
         if labels.count():
             log.info("The labels are few, so they correct a guess from all the data, which then teaches the formula.")

@@ -146,3 +146,17 @@ def test_bad_options_are_refused(files, cli, options, message):
     done = cli(f"dedupe new.csv {options}")
     assert done.code == 2
     assert message in done.err
+
+
+def test_a_time_of_entry_does_not_hide_duplicates(unseen):
+    entered = pd.date_range("2015-01-01", periods=len(unseen)).strftime("%Y-%m-%d")
+    rows = unseen.drop(columns="person")
+    found = evodedup.dedupe(rows.assign(entered=entered))
+    assert "entered" not in found.attrs["formula"]
+    assert found["cluster_id"].nunique() == pytest.approx(evodedup.dedupe(rows)["cluster_id"].nunique(), rel=0.01)
+
+
+def test_sources_that_share_only_a_category_are_refused():
+    shop, market = (pd.DataFrame({name: range(90), "brand": ["acme", "apex", "zed"] * 30}) for name in ("a", "b"))
+    with pytest.raises(evodedup.InputError, match="tells records apart.*also"):
+        evodedup.dedupe(shop, market)

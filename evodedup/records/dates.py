@@ -119,8 +119,8 @@ def _read(folded: pa.StringArray, raw: pa.StringArray, where: str, order: Order 
         example = pc.min(raw.filter(other).filter(unsettled[days.indices.to_numpy()])).as_py()
         raise InputError(
             f"{where}: cannot tell whether {example.strip()!r} has the day or the month first. "
-            'Put date_order = "dmy" (day first) or date_order = "mdy" (month first) in the configuration, '
-            "or give the column that date_order in the model file."
+            'Put date_order = "dmy" (day first) or date_order = "mdy" (month first) in a file for --config. '
+            "A trained model takes it in its own file, under the column."
         )
     return pc.replace_with_mask(dates, other, spelt.take(days.indices))
 

@@ -32,12 +32,14 @@ def as_sources(data: Sequence[Data]) -> list[Source]:
         else:
             named += [(None, table) for table in (item if isinstance(item, list | tuple) else [item])]
     if not 1 <= len(named) <= MOST_SOURCES:
-        raise InputError(f"Give from 1 to {MOST_SOURCES} tables, not {len(named)}.")
+        raise InputError(f"Give from 1 to {MOST_SOURCES} tables, not {len(named)}. Put single records in a DataFrame.")
     unnamed = [f"data {place + 1}" for place in range(len(named))] if len(named) > 1 else ["data"]
     return [as_source(table, name or default) for (name, table), default in zip(named, unnamed, strict=True)]
 
 
 def label_source(entity: str | None, file: "Table | None", *, required: bool = True) -> Source | None:
+    if not isinstance(entity, str | None):
+        raise InputError(f"entity takes the name of a column, not a {type(entity).__name__}. Add it to the table.")
     ways = (entity is not None) + (file is not None)
     if ways > 1 or required and not ways:
         raise InputError("Give the labels in one way: an entity column (--entity) or a table of labels (--labels).")

@@ -47,9 +47,9 @@ def choose_fields(sources: Sequence[Source], config: Config, entity: str | None)
         _field(name, wanted[name], sources, config) for name in sorted(wanted) if header_key(name) not in excluded
     )
     fields = [field for field in chosen if field]
-    if not fields:
+    if all(field.kind == "category" and field.name not in config.columns for field in fields):
         remedy = "Map differing names with `also` in a configuration." if len(sources) > 1 else "Check the file."
-        raise InputError(f"{', '.join(s.name for s in sources)}: no column is left to compare records by. {remedy}")
+        raise InputError(f"{', '.join(s.name for s in sources)}: no column is left that tells records apart. {remedy}")
     return fields + _groups(fields, sources)
 
 

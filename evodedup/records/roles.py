@@ -83,7 +83,7 @@ def assign_roles(sources: Sequence[Source], roles: Sequence[Role], fields: Seque
         noise = NOISE * len(fields) / np.sqrt(min(map(len, sources)))
         if misfits[order, best].sum() + noise < CLEARLY_BETTER * misfits.trace():
             order = best
-            taken = (f"{s.name} for {roles[n].name}" for s, n in zip(sources, order, strict=True))
+            taken = (f"{s.name} as source {n + 1} ({roles[n].name})" for s, n in zip(sources, order, strict=True))
             log.warning("The sources come in another order than at training. Taking %s.", " and ".join(taken))
     for source, number in zip(sources, order, strict=True):
         for field in () if source.document else fields:  # any element of a document is optional

@@ -39,7 +39,11 @@ def tally(clusters: np.ndarray) -> str:
 
 
 def tally_of(records: int, duplicates: int, clusters: int) -> str:
-    return f"{records:,} records hold {duplicates:,} duplicates, in {clusters:,} clusters."
+    return f"Found {_many(duplicates, 'duplicate')} among {_many(records, 'record')}, in {_many(clusters, 'cluster')}."
+
+
+def _many(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listing(figures: Mapping[str, float]) -> str:
@@ -67,5 +71,5 @@ def _figures(stored: Stored) -> str:
     if not stored.training.labelled_records:
         return "It was trained without labels, so the accuracy is unknown. Measure it with `evaluate`."
     if held_out is None:
-        return "There were too few labelled duplicates to hold any out, so the accuracy is unknown."
+        return "The labels were too few to hold any out, so the accuracy is unknown. Measure it with `evaluate`."
     return f"On held-out entities ({held_out.true_pairs:,} true pairs): {held_out}."

@@ -30,7 +30,7 @@ def likeness(statistics: Statistics) -> Node:
     held = {name: telling[name] * float((column.codes != MISSING).mean()) for name, column in columns.items()}
     total = max(sum(held.values()), np.finfo(float).tiny)
     lacking = _sum([(held[name] / total, Leaf("missing", (name,))) for name in columns])
-    against = [(-CONTRADICTION * telling[name], _contradiction(name, columns[name].kind)) for name in columns]
+    against = [(-CONTRADICTION * telling[name], contradiction(name, columns[name].kind)) for name in columns]
     return _sum([(1, _shared(statistics)), *against, (-SPARSENESS, _ramp(lacking, SPARSE))])
 
 
@@ -46,7 +46,7 @@ def _mean_rarity(column: Column) -> float:
     return float(rarity(counts, len(column.codes)) @ counts / max(counts.sum(), 1))
 
 
-def _contradiction(name: str, kind: Kind) -> Node:
+def contradiction(name: str, kind: Kind) -> Node:
     unlike = tuple(Leaf(measure, (name,), "unlike") for measure in SPELLINGS[kind])
     return _ramp(Op("min", unlike) if len(unlike) > 1 else unlike[0], UNLIKE)
 

@@ -1,5 +1,6 @@
 """From records and a few labels, or none, to the guess that teaches a formula."""
 
+import logging
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +18,9 @@ from evodedup.unlabelled.correct import Corrector
 from evodedup.unlabelled.guess import SLOPE, Guess, can_teach, guess
 from evodedup.unlabelled.part import close_knit, only
 from evodedup.unlabelled.pool import gather
+from evodedup.unlabelled.stamps import stamps
+
+log = logging.getLogger("evodedup")
 
 MOST_RECORDS = 8_000  # of larger data, a part is enough to learn from
 LEVEL_DOUBT = 0.15  # how far the guessed level may be off
@@ -69,6 +73,10 @@ def consult(records: Records, labels: Labels, config: Config) -> Teacher:
         given = Pairs(*(np.searchsorted(members, end) for end in (labels.pairs.left, labels.pairs.right)))
     given = given[searched(given, part.source, within)]
     pool = gather(Statistics(part), within, given)
+    if found := stamps(pool):
+        log.info("Left out %s, which differs between rows that are otherwise alike.", " and ".join(found))
+        kept = {name: column for name, column in part.columns.items() if name not in found}
+        pool = gather(Statistics(replace(part, columns=kept)), within, given)
     if labels.pairs is None:
         given = union([given.packed(), entities.known(pool.pairs).packed()])
     asked, match = pool.places(given), entities.is_match(given)
