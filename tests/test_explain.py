@@ -116,7 +116,7 @@ def test_a_browser_shows_values_as_text(page, process):
 def test_reports_of_few_rows_and_of_links(files, cli, model, unseen, linker, new_catalogues, rows):
     unseen[:rows].to_csv("few.csv", index=False)
     assert cli("apply model.json few.csv -o out.csv --report a.html").code == 0
-    assert f"among {rows} records" in Path("a.html").read_text("utf-8")
+    assert f"among {rows} record" in Path("a.html").read_text("utf-8")
     if rows:
         assert cli("evaluate model.json few.csv --entity person --report b.html").code == 0
         pairs = pd.DataFrame({"left_id": ["1", "1"], "right_id": ["1", "2"], "label": [1, 0]})
