@@ -3,6 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from evodedup.work import batches
+
+STRINGS_AT_ONCE = 32_768  # few enough to stay in the processor's cache
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 
@@ -55,8 +58,8 @@ def hash_spans(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.nda
 
 
 def hash_strings(values: pa.Array) -> np.ndarray:
-    data, offsets = utf8(values)
-    return hash_spans(data, offsets[:-1], offsets[1:])
+    parts = (utf8(values[part]) for part in batches(len(values), STRINGS_AT_ONCE))
+    return np.concatenate([hash_spans(data, offsets[:-1], offsets[1:]) for data, offsets in parts])
 
 
 def sort_order(hashes: np.ndarray) -> np.ndarray:

@@ -118,7 +118,8 @@ def build_records(sources: Sequence[Source], fields: Sequence[Field], roles: Seq
             fingerprint, column.children.digest() if column.children else column.hashes.take(column.codes)
         )
     rows = _content_order(sources, source, fingerprint)
-    named = {f.name: column.of(rows) for f, column in zip(fields, columns, strict=True)}
+    ordered = spread(lambda column: column.of(rows), columns, "Sorting")
+    named = {field.name: column for field, column in zip(fields, ordered, strict=True)}
     if any(column.children for column in columns):
         pa.default_memory_pool().release_unused()  # sorting children takes several times what they hold
     return Records(named, source[rows], max(roles) + 1, fingerprint[rows], rows)

@@ -36,7 +36,8 @@ class Edges:
         packed = pack(left[apart], right[apart])
         order = sort_order(mix(packed))  # only to bring equal pairs together
         firsts = np.flatnonzero(starts_of_runs(packed[order]))
-        total, count = (np.add.reduceat(sums[apart[order]], firsts) for sums in (self.total, self.count))
+        picks, lasts = apart[order], np.append(firsts[1:], len(order))[: len(firsts)] - 1
+        total, count = (np.diff(sums[picks].cumsum()[lasts], prepend=0) for sums in (self.total, self.count))
         return Edges(unpack(packed[order[firsts]]), total, count)
 
 
@@ -55,9 +56,8 @@ def cluster(
     The pairs of `must` are joined first, whatever that says, and no merge brings a pair of `never` together.
     """
     parent, size, exclusive = np.arange(len(fingerprint), dtype=np.int32), np.ones(len(fingerprint)), exclusive.copy()
-    steps = np.rint(probability * STEPS)
-    kept = _among_ends(pairs, pairs[np.flatnonzero(steps >= threshold * STEPS)], must, len(parent))
-    edges = Edges(pairs[kept], steps[kept].astype(np.int64), np.ones(len(kept), np.int64))
+    kept = _among_ends(pairs, pairs[np.flatnonzero(probability >= threshold - 1 / STEPS)], must, len(parent))
+    edges = Edges(pairs[kept], np.rint(probability[kept] * STEPS).astype(np.int64), np.ones(len(kept), np.int64))
     if len(must):
         parent = components(must, len(parent))
         size, edges = np.bincount(parent, minlength=len(parent)).astype(float), edges.between(parent)
@@ -65,7 +65,7 @@ def cluster(
     while True:
         left, right = edges.ends.left, edges.ends.right
         average = edges.total / (edges.count + UNSCORED * (size.take(left) * size.take(right) - edges.count))
-        good = np.flatnonzero((average >= threshold * STEPS) & (exclusive[left] & exclusive[right] == 0))
+        good = np.flatnonzero((average >= threshold * STEPS) & (exclusive.take(left) & exclusive.take(right) == 0))
         if len(never):
             never = Pairs(parent[never.left], parent[never.right])
             good = good[~is_among(edges.ends[good].packed(), never.packed())]
@@ -113,7 +113,7 @@ def first_of_each(group: np.ndarray) -> np.ndarray:
 
 def _mutual_best(ends: Pairs, average: np.ndarray, fingerprint: np.ndarray) -> Pairs:
     """Ties go by a hash, so that a crowd of equals pairs off in few rounds."""
-    draw = combine(fingerprint[ends.left], fingerprint[ends.right])
+    draw = combine(fingerprint.take(ends.left), fingerprint.take(ends.right))
     # The second pass parts the rare edges that tie on the hash too.
     rank = average.astype(np.uint64) << 32 | draw >> 32
     for _ in range(2):
@@ -126,6 +126,6 @@ def _mutual_best(ends: Pairs, average: np.ndarray, fingerprint: np.ndarray) -> P
 
 
 def _roots(parent: np.ndarray) -> np.ndarray:
-    while not np.array_equal(above := parent[parent], parent):
+    while not np.array_equal(above := parent.take(parent), parent):
         parent = above
     return parent

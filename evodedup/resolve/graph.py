@@ -29,7 +29,10 @@ class Graph:
         everyone, with_copy = np.arange(len(records)), first.take(pairs.right) == pairs.left
         exclusive = (np.array(unique, np.int64) << np.arange(len(unique)))[records.source]
         ruled = self.constraints.must, self.constraints.never
-        found = cluster(pairs[~with_copy], probability[~with_copy], threshold, records.fingerprint, exclusive, *ruled)
+        # A copy has no other pair, so at the floor it stays out.
+        found = cluster(
+            pairs, np.where(with_copy, FLOOR, probability), threshold, records.fingerprint, exclusive, *ruled
+        )
         # Identical rows were scored once. They go where the first went, unless that is nowhere and they do not match.
         is_joined = np.bincount(found, minlength=len(records))[found] > 1
         is_joined[pairs.left[with_copy & (probability >= threshold)]] = True

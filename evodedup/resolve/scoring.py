@@ -15,6 +15,7 @@ from evodedup.work import batches, spread
 TRIAL_PAIRS = 2_000
 MOST_PLANNED = 30  # measures; planning takes time with the square of their number
 BOUNDS_COST = 3  # nanoseconds a pair for each leaf
+LIGHT, LONGER = 500, 4  # evidence of this cost needs little memory, so its batches can be so many times longer
 ROUNDING = 1e-9
 
 
@@ -45,7 +46,8 @@ def score_pairs(formula: Node, context: Context, pairs: Pairs, lowest: float = -
         scores[alive] = evaluate(formula, known.__getitem__)
         return np.where(scores < lowest, -np.inf, scores)
 
-    return np.concatenate(spread(score_batch, batches(len(pairs), PAIRS_AT_ONCE), "Scoring"))
+    size = PAIRS_AT_ONCE * (LONGER if all(step.cost <= LIGHT for step, _ in plan) else 1)
+    return np.concatenate(spread(score_batch, batches(len(pairs), size), "Scoring"))
 
 
 def _plan(formula: Node, context: Context, trial: Pairs, lowest: float) -> list[tuple[Step, bool]]:
