@@ -18,7 +18,7 @@ import pandas as pd
 from titles import catalogues
 
 SAMPLE = 5_000  # records that the yardstick's split takes for labelling
-SIZES = (100_000, 1_000_000, 10_000_000)
+SIZES = (1_000_000, 10_000_000)
 LARGEST_FOR_SPLINK = 1_000_000
 TITLES = 100_000
 

@@ -97,3 +97,12 @@ def test_a_model_remembers_the_decimal_comma(catalogues, brief):
     model = evodedup.train(data, entity="product", config=brief).with_formula("-5 + 10 * same(price)")
     batch = data[0][:1].assign(price="1.234"), data[1][:1].assign(price="1234")
     assert model.score(batch, candidates=pd.DataFrame({"left_id": [1], "right_id": [1]}))["match"].tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).with_name("released").glob("model-*.json")), ids=lambda p: p.name
+)
+def test_a_model_of_each_released_format_opens_whole_and_works(path, unseen):
+    model, written = evodedup.load(path), json.loads(path.read_text("utf-8"))
+    assert model.stored.model_dump(mode="json", exclude_unset=True) == written
+    assert model.evaluate(unseen, entity="person")["f1"] > 0.95
