@@ -51,7 +51,7 @@ def train(sources: Sequence[Source], entity: str | None, label_file: Source | No
         leans = are_few(labels) and config.learner not in NEED_NO_LABELS
         if leans and (stored := _guessed(sources, config, fields, records, labels, learn)):
             return stored
-        where = (sources[0] if label_file is None else label_file).name
+        where = _origin(sources, label_file)
         return trained(build_study(sources, config, fields, Statistics(records), labels, where), learn, config.learner)
 
 
@@ -118,8 +118,12 @@ def trained(study: Study, learn: Learner, name: str) -> Stored:
 
 def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> Study:
     fields, records, labels = labelled_records(sources, entity, label_file, config)
-    where = (sources[0] if label_file is None else label_file).name
-    return build_study(sources, config, fields, Statistics(records), labels, where)
+    return build_study(sources, config, fields, Statistics(records), labels, _origin(sources, label_file))
+
+
+def _origin(sources: Sequence[Source], label_file: Source | None) -> str:
+    """The file that a message about the labels names."""
+    return (sources[0] if label_file is None else label_file).name
 
 
 def prepare_unlabelled(sources: Sequence[Source], config: Config) -> Study:

@@ -9,9 +9,9 @@ import pyarrow as pa
 from evodedup.distributed.job import Job
 from evodedup.distributed.shuffle import arrays, look_up, run_holding
 from evodedup.distributed.tasks import run_tasks
-from evodedup.records.pairs import Pairs, unpack
+from evodedup.records.pairs import Pairs, components, unpack
 from evodedup.resolve.calibrate import sigmoid
-from evodedup.resolve.cluster import STEPS, components
+from evodedup.resolve.cluster import STEPS
 from evodedup.resolve.graph import FLOOR, graph_of
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from evodedup.records.fold import among, matches
 from evodedup.records.hashing import hash_strings, number, starts_of_runs
 from evodedup.records.ids import Ids, identifiers, require, without_blank_rows
 from evodedup.records.numbers import read_numbers
-from evodedup.records.pairs import Pairs, pack, union, unpack, within_groups
+from evodedup.records.pairs import Pairs, components, pack, union, unpack, within_groups
 from evodedup.records.source import Source
 from evodedup.records.table import Records
 
@@ -104,16 +104,12 @@ def _from_names(names: np.ndarray) -> Labels:
 
 
 def _from_pairs(file: Source, ids: Ids, records: Records) -> Labels:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     left, right = (records.of_row[rows] for rows in ids.find_pairs(file))
     yes, no = answers(file)
     packed = pack(left, right)
     both_ways = np.isin(packed, np.intersect1d(packed[yes], packed[no]))
     yes &= ~both_ways & (left != right)
-    graph = coo_array((np.ones(yes.sum()), (left[yes], right[yes])), shape=(len(records), len(records)))
-    component = connected_components(graph, directed=False)[1]
+    component = components(unpack(packed[yes]), len(records))
     contradicted = both_ways | no & (component[left] == component[right])
     _set_aside(file, contradicted, "contradict other labels")
     kept = np.sort(packed[(yes | no) & ~contradicted])

@@ -2,11 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from evodedup.records.hashing import combine, starts_of_runs
 from evodedup.records.table import Records
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True)
@@ -59,3 +63,29 @@ def within_groups(members: np.ndarray, groups: np.ndarray, window: int) -> np.nd
         found.append(pack(members[at], members[at + step]))
         at = at[:-1][np.diff(at) == 1]
     return np.concatenate(found)
+
+
+def is_among(packed: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """As `np.isin`, which takes seconds when either side has millions of pairs."""
+    ordered = np.append(np.sort(others, kind="stable"), np.iinfo(np.int64).max)
+    return ordered[np.searchsorted(ordered, packed)] == packed
+
+
+def adjacency(pairs: Pairs, count: int) -> "csr_array":
+    from scipy.sparse import csr_array
+
+    return csr_array((np.ones(len(pairs)), (pairs.left, pairs.right)), shape=(count, count))
+
+
+def components(pairs: Pairs, count: int) -> np.ndarray:
+    """For each of `count` records, the first that a chain of `pairs` leads to."""
+    from scipy.sparse.csgraph import connected_components
+
+    return first_of_each(connected_components(adjacency(pairs, count), directed=False)[1])
+
+
+def first_of_each(group: np.ndarray) -> np.ndarray:
+    """For each item, the first of its group. Groups are numbered from 0."""
+    first = np.full(group.max(initial=0) + 1, len(group), np.int32)
+    np.minimum.at(first, group, np.arange(len(group), dtype=np.int32))
+    return first[group]

@@ -1,15 +1,11 @@
 """Average-linkage clustering, in rounds of merges between clusters that are each other's best choice."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from evodedup.records.hashing import combine, mix, sort_order, starts_of_runs
-from evodedup.records.pairs import Pairs, pack, unpack
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from evodedup.records.pairs import Pairs, components, is_among, pack, unpack
 
 STEPS = 2**30
 """Probabilities are summed as whole numbers of this many steps, so that the order of a sum changes nothing."""
@@ -83,32 +79,6 @@ def _among_ends(pairs: Pairs, good: Pairs, must: Pairs, count: int) -> np.ndarra
     is_open = np.zeros(count, bool)
     is_open[good.left] = is_open[good.right] = is_open[must.left] = is_open[must.right] = True
     return np.flatnonzero(is_open.take(pairs.left) & is_open.take(pairs.right))
-
-
-def is_among(packed: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """As `np.isin`, which takes seconds when either side has millions of pairs."""
-    ordered = np.append(np.sort(others, kind="stable"), np.iinfo(np.int64).max)
-    return ordered[np.searchsorted(ordered, packed)] == packed
-
-
-def adjacency(pairs: Pairs, count: int) -> "csr_array":
-    from scipy.sparse import csr_array
-
-    return csr_array((np.ones(len(pairs)), (pairs.left, pairs.right)), shape=(count, count))
-
-
-def components(pairs: Pairs, count: int) -> np.ndarray:
-    """For each of `count` records, the first that a chain of `pairs` leads to."""
-    from scipy.sparse.csgraph import connected_components
-
-    return first_of_each(connected_components(adjacency(pairs, count), directed=False)[1])
-
-
-def first_of_each(group: np.ndarray) -> np.ndarray:
-    """For each item, the first of its group. Groups are numbered from 0."""
-    first = np.full(group.max(initial=0) + 1, len(group), np.int32)
-    np.minimum.at(first, group, np.arange(len(group), dtype=np.int32))
-    return first[group]
 
 
 def _mutual_best(ends: Pairs, average: np.ndarray, fingerprint: np.ndarray) -> Pairs:

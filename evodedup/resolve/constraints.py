@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 from evodedup.errors import InputError
 from evodedup.records.ids import Ids, identifiers, require, without_blank_rows
 from evodedup.records.labels import answers
-from evodedup.records.pairs import Pairs, pack, union
+from evodedup.records.pairs import Pairs, adjacency, components, pack, union
 from evodedup.records.source import Source
 from evodedup.records.table import Records
-from evodedup.resolve.cluster import NO_PAIRS, adjacency, components
+from evodedup.resolve.cluster import NO_PAIRS
 
 log = logging.getLogger("evodedup")
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evodedup.records.pairs import Pairs, pack, unpack
+from evodedup.records.pairs import Pairs, first_of_each, is_among, pack, unpack
 from evodedup.records.table import Records
-from evodedup.resolve.cluster import cluster, first_of_each, is_among
+from evodedup.resolve.cluster import cluster
 from evodedup.resolve.constraints import UNCONSTRAINED, Constraints
 
 FLOOR = 0.05

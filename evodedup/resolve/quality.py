@@ -9,9 +9,8 @@ from pydantic import Field, PrivateAttr
 from evodedup.blocking.plan import searched
 from evodedup.evidence.context import Context
 from evodedup.records.labels import UNLABELLED, Labels
-from evodedup.records.pairs import Pairs
+from evodedup.records.pairs import Pairs, is_among
 from evodedup.records.schema import Strict
-from evodedup.resolve.cluster import is_among
 
 
 @dataclass(frozen=True)

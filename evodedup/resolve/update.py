@@ -15,9 +15,9 @@ from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import RIVAL_VIEWS, best_of_each
 from evodedup.formula.nodes import leaves
 from evodedup.records.hashing import combine, mix, number
-from evodedup.records.pairs import Pairs, union
+from evodedup.records.pairs import Pairs, first_of_each, is_among, union
 from evodedup.records.table import Records
-from evodedup.resolve.cluster import NO_PAIRS, first_of_each, is_among
+from evodedup.resolve.cluster import NO_PAIRS
 from evodedup.resolve.constraints import Constraints
 from evodedup.resolve.graph import graph_of
 from evodedup.resolve.matcher import Matcher, shifted
