@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evodedup.labelling.committee import Member
-from evodedup.records.pairs import Pairs, pack
+from evodedup.records.pairs import Pairs, components, pack
 from evodedup.resolve.calibrate import sigmoid
 
 DISPUTED = 1.25  # times the doubt, for a pair on which the formulas disagree
@@ -14,11 +14,8 @@ MISSED_EVERY = 10  # questions, one is about a likely match that blocking misses
 
 def implied(pairs: Pairs, asked: np.ndarray, match: np.ndarray, records: int) -> np.ndarray:
     """Whether the answers settle each pair: if A is B and B is C, A is C; if A is B and B is not C, A is not C."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     yes, no = pairs[asked[match]], pairs[asked[~match]]
-    entity = connected_components(coo_array((np.ones(len(yes)), (yes.left, yes.right)), (records, records)))[1]
+    entity = components(yes, records)
     left, right = entity[pairs.left], entity[pairs.right]
     return (left == right) | np.isin(pack(left, right), pack(entity[no.left], entity[no.right]))
 
