@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from evodedup.errors import EvodedupError, FormulaError, InputError, ModelError, OutputError
 
 if TYPE_CHECKING:
-    from evodedup.comparison.result import Comparison, compare
+    from evodedup.comparing import Comparison, compare
     from evodedup.model import Model, load, train
     from evodedup.no_labels import dedupe, label
     from evodedup.tour import demo
@@ -35,8 +35,8 @@ _HOMES = {
     "dedupe": "no_labels",
     "label": "no_labels",
     "demo": "tour",
-    "Comparison": "comparison.result",
-    "compare": "comparison.result",
+    "Comparison": "comparing",
+    "compare": "comparing",
 }
 
 

@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from evodedup.errors import InputError
-from evodedup.records.atomic import StrPath, is_stream
+from evodedup.records.annotate import annotated, annotated_frame
+from evodedup.records.atomic import StrPath, check_outputs, is_stream, outputs
 from evodedup.records.ids import DEFAULT_ID
-from evodedup.records.write import annotated, annotated_frame, check_outputs, outputs, write_table
+from evodedup.records.write import write_table
 from evodedup.resolve import carry, state
 from evodedup.resolve.golden import golden
 from evodedup.resolve.previous import HIGHEST_ID_ATTRIBUTE, has_real_ids, membership, roles_by_name
-from evodedup.resolve.update import seals
 from evodedup.run import Run
+from evodedup.update import seals
 
 if TYPE_CHECKING:
     import pandas as pd

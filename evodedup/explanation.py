@@ -15,10 +15,10 @@ from evodedup.evidence.registry import compare, describe, view
 from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, leaves, terms
 from evodedup.formula.printing import SCORE, to_words
+from evodedup.records.annotate import annotated
 from evodedup.records.cells import as_written, cell_text
 from evodedup.records.pairs import Pairs, components, pack, unpack
 from evodedup.records.source import Source
-from evodedup.records.write import annotated
 from evodedup.resolve.quality import is_candidate
 from evodedup.run import Run
 from evodedup.terminal import escape

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow.compute as pc
 
+from evodedup.records.annotate import annotated_frame
+from evodedup.records.atomic import StrPath, check_outputs
 from evodedup.records.source import Source
 from evodedup.records.split import check_formats, write_split
-from evodedup.records.write import StrPath, annotated_frame, check_outputs
 from evodedup.run import Run
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from evodedup import comparison, stored
+from evodedup import stored, training
 from evodedup.config import Link, load_config
 from evodedup.delivery import Files, deliver, merged, result_frame
 from evodedup.evaluation import evaluate
@@ -187,7 +187,7 @@ def train(
     """
     label_file = label_source(entity, labels, required=False)
     settings = load_config(config, id=id, learner=learner, seed=seed, link=link, within=within)
-    return Model(comparison.train(as_sources(data), entity, label_file, settings))
+    return Model(training.train(as_sources(data), entity, label_file, settings))
 
 
 def load(path: str | PathLike[str]) -> Model:

@@ -13,8 +13,8 @@ from evodedup.config import Link, load_config
 from evodedup.errors import InputError
 from evodedup.labelling.session import Question, Reply, begin
 from evodedup.model import Model
+from evodedup.records.atomic import check_outputs
 from evodedup.records.inputs import Data, as_sources
-from evodedup.records.write import check_outputs
 from evodedup.report.summary import verdict
 from evodedup.training import train_by_guessing
 

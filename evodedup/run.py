@@ -25,8 +25,8 @@ from evodedup.resolve.graph import FLOOR, Graph, graph_of
 from evodedup.resolve.matcher import Matcher, calibrated, digest, shifted
 from evodedup.resolve.previous import Previous, read_previous, record_keys
 from evodedup.resolve.threshold import expected_threshold
-from evodedup.resolve.update import Update, updated
 from evodedup.stored import Stored
+from evodedup.update import Update, updated
 
 log = logging.getLogger("evodedup")
 

@@ -15,9 +15,9 @@ from evodedup.errors import FormulaError, ModelError
 from evodedup.evidence.registry import MEASURES, VIEWS
 from evodedup.formula.nodes import Node, leaves
 from evodedup.formula.parse import Vocabulary, parse
+from evodedup.records.atomic import outputs
 from evodedup.records.roles import MOST_SOURCES, Role
 from evodedup.records.schema import Field, Strict
-from evodedup.records.write import outputs
 from evodedup.resolve.calibrate import Calibration
 from evodedup.resolve.graph import FLOOR
 from evodedup.resolve.quality import Quality

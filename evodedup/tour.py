@@ -8,7 +8,7 @@ from pathlib import Path
 from evodedup.customers import customers
 from evodedup.errors import OutputError
 from evodedup.model import Model, train
-from evodedup.records.write import outputs
+from evodedup.records.atomic import outputs
 from evodedup.report.summary import tally, verdict
 
 RECORDS = 6_000

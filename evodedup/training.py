@@ -7,10 +7,13 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from evodedup.comparison import winner
+from evodedup.comparison.trials import entrants
 from evodedup.config import Config
 from evodedup.errors import InputError
 from evodedup.evidence.context import Statistics
-from evodedup.learners.registry import NEED_NO_LABELS, Learner, learner
+from evodedup.learners.registry import LEARNERS, NEED_NO_LABELS, Learner, learner
+from evodedup.records.inputs import label_source
 from evodedup.records.labels import Labels
 from evodedup.records.schema import Field
 from evodedup.records.source import Source
@@ -37,6 +40,8 @@ log = logging.getLogger("evodedup")
 
 
 def train(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> Stored:
+    if config.learner == "best":
+        return _train_best(sources, entity, label_file, config)
     learn = learner(config.learner, config.settings)
     is_unlabelled = entity is None and label_file is None
     if is_unlabelled and config.learner not in NEED_NO_LABELS:
@@ -53,6 +58,14 @@ def train(sources: Sequence[Source], entity: str | None, label_file: Source | No
             return stored
         where = _origin(sources, label_file)
         return trained(build_study(sources, config, fields, Statistics(records), labels, where), learn, config.learner)
+
+
+def _train_best(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> Stored:
+    learners = entrants(list(LEARNERS), config)
+    with threadpool_limits(1, "blas"):
+        study = prepare(sources, entity, label_source(entity, label_file), config)
+        name = winner.best(study, config)
+        return trained(study, learners[name], name)
 
 
 def train_by_guessing(sources: Sequence[Source], config: Config) -> Stored:

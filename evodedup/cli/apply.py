@@ -87,8 +87,9 @@ def score(
     record: o.Record = None,
 ) -> None:
     """Give each of your own pairs a probability."""
+    from evodedup.records.atomic import check_outputs
     from evodedup.records.read import read
-    from evodedup.records.write import check_outputs, write_table
+    from evodedup.records.write import write_table
     from evodedup.run import start
     from evodedup.stored import load
 

@@ -25,15 +25,15 @@ def compare(
     record: o.Record = None,
 ) -> None:
     """Rank the learners on the same evidence, folds and budget."""
-    from evodedup.comparison import result
+    from evodedup import comparing
     from evodedup.learners.registry import LEARNERS
-    from evodedup.records.write import check_outputs
+    from evodedup.records.atomic import check_outputs
     from evodedup.terminal import escape
 
     sources = o.read_all(data, encoding, separator, record)
-    files = result.files_in(output, [name for name in LEARNERS if not learner or name in learner])
+    files = comparing.files_in(output, [name for name in LEARNERS if not learner or name in learner])
     check_outputs(files, [*data, labels, config])
-    comparison = result.compare(
+    comparison = comparing.compare(
         sources,
         entity=entity,
         labels=labels,

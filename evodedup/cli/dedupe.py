@@ -26,7 +26,7 @@ def dedupe(
     """Cluster records with no labels: every row comes back with a cluster_id and a confidence."""
     from evodedup.config import load_config
     from evodedup.delivery import Files, deliver
-    from evodedup.records.write import check_outputs, outputs
+    from evodedup.records.atomic import check_outputs, outputs
     from evodedup.report.summary import tally, verdict
     from evodedup.run import start
     from evodedup.stored import save

@@ -25,7 +25,7 @@ def export(
     import sys
 
     from evodedup import export as exports
-    from evodedup.records.write import check_outputs, outputs
+    from evodedup.records.atomic import check_outputs, outputs
     from evodedup.stored import load
     from evodedup.terminal import printable
 

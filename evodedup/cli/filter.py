@@ -22,7 +22,7 @@ def filter(
 ) -> None:
     """Split records into a clean file and a file of duplicates, both in the input's format."""
     from evodedup.filtering import filter_files
-    from evodedup.records.write import check_outputs
+    from evodedup.records.atomic import check_outputs
     from evodedup.run import start
     from evodedup.stored import load
 

@@ -30,7 +30,7 @@ def label(
     from evodedup.config import load_config
     from evodedup.labelling.screen import ask
     from evodedup.labelling.session import begin
-    from evodedup.records.write import check_outputs
+    from evodedup.records.atomic import check_outputs
 
     check_outputs([output], [*data, config])
     if output == "-" or not (sys.stdin.isatty() and sys.stdout.isatty()):

@@ -33,16 +33,16 @@ def train(
     record: o.Record = None,
 ) -> None:
     """Evolve a formula from labelled records."""
-    from evodedup import comparison, stored
+    from evodedup import stored, training
     from evodedup.config import load_config
+    from evodedup.records.atomic import check_outputs
     from evodedup.records.inputs import label_source
-    from evodedup.records.write import check_outputs
     from evodedup.report.summary import verdict
 
     check_outputs([output], [*data, labels, config])
     settings = load_config(config, id=id, learner=learner, seed=seed, link=link, within=_numbers(within))
     label_file = label_source(entity, labels, required=False)
-    model = comparison.train(o.read_all(data, encoding, separator, record), entity, label_file, settings)
+    model = training.train(o.read_all(data, encoding, separator, record), entity, label_file, settings)
     stored.save(model, output)
     print(verdict(model), file=sys.stderr if output == "-" else sys.stdout)
 

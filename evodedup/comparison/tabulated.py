@@ -9,7 +9,8 @@ from evodedup.evidence.context import Memo
 from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import leaves
 from evodedup.resolve.calibrate import estimate_shift, sigmoid
-from evodedup.resolve.matcher import CALIBRATED_ON, FLOOR, calibrated
+from evodedup.resolve.graph import FLOOR
+from evodedup.resolve.matcher import CALIBRATED_ON, calibrated
 from evodedup.study import Fitted, Study
 
 MOST_VALUES = 50_000_000  # 200 MB in each process

@@ -1,34 +1,16 @@
 """Choosing a learner for `train`."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 
-from threadpoolctl import threadpool_limits
-
-from evodedup import training
 from evodedup.comparison.tabulated import tabulated
 from evodedup.comparison.trials import entrants, pooled, run_trials
 from evodedup.config import Config
 from evodedup.learners.registry import LEARNERS
 from evodedup.learners.task import Budget
-from evodedup.records.inputs import label_source
-from evodedup.records.source import Source
-from evodedup.stored import Stored
 from evodedup.study import FOLDS, REPORTED_FOLD, Study, can_hold_out
 
 log = logging.getLogger("evodedup")
-
-
-def train(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> Stored:
-    """`training.train`, with the learner "best" too."""
-    if config.learner != "best":
-        return training.train(sources, entity, label_file, config)
-    learners = entrants(list(LEARNERS), config)
-    with threadpool_limits(1, "blas"):
-        study = training.prepare(sources, entity, label_source(entity, label_file), config)
-        name = best(study, config)
-        return training.trained(study, learners[name], name)
 
 
 def best(study: Study, config: Config) -> str:

@@ -22,9 +22,10 @@ from evodedup.errors import InputError
 from evodedup.evidence import children, soft_idf
 from evodedup.evidence.registry import MEASURES
 from evodedup.formula.nodes import leaves
-from evodedup.records.atomic import StrPath
+from evodedup.records.annotate import annotated
+from evodedup.records.atomic import StrPath, outputs
 from evodedup.records.source import Source
-from evodedup.records.write import annotated, outputs, write_table
+from evodedup.records.write import write_table
 from evodedup.report.summary import tally_of
 from evodedup.run import DECIMALS, Request
 from evodedup.stored import Stored

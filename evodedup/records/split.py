@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from evodedup.errors import InputError
+from evodedup.records.annotate import annotated
+from evodedup.records.atomic import StrPath, outputs
 from evodedup.records.read import NESTED, READERS, suffix
 from evodedup.records.source import Cut, Source
-from evodedup.records.write import StrPath, annotated, opened, outputs, write_table, write_text
+from evodedup.records.write import opened, write_table, write_text
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", *READERS)
 

@@ -14,13 +14,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from evodedup.errors import OutputError
-from evodedup.records.annotate import annotated, annotated_frame
-from evodedup.records.atomic import StrPath, check_outputs, created, outputs, typed_name
+from evodedup.records.atomic import StrPath, created, outputs, typed_name
 from evodedup.records.cells import as_written
 from evodedup.records.read import suffix
 from evodedup.records.workbook import write_workbook
-
-__all__ = ["StrPath", "annotated", "annotated_frame", "check_outputs", "opened", "outputs", "write_table", "write_text"]
 
 # Rows turned into text at one time: few enough to stay in the processor's cache.
 BATCH_ROWS = 16_384

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.errors import InputError
+from evodedup.records.annotate import annotated
 from evodedup.records.clean import clean
 from evodedup.records.dates import recognise_dates
 from evodedup.records.fold import among
@@ -17,7 +18,6 @@ from evodedup.records.ids import Ids, require
 from evodedup.records.numbers import read_numbers
 from evodedup.records.schema import Field
 from evodedup.records.source import Source
-from evodedup.records.write import annotated
 from evodedup.work import spread
 
 OTHER_COLUMNS = "*"

@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 
 from evodedup.errors import InputError
 from evodedup.records.hashing import combine, hash_strings, mix, sort_order, starts_of_runs
+from evodedup.records.header import header_key
 from evodedup.records.ids import DEFAULT_ID, Ids, identifiers, require, without_blank_rows
-from evodedup.records.source import Source, header_key
+from evodedup.records.source import Source
 from evodedup.records.table import Records
 from evodedup.resolve import state as states
 from evodedup.resolve.state import State

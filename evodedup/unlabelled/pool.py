@@ -12,7 +12,8 @@ from evodedup.evidence.registry import RIVAL_VIEWS, direction
 from evodedup.formula.nodes import Leaf
 from evodedup.records.pairs import Pairs, pack, union
 from evodedup.records.table import Records
-from evodedup.resolve.matcher import FLOOR, clusters_of
+from evodedup.resolve.graph import FLOOR
+from evodedup.resolve.matcher import clusters_of
 from evodedup.resolve.scoring import score_pairs
 from evodedup.unlabelled.likeness import likeness
 

@@ -9,9 +9,10 @@ import pandas as pd
 import pytest
 
 import evodedup
-from evodedup.comparison import best, winner
+from evodedup.comparison import winner
 from evodedup.comparison.tabulated import tabulated
 from evodedup.comparison.trials import run_trials, settings_of
+from evodedup.comparison.winner import best
 from evodedup.config import Config
 from evodedup.customers import customers
 from evodedup.formula.nodes import Const

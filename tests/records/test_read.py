@@ -12,9 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evodedup.errors import InputError
-from evodedup.records.header import MAX_COLUMNS
+from evodedup.records.header import MAX_COLUMNS, header_key
 from evodedup.records.read import MAX_CELL_BYTES, read
-from evodedup.records.source import header_key
 
 PLAIN = "id,name,city\n007,José Müller,Köln\n2,Zoë Françoise,Besançon\n3,Null,NA\n"
 ROWS = [line.split(",") for line in PLAIN.splitlines()]

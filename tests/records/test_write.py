@@ -13,8 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evodedup.errors import OutputError
+from evodedup.records.annotate import annotated, annotated_frame
 from evodedup.records.read import read
-from evodedup.records.write import annotated, annotated_frame, write_table
+from evodedup.records.write import write_table
 
 
 def test_sources_are_united_by_header():

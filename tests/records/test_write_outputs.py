@@ -11,7 +11,8 @@ import pyarrow as pa
 import pytest
 
 from evodedup.errors import InputError, OutputError
-from evodedup.records.write import check_outputs, outputs, write_table
+from evodedup.records.atomic import check_outputs, outputs
+from evodedup.records.write import write_table
 
 TABLE = pa.table({"a": [1], "b": ["x"]})
 BEFORE = {"old.csv": "old"}

@@ -1,7 +1,7 @@
 import numpy as np
 
 from evodedup.records.inputs import as_sources
-from evodedup.resolve.matcher import FLOOR
+from evodedup.resolve.graph import FLOOR
 from evodedup.resolve.scoring import score_pairs
 from evodedup.run import start
 

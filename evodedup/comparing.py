@@ -21,9 +21,10 @@ from evodedup.errors import InputError, OutputError
 from evodedup.learners.registry import LEARNERS, Learner
 from evodedup.learners.task import Budget
 from evodedup.model import Model
+from evodedup.records.atomic import outputs
 from evodedup.records.inputs import Data, Table, as_sources, label_source
 from evodedup.records.schema import Strict
-from evodedup.records.write import outputs, write_table
+from evodedup.records.write import write_table
 from evodedup.report import comparison as report
 from evodedup.study import FEWEST_TO_HOLD_OUT, FOLDS, Study, can_hold_out
 from evodedup.training import prepare
