@@ -17,11 +17,11 @@ from evodedup.comparison import noise, tables
 from evodedup.comparison.tabulated import Tabulated, tabulated
 from evodedup.comparison.trials import Trial, counts_of, entrants, in_processes, pooled, run_trials
 from evodedup.config import load_config, validated
-from evodedup.errors import InputError, OutputError
+from evodedup.errors import InputError
 from evodedup.learners.registry import LEARNERS, Learner
 from evodedup.learners.task import Budget
 from evodedup.model import Model
-from evodedup.records.atomic import outputs
+from evodedup.records.atomic import make_folder, outputs
 from evodedup.records.inputs import Data, Table, as_sources, label_source
 from evodedup.records.schema import Strict
 from evodedup.records.write import write_table
@@ -78,11 +78,7 @@ def files_in(folder: str | PathLike[str], learners: Iterable[str]) -> list[Path]
     """What `save` writes. The folder is made if need be."""
     if str(folder) == "-":
         raise InputError("A comparison is several files, so it cannot go to standard output. Name a folder.")
-    place = Path(folder).expanduser()
-    try:
-        place.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise OutputError(f"The folder {folder} cannot be made: {error.strerror}. Name another.") from None
+    place = make_folder(Path(folder).expanduser())
     names = ["report.html", *(f"{table}.csv" for table in TABLES), *(f"{name}.json" for name in learners)]
     return [place / name for name in names]
 

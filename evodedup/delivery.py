@@ -49,12 +49,11 @@ class Files:
 
 def deliver(run: Run, files: Files) -> None:
     """Data without lasting ids cannot be rerun, so it gets no state."""
-    changes = carry.changes(run.cluster_ids, run.previous) if run.previous else None
     makers: list[tuple[StrPath | None, Callable[[], pa.Table]]] = [
         (files.clusters, lambda: annotated(run.sources, run.cluster_columns())),
         (files.pairs, run.likely_pairs),
         (files.golden, lambda: merged(run, files.rules)),
-        (files.changes, lambda: changes),
+        (files.changes, lambda: run.changes),
     ]
     tables = {path: make() for path, make in makers if path}
     state_file = files.state if has_real_ids(run.ids, run.stored.id) else None
@@ -76,8 +75,8 @@ def deliver(run: Run, files: Files) -> None:
             for path, table in tables.items():
                 write_table(table, places[path])
             saving.result()
-    if changes is not None:
-        counts = ", ".join(f"{count:,} {change}" for change, count in carry.counted(changes).items())
+    if run.changes is not None:
+        counts = ", ".join(f"{count:,} {change}" for change, count in carry.counted(run.changes).items())
         log.info("Clusters since the last run: %s.", counts)
 
 
@@ -88,9 +87,8 @@ def merged(run: Run, rules: Mapping[str, str]) -> pa.Table:
 def result_frame(run: Run) -> "pd.DataFrame":
     """A DataFrame has no file beside it, so its `attrs` remember which ids are used up."""
     frame = annotated_frame(run.sources, run.cluster_columns())
-    if run.previous:
-        counts = carry.counted(carry.changes(run.cluster_ids, run.previous))
-        frame.attrs = frame.attrs | {HIGHEST_ID_ATTRIBUTE: _highest_id(run), "changes": counts}
+    if run.changes is not None:
+        frame.attrs = frame.attrs | {HIGHEST_ID_ATTRIBUTE: _highest_id(run), "changes": carry.counted(run.changes)}
     return frame
 
 

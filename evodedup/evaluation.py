@@ -22,14 +22,14 @@ def evaluate(run: Run, entity: str | None, label_file: Source | None, report: St
         run = replace(run, request=replace(run.request, precision=None))
 
         def measured(threshold: float) -> float:
-            found = quality(run.at_threshold(threshold).clusters, labels, source, run.within)
+            found = quality(run.at_threshold(threshold).clusters, labels, source, run.stored.within)
             return found.precision if found.found_pairs else 0
 
         chosen = {"threshold": lowest_threshold(measured, run.threshold, precision, "a measured")}
         run = run.at_threshold(chosen["threshold"])
     matches = labels.matches()
-    matches = matches[searched(matches, source, run.within)]
-    figures = quality(run.clusters, labels, source, run.within).model_dump()
+    matches = matches[searched(matches, source, run.stored.within)]
+    figures = quality(run.clusters, labels, source, run.stored.within).model_dump()
     figures |= {"blocking_recall": blocking_recall(run.context, matches), "labelled_records": labels.count()}
     figures |= bcubed(run.clusters, labels) | chosen
     if report:

@@ -13,12 +13,13 @@ from evodedup.blocking.plan import searched
 from evodedup.errors import InputError
 from evodedup.evidence.registry import compare, describe, view
 from evodedup.formula.evaluate import evaluate
-from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, leaves, terms
+from evodedup.formula.nodes import Leaf, Named, Node, leaves, terms, weight_and_term
 from evodedup.formula.printing import SCORE, to_words
 from evodedup.records.annotate import annotated
 from evodedup.records.cells import as_written, cell_text
+from evodedup.records.ids import DEFAULT_ID
 from evodedup.records.pairs import Pairs, components, pack, unpack
-from evodedup.records.source import Source
+from evodedup.records.source import Source, first_rows, sources_of
 from evodedup.resolve.quality import is_candidate
 from evodedup.run import Run
 from evodedup.terminal import escape
@@ -96,7 +97,7 @@ def explain_all(run: Run, asked: Pairs) -> list[Explanation]:
     def value_of(node: Node) -> np.ndarray:
         return np.broadcast_to(evaluate(node, values.__getitem__), len(pairs))
 
-    score, parts = value_of(tree), [_weighted(term) for term in terms(tree)]
+    score, parts = value_of(tree), [weight_and_term(term) for term in terms(tree)]
     columns = [(_words(body), value_of(body), weight * value_of(body)) for weight, body in parts]
     constant = score - sum(adds for _, _, adds in columns)
     calibration = run.stored.calibration.log_odds(score) + run.judge.shift - score
@@ -123,15 +124,15 @@ def explain_all(run: Run, asked: Pairs) -> list[Explanation]:
 
 def shown(run: Run, members: np.ndarray) -> tuple[list[str], dict[str, list[str]]]:
     """The names of a few records, and their values in each column but the id."""
-    rows, starts = run.records.rows[members], np.cumsum([0, *map(len, run.sources)])
-    places = [(n, row - starts[n]) for row, n in zip(rows, np.searchsorted(starts, rows, "right") - 1, strict=True)]
+    rows, starts = run.records.rows[members], first_rows(run.sources)
+    places = [(n, row - starts[n]) for row, n in zip(rows, sources_of(run.sources, rows), strict=True)]
     prefixes = [f"{source.name}:" * (len(run.sources) > 1) for source in run.sources]
     own = [
         Source(s.name, s.table.take(pa.array([r for n, r in places if n == k], pa.int64())))
         for k, s in enumerate(run.sources)
     ]
     table = Source("", annotated(own, {}).take(np.argsort(np.argsort([n for n, _ in places], kind="stable"))))
-    headers = [header for header in table.columns if header != table.find(run.stored.id or "id")]
+    headers = [header for header in table.columns if header != table.find(run.stored.id or DEFAULT_ID)]
     names = [prefixes[n] + run.ids.values[n][row].as_py() for n, row in places]
     return names, {header: as_written(table.table[header]).to_pylist() for header in headers}
 
@@ -153,13 +154,6 @@ def _row(run: Run, name: str) -> int:
     return int(run.ids.find(asked, "id", "source")[0])
 
 
-def _weighted(term: Node) -> tuple[float, Node]:
-    match term:
-        case Op("*", (Const(weight), body)):
-            return weight, body
-    return 1, term
-
-
 def _words(node: Node) -> str:
     if isinstance(node, Named | Leaf):
         return escape(node.name if isinstance(node, Named) else describe(node))
@@ -178,7 +172,7 @@ def _outcome(run: Run, pair: Pairs, matches: bool, is_found: bool) -> tuple[bool
     never = run.constraints.never
     if pack(clusters[pair.left], clusters[pair.right])[0] in pack(clusters[never.left], clusters[never.right]):
         return False, "constraint", "Apart: the constraints say that they, or records of their clusters, never match."
-    if not searched(pair, run.records.source, run.within)[0]:
+    if not searched(pair, run.records.source, run.stored.within)[0]:
         return False, "blocking", "Parted by blocking: the model does not search this source for its own duplicates."
     if not matches:
         return (
@@ -189,7 +183,7 @@ def _outcome(run: Run, pair: Pairs, matches: bool, is_found: bool) -> tuple[bool
     if not is_found:
         return False, "blocking", "Parted by blocking: they would match, but no key or search brought them together."
     ours, theirs = (run.records.source[clusters == clusters[end]] for end in (one, other))
-    if any(run.unique[source] for source in np.intersect1d(ours, theirs)):
+    if any(run.stored.unique[source] for source in np.intersect1d(ours, theirs)):
         why = "a cluster takes one record at most from a source, and another record has that place"
     else:
         why = f"their clusters, of {len(ours):,} and {len(theirs):,} records, do not match on average"

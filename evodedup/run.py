@@ -17,12 +17,12 @@ from evodedup.records.gaps import check_gaps
 from evodedup.records.ids import Ids, read_ids, require, without_blank_rows
 from evodedup.records.pairs import Pairs, pack, unpack
 from evodedup.records.roles import assign_roles
-from evodedup.records.source import Source
+from evodedup.records.source import Source, sources_of
 from evodedup.records.table import Records, build_records
-from evodedup.resolve.carry import cluster_ids
+from evodedup.resolve.carry import changes, cluster_ids
 from evodedup.resolve.constraints import UNCONSTRAINED, Constraints, read_constraints
 from evodedup.resolve.graph import FLOOR, Graph, graph_of
-from evodedup.resolve.matcher import Matcher, calibrated, digest, shifted
+from evodedup.resolve.matcher import Matcher, calibrated, shifted
 from evodedup.resolve.previous import Previous, read_previous, record_keys
 from evodedup.resolve.threshold import expected_threshold
 from evodedup.stored import Stored
@@ -63,14 +63,6 @@ class Run:
     constraints: Constraints = UNCONSTRAINED
 
     @property
-    def within(self) -> list[bool]:
-        return [role.within for role in self.stored.sources]
-
-    @property
-    def unique(self) -> list[bool]:
-        return [role.unique for role in self.stored.sources]
-
-    @property
     def settings(self) -> str:
         """A digest of all that decides clusters, besides the data and the constraints."""
         return sha256(f"{self.stored.model_dump_json()} {self.request.precision}".encode()).hexdigest()
@@ -99,16 +91,15 @@ class Run:
         if self.update:
             return self.update.matcher.context
         statistics = Statistics(self.records)
-        return Context(statistics, candidates(self.stored.blocking, statistics, self.within))
+        return Context(statistics, candidates(self.stored.blocking, statistics, self.stored.within))
 
     @cached_property
     def matcher(self) -> Matcher:
         if self.update:
             return self.update.matcher
-        stored, sample = self.stored, self.stored.calibration.sample
-        if sample and sample.formula != digest(stored.tree):
+        if self.stored.is_edited:
             log.info("The formula was edited, so its odds are corrected only for the size of the data.")
-        return calibrated(stored.tree, stored.calibration, self.context)
+        return calibrated(self.stored.tree, self.stored.calibration, self.context)
 
     @cached_property
     def judge(self) -> Matcher:
@@ -116,7 +107,7 @@ class Run:
         if not self.update:
             return self.matcher
         statistics = self.context.statistics
-        context = Context(statistics, candidates(self.stored.blocking, statistics, self.within))
+        context = Context(statistics, candidates(self.stored.blocking, statistics, self.stored.within))
         return shifted(self.stored.tree, self.stored.calibration, context, self.matcher.shift)
 
     @cached_property
@@ -138,12 +129,17 @@ class Run:
     @cached_property
     def clusters(self) -> np.ndarray:
         """For each record, one record of its cluster."""
-        return self.update.clusters if self.update else self.graph.clusters(self.threshold, self.unique)
+        return self.update.clusters if self.update else self.graph.clusters(self.threshold, self.stored.unique)
 
     @cached_property
     def cluster_ids(self) -> np.ndarray:
         """For each record."""
         return cluster_ids(self.clusters, self.records, self.previous)
+
+    @cached_property
+    def changes(self) -> pa.Table | None:
+        """The clusters that differ from those of the previous result, if there is one."""
+        return changes(self.cluster_ids, self.previous) if self.previous else None
 
     @cached_property
     def confidence(self) -> np.ndarray:
@@ -186,8 +182,7 @@ class Run:
         return {"probability": probability, "match": (probability >= self.threshold).astype(np.int64)}
 
     def _source_names(self, rows: np.ndarray) -> pa.Array:
-        ends = np.cumsum([len(source) for source in self.sources])
-        return pa.array([source.name for source in self.sources]).take(np.searchsorted(ends, rows, side="right"))
+        return pa.array([source.name for source in self.sources]).take(sources_of(self.sources, rows))
 
 
 def start(

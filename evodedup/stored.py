@@ -20,6 +20,7 @@ from evodedup.records.roles import MOST_SOURCES, Role
 from evodedup.records.schema import Field, Strict
 from evodedup.resolve.calibrate import Calibration
 from evodedup.resolve.graph import FLOOR
+from evodedup.resolve.matcher import digest
 from evodedup.resolve.quality import Quality
 
 VERSION = 1
@@ -71,6 +72,19 @@ class Stored(Strict):
     def tree(self) -> Node:
         arities = {name: measure.arity for name, measure in MEASURES.items()}
         return parse("\n".join(self.formula), Vocabulary(arities, VIEWS, [field.name for field in self.columns]))
+
+    @property
+    def is_edited(self) -> bool:
+        """False too for a model without a sample, which cannot tell."""
+        return self.calibration.sample is not None and self.calibration.sample.formula != digest(self.tree)
+
+    @property
+    def within(self) -> list[bool]:
+        return [role.within for role in self.sources]
+
+    @property
+    def unique(self) -> list[bool]:
+        return [role.unique for role in self.sources]
 
     def needed_columns(self) -> list[Field]:
         subjects = [leaf.columns for leaf in leaves(self.tree)]

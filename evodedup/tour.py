@@ -6,9 +6,8 @@ from os import PathLike
 from pathlib import Path
 
 from evodedup.customers import customers
-from evodedup.errors import OutputError
 from evodedup.model import Model, train
-from evodedup.records.atomic import outputs
+from evodedup.records.atomic import make_folder, outputs
 from evodedup.report.summary import tally, verdict
 
 RECORDS = 6_000
@@ -43,9 +42,4 @@ def demo(folder: str | PathLike[str] = "evodedup-demo") -> Model:
 
 def _free_folder(wanted: Path) -> Path:
     options = (Path(f"{wanted.resolve()}-{number}") if number > 1 else wanted for number in count(1))
-    place = next(option for option in options if not any((option / name).exists() for name in FILES))
-    try:
-        place.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise OutputError(f"The folder {place} cannot be made: {error.strerror}. Name another.") from None
-    return place
+    return make_folder(next(option for option in options if not any((option / name).exists() for name in FILES)))

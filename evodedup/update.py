@@ -89,7 +89,7 @@ def updated(
     graph = graph_of(records, pairs, probability, constraints)
     inside = is_open[graph.pairs.left] & is_open[graph.pairs.right]
     opened = replace(graph, pairs=graph.pairs[inside], probability=graph.probability[inside])
-    clusters = np.where(is_open, opened.clusters(header.threshold, [role.unique for role in stored.sources]), earlier)
+    clusters = np.where(is_open, opened.clusters(header.threshold, stored.unique), earlier)
     now, then = graph.confidence(clusters), np.append(previous.state.confidence, 0)[places]
     stays_alone = ~fresh & (np.bincount(clusters)[clusters] == 1) & (np.bincount(earlier)[earlier] == 1)
     confidence = np.select([stays_alone, is_open], [np.minimum(now, then), now], then)
@@ -112,14 +112,11 @@ def _idle(records: Records) -> tuple[Callable[[np.ndarray], Pairs], Context]:
 
 def _searching(stored: Stored, statistics: Statistics) -> tuple[Callable[[np.ndarray], Pairs], Context]:
     """What finds the candidates of some records, and a context for scoring them."""
-    within, rivalled = (
-        [role.within for role in stored.sources],
-        [x for x in leaves(stored.tree) if x.view in RIVAL_VIEWS],
-    )
+    rivalled = [leaf for leaf in leaves(stored.tree) if leaf.view in RIVAL_VIEWS]
     if not rivalled:
-        return limited_search(stored.blocking, statistics, within), Context(statistics, NO_PAIRS)
+        return limited_search(stored.blocking, statistics, stored.within), Context(statistics, NO_PAIRS)
     # An old record's rivals are mostly old too, so they are looked for among all the candidates.
-    every = candidates(stored.blocking, statistics, within)
+    every = candidates(stored.blocking, statistics, stored.within)
     context = Context(statistics, every)
     for leaf in rivalled:
         best_of_each(leaf, context)

@@ -102,7 +102,7 @@ def _cluster(job: Job, file_starts: np.ndarray, number: int) -> np.ndarray:
     records, keys = job.as_records(table), table["key"].to_numpy()
     packed, probability = arrays(job["inside"].receive(number).sort_by("pair"), "pair", "probability")
     graph = graph_of(records, unpack(packed).among(keys), probability)
-    clusters = graph.clusters(stored.threshold, [role.unique for role in stored.sources])
+    clusters = graph.clusters(stored.threshold, stored.unique)
     sure, sizes = graph.confidence(clusters), np.bincount(clusters)[clusters]
     ends, across = arrays(job["across"].receive(number), "key", "probability")
     best = np.zeros(len(keys))

@@ -40,7 +40,7 @@ class Job:
 
     @property
     def within(self) -> list[bool]:
-        return [role.within for role in self.stored.sources]
+        return self.stored.within
 
     def partition_of(self, keys: np.ndarray) -> np.ndarray:
         return run_holding(self.starts, keys)

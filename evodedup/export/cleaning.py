@@ -109,7 +109,7 @@ def _date(reading: Reading) -> list[Step]:
     }
     century = _case({f"length({year}) > 2": "''", f"{year} < '{dates.CENTURY_PIVOT}'": "'20'"}, "'19'")
     month = _case({sql.matches(month, r"\d+"): f"lpad({month}, 2, '0')"} | months)
-    digits = sql.rewrite("$days", [(r"\D+", ""), (r"^(?:0+|9+)$", "")])
+    digits = sql.rewrite("$days", dates.ONLY_DIGITS)
     compact = _case({sql.matches("$spaced", r"\d{8}"): "$spaced"})
     doubt = "'Cannot tell whether ' || $folded || ' has the day or the month first. Train with a date_order.'"
     is_unsettled = "$day_first = 0 AND $vote = 0 AND CAST($early AS INTEGER) <> CAST($later AS INTEGER)"
@@ -126,7 +126,7 @@ def _date(reading: Reading) -> list[Step]:
 
 def _trimmed_date(reading: Reading) -> list[Step]:
     sql = reading.sql
-    is_bare = sql.matches("$days", r"\d{8}|\d\d?\W\d\d?\W\d{4}")
+    is_bare = sql.matches("$days", dates.BARE)
     is_compact, has_eight = (sql.matches("$trimmed", pattern) for pattern in (dates.COMPACT_YEAR_LAST, r"\d{8}"))
     counted, years_last = "TRUE", str(reading.field.date_order is not None).upper()
     if reading.sees_column:

@@ -1,6 +1,6 @@
 """The four kinds of node. A formula is its root node."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 
@@ -67,6 +67,24 @@ def terms(node: Node) -> list[Node]:
     return [summand for summand in summands if not isinstance(summand, Const)]
 
 
-def weighted_sum(bias: float, weighted: list[tuple[float, Node]]) -> Node:
-    products = (Op("*", (Const(float(weight)), term)) for weight, term in weighted)
-    return Op("+", (Const(float(bias)), *products)) if weighted else Const(float(bias))
+def weighted_sum(bias: float, parts: list[tuple[float, Node]]) -> Node:
+    products = (Op("*", (Const(float(weight)), term)) for weight, term in parts)
+    return Op("+", (Const(float(bias)), *products)) if parts else Const(float(bias))
+
+
+def weight_and_term(node: Node) -> tuple[float, Node]:
+    match node:
+        case Op("*", (Const(weight), term)):
+            return weight, term
+    return 1.0, node
+
+
+def weighted(weight: float, term: Node) -> Node:
+    """A weight of 1 is not written."""
+    return term if weight == 1 else Op("*", (Const(weight), term))
+
+
+def joined(operator: str, nodes: Iterable[Node]) -> Node:
+    """One node needs no operator."""
+    args = tuple(nodes)
+    return Op(operator, args) if len(args) > 1 else args[0]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from evodedup.formula.bounds import bounds
-from evodedup.formula.nodes import Const, Leaf, Named, Node, Op
+from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, joined, weight_and_term, weighted
 from evodedup.formula.operators import OPERATORS, constant, trapping_overflow
 from evodedup.formula.printing import to_line
 
@@ -36,10 +36,6 @@ def _parts(name: str, node: Node) -> Args:
     return node.args if isinstance(node, Op) and node.name == name else (node,)
 
 
-def _joined(name: str, args: list[Node]) -> Node:
-    return args[0] if len(args) == 1 else Op(name, tuple(args))
-
-
 def _range(node: Node) -> tuple[float, float]:
     return (0.0, 1.0) if isinstance(node, Leaf) else bounds(node, {})
 
@@ -49,18 +45,6 @@ def _within_unit(node: Node) -> bool:
     return low >= 0 and high <= 1
 
 
-def _split(node: Node) -> tuple[float, Node]:
-    """The weight and the term of a simplified node."""
-    match node:
-        case Op("*", (Const(weight), term)):
-            return weight, term
-    return 1.0, node
-
-
-def _weighted(weight: float, term: Node) -> Node:
-    return term if weight == 1 else Op("*", (Const(weight), term))
-
-
 def _sum(args: Args) -> Node:
     bias = 0.0
     weights: dict[Node, float] = {}
@@ -68,14 +52,14 @@ def _sum(args: Args) -> Node:
         if isinstance(summand, Const):
             bias = constant(bias + summand.value)
         else:
-            weight, term = _split(summand)
+            weight, term = weight_and_term(summand)
             weights[term] = constant(weights.get(term, 0.0) + weight)
-    summands = [_weighted(weight, term) for term, weight in weights.items() if weight]
+    summands = [weighted(weight, term) for term, weight in weights.items() if weight]
     if bias or not summands:
         summands.insert(0, Const(bias))
     # Weights that add up to 1 can lay bare an inner sum.
     nested = any(isinstance(summand, Op) and summand.name == "+" for summand in summands)
-    return _sum(tuple(summands)) if nested else _joined("+", summands)
+    return _sum(tuple(summands)) if nested else joined("+", summands)
 
 
 def _product(args: Args) -> Node:
@@ -85,14 +69,14 @@ def _product(args: Args) -> Node:
         if isinstance(arg, Const):
             weight = constant(weight * arg.value)
         else:
-            own_weight, term = _split(arg)
+            own_weight, term = weight_and_term(arg)
             weight = constant(weight * own_weight)
             factors += _parts("*", term)
-    return _weighted(weight, _joined("*", sorted(factors, key=to_line))) if weight else Const(0.0)
+    return weighted(weight, joined("*", sorted(factors, key=to_line))) if weight else Const(0.0)
 
 
 def _factors(node: Node) -> Counter[Node]:
-    weight, term = _split(node)
+    weight, term = weight_and_term(node)
     return Counter(_parts("*", term) if weight == 1 else (Const(weight), *_parts("*", term)))
 
 
@@ -120,7 +104,7 @@ def _extreme(name: str, args: Args) -> Node:
     for arg in tuple(kept):
         if any(other is not arg and makes_idle(other, arg) for other in kept):
             kept.remove(arg)
-    return _joined(name, kept)
+    return joined(name, kept)
 
 
 def _ramp(args: Args) -> Node:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evodedup.evidence.context import Context
-from evodedup.formula.nodes import Const, Node, Op, terms, weighted_sum
+from evodedup.formula.nodes import Node, terms, weight_and_term, weighted_sum
 from evodedup.learners.newton import fit
 from evodedup.records.pairs import Pairs
 from evodedup.resolve.scoring import score_pairs
@@ -34,18 +34,11 @@ class Member:
 
 def member(formula: Node, context: Context, pairs: Pairs) -> Member:
     """Any formula will do, but only the terms of a weighted sum can be weighed anew one by one."""
-    weighted = [_weighted(term) for term in terms(formula)]
+    weighted = [weight_and_term(term) for term in terms(formula)]
     signs = np.array([np.sign(weight) for weight, _ in weighted])
     rows = [sign * score_pairs(term, context, pairs) for sign, (_, term) in zip(signs, weighted, strict=True)]
     design = np.array([np.ones(len(pairs)), *rows], np.float32)
     return Member(tuple(term for _, term in weighted), signs, design, np.zeros(len(design)))
-
-
-def _weighted(term: Node) -> tuple[float, Node]:
-    match term:
-        case Op("*", (Const(weight), rest)):
-            return weight, rest
-    return 1, term
 
 
 def refitted(members: Sequence[Member], odds: np.ndarray, draws: np.ndarray) -> list[Member]:

@@ -20,7 +20,7 @@ from evodedup.records.ids import Ids, read_ids
 from evodedup.records.labels import from_file
 from evodedup.records.pairs import Pairs
 from evodedup.records.schema import Field
-from evodedup.records.source import Source
+from evodedup.records.source import Source, first_rows, sources_of
 from evodedup.records.table import Records
 from evodedup.study import build_study, unlabelled_records
 from evodedup.unlabelled.correct import Corrector
@@ -158,8 +158,7 @@ def _answered(history: Sequence[tuple[int, bool | None]]) -> tuple[np.ndarray, n
 
 
 def _record(ids: Ids, row: int) -> Record:
-    starts = np.cumsum([0, *map(len, ids.sources)])
-    number = int(np.searchsorted(starts, row, side="right")) - 1
-    own_row = int(row - starts[number])
+    number = int(sources_of(ids.sources, np.array(row)))
+    own_row = int(row - first_rows(ids.sources)[number])
     where = f"{source_names(ids, np.array([row]))[0]}: " if len(ids.sources) > 1 else ""
     return Record(ids.sources[number], own_row, where + ids.values[number][own_row].as_py())

@@ -10,7 +10,7 @@ import pyarrow as pa
 from evodedup.errors import InputError, OutputError
 from evodedup.records.ids import Ids, require, without_blank_rows
 from evodedup.records.read import read
-from evodedup.records.source import Source
+from evodedup.records.source import Source, sources_of
 from evodedup.records.write import write_table
 
 SIDES = ("left", "right")
@@ -71,7 +71,7 @@ def source_names(ids: Ids, rows: np.ndarray) -> list[str]:
     names = [PurePath(source.name).name for source in ids.sources]
     if len(set(names)) < len(names):
         names = [str(number + 1) for number in range(len(names))]
-    return [names[number] for number in np.searchsorted(np.cumsum([*map(len, ids.sources)]), rows, side="right")]
+    return [names[number] for number in sources_of(ids.sources, rows)]
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

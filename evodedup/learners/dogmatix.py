@@ -6,8 +6,8 @@ from evodedup.errors import InputError
 from evodedup.evidence.bank import has_several
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.soft_idf import SCALE
-from evodedup.formula.nodes import Const, Leaf, Named, Node, Op
-from evodedup.learners.network import fullest, joined
+from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, joined
+from evodedup.learners.network import fullest
 from evodedup.learners.task import Learned, Task
 from evodedup.learners.tfidf import SLOPE
 from evodedup.records.schema import Strict

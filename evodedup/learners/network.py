@@ -8,7 +8,7 @@ import numpy as np
 from evodedup.errors import InputError
 from evodedup.evidence.children import EACH_WITH_EACH
 from evodedup.evidence.context import Statistics
-from evodedup.formula.nodes import Const, Leaf, Node, Op
+from evodedup.formula.nodes import Const, Leaf, Node, Op, joined
 from evodedup.records.tree import RECORD, lineage, parent
 
 MOST_COLUMNS = 50  # the fullest; with lossy pruning the formula grows with their square
@@ -75,11 +75,6 @@ class Network:
 
 def presence(name: str) -> Node:
     return Op("+", (Const(1.0), Op("*", (Const(-1.0), Leaf("missing", (name,))))))
-
-
-def joined(operator: str, nodes: Iterable[Node]) -> Node:
-    args = tuple(nodes)
-    return Op(operator, args) if len(args) > 1 else args[0]
 
 
 def fullest(names: Iterable[str], statistics: Statistics) -> list[str]:

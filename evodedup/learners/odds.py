@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from evodedup.formula.evaluate import evaluate
-from evodedup.formula.nodes import Const, Leaf, Node, Op, leaves
+from evodedup.formula.nodes import Const, Leaf, Node, Op, joined, leaves
 from evodedup.learners.examples import Examples
 from evodedup.learners.newton import HIGHEST_BIAS, log_loss
 from evodedup.learners.task import Learned, Step
@@ -55,6 +55,5 @@ def guarded(learned: Learned) -> Learned:
         return learned
     formula: Node = Const(float(np.floor(min(safe, learned.boundary - 1))))
     if telling := tuple(leaf for leaf in leaves(learned.formula) if not blank_value(leaf)):
-        any_evidence = Op("max", telling) if len(telling) > 1 else telling[0]
-        formula = Op("if", (any_evidence, Const(0.0), learned.formula, formula))
+        formula = Op("if", (joined("max", telling), Const(0.0), learned.formula, formula))
     return replace(learned, formula=formula)

@@ -11,8 +11,8 @@ from evodedup.evidence.children import MOST_COMPARED, children_of
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import mean_length
 from evodedup.formula.evaluate import evaluate
-from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, leaves
-from evodedup.learners.network import Network, joined
+from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, joined, leaves
+from evodedup.learners.network import Network
 from evodedup.records.pairs import Pairs
 from evodedup.records.table import Column
 

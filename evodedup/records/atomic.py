@@ -32,6 +32,14 @@ def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[object]) -
         taken[identity] = f"the output {path}"
 
 
+def make_folder(place: Path) -> Path:
+    try:
+        place.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OutputError(f"The folder {place} cannot be made: {error.strerror}. Name another.") from None
+    return place
+
+
 def _paths(items: Iterable[object]) -> list[str]:
     return [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
 

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.records.dates import PLACEHOLDER_DATES, Order, clean_dates
-from evodedup.records.fold import Mask, among, change_where, fold, matches, rewriter, squeeze, unpack, words
+from evodedup.records.fold import Mask, among, change_where, fold, matches, rewriter, squeeze, words
+from evodedup.records.hashing import utf8
 from evodedup.records.numbers import Mark, clean_numbers
 
 Kind = Literal["name", "text", "code", "number", "date", "category"]
@@ -48,7 +49,7 @@ def clean(
 
 
 def _drop_float_tails(folded: pa.StringArray) -> pa.StringArray:
-    data, offsets = unpack(folded)
+    data, offsets = utf8(folded)
     if len(data) == 0:
         return folded
     # The pattern is slow, so it sees only values that end in padding, or in a zero close to a decimal mark.
@@ -74,7 +75,7 @@ def _shares_ends(values: pa.StringArray, table: pa.StringArray) -> Mask:
 
 
 def _ends(values: pa.StringArray) -> np.ndarray:
-    data, offsets = unpack(values)
+    data, offsets = utf8(values)
     if len(data) == 0:
         return np.zeros(len(values), np.uint16)
     return data.take(offsets[:-1], mode="clip").astype(np.uint16) << 8 | data.take(offsets[1:] - 1, mode="clip")

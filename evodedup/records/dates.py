@@ -58,6 +58,10 @@ SPELLINGS = (
 YEAR_LAST = rf"(?P<first>\d\d?)(?P<separator>\W)\W*(?P<second>\d\d?)\W+{_SHORT_YEAR}"
 # No true YYYYMMDD looks like this, as there is no month 18, 19 or 20.
 COMPACT_YEAR_LAST = r"([0-3]\d)([0-3]\d)((?:18|19|20)\d\d)"
+# These have nothing to trim.
+BARE = r"\d{8}|\d\d?\W\d\d?\W\d{4}"
+# What is left of a date that fits no spelling. Mere filler, such as 000-000, leaves nothing.
+ONLY_DIGITS = ((r"\D+", ""), (r"^(?:0+|9+)$", ""))
 # Most cells look like this. Their first ten characters say it all, which spares them every other pattern.
 ISO = r"\d{4}-\d\d-\d\d(?:[t ]\d\d:.*)?"
 # A believable YYYYMMDD. Few identifiers of eight digits pass.
@@ -145,14 +149,11 @@ def _days(folded: pa.StringArray) -> pa.StringArray:
 
 
 def _digits(folded: pa.StringArray) -> pa.StringArray:
-    """What is left of a date that fits no spelling. Mere filler, such as 000-000, leaves nothing."""
-    return rewriter([(r"\D+", ""), (r"^(?:0+|9+)$", "")])(_days(folded))
+    return rewriter(ONLY_DIGITS)(_days(folded))
 
 
 def _trim(text: pa.StringArray) -> pa.StringArray:
-    text = change_where(
-        ~matches(text, r"\d{8}|\d\d?\W\d\d?\W\d{4}"), text, rewriter(TRIMMINGS)
-    )  # those are bare already
+    text = change_where(~matches(text, BARE), text, rewriter(TRIMMINGS))
     # Only the column can tell 20011902 the year-last date from 20011902 the typing error.
     year_last = matches(text, COMPACT_YEAR_LAST)
     if 2 * year_last.sum() > matches(text, r"\d{8}").sum():

@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from evodedup.records.hashing import utf8
+
 Bytes = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
-Offsets = NDArray[np.int32]
+Offsets = NDArray[np.int64]
 
 # These go first, since decomposing would turn the acute accent into a space and the trade mark into "tm".
 UNSPOKEN = r"[‘’‛ʹʻʼ′´™℠\p{Cf}]"
@@ -34,14 +36,14 @@ JOINERS = b"-/."
 def fold(values: pa.StringArray) -> pa.StringArray:
     """Lower case without accents. ASCII punctuation stays, and any other becomes a space."""
     lowered = pc.ascii_lower(values).cast(pa.string())  # pandas hands over 64-bit offsets
-    if unpack(lowered)[0].max(initial=0) < 0x80:
+    if utf8(lowered)[0].max(initial=0) < 0x80:
         return lowered
     return change_where(~as_mask(pc.string_is_ascii(lowered)), lowered, _fold_unicode)
 
 
 def words(folded: pa.StringArray) -> pa.StringArray:
     """Words with one space between them. A lone joiner inside a word becomes a hyphen."""
-    data, offsets = unpack(folded)
+    data, offsets = utf8(folded)
     data, offsets = _drop(data, offsets, _any_of(data, APOSTROPHES))
     letter = _is_letter(data)
     start = np.zeros(len(data) + 1, dtype=bool)
@@ -56,7 +58,7 @@ def words(folded: pa.StringArray) -> pa.StringArray:
 
 def squeeze(folded: pa.StringArray) -> pa.StringArray:
     """Only the letters and digits."""
-    data, offsets = unpack(folded)
+    data, offsets = utf8(folded)
     return _pack(*_drop(data, offsets, ~_is_letter(data)))
 
 
@@ -94,23 +96,14 @@ def as_mask(flags: pa.BooleanArray) -> Mask:
     return flags.to_numpy(zero_copy_only=False)
 
 
-def unpack(values: pa.StringArray) -> tuple[Bytes, Offsets]:
-    """The values' bytes end to end, and where each starts (with the end of the last)."""
-    if len(values) == 0:
-        return np.zeros(0, np.uint8), np.zeros(1, np.int32)
-    _, starts, data = values.buffers()
-    offsets = np.frombuffer(starts, np.int32, len(values) + 1, 4 * values.offset)
-    return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
-
-
 def _pack(data: Bytes, offsets: Offsets) -> pa.StringArray:
-    return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
+    return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(data))
 
 
 def _drop(data: Bytes, offsets: Offsets, unwanted: Mask) -> tuple[Bytes, Offsets]:
     if not unwanted.any():
         return data, offsets
-    return data[~unwanted], offsets - np.searchsorted(np.flatnonzero(unwanted), offsets).astype(np.int32)
+    return data[~unwanted], offsets - np.searchsorted(np.flatnonzero(unwanted), offsets)
 
 
 def _any_of(data: Bytes, characters: bytes) -> Mask:
@@ -128,7 +121,7 @@ def _is_letter(data: Bytes) -> Mask:
 def _fold_unicode(values: pa.StringArray) -> pa.StringArray:
     values = pc.utf8_normalize(pc.replace_substring_regex(values, UNSPOKEN, ""), "NFKD")
     values = pc.replace_substring_regex(pc.utf8_lower(values), ACCENTS, "")
-    text = unpack(values)[0].tobytes().decode()
+    text = utf8(values)[0].tobytes().decode()
     for old, new in RESPELLINGS.items():
         if old in text:
             values = pc.replace_substring(values, old, new)

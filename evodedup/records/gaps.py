@@ -8,7 +8,7 @@ import numpy as np
 from evodedup.errors import InputError
 from evodedup.records.roles import Role, is_usable, looks
 from evodedup.records.schema import Field
-from evodedup.records.source import Source
+from evodedup.records.source import Source, first_rows
 from evodedup.records.table import Records
 
 log = logging.getLogger("evodedup")
@@ -25,7 +25,7 @@ def check_gaps(
 
     A lost column takes its evidence against a match with it, so both wrong and missed matches grow.
     """
-    starts = np.cumsum([0, *map(len, sources)])
+    starts = first_rows(sources)
     usable = {name: is_usable(column) for name, column in records.columns.items()}
     for source, role, start, stop in zip(sources, roles, starts, starts[1:], strict=False):
         own = (start <= records.rows) & (records.rows < stop)

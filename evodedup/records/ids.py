@@ -4,15 +4,15 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from pathlib import PurePath
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.errors import InputError
+from evodedup.records.fold import among
 from evodedup.records.hashing import hash_strings, starts_of_runs
-from evodedup.records.source import Source
+from evodedup.records.source import Source, first_rows
 
 DEFAULT_ID = "id"
 
@@ -36,9 +36,7 @@ def identifiers(source: Source, header: str) -> pa.Array:
 def without_blank_rows(file: Source) -> Source:
     """A row of bare separators in a label or candidate file names no record. The other rows keep their places."""
     kept = np.flatnonzero(sum(pc.binary_length(identifiers(file, header)).to_numpy() for header in file.columns))
-    if len(kept) == len(file):
-        return file
-    return Source(file.name, file.table.take(kept), lambda row: file.place(kept[row]).removeprefix(f"{file.name}, "))
+    return file if len(kept) == len(file) else file.only(kept)
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ class Ids:
                     f"{file.place(row)}: {column} {wanted[row].as_py()!r} is {problem} "
                     f"({is_wrong.sum():,} of {len(file):,} rows are like this)."
                 )
-        starts, source = np.cumsum([0, *map(len, self.sources)]), found.argmax(axis=0)
+        starts, source = first_rows(self.sources), found.argmax(axis=0)
         return starts[source] + rows[source, np.arange(len(file))]
 
     def find_pairs(self, file: Source) -> tuple[np.ndarray, np.ndarray]:
@@ -82,9 +80,7 @@ class Ids:
     def _named(self, file: Source, header: str) -> np.ndarray:
         """For each source, the rows that may mean it: by its path, its file name or its number from 1."""
         cells = identifiers(file, header)
-        spellings = (["", s.name, PurePath(s.name).name, PurePath(s.name).stem] for s in self.sources)
-        named = (pc.is_in(cells, pa.array([*names, str(n + 1)])) for n, names in enumerate(spellings))
-        return np.array([mask.to_numpy(zero_copy_only=False) for mask in named])
+        return np.array([among(cells, ("", *source.names(n))) for n, source in enumerate(self.sources, 1)])
 
 
 def read_ids(sources: Sequence[Source], column: str | None) -> Ids:

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
 
 from evodedup.records.cells import as_text
@@ -90,6 +92,27 @@ class Source:
         """The header that equals `name` apart from letter case, spacing, `_` and `-`. An exact match wins."""
         return find_header(name, self.columns + self.tree.paths if self.tree else self.columns)
 
+    def only(self, rows: np.ndarray) -> "Source":
+        """Some rows of a plain table. They keep their places in messages."""
+        return Source(self.name, self.table.take(rows), lambda row: self._position(rows[row]))
+
+    def names(self, number: int) -> list[str]:
+        """What a user may call it, if it is source `number` from 1."""
+        return [self.name, PurePath(self.name).name, PurePath(self.name).stem, str(number)]
+
     def place(self, row: int) -> str:
         """Where a row (counted from 0) is, for a message: "people.csv, line 12". It may be slow."""
-        return f"{self.name}, {self.locate(int(row)) if self.locate else f'row {row + 1}'}"
+        return f"{self.name}, {self._position(row)}"
+
+    def _position(self, row: int) -> str:
+        return self.locate(int(row)) if self.locate else f"row {row + 1}"
+
+
+def first_rows(sources: Sequence[Source]) -> np.ndarray:
+    """Where each source starts when rows are counted through all, and then where the last ends."""
+    return np.cumsum([0, *map(len, sources)])
+
+
+def sources_of(sources: Sequence[Source], rows: np.ndarray) -> np.ndarray:
+    """For rows that are counted through all sources, the place of the source that holds each."""
+    return np.searchsorted(first_rows(sources), rows, side="right") - 1

@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import IO, Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -16,6 +15,7 @@ import pyarrow.csv
 from evodedup.errors import OutputError
 from evodedup.records.atomic import StrPath, created, outputs, typed_name
 from evodedup.records.cells import as_written
+from evodedup.records.hashing import utf8
 from evodedup.records.read import suffix
 from evodedup.records.workbook import write_workbook
 
@@ -81,18 +81,12 @@ def _lines(columns: Sequence[pa.StringArray], separator: str) -> pa.Buffer:
     cells = [_quoted(column, separator) for column in columns]
     if len(cells) == 1:  # an empty line would be no row
         cells = [pc.if_else(pc.equal(cells[0], ""), '""', cells[0])]
-    return _bytes_of(pc.binary_join_element_wise(pc.binary_join_element_wise(*cells, separator), "", "\n"))
-
-
-def _bytes_of(column: pa.StringArray) -> pa.Buffer:
-    """All cells end to end, without a copy."""
-    _, offsets, text = column.buffers()
-    ends = np.frombuffer(offsets, np.int32, len(column) + 1, column.offset * 4)
-    return text[ends[0] : ends[-1]] if text else pa.py_buffer(b"")
+    lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*cells, separator), "", "\n")
+    return pa.py_buffer(utf8(lines)[0])
 
 
 def _quoted(column: pa.StringArray, separator: str) -> pa.StringArray:
-    text = _bytes_of(column).to_pybytes()  # far faster to search than cell by cell
+    text = utf8(column)[0].tobytes()  # far faster to search than cell by cell
     special = "".join(mark for mark in f'"\r\n{separator}' if mark.encode() in text)
     if not special:
         return column

@@ -56,8 +56,8 @@ def html(run: Run, labels: Labels | None, figures: Mapping[str, float]) -> str:
         lists = _mistakes(run, labels)
     for title, rank in (("Least certain clusters", lowest[shared]), ("Largest clusters", -sizes[shared])):
         lists[title] = [_cluster(run, cluster) for cluster in shared[np.argsort(rank, kind="stable")[:CLUSTERS]]]
-    if run.previous:
-        figures = carry.counted(carry.changes(run.cluster_ids, run.previous))
+    if run.changes is not None:
+        figures = carry.counted(run.changes)
     return render(
         "run.html",
         title="Duplicates in " + ", ".join(escape(PurePath(source.name).name) for source in run.sources),
@@ -106,7 +106,7 @@ def _sizes(sizes: np.ndarray) -> str:
 
 def _precision_recall(run: Run, labels: Labels, figures: Mapping[str, float]) -> str:
     known = labels.known(run.context.candidates)
-    known = known[searched(known, run.records.source, run.within)]
+    known = known[searched(known, run.records.source, run.stored.within)]
     probability, match = run.judge.probabilities(known), labels.is_match(known)
     order = np.argsort(-probability, kind="stable")
     ends = np.flatnonzero(np.diff(probability[order], append=-1))  # a threshold cannot part equal probabilities
@@ -136,7 +136,7 @@ def _mistakes(run: Run, labels: Labels) -> dict[str, list[Case]]:
     missed = missed[clusters[missed.left] != clusters[missed.right]]
 
     def worst(pairs: Pairs, sign: int) -> list[Case]:
-        pairs = pairs[searched(pairs, run.records.source, run.within)][:MOST_WEIGHED]
+        pairs = pairs[searched(pairs, run.records.source, run.stored.within)][:MOST_WEIGHED]
         pairs = pairs[np.argsort(sign * run.judge.probabilities(pairs), kind="stable")[:MISTAKES]]
         return [
             Case(_title(each), _table(list(each.ids), each.records), [_waterfall(each)])

@@ -8,7 +8,6 @@ import numpy as np
 from evodedup.evidence.registry import describe
 from evodedup.formula.printing import to_text, to_words
 from evodedup.resolve.link import LINKS
-from evodedup.resolve.matcher import digest
 from evodedup.stored import Stored
 from evodedup.terminal import escape
 
@@ -55,8 +54,7 @@ def _linking(stored: Stored) -> list[str]:
     roles = stored.sources
     if len(roles) == 1:
         return []
-    unique = [role.unique for role in roles]
-    name = next((f" {name}" for name, pattern in LINKS.items() if pattern == unique), "")
+    name = next((f" {name}" for name, pattern in LINKS.items() if pattern == stored.unique), "")
     return [f"Linking{name}:"] + [
         f"  {role.name}: {'one record at most' if role.unique else 'any number of records'} in a cluster, "
         f"{'and' if role.within else 'not'} searched for duplicates of its own"
@@ -65,8 +63,8 @@ def _linking(stored: Stored) -> list[str]:
 
 
 def _figures(stored: Stored) -> str:
-    held_out, sample = stored.training.held_out, stored.calibration.sample
-    if sample and sample.formula != digest(stored.tree):
+    held_out = stored.training.held_out
+    if stored.is_edited:
         return "The formula was edited after training. Measure it with `evaluate`."
     if not stored.training.labelled_records:
         return "It was trained without labels, so the accuracy is unknown. Measure it with `evaluate`."

@@ -36,8 +36,7 @@ def read_constraints(file: Source, ids: Ids, records: Records) -> Constraints:
     file = without_blank_rows(file)
     yes, no = answers(file)
     kept = _in_the_data(file, ids)
-    present = Source(file.name, file.table.take(kept), lambda row: file.place(kept[row]).removeprefix(f"{file.name}, "))
-    yes, no = yes[kept], no[kept]
+    present, yes, no = file.only(kept), yes[kept], no[kept]
     left, right = (records.of_row[rows] for rows in ids.find_pairs(present))
     must = union([pack(left, right)[yes & (left != right)]])
     group = components(must, len(records))

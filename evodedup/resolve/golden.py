@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import PurePath
 
 import numpy as np
 import pyarrow as pa
@@ -97,7 +96,7 @@ def _recency(cells: pa.Array, header: str, field: Field | None) -> np.ndarray:
 
 def _is_from(name: str, rows: Source, sources: Sequence[Source]) -> np.ndarray:
     """A source is a file, by name or by number from 1, or else a value of the data's own column `source`."""
-    files = [name in (s.name, PurePath(s.name).name, PurePath(s.name).stem, str(n)) for n, s in enumerate(sources, 1)]
+    files = [name in source.names(n) for n, source in enumerate(sources, 1)]
     if (header := rows.find("source")) and (found := among(rows.text(header), (name,))).any():
         return found
     if not any(files):
@@ -108,12 +107,12 @@ def _is_from(name: str, rows: Source, sources: Sequence[Source]) -> np.ndarray:
 
 def _members(ids: Ids, cluster: np.ndarray, sizes: np.ndarray) -> pa.Array:
     members = pa.ListArray.from_arrays(
-        np.append(0, sizes.cumsum()), full_ids(ids).take(np.argsort(cluster, kind="stable"))
+        np.append(0, sizes.cumsum()), _full_ids(ids).take(np.argsort(cluster, kind="stable"))
     )
     return pc.binary_join(members, ID_SEPARATOR)
 
 
-def full_ids(ids: Ids) -> pa.Array:
+def _full_ids(ids: Ids) -> pa.Array:
     """For each input row its id or, with several sources, SOURCE:ID."""
     if len(ids.sources) == 1:
         return ids.together()

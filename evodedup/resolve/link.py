@@ -34,9 +34,14 @@ def stated_unique(config: Config, sources: int) -> list[bool] | None:
     return [first] + [second] * (sources - 1)
 
 
+def must_be_unique(config: Config, sources: int) -> list[bool]:
+    """Where nothing is stated, any source may repeat itself."""
+    return stated_unique(config, sources) or [False] * sources
+
+
 def choose_within(labels: Labels, records: Records, config: Config) -> list[bool]:
     """A source is searched on its own if it has many duplicates that no link to another source would reveal."""
-    unique = stated_unique(config, records.sources) or [False] * records.sources
+    unique = must_be_unique(config, records.sources)
     if config.within is not None:
         if not all(1 <= number <= records.sources and not unique[number - 1] for number in config.within):
             raise InputError(f"within takes sources from 1 to {records.sources} that the link lets repeat.")
@@ -47,7 +52,7 @@ def choose_within(labels: Labels, records: Records, config: Config) -> list[bool
 
 def maybe_within(labels: Labels, records: Records, config: Config) -> list[int]:
     """The sources with only some such duplicates. Whether looking for them does more good than harm must be tried."""
-    unique, own = stated_unique(config, records.sources) or [False] * records.sources, _own_share(labels, records)
+    unique, own = must_be_unique(config, records.sources), _own_share(labels, records)
     unsure = (n for n in range(records.sources) if SOME_OF_ITS_OWN < own[n] <= MANY_OF_ITS_OWN and not unique[n])
     return list(unsure) if config.within is None and records.sources > 1 else []
 

@@ -13,7 +13,7 @@ from evodedup.errors import InputError
 from evodedup.records.hashing import combine, hash_strings, mix, sort_order, starts_of_runs
 from evodedup.records.header import header_key
 from evodedup.records.ids import DEFAULT_ID, Ids, identifiers, require, without_blank_rows
-from evodedup.records.source import Source
+from evodedup.records.source import Source, first_rows
 from evodedup.records.table import Records
 from evodedup.resolve import state as states
 from evodedup.resolve.state import State
@@ -41,7 +41,7 @@ def has_real_ids(ids: Ids, id_column: str | None) -> bool:
 
 
 def roles_by_name(ids: Ids, records: Records) -> dict[str, int]:
-    starts = np.cumsum([0, *map(len, ids.sources)])
+    starts = first_rows(ids.sources)
     return {
         s.name: int(records.source[records.of_row[at]]) for s, at in zip(ids.sources, starts, strict=False) if len(s)
     }

@@ -4,7 +4,7 @@ import numpy as np
 
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.tokens import rarity
-from evodedup.formula.nodes import Const, Leaf, Node, Op, weighted_sum
+from evodedup.formula.nodes import Const, Leaf, Node, Op, joined, weighted_sum
 from evodedup.records.clean import Kind
 from evodedup.records.table import MISSING, Column
 
@@ -47,8 +47,7 @@ def _mean_rarity(column: Column) -> float:
 
 
 def contradiction(name: str, kind: Kind) -> Node:
-    unlike = tuple(Leaf(measure, (name,), "unlike") for measure in SPELLINGS[kind])
-    return _ramp(Op("min", unlike) if len(unlike) > 1 else unlike[0], UNLIKE)
+    return _ramp(joined("min", (Leaf(measure, (name,), "unlike") for measure in SPELLINGS[kind])), UNLIKE)
 
 
 def _ramp(node: Node, ends: tuple[float, float]) -> Node:

@@ -13,7 +13,7 @@ from evodedup.learners.newton import log_loss
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs, union
 from evodedup.records.table import Records
-from evodedup.resolve.link import choose_within, stated_unique
+from evodedup.resolve.link import choose_within, must_be_unique, stated_unique
 from evodedup.unlabelled.correct import Corrector
 from evodedup.unlabelled.guess import SLOPE, Guess, can_teach, guess
 from evodedup.unlabelled.part import close_knit, only
@@ -87,4 +87,4 @@ def _searched_sources(records: Records, labels: Labels, config: Config) -> list[
     """Lists of people or places repeat themselves. In a catalogue, what looks like a repeat is mostly a sibling."""
     if config.within is not None or records.sources == 1 or prose_columns(Statistics(records)):
         return choose_within(labels, records, config)
-    return [not is_unique for is_unique in stated_unique(config, records.sources) or [False] * records.sources]
+    return [not is_unique for is_unique in must_be_unique(config, records.sources)]
