@@ -13,6 +13,7 @@ import pyarrow as pa
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
+from evodedup.arguments import checked
 from evodedup.comparison import noise, tables
 from evodedup.comparison.tabulated import Tabulated, tabulated
 from evodedup.comparison.trials import Trial, counts_of, entrants, in_processes, pooled, run_trials
@@ -58,6 +59,7 @@ class Comparison:
     """By learner and measure. One less another is their paired difference, with its `value` and `interval`."""
     method: str
 
+    @checked
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes the tables, the models and report.html: all of them or none."""
         stored = {name: model.stored for name, model in self.models.items()}
@@ -83,6 +85,7 @@ def files_in(folder: str | PathLike[str], learners: Iterable[str]) -> list[Path]
     return [place / name for name in names]
 
 
+@checked
 def compare(
     *data: Data,
     entity: str | None = None,
@@ -100,9 +103,10 @@ def compare(
     if evaluations is None and seconds is None:
         evaluations = EVALUATIONS
     given = {"seeds": SEEDS if seeds is None else seeds, "evaluations": evaluations, "seconds": seconds}
-    effort, budget = validated(Effort, given | {"workers": workers}, "compare"), Budget(evaluations, seconds)
+    effort = validated(Effort, given | {"workers": workers}, "compare")
+    budget, workers = Budget(effort.evaluations, effort.seconds), effort.workers
     label_file, settings = label_source(entity, labels), load_config(config, id=id, seed=seed)
-    chosen = entrants([learners] if isinstance(learners, str) else list(learners or LEARNERS), settings)
+    chosen = entrants([learners] if isinstance(learners, str) else list(map(str, learners or LEARNERS)), settings)
     with threadpool_limits(1, "blas"):
         study = tabulated(prepare(as_sources(data), entity, label_file, settings))
     if not can_hold_out(study.labels):

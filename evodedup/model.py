@@ -6,6 +6,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from evodedup import stored, training
+from evodedup.arguments import checked
 from evodedup.config import Link, load_config
 from evodedup.delivery import Files, deliver, merged, result_frame
 from evodedup.evaluation import evaluate
@@ -41,11 +42,13 @@ class Model:
         held_out = self.stored.training.held_out
         return held_out.model_dump() if held_out else None
 
+    @checked
     def with_formula(self, text: str) -> "Model":
         """A copy that scores by `text`."""
         edited = self.stored.model_copy(update={"formula": tuple(text.split("\n"))})
         return Model(stored.from_json(edited.model_dump_json().encode(), "The new formula"))
 
+    @checked
     def apply(
         self,
         *data: Data,
@@ -71,6 +74,7 @@ class Model:
         deliver(run, files)
         return result_frame(run)
 
+    @checked
     def golden(
         self,
         *data: Data,
@@ -88,10 +92,12 @@ class Model:
         request = Request(_given(constraints, "constraints"), _given(previous, "previous"), False, threshold, precision)
         return merged(start(self.stored, as_sources(data), id, request), rules or {}).to_pandas()
 
+    @checked
     def filter(self, *data: Data, id: str | None = None) -> "tuple[pd.DataFrame, pd.DataFrame]":
         """The fullest row of each cluster, and the rows that this removes."""
         return filter_frames(start(self.stored, as_sources(data), id))
 
+    @checked
     def explain(
         self,
         *data: Data,
@@ -104,6 +110,7 @@ class Model:
         request = Request(_given(constraints, "constraints"), threshold=threshold)
         return explain(start(self.stored, as_sources(data), id, request), pair)
 
+    @checked
     def apply_on(
         self,
         cluster: "Client | str",
@@ -118,14 +125,17 @@ class Model:
 
         return apply_on(cluster, self.stored, data, output, id, threshold, partition_size)
 
+    @checked
     def pairs(self, *data: Data, id: str | None = None) -> "pd.DataFrame":
         """The pairs that blocking finds and the formula does not rule out, likeliest first."""
         return start(self.stored, as_sources(data), id).likely_pairs().to_pandas()
 
+    @checked
     def score(self, *data: Data, candidates: Table, id: str | None = None) -> "pd.DataFrame":
         """`probability` and `match` for each `left_id` and `right_id` of `candidates`."""
         return start(self.stored, as_sources(data), id).scored(as_source(candidates, "candidates")).to_pandas()
 
+    @checked
     def evaluate(
         self,
         *data: Data,
@@ -146,6 +156,7 @@ class Model:
         request = Request(_given(constraints, "constraints"), threshold=threshold, precision=precision)
         return evaluate(start(self.stored, sources, id, request), entity, label_file, report)
 
+    @checked
     def export(self, to: str, *data: Data, id: str | None = None) -> str:
         """The model as `sql`, `python` or another target. With data, the calibration is frozen for that data."""
         from evodedup.export import export
@@ -156,6 +167,7 @@ class Model:
         """The formula in plain words, with the model's settings and figures."""
         return summary(self.stored)
 
+    @checked
     def save(self, path: str | PathLike[str]) -> None:
         stored.save(self.stored, path)
 
@@ -170,6 +182,7 @@ def _paths(sources: list[Source]) -> list[str]:
     return [source.name for source in sources if source.frame is None]
 
 
+@checked
 def train(
     *data: Data,
     entity: str | None = None,
@@ -190,5 +203,6 @@ def train(
     return Model(training.train(as_sources(data), entity, label_file, settings))
 
 
+@checked
 def load(path: str | PathLike[str]) -> Model:
     return Model(stored.load(path))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from evodedup.arguments import checked
 from evodedup.config import Link, load_config
 from evodedup.errors import InputError
 from evodedup.labelling.session import Question, Reply, begin
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("evodedup")
 
 
+@checked
 def dedupe(
     *data: Data,
     id: str | None = None,
@@ -50,6 +52,7 @@ def dedupe(
     return clusters
 
 
+@checked
 def label(
     *data: Data,
     answer: Callable[[dict[str, str], dict[str, str]], Reply],

@@ -191,7 +191,7 @@ def start(
     """Checks and cleans the sources."""
     request = request or Request()
     stored = stored.model_copy(
-        update={"id": id_column or stored.id, "threshold": request.threshold or stored.threshold}
+        update={"id": id_column or stored.id, "threshold": float(request.threshold or stored.threshold)}
     )
     ids, fields = read_ids(sources, stored.id), stored.needed_columns()
     order = assign_roles(sources, stored.sources, fields)

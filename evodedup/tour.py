@@ -5,6 +5,7 @@ from itertools import count
 from os import PathLike
 from pathlib import Path
 
+from evodedup.arguments import checked
 from evodedup.customers import customers
 from evodedup.model import Model, train
 from evodedup.records.atomic import make_folder, outputs
@@ -15,6 +16,7 @@ CLUSTERS_SHOWN = 3
 FILES = ("sample.csv", "new.csv", "truth.csv", "clusters.csv", "model.json")
 
 
+@checked
 def demo(folder: str | PathLike[str] = "evodedup-demo") -> Model:
     """Trains, applies and prints what it finds. If `folder` has the demo's files already, it takes a new name."""
     place = _free_folder(Path(folder))

@@ -2,6 +2,7 @@ import errno
 import os
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -96,6 +97,42 @@ def test_one_message_exit_2_and_no_output(cli, faulty, line, told):
 def test_python_raises_an_input_error(model, sample, call, told):
     with pytest.raises(evodedup.InputError, match=told):
         call(model, sample)
+
+
+@pytest.mark.parametrize(
+    ("call", "told"),
+    [
+        (lambda model, data: model.apply(data, threshold="0.9"), "threshold takes a number, .* not the str '0.9'"),
+        (lambda model, data: model.golden(data, precision=[0.9]), "precision takes a number"),
+        (lambda model, data: model.evaluate(data, entity="person", precision="high"), "precision takes a number"),
+        (lambda model, data: model.apply_on("", "in", output="out", partition_size="9"), "takes a whole number"),
+        (lambda model, data: model.apply(data, output=1), "output takes a path"),
+        (lambda model, data: model.pairs(data, id=["id"]), "id takes the name of a column"),
+        (lambda model, data: model.golden(data, rules="longest"), "rules takes a dict"),
+        (lambda model, data: model.golden(data, rules={"city": 1}), "no rule '1'"),
+        (lambda model, data: model.explain(data, pair=1), "pair takes two ids"),
+        (lambda model, data: model.export(["sql"]), "to takes text"),
+        (lambda model, data: model.with_formula(None), "text takes text"),
+        (lambda model, data: model.save(None), "path takes a path"),
+        (lambda model, data: evodedup.load(model), "path takes a path"),
+        (lambda model, data: evodedup.demo(None), "folder takes a path"),
+        (lambda model, data: evodedup.train(data, entity="person", config=1), "config takes a path or a dict"),
+        (lambda model, data: evodedup.dedupe(data, model=model), "model takes a path"),
+        (lambda model, data: evodedup.label(data, answer=True), "answer takes a function"),
+        (lambda model, data: evodedup.label(data, answer=max, questions="9"), "questions takes a number"),
+        (lambda model, data: evodedup.compare(data, entity="person", learners=1), "learners takes a list"),
+        (lambda model, data: evodedup.compare(data, entity="person", learners=[["gp"]]), "no learner"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(model, sample, call, told):
+    with pytest.raises(evodedup.InputError, match=told):
+        call(model, sample)
+
+
+def test_numpy_numbers_and_numbered_sources_are_taken(model, new, tmp_path):
+    found = model.apply({2023: new[:200], 2024: new[200:]}, threshold=np.float32(0.75), output=tmp_path / "out.csv")
+    assert found["cluster_id"].tolist() == model.apply(new, threshold=0.75)["cluster_id"].tolist()
+    assert set(found["source"]) == {"2023", "2024"}
 
 
 @pytest.mark.parametrize(("fault", "code"), [(OSError(errno.ENOSPC, "No space left"), 2), (KeyboardInterrupt(), 130)])

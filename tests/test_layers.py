@@ -5,7 +5,7 @@ import evodedup
 
 ROOT = Path(evodedup.__file__).parent
 ORDER = """
-    errors terminal work customers
+    errors arguments terminal work customers
     records config formula evidence blocking resolve learners
     stored study unlabelled comparison training labelling
     update run explanation report delivery evaluation filtering export distributed

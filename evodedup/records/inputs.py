@@ -28,7 +28,7 @@ def as_sources(data: Sequence[Data]) -> list[Source]:
     named: list[tuple[str | None, Any]] = []
     for item in data:
         if isinstance(item, Mapping):
-            named += item.items()
+            named += [(str(name), table) for name, table in item.items()]
         else:
             named += [(None, table) for table in (item if isinstance(item, list | tuple) else [item])]
     if not 1 <= len(named) <= MOST_SOURCES:

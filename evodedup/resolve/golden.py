@@ -28,7 +28,7 @@ def golden(
     ids: Ids, cluster_ids: np.ndarray, fields: Sequence[Field], id_column: str, rules: Mapping[str, str]
 ) -> pa.Table:
     """In order of `cluster_ids`, which has one for each input row. Every value is one that a row holds."""
-    rows = Source("the data", annotated(ids.sources, {}))
+    rows, rules = Source("the data", annotated(ids.sources, {})), {str(name): str(rule) for name, rule in rules.items()}
     by_header = {header: field for field in fields if (header := field.header_in(rows))}
     ruled = {require(rows, name, "Check the rule."): rule for name, rule in rules.items() if name != OTHER_COLUMNS}
     default = rules.get(OTHER_COLUMNS, "commonest")
