@@ -30,7 +30,7 @@ from evodedup.records.roles import Role, looks
 from evodedup.records.schema import Field
 from evodedup.records.source import Source
 from evodedup.records.table import Records, build_records
-from evodedup.resolve.calibrate import Calibration, summarise
+from evodedup.resolve.calibrate import NEAR, NEAR_AMONG_CHOSEN, Calibration, summarise
 from evodedup.resolve.link import choose_unique, choose_within, maybe_within, stated_unique
 from evodedup.resolve.matcher import calibrated, clusters_of, digest
 from evodedup.resolve.quality import Quality, blocking_recall, quality
@@ -79,7 +79,8 @@ class Study:
             return Fitted(learned.formula, calibration, 0.5, learned.history)
         log_odds = calibration.log_odds(examples.score(learned.formula).astype(float))
         records = self._labels_outside(held_out).count()
-        sample = summarise(log_odds, examples.match, examples.count, records, digest(learned.formula))
+        near = NEAR if self.labels.pairs is None else NEAR_AMONG_CHOSEN
+        sample = summarise(log_odds, examples.match, examples.count, records, digest(learned.formula), near)
         return Fitted(learned.formula, calibration.model_copy(update={"sample": sample}), THRESHOLD, learned.history)
 
     def validate(self, fitted: Fitted, held_out: int) -> Quality:

@@ -59,6 +59,8 @@ def _suits(name: str, subject: tuple[str, ...], statistics: Statistics, has_whol
         return False
     if MEASURES[name].reads_whole and not has_whole:
         return False
+    if (suits := MEASURES[name].suits) and kind in kinds and not statistics.derived(subject, suits):
+        return False
     if kinds == ("text",):
         is_phrase = (
             kind == "name" and name.startswith(("word", "gram")) and statistics.derived(subject, _mostly_phrases)

@@ -11,6 +11,10 @@ from evodedup.records.table import Column
 HALF_LIFE_DAYS = 365
 NUMBER = r"^-?\d{1,30}(\.\d+)?(e[-+]?\d\d?)?$"  # very large and very small numbers are cleaned to exponent form
 DATE = r"^\d{8}$"
+YEAR = r"^(1[5-9]|20)\d\d[a-z]?$"  # citations have 1996a
+FINE = r"\.\d{3}"  # more decimals than a price has
+MOST_YEARS, MOST_FIGURES = 3, 6
+MOSTLY = 0.8  # of the values
 
 
 def _matching(column: Column, pattern: str) -> pa.Array:
@@ -35,10 +39,43 @@ def _close(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, ot
     return np.maximum(1 - abs(a - b) / larger, 0)
 
 
-def _close_sql() -> Sql:
+def _figures(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """In how many leading figures two quantities agree. To `close`, all the latitudes of a country are alike."""
+    return -np.log10(np.maximum(1 - _close(statistics, columns, one, other), 10**-MOST_FIGURES)) / MOST_FIGURES
+
+
+def _of_gap_sql(template: str) -> Sql:
+    """`template` has a slot for the difference of two quantities as a share of the larger."""
     a, b = "CAST($a AS FLOAT8)", "CAST($b AS FLOAT8)"
-    share = f"greatest(1 - abs({a} - {b}) / greatest(abs({a}), abs({b}), 1e-300), 0)"
-    return in_both(f"CASE WHEN $a ~ '{NUMBER}' AND $b ~ '{NUMBER}' THEN {share} END")
+    value = template.format(f"least(abs({a} - {b}) / greatest(abs({a}), abs({b}), 1e-300), 1)")
+    return in_both(f"CASE WHEN $a ~ '{NUMBER}' AND $b ~ '{NUMBER}' THEN {value} END")
+
+
+def _year_numbers(column: Column) -> np.ndarray:
+    return pc.cast(pc.utf8_slice_codeunits(_matching(column, YEAR), 0, 4), pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _years(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    years = statistics.derived(columns, _year_numbers)
+    return np.maximum(1 - abs(years[one] - years[other]) / MOST_YEARS, 0)
+
+
+def _years_sql() -> Sql:
+    gap = "abs(CAST(left($a, 4) AS FLOAT8) - CAST(left($b, 4) AS FLOAT8))"
+    return in_both(f"CASE WHEN $a ~ '{YEAR}' AND $b ~ '{YEAR}' THEN greatest(1 - {gap} / {MOST_YEARS}, 0) END")
+
+
+def _mostly(column: Column, pattern: str) -> bool:
+    fits = pc.match_substring_regex(column.values, pattern).to_numpy(zero_copy_only=False)
+    return column.counts @ fits > MOSTLY * column.counts[1:].sum()
+
+
+def holds_years(column: Column) -> bool:
+    return column.kind == "code" and _mostly(column, YEAR)
+
+
+def _is_fine(column: Column) -> bool:
+    return _mostly(column, FINE)
 
 
 def _soon(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -55,7 +92,21 @@ def _soon_sql() -> Sql:
     return in_both(f"CASE WHEN $a ~ '{DATE}' AND $b ~ '{DATE}' THEN {nearness} END")
 
 
+CLOSE_SQL = _of_gap_sql("1 - {}")
+FIGURES_SQL = _of_gap_sql(f"-log10(greatest({{}}, 1e-{MOST_FIGURES})) / {MOST_FIGURES}")
 MEASURES = {
-    "close": Measure(of_values(_close), ("number",), 30, "{} close", "{} far apart", sql=_close_sql()),
+    "close": Measure(of_values(_close), ("number",), 30, "{} close", "{} far apart", sql=CLOSE_SQL),
+    "figures": Measure(
+        of_values(_figures),
+        ("number",),
+        40,
+        "{} agrees to many figures",
+        "{} agrees to few figures",
+        suits=_is_fine,
+        sql=FIGURES_SQL,
+    ),
     "days": Measure(of_values(_soon), ("date",), 30, "{} close in time", "{} far apart in time", sql=_soon_sql()),
+    "years": Measure(
+        of_values(_years), ("code",), 30, "{} close in years", "{} years apart", suits=holds_years, sql=_years_sql()
+    ),
 }

@@ -8,7 +8,7 @@ import numpy as np
 from evodedup.evidence.context import Statistics
 from evodedup.records.clean import Kind
 from evodedup.records.pairs import Pairs
-from evodedup.records.table import MISSING
+from evodedup.records.table import MISSING, Column
 
 Compare = Callable[[Statistics, tuple[str, ...], Pairs], np.ndarray]
 """Gives each pair a number from 0 to 1, or NaN where there is nothing to compare."""
@@ -59,6 +59,8 @@ class Measure:
     grows_with_length: bool = False
     reads_whole: bool = False
     """Whether it looks at the whole record besides its columns."""
+    suits: Callable[[Column], bool] | None = None
+    """What a column of those kinds must be like besides."""
     sql: Sql | None = None
     """Without it, a formula that uses the measure cannot be exported."""
 

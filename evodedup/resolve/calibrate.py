@@ -12,6 +12,7 @@ from evodedup.records.schema import Strict
 
 NEAR = -5.0
 """Log-odds above which a pair is counted. Easier pairs say more about the blocking than about the data."""
+NEAR_AMONG_CHOSEN = -2.5  # pairs that were chosen for labelling hold few of the easier non-matches
 PRIOR_PAIRS = 5  # the weight of what the sizes alone suggest; a small batch has little else to go by
 HIGHEST_SHIFT = 1.0  # lifts no pair that holds nothing to compare to a match
 CLEAR_MATCH = 0.9  # the quantile of the sample's matches that stays a match however rare duplicates are
@@ -34,6 +35,8 @@ class Sample(Strict):
     matches: float = Field(ge=0, lt=1e15)
     near_misses: float = Field(ge=0, lt=1e15)
     lowest_shift: float = Field(le=0)
+    near: float = Field(default=NEAR, ge=NEAR, lt=0)
+    """The log-odds above which it counted a pair."""
 
 
 class Calibration(Strict):
@@ -50,8 +53,10 @@ class Calibration(Strict):
         return log_odds / self.slope + self.boundary
 
 
-def summarise(log_odds: np.ndarray, match: np.ndarray, count: np.ndarray, records: int, digest: str) -> Sample:
-    near = log_odds > NEAR
+def summarise(
+    log_odds: np.ndarray, match: np.ndarray, count: np.ndarray, records: int, digest: str, above: float = NEAR
+) -> Sample:
+    near = log_odds > above
     matches = float(sigmoid(log_odds[near]) @ count[near])
     return Sample(
         formula=digest,
@@ -59,6 +64,7 @@ def summarise(log_odds: np.ndarray, match: np.ndarray, count: np.ndarray, record
         matches=round(matches, 1),
         near_misses=round(max(float(count[near].sum()) - matches, 0), 1),
         lowest_shift=round(min(0.5 - float(np.quantile(log_odds[match], CLEAR_MATCH)), 0), 2) if match.any() else 0,
+        near=above,
     )
 
 
@@ -69,7 +75,7 @@ def shift_by_size(sample: Sample, records: int) -> float:
 
 def estimate_shift(sample: Sample, log_odds: np.ndarray, each_for: float, records: int) -> float:
     """`log_odds` are those of some of the candidates, of which each stands for `each_for`."""
-    levels, counts = np.unique(np.rint(np.minimum(log_odds[log_odds > NEAR], 60) * GRID), return_counts=True)
+    levels, counts = np.unique(np.rint(np.minimum(log_odds[log_odds > sample.near], 60) * GRID), return_counts=True)
     shift, size_ratio = shift_by_size(sample, records), max(records, 1) / sample.records
     expected_growth = size_ratio, size_ratio * np.exp(-shift)
     for _ in range(STEPS):

@@ -11,6 +11,9 @@ STEPS = 2**30
 """Probabilities are summed as whole numbers of this many steps, so that the order of a sum changes nothing."""
 UNSCORED = 0.1
 """What a pair that was never scored counts against a merge, beside a scored one. Blocking misses true pairs too."""
+OUTLIERS, CLOSEST = 2.5, 0.8
+"""A few records may be careless copies, and far from the rest. Many that differ in the same way are another entity,
+such as a paper's journal version. So two clusters must be nearly as close as each is within, the more so the larger."""
 NO_PAIRS = unpack(np.zeros(0, np.int64))
 
 
@@ -58,6 +61,7 @@ def cluster(
         parent = components(must, len(parent))
         size, edges = np.bincount(parent, minlength=len(parent)).astype(float), edges.between(parent)
         np.bitwise_or.at(exclusive, parent, exclusive.copy())
+    inner = np.zeros((2, len(parent)), np.int64)  # the total and the count of the pairs that merges took in
     while True:
         left, right = edges.ends.left, edges.ends.right
         average = edges.total / (edges.count + UNSCORED * (size.take(left) * size.take(right) - edges.count))
@@ -65,9 +69,12 @@ def cluster(
         if len(never):
             never = Pairs(parent[never.left], parent[never.right])
             good = good[~is_among(edges.ends[good].packed(), never.packed())]
-        if not len(good):
+        ready = good[_are_one(edges[good], size, inner)]
+        if not len(ready):
             return _roots(parent)
-        merged = _mutual_best(edges.ends[good], average[good], fingerprint)
+        chosen = edges[ready[_mutual_best(edges.ends[ready], average[ready], fingerprint)]]
+        merged = chosen.ends
+        inner[:, merged.left] += inner[:, merged.right] + (chosen.total, chosen.count)
         parent[merged.right] = merged.left
         size[merged.left] += size[merged.right]
         exclusive[merged.left] |= exclusive[merged.right]
@@ -81,18 +88,29 @@ def _among_ends(pairs: Pairs, good: Pairs, must: Pairs, count: int) -> np.ndarra
     return np.flatnonzero(is_open.take(pairs.left) & is_open.take(pairs.right))
 
 
-def _mutual_best(ends: Pairs, average: np.ndarray, fingerprint: np.ndarray) -> Pairs:
-    """Ties go by a hash, so that a crowd of equals pairs off in few rounds."""
+def _are_one(edges: Edges, size: np.ndarray, inner: np.ndarray) -> np.ndarray:
+    smaller = np.minimum(size.take(edges.ends.left), size.take(edges.ends.right))
+    are_one, large = np.ones(len(smaller), bool), np.flatnonzero(smaller > OUTLIERS)
+    edges, share = edges[large], np.minimum(1 - OUTLIERS / smaller[large], CLOSEST)
+    within = np.minimum(*(inner[0, end] / np.maximum(inner[1, end], 1) for end in (edges.ends.left, edges.ends.right)))
+    are_one[large] = edges.total / edges.count >= share * within
+    return are_one
+
+
+def _mutual_best(ends: Pairs, average: np.ndarray, fingerprint: np.ndarray) -> np.ndarray:
+    """The places of the edges that are the best of both ends. Ties go by a hash, so that a crowd of equals pairs
+    off in few rounds."""
     draw = combine(fingerprint.take(ends.left), fingerprint.take(ends.right))
     # The second pass parts the rare edges that tie on the hash too.
-    rank = average.astype(np.uint64) << 32 | draw >> 32
+    rank, places = average.astype(np.uint64) << 32 | draw >> 32, np.arange(len(ends))
     for _ in range(2):
         best = np.zeros(len(fingerprint), np.uint64)
         np.maximum.at(best, ends.left, rank)
         np.maximum.at(best, ends.right, rank)
-        ends = ends[np.flatnonzero((best.take(ends.left) == rank) & (best.take(ends.right) == rank))]
+        won = np.flatnonzero((best.take(ends.left) == rank) & (best.take(ends.right) == rank))
+        ends, places = ends[won], places[won]
         rank = ends.packed().view(np.uint64)
-    return ends
+    return places
 
 
 def _roots(parent: np.ndarray) -> np.ndarray:
