@@ -12,13 +12,15 @@ import pyarrow as pa
 from evodedup.blocking.plan import candidates
 from evodedup.errors import InputError
 from evodedup.evidence.context import Context, Statistics
-from evodedup.formula.nodes import leaves
-from evodedup.records.gaps import check_gaps
+from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, compare
+from evodedup.formula.nodes import Leaf, leaves
+from evodedup.formula.printing import to_line
+from evodedup.records.gaps import check_gaps, notice_stray_dates
 from evodedup.records.ids import Ids, read_ids, require, without_blank_rows
 from evodedup.records.pairs import Pairs, pack, unpack
 from evodedup.records.roles import assign_roles
 from evodedup.records.source import Source, sources_of
-from evodedup.records.table import Records, build_records
+from evodedup.records.table import MISSING, Records, build_records
 from evodedup.resolve.carry import changes, cluster_ids
 from evodedup.resolve.constraints import UNCONSTRAINED, Constraints, read_constraints
 from evodedup.resolve.graph import FLOOR, Graph, graph_of
@@ -27,6 +29,7 @@ from evodedup.resolve.previous import Previous, read_previous, record_keys
 from evodedup.resolve.threshold import expected_threshold
 from evodedup.stored import Stored
 from evodedup.update import Update, updated
+from evodedup.work import batches
 
 log = logging.getLogger("evodedup")
 
@@ -197,6 +200,7 @@ def start(
     order = assign_roles(sources, stored.sources, fields)
     records = build_records(sources, fields, order)
     check_columns(stored, sources, order, records)
+    notice_stray_dates(sources, fields)
     constraints = UNCONSTRAINED if request.constraints is None else read_constraints(request.constraints, ids, records)
     return Run(stored, sources, ids, records, request, constraints)
 
@@ -204,3 +208,23 @@ def start(
 def check_columns(stored: Stored, sources: Sequence[Source], order: Sequence[int], records: Records) -> None:
     scored = {name for leaf in leaves(stored.tree) for name in leaf.columns or records.columns}
     check_gaps(sources, [stored.sources[number] for number in order], stored.columns, records, scored)
+    if stored.is_edited or stored.calibration.sample is None:  # a learner takes only measures that suit
+        for leaf in dict.fromkeys(replace(leaf, view="") for leaf in leaves(stored.tree)):
+            _check_measure(leaf, records)
+
+
+def _check_measure(leaf: Leaf, records: Records) -> None:
+    """The values decide, since the kind does not tell: `close` reads a code that is a year, but not an email."""
+    kinds, kind = MEASURES[leaf.measure].kinds, records.column(leaf.columns).kind
+    if not kinds or kind in kinds:
+        return
+    columns = [records.columns[name] for name in leaf.columns] or [records.whole]
+    held = np.flatnonzero(np.all([column.codes != MISSING for column in columns], axis=0))
+    statistics, alike = Statistics(records), Pairs(held, held)
+    measured = (compare(leaf, statistics, alike[part]) for part in batches(len(held), PAIRS_AT_ONCE))
+    if len(held) and all(np.isnan(values).all() for values in measured):
+        log.warning(
+            "%s always counts 0: `%s` can read no value of %s, whose kind is %s. Edit it out of the formula, or use "
+            "a measure that suits.",
+            *(to_line(leaf), leaf.measure, " and ".join(leaf.columns) or "the whole record", kind),
+        )

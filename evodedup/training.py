@@ -1,18 +1,22 @@
 """From sources, with labels or without, to a model."""
 
 import logging
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from evodedup.blocking.plan import candidates
 from evodedup.comparison import winner
 from evodedup.comparison.trials import entrants
 from evodedup.config import Config
 from evodedup.errors import InputError
 from evodedup.evidence.context import Statistics
 from evodedup.learners.registry import LEARNERS, NEED_NO_LABELS, Learner, learner
+from evodedup.records.gaps import notice_stray_dates
 from evodedup.records.inputs import label_source
 from evodedup.records.labels import Labels
 from evodedup.records.schema import Field
@@ -53,6 +57,7 @@ def train(sources: Sequence[Source], entity: str | None, label_file: Source | No
         if is_unlabelled:
             return trained(prepare_unlabelled(sources, config), learn, config.learner)
         fields, records, labels = labelled_records(sources, entity, label_file, config)
+        notice_stray_dates(sources, fields)
         leans = are_few(labels) and config.learner not in NEED_NO_LABELS
         if leans and (stored := _guessed(sources, config, fields, records, labels, learn)):
             return stored
@@ -70,13 +75,28 @@ def _train_best(sources: Sequence[Source], entity: str | None, label_file: Sourc
 
 def train_by_guessing(sources: Sequence[Source], config: Config) -> Stored:
     """With no labels: the entities that the data itself suggests stand in for them."""
-    if config.learner in NEED_NO_LABELS:
-        return train(sources, None, None, config)
     learn = learner(config.learner, config.settings)
-    with threadpool_limits(1, "blas"):
+    with threadpool_limits(1, "blas"), _blocking_quietly():
+        if config.learner in NEED_NO_LABELS:
+            return trained(prepare_unlabelled(sources, config), learn, config.learner)
         stored = _guessed(sources, config, *unlabelled_records(sources, config), learn)
     assert stored is not None  # only labels can reject a guess
     return stored
+
+
+@contextmanager
+def _blocking_quietly() -> Iterator[None]:
+    """A guess blocks a part of the data several times. The run that follows gives the figure that counts."""
+    thread = threading.get_ident()
+
+    def is_told(record: logging.LogRecord) -> bool:
+        return (record.thread, record.funcName) != (thread, candidates.__name__)
+
+    log.addFilter(is_told)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_told)
 
 
 def _guessed(
@@ -131,6 +151,7 @@ def trained(study: Study, learn: Learner, name: str) -> Stored:
 
 def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> Study:
     fields, records, labels = labelled_records(sources, entity, label_file, config)
+    notice_stray_dates(sources, fields)
     return build_study(sources, config, fields, Statistics(records), labels, _origin(sources, label_file))
 
 

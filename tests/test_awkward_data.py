@@ -74,3 +74,14 @@ def test_a_few_wrong_labels_cost_little(model, sample, unseen):
     person[wrong] = rng.choice(sample["person"], len(wrong))
     misled = evodedup.train(sample.assign(person=person), entity="person")
     assert misled.evaluate(unseen, entity="person")["f1"] >= model.evaluate(unseen, entity="person")["f1"] - 0.02
+
+
+def test_a_stray_date_is_named_once_and_counts_as_unreadable(model, new, clusters, caplog):
+    row = clusters["cluster_id"].duplicated().idxmax()
+    stray, unreadable = (
+        new.assign(birth_date=new["birth_date"].mask(new.index == row, text)) for text in ("9/2/85", "9285")
+    )
+    assert model.apply(stray)["confidence"].tolist() == model.apply(unreadable)["confidence"].tolist()
+    (told,) = [record.getMessage() for record in caplog.records if record.levelname == "WARNING"]
+    assert told.startswith("data, column birth_date: '9/2/85' may have the day or the month first")
+    assert "9/2/85" not in set(model.golden(stray, rules={"*": "newest:birth_date"})["birth_date"])

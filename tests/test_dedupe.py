@@ -160,3 +160,16 @@ def test_sources_that_share_only_a_category_are_refused():
     shop, market = (pd.DataFrame({name: range(90), "brand": ["acme", "apex", "zed"] * 30}) for name in ("a", "b"))
     with pytest.raises(evodedup.InputError, match="tells records apart.*also"):
         evodedup.dedupe(shop, market)
+
+
+@pytest.mark.parametrize("learner", ["gp", "tfidf"])
+def test_blocking_is_announced_once(new, brief, caplog, learner):
+    with caplog.at_level("INFO", "evodedup"):
+        evodedup.dedupe(new[:300], learner=learner, config=brief if learner == "gp" else None)
+    assert [message.split()[1] for message in caplog.messages if message.startswith("Blocking")] == ["300"]
+
+
+def test_the_likeness_formula_has_no_idle_numbers():
+    frame = pd.DataFrame({"name": ["Margaret Thornbury", "Margaret Thornburry", "Oliver Quayle"]})
+    lines = evodedup.dedupe(frame).attrs["formula"].split("\n")
+    assert (lines[0], lines[-1]) == ("score = gram_cosine(record)", "  - 0.6 * ramp(missing(name), 0.6, 0.9)")

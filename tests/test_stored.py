@@ -36,6 +36,20 @@ def test_an_edited_formula_is_the_one_that_scores(files, sample):
     assert "edited" in edited.show()
 
 
+def test_a_measure_that_can_read_nothing_of_its_column_is_named(files, new, caplog):
+    idle = "close(first_name) + unlike(close(first_name)) + days(street) + close(email) + digit_cosine(city)"
+    edit(formula=f"-3 + 5 * same(phone) + close(postcode) + days(birth_date) + word_cosine(city) + {idle}")
+    evodedup.load("model.json").apply(new)
+    told = [record.getMessage() for record in caplog.records if record.levelname == "WARNING"]
+    assert [text.split()[0] for text in told] == [
+        "close(first_name)",
+        "days(street)",
+        "close(email)",
+        "digit_cosine(city)",
+    ]
+    assert "`close` can read no value of first_name, whose kind is name" in told[0]
+
+
 def test_a_mistake_in_an_edited_formula_is_pointed_at(files, cli, model):
     edit(formula=["score = -3", "  + 5 * same(citty)"])
     done = cli("show model.json")

@@ -15,6 +15,7 @@ from evodedup.distributed.shuffle import Channel, arrays, run_holding, starts_of
 from evodedup.distributed.tasks import run_tasks
 from evodedup.errors import InputError
 from evodedup.records.dates import ISO
+from evodedup.records.gaps import notice_stray_dates
 from evodedup.records.hashing import combine, hash_strings, starts_of_runs
 from evodedup.records.ids import DEFAULT_ID, read_ids
 from evodedup.records.roles import assign_roles
@@ -125,6 +126,7 @@ def _clean(job: Job, given: Input, roles: list[int], number: int) -> np.ndarray:
     records = build_records([padded], fields, [role])
     if number == given.longest(file.source):
         check_columns(job.stored, [source], [role], records)
+        notice_stray_dates([replace(padded, name=file.source_name)], fields)
     table = as_table(records).filter(records.rows < len(source))
     fingerprint, rows = arrays(table, "fingerprint", "row")
     table = table.drop_columns("row").append_column("row", [rows + given.starts[number]])

@@ -112,8 +112,13 @@ def _date(reading: Reading) -> list[Step]:
     digits = sql.rewrite("$days", dates.ONLY_DIGITS)
     compact = _case({sql.matches("$spaced", r"\d{8}"): "$spaced"})
     doubt = "'Cannot tell whether ' || $folded || ' has the day or the month first. Train with a date_order.'"
-    is_unsettled = "$day_first = 0 AND $vote = 0 AND CAST($early AS INTEGER) <> CAST($later AS INTEGER)"
-    readings = {"$iso": sql.rewrite("left($folded, 10)", [SQUEEZE]), is_unsettled: sql.failure(doubt)}
+    early, later = "CAST($early AS INTEGER)", "CAST($later AS INTEGER)"
+    is_unsettled = f"$day_first = 0 AND greatest({early}, {later}) <= 12 AND {early} <> {later}"
+    readings = {"$iso": sql.rewrite("left($folded, 10)", [SQUEEZE])}
+    if reading.sees_column:
+        unsettled, iso = (f"count(*) FILTER ({which}) OVER (PARTITION BY source)" for which in (is_unsettled, "$iso"))
+        readings[f"{is_unsettled} AND {dates.STRAY_RATIO} * {unsettled} <= {iso}"] = digits
+    readings[is_unsettled] = sql.failure(doubt)
     return [
         *_trimmed_date(reading),
         *_day_first(reading),

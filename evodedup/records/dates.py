@@ -70,6 +70,8 @@ VALID = r"(?:1\d|2[01])\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])"
 CENTURY_PIVOT = "40"
 # One order must have this many times the other's votes: a few typing errors may dissent, a second convention may not.
 VOTE_RATIO = 9
+# Doubtful dates are strays, and are left unread, where the column has this many ISO dates for each.
+STRAY_RATIO = 50
 # What databases and spreadsheets write for "no date".
 PLACEHOLDER_DATES = (
     *("00000000", "99999999", "00010101", "99991231"),
@@ -105,6 +107,13 @@ def date_order(values: pa.StringArray) -> Order | None:
     return None if verdict == 0 else "dmy" if verdict > 0 else "mdy"
 
 
+def stray_dates(values: pa.StringArray) -> pa.StringArray:
+    """The values that `clean_dates` leaves unread when it is given no order. Ask only of a column that it accepts."""
+    folded = fold(values)
+    other = ~matches(folded, ISO)
+    return values.filter(other).filter(_read_others(folded.filter(other), None)[1])
+
+
 def recognise_dates(values: pa.StringArray) -> tuple[Mask, Mask]:
     """Which values are believable dates, and which are placeholder dates."""
     dates = _read(fold(values), values, "", "dmy").fill_null("")  # either order will do to recognise one
@@ -112,25 +121,26 @@ def recognise_dates(values: pa.StringArray) -> tuple[Mask, Mask]:
 
 
 def _read(folded: pa.StringArray, raw: pa.StringArray, where: str, order: Order | None) -> pa.StringArray:
-    """Each date as YYYYMMDD, and null for what fits no spelling."""
+    """Each date as YYYYMMDD, and null for what fits no spelling or is a stray."""
     other = ~matches(folded, ISO)
     dates = squeeze(pc.utf8_slice_codeunits(folded, 0, len("yyyy-mm-dd")))
     if not other.any():
         return dates
-    days = _days(folded.filter(other)).dictionary_encode()  # so that a repeated date votes once
-    spelt, unsettled = _read_distinct(_trim(days.dictionary), order)
-    if unsettled.any():
-        example = pc.min(raw.filter(other).filter(unsettled[days.indices.to_numpy()])).as_py()
+    spelt, unsettled = _read_others(folded.filter(other), order)
+    if STRAY_RATIO * unsettled.sum() > (~other).sum():
+        example = pc.min(raw.filter(other).filter(unsettled)).as_py()
         raise InputError(
             f"{where}: cannot tell whether {example.strip()!r} has the day or the month first. "
             'Put date_order = "dmy" (day first) or date_order = "mdy" (month first) in a file for --config. '
             "A trained model takes it in its own file, under the column."
         )
-    return pc.replace_with_mask(dates, other, spelt.take(days.indices))
+    return pc.replace_with_mask(dates, other, pc.if_else(unsettled, None, spelt))
 
 
-def _read_distinct(text: pa.StringArray, order: Order | None) -> tuple[pa.StringArray, Mask]:
-    """The dates, and which of them are guesses."""
+def _read_others(folded: pa.StringArray, order: Order | None) -> tuple[pa.StringArray, Mask]:
+    """The dates that are not ISO, and which of them are guesses."""
+    days = _days(folded).dictionary_encode()  # so that a repeated date votes once
+    text = _trim(days.dictionary)
     dates = pc.if_else(matches(text, r"\d{8}"), text, None)
     for spelling in SPELLINGS:
         if (found := matches(text, spelling)).any():
@@ -141,7 +151,8 @@ def _read_distinct(text: pa.StringArray, order: Order | None) -> tuple[pa.String
     day = pc.if_else(day_first >= 0, parts.first, parts.second)
     unsettled = parts.found.copy()
     unsettled[parts.found] = (day_first == 0) & parts.doubtful
-    return pc.replace_with_mask(dates, parts.found, _join(parts.year, month, day)), unsettled
+    dates = pc.replace_with_mask(dates, parts.found, _join(parts.year, month, day))
+    return dates.take(days.indices), unsettled[days.indices.to_numpy()]
 
 
 def _days(folded: pa.StringArray) -> pa.StringArray:

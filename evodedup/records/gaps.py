@@ -1,11 +1,14 @@
-"""Noticing that a column which a model relies on has lost its values since training."""
+"""Noticing that a column which a model relies on has lost its values since training, or has some unread."""
 
 import logging
 from collections.abc import Collection, Sequence
+from itertools import product
 
 import numpy as np
+import pyarrow.compute as pc
 
 from evodedup.errors import InputError
+from evodedup.records.dates import stray_dates
 from evodedup.records.roles import Role, is_usable, looks
 from evodedup.records.schema import Field
 from evodedup.records.source import Source, first_rows
@@ -45,4 +48,16 @@ def check_gaps(
                 "%s: %s has a usable value in %.0f%% of the rows, against %.0f%% at training, so expect more wrong "
                 "and missed matches. Check the export, or train with the column under `ignore`.",
                 *(source.name, name, 100 * held[name] / len(source), 100 * role.columns[name].usable),
+            )
+
+
+def notice_stray_dates(sources: Sequence[Source], fields: Sequence[Field]) -> None:
+    """For sources that have been cleaned. Cleaning itself is silent, since it may be done several times."""
+    for source, field in product(sources, fields):
+        header = field.header_in(source) if field.kind == "date" and field.date_order is None else None
+        if header is not None and len(strays := stray_dates(source.cells(header).unique())):
+            log.warning(
+                "%s, column %s: %r may have the day or the month first, so it is compared as bare digits (%d such in "
+                "all). Write it as YYYY-MM-DD, or give the column a date_order.",
+                *(source.name, header, pc.min(strays).as_py().strip(), len(strays)),
             )

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from evodedup.errors import InputError
 from evodedup.records.annotate import annotated
 from evodedup.records.clean import clean
-from evodedup.records.dates import recognise_dates
-from evodedup.records.fold import among
+from evodedup.records.dates import VALID, recognise_dates
+from evodedup.records.fold import among, matches
 from evodedup.records.hashing import combine, hash_strings, number, starts_of_runs
 from evodedup.records.ids import Ids, require
 from evodedup.records.numbers import read_numbers
@@ -41,7 +41,11 @@ def golden(
         cells = rows.text(header).take(shared)
         preference = pc.utf8_length(pc.utf8_trim_whitespace(cells)).to_numpy() if rule == "longest" else None
         preference = preferences[rule][shared] if preference is None else preference
-        best = shared[_best(cells, by_header.get(header), cluster[shared], preference)]
+        field = by_header.get(header)
+        # How a date is read depends on the rest of its column.
+        is_date = field is not None and field.kind == "date"
+        cleaned = _cleaned(rows.text(header), field).take(shared) if is_date else _cleaned(cells, field)
+        best = shared[_best(cells, hash_strings(cleaned), cluster[shared], preference)]
         chosen[cluster[best]] = best
         return rows.table[header].take(chosen)
 
@@ -51,10 +55,9 @@ def golden(
     return table.select([len(headers), *range(len(headers)), len(headers) + 1, len(headers) + 2])
 
 
-def _best(cells: pa.Array, field: Field | None, cluster: np.ndarray, preference: np.ndarray) -> np.ndarray:
+def _best(cells: pa.Array, cleaned: np.ndarray, cluster: np.ndarray, preference: np.ndarray) -> np.ndarray:
     """One row of each cluster. Any value beats a gap or a placeholder; then the rule decides, and then the
     commonest value once cleaned, its commonest spelling, mixed case and length."""
-    cleaned = hash_strings(_cleaned(cells, field))
     typed, length = hash_strings(cells), pc.utf8_length(pc.utf8_trim_whitespace(cells)).to_numpy()
     one_case = pc.or_(pc.utf8_is_upper(cells), pc.utf8_is_lower(cells)).to_numpy(zero_copy_only=False)
     votes = [np.bincount(codes := number(combine(h, cluster.astype(np.uint64)))[0])[codes] for h in (cleaned, typed)]
@@ -88,6 +91,7 @@ def _recency(cells: pa.Array, header: str, field: Field | None) -> np.ndarray:
     dated, numbers = recognise_dates(cells)[0], read_numbers(cells)
     if dated.any() and dated.sum() >= np.isfinite(numbers).sum():
         days = _cleaned(cells, Field(name=header, kind="date", date_order=field.date_order if field else None))
+        dated = dated & matches(days, VALID)  # a stray date is left unread
         return pc.rank(pc.binary_join_element_wise(days, cells, " "), tiebreaker="dense").to_numpy() * dated * 1.0
     if len(cells) and np.isnan(numbers).all():
         raise InputError(f"{header} holds neither dates nor numbers, so it cannot tell the newest row. Name another.")

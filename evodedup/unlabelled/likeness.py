@@ -4,7 +4,7 @@ import numpy as np
 
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.tokens import rarity
-from evodedup.formula.nodes import Const, Leaf, Node, Op, joined, weighted_sum
+from evodedup.formula.nodes import Const, Leaf, Node, Op, joined, weighted
 from evodedup.records.clean import Kind
 from evodedup.records.table import MISSING, Column
 
@@ -55,4 +55,4 @@ def _ramp(node: Node, ends: tuple[float, float]) -> Node:
 
 
 def _sum(terms: list[tuple[float, Node]]) -> Node:
-    return weighted_sum(0, [(round(weight, 3), node) for weight, node in terms if round(weight, 3)])
+    return joined("+", [weighted(round(weight, 3), node) for weight, node in terms if round(weight, 3)] or [Const(0.0)])

@@ -128,3 +128,9 @@ def test_a_worker_is_killed_in_the_middle_of_a_run(check, client, model, new, tm
     client.wait_for_workers(2)
     client.unregister_worker_plugin("kill")
     assert len(before & set(client.run(os.getpid).values())) == 1
+
+
+def test_a_stray_date(check, model, new, caplog):
+    check(model, new.assign(birth_date=["01/02/1985", *new["birth_date"][1:]]))
+    (told,) = [record.getMessage() for record in caplog.records if record.module == "tasks"]
+    assert "'01/02/1985' may have the day or the month first" in told

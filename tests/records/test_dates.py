@@ -53,6 +53,13 @@ def test_a_typing_error_is_outvoted_and_keeps_its_digits():
     assert cleaned(values)[:2] == ["18561301", "19850201"]
 
 
+def test_a_stray_among_fifty_iso_dates_is_left_unread():
+    iso = [f"{1900 + n}-03-04" for n in range(50)]
+    assert cleaned(["01/02/1985", "3 May 1985", *iso])[:3] == ["01021985", "19850503", "19000304"]
+    with pytest.raises(InputError, match="date_order"):
+        cleaned(["01/02/1985", *iso[1:]])
+
+
 def test_a_compact_date_has_its_year_last_only_if_most_do():
     assert cleaned(["20011902", "19850307", "19860307"])[0] == "20011902"
     assert cleaned(["20011902", "07031985"]) == ["19020120", "19850307"]
