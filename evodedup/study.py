@@ -10,6 +10,7 @@ import numpy as np
 from evodedup.blocking.choose import NEIGHBOURS, choose_plan
 from evodedup.blocking.plan import Plan, candidates, searched
 from evodedup.blocking.sorting import choose_passes
+from evodedup.columns import choose_fields, giveaways
 from evodedup.config import BlockingConfig, Config
 from evodedup.errors import InputError
 from evodedup.evidence.bank import offer
@@ -25,7 +26,6 @@ from evodedup.records.ids import Ids, read_ids
 from evodedup.records.inputs import as_labels
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs
-from evodedup.records.profile import choose_fields, giveaways
 from evodedup.records.roles import Role, looks
 from evodedup.records.schema import Field
 from evodedup.records.source import Source

@@ -6,7 +6,7 @@ import evodedup
 ROOT = Path(evodedup.__file__).parent
 ORDER = """
     errors arguments terminal work customers
-    records config formula evidence blocking resolve learners
+    records config columns formula evidence blocking resolve learners
     stored study unlabelled comparison training labelling
     update run explanation report delivery evaluation filtering export distributed
     model no_labels comparing tour cli __init__ __main__
@@ -31,4 +31,4 @@ def test_each_part_imports_only_those_before_it():
         for other in imported(path)
         if ORDER.index(other) > ORDER.index(own)
     ]
-    assert set(backwards) <= {(ROOT / "records" / "profile.py", "config")}  # choosing columns reads the configuration
+    assert backwards == []

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evodedup
+from evodedup.columns import choose_fields
 from evodedup.config import Config
 from evodedup.evidence.bank import offer
 from evodedup.evidence.context import Context, Statistics
@@ -17,7 +18,6 @@ from evodedup.learners.network import shaped_like
 from evodedup.learners.pruning import Order, Pruning, compared, ordered, tuned
 from evodedup.learners.task import Task
 from evodedup.records.pairs import Pairs
-from evodedup.records.profile import choose_fields
 from evodedup.records.read import read
 from evodedup.records.table import build_records
 from evodedup.resolve.scoring import score_pairs

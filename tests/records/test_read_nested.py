@@ -6,9 +6,9 @@ import sys
 import pandas as pd
 import pytest
 
+from evodedup.columns import choose_fields
 from evodedup.config import Config
 from evodedup.errors import InputError
-from evodedup.records.profile import choose_fields
 from evodedup.records.read import read
 from evodedup.records.table import build_records
 
