@@ -11,13 +11,14 @@ from pydantic import Field
 
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.tokens import digits, words
-from evodedup.records.hashing import combine, eight_bytes, hash_strings, sort_order, starts_of_runs, utf8
+from evodedup.records.hashing import combine, eight_bytes, hash_strings, order_by, sort_order, starts_of_runs, utf8
 from evodedup.records.pairs import within_groups
 from evodedup.records.schema import Strict
 from evodedup.records.table import Column
 
 WIDEST_WINDOW = 100
-NARROWEST_WINDOW = 4
+NARROWEST_WINDOW = 2
+LARGE_DATA = 1_000_000  # records
 SMALL_DATA = 250_000  # records; beyond it an optional key is not even counted
 CHEAP_PAIRS = 300_000  # any key may make this many, since scoring them takes a moment
 
@@ -118,7 +119,9 @@ def widest_window(key: Key, pairs_within: np.ndarray, records: int, pairs_per_re
     """0 if the key is not used."""
     if not key.suits(records):
         return 0
-    budget = CHEAP_PAIRS if key.optional else max(CHEAP_PAIRS, pairs_per_record * records)
+    # Chance fills more keys' budgets the larger the data is, so each must get less for time to stay linear.
+    share = min(LARGE_DATA / max(records, 1), 1) ** 0.5
+    budget = CHEAP_PAIRS if key.optional else max(CHEAP_PAIRS, pairs_per_record * records * share)
     affordable = int(np.searchsorted(pairs_within, budget, side="right"))
     return 0 if key.optional and affordable < NARROWEST_WINDOW else max(affordable, NARROWEST_WINDOW)
 
@@ -142,5 +145,5 @@ def arrange(key: Key, statistics: Statistics, members: np.ndarray, pairs_per_rec
     if len(walked):
         records, crowd = statistics.records, members[walked]
         spelling = statistics.derived((key.sort_by,), alphabetical)[records.columns[key.sort_by].codes[crowd]]
-        members[walked] = crowd[np.lexsort((crowd, records.fingerprint[crowd], spelling, block[walked]))]
+        members[walked] = crowd[order_by(block[walked], spelling, records.fingerprint[crowd])]
     return Blocks(members, block, window, int(pairs_within[window - 1]))

@@ -18,8 +18,8 @@ from evodedup.evidence.registry import RIVAL_VIEWS, best_of_each
 from evodedup.formula.nodes import Leaf, leaves
 from evodedup.records.hashing import mix, starts_of_runs
 from evodedup.records.pairs import Pairs, pack, union, unpack
-from evodedup.resolve.calibrate import NEAR, estimate_shift, shift_by_size
-from evodedup.resolve.matcher import CALIBRATED_ON, digest
+from evodedup.resolve.calibrate import NEAR, estimate_shift
+from evodedup.resolve.matcher import CALIBRATED_ON, fixed_shift
 from evodedup.resolve.scoring import score_pairs
 
 if TYPE_CHECKING:
@@ -74,11 +74,12 @@ def score_candidates(client: "Client", job: Job, batches: int, pairs: int) -> fl
         run_tasks(client, _find_rivals, batches, job)
         for number in range(len(_rivalled(job))):
             job.answer(client, f"rivals {number}", f"rivals {number}", "max")
-    each_for, sample = max(pairs / CALIBRATED_ON, 1), job.stored.calibration.sample
+    each_for, calibration = max(pairs / CALIBRATED_ON, 1), job.stored.calibration
     drawn = np.concatenate(run_tasks(client, _score, batches, job, each_for))
-    if sample is None or sample.formula != digest(job.stored.tree):
-        return shift_by_size(sample, job.size) if sample else 0
-    return estimate_shift(sample, job.stored.calibration.log_odds(drawn), each_for, job.size)
+    if (shift := fixed_shift(job.stored.tree, calibration, job.size)) is not None:
+        return shift
+    assert calibration.sample
+    return estimate_shift(calibration.sample, calibration.log_odds(drawn), each_for, job.size)
 
 
 def _lend_records(job: Job, number: int) -> None:

@@ -12,7 +12,7 @@ from evodedup.formula.nodes import Leaf
 from evodedup.learners.examples import Examples
 from evodedup.learners.made_up import made_up
 from evodedup.records.labels import UNLABELLED, Labels
-from evodedup.records.pairs import Pairs, pack, union
+from evodedup.records.pairs import Pairs, joined, pack, union
 
 MOST_MATCHES = 6_000
 HARDEST_OTHERS = 2_000
@@ -24,7 +24,7 @@ def build_examples(
 ) -> Examples:
     known, count = _thinned(context, labels, labels.known(context.candidates))
     extra = _beyond_blocking(context, within, labels, known)
-    pairs = Pairs(np.r_[known.left, extra.left], np.r_[known.right, extra.right])
+    pairs = joined([known, extra])
     count, sizes = np.r_[count, np.ones(len(extra))], labels.sizes()
     examples = Examples(
         leaves=tuple(leaves),

@@ -72,6 +72,15 @@ def sort_order(hashes: np.ndarray) -> np.ndarray:
     return order[np.argsort(ordered, kind="stable")] if (ordered[1:] < ordered[:-1]).any() else order
 
 
+def order_by(*keys: np.ndarray) -> np.ndarray:
+    """As a stable `np.lexsort`, but with the leading key first, for whole numbers from 0, and much faster."""
+    order = np.arange(len(keys[0]))
+    for key in reversed(keys):
+        spare = 64 - max(int(key.max(initial=0)).bit_length(), 1)
+        order = order[sort_order(key[order].astype(np.uint64) << spare)]
+    return order
+
+
 def number(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A code for each hash, counting up in the order of the hashes, and one place where each code occurs."""
     order = sort_order(hashes.astype(np.uint64, copy=False))

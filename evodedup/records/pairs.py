@@ -1,16 +1,15 @@
 """Pairs of records, as two arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from evodedup.records.hashing import combine, starts_of_runs
 from evodedup.records.table import Records
+from evodedup.work import batches, spread
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+SORTED_AT_ONCE, TESTED_AT_ONCE = 500_000, 130_000  # pairs
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,13 @@ class Pairs:
 
     def packed(self) -> np.ndarray:
         return pack(self.left, self.right)
+
+    def renamed(self, names: np.ndarray) -> "Pairs":
+        return Pairs(names.take(self.left), names.take(self.right))
+
+    def marked(self, test: "Callable[[Pairs], np.ndarray]") -> np.ndarray:
+        """The test's answer for each pair, in batches and on all cores."""
+        return np.concatenate(spread(lambda part: test(self[part]), batches(len(self), TESTED_AT_ONCE), "Selecting"))
 
     def among(self, members: np.ndarray) -> "Pairs":
         """The same pairs by their places in `members`, which is sorted."""
@@ -50,8 +56,19 @@ def unpack(packed: np.ndarray) -> Pairs:
 def union(packed: Iterable[np.ndarray]) -> Pairs:
     """The distinct pairs, sorted."""
     together = np.concatenate([np.zeros(0, np.int64), *packed])
-    together.sort()
-    return unpack(together[starts_of_runs(together)])
+    half = len(together) // 2
+    if half > SORTED_AT_ONCE:
+        together.partition(half)
+        spread(np.ndarray.sort, [together[:half], together[half:]], "Sorting")
+    else:
+        together.sort()
+    is_new = starts_of_runs(together)
+    found = spread(lambda part: unpack(together[part][is_new[part]]), batches(len(together), SORTED_AT_ONCE), "Sorting")
+    return joined(found)
+
+
+def joined(parts: Sequence[Pairs]) -> Pairs:
+    return Pairs(np.concatenate([part.left for part in parts]), np.concatenate([part.right for part in parts]))
 
 
 def within_groups(members: np.ndarray, groups: np.ndarray, window: int) -> np.ndarray:
@@ -71,17 +88,24 @@ def is_among(packed: np.ndarray, others: np.ndarray) -> np.ndarray:
     return ordered[np.searchsorted(ordered, packed)] == packed
 
 
-def adjacency(pairs: Pairs, count: int) -> "csr_array":
-    from scipy.sparse import csr_array
-
-    return csr_array((np.ones(len(pairs)), (pairs.left, pairs.right)), shape=(count, count))
-
-
 def components(pairs: Pairs, count: int) -> np.ndarray:
-    """For each of `count` records, the first that a chain of `pairs` leads to."""
-    from scipy.sparse.csgraph import connected_components
+    """For each of `count` records, the first that a chain of `pairs` leads to.
 
-    return first_of_each(connected_components(adjacency(pairs, count), directed=False)[1])
+    Every run needs this, and most are over in little more time than scipy's graph module takes to import.
+    """
+    first, left, right = np.arange(count, dtype=np.int32), pairs.left, pairs.right
+    while len(left):
+        np.minimum.at(first, np.maximum(left, right), np.minimum(left, right).astype(np.int32, copy=False))
+        first = roots(first)
+        left, right = first.take(left), first.take(right)
+        left, right = left[apart := np.flatnonzero(left != right)], right[apart]
+    return first
+
+
+def roots(parent: np.ndarray) -> np.ndarray:
+    while not np.array_equal(above := parent.take(parent), parent):
+        parent = above
+    return parent
 
 
 def first_of_each(group: np.ndarray) -> np.ndarray:

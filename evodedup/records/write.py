@@ -18,9 +18,11 @@ from evodedup.records.cells import as_written
 from evodedup.records.hashing import utf8
 from evodedup.records.read import suffix
 from evodedup.records.workbook import write_workbook
+from evodedup.work import batches, spread
 
 # Rows turned into text at one time: few enough to stay in the processor's cache.
 BATCH_ROWS = 16_384
+BATCHES_AT_ONCE = 32
 # Several times faster than the usual 6, for files a little larger.
 GZIP_LEVEL = 1
 # Characters that a terminal would obey, in UTF-8.
@@ -52,20 +54,19 @@ def opened(path: StrPath) -> Iterator[IO[bytes]]:
 
 
 def _write_delimited(table: pa.Table, file: IO[bytes], _name: str, separator: str = ",") -> None:
-    for columns in _batches(table):
-        write_text(file, _lines(columns, separator))
+    def lines(batch: pa.RecordBatch) -> pa.Buffer:
+        return _lines([as_written(column) for column in batch.columns], separator)
+
+    write_text(file, _lines([pa.array([header], pa.string()) for header in table.column_names], separator))
+    filled = [batch for batch in table.to_batches(BATCH_ROWS) if batch.num_rows]
+    for part in batches(len(filled), BATCHES_AT_ONCE):
+        for text in spread(lines, filled[part], "Writing"):
+            write_text(file, text)
 
 
 def write_text(file: IO[bytes], text: bytes | pa.Buffer) -> None:
     """Text in UTF-8. A terminal gets none of its control characters."""
     file.write(CONTROL.sub("\ufffd".encode(), bytes(text)) if file.isatty() else text)
-
-
-def _batches(table: pa.Table) -> Iterator[list[pa.StringArray]]:
-    yield [pa.array([header], pa.string()) for header in table.column_names]
-    for batch in table.to_batches(BATCH_ROWS):
-        if batch.num_rows:
-            yield [as_written(column) for column in batch.columns]
 
 
 def _lines(columns: Sequence[pa.StringArray], separator: str) -> pa.Buffer:

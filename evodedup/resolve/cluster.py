@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from evodedup.records.hashing import combine, mix, sort_order, starts_of_runs
-from evodedup.records.pairs import Pairs, components, is_among, pack, unpack
+from evodedup.records.pairs import Pairs, components, is_among, joined, pack, roots, unpack
+from evodedup.work import spread
 
 STEPS = 2**30
 """Probabilities are summed as whole numbers of this many steps, so that the order of a sum changes nothing."""
@@ -14,6 +15,7 @@ UNSCORED = 0.1
 OUTLIERS, CLOSEST = 2.5, 0.8
 """A few records may be careless copies, and far from the rest. Many that differ in the same way are another entity,
 such as a paper's journal version. So two clusters must be nearly as close as each is within, the more so the larger."""
+RECORDS_AT_ONCE = 100_000  # few enough to stay in the processor's cache
 NO_PAIRS = unpack(np.zeros(0, np.int64))
 
 
@@ -54,9 +56,38 @@ def cluster(
     `exclusive` holds a bit for each record's source if a cluster may take only one record from there.
     The pairs of `must` are joined first, whatever that says, and no merge brings a pair of `never` together.
     """
-    parent, size, exclusive = np.arange(len(fingerprint), dtype=np.int32), np.ones(len(fingerprint)), exclusive.copy()
-    kept = _among_ends(pairs, pairs[np.flatnonzero(probability >= threshold - 1 / STEPS)], must, len(parent))
-    edges = Edges(pairs[kept], np.rint(probability[kept] * STEPS).astype(np.int64), np.ones(len(kept), np.int64))
+    count, good = len(fingerprint), pairs[np.flatnonzero(probability >= threshold - 1 / STEPS)]
+    # No cluster reaches beyond the records that matching pairs connect, so such groups can be done apart.
+    group, parts = components(joined([good, must]), count), count // RECORDS_AT_ONCE + 1
+    part, place = (group % parts).astype(np.int16), np.empty(count, np.int32)
+    members = _split(np.arange(count, dtype=np.int32), part, parts)
+    for own in members:
+        place[own] = np.arange(len(own))
+    inside = [_split(at := _inside(some, group), part.take(some.left[at]), parts) for some in (pairs, must, never)]
+    found = np.empty(count, np.int32)
+
+    def merge(number: int) -> None:
+        own, (scored, ruled_in, ruled_out) = members[number], (places[number] for places in inside)
+        ends, *ruled = (some.renamed(place) for some in (pairs[scored], must[ruled_in], never[ruled_out]))
+        edges = Edges(ends, np.rint(probability[scored] * STEPS).astype(np.int64), np.ones(len(ends), np.int64))
+        found[own] = own[_merged(edges, threshold, fingerprint[own], exclusive[own], *ruled)]
+
+    spread(merge, range(parts), "Clustering")
+    return found
+
+
+def _inside(pairs: Pairs, group: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(pairs.marked(lambda some: group.take(some.left) == group.take(some.right)))
+
+
+def _split(items: np.ndarray, part: np.ndarray, parts: int) -> list[np.ndarray]:
+    return np.split(items[np.argsort(part, stable=True)], np.bincount(part, minlength=parts).cumsum()[:-1])
+
+
+def _merged(
+    edges: Edges, threshold: float, fingerprint: np.ndarray, exclusive: np.ndarray, must: Pairs, never: Pairs
+) -> np.ndarray:
+    parent, size = np.arange(len(fingerprint), dtype=np.int32), np.ones(len(fingerprint))
     if len(must):
         parent = components(must, len(parent))
         size, edges = np.bincount(parent, minlength=len(parent)).astype(float), edges.between(parent)
@@ -67,24 +98,24 @@ def cluster(
         average = edges.total / (edges.count + UNSCORED * (size.take(left) * size.take(right) - edges.count))
         good = np.flatnonzero((average >= threshold * STEPS) & (exclusive.take(left) & exclusive.take(right) == 0))
         if len(never):
-            never = Pairs(parent[never.left], parent[never.right])
+            never = never.renamed(parent)
             good = good[~is_among(edges.ends[good].packed(), never.packed())]
         ready = good[_are_one(edges[good], size, inner)]
         if not len(ready):
-            return _roots(parent)
+            return roots(parent)
         chosen = edges[ready[_mutual_best(edges.ends[ready], average[ready], fingerprint)]]
         merged = chosen.ends
         inner[:, merged.left] += inner[:, merged.right] + (chosen.total, chosen.count)
         parent[merged.right] = merged.left
         size[merged.left] += size[merged.right]
         exclusive[merged.left] |= exclusive[merged.right]
-        edges = edges[_among_ends(edges.ends, edges.ends[good], NO_PAIRS, len(parent))].between(parent)
+        edges = edges[_among_ends(edges.ends, edges.ends[good], len(parent))].between(parent)
 
 
-def _among_ends(pairs: Pairs, good: Pairs, must: Pairs, count: int) -> np.ndarray:
+def _among_ends(pairs: Pairs, good: Pairs, count: int) -> np.ndarray:
     """The pairs that can still matter. An average never exceeds its parts, so a cluster with no good edge stays so."""
     is_open = np.zeros(count, bool)
-    is_open[good.left] = is_open[good.right] = is_open[must.left] = is_open[must.right] = True
+    is_open[good.left] = is_open[good.right] = True
     return np.flatnonzero(is_open.take(pairs.left) & is_open.take(pairs.right))
 
 
@@ -111,9 +142,3 @@ def _mutual_best(ends: Pairs, average: np.ndarray, fingerprint: np.ndarray) -> n
         ends, places = ends[won], places[won]
         rank = ends.packed().view(np.uint64)
     return places
-
-
-def _roots(parent: np.ndarray) -> np.ndarray:
-    while not np.array_equal(above := parent.take(parent), parent):
-        parent = above
-    return parent

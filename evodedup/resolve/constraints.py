@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from evodedup.errors import InputError
 from evodedup.records.ids import Ids, identifiers, require, without_blank_rows
 from evodedup.records.labels import answers
-from evodedup.records.pairs import Pairs, adjacency, components, pack, union
+from evodedup.records.pairs import Pairs, components, pack, union
 from evodedup.records.source import Source
 from evodedup.records.table import Records
 from evodedup.resolve.cluster import NO_PAIRS
@@ -68,9 +68,11 @@ def _in_the_data(file: Source, ids: Ids) -> np.ndarray:
 
 
 def _chain(must: Pairs, count: int, start: int, end: int) -> list[int]:
+    from scipy.sparse import csr_array
     from scipy.sparse.csgraph import breadth_first_order
 
-    towards_end, chain = breadth_first_order(adjacency(must, count), end, directed=False)[1], [int(start)]
+    graph = csr_array((np.ones(len(must)), (must.left, must.right)), shape=(count, count))
+    towards_end, chain = breadth_first_order(graph, end, directed=False)[1], [int(start)]
     while chain[-1] != end:
         chain.append(int(towards_end[chain[-1]]))
     return chain

@@ -26,7 +26,8 @@ class Graph:
     def clusters(self, threshold: float, unique: list[bool]) -> np.ndarray:
         """For each record, one record of its cluster. A cluster takes one at most from a source in `unique`."""
         records, first, pairs, probability = self.records, self.first, self.pairs, self.probability
-        everyone, with_copy = np.arange(len(records)), first.take(pairs.right) == pairs.left
+        everyone = np.arange(len(records), dtype=np.int32)
+        with_copy = pairs.marked(lambda some: first.take(some.right) == some.left)
         exclusive = (np.array(unique, np.int64) << np.arange(len(unique)))[records.source]
         ruled = self.constraints.must, self.constraints.never
         # A copy has no other pair, so at the floor it stays out.
@@ -48,9 +49,9 @@ class Graph:
     def confidence(self, clusters: np.ndarray) -> np.ndarray:
         """A record's mean probability with the rest of its cluster or, if it is alone, 1 less its best with any."""
         pairs, probability, first = self.pairs, self.probability, self.first
-        notable = np.flatnonzero((probability > FLOOR) | (clusters.take(pairs.left) == clusters.take(pairs.right)))
-        pairs, probability = pairs[notable], probability[notable]
-        inside = clusters[pairs.left] == clusters[pairs.right]
+        inside = pairs.marked(lambda some: clusters.take(some.left) == clusters.take(some.right))
+        notable = np.flatnonzero((probability > FLOOR) | inside)
+        pairs, probability, inside = pairs[notable], probability[notable], inside[notable]
         total, count, best = np.zeros((3, len(first)))
         for end in (pairs.left, pairs.right):
             total += np.bincount(end, probability * inside, len(first))

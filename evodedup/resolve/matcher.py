@@ -9,10 +9,10 @@ from evodedup.evidence.context import Context
 from evodedup.formula.nodes import Node
 from evodedup.formula.printing import to_text
 from evodedup.records.pairs import Pairs
-from evodedup.records.table import Records
 from evodedup.resolve.calibrate import NEAR, Calibration, estimate_shift, shift_by_size, sigmoid
 from evodedup.resolve.graph import FLOOR, graph_of
-from evodedup.resolve.scoring import score_pairs
+from evodedup.resolve.scoring import score_pairs, scorer
+from evodedup.work import spread
 
 CALIBRATED_ON = 100_000  # candidates
 
@@ -38,30 +38,42 @@ class Matcher:
 
     def probabilities(self, pairs: Pairs) -> np.ndarray:
         """Exact, for any pairs."""
-        first = self.context.records.first_like
-        return self.probability(score_pairs(self.formula, self.context, Pairs(first[pairs.left], first[pairs.right])))
+        return self.probability(score_pairs(self.formula, self.context, pairs.renamed(self.context.records.first_like)))
 
     def floored(self) -> np.ndarray:
         """The probability of each candidate, or FLOOR if that is higher."""
-        candidates, lowest = (
-            self.context.candidates,
-            self.calibration.score_at(np.log(FLOOR / (1 - FLOOR)) - self.shift),
-        )
-        scores = np.empty(len(candidates))
-        scores[self.drawn] = self.drawn_scores
-        scores[~self.drawn] = score_pairs(self.formula, self.context, candidates[~self.drawn], lowest)
-        return np.maximum(self.probability(scores), FLOOR)
+        pairs, found = self.context.candidates, np.empty(len(self.drawn))
+        lowest = self.calibration.score_at(np.log(FLOOR / (1 - FLOOR)) - self.shift)
+        found[self.drawn] = np.maximum(self.probability(self.drawn_scores), FLOOR)
+        if self.drawn.all():
+            return found
+        score = scorer(self.formula, self.context, pairs, lowest)
+
+        def fill(part: slice) -> None:
+            rest = np.flatnonzero(~self.drawn[part])
+            found[part][rest] = np.maximum(self.probability(score(pairs[part][rest])), FLOOR)
+
+        spread(fill, score.batches(len(pairs)), "Scoring")
+        return found
+
+
+def fixed_shift(formula: Node, calibration: Calibration, records: int) -> float | None:
+    """None if the shift is to be estimated from the scores. Counts from another formula would mislead."""
+    if calibration.sample is None:
+        return 0
+    return None if calibration.sample.formula == digest(formula) else shift_by_size(calibration.sample, records)
 
 
 def calibrated(formula: Node, calibration: Calibration, context: Context) -> Matcher:
-    sample, pairs, records = calibration.sample, context.candidates, context.records
-    if sample is None or sample.formula != digest(formula):
-        return shifted(formula, calibration, context, shift_by_size(sample, len(records)) if sample else 0)
+    pairs, records = context.candidates, context.records
+    if (shift := fixed_shift(formula, calibration, len(records))) is not None:
+        return shifted(formula, calibration, context, shift)
     each_for = max(len(pairs) / CALIBRATED_ON, 1)
-    drawn = pairs.draws(records) <= 1 / each_for
+    drawn = pairs.marked(lambda some: some.draws(records) <= 1 / each_for)
     # Below NEAR a score counts neither for the shift nor, after any shift, for clustering.
-    scores = score_pairs(formula, context, pairs[drawn], calibration.score_at(NEAR))
-    shift = estimate_shift(sample, calibration.log_odds(scores), each_for, len(records))
+    scores = score_pairs(formula, context, pairs[np.flatnonzero(drawn)], calibration.score_at(NEAR))
+    assert calibration.sample
+    shift = estimate_shift(calibration.sample, calibration.log_odds(scores), each_for, len(records))
     return Matcher(formula, calibration, context, shift, drawn, scores)
 
 
@@ -73,8 +85,3 @@ def shifted(formula: Node, calibration: Calibration, context: Context, shift: fl
 def clusters_of(context: Context, probability: np.ndarray, threshold: float, unique: list[bool]) -> np.ndarray:
     """For each record, one record of its cluster. `unique` marks the sources that give a cluster one record at most."""
     return graph_of(context.records, context.candidates, probability).clusters(threshold, unique)
-
-
-def confidence(records: Records, pairs: Pairs, probability: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-    """For each record, without constraints."""
-    return graph_of(records, pairs, probability).confidence(clusters)

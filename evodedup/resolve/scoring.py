@@ -31,23 +31,38 @@ class Step:
         return {leaf: view(leaf, measured, context, pairs) for leaf in self.views}
 
 
-def score_pairs(formula: Node, context: Context, pairs: Pairs, lowest: float = -np.inf) -> np.ndarray:
-    """Each pair's score, or minus infinity if it is below `lowest`."""
-    plan = _plan(formula, context, pairs[:: len(pairs) // TRIAL_PAIRS + 1], lowest - ROUNDING)
+@dataclass(frozen=True)
+class Scorer:
+    """Gives each pair of a batch its score, or minus infinity if that is below `lowest`."""
 
-    def score_batch(part: slice) -> np.ndarray:
-        batch, known = pairs[part], dict[Leaf, np.ndarray]()
-        scores, alive = np.full(len(batch), -np.inf), np.arange(len(batch))
-        for step, prunes in plan:
-            known |= step.values(context, batch)
+    formula: Node
+    context: Context
+    lowest: float
+    plan: list[tuple[Step, bool]]
+
+    def __call__(self, batch: Pairs) -> np.ndarray:
+        scores, alive, known = np.full(len(batch), -np.inf), np.arange(len(batch)), dict[Leaf, np.ndarray]()
+        for step, prunes in self.plan:
+            known |= step.values(self.context, batch)
             if prunes:
-                kept = np.flatnonzero(bounds(formula, known)[1] >= lowest - ROUNDING)
+                kept = np.flatnonzero(bounds(self.formula, known)[1] >= self.lowest - ROUNDING)
                 batch, alive, known = batch[kept], alive[kept], {leaf: known[leaf][kept] for leaf in known}
-        scores[alive] = evaluate(formula, known.__getitem__)
-        return np.where(scores < lowest, -np.inf, scores)
+        scores[alive] = evaluate(self.formula, known.__getitem__)
+        return np.where(scores < self.lowest, -np.inf, scores)
 
-    size = PAIRS_AT_ONCE * (LONGER if all(step.cost <= LIGHT for step, _ in plan) else 1)
-    return np.concatenate(spread(score_batch, batches(len(pairs), size), "Scoring"))
+    def batches(self, count: int) -> list[slice]:
+        return batches(count, PAIRS_AT_ONCE * (LONGER if all(step.cost <= LIGHT for step, _ in self.plan) else 1))
+
+
+def scorer(formula: Node, context: Context, pairs: Pairs, lowest: float) -> Scorer:
+    """Planned for pairs like these."""
+    trial = pairs[:: len(pairs) // TRIAL_PAIRS + 1]
+    return Scorer(formula, context, lowest, _plan(formula, context, trial, lowest - ROUNDING))
+
+
+def score_pairs(formula: Node, context: Context, pairs: Pairs, lowest: float = -np.inf) -> np.ndarray:
+    score = scorer(formula, context, pairs, lowest)
+    return np.concatenate(spread(lambda part: score(pairs[part]), score.batches(len(pairs)), "Scoring"))
 
 
 def _plan(formula: Node, context: Context, trial: Pairs, lowest: float) -> list[tuple[Step, bool]]:
