@@ -18,7 +18,7 @@ from evodedup.learners.pruning import Order, compared, ordered, tuned
 from evodedup.learners.task import Task
 from evodedup.records.inputs import as_labels
 from evodedup.records.read import read
-from evodedup.resolve.matcher import FLOOR
+from evodedup.resolve.graph import FLOOR
 from evodedup.resolve.scoring import score_pairs
 from evodedup.run import start
 

@@ -20,6 +20,7 @@ from evodedup.records.schema import Field
 from evodedup.records.source import Source
 from evodedup.records.table import MISSING, Column, Records
 from evodedup.records.tree import lineage
+from evodedup.work import spread
 
 log = logging.getLogger("evodedup")
 
@@ -43,9 +44,14 @@ def choose_fields(sources: Sequence[Source], config: Config, entity: str | None)
         if header_key(header) not in taken:
             taken.add(header_key(header))
             wanted[header] = ColumnConfig()
-    chosen = (
-        _field(name, wanted[name], sources, config) for name in sorted(wanted) if header_key(name) not in excluded
-    )
+    names = []
+    for name in sorted(name for name in wanted if header_key(name) not in excluded):
+        holders = sum(Field(name=name, kind="text", also=wanted[name].also).header_in(s) is not None for s in sources)
+        if holders == 1 < len(sources):
+            log.info("Left out %s, which only one source has. `also` in a configuration maps differing names.", name)
+        else:
+            names.append(name)
+    chosen = spread(lambda name: _field(name, wanted[name], sources, config), names, "Profiling")
     fields = [field for field in chosen if field]
     if all(field.kind == "category" and field.name not in config.columns for field in fields):
         remedy = "Map differing names with `also` in a configuration." if len(sources) > 1 else "Check the file."
@@ -76,9 +82,6 @@ def _field(name: str, column: ColumnConfig, sources: Sequence[Source], config: C
     field = Field(name=name, kind=column.kind or "text", also=column.also)
     headers = [(source, header) for source in sources if (header := field.header_in(source)) is not None]
     held = [source.cells(header) for source, header in headers]
-    if len(held) == 1 < len(sources):
-        log.info("Left out %s, which only one source has. `also` in a configuration maps differing names.", name)
-        return None
     cells = pa.concat_arrays(held)
     kind = column.kind or infer_kind(_evenly(cells))
     if kind is None:

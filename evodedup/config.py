@@ -10,7 +10,8 @@ import pydantic
 
 from evodedup.errors import InputError
 from evodedup.records.clean import Kind
-from evodedup.records.schema import DateOrder, Strict
+from evodedup.records.dates import Order
+from evodedup.records.schema import Strict
 
 Link = Literal["one-to-one", "many-to-one", "one-to-many", "free"]
 Schema = TypeVar("Schema", bound=pydantic.BaseModel)
@@ -19,7 +20,7 @@ Schema = TypeVar("Schema", bound=pydantic.BaseModel)
 class ColumnConfig(Strict):
     kind: Kind | None = None
     also: tuple[str, ...] = ()
-    date_order: DateOrder | None = None
+    date_order: Order | None = None
 
 
 class SortingConfig(Strict):
@@ -42,7 +43,7 @@ class Config(Strict):
     id: str | None = None
     ignore: tuple[str, ...] = ()
     columns: dict[str, ColumnConfig] = {}
-    date_order: DateOrder | None = None
+    date_order: Order | None = None
     link: Link | None = None
     within: tuple[int, ...] | None = None
     """The sources, numbered from 1, that are searched for duplicates of their own."""

@@ -94,7 +94,7 @@ class Run:
         if self.update:
             return self.update.matcher.context
         statistics = Statistics(self.records)
-        return Context(statistics, candidates(self.stored.blocking, statistics, self.stored.within))
+        return Context(statistics, candidates(self.stored.blocking, statistics, self.stored.within, announce=True))
 
     @cached_property
     def matcher(self) -> Matcher:

@@ -12,9 +12,9 @@ import pydantic
 from evodedup.blocking.plan import Plan
 from evodedup.config import first_problem
 from evodedup.errors import FormulaError, ModelError
-from evodedup.evidence.registry import MEASURES, VIEWS
+from evodedup.evidence.registry import MEASURES, vocabulary
 from evodedup.formula.nodes import Node, leaves
-from evodedup.formula.parse import Vocabulary, parse
+from evodedup.formula.parse import parse
 from evodedup.records.atomic import outputs
 from evodedup.records.roles import MOST_SOURCES, Role
 from evodedup.records.schema import Field, Strict
@@ -70,8 +70,7 @@ class Stored(Strict):
 
     @cached_property
     def tree(self) -> Node:
-        arities = {name: measure.arity for name, measure in MEASURES.items()}
-        return parse("\n".join(self.formula), Vocabulary(arities, VIEWS, [field.name for field in self.columns]))
+        return parse("\n".join(self.formula), vocabulary(field.name for field in self.columns))
 
     @property
     def is_edited(self) -> bool:

@@ -24,7 +24,7 @@ from evodedup.learners.registry import Learner
 from evodedup.learners.task import Budget, Step, Task
 from evodedup.records.ids import Ids, read_ids
 from evodedup.records.inputs import as_labels
-from evodedup.records.labels import UNLABELLED, Labels
+from evodedup.records.labels import UNLABELLED, Labels, no_labels
 from evodedup.records.pairs import Pairs
 from evodedup.records.roles import Role, looks
 from evodedup.records.schema import Field
@@ -166,7 +166,7 @@ def build_study(
     folds = labels.folds(FOLDS, np.random.default_rng(config.seed))
     seen = labels.only(folds != REPORTED_FOLD) if where and can_hold_out(labels) else labels
     plan = _plan(statistics, within, matches[seen.is_match(matches)], seen.count(), config.blocking)
-    context = Context(statistics, candidates(plan, statistics, within))
+    context = Context(statistics, candidates(plan, statistics, within, announce=where is not None))
     recall = blocking_recall(context, matches) if where else None
     if recall is not None:
         log.info("They hold %.1f%% of the %s labelled matches.", 100 * recall, f"{len(matches):,}")
@@ -182,7 +182,7 @@ def build_study(
 def without_examples(
     sources: Sequence[Source], config: Config, fields: list[Field], statistics: Statistics, within: list[bool]
 ) -> Study:
-    labels = Labels(np.full(len(statistics.records), UNLABELLED, np.int32))
+    labels = no_labels(statistics.records)
     plan = Plan(neighbours=config.blocking.neighbours or NEIGHBOURS)
     context, none = Context(statistics, candidates(plan, statistics, within)), np.zeros(0)
     examples = Examples((), none, np.zeros((0, 0)), none.astype(bool), none, none, np.zeros((2, 0)))
@@ -200,7 +200,7 @@ def unlabelled_records(sources: Sequence[Source], config: Config) -> tuple[list[
     _, fields = _ids_and_fields(sources, config, None)
     _log_columns(fields)
     records = build_records(sources, fields, range(len(sources)))
-    return fields, records, Labels(np.full(len(records), UNLABELLED, np.int32))
+    return fields, records, no_labels(records)
 
 
 def _log_columns(fields: list[Field]) -> None:

@@ -1,15 +1,12 @@
 """From sources, with labels or without, to a model."""
 
 import logging
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from evodedup.blocking.plan import candidates
 from evodedup.comparison import winner
 from evodedup.comparison.trials import entrants
 from evodedup.config import Config
@@ -76,27 +73,12 @@ def _train_best(sources: Sequence[Source], entity: str | None, label_file: Sourc
 def train_by_guessing(sources: Sequence[Source], config: Config) -> Stored:
     """With no labels: the entities that the data itself suggests stand in for them."""
     learn = learner(config.learner, config.settings)
-    with threadpool_limits(1, "blas"), _blocking_quietly():
+    with threadpool_limits(1, "blas"):
         if config.learner in NEED_NO_LABELS:
             return trained(prepare_unlabelled(sources, config), learn, config.learner)
         stored = _guessed(sources, config, *unlabelled_records(sources, config), learn)
     assert stored is not None  # only labels can reject a guess
     return stored
-
-
-@contextmanager
-def _blocking_quietly() -> Iterator[None]:
-    """A guess blocks a part of the data several times. The run that follows gives the figure that counts."""
-    thread = threading.get_ident()
-
-    def is_told(record: logging.LogRecord) -> bool:
-        return (record.thread, record.funcName) != (thread, candidates.__name__)
-
-    log.addFilter(is_told)
-    try:
-        yield
-    finally:
-        log.removeFilter(is_told)
 
 
 def _guessed(

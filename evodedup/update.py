@@ -12,8 +12,7 @@ import numpy as np
 
 from evodedup.blocking.plan import candidates, limited_search
 from evodedup.evidence.context import Context, Statistics
-from evodedup.evidence.registry import RIVAL_VIEWS, best_of_each
-from evodedup.formula.nodes import leaves
+from evodedup.evidence.registry import best_of_each, rivalled
 from evodedup.records.hashing import combine, mix, number
 from evodedup.records.pairs import Pairs, first_of_each, is_among, union
 from evodedup.records.table import Records
@@ -112,12 +111,11 @@ def _idle(records: Records) -> tuple[Callable[[np.ndarray], Pairs], Context]:
 
 def _searching(stored: Stored, statistics: Statistics) -> tuple[Callable[[np.ndarray], Pairs], Context]:
     """What finds the candidates of some records, and a context for scoring them."""
-    rivalled = [leaf for leaf in leaves(stored.tree) if leaf.view in RIVAL_VIEWS]
-    if not rivalled:
+    if not rivalled(stored.tree):
         return limited_search(stored.blocking, statistics, stored.within), Context(statistics, NO_PAIRS)
     # An old record's rivals are mostly old too, so they are looked for among all the candidates.
     every = candidates(stored.blocking, statistics, stored.within)
     context = Context(statistics, every)
-    for leaf in rivalled:
+    for leaf in rivalled(stored.tree):
         best_of_each(leaf, context)
     return lambda wanted: every[wanted[every.left] | wanted[every.right]], context

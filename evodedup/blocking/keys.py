@@ -120,8 +120,8 @@ def widest_window(key: Key, pairs_within: np.ndarray, records: int, pairs_per_re
     if not key.suits(records):
         return 0
     # Chance fills more keys' budgets the larger the data is, so each must get less for time to stay linear.
-    share = min(LARGE_DATA / max(records, 1), 1) ** 0.5
-    budget = CHEAP_PAIRS if key.optional else max(CHEAP_PAIRS, pairs_per_record * records * share)
+    counted = min(records, (records * LARGE_DATA) ** 0.5)
+    budget = CHEAP_PAIRS if key.optional else max(CHEAP_PAIRS, pairs_per_record * counted)
     affordable = int(np.searchsorted(pairs_within, budget, side="right"))
     return 0 if key.optional and affordable < NARROWEST_WINDOW else max(affordable, NARROWEST_WINDOW)
 

@@ -1,5 +1,6 @@
 """The command line: it parses, calls the library and prints. Commands import the library late, to keep --help quick."""
 
+import atexit
 import gc
 import logging
 import os
@@ -35,6 +36,8 @@ class Notices(logging.Handler):
 
 def main() -> None:
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or the last collection visits every object that the imports made
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and the work has threads of its own
     log = logging.getLogger("evodedup")
     log.addHandler(Notices())
     log.setLevel(logging.INFO)

@@ -14,8 +14,7 @@ from evodedup.distributed.neighbours import neighbour_pairs, prepare_neighbours
 from evodedup.distributed.shuffle import look_up, selector
 from evodedup.distributed.tasks import run_tasks
 from evodedup.evidence.context import Context, Statistics
-from evodedup.evidence.registry import RIVAL_VIEWS, best_of_each
-from evodedup.formula.nodes import Leaf, leaves
+from evodedup.evidence.registry import best_of_each, rivalled
 from evodedup.records.hashing import mix, starts_of_runs
 from evodedup.records.pairs import Pairs, pack, union, unpack
 from evodedup.resolve.calibrate import NEAR, estimate_shift
@@ -70,9 +69,9 @@ def score_candidates(client: "Client", job: Job, batches: int, pairs: int) -> fl
     run_tasks(client, _lend_records, job.partitions, job)
     run_tasks(client, _ask_counts, batches, job)
     job.answer(client, "wanted counts", "counts", "sum")
-    if _rivalled(job):
+    if rivalled(job.stored.tree):
         run_tasks(client, _find_rivals, batches, job)
-        for number in range(len(_rivalled(job))):
+        for number in range(len(rivalled(job.stored.tree))):
             job.answer(client, f"rivals {number}", f"rivals {number}", "max")
     each_for, calibration = max(pairs / CALIBRATED_ON, 1), job.stored.calibration
     drawn = np.concatenate(run_tasks(client, _score, batches, job, each_for))
@@ -104,18 +103,13 @@ def _context(job: Job, batch: int) -> tuple[Context, np.ndarray]:
     return Context(statistics, pairs.among(keys)), keys
 
 
-def _rivalled(job: Job) -> list[Leaf]:
-    found = (Leaf(leaf.measure, leaf.columns) for leaf in leaves(job.stored.tree) if leaf.view in RIVAL_VIEWS)
-    return list(dict.fromkeys(found))
-
-
 def _with_each_source(job: Job, keys: np.ndarray) -> np.ndarray:
     return (keys[:, None].astype(np.int64) * len(job.within) + np.arange(len(job.within))).ravel()
 
 
 def _find_rivals(job: Job, batch: int) -> None:
     context, keys = _context(job, batch)
-    for number, leaf in enumerate(_rivalled(job)):
+    for number, leaf in enumerate(rivalled(job.stored.tree)):
         best = pa.table({"key": _with_each_source(job, keys), "value": best_of_each(leaf, context).ravel()})
         job[f"rivals {number}"].scatter(batch, best, job.partitions)
 
@@ -123,7 +117,7 @@ def _find_rivals(job: Job, batch: int) -> None:
 def _score(job: Job, each_for: float, batch: int) -> np.ndarray:
     """Gives the scores of the pairs that are drawn for calibration."""
     (context, keys), stored = _context(job, batch), job.stored
-    for number, leaf in enumerate(_rivalled(job)):
+    for number, leaf in enumerate(rivalled(job.stored.tree)):
         best = look_up(job.answers(f"rivals {number}", batch), _with_each_source(job, keys), 0)
         context.maxima.values[leaf.measure, leaf.columns] = best.reshape(-1, len(job.within))
     pairs, fingerprint = context.candidates, context.records.fingerprint

@@ -1,12 +1,15 @@
 """Every measure and view by name, and what a formula's leaf is worth, costs and says."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow.compute as pc
 
 from evodedup.evidence import children, closeness, equality, overlap, soft_idf, spelling
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.measure import Measure
-from evodedup.formula.nodes import Leaf
+from evodedup.formula.nodes import Leaf, Node, leaves
+from evodedup.formula.parse import Vocabulary
 from evodedup.records.pairs import Pairs
 from evodedup.records.table import Column
 from evodedup.work import batches, spread
@@ -54,6 +57,15 @@ def best_of_each(leaf: Leaf, context: Context) -> np.ndarray:
         return best.reshape(-1, sources)
 
     return context.maxima.get((leaf.measure, leaf.columns), compute)
+
+
+def rivalled(formula: Node) -> list[Leaf]:
+    """The measures of which the formula needs each record's best."""
+    return list(dict.fromkeys(Leaf(x.measure, x.columns) for x in leaves(formula) if x.view in RIVAL_VIEWS))
+
+
+def vocabulary(columns: Iterable[str]) -> Vocabulary:
+    return Vocabulary({name: measure.arity for name, measure in MEASURES.items()}, VIEWS, list(columns))
 
 
 def direction(leaf: Leaf) -> int:

@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from evodedup.blocking.keys import CHEAP_PAIRS, NARROWEST_WINDOW, SMALL_DATA, WIDEST_WINDOW, Key
+from evodedup.blocking.keys import CHEAP_PAIRS, LARGE_DATA, NARROWEST_WINDOW, SMALL_DATA, WIDEST_WINDOW, Key
 from evodedup.blocking.neighbours import LOOKUPS_EACH, LOOKUPS_IN_ALL
 from evodedup.blocking.sorting import KEYWORDS, NO_KEYWORD, Pass
 from evodedup.errors import InputError
@@ -72,7 +72,8 @@ def _keys(frozen: Frozen, keys: list[Key]) -> list[str]:
             FROM sizes, generate_series(1, {widest}) AS steps(step) GROUP BY rule, optional, step),
         windows AS (
             SELECT rule, optional, count(*) FILTER (
-                pairs <= {cheap} OR NOT optional AND pairs <= {each} * (SELECT count(*) FROM dedup_records)) AS width
+                pairs <= {cheap} OR NOT optional AND pairs <= {each} * (
+                    SELECT least(count(*), sqrt(count(*) * {large})) FROM dedup_records)) AS width
             FROM costs GROUP BY ALL),
         partners AS (
             SELECT rule, block, record,
@@ -85,6 +86,7 @@ def _keys(frozen: Frozen, keys: list[Key]) -> list[str]:
         narrowest=NARROWEST_WINDOW,
         cheap=CHEAP_PAIRS,
         small=SMALL_DATA,
+        large=LARGE_DATA,
         each=number(frozen.stored.blocking.pairs_per_record),
     )
     return [

@@ -1,12 +1,11 @@
 """The script's third part: each measure for each candidate, and the best that its rivals reach."""
 
-from evodedup.evidence.registry import MEASURES, RIVAL_VIEWS
+from evodedup.evidence.registry import MEASURES, rivalled
 from evodedup.evidence.tokens import rarity_sql
 from evodedup.export.dialect import lines, selection, table
 from evodedup.export.frozen import WHOLE, Frozen
 from evodedup.export.records import RECORD_COUNT, tokens, tokens_table
 from evodedup.export.scoring import comparison, forms
-from evodedup.formula.nodes import Leaf
 
 BOTH_WAYS = """(SELECT left_record AS one, right_record AS other FROM dedup_candidates
       UNION SELECT right_record, left_record FROM dedup_candidates)"""
@@ -64,8 +63,7 @@ def _overlap(name: str, subject: str, searched: str, cut: str) -> list[str]:
 
 def with_rivals(frozen: Frozen) -> tuple[list[str], str]:
     """The statements that find the rivals, and a query for the evidence together with theirs."""
-    rivalled = (Leaf(leaf.measure, leaf.columns) for leaf in frozen.leaves if leaf.view in RIVAL_VIEWS)
-    names = list(dict.fromkeys(map(frozen.name, rivalled)))
+    names = [frozen.name(leaf) for leaf in rivalled(frozen.stored.tree)]
     if not names:
         return [], "FROM dedup_evidence"
     ends = (("left", "right"), ("right", "left"))

@@ -23,6 +23,7 @@ from evodedup.work import progress
 
 DOUBTFUL = 4_000  # examples that offspring are screened on
 MOVES_TRIED = 4  # in each generation
+HOPELESS = 1.0  # of log-loss; a move that the screen expects to cost more is not fitted
 PARENTS = 30
 EXTRA_NODE = 3  # times a term's first node: each is picked from so many that some will fit by luck
 FIXED_COST = 500  # nanoseconds a pair, for all but the evidence
@@ -141,7 +142,7 @@ class Search:
         for move in np.argsort(-savings, axis=None, kind="stable")[: 10 * MOVES_TRIED]:
             new, place = divmod(int(move), savings.shape[1])
             after = frozenset([*total.terms[:place], newcomers[new], *total.terms[place + 1 :]])
-            if len(found) <= MOVES_TRIED and np.isfinite(savings[new, place]) and after not in self.tried:
+            if len(found) <= MOVES_TRIED and savings[new, place] > -HOPELESS and after not in self.tried:
                 found.append(self.moved(total, newcomers[new], place))
         return self.trimmed(min(found, key=lambda option: option.loss))
 

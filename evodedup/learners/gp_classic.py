@@ -11,7 +11,7 @@ from deap import gp
 from pydantic import Field, model_validator
 
 from evodedup.errors import FormulaError, InputError
-from evodedup.evidence.registry import MEASURES, VIEWS
+from evodedup.evidence.registry import vocabulary
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op
 from evodedup.formula.parse import Vocabulary, parse
 from evodedup.formula.printing import to_line
@@ -53,8 +53,8 @@ class Settings(Strict):
 
 def learn(task: Task, settings: Settings) -> Learned:
     examples, meter = task.examples, Meter(task.budget)
-    vocabulary = Vocabulary({n: m.arity for n, m in MEASURES.items()}, VIEWS, list(task.context.records.columns))
-    start = [_starting_tree(text, vocabulary, examples.leaves) for text in settings.start]
+    words = vocabulary(task.context.records.columns)
+    start = [_starting_tree(text, words, examples.leaves) for text in settings.start]
 
     def fitness(trees: Sequence[gp.PrimitiveTree]) -> np.ndarray:
         reached = np.array([tree_f1(tree, examples, settings.boundary) for tree in trees])

@@ -24,7 +24,7 @@ class Fit:
 
 def log_loss(scores: np.ndarray, match: np.ndarray) -> np.ndarray:
     wrongness = np.where(match, -scores, scores)
-    return np.maximum(wrongness, 0) + np.log1p(np.exp(-np.abs(wrongness)))
+    return np.maximum(wrongness, 0) + np.log(1 + np.exp(-np.abs(wrongness)))  # several times faster than log1p
 
 
 def fit(design: np.ndarray, match: np.ndarray, weight: np.ndarray, start: np.ndarray) -> Fit:

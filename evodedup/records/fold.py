@@ -89,6 +89,8 @@ def among(values: pa.StringArray, table: tuple[str, ...]) -> Mask:
 
 def matches(values: pa.StringArray, pattern: str) -> Mask:
     """Which values match the pattern from start to end."""
+    if not len(values):  # compiling a pattern may take milliseconds
+        return np.zeros(0, bool)
     return as_mask(pc.match_substring_regex(values, f"^(?:{pattern})$"))
 
 

@@ -65,6 +65,10 @@ class Labels:
         return fold[self.entity]
 
 
+def no_labels(records: Records) -> Labels:
+    return Labels(np.full(len(records), UNLABELLED, np.int32))
+
+
 def from_column(sources: Sequence[Source], column: str, records: Records) -> Labels:
     names = [_entity_names(s, require(s, column, "Name the column that holds the entity.")) for s in sources]
     return _from_names(np.concatenate(names)[records.rows])

@@ -1,7 +1,6 @@
 """What a model remembers of its columns, and the base of all stored settings."""
 
 from operator import not_
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -10,10 +9,9 @@ import pydantic
 from pydantic import BaseModel, ConfigDict
 
 from evodedup.records.clean import Kind, clean
+from evodedup.records.dates import Order
 from evodedup.records.numbers import Mark
 from evodedup.records.source import Source
-
-DateOrder = Literal["dmy", "mdy"]
 
 
 class Strict(BaseModel):
@@ -27,7 +25,7 @@ class Field(Strict):
     kind: Kind
     also: tuple[str, ...] = ()
     """Other headers under which a source may hold this column."""
-    date_order: DateOrder | None = None
+    date_order: Order | None = None
     decimal: Mark | None = None
     repeated: bool = pydantic.Field(default=False, exclude_if=not_)
     """Whether its owner may hold several."""
