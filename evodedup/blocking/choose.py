@@ -11,7 +11,7 @@ from evodedup.blocking.plan import Plan
 from evodedup.evidence.bank import prose_columns
 from evodedup.evidence.context import Statistics
 from evodedup.records.clean import Kind
-from evodedup.records.hashing import starts_of_runs
+from evodedup.records.hashing import combine, starts_of_runs
 from evodedup.records.pairs import Pairs, pack, union
 
 TAKES_BY_KIND: dict[Kind, tuple[Take, ...]] = {
@@ -71,18 +71,24 @@ def choose_plan(
 
 
 def _useful_parts(statistics: Statistics, matches: Pairs) -> tuple[list[Part], np.ndarray]:
-    """The parts on which most matches agree, and for each whether each match does."""
+    """The parts on which matches agree most beyond chance, and for each whether each match does."""
     everyone, seen, useful = np.arange(len(statistics.records)), set(), []
+    counted, lead = everyone[:: len(everyone) // COUNTED_RECORDS + 1], []
+    all_pairs = max(len(counted) * (len(counted) - 1) / 2, 1)
     for name, column in statistics.records.columns.items():
         for take in TAKES_BY_KIND[column.kind]:
             part = Part(column=name, take=take)
             hashes = part.hashes(statistics, everyone)
             agrees = (hashes[matches.left] == hashes[matches.right]) & (hashes[matches.left] != 0)
-            if agrees.any() and (digest := int(hashes.sum())) not in seen:
+            if agrees.any() and (digest := int(combine(hashes, statistics.records.fingerprint).sum())) not in seen:
                 seen.add(digest)
                 useful.append((part, agrees))
-    useful = sorted(useful, key=lambda item: -item[1].sum())[:MOST_PARTS]
-    return [part for part, _ in useful], np.array([a for _, a in useful], bool).reshape(len(useful), len(matches))
+                # Or in a wide table, columns of a few values would crowd out those that tell records apart.
+                chance = _pairs_made(hashes[counted]) / all_pairs
+                lead.append(agrees.mean() - chance)
+    kept = [useful[n] for n in np.argsort(-np.array(lead), stable=True)[:MOST_PARTS]]
+    kept.sort(key=lambda item: -item[1].sum())
+    return [part for part, _ in kept], np.array([a for _, a in kept], bool).reshape(len(kept), len(matches))
 
 
 def _chance_rates(

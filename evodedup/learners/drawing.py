@@ -13,6 +13,7 @@ from evodedup.learners.examples import Examples
 from evodedup.learners.made_up import made_up
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs, joined, pack, union
+from evodedup.resolve.scoring import score_pairs
 
 MOST_MATCHES = 6_000
 HARDEST_OTHERS = 2_000
@@ -55,7 +56,7 @@ def _thinned(context: Context, labels: Labels, pairs: Pairs) -> tuple[Pairs, np.
     """All the non-matches that look most alike and ever fewer of the rest, each with the number it stands for."""
     match = labels.is_match(pairs)
     chance, others = np.full(len(pairs), min(MOST_MATCHES / max(match.sum(), 1), 1.0)), np.flatnonzero(~match)
-    alike = tabulate([Leaf("gram_cosine")], context, pairs[others])[0]
+    alike = score_pairs(Leaf("gram_cosine"), context, pairs[others]).astype(np.float32)
     chance[others[np.argsort(-alike, kind="stable")]] = np.minimum(HARDEST_OTHERS / np.arange(1, len(others) + 1), 1)
     kept = pairs.draws(context.records) <= chance
     return pairs[kept], 1 / chance[kept]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 from pydantic import Field
+from scipy.sparse import csr_array
 
 from evodedup.evidence.registry import direction
 from evodedup.formula.nodes import weighted_sum
@@ -35,7 +36,7 @@ def learn_weights(task: Task, settings: SwarmSettings, fly: Flight) -> Learned:
 
     def cuts(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # Records with nothing to compare score 0 at most, so the boundary stays above that.
-        return best_cuts((weights * signs).astype(np.float32) @ examples.values, examples, floor=0)
+        return best_cuts(csr_array((weights * signs).astype(np.float32)) @ examples.values, examples, floor=0)
 
     def cost(positions: np.ndarray) -> np.ndarray:
         weights = sparse_weights(positions, settings.most_terms)
