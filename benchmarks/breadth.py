@@ -21,6 +21,7 @@ from evodedup.learners.registry import LEARNERS
 SIZES = (500, 5_000)
 WIDE = 50  # columns
 LARGE_SAMPLE = 200_000
+COMPARED = ["gp", "pso", "bat"]
 
 
 def table(size: int, width: int) -> pd.DataFrame:
@@ -37,7 +38,7 @@ def seconds(job: Callable[[], object]) -> float:
 
 
 def jobs(frame: pd.DataFrame, work: Path) -> dict[str, tuple[str, Callable[[], object]]]:
-    """Each as a command and as a call."""
+    """Each as a command and as a call. The command `label` needs a person at a terminal."""
     ids, plain, model = frame.id.tolist(), frame.drop(columns="person"), evodedup.train(frame, entity="person")
     asked = pd.DataFrame({"left_id": ids[1:], "right_id": ids[:-1]})
     for name, content in {"data": frame, "plain": plain, "asked": asked}.items():
@@ -45,7 +46,11 @@ def jobs(frame: pd.DataFrame, work: Path) -> dict[str, tuple[str, Callable[[], o
     model.save(work / "model.json")
     labelled, on, out = f"{work}/data.csv --entity person", f"{work}/model.json {work}/data.csv", f"{work}/out"
     train = partial(evodedup.train, frame, entity="person")
+    person, few = frame.set_index("id").person, " ".join(f"--learner {name}" for name in COMPARED)
+    compare = partial(evodedup.compare, frame, entity="person", learners=COMPARED, seeds=1)
     return {
+        "compare": (f"compare {labelled} {few} --seeds 1 -o {work}/compared", compare),
+        "label": ("", partial(evodedup.label, plain, answer=lambda a, b: person[a["id"]] == person[b["id"]])),
         "apply": (f"apply {on} -o {out}.csv", partial(model.apply, frame)),
         "score": (f"score {on} --candidates {work}/asked.csv", partial(model.score, frame, candidates=asked)),
         "evaluate": (f"evaluate {on} --entity person", partial(model.evaluate, frame, entity="person")),
@@ -60,7 +65,7 @@ def jobs(frame: pd.DataFrame, work: Path) -> dict[str, tuple[str, Callable[[], o
 def measure(size: int, width: int, only: str = "") -> dict[tuple[str, str], float]:
     with TemporaryDirectory() as work:
         chosen = {name: job for name, job in jobs(table(size, width), Path(work)).items() if name == only or not only}
-        by_command = {(name, "command"): command(*line.split()).seconds for name, (line, _) in chosen.items()}
+        by_command = {(name, "command"): command(*line.split()).seconds for name, (line, _) in chosen.items() if line}
         return by_command | {(name, "Python"): seconds(call) for name, (_, call) in chosen.items()}
 
 

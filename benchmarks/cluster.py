@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 import time
 from argparse import Namespace
 from pathlib import Path
@@ -12,7 +11,6 @@ import common
 import pandas as pd
 import speed
 from distributed import Client, LocalCluster
-from titles import catalogues
 
 import evodedup
 
@@ -23,22 +21,6 @@ ADDED = ["id", "cluster_id", "confidence"]
 
 def peak_megabytes() -> float:
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 2**10
-
-
-def people(args: Namespace, _: Path) -> Path:
-    work = args.work / f"people-{args.people + speed.SAMPLE}"
-    if not (work / "truth.csv").exists():
-        speed.timed(sys.executable, args.shared / "yardstick" / "people.py", args.people + speed.SAMPLE, work / "all")
-        speed.timed(sys.executable, args.shared / "yardstick" / "split.py", work / "all", work)
-    return work
-
-
-def titles(args: Namespace, work: Path) -> Path:
-    for side, frame in zip(("left", "right"), catalogues(args.titles + speed.SAMPLE), strict=True):
-        is_labelled = frame.entity.astype(int) % (args.titles // speed.SAMPLE + 1) == 0
-        frame[is_labelled].to_csv(work / f"sample_{side}.csv", index=False)
-        frame[~is_labelled].to_csv(work / f"new_{side}.csv", index=False)
-    return work
 
 
 def in_parts(path: Path, folder: Path) -> Path:
@@ -87,7 +69,7 @@ if __name__ == "__main__":
     options.add_argument("--work", type=Path, default=Path(gettempdir()) / "evodedup-speed", help="keeps the data")
     arguments, rows = options.parse_args(), {}
     # Titles come first, since the peak of this process would pass on to the local runs that it starts.
-    for make, size in ((titles, 2_500), (people, 50_000)):
+    for make, size, each in ((speed.titles, arguments.titles, 2_500), (speed.people, arguments.people, 50_000)):
         with TemporaryDirectory() as folder:
-            rows[make.__name__] = measure(arguments, make(arguments, Path(folder)), Path(folder), size)
+            rows[make.__name__] = measure(arguments, make(arguments, size), Path(folder), each)
     common.publish(pd.DataFrame(rows.values(), pd.Index(rows, name="data")), arguments.results / "cluster.csv")

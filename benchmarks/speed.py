@@ -10,15 +10,16 @@ import sys
 import time
 from argparse import Namespace
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from tempfile import gettempdir
+from tempfile import TemporaryDirectory, gettempdir
 
 import common
 import pandas as pd
 from titles import catalogues
 
 SAMPLE = 5_000  # records that the yardstick's split takes for labelling
-SIZES = (1_000_000, 10_000_000)
+SIZES = (100_000, 1_000_000, 10_000_000)
 LARGEST_FOR_SPLINK = 1_000_000
 TITLES = 100_000
 
@@ -80,14 +81,28 @@ def small(args: Namespace) -> None:
     common.publish(pd.DataFrame(rows.values(), pd.Index(rows, name="set")), args.results / "speed_small.csv")
 
 
+def people(args: Namespace, size: int) -> Path:
+    """The folder of a split with so many new records. It is made once."""
+    work = args.work / f"people-{size + SAMPLE}"
+    if not (work / "truth.csv").exists():
+        timed(sys.executable, args.shared / "yardstick" / "people.py", size + SAMPLE, work / "all")
+        timed(sys.executable, args.shared / "yardstick" / "split.py", work / "all", work)
+    return work
+
+
+def titles(args: Namespace, size: int) -> Path:
+    """The same for two catalogues."""
+    work = args.work / "titles"
+    work.mkdir(parents=True, exist_ok=True)
+    for side, frame in zip(("left", "right"), catalogues(size + SAMPLE), strict=True):
+        is_labelled = frame.entity.astype(int) % (size // SAMPLE + 1) == 0
+        frame[is_labelled].to_csv(work / f"sample_{side}.csv", index=False)
+        frame[~is_labelled].to_csv(work / f"new_{side}.csv", index=False)
+    return work
+
+
 def large(args: Namespace) -> None:
-    rows = {}
-    for size in args.sizes:
-        work = args.work / f"people-{size + SAMPLE}"
-        if not (work / "truth.csv").exists():
-            timed(sys.executable, args.shared / "yardstick" / "people.py", size + SAMPLE, work / "all")
-            timed(sys.executable, args.shared / "yardstick" / "split.py", work / "all", work)
-        rows[size] = race(args, "people", work, size <= LARGEST_FOR_SPLINK)
+    rows = {size: race(args, "people", people(args, size), size <= LARGEST_FOR_SPLINK) for size in args.sizes}
     table = pd.DataFrame(rows.values(), pd.Index(rows, name="records"))
     common.publish(table, args.results / "speed_large.csv")
     plot(table, args.results / "speed.svg")
@@ -110,12 +125,7 @@ def plot(table: pd.DataFrame, path: Path) -> None:
 
 
 def text(args: Namespace) -> None:
-    work = args.work / "titles"
-    work.mkdir(parents=True, exist_ok=True)
-    for side, frame in zip(("left", "right"), catalogues(TITLES + SAMPLE), strict=True):
-        is_labelled = frame.entity.astype(int) % (TITLES // SAMPLE + 1) == 0
-        frame[is_labelled].to_csv(work / f"sample_{side}.csv", index=False)
-        frame[~is_labelled].to_csv(work / f"new_{side}.csv", index=False)
+    work = titles(args, TITLES)
     model, new = work / "model.json", sorted(work.glob("new*.csv"))
     train = evodedup("train", *sorted(work.glob("sample*.csv")), "--entity", "entity", "-o", model)
     runs = pd.DataFrame(evodedup("apply", model, *new, "-o", work / "clusters.csv") for _ in range(args.repeats))
@@ -125,7 +135,24 @@ def text(args: Namespace) -> None:
     common.publish(pd.DataFrame(row, pd.Index([TITLES], name="titles each")), args.results / "speed_text.csv")
 
 
-PARTS = {"small": small, "large": large, "text": text}
+def first(args: Namespace) -> None:
+    """The first `train` and `apply` in a new environment, beside the next. Not every installer compiles bytecode."""
+    rows, work = {}, args.work / "first"
+    timed(sys.executable, args.shared / "yardstick" / "split.py", args.shared / "datasets" / "abt_buy", work)
+    for name, options in {"compiled at install": [], "not compiled": ["--no-compile"]}.items():
+        with TemporaryDirectory() as place:
+            timed(sys.executable, "-m", "venv", place)
+            timed(f"{place}/bin/pip", "install", *options, common.RESULTS.parent)
+            run, model = partial(timed, f"{place}/bin/evodedup"), work / "model.json"
+            rows[name] = {
+                f"{turn} s": run("train", *sorted(work.glob("sample*.csv")), "--entity", "entity", "-o", model).seconds
+                + run("apply", model, *sorted(work.glob("new*.csv")), "-o", work / "clusters.csv").seconds
+                for turn in ("first", "second")
+            }
+    common.publish(pd.DataFrame(rows).T.rename_axis("bytecode"), args.results / "speed_first.csv")
+
+
+PARTS = {"small": small, "large": large, "text": text, "first": first}
 
 if __name__ == "__main__":
     options = common.parser(__doc__)

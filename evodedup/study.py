@@ -13,7 +13,7 @@ from evodedup.blocking.sorting import choose_passes
 from evodedup.columns import choose_fields, giveaways
 from evodedup.config import BlockingConfig, Config
 from evodedup.errors import InputError
-from evodedup.evidence.bank import offer
+from evodedup.evidence.bank import offer, teachable
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import MEASURES
 from evodedup.formula.nodes import Node
@@ -171,6 +171,7 @@ def build_study(
     if recall is not None:
         log.info("They hold %.1f%% of the %s labelled matches.", 100 * recall, f"{len(matches):,}")
     leaves = offer(statistics, records.sources > 1 if config.rivals is None else config.rivals)
+    leaves = teachable(leaves, statistics, matches)
     if config.evidence == "portable":
         leaves = [leaf for leaf in leaves if MEASURES[leaf.measure].is_portable]
         if not leaves:

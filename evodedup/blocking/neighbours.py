@@ -18,6 +18,7 @@ LOOKUPS_EACH = 2_000
 """A record searches with its rarest tokens until they have led to this many records, which keeps the time linear."""
 LOOKUPS_IN_ALL = 100_000_000  # few records can afford more each
 QUERIES_AT_ONCE = 2_000
+FEWEST_BATCHES = 4  # so that small data keeps the cores busy too
 CUTS = (grams, word_pairs)
 
 
@@ -55,7 +56,8 @@ def _search(
         queries = rarest(vectors(statistics, seekers[part]), holders, lookups)
         return nearest(queries, postings, seekers[part], targets, count, is_own)
 
-    return np.concatenate(spread(search, batches(len(seekers), QUERIES_AT_ONCE), "Finding neighbours"))
+    size = min(QUERIES_AT_ONCE, len(seekers) // FEWEST_BATCHES + 1)
+    return np.concatenate(spread(search, batches(len(seekers), size), "Finding neighbours"))
 
 
 def lookups_each(seekers: int) -> int:

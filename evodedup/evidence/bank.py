@@ -19,6 +19,8 @@ PROSE_LENGTH = 24  # longer than a street address, as long as a short title
 LONGEST_SPELLED = 120  # beyond this, texts differ by whole passages rather than by typing
 MOST_SWAPPABLE = 4  # name columns; the pairs of them grow with the square
 SEVERAL = 1.1  # children a record; fewer are a plain value that a few records repeat
+FEWEST_HELD, SELDOM = 20, 0.01  # matches, and their share
+NEED_NO_MATCH = ("same", "found")  # two different values speak against a match, and one value can be found
 RIVALLED = ("gram_cosine", "word_cosine", "gram_within", "code_cosine", "serial_cosine")
 
 
@@ -49,6 +51,17 @@ def offer(statistics: Statistics, rivals: bool) -> list[Leaf]:
             views += RIVAL_VIEWS if statistics.records.sources > 1 else ["rival"]
         bank += [replace(leaf, view=name) for name in views]
     return bank
+
+
+def teachable(leaves: Sequence[Leaf], statistics: Statistics, matches: Pairs) -> list[Leaf]:
+    """Without the finer measures of columns that hardly any match holds on both sides: they could only fit luck."""
+    fewest = min(FEWEST_HELD, SELDOM * len(matches))
+    seldom = {
+        name
+        for name, column in statistics.records.columns.items()
+        if np.count_nonzero(np.minimum(column.codes[matches.left], column.codes[matches.right])) < fewest
+    }
+    return [leaf for leaf in leaves if leaf.measure in NEED_NO_MATCH or seldom.isdisjoint(leaf.columns)]
 
 
 def _suits(name: str, subject: tuple[str, ...], statistics: Statistics, has_whole: bool) -> bool:

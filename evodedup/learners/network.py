@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -41,11 +42,15 @@ class Network:
         root = self._element(RECORD, assumed or {})
         return Op("*", (root.probability, root.present))
 
+    @cached_property
+    def _parents(self) -> set[str]:
+        return {path for name in self.leaves for path in lineage(name)[:-1]}
+
     def _owner(self, name: str) -> str:
         """The element that a column belongs to. One with parts of its own holds its text as a value."""
         if self._is_repeated(name):
             return parent(name.removesuffix("/*"))
-        return name if any(other.startswith(f"{name}/") for other in self.leaves) else parent(name)
+        return name if name in self._parents else parent(name)
 
     def _is_repeated(self, name: str) -> bool:
         return self.leaves[name].measure in EACH_WITH_EACH

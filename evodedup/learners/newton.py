@@ -10,6 +10,7 @@ RIDGE = 0.1
 """A prior on each weight that keeps it finite, and spreads it over several terms, when the sample separates cleanly."""
 HIGHEST_BIAS = -2.0  # two records that hold nothing to compare are no match
 MOST_STEPS = 30
+FLAT = 1e-5  # most examples are beyond doubt, and add next to nothing to the curvature
 CLOSE_ENOUGH = 0.01  # of log-loss
 
 
@@ -23,7 +24,7 @@ class Fit:
 
 
 def log_loss(scores: np.ndarray, match: np.ndarray) -> np.ndarray:
-    wrongness = np.where(match, -scores, scores)
+    wrongness = scores * (1 - 2 * match.astype(np.int8))
     return np.maximum(wrongness, 0) + np.log(1 + np.exp(-np.abs(wrongness)))  # several times faster than log1p
 
 
@@ -41,7 +42,9 @@ def fit(design: np.ndarray, match: np.ndarray, weight: np.ndarray, start: np.nda
     for _ in range(MOST_STEPS):
         p = sigmoid(scores)
         gradient = design @ (weight * (p - match)) + ridge * weights
-        hessian = (design * (weight * p * (1 - p))) @ design.T + np.diag(ridge)
+        curvature = weight * p * (1 - p)
+        curved = design.take(rows := np.flatnonzero(curvature > FLAT), axis=1)
+        hessian = (curved * curvature[rows]) @ curved.T + np.diag(ridge)
         free = ~((weights <= lowest) & (gradient > 0) | (weights >= highest) & (gradient < 0))
         step = np.zeros(len(weights))
         step[free] = np.linalg.solve(hessian[np.ix_(free, free)], gradient[free])

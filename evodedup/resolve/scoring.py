@@ -14,6 +14,7 @@ from evodedup.work import batches, spread
 
 TRIAL_PAIRS = 2_000
 MOST_PLANNED = 30  # measures; planning takes time with the square of their number
+MOST_CHECKS = 15  # of the bounds of a formula with more; each visits the whole formula
 BOUNDS_COST = 3  # nanoseconds a pair for each leaf
 LIGHT, LONGER = 500, 4  # evidence of this cost needs little memory, so its batches can be so many times longer
 ROUNDING = 1e-9
@@ -85,6 +86,11 @@ def _plan(formula: Node, context: Context, trial: Pairs, lowest: float) -> list[
     plan, known, highest = [], dict[Leaf, np.ndarray](), np.full(len(trial), bounds(formula, {})[1])
     alive, bounds_cost = np.ones(len(trial), bool), BOUNDS_COST * len(leaves(formula))
     while left:
+        if len(steps) > MOST_PLANNED and len(left) % (len(steps) // MOST_CHECKS):
+            step, values = left.pop(0)
+            known |= values
+            plan.append((step, False))
+            continue
         options = [bounds(formula, known | values)[1] for _, values in left[: 1 if len(steps) > MOST_PLANNED else None]]
         gains = [np.minimum(highest / 2 - after / 2, 1e30) @ alive / left[n][0].cost for n, after in enumerate(options)]
         best = int(np.argmax(gains))

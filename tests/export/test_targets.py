@@ -28,10 +28,12 @@ HEADERS = {
     "street": "record",
 }
 FIRST, LAST, BORN, CITY, STREET = map(column_text, HEADERS.values())
+YEARS = ("1999", "2000", "(2001a)", "", "2010", "1999", "2001.", "soon")
 EVERY_PORTABLE = f"""
 near = close(paid) * days({BORN}) + unlike(edits({STREET})) / (0.5 + same({CITY}))
 score = ramp(near, 0.1, 1.9) + 3 * starts({FIRST}) + tanh(edits({LAST})) - missing(email) + exp(-near) + relu(near - 1)
   + sigmoid(edits(record)) + (min(same(phone), 0.5) if same(postcode) > 0.5 else max(near, 0.3)) - 4
+  + figures(paid) - unlike(years(joined))
 """
 WITHOUT_EVODEDUP = """
 import csv, json, sys
@@ -47,6 +49,7 @@ print(json.dumps([pairs, alone, one]))
 
 def awkward(frame):
     frame = frame.assign(paid=[f"{n % 7}.{n % 3}00,5 €" * (n % 5 > 0) for n in range(len(frame))])
+    frame["joined"] = [YEARS[n % len(YEARS)] for n in range(len(frame))]
     frame.loc[::2, "last_name"] = frame["last_name"].str.replace("e", "É").str.replace("ss", "ß")
     frame.loc[::9, "city"] = "N/A"
     return frame.rename(columns=HEADERS)

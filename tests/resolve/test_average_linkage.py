@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from evodedup.records.hashing import mix
-from evodedup.records.pairs import Pairs
+from evodedup.records.pairs import Pairs, pack, union
 from evodedup.resolve.cluster import cluster
 
 
@@ -27,3 +27,32 @@ def test_rounds_give_what_one_merge_at_a_time_gives(seed, bits):
     found = cluster(Pairs(left, right), upper[left, right], 0.4, mix(np.arange(16) + 1), exclusive)
     groups = sorted(np.flatnonzero(found == number).tolist() for number in set(found))
     assert groups == greedy(upper + upper.T, 0.4, exclusive)
+
+
+def two_groups(size, within, across):
+    """The clusters of two groups of `size` records."""
+    left, right = np.triu_indices(2 * size, 1)
+    probability = np.where(left // size == right // size, within, across)
+    found = cluster(Pairs(left, right), probability, 0.45, mix(np.arange(2 * size) + 1), np.zeros(2 * size, int))
+    return len(set(found))
+
+
+def test_large_groups_that_differ_throughout_stay_apart_where_small_ones_merge():
+    assert two_groups(20, within=0.99, across=0.6) == 2
+    assert two_groups(3, within=0.99, across=0.6) == 1
+
+
+def test_a_large_entity_stays_whole_under_a_formula_that_is_never_sure():
+    assert two_groups(20, within=0.7, across=0.6) == 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_clusters_are_the_same_in_any_number_of_parts(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    pairs, must, never = (union([pack(*rng.integers(300, size=(2, count)))]) for count in (600, 10, 50))
+    pairs = pairs[pairs.left != pairs.right]
+    given = pairs, rng.random(len(pairs)) ** 3, 0.4, mix(np.arange(300) + 1), rng.choice([0, 1], 300), must, never
+    whole = cluster(*given)
+    monkeypatch.setattr("evodedup.resolve.cluster.RECORDS_AT_ONCE", 20)
+    assert len(set(whole)) < 250
+    np.testing.assert_array_equal(cluster(*given), whole)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from evodedup.resolve.calibrate import estimate_shift, sigmoid, summarise
+from evodedup.resolve.calibrate import NEAR_AMONG_CHOSEN, estimate_shift, sigmoid, summarise
 
 
 def scores(matches, near_misses, seed=0):
@@ -36,3 +36,10 @@ def test_one_clear_duplicate_still_matches_among_none(sample):
 
 def test_an_empty_batch_keeps_the_samples_odds(sample):
     assert estimate_shift(sample, np.zeros(0), 1, 2) == pytest.approx(0, abs=0.15)
+
+
+def test_easy_non_matches_that_nobody_chose_for_labelling_shift_nothing():
+    odds, match = scores(2000, 2000), np.arange(4000) < 2000
+    chosen = match | (odds > NEAR_AMONG_CHOSEN)
+    sample = summarise(odds[chosen], match[chosen], np.ones(chosen.sum()), 4000, "", NEAR_AMONG_CHOSEN)
+    assert estimate_shift(sample, odds, 1, 4000) == pytest.approx(0, abs=0.05)
