@@ -27,6 +27,7 @@ HOPELESS = 1.0  # of log-loss; a move that the screen expects to cost more is no
 PARENTS = 30
 EXTRA_NODE = 3  # times a term's first node: each is picked from so many that some will fit by luck
 FIXED_COST = 500  # nanoseconds a pair, for all but the evidence
+REDUNDANT = 0.96  # of correlation
 IDLE_WEIGHT = 0.05
 
 
@@ -111,6 +112,9 @@ class Search:
         """The sum with `term` at `place`: instead of a term, or after the last."""
         terms, row = (*total.terms[:place], term, *total.terms[place + 1 :]), _values(term, self.examples)
         design = np.vstack([total.design[: place + 1], row, total.design[place + 2 :]])
+        if _repeats(row, np.delete(design, [0, place + 1], 0)):
+            self.tried.add(frozenset(terms))
+            return total
         return self.fitted(terms, design, np.r_[total.fit.weights, 0][: len(design)])
 
     def screen(self, total: Sum, newcomers: Sequence[Term]) -> np.ndarray:
@@ -160,6 +164,12 @@ class Search:
 def _values(term: Term, examples: Examples) -> np.ndarray:
     is_leaf = len(term.names) == 1
     return term.sign * (examples.values[int(term.names[0])] if is_leaf else examples.score(term.node(examples.leaves)))
+
+
+def _repeats(row: np.ndarray, others: np.ndarray) -> bool:
+    """Whether a term says what another does. The ridge would reward sharing one weight between the two."""
+    row, others = row - row.mean(), others - others.mean(axis=1, keepdims=True)
+    return bool(((others @ row) ** 2 > REDUNDANT**2 * (row @ row) * np.einsum("ij,ij->i", others, others)).any())
 
 
 def _doubtful(doubt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
