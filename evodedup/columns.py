@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evodedup.config import ColumnConfig, Config
 from evodedup.errors import InputError
@@ -26,7 +25,6 @@ log = logging.getLogger("evodedup")
 
 PROFILED_CELLS = 5_000
 LIST_LENGTH = 2  # children a record; so many names, once joined, read as a text
-MOST_SERIAL_DIGITS = 8
 FEWEST_MATCHES_TO_JUDGE = 20  # on fewer, an honest column may well agree with every label
 
 
@@ -109,22 +107,13 @@ def giveaways(records: Records, labels: Labels) -> dict[str, str]:
         return {}
     for name, column in records.columns.items():
         agreeing = (column.codes[matches.left] == column.codes[matches.right]).mean()
-        if not _may_be_numbering(column) or (column.codes[labels.entity != UNLABELLED] == MISSING).any():
+        if not column.may_be_numbering or (column.codes[labels.entity != UNLABELLED] == MISSING).any():
             continue
         if agreeing == 1 and _parts_all_others(column, labels):
             reasons[name] = "reproduces the labels exactly"
         elif agreeing < 0.02 and len(np.unique(column.codes * records.sources + records.source)) == len(records):
             reasons[name] = "only numbers the rows"
     return reasons if len(reasons) < len(records.columns) else {}
-
-
-def _may_be_numbering(column: Column) -> bool:
-    """UUIDs, and values such as `Group 17` that differ in a few digits alone. Phones and barcodes have more."""
-    values = column.values[1:]
-    if pc.all(pc.match_substring_regex(values, "^[0-9a-f]{32}$")).as_py():
-        return True
-    is_long = pc.any(pc.match_substring_regex(values, rf"\d{{{MOST_SERIAL_DIGITS + 1}}}")).as_py()
-    return column.kind != "date" and not is_long and len(pc.replace_substring_regex(values, r"\d", "").unique()) == 1
 
 
 def _parts_all_others(column: Column, labels: Labels) -> bool:

@@ -9,6 +9,7 @@ from evodedup.blocking.keys import Key, Part, Take, key_hashes
 from evodedup.blocking.neighbours import neighbours
 from evodedup.blocking.plan import Plan
 from evodedup.evidence.bank import prose_columns
+from evodedup.evidence.closeness import holds_coordinates
 from evodedup.evidence.context import Statistics
 from evodedup.records.clean import Kind
 from evodedup.records.hashing import combine, starts_of_runs
@@ -22,6 +23,7 @@ TAKES_BY_KIND: dict[Kind, tuple[Take, ...]] = {
     "number": ("all",),
     "category": ("all",),
 }
+GRID: tuple[Take, ...] = ("all", "first 4", "first 5")  # the leading digits of a coordinate name a strip of the map
 TIERS = ((1_000_000, 12), (30_000, 6))
 """Keys are chosen for these numbers of records, so many for each. Larger data drops the coarser ones."""
 PRIOR_PAIRS = 0.5
@@ -76,7 +78,7 @@ def _useful_parts(statistics: Statistics, matches: Pairs) -> tuple[list[Part], n
     counted, lead = everyone[:: len(everyone) // COUNTED_RECORDS + 1], []
     all_pairs = max(len(counted) * (len(counted) - 1) / 2, 1)
     for name, column in statistics.records.columns.items():
-        for take in TAKES_BY_KIND[column.kind]:
+        for take in GRID if holds_coordinates(column) else TAKES_BY_KIND[column.kind]:
             part = Part(column=name, take=take)
             hashes = part.hashes(statistics, everyone)
             agrees = (hashes[matches.left] == hashes[matches.right]) & (hashes[matches.left] != 0)

@@ -22,7 +22,7 @@ LARGE_DATA = 1_000_000  # records
 SMALL_DATA = 250_000  # records; beyond it an optional key is not even counted
 CHEAP_PAIRS = 300_000  # any key may make this many, since scoring them takes a moment
 
-Take = Literal["all", "first 2", "first 4", "first 8", "last 4", "first word", "last word", "first number"]
+Take = Literal["all", "first 2", "first 4", "first 5", "first 8", "last 4", "first word", "last word", "first number"]
 
 
 def _slice(start: int, stop: int | None = None) -> Callable[[Column], np.ndarray]:
@@ -43,6 +43,7 @@ TAKES: dict[Take, Callable[[Column], np.ndarray]] = {
     "all": lambda column: column.hashes,
     "first 2": _slice(0, 2),
     "first 4": _slice(0, 4),
+    "first 5": _slice(0, 5),
     "first 8": _slice(0, 8),
     "last 4": _slice(-4),
     "first word": _token(words, 1),

@@ -12,8 +12,10 @@ HALF_LIFE_DAYS = 365
 NUMBER = r"^-?\d{1,30}(\.\d+)?(e[-+]?\d\d?)?$"  # very large and very small numbers are cleaned to exponent form
 DATE = r"^\d{8}$"
 YEAR = r"^(1[5-9]|20)\d\d[a-z]?$"  # citations have 1996a
-FINE = r"\.\d{3}"  # more decimals than a price has
-MOST_YEARS, MOST_FIGURES = 3, 6
+COUNT = r"^(0|[1-9]\d{0,2})$"
+COORDINATE = r"^-?\d{1,3}\.\d{3}"  # more decimals than a price has
+MOST_YEARS = 3
+MOST_DECIMALS = 4  # of a degree, about ten metres
 MOSTLY = 0.8  # of the values
 
 
@@ -39,16 +41,29 @@ def _close(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, ot
     return np.maximum(1 - abs(a - b) / larger, 0)
 
 
-def _figures(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """In how many leading figures two quantities agree. To `close`, all the latitudes of a country are alike."""
-    return -np.log10(np.maximum(1 - _close(statistics, columns, one, other), 10**-MOST_FIGURES)) / MOST_FIGURES
+def _decimals(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """To how many decimal places two numbers agree. To `close`, all the latitudes of a country are alike."""
+    numbers = statistics.derived(columns, _numbers)
+    return -np.log10(abs(numbers[one] - numbers[other]).clip(10**-MOST_DECIMALS, 1)) / MOST_DECIMALS
 
 
-def _of_gap_sql(template: str) -> Sql:
-    """`template` has a slot for the difference of two quantities as a share of the larger."""
-    a, b = "CAST($a AS FLOAT8)", "CAST($b AS FLOAT8)"
-    value = template.format(f"least(abs({a} - {b}) / greatest(abs({a}), abs({b}), 1e-300), 1)")
+def _of_numbers_sql(template: str) -> Sql:
+    value = template.format(a="CAST($a AS FLOAT8)", b="CAST($b AS FLOAT8)")
     return in_both(f"CASE WHEN $a ~ '{NUMBER}' AND $b ~ '{NUMBER}' THEN {value} END")
+
+
+def _soon(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    days = statistics.derived(columns, _days)
+    return HALF_LIFE_DAYS / (HALF_LIFE_DAYS + abs(days[one] - days[other]))
+
+
+def _soon_sql() -> Sql:
+    years, months, days = (
+        f"(CAST(substr($a, {span}) AS FLOAT8) - CAST(substr($b, {span}) AS FLOAT8))"
+        for span in ("1, 4", "5, 2", "7, 2")
+    )
+    nearness = f"{HALF_LIFE_DAYS} / ({HALF_LIFE_DAYS} + abs({years} * 365 + {months} * 365 / 12 + {days}))"
+    return in_both(f"CASE WHEN $a ~ '{DATE}' AND $b ~ '{DATE}' THEN {nearness} END")
 
 
 def _year_numbers(column: Column) -> np.ndarray:
@@ -70,43 +85,45 @@ def _mostly(column: Column, pattern: str) -> bool:
     return column.counts @ fits > MOSTLY * column.counts[1:].sum()
 
 
-def holds_years(column: Column) -> bool:
+def _holds_years(column: Column) -> bool:
     return column.kind == "code" and _mostly(column, YEAR)
 
 
-def _is_fine(column: Column) -> bool:
-    return _mostly(column, FINE)
+def _holds_counts(column: Column) -> bool:
+    """Ages, seconds, pages and such, which are cleaned as codes since they have no fraction."""
+    return column.kind == "code" and _mostly(column, COUNT)
 
 
-def _soon(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    days = statistics.derived(columns, _days)
-    return HALF_LIFE_DAYS / (HALF_LIFE_DAYS + abs(days[one] - days[other]))
+def holds_coordinates(column: Column) -> bool:
+    return column.kind == "number" and _mostly(column, COORDINATE)
 
 
-def _soon_sql() -> Sql:
-    years, months, days = (
-        f"(CAST(substr($a, {span}) AS FLOAT8) - CAST(substr($b, {span}) AS FLOAT8))"
-        for span in ("1, 4", "5, 2", "7, 2")
-    )
-    nearness = f"{HALF_LIFE_DAYS} / ({HALF_LIFE_DAYS} + abs({years} * 365 + {months} * 365 / 12 + {days}))"
-    return in_both(f"CASE WHEN $a ~ '{DATE}' AND $b ~ '{DATE}' THEN {nearness} END")
+def is_spelled(column: Column) -> bool:
+    """Any two years of one century, or two small numbers, are a few slips apart at most."""
+    return not _holds_years(column) and not _holds_counts(column)
 
 
-CLOSE_SQL = _of_gap_sql("1 - {}")
-FIGURES_SQL = _of_gap_sql(f"-log10(greatest({{}}, 1e-{MOST_FIGURES})) / {MOST_FIGURES}")
+def _is_sized(column: Column) -> bool:
+    return _holds_counts(column) or column.kind == "number" and not holds_coordinates(column)
+
+
+CLOSE_SQL = _of_numbers_sql("greatest(1 - abs({a} - {b}) / greatest(abs({a}), abs({b}), 1e-300), 0)")
+DECIMALS_SQL = _of_numbers_sql(f"-log10(least(greatest(abs({{a}} - {{b}}), 1e-{MOST_DECIMALS}), 1)) / {MOST_DECIMALS}")
 MEASURES = {
-    "close": Measure(of_values(_close), ("number",), 30, "{} close", "{} far apart", sql=CLOSE_SQL),
-    "figures": Measure(
-        of_values(_figures),
+    "close": Measure(
+        of_values(_close), ("number", "code"), 30, "{} close", "{} far apart", suits=_is_sized, sql=CLOSE_SQL
+    ),
+    "decimals": Measure(
+        of_values(_decimals),
         ("number",),
         40,
-        "{} agrees to many figures",
-        "{} agrees to few figures",
-        suits=_is_fine,
-        sql=FIGURES_SQL,
+        "{} agrees to many decimals",
+        "{} agrees to few decimals",
+        suits=holds_coordinates,
+        sql=DECIMALS_SQL,
     ),
     "days": Measure(of_values(_soon), ("date",), 30, "{} close in time", "{} far apart in time", sql=_soon_sql()),
     "years": Measure(
-        of_values(_years), ("code",), 30, "{} close in years", "{} years apart", suits=holds_years, sql=_years_sql()
+        of_values(_years), ("code",), 30, "{} close in years", "{} years apart", suits=_holds_years, sql=_years_sql()
     ),
 }

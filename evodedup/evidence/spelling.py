@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from rapidfuzz.distance import DamerauLevenshtein, JaroWinkler, Levenshtein, Prefix
 from rapidfuzz.process import cpdist
 
-from evodedup.evidence.closeness import holds_years
+from evodedup.evidence.closeness import is_spelled
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.measure import Compare, Measure, Sql, in_both, of_values
 from evodedup.records.hashing import code_points, mix
@@ -103,11 +103,6 @@ def _swapped(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> 
     return result
 
 
-def _is_spelled(column: Column) -> bool:
-    """Any two years of one century are two slips apart at most."""
-    return not holds_years(column)
-
-
 def _typos_sql(a: str, b: str) -> str:
     slips = f"damerau_levenshtein(left({a}, {LONGEST}), left({b}, {LONGEST}))"
     return f"CASE WHEN {a} || {b} IS NOT NULL THEN greatest(1 - {slips} / {MOST_SLIPS + 1}, 0) END"
@@ -132,7 +127,7 @@ MEASURES = {
         "{} spelled alike",
         "{} spelled differently",
         grows_with_length=True,
-        suits=_is_spelled,
+        suits=is_spelled,
         sql=EDITS_SQL,
     ),
     "jaro": Measure(_spelled(_jaro), ("name",), 350, "{} has like letters", "{} has other letters", sql=JARO_SQL),
@@ -142,7 +137,7 @@ MEASURES = {
         70,
         "same {} but for typos",
         "{} differs beyond typos",
-        suits=_is_spelled,
+        suits=is_spelled,
         sql=TYPOS_SQL,
     ),
     "starts": Measure(
@@ -151,7 +146,7 @@ MEASURES = {
         80,
         "{} starts alike",
         "{} starts differently",
-        suits=_is_spelled,
+        suits=is_spelled,
         sql=STARTS_SQL,
     ),
     "swapped": Measure(_swapped, ("name",), 90, "{} and {} swapped", "{} and {} not swapped", arity=2, sql=SWAPPED_SQL),

@@ -13,7 +13,7 @@ from evodedup.export.records import tokens, tokens_table
 
 TAKES = {
     "all": "$text",
-    **{f"first {count}": f"left($text, {count})" for count in (2, 4, 8)},
+    **{f"first {count}": f"left($text, {count})" for count in (2, 4, 5, 8)},
     "last 4": "right($text, 4)",
     "first word": f"{CUT_SQL[words]}[1]",
     "last word": f"{CUT_SQL[words]}[-1]",

@@ -13,7 +13,7 @@ from evodedup.formula.nodes import Const, Leaf, Node, Op, joined
 from evodedup.records.tree import RECORD, lineage, parent
 
 MOST_COLUMNS = 50  # the fullest; with lossy pruning the formula grows with their square
-VALUE_MEASURES = ("edits", "close", "gram_cosine", "same")
+VALUE_MEASURES = ("edits", "close", "decimals", "years", "gram_cosine", "same")
 """The first that suits a column compares it. Spelling says nothing about numbers, long texts and categories."""
 
 

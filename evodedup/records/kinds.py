@@ -16,8 +16,8 @@ NUMBER_SHARE = 0.8
 # Prices are often round, but identifiers hardly ever have a fraction.
 FRACTION_SHARE = 0.05
 PRICE = r".*\p{Sc}.*"
-# Written with a dot, a local phone number would pass for a fraction.
-DOTTED_PHONE = r"\s*\d{3}\.\d{4}\s*"
+# Written with a dot, a local phone number would pass for a fraction. No longitude starts as it does.
+DOTTED_PHONE = r"\s*[2-9]\d\d\.\d{4}\s*"
 WEB_ADDRESS = r"\s*(?:\S+@\S+|https?://\S+|www\.\S+)\s*"
 # A category has about as few values as there are months, typing errors aside, and they recur this often on average.
 # Where there are more, as with towns, it pays to compare their spelling.

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evodedup.records.children import Children, build_children, join_present
 from evodedup.records.clean import Kind
@@ -14,6 +15,7 @@ from evodedup.records.schema import Field
 from evodedup.records.source import Source
 from evodedup.work import spread
 
+MOST_SERIAL_DIGITS = 8
 MISSING = 0
 """The code of a missing value. Codes follow the values' hashes, and the empty string hashes to 0."""
 
@@ -33,6 +35,15 @@ class Column:
     def is_group(self) -> bool:
         """Whether it holds whole children, whose parts are columns of their own too."""
         return bool(self.children and self.children.parts)
+
+    @property
+    def may_be_numbering(self) -> bool:
+        """UUIDs, and values such as `Group 17` that differ in a few digits alone. Phones and barcodes have more."""
+        values = self.values[1:]
+        if pc.all(pc.match_substring_regex(values, "^[0-9a-f]{32}$")).as_py():
+            return True
+        is_long = pc.any(pc.match_substring_regex(values, rf"\d{{{MOST_SERIAL_DIGITS + 1}}}")).as_py()
+        return self.kind != "date" and not is_long and len(pc.replace_substring_regex(values, r"\d", "").unique()) == 1
 
     def of(self, rows: np.ndarray) -> "Column":
         return replace(self, codes=self.codes[rows], children=self.children and self.children.of(rows))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from evodedup.evidence.closeness import holds_coordinates
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.tokens import rarity
 from evodedup.formula.nodes import Const, Leaf, Node, Op, joined, weighted
@@ -19,6 +20,7 @@ SPELLINGS: dict[Kind, tuple[str, ...]] = {
 """Two values contradict each other if they are unlike in all these ways."""
 UNLIKE = (0.3, 0.6)  # from more than a typo to another value
 CONTRADICTION = 0.1  # of likeness, in a column whose values are all rare
+ELSEWHERE = 0.5  # the same for a coordinate; the branches of a chain differ in little else
 SPARSE = (0.6, 0.9)  # of what a usual record holds, the share that a pair lacks
 SPARSENESS = 0.6  # of likeness; two rows that hold only the same first name are as alike as can be
 
@@ -30,7 +32,7 @@ def likeness(statistics: Statistics) -> Node:
     held = {name: telling[name] * float((column.codes != MISSING).mean()) for name, column in columns.items()}
     total = max(sum(held.values()), np.finfo(float).tiny)
     lacking = _sum([(held[name] / total, Leaf("missing", (name,))) for name in columns])
-    against = [(-CONTRADICTION * telling[name], contradiction(name, columns[name].kind)) for name in columns]
+    against = [(-_cost(column) * telling[name], contradiction(name, column)) for name, column in columns.items()]
     return _sum([(1, _shared(statistics)), *against, (-SPARSENESS, _ramp(lacking, SPARSE))])
 
 
@@ -46,8 +48,13 @@ def _mean_rarity(column: Column) -> float:
     return float(rarity(counts, len(column.codes)) @ counts / max(counts.sum(), 1))
 
 
-def contradiction(name: str, kind: Kind) -> Node:
-    return _ramp(joined("min", (Leaf(measure, (name,), "unlike") for measure in SPELLINGS[kind])), UNLIKE)
+def _cost(column: Column) -> float:
+    return ELSEWHERE if holds_coordinates(column) else CONTRADICTION
+
+
+def contradiction(name: str, column: Column) -> Node:
+    measures = ("decimals",) if holds_coordinates(column) else SPELLINGS[column.kind]
+    return _ramp(joined("min", (Leaf(measure, (name,), "unlike") for measure in measures)), UNLIKE)
 
 
 def _ramp(node: Node, ends: tuple[float, float]) -> Node:

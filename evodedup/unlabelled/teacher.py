@@ -74,7 +74,7 @@ def consult(records: Records, labels: Labels, config: Config) -> Teacher:
     given = given[searched(given, part.source, within)]
     pool = gather(Statistics(part), within, given)
     if found := stamps(pool):
-        log.info("Left out %s, which differs between rows that are otherwise alike.", " and ".join(found))
+        log.info("Left out what differs between rows that are otherwise alike: %s.", ", ".join(found))
         kept = {name: column for name, column in part.columns.items() if name not in found}
         pool = gather(Statistics(replace(part, columns=kept)), within, given)
     if labels.pairs is None:
