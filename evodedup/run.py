@@ -17,7 +17,7 @@ from evodedup.formula.nodes import Leaf, leaves
 from evodedup.formula.printing import to_line
 from evodedup.records.gaps import check_gaps, notice_stray_dates
 from evodedup.records.ids import Ids, read_ids, require, without_blank_rows
-from evodedup.records.pairs import Pairs, pack, unpack
+from evodedup.records.pairs import Pairs, joined, pack, unpack
 from evodedup.records.roles import assign_roles
 from evodedup.records.source import Source, sources_of
 from evodedup.records.table import MISSING, Records, build_records
@@ -162,10 +162,16 @@ class Run:
         return columns | ({"source": self._source_names(np.arange(len(of_row)))} if len(self.sources) > 1 else {})
 
     def likely_pairs(self) -> pa.Table:
-        """The candidates that are not ruled out, likeliest first."""
-        kept = np.flatnonzero(self.probability > FLOOR)
-        kept = kept[np.argsort(-self.probability[kept], kind="stable")]
-        pairs = self.context.candidates[kept]
+        """The candidates that are not ruled out, likeliest first. Of identical rows the first has all their pairs, and
+        each of the others a pair with it."""
+        kept, first = np.flatnonzero(self.probability > FLOOR), self.records.first_like
+        pairs, with_copy = self.context.candidates[kept], np.full(len(first), -1)
+        is_own = first[pairs.right] == pairs.left
+        with_copy[pairs.left[is_own]] = kept[is_own]
+        further = np.flatnonzero((np.arange(len(first)) > first + 1) & (with_copy[first] >= 0))
+        kept, pairs = np.r_[kept, with_copy[first[further]]], joined([pairs, Pairs(first[further], further)])
+        order = np.argsort(-self.probability[kept], kind="stable")
+        kept, pairs = kept[order], pairs[order]
         rows = unpack(pack(self.records.rows[pairs.left], self.records.rows[pairs.right]))
         ids, ends = self.ids.together(), {"left": rows.left, "right": rows.right}
         columns = {f"{side}_id": ids.take(end) for side, end in ends.items()} | self._verdicts(self.probability[kept])
@@ -215,8 +221,8 @@ def check_columns(stored: Stored, sources: Sequence[Source], order: Sequence[int
 
 def _check_measure(leaf: Leaf, records: Records) -> None:
     """The values decide, since the kind does not tell: `close` reads a code that is a year, but not an email."""
-    kinds, kind = MEASURES[leaf.measure].kinds, records.column(leaf.columns).kind
-    if not kinds or kind in kinds:
+    measure, kind = MEASURES[leaf.measure], records.column(leaf.columns).kind
+    if not measure.kinds or kind in measure.kinds and not measure.suits:
         return
     columns = [records.columns[name] for name in leaf.columns] or [records.whole]
     held = np.flatnonzero(np.all([column.codes != MISSING for column in columns], axis=0))

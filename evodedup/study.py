@@ -170,6 +170,8 @@ def build_study(
     recall = blocking_recall(context, matches) if where else None
     if recall is not None:
         log.info("They hold %.1f%% of the %s labelled matches.", 100 * recall, f"{len(matches):,}")
+        if labels.pairs is not None:
+            log.info("Only labelled pairs count in the figures. Non-matches drawn at random overstate precision.")
     leaves = offer(statistics, records.sources > 1 if config.rivals is None else config.rivals)
     leaves = teachable(leaves, statistics, matches)
     if config.evidence == "portable":

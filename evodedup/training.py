@@ -89,6 +89,8 @@ def _guessed(
     Agreement with a guess is no accuracy, so the model holds no figures.
     """
     teacher, name = consult(records, labels, config), config.learner
+    if teacher.is_needless():
+        return None
     statistics = teacher.guess.pool.context.statistics
     fields = [field for field in fields if field.name in statistics.records.columns]
     if (entities := teacher.entities()) is not None:

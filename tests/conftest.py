@@ -7,6 +7,7 @@ from itertools import combinations
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import settings
@@ -58,6 +59,17 @@ def clusters(model, new):
 def brief():
     """A short search, for tests whose subject is not the formula."""
     return {"settings": {"generations": 3}}
+
+
+@pytest.fixture(scope="session")
+def places():
+    """Each twice, some fifty metres apart. They have only twelve names."""
+    rng, entity = np.random.default_rng(0), np.repeat(np.arange(400), 2)
+    names = rng.choice([f"{a} {b}" for a in ("Upper", "Old", "West", "New") for b in ("Mill", "Ford", "Barton")], 400)
+    frame = pd.DataFrame({"entity": entity, "name": names[entity]})
+    for axis, middle in (("latitude", 35), ("longitude", 139)):
+        frame[axis] = (rng.normal(middle, 0.3, 400)[entity] + rng.normal(0, 0.0003, 800)).round(4)
+    return frame
 
 
 def make_catalogues(seed, count=150):

@@ -90,7 +90,7 @@ def test_one_message_exit_2_and_no_output(cli, faulty, line, told):
         (lambda model, data: model.apply({"a": data[:5]}, {"a": data[5:]}), "Two sources are named 'a'"),
         (lambda model, data: model.evaluate(data.assign(person=None), entity="person"), "No record has a label"),
         (lambda model, data: evodedup.train(data.assign(person=1), entity="person"), "no non-matches"),
-        (lambda model, data: evodedup.train(data, labels=pd.DataFrame({"id": ["x"], "entity": [1]})), "1 of 1"),
+        (lambda model, data: evodedup.train(data, labels=pd.DataFrame({"id": ["x"], "entity": [1]})), "with --id"),
         (lambda model, data: evodedup.train(data[["id", "person"]], entity="person"), "no column is left"),
     ],
 )

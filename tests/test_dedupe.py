@@ -156,6 +156,18 @@ def test_a_time_of_entry_does_not_hide_duplicates(unseen):
     assert found["cluster_id"].nunique() == pytest.approx(evodedup.dedupe(rows)["cluster_id"].nunique(), rel=0.01)
 
 
+def test_nor_do_a_customer_number_and_a_turnover(unseen, f1):
+    rng, rows = np.random.default_rng(0), unseen.drop(columns=["person", "id"])
+    numbers, turnover = [f"K{n:06}" for n in rng.permutation(len(rows))], rng.lognormal(5, 1, len(rows)).round(2)
+    found = evodedup.dedupe(rows.assign(number=numbers, turnover=turnover))
+    assert "number" not in found.attrs["formula"] and "turnover" not in found.attrs["formula"]
+    assert f1(found, unseen["person"]) == pytest.approx(f1(evodedup.dedupe(rows), unseen["person"]), abs=0.02)
+
+
+def test_the_branches_of_a_chain_are_not_one_place(places, f1):
+    assert f1(evodedup.dedupe(places.drop(columns="entity")), places["entity"]) > 0.9
+
+
 def test_sources_that_share_only_a_category_are_refused():
     shop, market = (pd.DataFrame({name: range(90), "brand": ["acme", "apex", "zed"] * 30}) for name in ("a", "b"))
     with pytest.raises(evodedup.InputError, match="tells records apart.*also"):

@@ -79,3 +79,15 @@ def test_blank_rows_of_label_and_candidate_files_are_skipped(files, cli, sample)
     assert '"labelled_records": 2' in cli("evaluate model.json sample.csv --labels pairs.csv --json").out
     (files / "labels.csv").write_text(f"id,entity\n{a},1\n,\nnobody,1\n")
     assert "labels.csv, line 4: id 'nobody'" in cli("evaluate model.json sample.csv --labels labels.csv").err
+
+
+def test_many_matches_with_random_non_matches_need_no_guess(sample, together, caplog):
+    ids, person = sample["id"].tolist(), sample.set_index("id")["person"]
+    rows = [(*pair, 1) for pair in sorted(together(ids, sample["person"]))[:150]]
+    rows += [(a, b, 0) for a, b in zip(ids[:300], ids[300:], strict=False) if person[a] != person[b]]
+    with caplog.at_level("INFO", "evodedup"):
+        model = evodedup.train(
+            sample.drop(columns="person"), labels=pd.DataFrame(rows, columns=["left_id", "right_id", "label"])
+        )
+    assert model.validation["f1"] > 0.9
+    assert "overstate precision" in caplog.text

@@ -78,3 +78,10 @@ def test_a_formula_with_nothing_to_read_is_refused(model, new):
 def test_dates_that_became_day_numbers_are_named(model, new, caplog):
     model.with_formula("-6 + 6 * same(phone) + 6 * typos(birth_date)").apply(new.assign(birth_date=30_000 + new.index))
     assert "birth_date has a usable value in 0% of the rows" in caplog.text
+
+
+def test_every_identical_row_is_in_a_pair(model, new):
+    rows = new[(new != "").all(axis=1)].iloc[[0] * 4].assign(id=list("abcd"))
+    pairs = model.pairs(rows)
+    assert set(pairs["left_id"]) | set(pairs["right_id"]) == set("abcd")
+    assert pairs["match"].tolist() == [1, 1, 1]

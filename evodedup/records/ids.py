@@ -53,16 +53,15 @@ class Ids:
             found &= self._named(file, header)
         elif expected is not None and self._overlap():
             found[np.arange(len(found)) != expected] = False
+        remedy = "Check the ids" if found.any() else "Check the ids, or name their column with --id"
         for is_wrong, problem in (
-            (~found.any(axis=0), f"in none of the data ({', '.join(s.name for s in self.sources)}). Check the ids"),
+            (~found.any(axis=0), f"in none of the data ({', '.join(s.name for s in self.sources)}). {remedy}"),
             (found.sum(axis=0) > 1, f"in several sources. Name the file in a column {source_column!r}"),
         ):
             if is_wrong.any():
                 row = int(is_wrong.argmax())
-                raise InputError(
-                    f"{file.place(row)}: {column} {wanted[row].as_py()!r} is {problem} "
-                    f"({is_wrong.sum():,} of {len(file):,} rows are like this)."
-                )
+                others = f" ({is_wrong.sum():,} of {len(file):,} rows are like this)" * (len(file) > 1)
+                raise InputError(f"{file.place(row)}: {column} {wanted[row].as_py()!r} is {problem}{others}.")
         starts, source = first_rows(self.sources), found.argmax(axis=0)
         return starts[source] + rows[source, np.arange(len(file))]
 

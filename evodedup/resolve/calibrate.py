@@ -18,6 +18,7 @@ HIGHEST_SHIFT = 1.0  # lifts no pair that holds nothing to compare to a match
 CLEAR_MATCH = 0.9  # the quantile of the sample's matches that stays a match however rare duplicates are
 RARE = 0.4  # of the sample's matches for each record
 WARINESS = 0.5
+MOST_SURPRISE = 2  # times the growth that is counted
 STEPS = 200
 GRID = 64  # scores are counted in steps of one over this, so that their order changes nothing
 
@@ -77,11 +78,13 @@ def estimate_shift(sample: Sample, log_odds: np.ndarray, each_for: float, record
     """`log_odds` are those of some of the candidates, of which each stands for `each_for`."""
     levels, counts = np.unique(np.rint(np.minimum(log_odds[log_odds > sample.near], 60) * GRID), return_counts=True)
     shift, size_ratio = shift_by_size(sample, records), max(records, 1) / sample.records
-    expected_growth = size_ratio, size_ratio * np.exp(-shift)
     for _ in range(STEPS):
         matches = (counts * sigmoid(levels / GRID + shift)).sum()
-        of_matches = _growth(matches * each_for, sample.matches, expected_growth[0])
-        of_near_misses = _growth((counts.sum() - matches) * each_for, sample.near_misses, expected_growth[1])
+        of_matches = _growth(matches * each_for, sample.matches, size_ratio)
+        near_misses = (counts.sum() - matches) * each_for
+        # Sizes alone may suggest a hundred times the near misses that there are, and would then outweigh the counts.
+        credible = max(MOST_SURPRISE * (near_misses + 1) / (sample.near_misses + 1), size_ratio)
+        of_near_misses = _growth(near_misses, sample.near_misses, min(size_ratio * max(size_ratio, 1), credible))
         # Where duplicates turn out rare, the formula's confident mistakes make up much of what is left.
         wariness = WARINESS * min(np.log(of_matches / size_ratio / RARE), 0)
         shift = min(max(float(np.log(of_matches / of_near_misses) + wariness), sample.lowest_shift), HIGHEST_SHIFT)

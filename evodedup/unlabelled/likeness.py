@@ -21,6 +21,8 @@ SPELLINGS: dict[Kind, tuple[str, ...]] = {
 UNLIKE = (0.3, 0.6)  # from more than a typo to another value
 CONTRADICTION = 0.1  # of likeness, in a column whose values are all rare
 ELSEWHERE = 0.5  # the same for a coordinate; the branches of a chain differ in little else
+RELATIVES = 0.3  # the same for another name with another date; a household shares all the rest
+ANOTHER_DAY = (0.4, 1.0)  # from more than one slip
 SPARSE = (0.6, 0.9)  # of what a usual record holds, the share that a pair lacks
 SPARSENESS = 0.6  # of likeness; two rows that hold only the same first name are as alike as can be
 
@@ -33,6 +35,10 @@ def likeness(statistics: Statistics) -> Node:
     total = max(sum(held.values()), np.finfo(float).tiny)
     lacking = _sum([(held[name] / total, Leaf("missing", (name,))) for name in columns])
     against = [(-_cost(column) * telling[name], contradiction(name, column)) for name, column in columns.items()]
+    dates = [_ramp(Leaf("typos", (name,), "unlike"), ANOTHER_DAY) for name in columns if columns[name].kind == "date"]
+    names = [contradiction(name, column) for name, column in columns.items() if column.kind == "name"]
+    if dates and names:
+        against.append((-RELATIVES, Op("min", (joined("max", dates), joined("max", names)))))
     return _sum([(1, _shared(statistics)), *against, (-SPARSENESS, _ramp(lacking, SPARSE))])
 
 

@@ -27,6 +27,8 @@ LEVEL_DOUBT = 0.15  # how far the guessed level may be off
 MOST_MISJUDGED = 0.25  # of the labelled pairs, which are often the hardest
 FEW_PAIRS = 1_000
 ONE_SIDED = 10  # pairs; a good guess may draw the same answer every time, but fewer such are likely a mistake
+ENOUGH_MATCHES = 100
+HARD, FEW_HARD = -3.0, 0.05  # the log-odds above which a labelled non-match can correct a guess, and their share
 FEW_RECORDS, FEW_SHARE = 100, 0.2  # labelled by entity, and as a share of the data
 
 
@@ -46,6 +48,11 @@ class Teacher:
         if len(self.asked):
             found = replace(found, odds=Corrector(found).odds(self.asked, self.match))
         return found.labels() if can_teach(found.clusters()) else None
+
+    def is_needless(self) -> bool:
+        """Whether the labels do better alone. Non-matches drawn at random cannot show a guess where it errs."""
+        in_doubt = self.guess.odds[self.asked[~self.match]] > HARD
+        return bool(self.match.sum() >= ENOUGH_MATCHES and in_doubt.sum() < FEW_HARD * len(in_doubt))
 
     def level(self) -> float | None:
         """The likeness at which to cut, moved by the labels. None if they show that likeness is the wrong measure."""

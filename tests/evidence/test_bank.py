@@ -23,7 +23,8 @@ def statistics_of(cells, kind):
         (["1994.", "(1996a)", "2010", ""], "code", {"years"}),
         (["2600", "4870", "2010"], "code", {"edits", "typos", "starts"}),
         (["19.99", "5"], "number", {"close"}),
-        (["51.5074", "-0.1278"], "number", {"close", "figures"}),
+        (["51.5074", "-0.1278"], "number", {"decimals"}),
+        (["199", "200", "7"], "code", {"close"}),
     ],
 )
 def test_a_column_is_offered_what_makes_sense_for_its_values(cells, kind, expected):
@@ -34,7 +35,7 @@ def test_a_column_is_offered_what_makes_sense_for_its_values(cells, kind, expect
     ("measure", "kind", "cells", "expected"),
     [
         ("years", "code", ["1999", "1999a", "2000", "1997", "1989", "soon"], [1, 2 / 3, 1 / 3, 0, np.nan]),
-        ("figures", "number", ["50", "50.0", "49.995", "45", "-50", "far"], [1, 4 / 6, 1 / 6, 0, np.nan]),
+        ("decimals", "number", ["0.005", "0.00501", "-0.005", "0.105", "50", "far"], [1, 1 / 2, 1 / 4, 0, np.nan]),
     ],
 )
 def test_the_first_value_against_the_others(measure, kind, cells, expected):
@@ -44,12 +45,7 @@ def test_the_first_value_against_the_others(measure, kind, cells, expected):
     np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
-def test_places_of_one_name_are_told_apart_by_their_coordinates():
-    rng, entity = np.random.default_rng(0), np.repeat(np.arange(400), 2)
-    names = rng.choice([f"{a} {b}" for a in ("Upper", "Old", "West", "New") for b in ("Mill", "Ford", "Barton")], 400)
-    places = pd.DataFrame({"entity": entity, "name": names[entity]})
-    for axis, middle in (("latitude", 52), ("longitude", 13)):
-        places[axis] = (rng.normal(middle, 0.3, 400)[entity] + rng.normal(0, 0.0005, 800)).round(5)
+def test_places_of_one_name_are_told_apart_by_their_coordinates(places):
     model = evodedup.train(places[:400], entity="entity")
     assert model.evaluate(places[400:], entity="entity")["f1"] > 0.97
 

@@ -19,7 +19,9 @@ CELLS = {
     "number": ["1,200.50", "１２００.５", "0", "-3", "1e300", "0.0001", "twelve", "7"],
     "date": ["1985-03-07", "７ Mar 1985", "1985-02-31", "1985", "2020-01-01", "0385", "soon", "1985-03"],
     "years": ["1985.", "(１９８５)", "1986", "1996a", "2020", "85", "soon", "1985-86"],
+    "counts": ["120", "１２０", "0", "-3", "1e300", "0.0001", "twelve", "7"],
 }
+NEEDS = {"years": "years", "close": "counts"}
 OFFERED = [(name, kind) for name, measure in MEASURES.items() for kind in measure.kinds]
 
 
@@ -32,7 +34,7 @@ def everything(cells, kind):
 
 @pytest.mark.parametrize(("name", "kind"), OFFERED)
 def test_contract(name, kind):
-    statistics, pairs = everything([*CELLS.get(name, CELLS.get(kind, WORDING)), "", "n/a"], kind)
+    statistics, pairs = everything([*CELLS.get(NEEDS.get(name, kind), WORDING), "", "n/a"], kind)
     columns = ("a", "b")[: MEASURES[name].arity]
     measured = compare(Leaf(name, columns), statistics, pairs)
     square = measured.reshape(10, 10)

@@ -33,7 +33,7 @@ EVERY_PORTABLE = f"""
 near = close(paid) * days({BORN}) + unlike(edits({STREET})) / (0.5 + same({CITY}))
 score = ramp(near, 0.1, 1.9) + 3 * starts({FIRST}) + tanh(edits({LAST})) - missing(email) + exp(-near) + relu(near - 1)
   + sigmoid(edits(record)) + (min(same(phone), 0.5) if same(postcode) > 0.5 else max(near, 0.3)) - 4
-  + figures(paid) - unlike(years(joined))
+  + decimals(paid) - unlike(years(joined))
 """
 WITHOUT_EVODEDUP = """
 import csv, json, sys

@@ -43,3 +43,8 @@ def test_easy_non_matches_that_nobody_chose_for_labelling_shift_nothing():
     chosen = match | (odds > NEAR_AMONG_CHOSEN)
     sample = summarise(odds[chosen], match[chosen], np.ones(chosen.sum()), 4000, "", NEAR_AMONG_CHOSEN)
     assert estimate_shift(sample, odds, 1, 4000) == pytest.approx(0, abs=0.05)
+
+
+def test_the_counts_of_a_small_sample_outweigh_what_its_size_suggests():
+    sample = summarise(scores(100, 100), np.arange(200) < 100, np.ones(200), 200, "")
+    assert estimate_shift(sample, scores(10_000, 10_000, seed=1), 1, 20_000) == pytest.approx(0, abs=0.5)
