@@ -23,7 +23,7 @@ from evodedup.resolve.graph import FLOOR
 from evodedup.resolve.matcher import digest
 from evodedup.resolve.quality import Quality
 
-VERSION = 1
+VERSION = 2  # it only adds to 1, so both are read alike
 MOST_BYTES = 10_000_000  # a model of two thousand columns takes under one million
 
 

@@ -99,8 +99,13 @@ def holds_coordinates(column: Column) -> bool:
 
 
 def is_spelled(column: Column) -> bool:
-    """Any two years of one century, or two small numbers, are a few slips apart at most."""
+    """By their characters, 1999 is far from 2000, and 200 near to 209."""
     return not _holds_years(column) and not _holds_counts(column)
+
+
+def shows_slips(column: Column) -> bool:
+    """A year can be mistyped, but any two small numbers are a few slips apart."""
+    return not _holds_counts(column)
 
 
 def _is_sized(column: Column) -> bool:

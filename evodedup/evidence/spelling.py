@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from rapidfuzz.distance import DamerauLevenshtein, JaroWinkler, Levenshtein, Prefix
 from rapidfuzz.process import cpdist
 
-from evodedup.evidence.closeness import is_spelled
+from evodedup.evidence.closeness import is_spelled, shows_slips
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.measure import Compare, Measure, Sql, in_both, of_values
 from evodedup.records.hashing import code_points, mix
@@ -137,7 +137,7 @@ MEASURES = {
         70,
         "same {} but for typos",
         "{} differs beyond typos",
-        suits=is_spelled,
+        suits=shows_slips,
         sql=TYPOS_SQL,
     ),
     "starts": Measure(

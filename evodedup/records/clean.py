@@ -61,9 +61,9 @@ def _drop_float_tails(folded: pa.StringArray) -> pa.StringArray:
 
 def _blank_placeholders(cleaned: pa.StringArray, folded: pa.StringArray, table: tuple[str, ...]) -> pa.StringArray:
     suspects = _shares_ends(cleaned, pa.array([*table, "na"]))
-    listed = among(squeeze(cleaned.filter(suspects)), table)
-    missing = suspects.copy()
-    missing[suspects] = listed | matches(folded.filter(suspects), NOT_APPLICABLE)
+    letters, missing, spells_na = squeeze(cleaned.filter(suspects)), suspects.copy(), suspects.copy()
+    missing[suspects], spells_na[suspects] = among(letters, table), among(letters, ("na",))
+    missing[spells_na] = matches(folded.filter(spells_na), NOT_APPLICABLE)
     return pc.if_else(missing, "", cleaned) if missing.any() else cleaned
 
 

@@ -36,7 +36,7 @@ class Sample(Strict):
     matches: float = Field(ge=0, lt=1e15)
     near_misses: float = Field(ge=0, lt=1e15)
     lowest_shift: float = Field(le=0)
-    near: float = Field(default=NEAR, ge=NEAR, lt=0)
+    near: float = Field(default=NEAR, ge=NEAR, lt=0, exclude_if=NEAR.__eq__)
     """The log-odds above which it counted a pair."""
 
 

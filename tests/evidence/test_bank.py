@@ -20,7 +20,7 @@ def statistics_of(cells, kind):
 @pytest.mark.parametrize(
     ("cells", "kind", "expected"),
     [
-        (["1994.", "(1996a)", "2010", ""], "code", {"years"}),
+        (["1994.", "(1996a)", "2010", ""], "code", {"years", "typos"}),
         (["2600", "4870", "2010"], "code", {"edits", "typos", "starts"}),
         (["19.99", "5"], "number", {"close"}),
         (["51.5074", "-0.1278"], "number", {"decimals"}),
