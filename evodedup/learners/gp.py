@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from pydantic import Field
 
+from evodedup.evidence.registry import RIVAL_VIEWS
 from evodedup.formula.nodes import weighted_sum
 from evodedup.formula.simplify import simplify
 from evodedup.learners.examples import Examples
@@ -28,6 +29,7 @@ PARENTS = 30
 EXTRA_NODE = 3  # times a term's first node: each is picked from so many that some will fit by luck
 FIXED_COST = 500  # nanoseconds a pair, for all but the evidence
 REDUNDANT = 0.96  # of correlation
+AT_A_GLANCE, FURTHER_TERM = 8, 1.5  # terms, and the log-loss that each further one must save besides
 IDLE_WEIGHT = 0.05
 
 
@@ -220,11 +222,17 @@ def validation_loss(total: Sum, examples: Examples) -> float:
     return loss
 
 
+def _overlong(total: Sum, examples: Examples) -> float:
+    """Terms about rivals are not counted: linking needs several, and loses accuracy without them."""
+    own = sum(all(examples.leaves[row].view not in RIVAL_VIEWS for row in term.rows) for term in total.terms)
+    return FURTHER_TERM * max(own - AT_A_GLANCE, 0)
+
+
 def learn(task: Task, settings: Settings) -> Learned:
     meter, examples = Meter(task.budget), trusted(task.examples)
     with seeded(task.rng):
         sums = evolve(examples, settings, meter)
-    chosen = min(sums, key=lambda total: validation_loss(total, examples) + total.penalty)
+    chosen = min(sums, key=lambda total: validation_loss(total, examples) + total.penalty + _overlong(total, examples))
     bias, *weights = chosen.fit.weights.round(2)
     weighted = [
         (term.sign * weight, simplify(term.node(examples.leaves)))
