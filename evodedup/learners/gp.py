@@ -30,6 +30,7 @@ EXTRA_NODE = 3  # times a term's first node: each is picked from so many that so
 FIXED_COST = 500  # nanoseconds a pair, for all but the evidence
 REDUNDANT = 0.96  # of correlation
 AT_A_GLANCE, FURTHER_TERM = 8, 1.5  # terms, and the log-loss that each further one must save besides
+MANY_ENTITIES = 200  # each counts 1 to 2 in the squared weights of its pairs, whatever its size
 IDLE_WEIGHT = 0.05
 
 
@@ -223,7 +224,10 @@ def validation_loss(total: Sum, examples: Examples) -> float:
 
 
 def _overlong(total: Sum, examples: Examples) -> float:
-    """Terms about rivals are not counted: linking needs several, and loses accuracy without them."""
+    """Terms about rivals are not counted: linking needs several, and loses accuracy without them. Nor is a sample
+    of few entities asked for brevity, since a term that saves it little may still hold a large entity together."""
+    if (examples.weight[examples.match] ** 2 / examples.count[examples.match]).sum() < MANY_ENTITIES:
+        return 0
     own = sum(all(examples.leaves[row].view not in RIVAL_VIEWS for row in term.rows) for term in total.terms)
     return FURTHER_TERM * max(own - AT_A_GLANCE, 0)
 
