@@ -6,6 +6,7 @@ import time
 from argparse import Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
+from unittest.mock import patch
 
 import common
 import pandas as pd
@@ -38,6 +39,7 @@ def measure(args: Namespace, data: Path, work: Path, partition_size: int | None)
     folders = [in_parts(path, work / path.stem) for path in new]
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with (
+        patch.dict(os.environ),  # Dask sets one thread and eager trimming there, which would slow the next local run
         LocalCluster(n_workers=WORKERS, memory_limit=args.limit * 2**20, **options) as cluster,
         Client(cluster) as client,
     ):
