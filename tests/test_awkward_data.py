@@ -84,4 +84,7 @@ def test_a_stray_date_is_named_once_and_counts_as_unreadable(model, new, cluster
     assert model.apply(stray)["confidence"].tolist() == model.apply(unreadable)["confidence"].tolist()
     (told,) = [record.getMessage() for record in caplog.records if record.levelname == "WARNING"]
     assert told.startswith("data, column birth_date: '9/2/85' may have the day or the month first")
-    assert "9/2/85" not in set(model.golden(stray, rules={"*": "newest:birth_date"})["birth_date"])
+    dated = new["id"][(new["birth_date"] != "") & (new.index != row)].iloc[0]
+    joined = pd.DataFrame({"left_id": [new["id"][row]], "right_id": [dated], "label": [1]})
+    merged = model.golden(stray, rules={"*": "newest:birth_date"}, constraints=joined)
+    assert "9/2/85" not in set(merged["birth_date"])
