@@ -87,8 +87,8 @@ def explain_all(run: Run, asked: Pairs) -> list[Explanation]:
     """For a few pairs. Each shows its records in the order in which they were asked for."""
     if not len(asked):
         return []
-    pairs, tree, first = unpack(asked.packed()), run.stored.tree, run.records.first_like
-    scored = Pairs(first[pairs.left], first[pairs.right])
+    pairs, tree = unpack(asked.packed()), run.stored.tree
+    scored = pairs.renamed(run.records.first_like)
     values = {
         leaf: view(leaf, compare(leaf, run.judge.context.statistics, scored), run.judge.context, scored)
         for leaf in leaves(tree)

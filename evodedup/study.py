@@ -22,6 +22,7 @@ from evodedup.learners.drawing import build_examples
 from evodedup.learners.examples import Examples
 from evodedup.learners.registry import Learner
 from evodedup.learners.task import Budget, Step, Task
+from evodedup.records.gaps import notice_stray_dates
 from evodedup.records.ids import Ids, read_ids
 from evodedup.records.inputs import as_labels
 from evodedup.records.labels import UNLABELLED, Labels, no_labels
@@ -227,6 +228,7 @@ def labelled_records(
         reasons = {name: reason for name, reason in giveaways(records, labels).items() if name not in config.columns}
         if not reasons:
             _log_columns(fields)
+            notice_stray_dates(sources, fields)
             return fields, records, labels
         for name, reason in reasons.items():
             log.warning("Left out %s, which %s. To keep it, name it under [columns] in a configuration.", name, reason)

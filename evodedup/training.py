@@ -13,7 +13,6 @@ from evodedup.config import Config
 from evodedup.errors import InputError
 from evodedup.evidence.context import Statistics
 from evodedup.learners.registry import LEARNERS, NEED_NO_LABELS, Learner, learner
-from evodedup.records.gaps import notice_stray_dates
 from evodedup.records.inputs import label_source
 from evodedup.records.labels import Labels
 from evodedup.records.schema import Field
@@ -54,7 +53,6 @@ def train(sources: Sequence[Source], entity: str | None, label_file: Source | No
         if is_unlabelled:
             return trained(prepare_unlabelled(sources, config), learn, config.learner)
         fields, records, labels = labelled_records(sources, entity, label_file, config)
-        notice_stray_dates(sources, fields)
         leans = are_few(labels) and config.learner not in NEED_NO_LABELS
         if leans and (stored := _guessed(sources, config, fields, records, labels, learn)):
             return stored
@@ -135,7 +133,6 @@ def trained(study: Study, learn: Learner, name: str) -> Stored:
 
 def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> Study:
     fields, records, labels = labelled_records(sources, entity, label_file, config)
-    notice_stray_dates(sources, fields)
     return build_study(sources, config, fields, Statistics(records), labels, _origin(sources, label_file))
 
 

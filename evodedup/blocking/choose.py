@@ -13,7 +13,7 @@ from evodedup.evidence.closeness import holds_coordinates
 from evodedup.evidence.context import Statistics
 from evodedup.records.clean import Kind
 from evodedup.records.hashing import combine, starts_of_runs
-from evodedup.records.pairs import Pairs, pack, union
+from evodedup.records.pairs import Pairs, union
 
 TAKES_BY_KIND: dict[Kind, tuple[Take, ...]] = {
     "name": ("all", "first 2", "first 4", "last 4"),
@@ -48,7 +48,7 @@ def choose_plan(
 ) -> Plan:
     """`matches` are the known true pairs among `labelled` records. `nearest` fixes the number of neighbours."""
     records, per_record = statistics.records, min(len(matches) / max(labelled, 1), MOST_MATCHES_EACH)
-    matches = union([pack(records.first_like[matches.left], records.first_like[matches.right])])
+    matches = union([matches.renamed(records.first_like).packed()])
     matches = matches[matches.left != matches.right]  # identical rows need no key
     matches = matches[np.argsort(matches.draws(records), kind="stable")[:COUNTED_MATCHES]]
     parts, agree = _useful_parts(statistics, matches)

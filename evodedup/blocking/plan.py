@@ -34,11 +34,11 @@ class Plan(Strict):
 
 def candidates(plan: Plan, statistics: Statistics, within: Sequence[bool], announce: bool = False) -> Pairs:
     """Pairs across the sources, and inside those that `within` marks. Identical rows take part once."""
-    records, blocks = statistics.records, _blocks(plan, statistics)
-    source, members = records.source, records.distinct
-    searches = np.bincount(source[members], minlength=len(within)) @ (len(within) - 1 + np.array(within))
-    expected = sum(block.count for block in blocks) + searches * plan.neighbours
+    blocks = _blocks(plan, statistics)
     if announce:
+        source, members = statistics.records.source, statistics.records.distinct
+        searches = np.bincount(source[members], minlength=len(within)) @ (len(within) - 1 + np.array(within))
+        expected = sum(block.count for block in blocks) + searches * plan.neighbours
         log.info("Blocking %s records makes at most %s pairs.", f"{len(source):,}", f"{expected:,}")
     return _paired(blocks, neighbours(statistics, within, plan.neighbours), statistics, within)
 

@@ -119,8 +119,7 @@ def _sizes(group: np.ndarray) -> np.ndarray:
 
 
 def is_candidate(context: Context, pairs: Pairs) -> np.ndarray:
-    first = context.records.first_like
-    firsts = Pairs(first[pairs.left], first[pairs.right])
+    firsts = pairs.renamed(context.records.first_like)
     return is_among(firsts.packed(), context.candidates.packed()) | (firsts.left == firsts.right)
 
 
