@@ -10,7 +10,7 @@ from common import parser, split
 import evodedup
 from evodedup.export import export
 from evodedup.records.inputs import as_sources
-from evodedup.run import start
+from evodedup.results.run import start
 
 TOLERANCE = 1e-6
 

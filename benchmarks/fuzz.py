@@ -25,7 +25,7 @@ import evodedup
 from evodedup.customers import customers
 from evodedup.evidence.registry import MEASURES, VIEWS
 from evodedup.formula.operators import OPERATORS
-from evodedup.stored import from_json
+from evodedup.matching.model_file import from_json
 
 MEMORY_CAP = 4 * 2**30  # of address space, much of which the thread pools reserve and never touch
 NUMBERS = [0, 1, -1, 0.5, 0.051, 1000, 1e-37, 1e-300, 1e37, 1e308, -1e308, 10**11, 10**400, float("nan")]

@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 from common import parser, publish, yardstick
 
-from evodedup import training
 from evodedup.config import Config
 from evodedup.evidence.context import Context, Statistics
-from evodedup.learners import xmldup
-from evodedup.learners.pruning import Order, compared, ordered, tuned
 from evodedup.learners.task import Task
+from evodedup.learners.xmldup import learn as xmldup
+from evodedup.learners.xmldup.pruning import Order, compared, ordered, tuned
+from evodedup.matching.graph import FLOOR
+from evodedup.matching.scoring import score_pairs
 from evodedup.records.inputs import as_labels
 from evodedup.records.read import read
-from evodedup.resolve.graph import FLOOR
-from evodedup.resolve.scoring import score_pairs
-from evodedup.run import start
+from evodedup.results.run import start
+from evodedup.training import train as training
 
 FACTORS = (1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3)
 RECALL_LOSSES = (0.01, 0.05)

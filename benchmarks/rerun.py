@@ -13,7 +13,7 @@ from common import f1, pair_counts, parser, publish, read, yardstick
 
 import evodedup
 from evodedup.records.inputs import as_sources
-from evodedup.run import start
+from evodedup.results.run import start
 
 ADDED = 0.01
 SAMPLE = 5_000  # records that the split sets aside for training

@@ -15,13 +15,13 @@ import numpy as np
 from deap import gp
 from threadpoolctl import threadpool_limits
 
-from evodedup import training
 from evodedup.config import Config
 from evodedup.formula.operators import LARGEST_EXPONENT, SMALLEST_DIVISOR
-from evodedup.learners import gp_classic
 from evodedup.learners.fitness import f1
-from evodedup.learners.terms import seeded
+from evodedup.learners.gp import classic as gp_classic
+from evodedup.learners.gp.terms import seeded
 from evodedup.records.inputs import as_sources
+from evodedup.training import train as training
 
 DEPTHS = (2, 5)
 SCALAR_FUNCTIONS = {

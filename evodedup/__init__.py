@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from evodedup.errors import EvodedupError, FormulaError, InputError, ModelError, OutputError
 
 if TYPE_CHECKING:
-    from evodedup.comparing import Comparison, compare
-    from evodedup.model import Model, load, train
-    from evodedup.no_labels import dedupe, label
-    from evodedup.tour import demo
+    from evodedup.api.comparison import Comparison, compare
+    from evodedup.api.demo import demo
+    from evodedup.api.learning import dedupe, label
+    from evodedup.api.model import Model, load, train
 
 __all__ = [
     "Comparison",
@@ -29,14 +29,14 @@ __all__ = [
 
 # Imported on first use, so that `evodedup --help` does not wait for numpy.
 _HOMES = {
-    "Model": "model",
-    "load": "model",
-    "train": "model",
-    "dedupe": "no_labels",
-    "label": "no_labels",
-    "demo": "tour",
-    "Comparison": "comparing",
-    "compare": "comparing",
+    "Model": "api.model",
+    "load": "api.model",
+    "train": "api.model",
+    "dedupe": "api.learning",
+    "label": "api.learning",
+    "demo": "api.demo",
+    "Comparison": "api.comparison",
+    "compare": "api.comparison",
 }
 
 

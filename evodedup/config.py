@@ -8,10 +8,10 @@ from typing import Any, Literal, TypeVar
 
 import pydantic
 
+from evodedup.cleaning.clean import Kind
+from evodedup.cleaning.dates import Order
 from evodedup.errors import InputError
-from evodedup.records.clean import Kind
-from evodedup.records.dates import Order
-from evodedup.records.schema import Strict
+from evodedup.schema import Strict
 
 Link = Literal["one-to-one", "many-to-one", "one-to-many", "free"]
 Schema = TypeVar("Schema", bound=pydantic.BaseModel)

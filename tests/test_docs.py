@@ -8,7 +8,7 @@ import pytest
 
 from evodedup.config import ColumnConfig, Config
 from evodedup.evidence.registry import MEASURES, VIEWS
-from evodedup.stored import Stored
+from evodedup.matching.model_file import Stored
 
 ROOT = Path(__file__).parents[1]
 WITH_EXAMPLES = [

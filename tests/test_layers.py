@@ -5,11 +5,8 @@ import evodedup
 
 ROOT = Path(evodedup.__file__).parent
 ORDER = """
-    errors arguments terminal work customers
-    records config columns formula evidence blocking resolve learners
-    stored study unlabelled comparison training labelling
-    update run explanation report delivery evaluation filtering export distributed
-    model no_labels comparing tour cli __init__ __main__
+    errors schema customers arrays io cleaning records config formula evidence blocking matching learners
+    unlabelled training labelling rerun results comparison export distributed api cli __init__ __main__
 """.split()  # noqa: SIM905
 
 

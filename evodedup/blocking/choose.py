@@ -5,14 +5,14 @@ from itertools import combinations
 
 import numpy as np
 
+from evodedup.arrays.hashing import combine, starts_of_runs
 from evodedup.blocking.keys import Key, Part, Take, key_hashes
 from evodedup.blocking.neighbours import neighbours
 from evodedup.blocking.plan import Plan
+from evodedup.cleaning.clean import Kind
 from evodedup.evidence.bank import prose_columns
 from evodedup.evidence.closeness import holds_coordinates
 from evodedup.evidence.context import Statistics
-from evodedup.records.clean import Kind
-from evodedup.records.hashing import combine, starts_of_runs
 from evodedup.records.pairs import Pairs, union
 
 TAKES_BY_KIND: dict[Kind, tuple[Take, ...]] = {

@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import Field
 
+from evodedup.arrays.hashing import combine, eight_bytes, hash_strings, order_by, sort_order, starts_of_runs, utf8
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.tokens import digits, words
-from evodedup.records.hashing import combine, eight_bytes, hash_strings, order_by, sort_order, starts_of_runs, utf8
 from evodedup.records.pairs import within_groups
-from evodedup.records.schema import Strict
 from evodedup.records.table import Column
+from evodedup.schema import Strict
 
 WIDEST_WINDOW = 100
 NARROWEST_WINDOW = 2

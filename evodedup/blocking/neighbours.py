@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from evodedup.arrays.parallel import batches, spread
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.tokens import grams, word_pairs
 from evodedup.records.pairs import pack
-from evodedup.work import batches, spread
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array, csr_matrix

@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
+from evodedup.arrays.parallel import spread
 from evodedup.blocking.keys import Blocks, Key, Part, arrange
 from evodedup.blocking.neighbours import neighbours, neighbours_of
 from evodedup.blocking.sorting import Pass
 from evodedup.evidence.context import Statistics
 from evodedup.records.pairs import Pairs, pack, union
-from evodedup.records.schema import Strict
-from evodedup.work import spread
+from evodedup.schema import Strict
 
 log = logging.getLogger("evodedup")
 

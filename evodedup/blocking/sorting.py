@@ -10,7 +10,7 @@ from evodedup.blocking.keys import Blocks
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.tokens import words
 from evodedup.records.pairs import Pairs
-from evodedup.records.schema import Strict
+from evodedup.schema import Strict
 
 log = logging.getLogger("evodedup")
 

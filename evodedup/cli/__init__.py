@@ -10,7 +10,7 @@ import typer
 
 from evodedup.cli import apply, compare, dedupe, demo, explain, export, filter, label, train
 from evodedup.errors import EvodedupError
-from evodedup.terminal import printable
+from evodedup.io.terminal import printable
 
 BAD_INPUT = 2
 OBJECTS_BETWEEN_COLLECTIONS = 200_000  # imports make many objects and no garbage

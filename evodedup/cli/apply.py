@@ -10,7 +10,7 @@ from evodedup.cli import options as o
 from evodedup.errors import InputError
 
 if TYPE_CHECKING:
-    from evodedup.records.source import Source
+    from evodedup.io.source import Source
 
 log = logging.getLogger("evodedup")
 
@@ -49,10 +49,10 @@ def apply(
     record: o.Record = None,
 ) -> None:
     """Cluster new records: every row comes back with a cluster_id and a confidence."""
-    from evodedup.delivery import Files, deliver
-    from evodedup.report.summary import tally
-    from evodedup.run import Request, start
-    from evodedup.stored import load
+    from evodedup.matching.model_file import load
+    from evodedup.results.delivery import Files, deliver
+    from evodedup.results.report.summary import tally
+    from evodedup.results.run import Request, start
 
     if scheduler is not None:
         from evodedup.distributed.apply import apply_on
@@ -87,11 +87,11 @@ def score(
     record: o.Record = None,
 ) -> None:
     """Give each of your own pairs a probability."""
-    from evodedup.records.atomic import check_outputs
+    from evodedup.io.atomic import check_outputs
+    from evodedup.io.write import write_table
+    from evodedup.matching.model_file import load
     from evodedup.records.read import read
-    from evodedup.records.write import write_table
-    from evodedup.run import start
-    from evodedup.stored import load
+    from evodedup.results.run import start
 
     check_outputs([output], [model, candidates, *data])
     write_table(start(load(model), o.read_all(data, encoding, separator, record), id).scored(read(candidates)), output)
@@ -113,12 +113,12 @@ def evaluate(
     record: o.Record = None,
 ) -> None:
     """Measure a model's clusters against labels."""
-    from evodedup import evaluation
-    from evodedup.delivery import Files
+    from evodedup.matching.model_file import load
     from evodedup.records.inputs import label_source
-    from evodedup.report.summary import listing
-    from evodedup.run import Request, start
-    from evodedup.stored import load
+    from evodedup.results import evaluation
+    from evodedup.results.delivery import Files
+    from evodedup.results.report.summary import listing
+    from evodedup.results.run import Request, start
 
     Files("-", report=report).check([model, *data, labels, constraints])
     label_file = label_source(entity, labels)

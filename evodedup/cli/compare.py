@@ -25,10 +25,10 @@ def compare(
     record: o.Record = None,
 ) -> None:
     """Rank the learners on the same evidence, folds and budget."""
-    from evodedup import comparing
+    from evodedup.api import comparison as comparing
+    from evodedup.io.atomic import check_outputs
+    from evodedup.io.terminal import escape
     from evodedup.learners.registry import LEARNERS
-    from evodedup.records.atomic import check_outputs
-    from evodedup.terminal import escape
 
     sources = o.read_all(data, encoding, separator, record)
     files = comparing.files_in(output, [name for name in LEARNERS if not learner or name in learner])

@@ -25,12 +25,12 @@ def dedupe(
 ) -> None:
     """Cluster records with no labels: every row comes back with a cluster_id and a confidence."""
     from evodedup.config import load_config
-    from evodedup.delivery import Files, deliver
-    from evodedup.records.atomic import check_outputs, outputs
-    from evodedup.report.summary import tally, verdict
-    from evodedup.run import start
-    from evodedup.stored import save
-    from evodedup.training import train_by_guessing
+    from evodedup.io.atomic import check_outputs, outputs
+    from evodedup.matching.model_file import save
+    from evodedup.results.delivery import Files, deliver
+    from evodedup.results.report.summary import tally, verdict
+    from evodedup.results.run import start
+    from evodedup.training.train import train_by_guessing
 
     files = Files(output)
     check_outputs([output, files.state, model], [*data, config])

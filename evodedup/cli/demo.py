@@ -7,6 +7,6 @@ from typer import Argument
 
 def demo(folder: Annotated[str, Argument(help="Where to leave the files.")] = "evodedup-demo") -> None:
     """Train on a generated customer list, apply the formula to another, and leave the files to play with."""
-    from evodedup import tour
+    from evodedup.api import demo as tour
 
     tour.demo(folder)

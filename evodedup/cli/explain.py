@@ -20,9 +20,9 @@ def explain(
     record: o.Record = None,
 ) -> None:
     """Show two records, what each term of the formula adds, and what joined or parted them."""
-    from evodedup import explanation
-    from evodedup.run import Request, start
-    from evodedup.stored import load
+    from evodedup.matching.model_file import load
+    from evodedup.results import explanation
+    from evodedup.results.run import Request, start
 
     request = Request(read_given(constraints), threshold=threshold)
     print(explanation.explain(start(load(model), o.read_all(data, encoding, separator, record), id, request), pair))

@@ -25,9 +25,9 @@ def export(
     import sys
 
     from evodedup import export as exports
-    from evodedup.records.atomic import check_outputs, outputs
-    from evodedup.stored import load
-    from evodedup.terminal import printable
+    from evodedup.io.atomic import check_outputs, outputs
+    from evodedup.io.terminal import printable
+    from evodedup.matching.model_file import load
 
     check_outputs([output], [model, *(data or ())])
     text = exports.export(load(model), to, o.read_all(data, encoding, separator, record) if data else (), id)

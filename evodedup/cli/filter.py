@@ -21,10 +21,10 @@ def filter(
     record: o.Record = None,
 ) -> None:
     """Split records into a clean file and a file of duplicates, both in the input's format."""
-    from evodedup.filtering import filter_files
-    from evodedup.records.atomic import check_outputs
-    from evodedup.run import start
-    from evodedup.stored import load
+    from evodedup.io.atomic import check_outputs
+    from evodedup.matching.model_file import load
+    from evodedup.results.filtering import filter_files
+    from evodedup.results.run import start
 
     check_outputs([clean, removed], [model, *data])
     kept = filter_files(start(load(model), o.read_all(data, encoding, separator, record), id), clean, removed)

@@ -28,9 +28,9 @@ def label(
     from rich.console import Console
 
     from evodedup.config import load_config
+    from evodedup.io.atomic import check_outputs
     from evodedup.labelling.screen import ask
     from evodedup.labelling.session import begin
-    from evodedup.records.atomic import check_outputs
 
     check_outputs([output], [*data, config])
     if output == "-" or not (sys.stdin.isatty() and sys.stdout.isatty()):

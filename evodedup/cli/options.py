@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from evodedup.records.source import Source
+    from evodedup.io.source import Source
 
 ModelFile = Annotated[str, Argument(metavar="MODEL", help="A model that `train` wrote.")]
 DataFiles = Annotated[list[str], Argument(metavar="DATA...", help="Tables, XML or JSON, one for each source.")]

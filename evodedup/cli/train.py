@@ -33,16 +33,19 @@ def train(
     record: o.Record = None,
 ) -> None:
     """Evolve a formula from labelled records."""
-    from evodedup import stored, training
+    from evodedup.comparison.winner import train_best
     from evodedup.config import load_config
-    from evodedup.records.atomic import check_outputs
+    from evodedup.io.atomic import check_outputs
+    from evodedup.matching import model_file as stored
     from evodedup.records.inputs import label_source
-    from evodedup.report.summary import verdict
+    from evodedup.results.report.summary import verdict
+    from evodedup.training import train as training
 
     check_outputs([output], [*data, labels, config])
     settings = load_config(config, id=id, learner=learner, seed=seed, link=link, within=_numbers(within))
     label_file = label_source(entity, labels, required=False)
-    model = training.train(o.read_all(data, encoding, separator, record), entity, label_file, settings)
+    learn = train_best if settings.learner == "best" else training.train
+    model = learn(o.read_all(data, encoding, separator, record), entity, label_file, settings)
     stored.save(model, output)
     print(verdict(model), file=sys.stderr if output == "-" else sys.stdout)
 
@@ -56,7 +59,7 @@ def _numbers(text: str | None) -> list[int] | None:
 
 def show(model: o.ModelFile) -> None:
     """Print a model's formula, settings and figures."""
-    from evodedup.report.summary import summary
-    from evodedup.stored import load
+    from evodedup.matching.model_file import load
+    from evodedup.results.report.summary import summary
 
     print(summary(load(model)))

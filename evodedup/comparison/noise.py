@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from evodedup.resolve.quality import rates
+from evodedup.matching.quality import rates
 
 DRAWS = 4_000
 CONFIDENCE = 0.95

@@ -11,7 +11,7 @@ from evodedup.comparison.tabulated import Tabulated
 from evodedup.comparison.trials import Trial, Trials
 from evodedup.evidence.registry import cost
 from evodedup.formula.nodes import Node, leaves, size
-from evodedup.study import Study
+from evodedup.training.study import Study
 
 Estimates = Mapping[str, Mapping[str, Estimate]]
 

@@ -8,10 +8,10 @@ from evodedup.evidence.bank import tabulate
 from evodedup.evidence.context import Memo
 from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import leaves
-from evodedup.resolve.calibrate import estimate_shift, sigmoid
-from evodedup.resolve.graph import FLOOR
-from evodedup.resolve.matcher import CALIBRATED_ON, calibrated
-from evodedup.study import Fitted, Study
+from evodedup.matching.calibrate import estimate_shift, sigmoid
+from evodedup.matching.graph import FLOOR
+from evodedup.matching.matcher import CALIBRATED_ON, calibrated
+from evodedup.training.study import Fitted, Study
 
 MOST_VALUES = 50_000_000  # 200 MB in each process
 

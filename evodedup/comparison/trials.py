@@ -11,14 +11,14 @@ from typing import Any, TypeVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from evodedup.arrays.parallel import progress
 from evodedup.comparison.tabulated import without_locks
 from evodedup.config import Config
 from evodedup.errors import EvodedupError, InputError
 from evodedup.learners.registry import LEARNERS, Learner, learner
 from evodedup.learners.task import Budget
-from evodedup.resolve.quality import Quality, quality_of
-from evodedup.study import FOLDS, Fitted, Study
-from evodedup.work import progress
+from evodedup.matching.quality import Quality, quality_of
+from evodedup.training.study import FOLDS, Fitted, Study
 
 log = logging.getLogger("evodedup")
 

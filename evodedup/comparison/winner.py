@@ -1,16 +1,31 @@
 """Choosing a learner for `train`."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
+
+from threadpoolctl import threadpool_limits
 
 from evodedup.comparison.tabulated import tabulated
 from evodedup.comparison.trials import entrants, pooled, run_trials
 from evodedup.config import Config
+from evodedup.io.source import Source
 from evodedup.learners.registry import LEARNERS
 from evodedup.learners.task import Budget
-from evodedup.study import FOLDS, REPORTED_FOLD, Study, can_hold_out
+from evodedup.matching.model_file import Stored
+from evodedup.records.inputs import label_source
+from evodedup.training.study import FOLDS, REPORTED_FOLD, Study, can_hold_out
+from evodedup.training.train import prepare, trained
 
 log = logging.getLogger("evodedup")
+
+
+def train_best(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> Stored:
+    learners = entrants(list(LEARNERS), config)
+    with threadpool_limits(1, "blas"):
+        study = prepare(sources, entity, label_source(entity, label_file), config)
+        name = best(study, config)
+        return trained(study, learners[name], name)
 
 
 def best(study: Study, config: Config) -> str:

@@ -22,13 +22,13 @@ from evodedup.errors import InputError
 from evodedup.evidence import children, soft_idf
 from evodedup.evidence.registry import MEASURES
 from evodedup.formula.nodes import leaves
-from evodedup.records.annotate import annotated
-from evodedup.records.atomic import StrPath, outputs
-from evodedup.records.source import Source
-from evodedup.records.write import write_table
-from evodedup.report.summary import tally_of
-from evodedup.run import DECIMALS, Request
-from evodedup.stored import Stored
+from evodedup.io.annotate import annotated
+from evodedup.io.atomic import StrPath, outputs
+from evodedup.io.source import Source
+from evodedup.io.write import write_table
+from evodedup.matching.model_file import Stored
+from evodedup.results.report.summary import tally_of
+from evodedup.results.run import DECIMALS, Request
 
 if TYPE_CHECKING:
     from distributed import Client

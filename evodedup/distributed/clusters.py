@@ -9,10 +9,10 @@ import pyarrow as pa
 from evodedup.distributed.job import Job
 from evodedup.distributed.shuffle import arrays, look_up, run_holding
 from evodedup.distributed.tasks import run_tasks
+from evodedup.matching.calibrate import sigmoid
+from evodedup.matching.cluster import STEPS
+from evodedup.matching.graph import FLOOR, graph_of
 from evodedup.records.pairs import Pairs, components, unpack
-from evodedup.resolve.calibrate import sigmoid
-from evodedup.resolve.cluster import STEPS
-from evodedup.resolve.graph import FLOOR, graph_of
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -5,15 +5,15 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
+from evodedup.arrays.hashing import combine, hash_strings
 from evodedup.distributed.job import Job
 from evodedup.distributed.shuffle import look_up
 from evodedup.evidence.context import Census, Counted, Statistics
 from evodedup.evidence.registry import compare
 from evodedup.formula.nodes import leaves
-from evodedup.records.hashing import combine, hash_strings
+from evodedup.matching.model_file import Stored
 from evodedup.records.pairs import Pairs
 from evodedup.records.table import Records, encode
-from evodedup.stored import Stored
 
 
 def counted_by_formula(stored: Stored) -> list[Counted]:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evodedup.errors import InputError
-from evodedup.records.atomic import StrPath
+from evodedup.io.atomic import StrPath
+from evodedup.io.source import Source
 from evodedup.records.read import read
 from evodedup.records.roles import MOST_SOURCES
-from evodedup.records.source import Source
 
 Paths = StrPath | Sequence[StrPath]
 """One source: a file, a folder, or a list of either."""

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from evodedup.distributed.shuffle import Channel, answer, arrays, run_holding
 from evodedup.distributed.tasks import run_tasks
+from evodedup.matching.model_file import Stored
 from evodedup.records.table import Records, encode
-from evodedup.stored import Stored
 
 if TYPE_CHECKING:
     from distributed import Client

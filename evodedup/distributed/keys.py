@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from evodedup.arrays.hashing import starts_of_runs
 from evodedup.blocking.keys import WIDEST_WINDOW, Key, alphabetical, key_hashes, pairs_by_window, widest_window
 from evodedup.distributed.job import Job
 from evodedup.distributed.shuffle import arrays
 from evodedup.distributed.tasks import run_tasks
 from evodedup.evidence.context import Statistics
-from evodedup.records.hashing import starts_of_runs
 from evodedup.records.pairs import within_groups
 
 if TYPE_CHECKING:

@@ -9,20 +9,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evodedup.arrays.hashing import combine, hash_strings, starts_of_runs
+from evodedup.cleaning.dates import ISO
 from evodedup.distributed.files import File
 from evodedup.distributed.job import Job, as_table
 from evodedup.distributed.shuffle import Channel, arrays, run_holding, starts_of
 from evodedup.distributed.tasks import run_tasks
 from evodedup.errors import InputError
-from evodedup.records.dates import ISO
+from evodedup.io.source import Source
+from evodedup.matching.model_file import Stored
 from evodedup.records.gaps import notice_stray_dates
-from evodedup.records.hashing import combine, hash_strings, starts_of_runs
 from evodedup.records.ids import DEFAULT_ID, read_ids
 from evodedup.records.roles import assign_roles
-from evodedup.records.source import Source
 from evodedup.records.table import build_records, hash_as_typed
-from evodedup.run import check_columns
-from evodedup.stored import Stored
+from evodedup.results.run import check_columns
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from evodedup.arrays.hashing import mix, starts_of_runs
 from evodedup.blocking.plan import searched
 from evodedup.distributed.counts import counted_by_formula, tally, with_census
 from evodedup.distributed.job import Job
@@ -15,11 +16,10 @@ from evodedup.distributed.shuffle import look_up, selector
 from evodedup.distributed.tasks import run_tasks
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import best_of_each, rivalled
-from evodedup.records.hashing import mix, starts_of_runs
+from evodedup.matching.calibrate import NEAR, estimate_shift
+from evodedup.matching.matcher import CALIBRATED_ON, fixed_shift
+from evodedup.matching.scoring import score_pairs
 from evodedup.records.pairs import Pairs, pack, union, unpack
-from evodedup.resolve.calibrate import NEAR, estimate_shift
-from evodedup.resolve.matcher import CALIBRATED_ON, fixed_shift
-from evodedup.resolve.scoring import score_pairs
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evodedup.records.hashing import mix
+from evodedup.arrays.hashing import mix
 
 
 @dataclass(frozen=True)

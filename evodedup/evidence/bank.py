@@ -7,13 +7,13 @@ from itertools import combinations, groupby
 import numpy as np
 import pyarrow.compute as pc
 
+from evodedup.arrays.parallel import batches, spread
 from evodedup.evidence import children
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, RIVAL_VIEWS, compare, mean_length, view
 from evodedup.formula.nodes import Leaf
 from evodedup.records.pairs import Pairs
 from evodedup.records.table import Column
-from evodedup.work import batches, spread
 
 PROSE_LENGTH = 24  # longer than a street address, as long as a short title
 LONGEST_SPELLED = 120  # beyond this, texts differ by whole passages rather than by typing

@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cpdist
 
+from evodedup.arrays.hashing import number
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.equality import EVERY_KIND
 from evodedup.evidence.measure import Compare, Measure
 from evodedup.evidence.spelling import LONGEST
 from evodedup.evidence.tokens import rarity
 from evodedup.records.children import Children, expand
-from evodedup.records.hashing import number
 from evodedup.records.pairs import Pairs
 from evodedup.records.table import MISSING, Column
 

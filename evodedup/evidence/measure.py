@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evodedup.cleaning.clean import Kind
 from evodedup.evidence.context import Statistics
-from evodedup.records.clean import Kind
 from evodedup.records.pairs import Pairs
 from evodedup.records.table import MISSING, Column
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow.compute as pc
 
+from evodedup.arrays.parallel import batches, spread
 from evodedup.evidence import children, closeness, equality, overlap, soft_idf, spelling
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.measure import Measure
@@ -12,7 +13,6 @@ from evodedup.formula.nodes import Leaf, Node, leaves
 from evodedup.formula.parse import Vocabulary
 from evodedup.records.pairs import Pairs
 from evodedup.records.table import Column
-from evodedup.work import batches, spread
 
 MEASURES: dict[str, Measure] = equality.MEASURES | spelling.MEASURES | closeness.MEASURES | overlap.MEASURES
 MEASURES |= children.MEASURES | soft_idf.MEASURES

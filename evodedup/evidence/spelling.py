@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 from rapidfuzz.distance import DamerauLevenshtein, JaroWinkler, Levenshtein, Prefix
 from rapidfuzz.process import cpdist
 
+from evodedup.arrays.hashing import code_points, mix
+from evodedup.arrays.parallel import batches
 from evodedup.evidence.closeness import is_spelled, shows_slips
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.measure import Compare, Measure, Sql, in_both, of_values
-from evodedup.records.hashing import code_points, mix
 from evodedup.records.pairs import Pairs
 from evodedup.records.table import MISSING, Column
-from evodedup.work import batches
 
 LONGEST = 255  # characters compared; time grows with the square of the length
 MOST_SLIPS = 2

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evodedup.records.hashing import code_points, combine, hash_spans, starts_of_runs, utf8
+from evodedup.arrays.hashing import code_points, combine, hash_spans, starts_of_runs, utf8
+from evodedup.arrays.parallel import batches
 from evodedup.records.table import Column
-from evodedup.work import batches
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

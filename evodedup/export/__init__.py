@@ -9,8 +9,8 @@ from evodedup.export.expression import expression
 from evodedup.export.frozen import Frozen, freeze
 from evodedup.export.module import module
 from evodedup.export.script import script
-from evodedup.records.source import Source
-from evodedup.stored import Stored
+from evodedup.io.source import Source
+from evodedup.matching.model_file import Stored
 
 TARGETS: dict[str, Callable[[Frozen], str]] = {
     "sql": script,

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import groupby
 
+from evodedup.cleaning import dates, numbers
+from evodedup.cleaning.clean import CODE_PLACEHOLDERS, FLOAT_TAIL, NOT_APPLICABLE, PLACEHOLDERS
+from evodedup.cleaning.field import Field
+from evodedup.cleaning.fold import APOSTROPHES, JOINERS
 from evodedup.export.dialect import BEYOND_ASCII, Dialect, Step, fill, literal, literals
-from evodedup.records import dates, numbers
-from evodedup.records.clean import CODE_PLACEHOLDERS, FLOAT_TAIL, NOT_APPLICABLE, PLACEHOLDERS
-from evodedup.records.fold import APOSTROPHES, JOINERS
-from evodedup.records.schema import Field
 
 LETTERS = f"a-z0-9{BEYOND_ASCII}"
 SQUEEZE = (f"[^{LETTERS}]+", "")

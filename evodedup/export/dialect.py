@@ -7,7 +7,7 @@ from string import Template
 from textwrap import dedent, wrap
 
 from evodedup.errors import InputError
-from evodedup.terminal import escape
+from evodedup.io.terminal import escape
 
 Step = dict[str, str]
 """Expressions by name. They may use the names of earlier steps."""

@@ -2,6 +2,7 @@
 
 from itertools import zip_longest
 
+from evodedup.cleaning.field import Field
 from evodedup.errors import InputError
 from evodedup.evidence.registry import MEASURES, RIVAL_VIEWS
 from evodedup.export.cleaning import Reading, cleaning
@@ -11,7 +12,6 @@ from evodedup.export.frozen import Frozen
 from evodedup.export.records import whole
 from evodedup.export.scoring import comparison, forms, refuse, scoring
 from evodedup.formula.nodes import Leaf
-from evodedup.records.schema import Field
 
 REMEDY = 'Train with evidence = "portable" in the configuration, or export --to sql.'
 

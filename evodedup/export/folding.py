@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evodedup.cleaning.fold import as_mask, fold
 from evodedup.export.dialect import Dialect, literal
-from evodedup.records.fold import as_mask, fold
 
 SEPARATOR = "A"  # no folded text holds a capital
 SURROGATES = range(0xD800, 0xE000)

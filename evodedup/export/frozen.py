@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from evodedup.cleaning.field import Field
 from evodedup.errors import InputError
 from evodedup.export.dialect import comment, identifier
 from evodedup.formula.nodes import Leaf, leaves
+from evodedup.io.source import Source
+from evodedup.io.terminal import escape
+from evodedup.matching.model_file import Stored
 from evodedup.records.ids import DEFAULT_ID
-from evodedup.records.schema import Field
-from evodedup.records.source import Source
-from evodedup.run import start
-from evodedup.stored import Stored
-from evodedup.terminal import escape
+from evodedup.results.run import start
 
 WHOLE = "whole"
 LONGEST_NAME = 16  # PostgreSQL cuts identifiers at 63 bytes, and some hold two of these

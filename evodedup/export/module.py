@@ -7,7 +7,7 @@ from evodedup.export.expression import compared_fields, expression, template
 from evodedup.export.frozen import Frozen
 from evodedup.export.records import input_tables
 from evodedup.export.script import RESULT, script
-from evodedup.terminal import printable
+from evodedup.io.terminal import printable
 
 TABLES = '''"""Finds duplicate records. Written by evodedup; it needs only DuckDB 2 or later (pip install duckdb).
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from evodedup.arrays.hashing import GOLDEN
+from evodedup.cleaning.field import Field
 from evodedup.evidence.tokens import CUT_SQL, rarity_sql
 from evodedup.export.cleaning import Reading, cleaning
 from evodedup.export.dialect import DUCKDB, comment, fill, identifier, lines, selection, table
 from evodedup.export.folding import folded
 from evodedup.export.frozen import WHOLE, Frozen
-from evodedup.records.hashing import GOLDEN
-from evodedup.records.schema import Field
 
 RECORD_COUNT = "(SELECT count(*) FROM dedup_input)"
 HASHING = rf"""-- A hash of content. It breaks ties as evodedup does, so that the order of the rows changes nothing.

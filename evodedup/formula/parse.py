@@ -14,7 +14,7 @@ from evodedup.errors import FormulaError
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op
 from evodedup.formula.operators import OPERATORS
 from evodedup.formula.printing import SCORE, WHOLE_RECORD, column_text
-from evodedup.terminal import escape
+from evodedup.io.terminal import escape
 
 MAX_LENGTH = 1_000_000  # characters; a full decision tree of depth 12 takes about a third
 MAX_DEPTH = 100  # keeps every recursive walk well inside Python's stack

@@ -8,7 +8,7 @@ from operator import attrgetter
 
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, walk
 from evodedup.formula.operators import OPERATORS, Binding, Notation, Operator
-from evodedup.terminal import escape
+from evodedup.io.terminal import escape
 
 SCORE = "score"
 WHOLE_RECORD = "record"

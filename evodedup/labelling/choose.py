@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from evodedup.labelling.committee import Member
+from evodedup.matching.calibrate import sigmoid
 from evodedup.records.pairs import Pairs, components, pack
-from evodedup.resolve.calibrate import sigmoid
 
 DISPUTED = 1.25  # times the doubt, for a pair on which the formulas disagree
 MISSED_EVERY = 10  # questions, one is about a likely match that blocking misses

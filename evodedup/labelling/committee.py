@@ -8,8 +8,8 @@ import numpy as np
 from evodedup.evidence.context import Context
 from evodedup.formula.nodes import Node, terms, weight_and_term, weighted_sum
 from evodedup.learners.newton import fit
+from evodedup.matching.scoring import score_pairs
 from evodedup.records.pairs import Pairs
-from evodedup.resolve.scoring import score_pairs
 
 DOUBTFUL_FITTED = 3_000  # pairs
 OTHERS_FITTED = 2_000

@@ -8,11 +8,11 @@ from rich.table import Table
 from rich.text import Text
 from typer import getchar
 
+from evodedup.cleaning.field import Field
 from evodedup.evidence.registry import describe
 from evodedup.formula.printing import to_words
+from evodedup.io.terminal import escape
 from evodedup.labelling.session import RECENT, Question, Record, Reply
-from evodedup.records.schema import Field
-from evodedup.terminal import escape
 
 KEYS: dict[str, Reply] = {"y": True, "n": False, "u": None, "z": "undo", "\x7f": "undo", "q": "quit"}
 PROMPT = "The same thing?  [y] yes  [n] no  [u] unsure  [z] undo  [q] quit"

@@ -9,9 +9,11 @@ import numpy as np
 import pyarrow.compute as pc
 from threadpoolctl import threadpool_limits
 
+from evodedup.cleaning.field import Field
 from evodedup.config import Config
 from evodedup.errors import InputError
 from evodedup.formula.nodes import Node
+from evodedup.io.source import Source, first_rows, sources_of
 from evodedup.labelling.choose import implied, next_place
 from evodedup.labelling.committee import Member, member, refitted
 from evodedup.labelling.sheet import Sheet, open_sheet, source_names
@@ -19,10 +21,8 @@ from evodedup.learners.registry import learner
 from evodedup.records.ids import Ids, read_ids
 from evodedup.records.labels import from_file
 from evodedup.records.pairs import Pairs
-from evodedup.records.schema import Field
-from evodedup.records.source import Source, first_rows, sources_of
 from evodedup.records.table import Records
-from evodedup.study import build_study, unlabelled_records
+from evodedup.training.study import build_study, unlabelled_records
 from evodedup.unlabelled.correct import Corrector
 from evodedup.unlabelled.likeness import likeness
 from evodedup.unlabelled.pool import ABSENT

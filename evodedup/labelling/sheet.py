@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from evodedup.errors import InputError, OutputError
+from evodedup.io.source import Source, sources_of
+from evodedup.io.write import write_table
 from evodedup.records.ids import Ids, require, without_blank_rows
 from evodedup.records.read import read
-from evodedup.records.source import Source, sources_of
-from evodedup.records.write import write_table
 
 SIDES = ("left", "right")
 NEEDED = ("left_id", "right_id", "label")

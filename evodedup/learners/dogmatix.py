@@ -7,10 +7,10 @@ from evodedup.evidence.bank import has_several
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.soft_idf import SCALE
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, joined
-from evodedup.learners.network import fullest
 from evodedup.learners.task import Learned, Task
 from evodedup.learners.tfidf import SLOPE
-from evodedup.records.schema import Strict
+from evodedup.learners.xmldup.network import fullest
+from evodedup.schema import Strict
 
 LEAST_DIVISOR = 0.001  # of the highest soft IDF, so that 0 / 0 is 0
 

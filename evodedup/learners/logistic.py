@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from evodedup.learners.estimators import fitted, linear
 from evodedup.learners.odds import guarded
 from evodedup.learners.task import Learned, Task
-from evodedup.records.schema import Strict
+from evodedup.schema import Strict
 
 
 class Settings(Strict):

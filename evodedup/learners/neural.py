@@ -9,7 +9,7 @@ from evodedup.formula.nodes import Named, Op
 from evodedup.learners.estimators import fitted, linear
 from evodedup.learners.odds import guarded
 from evodedup.learners.task import Learned, Task
-from evodedup.records.schema import Strict
+from evodedup.schema import Strict
 
 
 class Settings(Strict):

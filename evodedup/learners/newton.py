@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evodedup.resolve.calibrate import sigmoid
+from evodedup.matching.calibrate import sigmoid
 
 RIDGE = 0.1
 """A prior on each weight that keeps it finite, and spreads it over several terms, when the sample separates cleanly."""

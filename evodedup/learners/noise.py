@@ -7,7 +7,7 @@ import numpy as np
 from evodedup.evidence.registry import direction
 from evodedup.learners.examples import Examples
 from evodedup.learners.newton import fit
-from evodedup.resolve.calibrate import sigmoid
+from evodedup.matching.calibrate import sigmoid
 
 TELLING_LEAVES = 30
 CLEAREST = 0.3  # of the matches; a non-match that outscores most of these is a slip rather than a hard case

@@ -13,17 +13,17 @@ from evodedup.learners.task import Learned, Task
 Learner = Callable[[Task], Learned]
 
 LEARNERS = {
-    "gp": "evodedup.learners.gp",
-    "gp-classic": "evodedup.learners.gp_classic",
-    "pso": "evodedup.learners.pso",
-    "pso-local": "evodedup.learners.pso_local",
-    "bat": "evodedup.learners.bat",
+    "gp": "evodedup.learners.gp.evolve",
+    "gp-classic": "evodedup.learners.gp.classic",
+    "pso": "evodedup.learners.swarms.pso",
+    "pso-local": "evodedup.learners.swarms.pso_local",
+    "bat": "evodedup.learners.swarms.bat",
     "logistic": "evodedup.learners.logistic",
     "neural": "evodedup.learners.neural",
     "tree": "evodedup.learners.tree",
     "udd": "evodedup.learners.udd",
     "tfidf": "evodedup.learners.tfidf",
-    "xmldup": "evodedup.learners.xmldup",
+    "xmldup": "evodedup.learners.xmldup.learn",
     "dogmatix": "evodedup.learners.dogmatix",
 }
 NEED_NO_LABELS = ("udd", "tfidf", "xmldup", "dogmatix")

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from evodedup.formula.nodes import Leaf
 from evodedup.learners.task import Learned, Task
-from evodedup.records.schema import Strict
+from evodedup.schema import Strict
 
 SLOPE = 20  # with no labels to fit it on: 0.1 above the threshold is a probability of 0.88
 

@@ -10,7 +10,7 @@ from evodedup.learners.examples import Examples
 from evodedup.learners.newton import log_loss
 from evodedup.learners.odds import guarded
 from evodedup.learners.task import Learned, Task
-from evodedup.records.schema import Strict
+from evodedup.schema import Strict
 
 PRUNINGS = (27.0, 9.0, 3.0, 1.0)  # hardest first, so that a tie goes to the smaller tree
 PRIOR = 0.5  # matches and non-matches added to each branch, which keeps its log-odds finite

@@ -10,16 +10,16 @@ from sklearn.svm import LinearSVC
 
 from evodedup.blocking.choose import NEIGHBOURS
 from evodedup.blocking.neighbours import neighbours
+from evodedup.cleaning.clean import Kind
 from evodedup.evidence.bank import tabulate
 from evodedup.evidence.context import Context
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op
+from evodedup.io.terminal import escape
 from evodedup.learners.estimators import DECIMALS, linear, quietly
 from evodedup.learners.odds import guarded
 from evodedup.learners.task import Learned, Task
-from evodedup.records.clean import Kind
 from evodedup.records.pairs import Pairs, pack, union
-from evodedup.records.schema import Strict
-from evodedup.terminal import escape
+from evodedup.schema import Strict
 
 log = logging.getLogger("evodedup")
 

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evodedup.records.hashing import combine, hash_strings, mix
-from evodedup.records.schema import Field
-from evodedup.records.source import Source, find_header
-from evodedup.records.tree import RECORD, as_lists, lineage, parent
+from evodedup.arrays.hashing import combine, hash_strings, mix
+from evodedup.cleaning.field import Field
+from evodedup.io.nested.tree import RECORD, as_lists, lineage, parent
+from evodedup.io.source import Source, find_header
 
 
 @dataclass(frozen=True)

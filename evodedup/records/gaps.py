@@ -7,11 +7,11 @@ from itertools import product
 import numpy as np
 import pyarrow.compute as pc
 
+from evodedup.cleaning.dates import stray_dates
+from evodedup.cleaning.field import Field
 from evodedup.errors import InputError
-from evodedup.records.dates import stray_dates
+from evodedup.io.source import Source, first_rows
 from evodedup.records.roles import Role, is_usable, looks
-from evodedup.records.schema import Field
-from evodedup.records.source import Source, first_rows
 from evodedup.records.table import Records
 
 log = logging.getLogger("evodedup")

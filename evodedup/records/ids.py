@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evodedup.arrays.hashing import hash_strings, starts_of_runs
+from evodedup.cleaning.fold import among
 from evodedup.errors import InputError
-from evodedup.records.fold import among
-from evodedup.records.hashing import hash_strings, starts_of_runs
-from evodedup.records.source import Source, first_rows
+from evodedup.io.source import Source, first_rows
 
 DEFAULT_ID = "id"
 

@@ -5,11 +5,11 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from evodedup.errors import InputError
+from evodedup.io.source import Source
 from evodedup.records import labels
 from evodedup.records.ids import Ids
 from evodedup.records.read import read
 from evodedup.records.roles import MOST_SOURCES
-from evodedup.records.source import Source
 from evodedup.records.table import Records
 
 if TYPE_CHECKING:

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow.compute as pc
 
+from evodedup.arrays.hashing import hash_strings, number, starts_of_runs
+from evodedup.cleaning.clean import clean
+from evodedup.cleaning.fold import among, matches
+from evodedup.cleaning.numbers import read_numbers
 from evodedup.errors import InputError
-from evodedup.records.clean import clean
-from evodedup.records.fold import among, matches
-from evodedup.records.hashing import hash_strings, number, starts_of_runs
+from evodedup.io.source import Source
 from evodedup.records.ids import Ids, identifiers, require, without_blank_rows
-from evodedup.records.numbers import read_numbers
 from evodedup.records.pairs import Pairs, components, pack, union, unpack, within_groups
-from evodedup.records.source import Source
 from evodedup.records.table import Records
 
 log = logging.getLogger("evodedup")

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evodedup.records.hashing import combine, starts_of_runs
+from evodedup.arrays.hashing import combine, starts_of_runs
+from evodedup.arrays.parallel import batches, spread
 from evodedup.records.table import Records
-from evodedup.work import batches, spread
 
 SORTED_AT_ONCE, TESTED_AT_ONCE = 500_000, 130_000  # pairs
 

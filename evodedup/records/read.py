@@ -13,14 +13,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.errors import InputError
-from evodedup.records.cells import cell_text, from_series
-from evodedup.records.delimited import read_delimited
-from evodedup.records.document import with_tree
-from evodedup.records.header import named
-from evodedup.records.json import read_json
-from evodedup.records.source import Source
-from evodedup.records.workbook import read_workbook
-from evodedup.records.xml import read_xml
+from evodedup.io.cells import cell_text, from_series
+from evodedup.io.delimited import read_delimited
+from evodedup.io.formats import NESTED, PARQUET, WORKBOOKS, suffix
+from evodedup.io.header import named
+from evodedup.io.nested.document import with_tree
+from evodedup.io.nested.json import read_json
+from evodedup.io.nested.xml import read_xml
+from evodedup.io.source import Source
+from evodedup.io.workbook import read_workbook
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
 # Edit distance is quadratic in length, and a larger cell is a document or a stray quote, not a field.
 MAX_CELL_BYTES = 1_000_000
 GZIP_START = b"\x1f\x8b"
-NESTED = {".xml": "XML", ".json": "JSON", ".jsonl": "JSON Lines", ".ndjson": "JSON Lines"}
 NESTED_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:(<[?!]|<[^<>]+>\s*<)|(?:\[\s*)?\{\s*")')  # for standard input
 
 
@@ -70,11 +70,6 @@ def _read_file(path: str, encoding: str | None, separator: str | None, record: s
     return read_delimited(data, path, encoding, separator)
 
 
-def suffix(path: str) -> str:
-    """The suffix that tells a file's format, whether or not it is gzipped."""
-    return Path(path.lower().removesuffix(".gz")).suffix
-
-
 def _load(path: str) -> bytes:
     try:
         data = sys.stdin.buffer.read() if path == "-" else Path(path).expanduser().read_bytes()
@@ -106,8 +101,8 @@ def _read_parquet(data: bytes, name: str) -> Source:
 
 # By suffix. Any other file is delimited text.
 READERS: dict[str, Callable[[bytes, str], Source]] = {
-    **dict.fromkeys((".parquet", ".pq"), _read_parquet),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_workbook),
+    **dict.fromkeys(PARQUET, _read_parquet),
+    **dict.fromkeys(WORKBOOKS, read_workbook),
 }
 
 

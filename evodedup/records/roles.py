@@ -10,12 +10,13 @@ import pyarrow.compute as pc
 import pydantic
 from rapidfuzz.distance import Indel
 
+from evodedup.cleaning.field import Field
 from evodedup.errors import InputError
-from evodedup.records.header import header_key
+from evodedup.io.header import header_key
+from evodedup.io.source import Source
 from evodedup.records.ids import require
-from evodedup.records.schema import Field, Strict
-from evodedup.records.source import Source
 from evodedup.records.table import Column, build_column
+from evodedup.schema import Strict
 
 log = logging.getLogger("evodedup")
 

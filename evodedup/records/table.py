@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evodedup.arrays.hashing import combine, hash_strings, mix, number, sort_order, starts_of_runs
+from evodedup.arrays.parallel import spread
+from evodedup.cleaning.clean import Kind
+from evodedup.cleaning.field import Field
+from evodedup.io.source import Source
 from evodedup.records.children import Children, build_children, join_present
-from evodedup.records.clean import Kind
-from evodedup.records.hashing import combine, hash_strings, mix, number, sort_order, starts_of_runs
-from evodedup.records.schema import Field
-from evodedup.records.source import Source
-from evodedup.work import spread
 
 MOST_SERIAL_DIGITS = 8
 MISSING = 0

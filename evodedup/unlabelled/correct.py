@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from evodedup.learners.newton import log_loss
-from evodedup.resolve.calibrate import sigmoid
+from evodedup.matching.calibrate import sigmoid
 from evodedup.unlabelled.guess import NO_RIVAL, Guess
 
 # How far, in log-odds, the guess may be off: on the whole, and for one unit of each thing that it may have misjudged.

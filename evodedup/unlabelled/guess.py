@@ -6,8 +6,8 @@ import numpy as np
 
 from evodedup.evidence.bank import prose_columns
 from evodedup.learners.newton import fit
+from evodedup.matching.calibrate import sigmoid
 from evodedup.records.labels import UNLABELLED, Labels
-from evodedup.resolve.calibrate import sigmoid
 from evodedup.unlabelled.pool import Pool
 
 SLOPE = 20  # log-odds for a unit of likeness: 0.1 above the level is a probability of 0.88

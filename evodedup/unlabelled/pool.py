@@ -10,11 +10,11 @@ from evodedup.evidence.bank import offer, tabulate
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import RIVAL_VIEWS, direction
 from evodedup.formula.nodes import Leaf
+from evodedup.matching.graph import FLOOR
+from evodedup.matching.matcher import clusters_of
+from evodedup.matching.scoring import score_pairs
 from evodedup.records.pairs import Pairs, pack, union
 from evodedup.records.table import Records
-from evodedup.resolve.graph import FLOOR
-from evodedup.resolve.matcher import clusters_of
-from evodedup.resolve.scoring import score_pairs
 from evodedup.unlabelled.likeness import likeness
 
 NEIGHBOURS = 20  # enough to hold a large entity together

@@ -10,10 +10,10 @@ from evodedup.config import Config
 from evodedup.evidence.bank import prose_columns
 from evodedup.evidence.context import Statistics
 from evodedup.learners.newton import log_loss
+from evodedup.matching.link import choose_within, must_be_unique, stated_unique
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs, union
 from evodedup.records.table import Records
-from evodedup.resolve.link import choose_within, must_be_unique, stated_unique
 from evodedup.unlabelled.correct import Corrector
 from evodedup.unlabelled.guess import SLOPE, Guess, can_teach, guess
 from evodedup.unlabelled.part import close_knit, only

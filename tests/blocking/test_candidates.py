@@ -2,13 +2,13 @@ import numpy as np
 
 from evodedup.blocking.keys import Key, Part
 from evodedup.blocking.plan import Plan, candidates
+from evodedup.cleaning.field import Field
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.registry import compare
 from evodedup.evidence.tokens import word_pairs
 from evodedup.formula.nodes import Leaf
 from evodedup.records.pairs import Pairs
 from evodedup.records.read import read
-from evodedup.records.schema import Field
 from evodedup.records.table import build_records
 
 

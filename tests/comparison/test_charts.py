@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evodedup.report.charts import Mark, chart, linear, logarithmic, rows
+from evodedup.results.report.charts import Mark, chart, linear, logarithmic, rows
 
 
 @given(st.lists(st.integers(-(10**6), 10**6), min_size=1), st.sampled_from([1e-4, 1, 1e3]))

@@ -19,7 +19,7 @@ from evodedup.formula.nodes import Const
 from evodedup.learners.registry import learner
 from evodedup.learners.task import Budget, Learned
 from evodedup.records.inputs import as_sources
-from evodedup.training import REPORTED_FOLD, prepare
+from evodedup.training.train import REPORTED_FOLD, prepare
 
 NAME = "<script>.csv"
 OPTIONS = {"entity": "person", "learners": ["gp-classic", "bat"], "evaluations": 200, "workers": 1}

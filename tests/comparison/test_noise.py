@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from evodedup.comparison.noise import clear_differences, estimates
+from evodedup.matching.quality import quality
 from evodedup.records.labels import Labels
 from evodedup.records.pairs import Pairs
-from evodedup.resolve.quality import quality
 
 
 def counts(found):

@@ -17,7 +17,7 @@ from evodedup.distributed.load import load
 from evodedup.evidence import children, soft_idf
 from evodedup.evidence.registry import MEASURES
 from evodedup.records.inputs import as_sources
-from evodedup.run import start
+from evodedup.results.run import start
 
 
 def changed(model, **settings):

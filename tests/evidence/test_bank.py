@@ -3,13 +3,13 @@ import pandas as pd
 import pytest
 
 import evodedup
+from evodedup.cleaning.field import Field
 from evodedup.evidence.bank import offer, teachable
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.registry import compare
 from evodedup.formula.nodes import Leaf
 from evodedup.records.pairs import Pairs
 from evodedup.records.read import read
-from evodedup.records.schema import Field
 from evodedup.records.table import build_records
 
 

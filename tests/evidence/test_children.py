@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
 
-from evodedup.columns import choose_fields
 from evodedup.config import Config
 from evodedup.evidence import children, soft_idf
 from evodedup.evidence.bank import offer
@@ -18,6 +17,7 @@ from evodedup.formula.nodes import Leaf
 from evodedup.records.pairs import Pairs
 from evodedup.records.read import read
 from evodedup.records.table import build_records
+from evodedup.training.columns import choose_fields
 
 
 def statistics_of(cells):

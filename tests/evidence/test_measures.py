@@ -5,13 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from evodedup.cleaning.field import Field
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import MEASURES, VIEWS, compare, describe, view
 from evodedup.evidence.tokens import rarity
 from evodedup.formula.nodes import Leaf
 from evodedup.records.pairs import Pairs
 from evodedup.records.read import read
-from evodedup.records.schema import Field
 from evodedup.records.table import build_records
 
 WORDING = ["Zoë Ørsted kx-1080", "ZOE\u0308\xa0ØRSTED KX-1080", "王小明 2024", "Иван 77", "حسن", "a", "ab " * 400, "😀"]

@@ -5,11 +5,11 @@ import random
 import pyarrow as pa
 import pytest
 
+from evodedup.cleaning.clean import clean
+from evodedup.cleaning.field import Field
 from evodedup.export.cleaning import Reading, cleaning
 from evodedup.export.dialect import DUCKDB, POSTGRESQL
 from evodedup.export.folding import folded
-from evodedup.records.clean import clean
-from evodedup.records.schema import Field
 
 WORDS = [
     *("Müller", "Mu\u0308ller", "İ", "ΟΔΟΣ", "Straße", "Łódź", "ﬁ", "Ａ１", "한글", "हिंदी"),

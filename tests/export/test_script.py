@@ -15,7 +15,7 @@ from evodedup.formula.nodes import leaves
 from evodedup.formula.operators import OPERATORS
 from evodedup.records.inputs import as_sources
 from evodedup.records.pairs import Pairs
-from evodedup.run import start
+from evodedup.results.run import start
 
 TOLERANCE = 1e-6
 EVERY_OPERATOR = """

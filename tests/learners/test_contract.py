@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 import evodedup
-from evodedup import training
 from evodedup.config import Config, load_config
 from evodedup.errors import InputError
 from evodedup.formula.nodes import leaves
@@ -18,6 +17,7 @@ from evodedup.learners import udd
 from evodedup.learners.registry import LEARNERS, NEED_NO_LABELS, learner
 from evodedup.learners.task import Budget
 from evodedup.records.inputs import as_sources
+from evodedup.training import train as training
 
 PRESETS = Path(__file__).parents[2] / "configs"
 SEARCHING = ["gp-classic", "pso", "pso-local", "bat"]

@@ -9,18 +9,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evodedup
-from evodedup.columns import choose_fields
 from evodedup.config import Config
 from evodedup.evidence.bank import offer
 from evodedup.evidence.context import Context, Statistics
 from evodedup.learners import dogmatix
-from evodedup.learners.network import shaped_like
-from evodedup.learners.pruning import Order, Pruning, compared, ordered, tuned
 from evodedup.learners.task import Task
+from evodedup.learners.xmldup.network import shaped_like
+from evodedup.learners.xmldup.pruning import Order, Pruning, compared, ordered, tuned
+from evodedup.matching.scoring import score_pairs
 from evodedup.records.pairs import Pairs
 from evodedup.records.read import read
 from evodedup.records.table import build_records
-from evodedup.resolve.scoring import score_pairs
+from evodedup.training.columns import choose_fields
 
 ONE = {"title": "abcd", "place": "efgh", "boss": {"name": "ijkl"}, "cast": [{"name": "mmmm"}, {"name": "mmnn"}]}
 OTHER = {"title": "abcz", "place": "efgh", "boss": {"name": "ijzz"}, "cast": [{"name": "mmmz"}]}

@@ -11,13 +11,14 @@ from sklearn.metrics import f1_score
 
 from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import Const, Leaf, Op, weighted_sum
-from evodedup.learners import bat, gp_classic, pso
 from evodedup.learners.examples import Examples
 from evodedup.learners.fitness import best_cuts, f1
+from evodedup.learners.gp import classic as gp_classic
+from evodedup.learners.gp.terms import seeded
 from evodedup.learners.odds import blank_score, guarded, with_odds
-from evodedup.learners.swarm import sparse_weights
+from evodedup.learners.swarms import bat, pso
+from evodedup.learners.swarms.swarm import sparse_weights
 from evodedup.learners.task import Learned, Meter
-from evodedup.learners.terms import seeded
 
 X, Y = Leaf("same", ("x",)), Leaf("same", ("y",))
 FLIGHTS = {
@@ -80,7 +81,9 @@ def test_classic_gp_finds_a_known_function():
 
 
 def test_pyswarms_leaves_a_fresh_process_as_it_was(tmp_path):
-    code = "import logging, evodedup.learners.pso as p; p._backend().topology.Star(); print(logging.root.handlers)"
+    code = (
+        "import logging, evodedup.learners.swarms.pso as p; p._backend().topology.Star(); print(logging.root.handlers)"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "[]\n"
     assert not list(tmp_path.iterdir())
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from evodedup.records.hashing import order_by
+from evodedup.arrays.hashing import order_by
 from evodedup.records.pairs import components, first_of_each, pack, union, unpack
 
 

@@ -1,0 +1,1 @@
+"""The public Python interface. The command line calls nothing else."""

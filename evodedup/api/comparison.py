@@ -1,0 +1,148 @@
+"""`compare`, and what it returns."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic import Field
+from threadpoolctl import threadpool_limits
+
+from evodedup.api.arguments import checked
+from evodedup.api.model import Model
+from evodedup.comparison import noise, report, tables
+from evodedup.comparison.tabulated import Tabulated, tabulated
+from evodedup.comparison.trials import Trial, counts_of, entrants, in_processes, pooled, run_trials
+from evodedup.config import load_config, validated
+from evodedup.errors import InputError
+from evodedup.io.atomic import make_folder, outputs
+from evodedup.io.write import write_table
+from evodedup.learners.registry import LEARNERS, Learner
+from evodedup.learners.task import Budget
+from evodedup.records.inputs import Data, Table, as_sources, label_source
+from evodedup.schema import Strict
+from evodedup.training.study import FEWEST_TO_HOLD_OUT, FOLDS, Study, can_hold_out
+from evodedup.training.train import prepare
+
+log = logging.getLogger("evodedup")
+
+EVALUATIONS = 2_000  # with SEEDS, keeps all the learners on a few thousand records under a minute on two cores
+SEEDS = 2
+DECIMALS = 4  # in the files
+TABLES = ("ranking", "differences", "runs", "convergence", "precision_recall")
+
+
+class Effort(Strict):
+    seeds: int = Field(ge=1)
+    evaluations: int | None = Field(ge=1)
+    seconds: float | None = Field(gt=0, allow_inf_nan=False)
+    workers: int | None = Field(ge=1)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison:
+    ranking: pd.DataFrame
+    """A row for each learner, by falling F1."""
+    models: dict[str, Model]
+    """Each learner's model from all the labels, in the same order."""
+    differences: pd.DataFrame
+    runs: pd.DataFrame
+    convergence: pd.DataFrame
+    precision_recall: pd.DataFrame
+    estimates: tables.Estimates
+    """By learner and measure. One less another is their paired difference, with its `value` and `interval`."""
+    method: str
+
+    @checked
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Writes the tables, the models and report.html: all of them or none."""
+        stored = {name: model.stored for name, model in self.models.items()}
+        frames = {name: getattr(self, name) for name in TABLES} | {"ranking": self.ranking.reset_index()}
+        page = report.html(self.method, frames, stored)
+        with outputs(*files_in(folder, self.models)) as (page_file, *paths):
+            page_file.write_text(page, "utf-8", newline="\n")
+            for frame, path in zip(frames.values(), paths, strict=False):
+                write_table(pa.Table.from_pandas(frame.round(DECIMALS), preserve_index=False), path)
+            for model, path in zip(self.models.values(), paths[len(frames) :], strict=True):
+                model.save(path)
+
+    def __repr__(self) -> str:
+        return report.text(self.method, self.ranking.reset_index())
+
+
+def files_in(folder: str | PathLike[str], learners: Iterable[str]) -> list[Path]:
+    """What `save` writes. The folder is made if need be."""
+    if str(folder) == "-":
+        raise InputError("A comparison is several files, so it cannot go to standard output. Name a folder.")
+    place = make_folder(Path(folder).expanduser())
+    names = ["report.html", *(f"{table}.csv" for table in TABLES), *(f"{name}.json" for name in learners)]
+    return [place / name for name in names]
+
+
+@checked
+def compare(
+    *data: Data,
+    entity: str | None = None,
+    labels: "Table | None" = None,
+    id: str | None = None,
+    learners: str | Sequence[str] | None = None,
+    config: str | PathLike[str] | Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    seeds: int | None = None,
+    evaluations: int | None = None,
+    seconds: float | None = None,
+    workers: int | None = None,
+) -> Comparison:
+    """Rank learners, all by default, on the same evidence and folds. Each search gets `evaluations` or `seconds`."""
+    if evaluations is None and seconds is None:
+        evaluations = EVALUATIONS
+    given = {"seeds": SEEDS if seeds is None else seeds, "evaluations": evaluations, "seconds": seconds}
+    effort = validated(Effort, given | {"workers": workers}, "compare")
+    budget, workers = Budget(effort.evaluations, effort.seconds), effort.workers
+    label_file, settings = label_source(entity, labels), load_config(config, id=id, seed=seed)
+    chosen = entrants([learners] if isinstance(learners, str) else list(map(str, learners or LEARNERS)), settings)
+    with threadpool_limits(1, "blas"):
+        study = tabulated(prepare(as_sources(data), entity, label_file, settings))
+    if not can_hold_out(study.labels):
+        raise InputError(f"A comparison needs {FEWEST_TO_HOLD_OUT} labelled entities with duplicates. Label more.")
+    log.info("Running %s on %d folds.", ", ".join(chosen), FOLDS)
+    trials = run_trials(study, chosen, range(FOLDS), effort.seeds, budget, workers)
+    counts = {name: counts_of(folds) for name, folds in trials.items()}
+    estimates, runs = noise.estimates(counts, np.random.default_rng(settings.seed)), tables.runs(trials, study)
+    ranking = tables.ranking(estimates, runs)
+    order = list(ranking.index)
+    jobs = [(name, chosen[name], budget, trials[name]) for name in order]
+    models, curves = zip(*in_processes(_finish, study, jobs, workers, "Training on all labels"), strict=True)
+    return Comparison(
+        ranking=ranking,
+        models=dict(zip(order, models, strict=True)),
+        differences=tables.differences(estimates, order),
+        runs=runs,
+        convergence=tables.convergence(trials),
+        precision_recall=pd.concat(curves, ignore_index=True),
+        estimates=estimates,
+        method=_method(study, effort),
+    )
+
+
+def _finish(
+    study: Tabulated, name: str, learn: Learner, budget: Budget, folds: Sequence[Sequence[Trial]]
+) -> tuple[Model, pd.DataFrame]:
+    """A new fit: the run with the best held-out F1 saw fewer labels, and owes part of its figure to its fold."""
+    fitted = study.fit(learn, study.config.seed, None, budget)
+    return Model(study.stored(fitted, name, pooled(folds))), tables.precision_recall(study, name, folds)
+
+
+def _method(study: Study, effort: Effort) -> str:
+    limits = [f"{effort.evaluations:,} evaluations"] if effort.evaluations else []
+    limits += [f"{effort.seconds:g} s"] if effort.seconds else []
+    return (
+        f"{', '.join(Path(source.name).name for source in study.sources)}: {study.labels.count():,} labelled records, "
+        f"{len(study.examples.leaves)} pieces of evidence, {FOLDS} folds by entity, "
+        f"{effort.seeds} seed{'s' * (effort.seeds > 1)} for each, a budget of {' or '.join(limits)} a search."
+    )

@@ -1,0 +1,47 @@
+"""The demo: the main job from start to end, on generated customers."""
+
+import shlex
+from itertools import count
+from os import PathLike
+from pathlib import Path
+
+from evodedup.api.arguments import checked
+from evodedup.api.model import Model, train
+from evodedup.customers import customers
+from evodedup.io.atomic import make_folder, outputs
+from evodedup.results.report.summary import tally, verdict
+
+RECORDS = 6_000
+CLUSTERS_SHOWN = 3
+FILES = ("sample.csv", "new.csv", "truth.csv", "clusters.csv", "model.json")
+
+
+@checked
+def demo(folder: str | PathLike[str] = "evodedup-demo") -> Model:
+    """Trains, applies and prints what it finds. If `folder` has the demo's files already, it takes a new name."""
+    place = _free_folder(Path(folder))
+    people = customers(RECORDS)
+    is_labelled = people["person"].isin(people["person"].drop_duplicates()[::3])
+    sample, new = people[is_labelled], people[~is_labelled].drop(columns="person")
+    truth = people.loc[~is_labelled, ["id", "person"]].rename(columns={"person": "entity"})
+    print(f"Training on {len(sample):,} generated customers, whose column `person` says who is who.\n")
+    model = train({"sample.csv": sample}, entity="person")
+    print(verdict(model.stored))
+    clusters = model.apply(new)
+    print(f"\nApplied to other customers. {tally(clusters['cluster_id'].to_numpy())} Some of them:\n")
+    repeated = clusters[clusters.duplicated("cluster_id", keep=False)].sort_values("cluster_id", kind="stable")
+    shown = repeated[repeated["cluster_id"].isin(repeated["cluster_id"].unique()[:CLUSTERS_SHOWN])]
+    print(shown[["cluster_id", "first_name", "last_name", "birth_date", "phone", "street"]].to_string(index=False))
+    with outputs(*(place / name for name in FILES)) as (*tables, model_file):
+        for frame, path in zip((sample, new, truth, clusters), tables, strict=True):
+            frame.to_csv(path, index=False)
+        model.save(model_file)
+    model_path, new_path, truth_path = (shlex.quote(str(place / n)) for n in ("model.json", "new.csv", "truth.csv"))
+    print(f"\nThe files are in {place}. Try:\n  evodedup show {model_path}")
+    print(f"  evodedup evaluate {model_path} {new_path} --labels {truth_path}")
+    return model
+
+
+def _free_folder(wanted: Path) -> Path:
+    options = (Path(f"{wanted.resolve()}-{number}") if number > 1 else wanted for number in count(1))
+    return make_folder(next(option for option in options if not any((option / name).exists() for name in FILES)))

@@ -1,0 +1,1 @@
+"""Work on whole arrays: hashing, sorting, and spreading batches over the cores."""

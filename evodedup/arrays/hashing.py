@@ -1,0 +1,97 @@
+"""Hashes of content, for whole arrays at once. They are the same on every machine and in every run."""
+
+import numpy as np
+import pyarrow as pa
+
+from evodedup.arrays.parallel import batches
+
+STRINGS_AT_ONCE = 32_768  # few enough to stay in the processor's cache
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+
+
+def mix(values: np.ndarray) -> np.ndarray:
+    """Scramble 64-bit integers one to one (the finaliser of SplitMix64)."""
+    mixed = values.astype(np.uint64)
+    mixed ^= mixed >> 30
+    mixed *= 0xBF58476D1CE4E5B9
+    mixed ^= mixed >> 27
+    mixed *= 0x94D049BB133111EB
+    mixed ^= mixed >> 31
+    return mixed
+
+
+def combine(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return mix(first * GOLDEN + second)
+
+
+def utf8(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """The bytes of all the strings, and the offsets at which each starts and ends."""
+    if not len(values):
+        return np.zeros(0, np.uint8), np.zeros(1, np.int64)
+    _, offsets, data = values.buffers()
+    width = np.int64 if pa.types.is_large_string(values.type) else np.int32
+    ends = np.frombuffer(offsets, width)[values.offset : values.offset + len(values) + 1].astype(np.int64)
+    return np.frombuffer(data or b"", np.uint8)[ends[0] : ends[-1]], ends - ends[0]
+
+
+def code_points(values: pa.Array) -> np.ndarray:
+    """The characters of all the strings, end to end."""
+    data = utf8(values)[0]
+    return data if data.max(initial=0) < 128 else np.frombuffer(data.tobytes().decode().encode("utf-32-le"), np.uint32)
+
+
+def eight_bytes(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The first eight bytes of each span as one integer, padded with zeros."""
+    padded = np.concatenate([data, np.zeros(8, np.uint8)])
+    at_every_byte = np.ndarray(len(data) + 1, "<u8", padded, strides=(1,))
+    return at_every_byte[starts] & FIRST_BYTES[np.minimum(ends - starts, 8)]
+
+
+def hash_spans(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """A hash of the bytes of each span; 0 for an empty one."""
+    counts = np.maximum((ends - starts + 7) >> 3, 1)
+    firsts = np.cumsum(counts) - counts
+    places = np.arange(counts.sum()) - np.repeat(firsts, counts)
+    chunks = eight_bytes(data, np.repeat(starts, counts) + 8 * places, np.repeat(ends, counts))
+    return np.add.reduceat(mix(chunks + places.view(np.uint64) * GOLDEN), firsts)
+
+
+def hash_strings(values: pa.Array) -> np.ndarray:
+    parts = (utf8(values[part]) for part in batches(len(values), STRINGS_AT_ONCE))
+    return np.concatenate([hash_spans(data, offsets[:-1], offsets[1:]) for data, offsets in parts])
+
+
+def sort_order(hashes: np.ndarray) -> np.ndarray:
+    """A stable argsort, several times faster on hashes: their leading bits are sorted with the places packed in."""
+    bits = len(hashes).bit_length()
+    packed = hashes >> bits << bits | np.arange(len(hashes), dtype=np.uint64)
+    packed.sort()
+    order = (packed & ((1 << bits) - 1)).view(np.int64)
+    ordered = hashes[order]
+    return order[np.argsort(ordered, kind="stable")] if (ordered[1:] < ordered[:-1]).any() else order
+
+
+def order_by(*keys: np.ndarray) -> np.ndarray:
+    """As a stable `np.lexsort`, but with the leading key first, for whole numbers from 0, and much faster."""
+    order = np.arange(len(keys[0]))
+    for key in reversed(keys):
+        spare = 64 - max(int(key.max(initial=0)).bit_length(), 1)
+        order = order[sort_order(key[order].astype(np.uint64) << spare)]
+    return order
+
+
+def number(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A code for each hash, counting up in the order of the hashes, and one place where each code occurs."""
+    order = sort_order(hashes.astype(np.uint64, copy=False))
+    is_new = starts_of_runs(hashes[order])
+    codes = np.empty(len(hashes), np.int32)
+    codes[order] = np.cumsum(is_new, dtype=np.int32) - 1
+    return codes, order[is_new]
+
+
+def starts_of_runs(ordered: np.ndarray) -> np.ndarray:
+    """Whether each item differs from the one before it."""
+    is_new = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:])
+    return is_new

@@ -1,0 +1,219 @@
+"""Read dates in their many spellings as YYYYMMDD."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evodedup.cleaning.fold import Mask, among, as_mask, change_where, fold, matches, rewriter, squeeze
+from evodedup.errors import InputError
+
+Order = Literal["dmy", "mdy"]
+
+# English, German, French and Spanish, folded. Three or more of a name's first letters will do.
+MONTH_NAMES = (
+    "january januar janvier enero",
+    "february februar fevrier febrero",
+    "march marz maerz mrz mars marzo",
+    "april avril abril",
+    "may mai mayo",
+    "june juni juin junio",
+    "july juli juillet julio",
+    "august aout agosto",
+    "september septembre septiembre",
+    "october oktober octobre octubre",
+    "november novembre noviembre",
+    "december dezember decembre diciembre",
+)
+MONTHS = {
+    name[:length]: f"{month:02}"
+    for month, names in enumerate(MONTH_NAMES, 1)
+    for name in names.split()
+    for length in range(3, len(name) + 1)
+    if name[:length] != "jui"  # juin or juillet
+}
+TIME = r"(?:^|t|\s)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]\.?m\b\.?)?\s*(?:z|utc|gmt|.[sd]t|ces?t)?(?:[+-][\d:]+)?"
+# In order: what trails a compact date; weekdays and filler; ordinals and East Asian units; stray punctuation.
+TRIMMINGS = (
+    (r"^\s*(\d{8}|\d{4})[.,]00?\s*$|^\s*(\d{8})(?:t\d{4}\S*|\s?\d{6})\s*$", r"\1\2"),
+    (r"\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|of|de|at)\b", " "),
+    (r"(\d)(?:st|nd|rd|th|er)\b|[年月日년월일]", r"\1 "),
+    (r"^\W+|\W+$", ""),
+)
+_DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)", r"(?P<month>\d\d?)", r"(?P<year>\d{4})"
+_NAME, _SHORT_YEAR = r"(?P<month>[a-z]{3,})", r"(?P<year>\d{4}|\d\d)"
+# The spellings that leave no doubt about which part is which. A part that is left out becomes 00.
+SPELLINGS = (
+    rf"{_YEAR}\W+{_MONTH}\W+{_DAY}",
+    rf"{_YEAR}\W*{_NAME}\W*{_DAY}",
+    rf"{_DAY}\W*{_NAME}\W*{_SHORT_YEAR}",
+    rf"{_NAME}\W*{_DAY}\W+{_SHORT_YEAR}",
+    rf"{_NAME}\W*{_YEAR}",
+    rf"{_MONTH}[-/]{_YEAR}",
+    rf"{_YEAR}[-/]{_MONTH}",
+    _YEAR,
+)
+YEAR_LAST = rf"(?P<first>\d\d?)(?P<separator>\W)\W*(?P<second>\d\d?)\W+{_SHORT_YEAR}"
+# No true YYYYMMDD looks like this, as there is no month 18, 19 or 20.
+COMPACT_YEAR_LAST = r"([0-3]\d)([0-3]\d)((?:18|19|20)\d\d)"
+# These have nothing to trim.
+BARE = r"\d{8}|\d\d?\W\d\d?\W\d{4}"
+# What is left of a date that fits no spelling. Mere filler, such as 000-000, leaves nothing.
+ONLY_DIGITS = ((r"\D+", ""), (r"^(?:0+|9+)$", ""))
+# Most cells look like this. Their first ten characters say it all, which spares them every other pattern.
+ISO = r"\d{4}-\d\d-\d\d(?:[t ]\d\d:.*)?"
+# A believable YYYYMMDD. Few identifiers of eight digits pass.
+VALID = r"(?:1\d|2[01])\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])"
+# A two-digit year below this is in the 2000s. Fixed, so that results do not change with the clock.
+CENTURY_PIVOT = "40"
+# One order must have this many times the other's votes: a few typing errors may dissent, a second convention may not.
+VOTE_RATIO = 9
+# Doubtful dates are strays, and are left unread, where the column has this many ISO dates for each.
+STRAY_RATIO = 50
+# What databases and spreadsheets write for "no date".
+PLACEHOLDER_DATES = (
+    *("00000000", "99999999", "00010101", "99991231"),
+    *("17530101", "18991230", "18991231", "19000100", "19000101"),
+)
+
+
+@dataclass(frozen=True)
+class _YearLast:
+    """The values such as 05/01/1985 in a column: where they are, and their parts padded with zeros."""
+
+    found: Mask
+    first: pa.StringArray
+    second: pa.StringArray
+    year: pa.StringArray
+    separator: pa.StringArray
+    votes: np.ndarray  # 1 if the day must be first, -1 if it must be second, else 0
+    doubtful: Mask  # either order gives a date, and not the same one
+
+
+def clean_dates(values: pa.StringArray, where: str, order: Order | None = None) -> pa.StringArray:
+    """Each date as YYYYMMDD. What fits no spelling keeps its digits; a placeholder becomes ""."""
+    folded = fold(values)
+    dates = _read(folded, values, where, order)
+    dates = change_where(as_mask(dates.is_null()), pc.coalesce(dates, folded), _digits)
+    return pc.if_else(among(dates, PLACEHOLDER_DATES), "", dates)
+
+
+def date_order(values: pa.StringArray) -> Order | None:
+    """The order of day and month that the values themselves show, if they do."""
+    folded = fold(values)
+    verdict = _verdict(_year_last(_trim(_days(folded.filter(~matches(folded, ISO))).unique())).votes)
+    return None if verdict == 0 else "dmy" if verdict > 0 else "mdy"
+
+
+def stray_dates(values: pa.StringArray) -> pa.StringArray:
+    """The values that `clean_dates` leaves unread when it is given no order. Ask only of a column that it accepts."""
+    folded = fold(values)
+    other = ~matches(folded, ISO)
+    return values.filter(other).filter(_read_others(folded.filter(other), None)[1])
+
+
+def recognise_dates(values: pa.StringArray) -> tuple[Mask, Mask]:
+    """Which values are believable dates, and which are placeholder dates."""
+    dates = _read(fold(values), values, "", "dmy").fill_null("")  # either order will do to recognise one
+    return matches(dates, VALID), among(dates, PLACEHOLDER_DATES)
+
+
+def _read(folded: pa.StringArray, raw: pa.StringArray, where: str, order: Order | None) -> pa.StringArray:
+    """Each date as YYYYMMDD, and null for what fits no spelling or is a stray."""
+    other = ~matches(folded, ISO)
+    dates = squeeze(pc.utf8_slice_codeunits(folded, 0, len("yyyy-mm-dd")))
+    if not other.any():
+        return dates
+    spelt, unsettled = _read_others(folded.filter(other), order)
+    if STRAY_RATIO * unsettled.sum() > (~other).sum():
+        example = pc.min(raw.filter(other).filter(unsettled)).as_py()
+        raise InputError(
+            f"{where}: cannot tell whether {example.strip()!r} has the day or the month first. "
+            'Put date_order = "dmy" (day first) or date_order = "mdy" (month first) in a file for --config. '
+            "A trained model takes it in its own file, under the column."
+        )
+    return pc.replace_with_mask(dates, other, pc.if_else(unsettled, None, spelt))
+
+
+def _read_others(folded: pa.StringArray, order: Order | None) -> tuple[pa.StringArray, Mask]:
+    """The dates that are not ISO, and which of them are guesses."""
+    days = _days(folded).dictionary_encode()  # so that a repeated date votes once
+    text = _trim(days.dictionary)
+    dates = pc.if_else(matches(text, r"\d{8}"), text, None)
+    for spelling in SPELLINGS:
+        if (found := matches(text, spelling)).any():
+            dates = pc.replace_with_mask(dates, found, _read_spelling(text.filter(found), spelling))
+    parts = _year_last(text)
+    day_first = _day_first(parts, order)
+    month = pc.if_else(day_first >= 0, parts.second, parts.first)
+    day = pc.if_else(day_first >= 0, parts.first, parts.second)
+    unsettled = parts.found.copy()
+    unsettled[parts.found] = (day_first == 0) & parts.doubtful
+    dates = pc.replace_with_mask(dates, parts.found, _join(parts.year, month, day))
+    return dates.take(days.indices), unsettled[days.indices.to_numpy()]
+
+
+def _days(folded: pa.StringArray) -> pa.StringArray:
+    return pc.replace_substring_regex(folded, TIME, " ")
+
+
+def _digits(folded: pa.StringArray) -> pa.StringArray:
+    return rewriter(ONLY_DIGITS)(_days(folded))
+
+
+def _trim(text: pa.StringArray) -> pa.StringArray:
+    text = change_where(~matches(text, BARE), text, rewriter(TRIMMINGS))
+    # Only the column can tell 20011902 the year-last date from 20011902 the typing error.
+    year_last = matches(text, COMPACT_YEAR_LAST)
+    if 2 * year_last.sum() > matches(text, r"\d{8}").sum():
+        return change_where(year_last, text, rewriter([(COMPACT_YEAR_LAST, r"\1 \2 \3")]))
+    return text
+
+
+def _read_spelling(text: pa.StringArray, spelling: str) -> pa.StringArray:
+    """Null where the month's name is not known."""
+    found = pc.extract_regex(text, f"^{spelling}$")
+    parts = dict(zip(found.type.names, found.flatten(), strict=True))
+    month, day = (_pad(parts.get(name, "")) for name in ("month", "day"))
+    if _NAME in spelling:
+        month = pa.array(MONTHS.values()).take(pc.index_in(month, pa.array(MONTHS.keys())))
+    return _join(parts["year"], month, day)
+
+
+def _year_last(text: pa.StringArray) -> _YearLast:
+    found = matches(text, YEAR_LAST)
+    first, separator, second, year = pc.extract_regex(text.filter(found), f"^{YEAR_LAST}$").flatten()
+    a, b = first.cast(pa.int8()).to_numpy(), second.cast(pa.int8()).to_numpy()
+    votes = (a > 12).astype(np.int8) - (b > 12)
+    return _YearLast(found, _pad(first), _pad(second), year, separator, votes, (a <= 12) & (b <= 12) & (a != b))
+
+
+def _day_first(parts: _YearLast, order: Order | None) -> np.ndarray:
+    """1 for day first, -1 for month first, 0 if nothing tells.
+
+    Values with the same separator speak first, since a merged column may hold both 25.12.1985 and 12/25/1985.
+    Then come the value itself, the whole column and `order`.
+    """
+    fallback = _verdict(parts.votes) or {"dmy": 1, "mdy": -1, None: 0}[order]
+    day_first = np.where(parts.votes, parts.votes, fallback)
+    for separator in parts.separator.unique():
+        alike = as_mask(pc.equal(parts.separator, separator))
+        if verdict := _verdict(parts.votes[alike]):
+            day_first[alike] = verdict
+    return day_first
+
+
+def _verdict(votes: np.ndarray) -> int:
+    day, month = int((votes > 0).sum()), int((votes < 0).sum())
+    return (day >= VOTE_RATIO * month) - (month >= VOTE_RATIO * day)
+
+
+def _pad(part: pa.StringArray) -> pa.StringArray:
+    return pc.ascii_lpad(part, 2, "0")
+
+
+def _join(year: pa.StringArray, month: pa.StringArray, day: pa.StringArray) -> pa.StringArray:
+    century = pc.if_else(pc.equal(pc.binary_length(year), 2), pc.if_else(pc.less(year, CENTURY_PIVOT), "20", "19"), "")
+    return pc.binary_join_element_wise(century, year, month, day, "")

@@ -1,0 +1,115 @@
+"""The input rows, untouched, with result columns beside them."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evodedup.io.cells import as_written
+from evodedup.io.source import Source, find_header
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+log = logging.getLogger("evodedup")
+
+Added = Mapping[str, np.ndarray | pa.Array]
+
+
+def annotated(sources: Sequence[Source], added: Added) -> pa.Table:
+    """Every row of `sources` in order, under their united headers, and then the `added` columns."""
+    names = _united([source.columns for source in sources])
+    tables = [source.table.rename_columns(own) for source, own in zip(sources, names, strict=True)]
+    columns = {header: _stacked(tables, header) for header in dict.fromkeys(h for own in names for h in own)}
+    for name, values in zip(_free_names(added, columns), added.values(), strict=True):
+        columns[name] = values
+    return pa.table(columns)
+
+
+def annotated_frame(sources: Sequence[Source], added: Added) -> "pd.DataFrame":
+    """As `annotated`, keeping the dtypes and index of sources that were DataFrames."""
+    import pandas as pd
+
+    frames = [_to_pandas(source.table) if source.frame is None else source.frame for source in sources]
+    if len(frames) == 1:
+        result = frames[0].copy(deep=False)
+    else:
+        labels: dict[str, Any] = {}  # a label need not be text
+        names = _united([list(map(str, frame.columns)) for frame in frames])
+        frames = [
+            frame.set_axis([labels.setdefault(*pair) for pair in zip(own, frame.columns, strict=True)], axis="columns")
+            for frame, own in zip(frames, names, strict=True)
+        ]
+        result = pd.concat(_without_rounding(frames), ignore_index=all(source.frame is None for source in sources))
+    taken = [*map(str, result.columns), *(header for source in sources for header in source.columns)]
+    for name, values in zip(_free_names(added, taken), added.values(), strict=True):
+        # An array, not a Series, so that pandas does not align it on an index that may repeat.
+        result[name] = values if isinstance(values, np.ndarray) else values.to_pandas().array
+    return result
+
+
+def _united(headers: Sequence[Sequence[str]]) -> list[list[str]]:
+    """Each source's headers, spelled as in the first source that has them."""
+    known: list[str] = []
+    united = []
+    for own in headers:
+        free = [header for header in known if header not in own]
+        names = []
+        for header in own:
+            if match := None if header in known else find_header(header, free):
+                free.remove(match)
+            names.append(match or header)
+        known += [name for name in names if name not in known]
+        united.append(names)
+    return united
+
+
+def _stacked(tables: Sequence[pa.Table], header: str) -> pa.ChunkedArray:
+    """One column of all tables. Where their types differ it is text, which can hold any value."""
+    parts = [table[header] if header in table.column_names else None for table in tables]
+    kinds = {part.type for part in parts if part is not None}
+    kind = next(iter(kinds)) if len(kinds) == 1 else pa.string()
+    chunks = []
+    for table, part in zip(tables, parts, strict=True):
+        if part is None:
+            chunks.append(pa.nulls(table.num_rows, kind))
+        elif part.type == kind:
+            chunks += part.chunks
+        else:
+            chunks.append(pc.if_else(part.is_null().combine_chunks(), None, as_written(part)))
+    return pa.chunked_array(chunks, kind)
+
+
+def _free_names(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
+    """Names are compared loosely, since SQL engines and `Source.find` cannot tell `Source` from `source`."""
+    headers = list(taken)
+    names = []
+    for name in wanted:
+        free = name
+        while find_header(free, headers) is not None:
+            free = f"evodedup_{free}"
+        if free != name:
+            log.info("The input has a column %r already, so the new one is named %r.", find_header(name, headers), free)
+        headers.append(free)
+        names.append(free)
+    return names
+
+
+def _to_pandas(table: pa.Table) -> "pd.DataFrame":
+    return table.to_pandas(integer_object_nulls=True)  # as floats, long ids would be rounded
+
+
+def _without_rounding(frames: Sequence["pd.DataFrame"]) -> list["pd.DataFrame"]:
+    """Stop pandas from turning whole numbers into floats where another source lacks them or has another type."""
+    result = [frame.copy(deep=False) for frame in frames]
+    for frame in result:
+        for label, series in list(frame.items()):
+            if series.dtype.kind in "iub":
+                if any(label in other and other[label].dtype != series.dtype for other in frames):
+                    frame[label] = series.astype(object)
+                elif any(label not in other for other in frames):
+                    frame[label] = series.convert_dtypes()
+    return result

@@ -1,0 +1,185 @@
+"""Reading CSV and its kin. Arrow parses a regular body; an irregular one is taken row by row."""
+
+import logging
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from evodedup.errors import InputError
+from evodedup.io.decode import as_utf8
+from evodedup.io.header import HEAD_ROWS, check_width, find_header_row, named
+from evodedup.io.rows import Row, is_quoted_plainly, split_rows
+from evodedup.io.source import Source
+
+log = logging.getLogger("evodedup")
+
+SEPARATORS = ",;\t|"
+# The sniffer takes about a millisecond for each thousand bytes.
+SNIFF_BYTES = 16_000
+# Rows held as Python lists at one time.
+BATCH_ROWS = 20_000
+QUOTED = re.compile(r'(?<![^,;\t|\r\n])"(?:[^"]|"")*+"')
+EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?[,;\t|]*(?:\r\n?|\n)', re.IGNORECASE)
+# The starts of files that are text but no table: XML or HTML, JSON, PDF, RTF, Markdown.
+OTHER_FORMAT = re.compile(rb'\s*(?:<[?!]|<html|<\w+>\s*<|(?:\[\s*)?\{\s*"|%PDF-|\{\\rtf|```)', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Body:
+    """The text below the header."""
+
+    data: bytes
+    separator: str
+    name: str
+    start: int
+    line: int
+    width: int
+
+    def rows(self) -> Iterator[Row]:
+        for row in split_rows(self.data, self.separator, self.name, self.start, self.line):
+            only_spaces = len(row.cells) == 1 < self.width and not row.cells[0].strip()
+            if row.cells and not only_spaces:
+                yield row
+
+    def locate(self, row: int) -> str:
+        return f"line {next(islice(self.rows(), row, None)).line}"
+
+
+@dataclass(frozen=True)
+class LineByLine:
+    """Line numbers where each row is one line, which spares keeping the text."""
+
+    first: int
+
+    def __call__(self, row: int) -> str:
+        return f"line {self.first + row}"
+
+
+def read_delimited(data: bytes, name: str, encoding: str | None, separator: str | None) -> Source:
+    data = as_utf8(data, name, encoding)
+    if OTHER_FORMAT.match(data) or b"\0" in data[:SNIFF_BYTES].partition(b"\n")[0]:
+        raise InputError(
+            f"{name}, line 1: this is not a table of delimited text. "
+            "Name it .xml, .json or .jsonl if it is one of those, or save it as CSV."
+        )
+    hint = EXCEL_HINT.match(data)
+    start = hint.end() if hint else 0
+    separator = _checked(separator) if separator else hint[1].decode() if hint else _sniff(data)
+    rows = split_rows(data, separator, name, start, 2 if hint else 1)
+    head = list(islice(rows, HEAD_ROWS))
+    at = find_header_row([row.cells for row in head], name)
+    header, place = head[at].cells, f"{name}, line {head[at].line}"
+    check_width(len(header), place)
+    first = next(iter(head[at + 1 :] or rows), Row(0, len(data), []))
+    body = Body(data, separator, name, first.start, first.line, len(header))
+    columns = _parse_regular(body) or _parse_irregular(body)
+    lines = data.count(b"\n", body.start) + (not data.endswith(b"\n"))
+    if lines == len(columns[0]):
+        return Source(name, named(header, columns, place), LineByLine(body.line), separator=separator)
+    source = Source(name, named(header, columns, place), body.locate, separator=separator)
+    _notice_swallowed_rows(source, body)
+    return source
+
+
+def _notice_swallowed_rows(source: Source, body: Body) -> None:
+    """Two stray quotes in one column make valid CSV, with the rows between them as one cell."""
+    if body.width < 3 or b'"' not in body.data:  # with two columns, any address on two lines would look so
+        return
+    for column in source.table.columns:
+        if pc.any(broken := pc.match_substring(column, "\n")).as_py():
+            expected = pc.multiply(pc.count_substring(column, "\n"), body.width - 1)
+            suspect = pc.and_(broken, pc.equal(pc.count_substring(column, body.separator), expected))
+            if (row := pc.index(suspect, True).as_py()) >= 0:
+                log.info("%s: a quoted cell seems to hold whole rows. Look for a stray quote.", source.place(row))
+
+
+def _checked(separator: str) -> str:
+    separator = "\t" if separator in ("tab", r"\t") else separator
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0 ':
+        raise InputError(f"{separator!r} cannot be the separator. Give one ASCII character, such as ';', or 'tab'.")
+    return separator
+
+
+def _sniff(data: bytes) -> str:
+    head = data[:SNIFF_BYTES].decode(errors="ignore").replace("\0", "")
+    likely = _header_separators(head, whole=len(data) <= SNIFF_BYTES)
+    if len(likely) == 1:
+        return likely[0]
+    import clevercsv
+
+    dialect = clevercsv.Sniffer().sniff(head, delimiters=likely)
+    return dialect and dialect.delimiter or likely[0]
+
+
+def _header_separators(head: str, whole: bool) -> list[str]:
+    """The separators that could start the table, which the sniffer does not ask.
+
+    Left to itself, it splits rows like `1,a|b|c` at the pipes, and their header `id,tags` then passes for a title.
+    """
+    lines = [line for line in QUOTED.sub('""', head).splitlines()[: None if whole else -1] if line.strip()]
+    for first in range(min(len(lines) - 1, HEAD_ROWS)):
+        if marks := [mark for mark in SEPARATORS if all(mark in line for line in lines[first:])]:
+            return [mark for mark in marks if mark != ","] or marks  # only commas are common within a header
+    return list(SEPARATORS)
+
+
+def _parse_regular(body: Body) -> list[pa.ChunkedArray] | None:
+    """The columns, if every row is as wide as the header and quoted in the standard way."""
+    quoted = body.data.find(b'"', body.start) >= 0
+    if quoted and not is_quoted_plainly(body.data, body.separator, body.start):
+        return None
+    try:
+        return pyarrow.csv.read_csv(
+            pa.py_buffer(body.data).slice(body.start),
+            pyarrow.csv.ReadOptions(column_names=[str(number) for number in range(body.width)]),
+            pyarrow.csv.ParseOptions(delimiter=body.separator, newlines_in_values=quoted),
+            pyarrow.csv.ConvertOptions(default_column_type=pa.string(), check_utf8=False),
+        ).columns
+    except pa.ArrowInvalid:
+        return None
+
+
+def _parse_irregular(body: Body) -> list[pa.ChunkedArray]:
+    chunks: list[list[pa.Array]] = [[] for _ in range(body.width)]
+    rows = _evened(body)
+    while batch := list(islice(rows, BATCH_ROWS)):
+        for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
+            column.append(pa.array(cells, pa.string()))
+    return [pa.chunked_array(column, pa.string()) for column in chunks]
+
+
+def _evened(body: Body) -> Iterator[list[str]]:
+    """Each row at the header's width, as long as no value is lost or may have slipped into the wrong column."""
+    width = body.width
+    short: list[int] = []
+    trailing: Row | None = None
+    exact = False
+    for row in body.rows():
+        cells = row.cells
+        if len(cells) < width:
+            short.append(row.line)
+        elif len(cells) == width:
+            exact = exact or bool(cells[-1])
+        elif any(cell.strip() for cell in cells[width:]):
+            raise _too_long(row, body)
+        elif cells[width - 1]:
+            trailing = trailing or row
+        # Where other rows end without one, a last separator may come from an unquoted one earlier in the row.
+        if trailing and exact:
+            raise _too_long(trailing, body)
+        yield cells[:width] + [""] * (width - len(cells))
+    if short:
+        message = "%s, line %d: fewer cells than the header has (%d such in all). The last columns are left blank."
+        log.info(message, body.name, short[0], len(short))
+
+
+def _too_long(row: Row, body: Body) -> InputError:
+    return InputError(
+        f"{body.name}, line {row.line}: {len(row.cells)} cells, but the header has {body.width}. "
+        f"Put quotes around a value that holds {body.separator!r}, mend the header, or name another --separator."
+    )

@@ -1,0 +1,87 @@
+"""Finding the header among the first rows of a file or sheet, and naming the columns by it."""
+
+import logging
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from statistics import median_low
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evodedup.errors import InputError
+from evodedup.io.cells import as_text
+
+log = logging.getLogger("evodedup")
+
+# Enough to see a report's preamble and more rows of data than that.
+HEAD_ROWS = 60
+# Far more than any record has. A wider file is transposed or has lost its line ends.
+MAX_COLUMNS = 2_000
+
+
+def header_key(name: str) -> str:
+    """A header without its letter case, spacing, `_` and `-`."""
+    return re.sub(r"[\s_\-\u200b\ufeff]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def find_header_row(rows: Sequence[Sequence[str]], name: str) -> int:
+    """The position of the header in `rows`, the first rows of a file, empty ones included.
+
+    Rows above the header are left out, so in doubt the first row that holds anything is the header.
+    """
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    used = [at for at, count in enumerate(filled) if count]
+    if not used:
+        raise InputError(f"{name} has no header. Give a table whose first row names the columns.")
+    # One ragged row must not make the true header look narrow.
+    width = min(max(filled), median_low(len(rows[at]) for at in used[len(used) // 2 :]))
+
+    def is_title(at: int) -> bool:
+        row = rows[at]
+        if len(row) == 2 and not row[0] and width == 2:  # an index column and one more, as pandas writes them
+            return False
+        set_apart = row[0].startswith("# ") or at + 1 not in used
+        return filled[at] * 2 <= width or (set_apart and len(row) < width)
+
+    header = next((at for at in used if not is_title(at)), used[0])
+    below = [filled[at] for at in used if at > header]
+    if header == used[0] or _holds_values(rows[header]) or (below and max(below) < 2):
+        return used[0]
+    titles = used.index(header)
+    log.info("%s: skipped %d title row%s above the header %s", name, titles, "s" * (titles > 1), _glimpse(rows[header]))
+    return header
+
+
+def _holds_values(row: Sequence[str]) -> bool:
+    """Whether a row starts with, or mostly holds, numbers, dates or email addresses."""
+    values = [any(map(str.isdigit, c)) and not any(map(str.isalpha, c)) or "@" in c for c in row if c.strip()]
+    return values[0] or sum(values) * 2 > len(values)
+
+
+def _glimpse(row: Sequence[str]) -> str:
+    return ", ".join(repr(cell[:30]) for cell in row[:3]) + ", ..." * (len(row) > 3)
+
+
+def check_width(width: int, place: str) -> None:
+    if width > MAX_COLUMNS:
+        raise InputError(f"{place}: {width:,} columns are over the limit of {MAX_COLUMNS:,}. Keep those that you need.")
+
+
+def named(headers: Sequence[str], columns: Sequence[pa.Array | pa.ChunkedArray], place: str) -> pa.Table:
+    """The columns under their headers. One without a header is `column_3`, or is dropped if it is empty too."""
+    check_width(len(headers), place)
+    for header, count in Counter(headers).items():
+        if count > 1 and header.strip():
+            raise InputError(f"{place}: {count} columns are named {header[:80]!r}. Give each its own name.")
+    kept = {}
+    for number, (header, column) in enumerate(zip(headers, columns, strict=True), 1):
+        if not header.strip():
+            if not pc.any(pc.match_substring_regex(as_text(column), r"\S")).as_py():
+                continue
+            header = f"column_{number}"
+            while header in headers:
+                header += "_"
+        kept[header] = column
+    return pa.Table.from_arrays(list(kept.values()), names=list(kept))

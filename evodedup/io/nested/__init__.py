@@ -1,0 +1,1 @@
+"""XML, JSON and the list and struct columns of tables."""

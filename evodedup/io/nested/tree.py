@@ -1,0 +1,185 @@
+"""Nested records, path by path. XML, JSON and the list and struct columns of tables all come through here."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evodedup.errors import InputError
+from evodedup.io.cells import cell_text
+from evodedup.io.header import MAX_COLUMNS, header_key
+
+MAX_DEPTH = 20  # XMLDup's formula nests four operators for each level, and formulas stop at 100
+MAX_CHILDREN = 10_000  # in one record, at all depths; more is a collection that was taken for a record
+TOO_DEEP = f"the nesting is over the limit of {MAX_DEPTH} levels. Flatten the record"
+OWN_TEXT = "#text"
+"""The key of the text of an element that has attributes or children too."""
+LISTS = (list, tuple, np.ndarray)
+RECORD = ""
+"""The path of the record itself."""
+
+
+class Unfit(Exception):
+    """What is wrong with one record, and the remedy. Whoever catches it knows the place."""
+
+
+@dataclass(frozen=True)
+class Level:
+    """Every element at one path."""
+
+    parents: np.ndarray
+    """For each element, the one that holds it, counted at the path above. Never falling."""
+    text: pa.Array
+    """For each element, its own value, or ""."""
+
+    @cached_property
+    def repeats(self) -> bool:
+        return bool((np.diff(self.parents) == 0).any())
+
+
+@dataclass(frozen=True)
+class Tree:
+    records: int
+    levels: Mapping[str, Level]
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """Those that hold values."""
+        return [path for path, level in self.levels.items() if pc.any(pc.not_equal(level.text, "")).as_py()]
+
+    def owners(self, path: str, above: str = RECORD) -> np.ndarray:
+        """For each element at `path`, the one at `above` that holds it."""
+        owners = np.arange(len(self.levels[path].parents))
+        while path != above:
+            owners, path = self.levels[path].parents[owners], parent(path)
+        return owners
+
+    def repeated(self, path: str) -> list[str]:
+        """The paths on the way to `path` whose elements repeat, outermost first."""
+        return [step for step in lineage(path) if step in self.levels and self.levels[step].repeats]
+
+    def column(self, path: str) -> pa.Array:
+        """For each record its value or, if the path repeats, a list. The lists of one child's parts line up."""
+        text, child = self.levels[path].text, [RECORD, *self.repeated(path)][-1]
+        if child == path:
+            return as_lists(text, self.owners(path), self.records)
+        places = np.full(len(self.levels[child].parents) if child else self.records, -1)
+        places[self.owners(path, child)] = np.arange(len(text))
+        values = text.take(pa.array(places, mask=places < 0))
+        return as_lists(values, self.owners(child), self.records) if child else values
+
+    def text(self, path: str) -> pa.Array:
+        """For each record its values as one text, whatever their order."""
+        owners, text = self.owners(path), self.levels[path].text
+        order = pc.sort_indices(
+            pa.table({"owner": owners, "text": text}), [("owner", "ascending"), ("text", "ascending")]
+        )
+        return pc.binary_join(as_lists(text.take(order), owners, self.records), " | ")
+
+
+def as_lists(values: pa.Array, owners: np.ndarray, count: int) -> pa.Array:
+    """A list for each of `count` owners. `owners` never falls."""
+    return pa.ListArray.from_arrays(np.searchsorted(owners, np.arange(count + 1)).astype(np.int32), values)
+
+
+def parent(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def lineage(path: str) -> list[str]:
+    """`a`, `a/b` and `a/b/c` for the last of these."""
+    return [*lineage(parent(path)), path] if path else []
+
+
+@dataclass
+class _Branch:
+    """A level while it is read."""
+
+    depth: int
+    parents: list[int] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    spellings: Counter[str] = field(default_factory=Counter)
+    by_key: dict[Any, "_Branch"] = field(default_factory=dict)
+    by_header: dict[str, "_Branch"] = field(default_factory=dict)
+    """Keys that differ as headers may, such as `Pages` and `pages`, share a branch."""
+
+
+@dataclass
+class _Grower:
+    root: _Branch = field(default_factory=lambda: _Branch(0))
+    branches: int = 0
+    room: int = MAX_CHILDREN
+
+    def add(self, branch: _Branch, number: int, element: Mapping[Any, Any]) -> None:
+        for key, value in element.items():
+            if key == OWN_TEXT and branch.depth:
+                branch.texts[number] = cell_text(value).strip()
+            else:
+                below = branch.by_key.get(key) or self._branch(branch, key)
+                below.spellings[key] += 1
+                self._add_children(below, number, value if isinstance(value, LISTS) else (value,), below.depth)
+
+    def _add_children(self, branch: _Branch, owner: int, children: Any, depth: int) -> None:
+        self.room -= len(children)
+        if depth > MAX_DEPTH:
+            raise Unfit(TOO_DEEP)
+        if self.room < 0:
+            raise Unfit(
+                f"a record is over the limit of {MAX_CHILDREN:,} children. "
+                "Shorten it, or name the true records with --record"
+            )
+        for child in children:
+            if type(child) is not str:
+                if isinstance(child, dict):
+                    branch.parents.append(owner)
+                    branch.texts.append("")
+                    self.add(branch, len(branch.texts) - 1, child)
+                    continue
+                if isinstance(child, LISTS):
+                    self._add_children(branch, owner, child, depth + 1)
+                    continue
+                child = cell_text(child)
+            if child := child.strip():
+                branch.parents.append(owner)
+                branch.texts.append(child)
+
+    def _branch(self, above: _Branch, key: Any) -> _Branch:
+        header = header_key(_step(key))
+        if header not in above.by_header:
+            above.by_header[header] = _Branch(above.depth + 1)
+            self.branches += 1
+        if self.branches > MAX_COLUMNS:
+            raise Unfit(f"the records are over the limit of {MAX_COLUMNS:,} paths. Keep those that you need")
+        return above.by_key.setdefault(key, above.by_header[header])
+
+
+def grow(records: Iterable[Mapping[Any, Any]], place: Callable[[int], str]) -> Tree:
+    """Records are dicts of values, dicts and lists. `place` says where the one of a given number is."""
+    grower, count = _Grower(), 0
+    try:
+        for record in records:
+            grower.room = MAX_CHILDREN
+            grower.add(grower.root, count, record)
+            count += 1
+    except Unfit as problem:
+        raise InputError(f"{place(count)}: {problem}.") from None
+    return Tree(count, dict(_levels(grower.root, "")))
+
+
+def _step(key: Any) -> str:
+    return str(key).replace("/", "_") or "_"
+
+
+def _levels(above: _Branch, prefix: str) -> Iterator[tuple[str, Level]]:
+    for header, branch in above.by_header.items():
+        name = min((-count, _step(key)) for key, count in branch.spellings.items())[1]
+        # An attribute is named like a child, so that XML and JSON agree, unless a child has that name.
+        if header.startswith("@") and header[1:] and header[1:] not in above.by_header:
+            name = name[1:]
+        yield prefix + name, Level(np.array(branch.parents, np.int64), pa.array(branch.texts, pa.string()))
+        yield from _levels(branch, f"{prefix}{name}/")

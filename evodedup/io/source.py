@@ -1,0 +1,118 @@
+"""One input, as it was read."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from evodedup.io.cells import as_text
+from evodedup.io.header import header_key
+from evodedup.io.nested.tree import Tree
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def find_header(name: str, headers: Sequence[str]) -> str | None:
+    """The header that is `name`, or else the first one with the same `header_key`."""
+    if name in headers:
+        return name
+    key = header_key(name)
+    return next((header for header in headers if header_key(header) == key), None)
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A file of nested records in pieces, as UTF-8."""
+
+    records: list[bytes]
+    around: list[bytes]
+    """What stands before each record, and then what follows the last."""
+    joiner: bytes = b""
+
+
+@dataclass(frozen=True)
+class Document:
+    """What it takes to write nested records back as they came."""
+
+    format: str
+    cut: Callable[[], Cut]
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The rows of one file or DataFrame."""
+
+    name: str
+    table: pa.Table = field(repr=False)
+    """The original values, under distinct headers."""
+    locate: Callable[[int], str] | None = field(default=None, repr=False)
+    """Where a row is, such as "line 12". Without it, rows are counted from 1."""
+    frame: "pd.DataFrame | None" = field(default=None, repr=False)
+    """The DataFrame that was read, if it was one, for its dtypes and index."""
+    separator: str = ","
+    tree: Tree | None = field(default=None, repr=False)
+    """The structure of whatever is nested."""
+    unfolded: frozenset[str] = frozenset()
+    """The list and struct columns of a table. Their paths in `tree` are compared in their place."""
+    document: Document | None = field(default=None, repr=False)
+    """For XML and JSON, whose table has a column for each path."""
+
+    @property
+    def columns(self) -> list[str]:
+        return self.table.column_names
+
+    @property
+    def headers(self) -> list[str]:
+        """The columns and paths that records can be compared by."""
+        paths = self.tree.paths if self.tree else []
+        return list(dict.fromkeys([*(header for header in self.columns if header not in self.unfolded), *paths]))
+
+    def __len__(self) -> int:
+        return self.table.num_rows
+
+    def text(self, column: str) -> pa.StringArray:
+        """A column as one chunk of text, with "" for a missing cell."""
+        if self.tree and column in self.tree.paths:
+            return self.tree.text(column)
+        return as_text(self.table.column(column))
+
+    def cells(self, column: str) -> pa.StringArray:
+        """As `text`, but for a path it has the value of each element."""
+        return self.tree.levels[column].text if self.tree and column in self.tree.levels else self.text(column)
+
+    def repeated(self, column: str) -> list[str]:
+        """The paths on the way to a column whose elements repeat, outermost first."""
+        return self.tree.repeated(column) if self.tree else []
+
+    def find(self, name: str) -> str | None:
+        """The header that equals `name` apart from letter case, spacing, `_` and `-`. An exact match wins."""
+        return find_header(name, self.columns + self.tree.paths if self.tree else self.columns)
+
+    def only(self, rows: np.ndarray) -> "Source":
+        """Some rows of a plain table. They keep their places in messages."""
+        return Source(self.name, self.table.take(rows), lambda row: self._position(rows[row]))
+
+    def names(self, number: int) -> list[str]:
+        """What a user may call it, if it is source `number` from 1."""
+        return [self.name, PurePath(self.name).name, PurePath(self.name).stem, str(number)]
+
+    def place(self, row: int) -> str:
+        """Where a row (counted from 0) is, for a message: "people.csv, line 12". It may be slow."""
+        return f"{self.name}, {self._position(row)}"
+
+    def _position(self, row: int) -> str:
+        return self.locate(int(row)) if self.locate else f"row {row + 1}"
+
+
+def first_rows(sources: Sequence[Source]) -> np.ndarray:
+    """Where each source starts when rows are counted through all, and then where the last ends."""
+    return np.cumsum([0, *map(len, sources)])
+
+
+def sources_of(sources: Sequence[Source], rows: np.ndarray) -> np.ndarray:
+    """For rows that are counted through all sources, the place of the source that holds each."""
+    return np.searchsorted(first_rows(sources), rows, side="right") - 1

@@ -1,0 +1,52 @@
+"""Writing some of the input records to one file and the rest to another, as they came."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from evodedup.errors import InputError
+from evodedup.io.annotate import annotated
+from evodedup.io.atomic import StrPath, outputs
+from evodedup.io.formats import NESTED, PARQUET, WORKBOOKS, suffix
+from evodedup.io.source import Cut, Source
+from evodedup.io.write import opened, write_table, write_text
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", *PARQUET, *WORKBOOKS)
+
+
+def check_formats(sources: Sequence[Source], paths: Sequence[StrPath]) -> None:
+    first, *others = (source.document.format if source.document else "a table" for source in sources)
+    for source, own in zip(sources[1:], others, strict=True):
+        if own != first:
+            raise InputError(f"{sources[0].name} is {first}, but {source.name} is {own}. Give files of one format.")
+    for path in map(str, paths):
+        named = "a table" if suffix(path) in TABLE_SUFFIXES else NESTED.get(suffix(path), first)
+        if named != first and (named, first) != ("JSON", "JSON Lines"):
+            raise InputError(f"The output {path} is named like {named}, but will be {first}. Change its suffix.")
+
+
+def write_split(sources: Sequence[Source], chosen: np.ndarray, path: StrPath, path_of_rest: StrPath) -> None:
+    """`chosen` marks rows, counting through all sources. The sources must have passed `check_formats`."""
+    cuts = [source.document.cut() for source in sources if source.document]
+    with outputs(path, path_of_rest) as places:
+        for place, rows in zip(places, (chosen, ~chosen), strict=True):
+            if cuts:
+                _write_pieces(cuts, rows, place)
+            else:
+                write_table(annotated(sources, {}).filter(rows), place, sources[0].separator)
+
+
+def _write_pieces(cuts: Sequence[Cut], chosen: np.ndarray, path: Path) -> None:
+    """What stands around the records is that of the first file."""
+    (*before, end), records = cuts[0].around, [record for cut in cuts for record in cut.records]
+    before += [b""] * (len(records) - len(before))
+    with opened(path) as file:
+        joiner = b""
+        for gap, record, is_chosen in zip(before, records, chosen, strict=True):
+            if is_chosen:
+                write_text(file, gap + joiner + record)
+                joiner = cuts[0].joiner
+            else:
+                write_text(file, gap.rstrip())
+        write_text(file, end)

@@ -1,0 +1,115 @@
+"""Writing a table, in the format that its suffix names."""
+
+import gzip
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from evodedup.arrays.hashing import utf8
+from evodedup.arrays.parallel import batches, spread
+from evodedup.errors import OutputError
+from evodedup.io.atomic import StrPath, created, outputs, typed_name
+from evodedup.io.cells import as_written
+from evodedup.io.formats import suffix
+from evodedup.io.workbook import write_workbook
+
+# Rows turned into text at one time: few enough to stay in the processor's cache.
+BATCH_ROWS = 16_384
+BATCHES_AT_ONCE = 32
+# Several times faster than the usual 6, for files a little larger.
+GZIP_LEVEL = 1
+# Characters that a terminal would obey, in UTF-8.
+CONTROL = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")
+
+
+def write_table(table: pa.Table, path: StrPath, separator: str = ",") -> None:
+    """Write `table` whole or not at all: Parquet, xlsx or tab-separated by suffix, else CSV. `-` is standard output."""
+    name = typed_name(path)
+    if suffix(name) in UNWRITTEN:
+        raise OutputError(f"{name}: {suffix(name)} files cannot be written. Name it .csv, .tsv, .parquet or .xlsx.")
+    with opened(path) as file:
+        WRITERS.get(suffix(name), partial(_write_delimited, separator=separator))(table, file, name)
+
+
+@contextmanager
+def opened(path: StrPath) -> Iterator[IO[bytes]]:
+    """A file that is written whole or not at all, and gzipped if its name says so."""
+    name = typed_name(path)
+    with outputs(path) as (temporary,), ExitStack() as stack:
+        if name == "-":
+            sys.stdout.flush()
+        file: Any = sys.stdout.buffer if name == "-" else stack.enter_context(created(temporary))
+        if name.lower().endswith(".gz"):
+            # Without a name and a time, equal tables give equal files.
+            file = stack.enter_context(gzip.GzipFile("", "wb", GZIP_LEVEL, file, mtime=0))
+        yield file
+        file.flush()
+
+
+def _write_delimited(table: pa.Table, file: IO[bytes], _name: str, separator: str = ",") -> None:
+    def lines(batch: pa.RecordBatch) -> pa.Buffer:
+        return _lines([as_written(column) for column in batch.columns], separator)
+
+    write_text(file, _lines([pa.array([header], pa.string()) for header in table.column_names], separator))
+    filled = [batch for batch in table.to_batches(BATCH_ROWS) if batch.num_rows]
+    for part in batches(len(filled), BATCHES_AT_ONCE):
+        for text in spread(lines, filled[part], "Writing"):
+            write_text(file, text)
+
+
+def write_text(file: IO[bytes], text: bytes | pa.Buffer) -> None:
+    """Text in UTF-8. A terminal gets none of its control characters."""
+    file.write(CONTROL.sub("\ufffd".encode(), bytes(text)) if file.isatty() else text)
+
+
+def _lines(columns: Sequence[pa.StringArray], separator: str) -> pa.Buffer:
+    """Rows as text, with quotes only where they are needed. Arrow's own writer quotes all text or none."""
+    if len(columns) > 1:
+        sink = pa.BufferOutputStream()
+        options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="none")
+        try:
+            pyarrow.csv.write_csv(pa.table(list(columns), names=[""] * len(columns)), sink, options)
+            return sink.getvalue()
+        except pa.ArrowInvalid:
+            pass
+    cells = [_quoted(column, separator) for column in columns]
+    if len(cells) == 1:  # an empty line would be no row
+        cells = [pc.if_else(pc.equal(cells[0], ""), '""', cells[0])]
+    lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*cells, separator), "", "\n")
+    return pa.py_buffer(utf8(lines)[0])
+
+
+def _quoted(column: pa.StringArray, separator: str) -> pa.StringArray:
+    text = utf8(column)[0].tobytes()  # far faster to search than cell by cell
+    special = "".join(mark for mark in f'"\r\n{separator}' if mark.encode() in text)
+    if not special:
+        return column
+    needed = pc.match_substring_regex(column, f"[{special}]")
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(column.filter(needed), '"', '""'), '"', "")
+    return pc.replace_with_mask(column, needed, quoted)
+
+
+def _write_parquet(table: pa.Table, file: IO[bytes], name: str) -> None:
+    import pyarrow.parquet as pq
+
+    try:
+        pq.write_table(table, file)
+    except pa.ArrowNotImplementedError as error:
+        raise OutputError(f"{name}: Parquet cannot hold a column ({error}). Write .csv instead.") from None
+
+
+# By suffix. Any other file is CSV.
+WRITERS: dict[str, Callable[[pa.Table, IO[bytes], str], None]] = {
+    **dict.fromkeys((".tsv", ".tab"), partial(_write_delimited, separator="\t")),
+    **dict.fromkeys((".parquet", ".pq"), _write_parquet),
+    ".xlsx": write_workbook,
+}
+# CSV under one of these names would only fail in the next program.
+UNWRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".xml", ".zip", ".bz2", ".xz", ".zst")

@@ -1,0 +1,1 @@
+"""Genetic programming: the default learner, and the classic method of the papers."""

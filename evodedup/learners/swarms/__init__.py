@@ -1,0 +1,1 @@
+"""Particle swarms and the bat algorithm."""

@@ -1,0 +1,18 @@
+"""Particle swarm optimisation in which a particle hears only its neighbours in a ring."""
+
+from functools import partial
+
+from pydantic import Field
+
+from evodedup.learners.swarms import pso
+from evodedup.learners.swarms.swarm import learn_weights
+from evodedup.learners.task import Learned, Task
+
+
+class Settings(pso.Settings):
+    reach: int = Field(1, ge=1, le=500)
+    """Neighbours on each side."""
+
+
+def learn(task: Task, settings: Settings) -> Learned:
+    return learn_weights(task, settings, partial(pso.fly, settings=settings, rng=task.rng, reach=settings.reach))

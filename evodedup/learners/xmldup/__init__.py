@@ -1,0 +1,1 @@
+"""XMLDup, a Bayesian network for nested records."""

@@ -1,0 +1,116 @@
+"""XMLDup's network pruning: columns are compared in turn, until the rest could no longer make a match."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from evodedup.evidence.bank import tabulate
+from evodedup.evidence.children import MOST_COMPARED, children_of
+from evodedup.evidence.context import Context, Statistics
+from evodedup.evidence.registry import mean_length
+from evodedup.formula.evaluate import evaluate
+from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, joined, leaves
+from evodedup.learners.xmldup.network import Network
+from evodedup.records.pairs import Pairs
+from evodedup.records.table import Column
+
+Order = Literal["depth", "length", "distinctiveness"]
+FACTORS = tuple(step / 10 for step in range(11))
+
+
+def _distinctiveness(column: Column) -> float:
+    children = children_of(column)
+    hashes = children.hashes[children.listed()[1]]
+    return len(np.unique(hashes)) / max(len(hashes), 1)
+
+
+def ordered(network: Network, statistics: Statistics, order: Order) -> list[str]:
+    """The shallowest, the shortest or the most distinctive column first."""
+    keys: dict[Order, Callable[[str], float]] = {
+        "depth": lambda name: name.count("/"),
+        "length": lambda name: statistics.derived((name,), mean_length),
+        "distinctiveness": lambda name: -statistics.derived((name,), _distinctiveness),
+    }
+    return sorted(network.leaves, key=lambda name: (keys[order](name), name))
+
+
+@dataclass(frozen=True)
+class Compared:
+    """Some pairs with all their evidence, to find what pruning would spare and lose."""
+
+    values: Mapping[Leaf, np.ndarray]
+    comparisons: Mapping[str, np.ndarray]
+    """For each column and pair, the two values or children that it takes to compare."""
+
+    def __getitem__(self, chosen: np.ndarray) -> "Compared":
+        values = {leaf: row[chosen] for leaf, row in self.values.items()}
+        return Compared(values, {name: row[chosen] for name, row in self.comparisons.items()})
+
+    def score(self, formula: Node) -> np.ndarray:
+        return np.asarray(evaluate(formula, self.values.__getitem__))
+
+
+def compared(network: Network, context: Context, pairs: Pairs) -> Compared:
+    needed = leaves(network.formula())
+    children = {name: context.statistics.derived((name,), children_of) for name in network.leaves}
+    counts = {name: np.minimum(own.count, MOST_COMPARED) for name, own in children.items()}
+    values = dict(zip(needed, tabulate(needed, context, pairs).astype(float), strict=True))
+    return Compared(values, {name: count[pairs.left] * count[pairs.right] for name, count in counts.items()})
+
+
+@dataclass(frozen=True)
+class Pruning:
+    network: Network
+    threshold: float
+    order: Sequence[str]
+    factors: Mapping[str, float] = field(default_factory=dict)
+    """What a column is taken to score until it is compared. The default of 1 can lose nothing."""
+
+    def bound(self, done: int) -> Node:
+        """The most that the network is taken to reach once so many columns are compared."""
+        return self.network.formula({name: self.factors.get(name, 1) for name in self.order[done:]})
+
+    def run(self, pairs: Compared) -> tuple[np.ndarray, int]:
+        """Whether each pair is a match, and the comparisons made."""
+        alive, made = np.ones(len(pairs.comparisons[self.order[0]]), bool), 0
+        for done, name in enumerate(self.order, 1):
+            made += int(pairs.comparisons[name] @ alive)
+            alive &= pairs.score(self.bound(done)) >= self.threshold
+        return alive, made
+
+    def formula(self) -> Node:
+        """The network, behind a condition for each lossy step. Scoring takes the lossless steps by itself."""
+        lossy = [at for at in range(1, len(self.order)) if any(self.factors.get(n, 1) < 1 for n in self.order[at:])]
+        if not lossy:
+            return self.network.formula()
+        lowest = joined("min", (Named(f"bound{done}", self.bound(done)) for done in lossy))
+        limit = Const(float(np.nextafter(self.threshold, 0)))  # a condition asks for more, and the threshold will do
+        return Op("if", (lowest, limit, Named("network", self.network.formula()), Const(0.0)))
+
+
+def tuned(lossless: Pruning, pairs: Compared, recall_loss: float) -> Pruning:
+    """With the factors that make fewest comparisons and lose at most that share of the lossless matches.
+
+    From each of two starts, 1 and the lowest common factor, the columns are lowered in turn, the costliest first.
+    """
+    is_match = lossless.run(pairs)[0]
+    if not is_match.any():
+        return lossless
+    matches, later = pairs[is_match], lossless.order[1:]
+
+    def lowered(pruning: Pruning, names: Sequence[str]) -> Pruning:
+        for factor in sorted((f for f in FACTORS if all(f < pruning.factors.get(n, 1) for n in names)), reverse=True):
+            lower = replace(pruning, factors={**pruning.factors, **dict.fromkeys(names, factor)})
+            if (~lower.run(matches)[0]).mean() > recall_loss:
+                break
+            pruning = lower
+        return pruning
+
+    options = [lossless]
+    for pruning in (lossless, lowered(lossless, later)):
+        for name in sorted(later, key=lambda name: -pairs.comparisons[name].sum()):
+            pruning = lowered(pruning, [name])
+        options.append(pruning)
+    return min(options, key=lambda option: option.run(pairs)[1])

@@ -1,0 +1,97 @@
+"""From scores to probabilities that hold for the data at hand.
+
+Chance look-alikes grow faster with the number of records than duplicates do, and a sample may hold more or fewer
+duplicates than the data. So the odds are multiplied by how much the matches have grown since training, and divided
+by how much the near misses have. Both are estimated from the scores alone, by expectation maximisation.
+"""
+
+import numpy as np
+from pydantic import Field
+
+from evodedup.schema import Strict
+
+NEAR = -5.0
+"""Log-odds above which a pair is counted. Easier pairs say more about the blocking than about the data."""
+NEAR_AMONG_CHOSEN = -2.5  # pairs that were chosen for labelling hold few of the easier non-matches
+PRIOR_PAIRS = 5  # the weight of what the sizes alone suggest; a small batch has little else to go by
+HIGHEST_SHIFT = 1.0  # lifts no pair that holds nothing to compare to a match
+CLEAR_MATCH = 0.9  # the quantile of the sample's matches that stays a match however rare duplicates are
+RARE = 0.4  # of the sample's matches for each record
+WARINESS = 0.5
+MOST_SURPRISE = 2  # times the growth that is counted
+STEPS = 200
+GRID = 64  # scores are counted in steps of one over this, so that their order changes nothing
+
+
+def sigmoid(log_odds: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-np.clip(log_odds, -60, 60)))
+
+
+class Sample(Strict):
+    """What the labelled sample looked like under the formula."""
+
+    formula: str
+    """A digest of that formula. The counts say nothing about an edited one."""
+    records: int = Field(gt=0, lt=10**12)
+    matches: float = Field(ge=0, lt=1e15)
+    near_misses: float = Field(ge=0, lt=1e15)
+    lowest_shift: float = Field(le=0)
+    near: float = Field(default=NEAR, ge=NEAR, lt=0, exclude_if=NEAR.__eq__)
+    """The log-odds above which it counted a pair."""
+
+
+class Calibration(Strict):
+    """The log-odds of a match are `slope * (score - boundary)`, shifted for the data unless `sample` is None."""
+
+    boundary: float = Field(default=0, gt=-1e38, lt=1e38)
+    slope: float = Field(default=1, gt=1e-38, lt=1e38)
+    sample: Sample | None = None
+
+    def log_odds(self, scores: np.ndarray) -> np.ndarray:
+        return self.slope * (np.clip(scores, -1e100, 1e100) - self.boundary)
+
+    def score_at(self, log_odds: float) -> float:
+        return log_odds / self.slope + self.boundary
+
+
+def summarise(
+    log_odds: np.ndarray, match: np.ndarray, count: np.ndarray, records: int, digest: str, above: float = NEAR
+) -> Sample:
+    near = log_odds > above
+    matches = float(sigmoid(log_odds[near]) @ count[near])
+    return Sample(
+        formula=digest,
+        records=records,
+        matches=round(matches, 1),
+        near_misses=round(max(float(count[near].sum()) - matches, 0), 1),
+        lowest_shift=round(min(0.5 - float(np.quantile(log_odds[match], CLEAR_MATCH)), 0), 2) if match.any() else 0,
+        near=above,
+    )
+
+
+def shift_by_size(sample: Sample, records: int) -> float:
+    """What the shift would be if the sample were a random share of the data's entities."""
+    return -float(np.log(max(records / sample.records, 1)))
+
+
+def estimate_shift(sample: Sample, log_odds: np.ndarray, each_for: float, records: int) -> float:
+    """`log_odds` are those of some of the candidates, of which each stands for `each_for`."""
+    levels, counts = np.unique(np.rint(np.minimum(log_odds[log_odds > sample.near], 60) * GRID), return_counts=True)
+    shift, size_ratio = shift_by_size(sample, records), max(records, 1) / sample.records
+    for _ in range(STEPS):
+        matches = (counts * sigmoid(levels / GRID + shift)).sum()
+        of_matches = _growth(matches * each_for, sample.matches, size_ratio)
+        near_misses = (counts.sum() - matches) * each_for
+        # Sizes alone may suggest a hundred times the near misses that there are, and would then outweigh the counts.
+        credible = max(MOST_SURPRISE * (near_misses + 1) / (sample.near_misses + 1), size_ratio)
+        of_near_misses = _growth(near_misses, sample.near_misses, min(size_ratio * max(size_ratio, 1), credible))
+        # Where duplicates turn out rare, the formula's confident mistakes make up much of what is left.
+        wariness = WARINESS * min(np.log(of_matches / size_ratio / RARE), 0)
+        shift = min(max(float(np.log(of_matches / of_near_misses) + wariness), sample.lowest_shift), HIGHEST_SHIFT)
+    return round(shift, 3)
+
+
+def _growth(now: float, then: float, expected: float) -> float:
+    """The ratio of two counts, drawn towards `expected` when either is small."""
+    prior = PRIOR_PAIRS * max(expected, 1)
+    return (now + prior) / (then + prior / expected)

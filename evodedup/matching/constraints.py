@@ -1,0 +1,78 @@
+"""The pairs that the user says must match, or must never."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from evodedup.errors import InputError
+from evodedup.io.source import Source
+from evodedup.matching.cluster import NO_PAIRS
+from evodedup.records.ids import Ids, identifiers, require, without_blank_rows
+from evodedup.records.labels import answers
+from evodedup.records.pairs import Pairs, components, pack, union
+from evodedup.records.table import Records
+
+log = logging.getLogger("evodedup")
+
+MOST_NAMED = 5  # contradictions in one message
+
+
+@dataclass(frozen=True)
+class Constraints:
+    must: Pairs = NO_PAIRS
+    never: Pairs = NO_PAIRS
+
+    def members(self) -> np.ndarray:
+        return np.unique(np.concatenate([self.must.left, self.must.right, self.never.left, self.never.right]))
+
+
+UNCONSTRAINED = Constraints()
+
+
+def read_constraints(file: Source, ids: Ids, records: Records) -> Constraints:
+    """From `left_id,right_id,label`. Contradictions are refused, since no result could obey them."""
+    file = without_blank_rows(file)
+    yes, no = answers(file)
+    kept = _in_the_data(file, ids)
+    present, yes, no = file.only(kept), yes[kept], no[kept]
+    left, right = (records.of_row[rows] for rows in ids.find_pairs(present))
+    must = union([pack(left, right)[yes & (left != right)]])
+    group = components(must, len(records))
+    if len(broken := np.flatnonzero(no & (group[left] == group[right]))):
+        names = ids.together().take(records.rows)
+        chains = {row: names.take(_chain(must, len(records), left[row], right[row])) for row in broken[:MOST_NAMED]}
+        raise InputError(
+            f"{file.name} contradicts itself in {len(broken):,} of its rows. Change or delete a row of each chain."
+            + "".join(
+                f"\n{present.place(row)} parts {chain[0]} and {chain[-1]}, but {' = '.join(chain.to_pylist())}"
+                + (" must match." if len(chain) > 1 else " is one record.")
+                for row, chain in chains.items()
+            )
+        )
+    return Constraints(must, union([pack(left, right)[no]]))
+
+
+def _in_the_data(file: Source, ids: Ids) -> np.ndarray:
+    """The rows whose records exist. One file serves for years, and outlives some of them."""
+    remedy = "Constraints need the columns left_id,right_id,label."
+    ends = [identifiers(file, require(file, name, remedy)) for name in ("left_id", "right_id")]
+    is_found = pc.and_(*(pc.is_in(end, ids.together()) for end in ends)).to_numpy(zero_copy_only=False)
+    if len(absent := np.flatnonzero(~is_found)):
+        log.warning(
+            "Passed over %d of %d constraints that name a record which is not in the data, the first at %s.",
+            *(len(absent), len(file), file.place(absent[0])),
+        )
+    return np.flatnonzero(is_found)
+
+
+def _chain(must: Pairs, count: int, start: int, end: int) -> list[int]:
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import breadth_first_order
+
+    graph = csr_array((np.ones(len(must)), (must.left, must.right)), shape=(count, count))
+    towards_end, chain = breadth_first_order(graph, end, directed=False)[1], [int(start)]
+    while chain[-1] != end:
+        chain.append(int(towards_end[chain[-1]]))
+    return chain

@@ -1,0 +1,97 @@
+"""Scored pairs as clustering sees them: identical rows count once, and constraints overrule scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evodedup.matching.cluster import cluster
+from evodedup.matching.constraints import UNCONSTRAINED, Constraints
+from evodedup.records.pairs import Pairs, first_of_each, is_among, pack, unpack
+from evodedup.records.table import Records
+
+FLOOR = 0.05
+"""Clustering sees no probability below this, so a pair that is sure to be below it needs no exact score."""
+
+
+@dataclass(frozen=True)
+class Graph:
+    records: Records
+    first: np.ndarray
+    """For each record, the one that stands for it and its copies."""
+    pairs: Pairs
+    """Between records that stand for others, and from such a record to one of its copies."""
+    probability: np.ndarray
+    constraints: Constraints
+
+    def clusters(self, threshold: float, unique: list[bool]) -> np.ndarray:
+        """For each record, one record of its cluster. A cluster takes one at most from a source in `unique`."""
+        records, first, pairs, probability = self.records, self.first, self.pairs, self.probability
+        everyone = np.arange(len(records), dtype=np.int32)
+        with_copy = pairs.marked(lambda some: first.take(some.right) == some.left)
+        exclusive = (np.array(unique, np.int64) << np.arange(len(unique)))[records.source]
+        ruled = self.constraints.must, self.constraints.never
+        # A copy has no other pair, so at the floor it stays out.
+        found = cluster(
+            pairs, np.where(with_copy, FLOOR, probability), threshold, records.fingerprint, exclusive, *ruled
+        )
+        # Identical rows were scored once. They go where the first went, unless that is nowhere and they do not match.
+        is_joined = np.bincount(found, minlength=len(records))[found] > 1
+        is_joined[pairs.left[with_copy & (probability >= threshold)]] = True
+        found = np.where(is_joined[first], found[first], everyone)
+        # From unique sources, the second copies form a cluster of their own, and so on.
+        later = np.flatnonzero((everyone != first) & (exclusive != 0) & is_joined[first])
+        _, earliest, group = np.unique(
+            pack(found[later], later - first[later] + len(records)), return_index=True, return_inverse=True
+        )
+        found[later] = later[earliest][group]
+        return found
+
+    def confidence(self, clusters: np.ndarray) -> np.ndarray:
+        """A record's mean probability with the rest of its cluster or, if it is alone, 1 less its best with any."""
+        pairs, probability, first = self.pairs, self.probability, self.first
+        inside = pairs.marked(lambda some: clusters.take(some.left) == clusters.take(some.right))
+        notable = np.flatnonzero((probability > FLOOR) | inside)
+        pairs, probability, inside = pairs[notable], probability[notable], inside[notable]
+        total, count, best = np.zeros((3, len(first)))
+        for end in (pairs.left, pairs.right):
+            total += np.bincount(end, probability * inside, len(first))
+            count += np.bincount(end, inside, len(first))
+            np.maximum.at(best, end, probability)
+        return np.where(np.bincount(clusters)[clusters] > 1, (total / np.maximum(count, 1))[first], 1 - best[first])
+
+
+def graph_of(
+    records: Records, pairs: Pairs, probability: np.ndarray, constraints: Constraints = UNCONSTRAINED
+) -> Graph:
+    if not len(named := constraints.members()):
+        return Graph(records, records.first_like, pairs, probability, constraints)
+    first, packed, probability = _detached(records, pairs, probability, named)
+    must = constraints.must.packed()
+    free = ~is_among(packed, np.concatenate([must, constraints.never.packed()]))
+    packed, probability = np.concatenate([packed[free], must]), np.concatenate([probability[free], np.ones(len(must))])
+    return Graph(records, first, unpack(packed), probability, constraints)
+
+
+def _detached(
+    records: Records, pairs: Pairs, probability: np.ndarray, named: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A constraint is about a row and not about its copies, so each `named` row stands for itself, with the pairs
+    of its like. Returns who stands for whom, the packed pairs and their probabilities."""
+    from scipy.sparse import csr_array
+
+    like, count = records.first_like, len(records)
+    everyone = np.arange(count, dtype=np.int32)
+    is_named = np.isin(everyone, named)
+    first = np.where(is_named, everyone, first_of_each(np.where(is_named, 0, like + 1)))
+    is_split = np.isin(like, like[named]) & (np.bincount(like)[like] > 1)
+    moved = is_split[pairs.left] | is_split[pairs.right]
+    scores = csr_array((probability[moved], (like[pairs.left[moved]], like[pairs.right[moved]])), (count, count))
+    standing = np.flatnonzero(first == everyone)
+    stands_for = csr_array((np.ones(len(standing)), (standing, like[standing])), (count, count))
+    spread = (stands_for @ scores @ stands_for.T).tocoo()
+    once = spread.row < spread.col
+    copies = np.flatnonzero(is_split & (first != everyone))
+    with_itself = scores.diagonal()[like[copies]]
+    packed = [pairs[~moved].packed(), pack(spread.row, spread.col)[once], pack(first[copies], copies)[with_itself > 0]]
+    probabilities = [probability[~moved], spread.data[once], with_itself[with_itself > 0]]
+    return first, np.concatenate(packed), np.concatenate(probabilities)

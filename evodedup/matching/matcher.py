@@ -1,0 +1,87 @@
+"""The part of a model that turns cleaned records into probabilities and clusters."""
+
+from dataclasses import dataclass
+from hashlib import sha256
+
+import numpy as np
+
+from evodedup.arrays.parallel import spread
+from evodedup.evidence.context import Context
+from evodedup.formula.nodes import Node
+from evodedup.formula.printing import to_text
+from evodedup.matching.calibrate import NEAR, Calibration, estimate_shift, shift_by_size, sigmoid
+from evodedup.matching.graph import FLOOR, graph_of
+from evodedup.matching.scoring import score_pairs, scorer
+from evodedup.records.pairs import Pairs
+
+CALIBRATED_ON = 100_000  # candidates
+
+
+def digest(formula: Node) -> str:
+    return sha256(to_text(formula).encode()).hexdigest()[:12]
+
+
+@dataclass(frozen=True)
+class Matcher:
+    """A formula, calibrated for one context. A probability is a pure function of this and the pair."""
+
+    formula: Node
+    calibration: Calibration
+    context: Context
+    shift: float
+    drawn: np.ndarray
+    """The candidates that the shift was estimated from. Their scores are kept, to be computed once."""
+    drawn_scores: np.ndarray
+
+    def probability(self, scores: np.ndarray) -> np.ndarray:
+        return sigmoid(self.calibration.log_odds(scores) + self.shift)
+
+    def probabilities(self, pairs: Pairs) -> np.ndarray:
+        """Exact, for any pairs."""
+        return self.probability(score_pairs(self.formula, self.context, pairs.renamed(self.context.records.first_like)))
+
+    def floored(self) -> np.ndarray:
+        """The probability of each candidate, or FLOOR if that is higher."""
+        pairs, found = self.context.candidates, np.empty(len(self.drawn))
+        lowest = self.calibration.score_at(np.log(FLOOR / (1 - FLOOR)) - self.shift)
+        found[self.drawn] = np.maximum(self.probability(self.drawn_scores), FLOOR)
+        if self.drawn.all():
+            return found
+        score = scorer(self.formula, self.context, pairs, lowest)
+
+        def fill(part: slice) -> None:
+            rest = np.flatnonzero(~self.drawn[part])
+            found[part][rest] = np.maximum(self.probability(score(pairs[part][rest])), FLOOR)
+
+        spread(fill, score.batches(len(pairs)), "Scoring")
+        return found
+
+
+def fixed_shift(formula: Node, calibration: Calibration, records: int) -> float | None:
+    """None if the shift is to be estimated from the scores. Counts from another formula would mislead."""
+    if calibration.sample is None:
+        return 0
+    return None if calibration.sample.formula == digest(formula) else shift_by_size(calibration.sample, records)
+
+
+def calibrated(formula: Node, calibration: Calibration, context: Context) -> Matcher:
+    pairs, records = context.candidates, context.records
+    if (shift := fixed_shift(formula, calibration, len(records))) is not None:
+        return shifted(formula, calibration, context, shift)
+    each_for = max(len(pairs) / CALIBRATED_ON, 1)
+    drawn = pairs.marked(lambda some: some.draws(records) <= 1 / each_for)
+    # Below NEAR a score counts neither for the shift nor, after any shift, for clustering.
+    scores = score_pairs(formula, context, pairs[np.flatnonzero(drawn)], calibration.score_at(NEAR))
+    assert calibration.sample
+    shift = estimate_shift(calibration.sample, calibration.log_odds(scores), each_for, len(records))
+    return Matcher(formula, calibration, context, shift, drawn, scores)
+
+
+def shifted(formula: Node, calibration: Calibration, context: Context, shift: float) -> Matcher:
+    """With a shift that is known already."""
+    return Matcher(formula, calibration, context, shift, np.zeros(len(context.candidates), bool), np.zeros(0))
+
+
+def clusters_of(context: Context, probability: np.ndarray, threshold: float, unique: list[bool]) -> np.ndarray:
+    """For each record, one record of its cluster. `unique` marks the sources that give a cluster one record at most."""
+    return graph_of(context.records, context.candidates, probability).clusters(threshold, unique)

@@ -1,0 +1,134 @@
+"""The model file: versioned JSON that holds settings and summary figures, but no record's values and no code."""
+
+import json
+from collections import Counter
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Literal, Self
+
+import pydantic
+
+from evodedup.blocking.plan import Plan
+from evodedup.cleaning.field import Field
+from evodedup.config import first_problem
+from evodedup.errors import FormulaError, ModelError
+from evodedup.evidence.registry import MEASURES, vocabulary
+from evodedup.formula.nodes import Node, leaves
+from evodedup.formula.parse import parse
+from evodedup.io.atomic import outputs
+from evodedup.matching.calibrate import Calibration
+from evodedup.matching.graph import FLOOR
+from evodedup.matching.matcher import digest
+from evodedup.matching.quality import Quality
+from evodedup.records.roles import MOST_SOURCES, Role
+from evodedup.schema import Strict
+
+VERSION = 2  # it only adds to 1, so both are read alike
+MOST_BYTES = 10_000_000  # a model of two thousand columns takes under one million
+
+
+class Training(Strict):
+    learner: str
+    seed: int
+    labelled_records: int
+    blocking_recall: float | None
+    held_out: Quality | None
+    """None if the labels were too few to hold any out."""
+
+
+class Stored(Strict):
+    format: Literal["evodedup model"] = "evodedup model"
+    version: int = pydantic.Field(default=VERSION, ge=1)
+    formula: tuple[str, ...]
+    """Line by line, so that it is easy to edit."""
+    threshold: float = pydantic.Field(gt=FLOOR, lt=1)
+    calibration: Calibration
+    id: str | None
+    columns: tuple[Field, ...] = pydantic.Field(min_length=1, max_length=2000)
+    sources: tuple[Role, ...] = pydantic.Field(min_length=1, max_length=MOST_SOURCES)
+    blocking: Plan
+    training: Training
+
+    @pydantic.field_validator("formula", mode="before")
+    @classmethod
+    def _take_one_string_too(cls, value: object) -> object:
+        return value.split("\n") if isinstance(value, str) else value
+
+    @pydantic.model_validator(mode="after")
+    def _blocks_on_known_columns(self) -> Self:
+        if unknown := self.blocking.columns() - {field.name for field in self.columns}:
+            raise ValueError(f"blocking uses {min(unknown)!r}, which is not among the columns")
+        return self
+
+    @pydantic.field_validator("columns")
+    @classmethod
+    def _lists_each_once(cls, columns: tuple[Field, ...]) -> tuple[Field, ...]:
+        name, count = Counter(field.name for field in columns).most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"it lists {name!r} twice")
+        return columns
+
+    @cached_property
+    def tree(self) -> Node:
+        return parse("\n".join(self.formula), vocabulary(field.name for field in self.columns))
+
+    @property
+    def is_edited(self) -> bool:
+        """False too for a model without a sample, which cannot tell."""
+        return self.calibration.sample is not None and self.calibration.sample.formula != digest(self.tree)
+
+    @property
+    def within(self) -> list[bool]:
+        return [role.within for role in self.sources]
+
+    @property
+    def unique(self) -> list[bool]:
+        return [role.unique for role in self.sources]
+
+    def needed_columns(self) -> list[Field]:
+        subjects = [leaf.columns for leaf in leaves(self.tree)]
+        used = self.blocking.columns().union(*subjects)
+        needs_whole = self.blocking.neighbours > 0 or () in subjects
+        needs_whole |= any(MEASURES[leaf.measure].reads_whole for leaf in leaves(self.tree))
+        return [field for field in self.columns if field.name in used or needs_whole and field.kind != "number"]
+
+
+def save(stored: Stored, path: str | PathLike[str]) -> None:
+    text = stored.model_dump_json(indent=2)
+    if str(path) == "-":
+        print(text)
+        return
+    with outputs(path) as (temporary,):
+        temporary.write_text(text + "\n", "utf-8", newline="\n")
+
+
+def load(path: str | PathLike[str]) -> Stored:
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise ModelError(f"{path}: {error.strerror}. Give the model file that `train` wrote.") from None
+    if len(data) > MOST_BYTES:
+        raise ModelError(f"{path} is no model: it has more than {MOST_BYTES:,} bytes. Give the model file first.")
+    return from_json(data, str(path))
+
+
+def from_json(data: bytes, name: str) -> Stored:
+    remedy = "Give a file that `train` wrote, or undo the last edit."
+    try:
+        content = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise ModelError(f"{name} is no model, or is damaged: {error}. {remedy}") from None
+    if not isinstance(content, dict) or content.get("format") != "evodedup model":
+        raise ModelError(f"{name} is JSON, but no evodedup model. {remedy}")
+    if isinstance(version := content.get("version"), int) and version > VERSION:
+        raise ModelError(f"{name} has format version {version}, and this release reads {VERSION}. Upgrade evodedup.")
+    try:
+        stored = Stored.model_validate(content)
+        stored.tree  # noqa: B018 - a wrong formula is reported now, with the file's name
+    except pydantic.ValidationError as error:
+        raise ModelError(f"{name} is damaged: {first_problem(error, Stored)} {remedy}") from None
+    except FormulaError as error:
+        raise FormulaError(f"{name}: {error}") from None
+    return stored

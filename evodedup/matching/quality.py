@@ -1,0 +1,127 @@
+"""How well clusters agree with labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from pydantic import Field, PrivateAttr
+
+from evodedup.blocking.plan import searched
+from evodedup.evidence.context import Context
+from evodedup.records.labels import UNLABELLED, Labels
+from evodedup.records.pairs import Pairs, is_among
+from evodedup.schema import Strict
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What the figures were summed from. A model file does not hold it, so it plays no part in equality."""
+
+    by_entity: np.ndarray = field(default_factory=lambda: np.zeros((3, 0)), compare=False)
+
+
+class Quality(Strict):
+    """Over the pairs of labelled records: those across sources, and those inside a source that is searched."""
+
+    precision: float = Field(ge=0, le=1)
+    recall: float = Field(ge=0, le=1)
+    f1: float = Field(ge=0, le=1)
+    true_pairs: int = Field(ge=0)
+    found_pairs: int = Field(ge=0)
+    _tally: Tally = PrivateAttr(Tally())
+
+    @property
+    def by_entity(self) -> np.ndarray:
+        """Rows of right, found and true pairs, with a column for each entity. Empty in a model that was loaded."""
+        return self._tally.by_entity
+
+    def __str__(self) -> str:
+        return f"precision {self.precision:.3f}, recall {self.recall:.3f}, F1 {self.f1:.3f}"
+
+
+def quality(
+    clusters: np.ndarray, labels: Labels, source: np.ndarray, within: Sequence[bool], judged: np.ndarray | None = None
+) -> Quality:
+    """With `judged`, only those records count, and a wrong pair that has one of them counts half."""
+    judged = np.ones(len(clusters), bool) if judged is None else judged
+    count = _among_entities if labels.pairs is None else _among_pairs
+    return quality_of(count(clusters, labels, source, within, judged))
+
+
+def quality_of(by_entity: np.ndarray) -> Quality:
+    counts = by_entity.sum(axis=1)
+    figures = {name: round(float(rate), 4) for name, rate in rates(counts).items()}
+    result = Quality(**figures, found_pairs=round(counts[1]), true_pairs=round(counts[2]))
+    result._tally = Tally(by_entity)
+    return result
+
+
+def rates(counts: np.ndarray) -> dict[str, np.ndarray]:
+    """From right, found and true pairs along the first axis. Nothing out of nothing is 1."""
+    right, found, true = counts
+    wholes = {"precision": found, "recall": true, "f1": (found + true) / 2}
+    return {name: np.divide(right, all_, out=np.ones(right.shape), where=all_ > 0) for name, all_ in wholes.items()}
+
+
+def bcubed(clusters: np.ndarray, labels: Labels) -> dict[str, float]:
+    """Means over the labelled records, so that one large cluster does not outweigh the rest. Labelled pairs give
+    none, since they leave the rest of a record's entity unknown."""
+    if labels.pairs is not None:
+        return {}
+    known = labels.entity != UNLABELLED
+    cluster, entity = clusters[known].astype(np.int64), labels.entity[known]
+    right = _sizes(cluster << 32 | entity)
+    precision, recall = (float((right / _sizes(group)).mean()) for group in (cluster, entity))
+    figures = {"precision": precision, "recall": recall, "f1": 2 * precision * recall / (precision + recall)}
+    return {f"bcubed_{name}": round(value, 4) for name, value in figures.items()}
+
+
+def _among_entities(
+    clusters: np.ndarray, labels: Labels, source: np.ndarray, within: Sequence[bool], judged: np.ndarray
+) -> np.ndarray:
+    known, entities = labels.entity != UNLABELLED, labels.entity.max(initial=0) + 1
+    cluster, entity = np.unique(clusters[known], return_inverse=True)[1], labels.entity[known]
+    groupings = (cluster * entities + entity, cluster, entity)
+    right, found, true = (_mates(group, source[known], within) * judged[known] / 2 for group in groupings)
+    first = np.full(len(cluster), entities)
+    np.minimum.at(first, cluster, entity)
+    return _tallied(entity, first[cluster], right, found, true, entities)
+
+
+def _among_pairs(
+    clusters: np.ndarray, labels: Labels, source: np.ndarray, within: Sequence[bool], judged: np.ndarray
+) -> np.ndarray:
+    assert labels.pairs is not None
+    pairs, entities = labels.known(labels.pairs), labels.entity.max(initial=0) + 1
+    share = (judged[pairs.left] / 2 + judged[pairs.right] / 2) * searched(pairs, source, within)
+    together, match = clusters[pairs.left] == clusters[pairs.right], labels.is_match(pairs)
+    first = np.minimum(labels.entity[pairs.left], labels.entity[pairs.right])
+    return _tallied(first, first, share * (together & match), share * together, share * match, entities)
+
+
+def _tallied(
+    entity: np.ndarray, blamed: np.ndarray, right: np.ndarray, found: np.ndarray, true: np.ndarray, entities: int
+) -> np.ndarray:
+    """A wrong merge is one event, so one entity is `blamed` for all of it. Shared out, it would seem to vary less."""
+    rights, wrongs = np.bincount(entity, right, entities), np.bincount(blamed, found - right, entities)
+    return np.array([rights, rights + wrongs, np.bincount(entity, true, entities)], float)
+
+
+def _mates(group: np.ndarray, source: np.ndarray, within: Sequence[bool]) -> np.ndarray:
+    """For each record, the others of its group that it makes a searched pair with."""
+    at_home = _sizes(group.astype(np.int64) * len(within) + source)
+    return _sizes(group) - np.where(np.array(within)[source], 1, at_home)
+
+
+def _sizes(group: np.ndarray) -> np.ndarray:
+    _, numbers, sizes = np.unique(group, return_inverse=True, return_counts=True)
+    return sizes[numbers]
+
+
+def is_candidate(context: Context, pairs: Pairs) -> np.ndarray:
+    firsts = pairs.renamed(context.records.first_like)
+    return is_among(firsts.packed(), context.candidates.packed()) | (firsts.left == firsts.right)
+
+
+def blocking_recall(context: Context, matches: Pairs) -> float:
+    return round(float(is_candidate(context, matches).mean()), 4) if len(matches) else 1

@@ -1,0 +1,48 @@
+"""The filter step: one record of each cluster is kept, and the others are removed."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow.compute as pc
+
+from evodedup.io.annotate import annotated_frame
+from evodedup.io.atomic import StrPath, check_outputs
+from evodedup.io.source import Source
+from evodedup.io.split import check_formats, write_split
+from evodedup.results.run import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def kept_rows(run: Run) -> np.ndarray:
+    """For each input row, whether it has most values in its cluster. Content breaks a tie, so row order does not."""
+    values = np.concatenate([_values_held(source) for source in run.sources])[run.records.rows]
+    fullest_first = np.argsort(-values, kind="stable")
+    kept = np.zeros(len(values), bool)
+    kept[run.records.rows[fullest_first[np.unique(run.clusters[fullest_first], return_index=True)[1]]]] = True
+    return kept
+
+
+def _values_held(source: Source) -> np.ndarray:
+    held = np.zeros(len(source))
+    for header in source.headers:
+        is_filled = pc.binary_length(pc.utf8_trim_whitespace(source.cells(header))).to_numpy() > 0
+        rows = source.tree.owners(header) if source.tree and header in source.tree.levels else np.arange(len(source))
+        held += np.bincount(rows[is_filled], minlength=len(source))
+    return held
+
+
+def filter_files(run: Run, clean: StrPath, removed: StrPath) -> np.ndarray:
+    """Writes every input record to one of the two, in the input's format. Returns `kept_rows`."""
+    check_outputs([clean, removed], [source.name for source in run.sources if source.frame is None])
+    check_formats(run.sources, [clean, removed])
+    kept = kept_rows(run)
+    write_split(run.sources, kept, clean, removed)
+    return kept
+
+
+def filter_frames(run: Run) -> "tuple[pd.DataFrame, pd.DataFrame]":
+    """The clean rows and the removed ones."""
+    rows, kept = annotated_frame(run.sources, {}), kept_rows(run)
+    return rows[kept], rows[~kept]

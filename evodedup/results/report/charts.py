@@ -1,0 +1,103 @@
+"""Charts as inline SVG: marks in the data's units, drawn on two axes."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from markupsafe import Markup
+
+from evodedup.results.report.page import render
+
+WIDTH, HEIGHT = 520, 340
+MARGIN, AXIS_ROOM, LETTER = 16, 44, 7  # pixels
+TICKS = 6  # at most, roughly
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b52c7", "#808080", "#8c564b", "#a3a500")
+DASHES = ("none", "7 3", "2 3")  # so that colour is not the only difference
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A line through the points, a dot on each, or a box between the first two."""
+
+    shape: Literal["line", "dots", "box"]
+    x: Sequence[float]
+    y: Sequence[float]
+    name: str = ""
+    """Marks of one name share an entry in the legend."""
+    style: int = 0
+    """The number of a colour and its dashes."""
+    tip: str = ""
+    """What pointing at it shows, if not its name."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    low: float
+    high: float
+    ticks: Mapping[float, str]
+    logarithmic: bool = False
+
+    def place(self, values: Iterable[float], start: float, end: float) -> list[float]:
+        """Pixels, for an axis drawn from `start` to `end`."""
+        scale = np.log if self.logarithmic else np.asarray
+        ends = scale(np.array([self.low, self.high]))
+        return np.interp(scale(np.array(list(values), float)), ends, [start, end]).round(1).tolist()
+
+
+def linear(title: str, values: Iterable[float]) -> Axis:
+    """From a round number to a round number, around all the values."""
+    known = list(values) or [0, 1]
+    low, high = min(known), max(known)
+    rough = (high - low or abs(high) or 1) / TICKS
+    step = next(step for factor in (1, 2, 5, 10) if (step := factor * 10 ** math.floor(math.log10(rough))) >= rough)
+    last = math.ceil(round(high / step, 6))
+    ticks = [n * step for n in range(min(math.floor(round(low / step, 6)), last - 1), last + 1)]
+    decimals = max(-math.floor(math.log10(step)), 0)
+    return Axis(title, ticks[0], ticks[-1], {tick: f"{tick:,.{decimals}f}" for tick in ticks})
+
+
+def logarithmic(title: str, values: Iterable[float]) -> Axis:
+    """In powers of ten, for values from 1 up."""
+    powers = [math.log10(value) for value in values]
+    first = math.floor(min(powers))
+    ticks = [10**power for power in range(first, max(math.ceil(max(powers)), first + 1) + 1)]
+    return Axis(title, ticks[0], ticks[-1], {tick: f"{tick:,}" for tick in ticks}, logarithmic=True)
+
+
+def rows(names: Sequence[str]) -> Axis:
+    """The first name is at the top, at 0; the next is at -1, and so on."""
+    return Axis("", 0.5 - len(names), 0.5, {-place: name for place, name in enumerate(names)})
+
+
+def chart(
+    title: str, marks: Sequence[Mark], x: Axis, y: Axis, caption: str = "", height: int = HEIGHT, width: int = WIDTH
+) -> Markup:
+    left = MARGIN * (2 if y.title else 1) + LETTER * max(map(len, y.ticks.values()))
+    across, up = (left, width - 2 * MARGIN), (height - AXIS_ROOM, MARGIN)
+    drawn = [
+        {
+            "shape": mark.shape,
+            "name": mark.name,
+            "tip": mark.tip or mark.name,
+            "points": list(zip(x.place(mark.x, *across), y.place(mark.y, *up), strict=True)),
+            "colour": COLOURS[mark.style % len(COLOURS)],
+            "dashes": DASHES[mark.style % len(DASHES)],
+        }
+        for mark in marks
+    ]
+    return render(
+        "chart.html",
+        title=title,
+        caption=caption,
+        size=(width, height),
+        across=across,
+        up=up,
+        titles=(x.title, y.title),
+        x_ticks=zip(x.place(x.ticks, *across), x.ticks.values(), strict=True),
+        y_ticks=zip(y.place(y.ticks, *up), y.ticks.values(), strict=True),
+        marks=drawn,
+        legend=list({mark["name"]: mark for mark in drawn if mark["name"]}.values()),
+    )

@@ -1,0 +1,198 @@
+"""A run as one page. It shows a fixed number of examples, so that its size does not follow the data's."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import PurePath
+
+import numpy as np
+
+from evodedup.blocking.plan import searched
+from evodedup.io.atomic import StrPath, outputs, typed_name
+from evodedup.io.terminal import escape
+from evodedup.matching.graph import FLOOR
+from evodedup.records.labels import Labels
+from evodedup.records.pairs import Pairs, union, within_groups
+from evodedup.rerun import lasting_ids as carry
+from evodedup.results.explanation import Explanation, explain_all, shown
+from evodedup.results.report.charts import AXIS_ROOM, MARGIN, WIDTH, Axis, Mark, chart, linear, logarithmic, rows
+from evodedup.results.report.page import render
+from evodedup.results.report.summary import tally, verdict
+from evodedup.results.run import Run
+
+CLUSTERS, MEMBERS, PAIRS, MISTAKES = 6, 8, 3, 8  # shown in a list, of a cluster, of a cluster, and of each sort
+COLUMNS, CELL, LABEL, TERMS = 20, 80, 76, 14  # shown of a record, characters of a value and of a term, and bars
+MOST_WEIGHED = 50_000  # mistakes among which the worst are looked for
+BINS, CURVE_POINTS, BAR_HEIGHT = 19, 200, 22
+SIZES = (1, 2, 3, 4, 5, 6, 11, 21, 101)  # where each class of cluster sizes starts
+FOR, AGAINST, NEUTRAL = 0, 1, 7  # styles
+
+
+@dataclass(frozen=True)
+class Case:
+    """Some records, and the waterfalls of some of their pairs."""
+
+    title: str
+    table: list[list[str]]
+    charts: list[str]
+
+
+def write_report(
+    run: Run, path: StrPath, labels: Labels | None = None, figures: Mapping[str, float] | None = None
+) -> None:
+    page = html(run, labels, figures or {}).encode(errors="replace")
+    with outputs(path) as (temporary,):
+        (sys.stdout.buffer.write if typed_name(path) == "-" else temporary.write_bytes)(page)
+
+
+def html(run: Run, labels: Labels | None, figures: Mapping[str, float]) -> str:
+    sizes, lowest = np.bincount(run.clusters, minlength=1), np.ones(len(run.clusters) + 1)
+    np.minimum.at(lowest, run.clusters, run.confidence)
+    shared = np.flatnonzero(sizes > 1)
+    charts, lists = [_scores(run), _sizes(sizes[sizes > 0])], {}
+    if labels:
+        charts.append(_precision_recall(run, labels, figures))
+        lists = _mistakes(run, labels)
+    for title, rank in (("Least certain clusters", lowest[shared]), ("Largest clusters", -sizes[shared])):
+        lists[title] = [_cluster(run, cluster) for cluster in shared[np.argsort(rank, kind="stable")[:CLUSTERS]]]
+    if run.changes is not None:
+        figures = carry.counted(run.changes)
+    return render(
+        "run.html",
+        title="Duplicates in " + ", ".join(escape(PurePath(source.name).name) for source in run.sources),
+        tally=tally(run.clusters),
+        figures=[
+            [name.replace("bcubed", "B³").replace("_", " ").replace("f1", "F1") for name in figures],
+            [f"{value:,}" for value in figures.values()],
+        ],
+        formula=verdict(run.stored.model_copy(update={"threshold": run.threshold})),
+        charts=charts,
+        lists=lists,
+    )
+
+
+def _counts(title: str, counts: np.ndarray) -> Axis:
+    """Bars rise from a little below 1, so that a count of 1 shows."""
+    axis = logarithmic(title, [1, max(counts.max(initial=1), 1)])
+    return Axis(title, 0.5, axis.high, axis.ticks, logarithmic=True)
+
+
+def _scores(run: Run) -> str:
+    notable = run.probability[run.probability > FLOOR]
+    edges = np.union1d(np.linspace(FLOOR, 1, BINS + 1).round(6), [run.threshold])
+    counts = np.histogram(notable, edges)[0]
+    marks = [
+        Mark("box", [low, high], [0.5, count], *(("match", FOR) if low >= run.threshold else ("no match", AGAINST)))
+        for low, high, count in zip(edges, edges[1:], counts, strict=False)
+        if count
+    ]
+    scope = "pairs that changes touch" if run.update else "pairs"
+    caption = f"Of {len(run.probability):,} {scope}, {len(run.probability) - len(notable):,} are below {FLOOR}."
+    return chart(
+        "Probabilities of the scored pairs", marks, linear("probability", [0, 1]), _counts("pairs", counts), caption
+    )
+
+
+def _sizes(sizes: np.ndarray) -> str:
+    counts = np.histogram(sizes, [*SIZES, np.inf])[0]
+    names = [f"{a}" if b == a + 1 else f"{a}–{b - 1}" for a, b in zip(SIZES, SIZES[1:], strict=False)] + [
+        f"{SIZES[-1]}+"
+    ]
+    marks = [Mark("box", [n - 0.4, n + 0.4], [0.5, count]) for n, count in enumerate(counts) if count]
+    x = Axis("records in the cluster", -0.5, len(names) - 0.5, dict(enumerate(names)))
+    return chart("Cluster sizes", marks, x, _counts("clusters", counts), f"The largest has {sizes.max(initial=0):,}.")
+
+
+def _precision_recall(run: Run, labels: Labels, figures: Mapping[str, float]) -> str:
+    known = labels.known(run.context.candidates)
+    known = known[searched(known, run.records.source, run.stored.within)]
+    probability, match = run.judge.probabilities(known), labels.is_match(known)
+    order = np.argsort(-probability, kind="stable")
+    ends = np.flatnonzero(np.diff(probability[order], append=-1))  # a threshold cannot part equal probabilities
+    right = match[order].cumsum()[ends]
+    recall = right / max(match.sum(), 1) * (figures["blocking_recall"] if labels.pairs is None else 1)
+    precision, gained = right / (ends + 1), np.flatnonzero(np.diff(right, prepend=0))
+    # Points at even steps along the curve, since most of it is flat and its corner matters most.
+    walked = np.cumsum(abs(np.diff(recall[gained], prepend=0)) + abs(np.diff(precision[gained], prepend=1)))
+    kept = (
+        gained[np.unique(np.searchsorted(walked, np.linspace(0, walked[-1], CURVE_POINTS)))] if len(gained) else gained
+    )
+    marks = [
+        Mark("line", [0, *recall[kept]] if len(kept) else [], [*precision[kept[:1]], *precision[kept]], "pairs"),
+        Mark("dots", [figures["recall"]], [figures["precision"]], "the clusters", AGAINST),
+    ]
+    axes = linear("recall", [0, 1]), linear("precision", [*precision[kept], figures["precision"], 0.9, 1])
+    return chart("Precision against recall", marks, *axes, "Labelled pairs as the threshold falls, before clustering.")
+
+
+def _mistakes(run: Run, labels: Labels) -> dict[str, list[Case]]:
+    clusters, missed = run.clusters, labels.matches()
+    # Sorted by entity inside each cluster, neighbours show every cluster that mixes entities.
+    members = np.lexsort((labels.entity, clusters))
+    members = members[labels.entity[members] >= 0]
+    wrong = labels.known(union([within_groups(members, clusters[members], MEMBERS)]))
+    wrong = wrong[(clusters[wrong.left] == clusters[wrong.right]) & ~labels.is_match(wrong)]
+    missed = missed[clusters[missed.left] != clusters[missed.right]]
+
+    def worst(pairs: Pairs, sign: int) -> list[Case]:
+        pairs = pairs[searched(pairs, run.records.source, run.stored.within)][:MOST_WEIGHED]
+        pairs = pairs[np.argsort(sign * run.judge.probabilities(pairs), kind="stable")[:MISTAKES]]
+        return [
+            Case(_title(each), _table(list(each.ids), each.records), [_waterfall(each)])
+            for each in explain_all(run, pairs)
+        ]
+
+    return {"Worst wrong matches": worst(wrong, -1), "Worst missed matches": worst(missed, 1)}
+
+
+def _cluster(run: Run, cluster: int) -> Case:
+    """Its least certain records, and the weakest pairs among them."""
+    everyone = np.flatnonzero(run.clusters == cluster)
+    members = everyone[np.argsort(run.confidence[everyone], kind="stable")[:MEMBERS]]
+    pairs = union([within_groups(members, np.zeros(len(members)), MEMBERS)])
+    weakest = pairs[np.argsort(run.judge.probabilities(pairs), kind="stable")[:PAIRS]]
+    lowest = run.confidence[members[0]]
+    title = f"Cluster {run.cluster_ids[cluster]}: {len(everyone):,} records, lowest confidence {lowest:.2f}"
+    title += f" (the {MEMBERS} least certain are shown)" * (len(everyone) > MEMBERS)
+    return Case(title, _table(*shown(run, members)), [_waterfall(each) for each in explain_all(run, weakest)])
+
+
+def _table(names: list[str], cells: Mapping[str, list[str] | tuple[str, str]]) -> list[list[str]]:
+    columns = [["id", *names]] + [[header, *values] for header, values in cells.items()][:COLUMNS]
+    return [[_clipped(cell, CELL) for cell in row] for row in zip(*columns, strict=True)]
+
+
+def _title(pair: Explanation) -> str:
+    return f"{' and '.join(_clipped(name, CELL) for name in pair.ids)}: probability {pair.probability:.3f}"
+
+
+def _waterfall(pair: Explanation) -> str:
+    """Each bar starts where the last ended. Terms that add nothing are left out, and the smallest share a bar."""
+    heaviest = sorted(pair.terms, key=lambda term: -abs(term.contribution))[:TERMS]
+    steps = [(t.words, t.contribution) for t in pair.terms if t in heaviest and round(t.contribution, 2)]
+    if round(rest := pair.log_odds - sum(adds for _, adds in steps), 1):
+        steps.append(("the other terms", rest))
+    levels = [0, *accumulate(adds for _, adds in steps)]
+    bars = [
+        (words, adds, start, FOR if adds > 0 else AGAINST) for (words, adds), start in zip(steps, levels, strict=False)
+    ]
+    bars.append(("log-odds in all", pair.log_odds, 0, NEUTRAL))
+    marks = [
+        Mark(
+            "box",
+            [start, start + adds],
+            [-n - 0.35, -n + 0.35],
+            style=style,
+            tip=f"{adds:+.2f} {_clipped(words, 4 * CELL)}",
+        )
+        for n, (words, adds, start, style) in enumerate(bars)
+    ]
+    boundary = float(np.log(pair.threshold / (1 - pair.threshold)))
+    marks.append(Mark("line", [boundary, boundary], [0.5, 0.5 - len(bars)], style=NEUTRAL, tip="threshold"))
+    axes = linear("log-odds", [*levels, boundary]), rows([_clipped(words, LABEL) for words, *_ in bars])
+    return chart(_title(pair), marks, *axes, pair.reason, BAR_HEIGHT * len(bars) + AXIS_ROOM + MARGIN, 2 * WIDTH)
+
+
+def _clipped(text: str, most: int) -> str:
+    return escape(text if len(text) <= most else text[: most - 1] + "…")

@@ -1,0 +1,73 @@
+"""A model and its results in plain words."""
+
+from collections.abc import Mapping
+from textwrap import indent
+
+import numpy as np
+
+from evodedup.evidence.registry import describe
+from evodedup.formula.printing import to_text, to_words
+from evodedup.io.terminal import escape
+from evodedup.matching.link import LINKS
+from evodedup.matching.model_file import Stored
+
+
+def summary(stored: Stored) -> str:
+    """All of the model, ending on what matters most."""
+    plan = stored.blocking
+    searches = [*map(str, plan.keys), *[f"{plan.neighbours} nearest neighbours"] * (plan.neighbours > 0)]
+    settings = [
+        "Columns: " + ", ".join(f"{field.name} ({field.kind})" for field in stored.columns),
+        "Blocking: " + ("; ".join(searches) or "identical rows only"),
+    ]
+    text = indent(to_text(stored.tree), "  ")
+    return "\n".join(map(escape, settings)) + f"\n\nFormula, as the model file has it:\n{text}\n\n{verdict(stored)}"
+
+
+def verdict(stored: Stored) -> str:
+    """The formula, the rule for a match, and how well they did."""
+    lines = [*_linking(stored), f"Records match from a probability of {stored.threshold:g}.", _figures(stored)]
+    words = indent(to_words(stored.tree, describe), "  ")
+    return f"Formula (each piece of evidence runs from 0 to 1):\n{words}\n\n" + "\n".join(map(escape, lines))
+
+
+def tally(clusters: np.ndarray) -> str:
+    sizes = np.bincount(clusters)
+    repeated = sizes[sizes > 1]
+    return tally_of(len(clusters), (repeated - 1).sum(), len(repeated))
+
+
+def tally_of(records: int, duplicates: int, clusters: int) -> str:
+    return f"Found {_many(duplicates, 'duplicate')} among {_many(records, 'record')}, in {_many(clusters, 'cluster')}."
+
+
+def _many(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listing(figures: Mapping[str, float]) -> str:
+    shown = {name: f"{value:,}" if isinstance(value, int) else f"{value:.4f}" for name, value in figures.items()}
+    return "\n".join(f"{name.replace('_', ' '):18}{value:>12}" for name, value in shown.items())
+
+
+def _linking(stored: Stored) -> list[str]:
+    roles = stored.sources
+    if len(roles) == 1:
+        return []
+    name = next((f" {name}" for name, pattern in LINKS.items() if pattern == stored.unique), "")
+    return [f"Linking{name}:"] + [
+        f"  {role.name}: {'one record at most' if role.unique else 'any number of records'} in a cluster, "
+        f"{'and' if role.within else 'not'} searched for duplicates of its own"
+        for role in roles
+    ]
+
+
+def _figures(stored: Stored) -> str:
+    held_out = stored.training.held_out
+    if stored.is_edited:
+        return "The formula was edited after training. Measure it with `evaluate`."
+    if not stored.training.labelled_records:
+        return "It was trained without labels, so the accuracy is unknown. Measure it with `evaluate`."
+    if held_out is None:
+        return "The labels were too few to hold any out, so the accuracy is unknown. Measure it with `evaluate`."
+    return f"On held-out entities ({held_out.true_pairs:,} true pairs): {held_out}."

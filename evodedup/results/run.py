@@ -1,0 +1,236 @@
+"""A model at work on some data. Each step is done when a result first needs it."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from hashlib import sha256
+
+import numpy as np
+import pyarrow as pa
+
+from evodedup.arrays.parallel import batches
+from evodedup.blocking.plan import candidates
+from evodedup.errors import InputError
+from evodedup.evidence.context import Context, Statistics
+from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, compare
+from evodedup.formula.nodes import Leaf, leaves
+from evodedup.formula.printing import to_line
+from evodedup.io.source import Source, sources_of
+from evodedup.matching.constraints import UNCONSTRAINED, Constraints, read_constraints
+from evodedup.matching.graph import FLOOR, Graph, graph_of
+from evodedup.matching.matcher import Matcher, calibrated, shifted
+from evodedup.matching.model_file import Stored
+from evodedup.matching.threshold import expected_threshold
+from evodedup.records.gaps import check_gaps, notice_stray_dates
+from evodedup.records.ids import Ids, read_ids, require, without_blank_rows
+from evodedup.records.pairs import Pairs, joined, pack, unpack
+from evodedup.records.roles import assign_roles
+from evodedup.records.table import MISSING, Records, build_records
+from evodedup.rerun.lasting_ids import changes, cluster_ids
+from evodedup.rerun.previous import Previous, read_previous, record_keys
+from evodedup.rerun.update import Update, updated
+
+log = logging.getLogger("evodedup")
+
+DECIMALS = 4  # of a confidence
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a user may ask beyond the model."""
+
+    constraints: Source | None = None
+    previous: Source | None = None
+    full: bool = False
+    """Whether all records are compared, even if `previous` would spare that."""
+    threshold: float | None = None
+    precision: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.threshold is not None and self.precision is not None:
+            raise InputError("A precision sets the threshold. Give one of the two.")
+        if self.threshold is not None and not FLOOR < self.threshold < 1:
+            raise InputError(f"The threshold {self.threshold:g} cannot be used. Give one above {FLOOR} and below 1.")
+        if self.precision is not None and not 0 < self.precision <= 1:
+            raise InputError(f"The precision {self.precision:g} is no share. Give one up to 1, such as 0.99.")
+
+
+@dataclass(frozen=True)
+class Run:
+    stored: Stored
+    sources: Sequence[Source]
+    ids: Ids
+    records: Records
+    request: Request = Request()
+    constraints: Constraints = UNCONSTRAINED
+
+    @property
+    def settings(self) -> str:
+        """A digest of all that decides clusters, besides the data and the constraints."""
+        return sha256(f"{self.stored.model_dump_json()} {self.request.precision}".encode()).hexdigest()
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        return record_keys(self.ids, self.records)
+
+    @cached_property
+    def previous(self) -> Previous | None:
+        file = self.request.previous
+        return None if file is None else read_previous(file, self.ids, self.stored.id, self.records, self.keys)
+
+    @cached_property
+    def update(self) -> Update | None:
+        """The result of comparing only what has changed, if that will do."""
+        if not self.previous or not self.previous.state or self.request.full:
+            return None
+        if self.previous.state.header.settings != self.settings:
+            log.info("The model or its threshold differs from last time, so all records are compared again.")
+            return None
+        return updated(self.stored, self.records, self.keys, self.constraints, self.previous)
+
+    @cached_property
+    def context(self) -> Context:
+        if self.update:
+            return self.update.matcher.context
+        statistics = Statistics(self.records)
+        return Context(statistics, candidates(self.stored.blocking, statistics, self.stored.within, announce=True))
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        if self.update:
+            return self.update.matcher
+        if self.stored.is_edited:
+            log.info("The formula was edited, so its odds are corrected only for the size of the data.")
+        return calibrated(self.stored.tree, self.stored.calibration, self.context)
+
+    @cached_property
+    def judge(self) -> Matcher:
+        """A matcher for any pair. An update's own knows only the candidates, and so the rivals, of what changed."""
+        if not self.update:
+            return self.matcher
+        statistics = self.context.statistics
+        context = Context(statistics, candidates(self.stored.blocking, statistics, self.stored.within))
+        return shifted(self.stored.tree, self.stored.calibration, context, self.matcher.shift)
+
+    @cached_property
+    def probability(self) -> np.ndarray:
+        """For each candidate."""
+        return self.update.probability if self.update else self.matcher.floored()
+
+    @cached_property
+    def threshold(self) -> float:
+        if self.update:
+            return self.update.threshold
+        lowest, precision = self.stored.threshold, self.request.precision
+        return lowest if precision is None else expected_threshold(self.probability, lowest, precision)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return graph_of(self.records, self.context.candidates, self.probability, self.constraints)
+
+    @cached_property
+    def clusters(self) -> np.ndarray:
+        """For each record, one record of its cluster."""
+        return self.update.clusters if self.update else self.graph.clusters(self.threshold, self.stored.unique)
+
+    @cached_property
+    def cluster_ids(self) -> np.ndarray:
+        """For each record."""
+        return cluster_ids(self.clusters, self.records, self.previous)
+
+    @cached_property
+    def changes(self) -> pa.Table | None:
+        """The clusters that differ from those of the previous result, if there is one."""
+        return changes(self.cluster_ids, self.previous) if self.previous else None
+
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        """For each record."""
+        return (self.update.confidence if self.update else self.graph.confidence(self.clusters)).round(DECIMALS)
+
+    def at_threshold(self, threshold: float) -> "Run":
+        """The same run with other clusters. Nothing is scored again."""
+        run = replace(self, stored=self.stored.model_copy(update={"threshold": threshold}))
+        vars(run).update({step: getattr(self, step) for step in ("context", "matcher", "probability", "graph")})
+        return run
+
+    def cluster_columns(self) -> dict[str, np.ndarray | pa.Array]:
+        """What is added to the input rows."""
+        of_row = self.records.of_row
+        columns = {"cluster_id": self.cluster_ids[of_row], "confidence": self.confidence[of_row]}
+        return columns | ({"source": self._source_names(np.arange(len(of_row)))} if len(self.sources) > 1 else {})
+
+    def likely_pairs(self) -> pa.Table:
+        """The candidates that are not ruled out, likeliest first. Of identical rows the first has all their pairs, and
+        each of the others a pair with it."""
+        kept, first = np.flatnonzero(self.probability > FLOOR), self.records.first_like
+        pairs, with_copy = self.context.candidates[kept], np.full(len(first), -1)
+        is_own = first[pairs.right] == pairs.left
+        with_copy[pairs.left[is_own]] = kept[is_own]
+        further = np.flatnonzero((np.arange(len(first)) > first + 1) & (with_copy[first] >= 0))
+        kept, pairs = np.r_[kept, with_copy[first[further]]], joined([pairs, Pairs(first[further], further)])
+        order = np.argsort(-self.probability[kept], kind="stable")
+        kept, pairs = kept[order], pairs[order]
+        rows = unpack(pack(self.records.rows[pairs.left], self.records.rows[pairs.right]))
+        ids, ends = self.ids.together(), {"left": rows.left, "right": rows.right}
+        columns = {f"{side}_id": ids.take(end) for side, end in ends.items()} | self._verdicts(self.probability[kept])
+        if len(self.sources) > 1:
+            columns |= {f"{side}_source": self._source_names(end) for side, end in ends.items()}
+        return pa.table(columns)
+
+    def scored(self, asked: Source) -> pa.Table:
+        """The pairs that `asked` names, in its order and with its ids."""
+        asked = without_blank_rows(asked)
+        pairs: Pairs = unpack(pack(*(self.records.of_row[rows] for rows in self.ids.find_pairs(asked))))
+        ids = {name: asked.table[require(asked, name)] for name in ("left_id", "right_id")}
+        sources = {name: asked.table[h] for name in ("left_source", "right_source") if (h := asked.find(name))}
+        return pa.table(ids | self._verdicts(self.matcher.probabilities(pairs)) | sources)
+
+    def _verdicts(self, probability: np.ndarray) -> dict[str, np.ndarray]:
+        return {"probability": probability, "match": (probability >= self.threshold).astype(np.int64)}
+
+    def _source_names(self, rows: np.ndarray) -> pa.Array:
+        return pa.array([source.name for source in self.sources]).take(sources_of(self.sources, rows))
+
+
+def start(
+    stored: Stored, sources: Sequence[Source], id_column: str | None = None, request: Request | None = None
+) -> Run:
+    """Checks and cleans the sources."""
+    request = request or Request()
+    stored = stored.model_copy(
+        update={"id": id_column or stored.id, "threshold": float(request.threshold or stored.threshold)}
+    )
+    ids, fields = read_ids(sources, stored.id), stored.needed_columns()
+    order = assign_roles(sources, stored.sources, fields)
+    records = build_records(sources, fields, order)
+    check_columns(stored, sources, order, records)
+    notice_stray_dates(sources, fields)
+    constraints = UNCONSTRAINED if request.constraints is None else read_constraints(request.constraints, ids, records)
+    return Run(stored, sources, ids, records, request, constraints)
+
+
+def check_columns(stored: Stored, sources: Sequence[Source], order: Sequence[int], records: Records) -> None:
+    scored = {name for leaf in leaves(stored.tree) for name in leaf.columns or records.columns}
+    check_gaps(sources, [stored.sources[number] for number in order], stored.columns, records, scored)
+    if stored.is_edited or stored.calibration.sample is None:  # a learner takes only measures that suit
+        for leaf in dict.fromkeys(replace(leaf, view="") for leaf in leaves(stored.tree)):
+            _check_measure(leaf, records)
+
+
+def _check_measure(leaf: Leaf, records: Records) -> None:
+    """The values decide, since the kind does not tell: `close` reads a code that is a year, but not an email."""
+    measure, kind = MEASURES[leaf.measure], records.column(leaf.columns).kind
+    if not measure.kinds or kind in measure.kinds and not measure.suits:
+        return
+    columns = [records.columns[name] for name in leaf.columns] or [records.whole]
+    held = np.flatnonzero(np.all([column.codes != MISSING for column in columns], axis=0))
+    statistics, alike = Statistics(records), Pairs(held, held)
+    measured = (compare(leaf, statistics, alike[part]) for part in batches(len(held), PAIRS_AT_ONCE))
+    if len(held) and all(np.isnan(values).all() for values in measured):
+        log.warning(
+            "%s always counts 0: `%s` can read no value of %s, whose kind is %s. Edit it out of the formula, or use "
+            "a measure that suits.",
+            *(to_line(leaf), leaf.measure, " and ".join(leaf.columns) or "the whole record", kind),
+        )

@@ -1,0 +1,1 @@
+"""The one way from records, with labels or without, to a model."""

@@ -1,0 +1,253 @@
+"""What is prepared once for a training: records, labels, blocking and examples. Any learner is then fitted on it."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+import numpy as np
+
+from evodedup.blocking.choose import NEIGHBOURS, choose_plan
+from evodedup.blocking.plan import Plan, candidates, searched
+from evodedup.blocking.sorting import choose_passes
+from evodedup.cleaning.field import Field
+from evodedup.config import BlockingConfig, Config
+from evodedup.errors import InputError
+from evodedup.evidence.bank import offer, teachable
+from evodedup.evidence.context import Context, Statistics
+from evodedup.evidence.registry import MEASURES
+from evodedup.formula.nodes import Node
+from evodedup.formula.printing import to_text
+from evodedup.io.source import Source
+from evodedup.learners.examples import Examples
+from evodedup.learners.registry import Learner
+from evodedup.learners.task import Budget, Step, Task
+from evodedup.matching.calibrate import NEAR, NEAR_AMONG_CHOSEN, Calibration, summarise
+from evodedup.matching.link import choose_unique, choose_within, maybe_within, stated_unique
+from evodedup.matching.matcher import calibrated, clusters_of, digest
+from evodedup.matching.model_file import Stored, Training
+from evodedup.matching.quality import Quality, blocking_recall, quality
+from evodedup.records.gaps import notice_stray_dates
+from evodedup.records.ids import Ids, read_ids
+from evodedup.records.inputs import as_labels
+from evodedup.records.labels import UNLABELLED, Labels, no_labels
+from evodedup.records.pairs import Pairs
+from evodedup.records.roles import Role, looks
+from evodedup.records.table import Records, build_records
+from evodedup.training.columns import choose_fields, giveaways
+from evodedup.training.sampling import build_examples
+
+log = logging.getLogger("evodedup")
+
+FOLDS = 4
+REPORTED_FOLD = 0
+FEWEST_TO_HOLD_OUT = 8  # entities with duplicates
+THRESHOLD = 0.45
+"""F1 gains from every pair whose probability is above half the F1 itself."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    formula: Node
+    calibration: Calibration
+    threshold: float
+    history: tuple[Step, ...] = ()
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that is prepared once, whichever learner is run and however often."""
+
+    sources: Sequence[Source]
+    config: Config
+    fields: list[Field]
+    labels: Labels
+    within: list[bool]
+    folds: np.ndarray
+    """For each record. The blocking plan is chosen without the entities of REPORTED_FOLD."""
+    plan: Plan
+    context: Context
+    blocking_recall: float | None
+    """None without labels."""
+    examples: Examples
+
+    def fit(self, learn: Learner, seed: int, held_out: int | None = None, budget: Budget | None = None) -> Fitted:
+        """A calibrated formula from all the labels, or from those outside one fold."""
+        examples = self.examples if held_out is None else self.examples[self.examples.share_in(held_out) == 0]
+        learned = learn(Task(examples, self.context, np.random.default_rng(seed), budget))
+        calibration = Calibration(boundary=learned.boundary, slope=learned.slope)
+        if not learned.adapts:
+            return Fitted(learned.formula, calibration, 0.5, learned.history)
+        log_odds = calibration.log_odds(examples.score(learned.formula).astype(float))
+        records = self._labels_outside(held_out).count()
+        near = NEAR if self.labels.pairs is None else NEAR_AMONG_CHOSEN
+        sample = summarise(log_odds, examples.match, examples.count, records, digest(learned.formula), near)
+        return Fitted(learned.formula, calibration.model_copy(update={"sample": sample}), THRESHOLD, learned.history)
+
+    def validate(self, fitted: Fitted, held_out: int) -> Quality:
+        """How the whole pipeline does on the entities of the fold that `fitted` did not see."""
+        clusters = self._clusters(fitted, self._labels_outside(held_out))
+        return quality(clusters, self.labels, self.context.records.source, self.within, self.folds == held_out)
+
+    def widened(self, fitted: Fitted, held_out: int | None = None) -> "Study":
+        """With each source that has some duplicates of its own searched for them, if that raises F1.
+
+        It does for customer lists. In a catalogue, a formula learned across the sources would join siblings.
+        """
+        study, labels, statistics = self, self._labels_outside(held_out), self.context.statistics
+        for number in maybe_within(labels, statistics.records, self.config):
+            within = [*study.within[:number], True, *study.within[number + 1 :]]
+            wider = replace(
+                study, within=within, context=Context(statistics, candidates(self.plan, statistics, within))
+            )
+            before, after = (
+                quality(option._clusters(fitted, labels), labels, statistics.records.source, within).f1
+                for option in (study, wider)
+            )
+            study = wider if after > before else study
+        return study
+
+    def stored(self, fitted: Fitted, learner_name: str, held_out: Quality | None) -> Stored:
+        is_linking = not all(self.within)
+        unique = self._unique(self._probability(fitted), fitted.threshold, self.labels) if is_linking else None
+        roles = zip(self.sources, self.within, unique or [False] * len(self.sources), strict=True)
+        return Stored(
+            formula=tuple(to_text(fitted.formula).split("\n")),
+            threshold=fitted.threshold,
+            calibration=fitted.calibration,
+            id=self.config.id,
+            columns=tuple(self.fields),
+            sources=tuple(
+                Role(name=PurePath(source.name).name, within=within, unique=unique, columns=looks(source, self.fields))
+                for source, within, unique in roles
+            ),
+            blocking=self.plan,
+            training=Training(
+                learner=learner_name,
+                seed=self.config.seed,
+                labelled_records=self.labels.count(),
+                blocking_recall=self.blocking_recall,
+                held_out=held_out,
+            ),
+        )
+
+    def _labels_outside(self, fold: int | None) -> Labels:
+        return self.labels if fold is None else self.labels.only(self.folds != fold)
+
+    def _clusters(self, fitted: Fitted, labels: Labels) -> np.ndarray:
+        probability = self._probability(fitted)
+        unique = self._unique(probability, fitted.threshold, labels)
+        return clusters_of(self.context, probability, fitted.threshold, unique)
+
+    def _probability(self, fitted: Fitted) -> np.ndarray:
+        return calibrated(fitted.formula, fitted.calibration, self.context).floored()
+
+    def _unique(self, probability: np.ndarray, threshold: float, labels: Labels) -> list[bool]:
+        records = self.context.records
+
+        def f1(unique: list[bool]) -> float:
+            clusters = clusters_of(self.context, probability, threshold, unique)
+            return quality(clusters, labels, records.source, self.within).f1
+
+        return stated_unique(self.config, records.sources) or choose_unique(labels, records, self.within, f1)
+
+
+def build_study(
+    sources: Sequence[Source],
+    config: Config,
+    fields: list[Field],
+    statistics: Statistics,
+    labels: Labels,
+    where: str | None,
+) -> Study:
+    """`where` names the file of the labels, or is None if they are guessed."""
+    records = statistics.records
+    within = choose_within(labels, records, config)
+    matches = _searched_matches(labels, records, within, where or sources[0].name)
+    folds = labels.folds(FOLDS, np.random.default_rng(config.seed))
+    seen = labels.only(folds != REPORTED_FOLD) if where and can_hold_out(labels) else labels
+    plan = _plan(statistics, within, matches[seen.is_match(matches)], seen.count(), config.blocking)
+    context = Context(statistics, candidates(plan, statistics, within, announce=where is not None))
+    recall = blocking_recall(context, matches) if where else None
+    if recall is not None:
+        log.info("They hold %.1f%% of the %s labelled matches.", 100 * recall, f"{len(matches):,}")
+        if labels.pairs is not None:
+            log.info("Only labelled pairs count in the figures. Non-matches drawn at random overstate precision.")
+    leaves = offer(statistics, records.sources > 1 if config.rivals is None else config.rivals)
+    leaves = teachable(leaves, statistics, matches)
+    if config.evidence == "portable":
+        leaves = [leaf for leaf in leaves if MEASURES[leaf.measure].is_portable]
+        if not leaves:
+            raise InputError("The columns are all long text, which gives no portable evidence. Leave out `evidence`.")
+    examples = build_examples(context, within, labels, folds, leaves)
+    return Study(sources, config, fields, labels, within, folds, plan, context, recall, examples)
+
+
+def without_examples(
+    sources: Sequence[Source], config: Config, fields: list[Field], statistics: Statistics, within: list[bool]
+) -> Study:
+    labels = no_labels(statistics.records)
+    plan = Plan(neighbours=config.blocking.neighbours or NEIGHBOURS)
+    context, none = Context(statistics, candidates(plan, statistics, within)), np.zeros(0)
+    examples = Examples((), none, np.zeros((0, 0)), none.astype(bool), none, none, np.zeros((2, 0)))
+    return Study(sources, config, fields, labels, within, labels.entity, plan, context, None, examples)
+
+
+def _plan(statistics: Statistics, within: list[bool], matches: Pairs, labelled: int, config: BlockingConfig) -> Plan:
+    if (sorting := config.sorted_neighbourhood) is None:
+        return choose_plan(statistics, within, matches, labelled, config.neighbours)
+    passes = choose_passes(statistics, matches, sorting.window, sorting.recall, sorting.most_passes)
+    return Plan(keys=tuple(passes), neighbours=config.neighbours or 0)
+
+
+def unlabelled_records(sources: Sequence[Source], config: Config) -> tuple[list[Field], Records, Labels]:
+    _, fields = _ids_and_fields(sources, config, None)
+    _log_columns(fields)
+    records = build_records(sources, fields, range(len(sources)))
+    return fields, records, no_labels(records)
+
+
+def _log_columns(fields: list[Field]) -> None:
+    log.info("Columns: %s.", ", ".join(f"{field.name} ({field.kind})" for field in fields))
+
+
+def _ids_and_fields(sources: Sequence[Source], config: Config, entity: str | None) -> tuple[Ids, list[Field]]:
+    for source in sources:
+        if not len(source):
+            raise InputError(f"{source.name} has no rows to learn from.")
+    return read_ids(sources, config.id), choose_fields(sources, config, entity)
+
+
+def labelled_records(
+    sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config
+) -> tuple[list[Field], Records, Labels]:
+    ids, fields = _ids_and_fields(sources, config, entity)
+    while True:
+        records = build_records(sources, fields, range(len(sources)))
+        labels = as_labels(entity, label_file, ids, records)
+        reasons = {name: reason for name, reason in giveaways(records, labels).items() if name not in config.columns}
+        if not reasons:
+            _log_columns(fields)
+            notice_stray_dates(sources, fields)
+            return fields, records, labels
+        for name, reason in reasons.items():
+            log.warning("Left out %s, which %s. To keep it, name it under [columns] in a configuration.", name, reason)
+        fields = [field for field in fields if field.name not in reasons]
+
+
+def _searched_matches(labels: Labels, records: Records, within: list[bool], where: str) -> Pairs:
+    matches = labels.matches()
+    matches = matches[searched(matches, records.source, within)]
+    entities = len(np.unique(labels.entity[labels.entity != UNLABELLED]))
+    has_others = entities > 1 if labels.pairs is None else not labels.is_match(labels.pairs).all()
+    if len(matches) and has_others:
+        return matches
+    counts = f"{labels.count():,} labelled records of {entities:,} entities"
+    if labels.pairs is not None:
+        counts = f"{len(matches):,} matches among {len(labels.pairs):,} labelled pairs"
+    lacking = "non-matches" if len(matches) else "matches"
+    raise InputError(f"{where}: the labels hold no {lacking} ({counts}). Learning needs some of both.")
+
+
+def can_hold_out(labels: Labels) -> bool:
+    return (np.bincount(labels.entity + 1)[1:] > 1).sum() >= FEWEST_TO_HOLD_OUT

@@ -1,0 +1,140 @@
+import re
+import unicodedata
+from concurrent.futures import ThreadPoolExecutor
+from typing import get_args
+
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evodedup.cleaning.clean import CODE_PLACEHOLDERS, PLACEHOLDERS, Kind, clean
+
+KINDS = get_args(Kind)
+PIECES = [*"abnNAZ0019 \t\n\0-/.,'`&(_éÖßŁİΣςЙ李김Ａ５’–€\u00a0\u0301\u200b", "Unknown", "null", "000", ".0", "कि"]
+cells = st.lists(st.sampled_from(PIECES), max_size=7).map("".join)
+columns = st.lists(
+    cells | st.sampled_from(["1,234", "1,5", "2.5", "25/12/1985", "1/2/1985", "2020-01-05"]), max_size=12
+)
+
+
+def cleaned(values, kind):
+    return clean(pa.array(values, pa.string()), kind, "a column", "dmy").to_pylist()
+
+
+def reference(value, kind):
+    """The documented rules, one string at a time, for the characters of PIECES."""
+    value = unicodedata.normalize("NFKD", re.sub("[’\u200b]", "", value)).lower()
+    value = re.sub("[\u0300-\u036f]", "", value).translate(str.maketrans({"ß": "ss", "ł": "l", "ς": "σ", "–": "-"}))
+    value = unicodedata.normalize("NFC", value.replace("€", " "))
+    letter, other = "[a-z0-9\x80-\U0010ffff]", "[^a-z0-9\x80-\U0010ffff]"
+    if re.fullmatch(rf"{other}*n\s*[/.]\s*a{other}*", value):
+        return ""
+    if kind == "code":
+        value = re.sub(r"^(\s*-?\d+(?:,\d{3})*)\.00?\s*$|^(\s*-?\d+(?:\.\d{3})*),00?\s*$", r"\1\2", value)
+        value = re.sub(other, "", value)
+        return "" if value in PLACEHOLDERS + CODE_PLACEHOLDERS else value
+    found = re.findall(f"{letter}+(?:[-/.]{letter}+)*", re.sub("['`]", "", value))
+    value = re.sub("[/.]", "-", " ".join(found))
+    return "" if re.sub(other, "", value) in PLACEHOLDERS else value
+
+
+@pytest.mark.parametrize("kind", ["name", "text", "category"])
+@pytest.mark.parametrize(
+    ("raw", "expected"),
+    [
+        ("KX-TS108W, v6.0 (O'Neil)", "kx-ts108w v6-0 oneil"),
+        ("O’Neil O´Neil", "oneil oneil"),
+        ("  Müller\u00a0\tMu\u0308ller\n", "muller muller"),
+        ("Straße Łódź Søren Æble Đorđe İSTANBUL", "strasse lodz soren aeble dorde istanbul"),
+        ("ＡＢＣ－１２３ Sony™", "abc-123 sony"),
+        ("a--b - c/ d 10–12", "a b c d 10-12"),
+        ("李明，北京", "李明 北京"),
+        ("ПЁТР Иванов", "петр иванов"),
+        ("ΟΔΥΣΣΕΥΣ Οδυσσεύς", "οδυσσευσ οδυσσευσ"),
+        ("مُحَمَّد ١٢", "محمد 12"),
+        ("हिंदी", "हिंदी"),
+        ("\uae40\ubbfc\uc218 \u304c", "\uae40\ubbfc\uc218 \u304c"),
+        ("Null", "null"),
+        ("NA", "na"),
+        ("Nan", "nan"),
+        ("Unknown Pleasures", "unknown pleasures"),
+    ],
+)
+def test_wording(raw, expected, kind):
+    assert cleaned([raw], kind) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("raw", "expected"),
+    [
+        ("(404) 688-5855", "4046885855"),
+        ("SN7 6EH", "sn76eh"),
+        ("Ann.Lee@Example.org", "annleeexampleorg"),
+        ("123.0", "123"),
+        ("123,00 ", "123"),
+        ("1,234.0", "1234"),
+        ("1.000", "1000"),
+        ("555.1000", "5551000"),
+        ("01.23.45.67.00", "0123456700"),
+        ("v6.0", "v60"),
+        ("0033", "0033"),
+        ("5E1", "5e1"),
+        ("0", "0"),
+        ("NA", "na"),
+        ("NULL", ""),
+        ("NaN", ""),
+    ],
+)
+def test_codes(raw, expected):
+    assert cleaned([raw], "code") == [expected]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_placeholders_are_missing(kind):
+    values = ["", " ", "n/a", "N/A", "#N/A", "N.A.", "<NA>", "Unknown", "not known", "-", "?", "—", "None"]
+    values += ["000-000-0000", "(999) 999-9999", "1900-01-01", "01/01/1900", "1900-01-01 00:00:00", "0000-00-00"]
+    assert dict(zip(values, cleaned(values, kind), strict=True)) == dict.fromkeys(values, "")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_any_layout_of_array_is_read(kind):
+    values = ["x.", "É 1", "", "2020-01-05", "12.0", "y"]
+    expected = cleaned(values, kind)
+    assert clean(pa.array(values)[1:5], kind, "").to_pylist() == expected[1:5]
+    assert clean(pa.array(values, pa.large_string()), kind, "").to_pylist() == expected
+    assert cleaned([], kind) == []
+    assert cleaned(["", ""], kind) == ["", ""]
+
+
+def test_threads_agree():
+    values = [f"Müller {number}" for number in range(2000)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(cleaned, [values] * len(KINDS), KINDS)) == [cleaned(values, kind) for kind in KINDS]
+
+
+@pytest.mark.parametrize("kind", ["text", "code"])
+@given(st.lists(cells, max_size=30))
+def test_agrees_with_the_reference(kind, values):
+    assert cleaned(values, kind) == [reference(value, kind) for value in values]
+
+
+@pytest.mark.parametrize("kind", ["text", "code", "number"])
+@given(columns)
+def test_cleaning_twice_changes_nothing(kind, values):
+    once = cleaned(values, kind)
+    assert cleaned(once, kind) == once
+
+
+@pytest.mark.parametrize("kind", ["text", "code", "number", "date"])
+@given(columns)
+def test_order_and_repeats_change_nothing(kind, values):
+    expected = cleaned(values, kind)
+    assert cleaned(values[::-1] + values[:1] * 20, kind) == expected[::-1] + expected[:1] * 20
+
+
+@given(st.lists(st.text(), max_size=8), st.sampled_from(KINDS))
+def test_any_text_gives_valid_text(values, kind):
+    result = clean(pa.array(values, pa.string()), kind, "", "mdy")
+    result.validate(full=True)
+    assert (result.type, len(result), result.null_count) == (pa.string(), len(values), 0)
