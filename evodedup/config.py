@@ -42,6 +42,10 @@ class Config(Strict):
     seed: int = pydantic.Field(default=0, ge=0)
     id: str | None = None
     ignore: tuple[str, ...] = ()
+    meaning: dict[str, str] = {}
+    """By column."""
+    on: dict[str, str] = {}
+    """Headers of the first source, each with the header under which another source holds the same."""
     columns: dict[str, ColumnConfig] = {}
     date_order: Order | None = None
     link: Link | None = None
@@ -55,7 +59,7 @@ class Config(Strict):
 
 
 def load_config(given: str | PathLike[str] | Mapping[str, Any] | None, **options: object) -> Config:
-    """`options` that are not None win over what the file says."""
+    """`options` that are not None win over what the file says. Those that name columns add to it."""
     if given is None or isinstance(given, Mapping):
         where, content = "configuration", dict(given or {})
     else:
@@ -65,7 +69,16 @@ def load_config(given: str | PathLike[str] | Mapping[str, Any] | None, **options
             raise InputError(f"{given}: {error.strerror}. Check the path of the configuration.") from None
         except (ValueError, RecursionError) as error:
             raise InputError(f"{given} is not TOML in UTF-8: {error}.") from None
-    return validated(Config, content | {name: value for name, value in options.items() if value is not None}, where)
+    stated = {name: value for name, value in options.items() if value is not None}
+    if isinstance(ignored := stated.get("ignore"), str):
+        stated["ignore"] = [ignored]
+    from_file, config = validated(Config, content, where), validated(Config, content | stated, where)
+    columns = {
+        "ignore": tuple(dict.fromkeys(from_file.ignore + config.ignore)),
+        "meaning": from_file.meaning | config.meaning,
+        "on": from_file.on | config.on,
+    }
+    return config.model_copy(update=columns)
 
 
 def validated(schema: type[Schema], content: Mapping[str, Any], where: str) -> Schema:
