@@ -3,8 +3,10 @@
 from pathlib import Path
 
 NESTED = {".xml": "XML", ".json": "JSON", ".jsonl": "JSON Lines", ".ndjson": "JSON Lines"}
+REFERENCES = {".ris": "RIS", ".bib": "BibTeX", ".bibtex": "BibTeX", ".nbib": "PubMed", ".medline": "PubMed"}
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", *PARQUET, *WORKBOOKS)
 
 
 def suffix(path: str) -> str:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from evodedup.io.cells import as_text
 from evodedup.io.header import header_key
 from evodedup.io.nested.tree import Tree
+from evodedup.io.references.reference import Reference
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,6 +61,8 @@ class Source:
     """The list and struct columns of a table. Their paths in `tree` are compared in their place."""
     document: Document | None = field(default=None, repr=False)
     """For XML and JSON, whose table has a column for each path."""
+    references: Sequence[Reference] = field(default=(), repr=False)
+    """For RIS, BibTeX and PubMed files: each row's record with all its fields."""
 
     @property
     def columns(self) -> list[str]:

@@ -8,14 +8,15 @@ import numpy as np
 from evodedup.errors import InputError
 from evodedup.io.annotate import annotated
 from evodedup.io.atomic import StrPath, outputs
-from evodedup.io.formats import NESTED, PARQUET, WORKBOOKS, suffix
+from evodedup.io.formats import NESTED, TABLE_SUFFIXES, suffix
+from evodedup.io.references.write import check_reference_output, write_references, writes_references
 from evodedup.io.source import Cut, Source
 from evodedup.io.write import opened, write_table, write_text
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".tab", *PARQUET, *WORKBOOKS)
-
 
 def check_formats(sources: Sequence[Source], paths: Sequence[StrPath]) -> None:
+    for path in paths:
+        check_reference_output(sources, path)
     first, *others = (source.document.format if source.document else "a table" for source in sources)
     for source, own in zip(sources[1:], others, strict=True):
         if own != first:
@@ -31,7 +32,9 @@ def write_split(sources: Sequence[Source], chosen: np.ndarray, path: StrPath, pa
     cuts = [source.document.cut() for source in sources if source.document]
     with outputs(path, path_of_rest) as places:
         for place, rows in zip(places, (chosen, ~chosen), strict=True):
-            if cuts:
+            if writes_references(sources, place):
+                write_references(sources, rows, place)
+            elif cuts:
                 _write_pieces(cuts, rows, place)
             else:
                 write_table(annotated(sources, {}).filter(rows), place, sources[0].separator)

@@ -17,7 +17,7 @@ from evodedup.arrays.parallel import batches, spread
 from evodedup.errors import OutputError
 from evodedup.io.atomic import StrPath, created, outputs, typed_name
 from evodedup.io.cells import as_written
-from evodedup.io.formats import suffix
+from evodedup.io.formats import REFERENCES, suffix
 from evodedup.io.workbook import write_workbook
 
 # Rows turned into text at one time: few enough to stay in the processor's cache.
@@ -112,4 +112,4 @@ WRITERS: dict[str, Callable[[pa.Table, IO[bytes], str], None]] = {
     ".xlsx": write_workbook,
 }
 # CSV under one of these names would only fail in the next program.
-UNWRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".xml", ".zip", ".bz2", ".xz", ".zst")
+UNWRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".xml", ".zip", ".bz2", ".xz", ".zst", *REFERENCES)

@@ -20,6 +20,7 @@ from evodedup.io.header import named
 from evodedup.io.nested.document import with_tree
 from evodedup.io.nested.json import read_json
 from evodedup.io.nested.xml import read_xml
+from evodedup.io.references.read import holds_references, read_references
 from evodedup.io.source import Source
 from evodedup.io.workbook import read_workbook
 
@@ -58,6 +59,8 @@ def _read_file(path: str, encoding: str | None, separator: str | None, record: s
     data = _load(path)
     if not data:
         raise InputError(f"{path} is empty. Give a table whose first row names the columns.")
+    if holds_references(data, path):
+        return read_references(data, path, encoding)
     nested = NESTED.get(suffix(path))
     if path == "-" and (start := NESTED_START.match(data)):
         nested = "XML" if start[1] else "JSON"

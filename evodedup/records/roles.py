@@ -6,6 +6,7 @@ from itertools import permutations
 from pathlib import PurePath
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 import pydantic
 from rapidfuzz.distance import Indel
@@ -44,6 +45,16 @@ class Role(Strict):
     unique: bool
     """Whether a cluster takes one record at most from it."""
     columns: dict[str, Look]
+
+
+def as_learned(sources: Sequence[Source], are_linked: bool) -> Sequence[Source]:
+    """The sources that a model gets a role for. Their rows are those of `sources`, in the same order.
+
+    Files of references are parts of one list, each with duplicates of its own, unless the user asks to link them.
+    """
+    if are_linked or len(sources) == 1 or not all(source.references for source in sources):
+        return sources
+    return [Source("references", pa.concat_tables(source.table for source in sources))]
 
 
 def is_usable(column: Column) -> np.ndarray:

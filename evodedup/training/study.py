@@ -32,7 +32,7 @@ from evodedup.records.ids import Ids, read_ids
 from evodedup.records.inputs import as_labels
 from evodedup.records.labels import UNLABELLED, Labels, no_labels
 from evodedup.records.pairs import Pairs
-from evodedup.records.roles import Role, looks
+from evodedup.records.roles import Role, as_learned, looks
 from evodedup.records.table import Records, build_records
 from evodedup.training.columns import choose_fields, giveaways
 from evodedup.training.sampling import build_examples
@@ -110,7 +110,8 @@ class Study:
     def stored(self, fitted: Fitted, learner_name: str, held_out: Quality | None) -> Stored:
         is_linking = not all(self.within)
         unique = self._unique(self._probability(fitted), fitted.threshold, self.labels) if is_linking else None
-        roles = zip(self.sources, self.within, unique or [False] * len(self.sources), strict=True)
+        sources = _learned(self.sources, self.config)
+        roles = zip(sources, self.within, unique or [False] * len(sources), strict=True)
         return Stored(
             formula=tuple(to_text(fitted.formula).split("\n")),
             threshold=fitted.threshold,
@@ -203,8 +204,17 @@ def _plan(statistics: Statistics, within: list[bool], matches: Pairs, labelled: 
 def unlabelled_records(sources: Sequence[Source], config: Config) -> tuple[list[Field], Records, Labels]:
     _, fields = _ids_and_fields(sources, config, None)
     _log_columns(fields)
-    records = build_records(sources, fields, range(len(sources)))
+    records = _records(sources, fields, config)
     return fields, records, no_labels(records)
+
+
+def _learned(sources: Sequence[Source], config: Config) -> Sequence[Source]:
+    return as_learned(sources, are_linked=config.link is not None or config.within is not None)
+
+
+def _records(sources: Sequence[Source], fields: list[Field], config: Config) -> Records:
+    learned = _learned(sources, config)
+    return build_records(learned, fields, range(len(learned)))
 
 
 def _log_columns(fields: list[Field]) -> None:
@@ -223,7 +233,7 @@ def labelled_records(
 ) -> tuple[list[Field], Records, Labels]:
     ids, fields = _ids_and_fields(sources, config, entity)
     while True:
-        records = build_records(sources, fields, range(len(sources)))
+        records = _records(sources, fields, config)
         labels = as_labels(entity, label_file, ids, records)
         reasons = {name: reason for name, reason in giveaways(records, labels).items() if name not in config.columns}
         if not reasons:

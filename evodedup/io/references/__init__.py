@@ -1,0 +1,1 @@
+"""Bibliographic references, as databases and reference managers export them: RIS, BibTeX and PubMed."""

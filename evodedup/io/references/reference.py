@@ -1,0 +1,22 @@
+"""One reference, in whichever format it came."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Reference:
+    format: str
+    line: int
+    """The line of its file on which it starts."""
+    text: str
+    """The record as it stands in the file."""
+    ris_fields: Callable[[], list[tuple[str, str]]]
+    """Every field as a RIS tag and a value, starting with `TY`. RIS is the vocabulary that the formats share."""
+    definitions: str = ""
+    """BibTeX only: the `@string` and `@preamble` blocks of its file, which the text may refer to."""
+
+
+def as_ris(name: str, value: str, tags: Mapping[str, str]) -> tuple[str, str]:
+    """A field under its RIS tag. One that has no tag becomes a note that starts with its name, so that none is lost."""
+    return (tags[name], value) if name in tags else ("N1", f"{name}: {value}")
