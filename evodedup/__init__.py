@@ -8,8 +8,12 @@ from evodedup.errors import EvodedupError, FormulaError, InputError, ModelError,
 if TYPE_CHECKING:
     from evodedup.api.comparison import Comparison, compare
     from evodedup.api.demo import demo
-    from evodedup.api.learning import dedupe, label
-    from evodedup.api.model import Model, load, train
+    from evodedup.api.learning import dedupe, label, run, train
+    from evodedup.api.model import Model, load
+    from evodedup.api.result import Result
+    from evodedup.distributed.apply import Outcome
+    from evodedup.records.read import read
+    from evodedup.results.delivery import Outputs
 
 __all__ = [
     "Comparison",
@@ -18,32 +22,42 @@ __all__ = [
     "InputError",
     "Model",
     "ModelError",
+    "Outcome",
     "OutputError",
+    "Outputs",
+    "Result",
     "compare",
     "dedupe",
     "demo",
     "label",
     "load",
+    "read",
+    "run",
     "train",
 ]
 
-# Imported on first use, so that `evodedup --help` does not wait for numpy.
-_HOMES = {
-    "Model": "api.model",
-    "load": "api.model",
-    "train": "api.model",
-    "dedupe": "api.learning",
-    "label": "api.learning",
-    "demo": "api.demo",
+# Each name's module is imported on first use, so that `evodedup --help` does not wait for numpy.
+_MODULES = {
     "Comparison": "api.comparison",
+    "Model": "api.model",
+    "Outcome": "distributed.apply",
+    "Outputs": "results.delivery",
+    "Result": "api.result",
     "compare": "api.comparison",
+    "dedupe": "api.learning",
+    "demo": "api.demo",
+    "label": "api.learning",
+    "load": "api.model",
+    "read": "records.read",
+    "run": "api.learning",
+    "train": "api.learning",
 }
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'evodedup' has no attribute {name!r}")
-    return getattr(import_module(f"evodedup.{_HOMES[name]}"), name)
+    return getattr(import_module(f"evodedup.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

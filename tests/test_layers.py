@@ -1,31 +1,42 @@
 import ast
 from pathlib import Path
 
+import pytest
+
 import evodedup
 
 ROOT = Path(evodedup.__file__).parent
 ORDER = """
     errors schema customers arrays io cleaning records config formula evidence blocking matching learners
-    unlabelled training labelling rerun results comparison export distributed api cli __init__ __main__
+    unlabelled training labelling rerun results comparison export distributed api __init__ cli __main__
 """.split()  # noqa: SIM905
 
 
 def imported(path):
-    """The top-level parts that a file imports, inside functions too."""
+    """The dotted names below `evodedup` that a file imports, inside functions too."""
     for node in ast.walk(ast.parse(path.read_text("utf-8"))):
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            names = ((prefix + alias.name).split(".") for alias in node.names)
-            yield from (name[1] for name in names if name[0] == "evodedup")
+            names = (prefix + alias.name for alias in node.names)
+            yield from (name.removeprefix("evodedup.") for name in names if name.startswith("evodedup."))
 
 
 def test_each_part_imports_only_those_before_it():
     parts = {path: path.relative_to(ROOT).parts[0].removesuffix(".py") for path in ROOT.rglob("*.py")}
     assert set(parts.values()) == set(ORDER)
     backwards = [
-        (path, other)
+        (path, name)
         for path, own in parts.items()
-        for other in imported(path)
-        if ORDER.index(other) > ORDER.index(own)
+        for name in imported(path)
+        if ORDER.index(name.split(".")[0]) > ORDER.index(own)
     ]
     assert backwards == []
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "cli").glob("*.py")), ids=lambda path: path.name)
+def test_the_command_line_calls_only_the_public_api(path):
+    """Beside it, the commands may use the escaping of what they print."""
+    assert [name for name in imported(path) if not name.startswith(("cli.", "io.terminal."))] == []
+    attributes = [node for node in ast.walk(ast.parse(path.read_text("utf-8"))) if isinstance(node, ast.Attribute)]
+    assert {node.attr for node in attributes if ast.unparse(node.value) == "evodedup"} <= set(evodedup.__all__)
+    assert [node.attr for node in attributes if node.attr.startswith("_") or node.attr == "stored"] == []

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,18 +12,19 @@ import pyarrow as pa
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
-from evodedup.api.arguments import checked
+from evodedup.api.arguments import ConfigArgument, as_list, checked
 from evodedup.api.model import Model
 from evodedup.comparison import noise, report, tables
 from evodedup.comparison.tabulated import Tabulated, tabulated
 from evodedup.comparison.trials import Trial, counts_of, entrants, in_processes, pooled, run_trials
 from evodedup.config import load_config, validated
 from evodedup.errors import InputError
-from evodedup.io.atomic import make_folder, outputs
+from evodedup.io.atomic import check_outputs, make_folder, outputs
 from evodedup.io.write import write_table
 from evodedup.learners.registry import LEARNERS, Learner
 from evodedup.learners.task import Budget
 from evodedup.records.inputs import Data, Table, as_sources, label_source
+from evodedup.results.delivery import input_paths
 from evodedup.schema import Strict
 from evodedup.training.study import FEWEST_TO_HOLD_OUT, FOLDS, Study, can_hold_out
 from evodedup.training.train import prepare
@@ -60,11 +60,15 @@ class Comparison:
 
     @checked
     def save(self, folder: str | PathLike[str]) -> None:
-        """Writes the tables, the models and report.html: all of them or none."""
+        """Writes the tables, the models and report.html: all of them or none.
+
+        Args:
+            folder: Where to write them. It is made if need be.
+        """
         stored = {name: model.stored for name, model in self.models.items()}
         frames = {name: getattr(self, name) for name in TABLES} | {"ranking": self.ranking.reset_index()}
         page = report.html(self.method, frames, stored)
-        with outputs(*files_in(folder, self.models)) as (page_file, *paths):
+        with outputs(*_files_in(folder, self.models)) as (page_file, *paths):
             page_file.write_text(page, "utf-8", newline="\n")
             for frame, path in zip(frames.values(), paths, strict=False):
                 write_table(pa.Table.from_pandas(frame.round(DECIMALS), preserve_index=False), path)
@@ -75,7 +79,7 @@ class Comparison:
         return report.text(self.method, self.ranking.reset_index())
 
 
-def files_in(folder: str | PathLike[str], learners: Iterable[str]) -> list[Path]:
+def _files_in(folder: str | PathLike[str], learners: Iterable[str]) -> list[Path]:
     """What `save` writes. The folder is made if need be."""
     if str(folder) == "-":
         raise InputError("A comparison is several files, so it cannot go to standard output. Name a folder.")
@@ -88,37 +92,55 @@ def files_in(folder: str | PathLike[str], learners: Iterable[str]) -> list[Path]
 def compare(
     *data: Data,
     entity: str | None = None,
-    labels: "Table | None" = None,
+    labels: Table | None = None,
     id: str | None = None,
+    ignore: Sequence[str] | None = None,
+    meaning: Mapping[str, str] | None = None,
+    on: Mapping[str, str] | None = None,
     learners: str | Sequence[str] | None = None,
-    config: str | PathLike[str] | Mapping[str, Any] | None = None,
+    config: ConfigArgument | None = None,
     seed: int | None = None,
     seeds: int | None = None,
     evaluations: int | None = None,
     seconds: float | None = None,
     workers: int | None = None,
+    output: str | PathLike[str] | None = None,
 ) -> Comparison:
-    """Rank learners, all by default, on the same evidence and folds. Each search gets `evaluations` or `seconds`."""
+    """Ranks learners on the same evidence, folds and budget.
+
+    Args:
+        data, entity, labels, id, ignore, meaning, on, config, seed: As in `train`.
+        learners: The names of the learners to rank; all by default.
+        seeds: How often each learner runs on each fold.
+        evaluations: The number of formulas that one search may try.
+        seconds: The time that one search may take.
+        workers: The number of processes; one for each core by default.
+        output: A folder to save the comparison to, as `Comparison.save` does.
+    """
     if evaluations is None and seconds is None:
         evaluations = EVALUATIONS
     given = {"seeds": SEEDS if seeds is None else seeds, "evaluations": evaluations, "seconds": seconds}
     effort = validated(Effort, given | {"workers": workers}, "compare")
-    budget, workers = Budget(effort.evaluations, effort.seconds), effort.workers
-    label_file, settings = label_source(entity, labels), load_config(config, id=id, seed=seed)
-    chosen = entrants([learners] if isinstance(learners, str) else list(map(str, learners or LEARNERS)), settings)
+    budget = Budget(effort.evaluations, effort.seconds)
+    settings = load_config(config, id=id, ignore=as_list(ignore), meaning=meaning, on=on, seed=seed)
+    chosen = entrants(as_list(learners) or list(LEARNERS), settings)
+    label_file = label_source(entity, labels)
+    sources = as_sources(data)
+    if output is not None:
+        check_outputs(_files_in(output, chosen), input_paths(*sources, labels, config))
     with threadpool_limits(1, "blas"):
-        study = tabulated(prepare(as_sources(data), entity, label_file, settings))
+        study = tabulated(prepare(sources, entity, label_file, settings))
     if not can_hold_out(study.labels):
         raise InputError(f"A comparison needs {FEWEST_TO_HOLD_OUT} labelled entities with duplicates. Label more.")
     log.info("Running %s on %d folds.", ", ".join(chosen), FOLDS)
-    trials = run_trials(study, chosen, range(FOLDS), effort.seeds, budget, workers)
+    trials = run_trials(study, chosen, range(FOLDS), effort.seeds, budget, effort.workers)
     counts = {name: counts_of(folds) for name, folds in trials.items()}
     estimates, runs = noise.estimates(counts, np.random.default_rng(settings.seed)), tables.runs(trials, study)
     ranking = tables.ranking(estimates, runs)
     order = list(ranking.index)
     jobs = [(name, chosen[name], budget, trials[name]) for name in order]
-    models, curves = zip(*in_processes(_finish, study, jobs, workers, "Training on all labels"), strict=True)
-    return Comparison(
+    models, curves = zip(*in_processes(_finish, study, jobs, effort.workers, "Training on all labels"), strict=True)
+    comparison = Comparison(
         ranking=ranking,
         models=dict(zip(order, models, strict=True)),
         differences=tables.differences(estimates, order),
@@ -128,6 +150,9 @@ def compare(
         estimates=estimates,
         method=_method(study, effort),
     )
+    if output is not None:
+        comparison.save(output)
+    return comparison
 
 
 def _finish(

@@ -6,10 +6,11 @@ from os import PathLike
 from pathlib import Path
 
 from evodedup.api.arguments import checked
-from evodedup.api.model import Model, train
+from evodedup.api.learning import train
+from evodedup.api.model import Model
 from evodedup.customers import customers
 from evodedup.io.atomic import make_folder, outputs
-from evodedup.results.report.summary import tally, verdict
+from evodedup.results.report.summary import tally
 
 RECORDS = 6_000
 CLUSTERS_SHOWN = 3
@@ -18,7 +19,11 @@ FILES = ("sample.csv", "new.csv", "truth.csv", "clusters.csv", "model.json")
 
 @checked
 def demo(folder: str | PathLike[str] = "evodedup-demo") -> Model:
-    """Trains, applies and prints what it finds. If `folder` has the demo's files already, it takes a new name."""
+    """Trains, applies and prints what it finds.
+
+    Args:
+        folder: Where to leave the files. If it holds them already, a number is added to its name.
+    """
     place = _free_folder(Path(folder))
     people = customers(RECORDS)
     is_labelled = people["person"].isin(people["person"].drop_duplicates()[::3])
@@ -26,7 +31,7 @@ def demo(folder: str | PathLike[str] = "evodedup-demo") -> Model:
     truth = people.loc[~is_labelled, ["id", "person"]].rename(columns={"person": "entity"})
     print(f"Training on {len(sample):,} generated customers, whose column `person` says who is who.\n")
     model = train({"sample.csv": sample}, entity="person")
-    print(verdict(model.stored))
+    print(model.describe())
     clusters = model.apply(new)
     print(f"\nApplied to other customers. {tally(clusters['cluster_id'].to_numpy())} Some of them:\n")
     repeated = clusters[clusters.duplicated("cluster_id", keep=False)].sort_values("cluster_id", kind="stable")

@@ -1,83 +1,234 @@
-"""The Python API for those who have no labels yet."""
+"""The public functions that learn: from labels (`train`), without them (`run`, `dedupe`), and by asking (`label`)."""
 
 import logging
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from numbers import Real
-from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evodedup.api.arguments import checked
+from evodedup.api.arguments import ConfigArgument, as_list, checked
 from evodedup.api.model import Model
+from evodedup.api.result import Result
+from evodedup.comparison.winner import train_best
 from evodedup.config import Link, load_config
 from evodedup.errors import InputError
-from evodedup.io.atomic import check_outputs
+from evodedup.io.atomic import StrPath, check_outputs
 from evodedup.labelling.session import Question, Reply, begin
-from evodedup.records.inputs import Data, as_sources
-from evodedup.results.report.summary import verdict
-from evodedup.training.train import train_by_guessing
-
-if TYPE_CHECKING:
-    import pandas as pd
+from evodedup.records.frames import DataFrame
+from evodedup.records.inputs import Data, Table, as_sources, label_source
+from evodedup.results.delivery import Outputs, input_paths
+from evodedup.results.run import read_request
+from evodedup.training import train as training
 
 log = logging.getLogger("evodedup")
+
+Answer = Callable[[dict[str, str], dict[str, str]], Reply]
+
+
+@checked
+def train(
+    *data: Data,
+    entity: str | None = None,
+    labels: Table | None = None,
+    id: str | None = None,
+    ignore: Sequence[str] | None = None,
+    meaning: Mapping[str, str] | None = None,
+    on: Mapping[str, str] | None = None,
+    learner: str | None = None,
+    config: ConfigArgument | None = None,
+    seed: int | None = None,
+    link: Link | None = None,
+    within: list[int] | None = None,
+    output: StrPath | None = None,
+) -> Model:
+    """Learns a model from labelled records.
+
+    Args:
+        data: One table or path for each source: one by one, in a list, or in a dict that names them.
+        entity: The column in which duplicates hold the same value.
+        labels: Instead of `entity`, a table or file with `id,entity` or `left_id,right_id,label`.
+        id: The id column, if it is not `id`.
+        ignore: Columns that play no part in matching.
+        meaning: What some columns hold, where that is misjudged, as in `{"tel": "phone"}`.
+        on: Columns of the first source, each with the column of the second that it is compared with.
+        learner: The method: `gp` by default, or `best` to try all. `udd` and `tfidf` need no labels.
+        config: A TOML file, or a dict with the same content. The other arguments override it.
+        seed: The same seed gives the same model. It is 0 by default.
+        link: How many records of each source a cluster may take: `one-to-one`, `many-to-one`, `one-to-many` or
+            `free`. It is chosen from the data by default.
+        within: The sources, counted from 1, that are searched for duplicates of their own. They are chosen from
+            the data by default.
+        output: Where to save the model too.
+    """
+    settings = load_config(
+        config, id=id, ignore=as_list(ignore), meaning=meaning, on=on, learner=learner, seed=seed, link=link, within=within
+    )
+    label_file = label_source(entity, labels, required=False)
+    sources = as_sources(data)
+    check_outputs([output], input_paths(*sources, labels, config))
+    learn = train_best if settings.learner == "best" else training.train
+    model = Model(learn(sources, entity, label_file, settings))
+    if output is not None:
+        model.save(output)
+    return model
+
+
+@checked
+def run(
+    *data: Data,
+    id: str | None = None,
+    ignore: Sequence[str] | None = None,
+    meaning: Mapping[str, str] | None = None,
+    on: Mapping[str, str] | None = None,
+    learner: str | None = None,
+    config: ConfigArgument | None = None,
+    seed: int | None = None,
+    link: Link | None = None,
+    within: list[int] | None = None,
+    previous: Table | None = None,
+    constraints: Table | None = None,
+    full: bool = False,
+    threshold: float | None = None,
+    precision: float | None = None,
+    outputs: Outputs | None = None,
+) -> Result:
+    """Learns a model from the data alone, with no labels, and runs it on that data.
+
+    Args:
+        data, id, ignore, meaning, on, learner, config, seed, link, within: As in `train`.
+        previous, constraints, full, threshold, precision, outputs: As in `Model.run`.
+    """
+    settings = load_config(
+        config, id=id, ignore=as_list(ignore), meaning=meaning, on=on, learner=learner, seed=seed, link=link, within=within
+    )
+    # Learning takes longest, so whatever can be refused is refused before it.
+    sources = as_sources(data)
+    request = read_request(constraints, previous, full, threshold, precision)
+    if outputs:
+        outputs.check(sources, input_paths(*sources, constraints, config), request.previous)
+    model = Model(training.train_by_guessing(sources, settings))
+    return model.run(
+        sources,
+        previous=request.previous,
+        constraints=request.constraints,
+        full=full,
+        threshold=threshold,
+        precision=precision,
+        outputs=outputs,
+    )
 
 
 @checked
 def dedupe(
     *data: Data,
     id: str | None = None,
+    ignore: Sequence[str] | None = None,
+    meaning: Mapping[str, str] | None = None,
+    on: Mapping[str, str] | None = None,
     learner: str | None = None,
-    config: str | PathLike[str] | Mapping[str, Any] | None = None,
+    config: ConfigArgument | None = None,
     seed: int | None = None,
     link: Link | None = None,
     within: list[int] | None = None,
-    model: str | PathLike[str] | None = None,
-) -> "pd.DataFrame":
+    previous: Table | None = None,
+    constraints: Table | None = None,
+    full: bool = False,
+    threshold: float | None = None,
+    precision: float | None = None,
+    output: StrPath | None = None,
+    pairs: StrPath | None = None,
+    golden: StrPath | None = None,
+    rules: Mapping[str, str] | None = None,
+    changes: StrPath | None = None,
+    report: StrPath | None = None,
+    clean: StrPath | None = None,
+    removed: StrPath | None = None,
+    model: StrPath | None = None,
+) -> DataFrame:
     """Every row with `cluster_id` and `confidence`, found without labels.
 
-    The formula is in the result's `attrs["formula"]`. `model` is a path to save the model to.
+    A pandas result has the formula in `attrs["formula"]`. For the model itself, or further questions, call `run`.
+
+    Args:
+        data, id, ignore, meaning, on, learner, config, seed, link, within: As in `train`.
+        previous, constraints, full, threshold, precision: As in `Model.run`.
+        output: Where to write these rows too.
+        pairs, golden, rules, changes, report, clean, removed, model: Further files to write, as in `Outputs`.
     """
-    check_outputs([model], [*data, config])
-    sources = as_sources(data)
-    settings = load_config(config, id=id, learner=learner, seed=seed, link=link, within=within)
-    found = Model(train_by_guessing(sources, settings))
-    log.info("%s", verdict(found.stored))
-    clusters = found.apply(sources)
-    clusters.attrs["formula"] = found.formula
-    if model is not None:
-        found.save(model)
+    result = run(
+        *data,
+        id=id,
+        ignore=ignore,
+        meaning=meaning,
+        on=on,
+        learner=learner,
+        config=config,
+        seed=seed,
+        link=link,
+        within=within,
+        previous=previous,
+        constraints=constraints,
+        full=full,
+        threshold=threshold,
+        precision=precision,
+        outputs=Outputs(output, pairs, golden, rules, changes, report, clean, removed, model),
+    )
+    log.info("%s", result.model.describe())
+    clusters = result.clusters()
+    clusters.attrs["formula"] = result.model.formula
     return clusters
 
 
 @checked
 def label(
     *data: Data,
-    answer: Callable[[dict[str, str], dict[str, str]], Reply],
+    answer: Answer | None = None,
     questions: int | None = 100,
-    output: str | PathLike[str] | None = None,
+    output: StrPath | None = None,
     id: str | None = None,
-    config: str | PathLike[str] | Mapping[str, Any] | None = None,
+    ignore: Sequence[str] | None = None,
+    meaning: Mapping[str, str] | None = None,
+    on: Mapping[str, str] | None = None,
+    config: ConfigArgument | None = None,
     seed: int | None = None,
-) -> "pd.DataFrame":
-    """Labelled pairs for `train`, from asking `answer` about the pairs that teach most.
+) -> DataFrame:
+    """Labelled pairs for `train`, from asking about the pairs that teach most.
 
-    It gets two records as dicts of text, and returns True, False, None for unsure, "undo" or "quit".
-    With `output`, each answer is saved at once, and a later call goes on from there.
+    Args:
+        answer: A function that gets two records as dicts of text, and returns True, False, None for unsure, "undo"
+            or "quit". Without it, the questions are asked in the terminal.
+        questions: The most questions to ask, or None for no limit.
+        output: A file to which each answer is saved at once. A later call goes on from it.
+        data, id, ignore, meaning, on, config, seed: As in `train`.
     """
-
-    def answerer(question: Question) -> Reply:
-        reply = answer(question.left.values(), question.right.values())
-        if reply is None or isinstance(reply, str) and reply in ("undo", "quit"):
-            return reply
-        if isinstance(reply, Real | np.bool_) and reply in (0, 1):
-            return bool(reply)
-        raise InputError(f'The answer {reply!r} is unclear. Return True, False, None, "undo" or "quit".')
-
-    check_outputs([output], [*data, config])
-    path = None if output is None else Path(output).expanduser()
-    session = begin(as_sources(data), path, load_config(config, id=id, seed=seed))
+    settings = load_config(config, id=id, ignore=as_list(ignore), meaning=meaning, on=on, seed=seed)
+    sources = as_sources(data)
+    check_outputs([output], input_paths(*sources, config))
+    answerer = _terminal_answerer(output) if answer is None else partial(_ask_function, answer)
+    session = begin(sources, None if output is None else Path(output).expanduser(), settings)
     session.converse(answerer, questions)
     return session.sheet.table.to_pandas()
+
+
+def _terminal_answerer(output: StrPath | None) -> Callable[[Question], Reply]:
+    from rich.console import Console
+
+    from evodedup.labelling.screen import ask
+
+    if output in (None, "-") or not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise InputError(
+            "`label` needs a terminal, and a file for -o. In a program, call evodedup.label with a function `answer`."
+        )
+    return partial(ask, Console())
+
+
+def _ask_function(answer: Answer, question: Question) -> Reply:
+    reply = answer(question.left.values(), question.right.values())
+    if reply is None or isinstance(reply, str) and reply in ("undo", "quit"):
+        return reply
+    if isinstance(reply, Real | np.bool_) and reply in (0, 1):
+        return bool(reply)
+    raise InputError(f'The answer {reply!r} is unclear. Return True, False, None, "undo" or "quit".')

@@ -1,41 +1,34 @@
-"""The Python API: DataFrames in, DataFrames out."""
+"""`Model`: a learned formula, and the ways to put it to work. All but `apply_on` and `export` go through `run`."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from os import PathLike
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
+import evodedup
 from evodedup.api.arguments import checked
-from evodedup.comparison.winner import train_best
-from evodedup.config import Link, load_config
-from evodedup.io.atomic import StrPath
-from evodedup.io.source import Source
-from evodedup.matching import model_file as stored
-from evodedup.records.inputs import Data, Table, as_source, as_sources, label_source
-from evodedup.results.delivery import Files, deliver, merged, result_frame
-from evodedup.results.evaluation import evaluate
-from evodedup.results.explanation import Explanation, explain
-from evodedup.results.filtering import filter_frames
-from evodedup.results.report.summary import summary
-from evodedup.results.run import Request, start
-from evodedup.training import train as training
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from distributed import Client
-
-    from evodedup.distributed.apply import Outcome
-    from evodedup.distributed.files import Paths
+from evodedup.api.result import Result
+from evodedup.io.atomic import StrPath, check_outputs
+from evodedup.io.write import opened, write_text
+from evodedup.matching import model_file
+from evodedup.records.frames import DataFrame
+from evodedup.records.inputs import Data, Table, as_sources
+from evodedup.results.delivery import Outputs, input_paths
+from evodedup.results.explanation import Explanation
+from evodedup.results.report.summary import summary, verdict
+from evodedup.results.run import read_request, start
 
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """A formula with all that it needs to find duplicates. Data is one or more DataFrames or paths."""
+    """A formula with all that it needs to find duplicates. `train` and `load` return one."""
 
-    stored: stored.Stored
+    stored: model_file.Stored
+    path: StrPath | None = field(default=None, compare=False)
+    """The file that it was loaded from, which no output of a run may replace."""
 
     @property
     def formula(self) -> str:
+        """The formula's text, as `with_formula` takes it."""
         return "\n".join(self.stored.formula)
 
     @property
@@ -46,35 +39,85 @@ class Model:
 
     @checked
     def with_formula(self, text: str) -> "Model":
-        """A copy that scores by `text`."""
+        """A copy of the model with another formula.
+
+        Args:
+            text: The new formula.
+        """
         edited = self.stored.model_copy(update={"formula": tuple(text.split("\n"))})
-        return Model(stored.from_json(edited.model_dump_json().encode(), "The new formula"))
+        return Model(model_file.from_json(edited.model_dump_json().encode(), "The new formula"))
+
+    @checked
+    def run(
+        self,
+        *data: Data,
+        id: str | None = None,
+        previous: Table | None = None,
+        constraints: Table | None = None,
+        full: bool = False,
+        threshold: float | None = None,
+        precision: float | None = None,
+        outputs: Outputs | None = None,
+    ) -> Result:
+        """Finds the duplicates in some data. The result answers further questions without scoring again.
+
+        Args:
+            data: One table or path for each source: one by one, in a list, or in a dict that names them.
+            id: The id column, if it is neither `id` nor the one that the model was trained with.
+            previous: Earlier clusters, whose ids are carried over. If they are a file that a run wrote, only what
+                has changed since is compared.
+            constraints: Pairs that must, or must never, match: a table or file with `left_id,right_id,label`.
+            full: With `previous`, compare the unchanged rows again too.
+            threshold: The probability from which records match, instead of the model's.
+            precision: Raise the threshold until this precision is expected.
+            outputs: Files to write at once. They are checked before any work is done.
+        """
+        sources = as_sources(data)
+        request = read_request(constraints, previous, full, threshold, precision)
+        inputs = input_paths(self.path, *sources, constraints)
+        if outputs:
+            outputs.check(sources, inputs, request.previous)
+        result = Result(self, start(self.stored, sources, id, request), inputs)
+        if outputs:
+            result.save(outputs)
+        return result
 
     @checked
     def apply(
         self,
         *data: Data,
         id: str | None = None,
-        previous: "Table | None" = None,
-        constraints: "Table | None" = None,
+        previous: Table | None = None,
+        constraints: Table | None = None,
         full: bool = False,
         threshold: float | None = None,
         precision: float | None = None,
         output: StrPath | None = None,
+        pairs: StrPath | None = None,
+        golden: StrPath | None = None,
+        rules: Mapping[str, str] | None = None,
         changes: StrPath | None = None,
         report: StrPath | None = None,
-    ) -> "pd.DataFrame":
+        clean: StrPath | None = None,
+        removed: StrPath | None = None,
+    ) -> DataFrame:
         """Every row in order, with `cluster_id`, `confidence` and, for several tables, `source`.
 
-        `previous` is an earlier result whose cluster ids are carried over. If it is a file that `output` wrote, only
-        what has changed is compared. `constraints` has `left_id,right_id,label`, and is always obeyed.
+        Args:
+            data, id, previous, constraints, full, threshold, precision: As in `run`.
+            output: Where to write these rows too.
+            pairs, golden, rules, changes, report, clean, removed: Further files to write, as in `Outputs`.
         """
-        files, sources = Files(output, changes=changes, report=report), as_sources(data)
-        request = Request(_given(constraints, "constraints"), _given(previous, "previous"), full, threshold, precision)
-        files.check([*_paths(sources), constraints], previous)
-        run = start(self.stored, sources, id, request)
-        deliver(run, files)
-        return result_frame(run)
+        return self.run(
+            *data,
+            id=id,
+            previous=previous,
+            constraints=constraints,
+            full=full,
+            threshold=threshold,
+            precision=precision,
+            outputs=Outputs(output, pairs, golden, rules, changes, report, clean, removed),
+        ).clusters()
 
     @checked
     def golden(
@@ -82,22 +125,29 @@ class Model:
         *data: Data,
         rules: Mapping[str, str] | None = None,
         id: str | None = None,
-        previous: "Table | None" = None,
-        constraints: "Table | None" = None,
+        previous: Table | None = None,
+        constraints: Table | None = None,
         threshold: float | None = None,
         precision: float | None = None,
-    ) -> "pd.DataFrame":
-        """One merged record for each cluster that `apply` gives with the same arguments.
+    ) -> DataFrame:
+        """One merged record for each cluster.
 
-        `rules` gives columns, or `*` for the rest, `commonest`, `longest`, `newest:COLUMN` or `source:NAME,NAME`.
+        Args:
+            data, id, previous, constraints, threshold, precision: As in `run`.
+            rules: As in `Result.golden`.
         """
-        request = Request(_given(constraints, "constraints"), _given(previous, "previous"), False, threshold, precision)
-        return merged(start(self.stored, as_sources(data), id, request), rules or {}).to_pandas()
+        result = self.run(
+            *data, id=id, previous=previous, constraints=constraints, threshold=threshold, precision=precision
+        )
+        return result.golden(rules)
 
-    @checked
-    def filter(self, *data: Data, id: str | None = None) -> "tuple[pd.DataFrame, pd.DataFrame]":
-        """The fullest row of each cluster, and the rows that this removes."""
-        return filter_frames(start(self.stored, as_sources(data), id))
+    def filter(self, *data: Data, id: str | None = None) -> tuple[DataFrame, DataFrame]:
+        """The fullest row of each cluster, and the other rows.
+
+        Args:
+            data, id: As in `run`.
+        """
+        return self.run(*data, id=id).filter()
 
     @checked
     def explain(
@@ -105,107 +155,126 @@ class Model:
         *data: Data,
         pair: tuple[object, object],
         id: str | None = None,
-        constraints: "Table | None" = None,
+        constraints: Table | None = None,
         threshold: float | None = None,
     ) -> Explanation:
-        """Why two records ended together or apart. Name each by its id, or as `SOURCE:ID` where ids overlap."""
-        request = Request(_given(constraints, "constraints"), threshold=threshold)
-        return explain(start(self.stored, as_sources(data), id, request), pair)
+        """Why two records ended together or apart.
 
-    @checked
-    def apply_on(
-        self,
-        cluster: "Client | str",
-        *data: "Paths",
-        output: StrPath,
-        id: str | None = None,
-        threshold: float | None = None,
-        partition_size: int | None = None,
-    ) -> "Outcome":
-        """As `apply`, on a Dask client or scheduler address: from files or folders to a new folder of Parquet."""
-        from evodedup.distributed.apply import apply_on
+        Args:
+            data, id, constraints, threshold: As in `run`.
+            pair: As in `Result.explain`.
+        """
+        return self.run(*data, id=id, constraints=constraints, threshold=threshold).explain(pair)
 
-        return apply_on(cluster, self.stored, data, output, id, threshold, partition_size)
+    def pairs(self, *data: Data, id: str | None = None) -> DataFrame:
+        """The pairs that blocking finds and the formula does not rule out, likeliest first.
 
-    @checked
-    def pairs(self, *data: Data, id: str | None = None) -> "pd.DataFrame":
-        """The pairs that blocking finds and the formula does not rule out, likeliest first."""
-        return start(self.stored, as_sources(data), id).likely_pairs().to_pandas()
+        Args:
+            data, id: As in `run`.
+        """
+        return self.run(*data, id=id).pairs()
 
-    @checked
-    def score(self, *data: Data, candidates: Table, id: str | None = None) -> "pd.DataFrame":
-        """`probability` and `match` for each `left_id` and `right_id` of `candidates`."""
-        return start(self.stored, as_sources(data), id).scored(as_source(candidates, "candidates")).to_pandas()
+    def score(self, *data: Data, candidates: Table, id: str | None = None) -> DataFrame:
+        """`probability` and `match` for pairs of your own choice.
+
+        Args:
+            data, id: As in `run`.
+            candidates: As in `Result.score`.
+        """
+        return self.run(*data, id=id).score(candidates)
 
     @checked
     def evaluate(
         self,
         *data: Data,
         entity: str | None = None,
-        labels: "Table | None" = None,
+        labels: Table | None = None,
         id: str | None = None,
-        constraints: "Table | None" = None,
+        constraints: Table | None = None,
         threshold: float | None = None,
         precision: float | None = None,
         report: StrPath | None = None,
     ) -> dict[str, float]:
         """Pairwise and B-cubed precision, recall and F1 of the clusters, and the recall of blocking.
 
-        With `precision`, they are for the lowest `threshold` that reaches it on these labels.
+        Args:
+            data, id, constraints, threshold: As in `run`.
+            entity, labels, precision, report: As in `Result.evaluate`.
         """
-        label_file, sources = label_source(entity, labels), as_sources(data)
-        Files(report=report).check([*_paths(sources), labels, constraints])
-        request = Request(_given(constraints, "constraints"), threshold=threshold, precision=precision)
-        return evaluate(start(self.stored, sources, id, request), entity, label_file, report)
+        result = self.run(*data, id=id, constraints=constraints, threshold=threshold)
+        return result.evaluate(entity=entity, labels=labels, precision=precision, report=report)
 
     @checked
-    def export(self, to: str, *data: Data, id: str | None = None) -> str:
-        """The model as `sql`, `python` or another target. With data, the calibration is frozen for that data."""
+    def apply_on(
+        self,
+        cluster: Any,
+        *data: StrPath | Sequence[StrPath],
+        output: StrPath,
+        id: str | None = None,
+        threshold: float | None = None,
+        partition_size: int | None = None,
+        encoding: str | None = None,
+        separator: str | None = None,
+    ) -> "evodedup.Outcome":
+        """As `apply`, on a Dask cluster: from files to a new folder of Parquet.
+
+        Args:
+            cluster: A `distributed.Client`, or the address of a scheduler.
+            data: For each source a file, a folder or a list of files, which the workers can read.
+            output: The folder to make.
+            id, threshold: As in `run`.
+            partition_size: The number of records in a task.
+            encoding, separator: As in `evodedup.read`.
+        """
+        from evodedup.distributed.apply import apply_on
+
+        return apply_on(cluster, self.stored, data, output, id, threshold, partition_size, encoding, separator)
+
+    @checked
+    def export(self, to: str, *data: Data, id: str | None = None, output: StrPath | None = None) -> str:
+        """The model as code that runs without evodedup.
+
+        Args:
+            to: `sql`, `python`, `duckdb-expression` or `postgresql-expression`.
+            data: The data to fix the calibration for. Without any, it is that of the training sample.
+            id: As in `run`.
+            output: Where to write the code too.
+        """
         from evodedup.export import export
 
-        return export(self.stored, to, as_sources(data) if data else (), id)
+        sources = as_sources(data) if data else []
+        check_outputs([output], input_paths(self.path, *sources))
+        code = export(self.stored, to, sources, id)
+        if output is not None:
+            with opened(output) as file:
+                write_text(file, code.encode())
+        return code
+
+    def describe(self) -> str:
+        """The formula in plain words, the rule for a match, and how well they did in training."""
+        return verdict(self.stored)
 
     def show(self) -> str:
-        """The formula in plain words, with the model's settings and figures."""
+        """As `describe`, after the model's columns, its blocking and the formula's text."""
         return summary(self.stored)
 
     @checked
-    def save(self, path: str | PathLike[str]) -> None:
-        stored.save(self.stored, path)
+    def save(self, path: StrPath) -> None:
+        """Writes the model as JSON.
+
+        Args:
+            path: The file to write.
+        """
+        model_file.save(self.stored, path)
 
     __str__ = __repr__ = show
 
 
-def _given(table: "Table | None", name: str) -> Source | None:
-    return None if table is None else as_source(table, name)
-
-
-def _paths(sources: list[Source]) -> list[str]:
-    return [source.name for source in sources if source.frame is None]
-
-
 @checked
-def train(
-    *data: Data,
-    entity: str | None = None,
-    labels: "Table | None" = None,
-    id: str | None = None,
-    learner: str | None = None,
-    config: str | PathLike[str] | Mapping[str, Any] | None = None,
-    seed: int | None = None,
-    link: Link | None = None,
-    within: list[int] | None = None,
-) -> Model:
-    """Learn a model from an `entity` column, or from `labels` with `id,entity` or `left_id,right_id,label`.
+def load(path: StrPath) -> Model:
+    """Reads a model.
 
-    The learners `udd` and `tfidf` need neither.
+    Args:
+        path: A file that `train` or `Model.save` wrote.
     """
-    label_file = label_source(entity, labels, required=False)
-    settings = load_config(config, id=id, learner=learner, seed=seed, link=link, within=within)
-    learn = train_best if settings.learner == "best" else training.train
-    return Model(learn(as_sources(data), entity, label_file, settings))
-
-
-@checked
-def load(path: str | PathLike[str]) -> Model:
-    return Model(stored.load(path))
+    return Model(model_file.load(path), path)

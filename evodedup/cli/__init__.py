@@ -1,4 +1,4 @@
-"""The command line: it parses, calls the library and prints. Commands import the library late, to keep --help quick."""
+"""The command line. A command parses its options, calls the public API and prints."""
 
 import atexit
 import gc
@@ -8,15 +8,25 @@ import sys
 
 import typer
 
-from evodedup.cli import apply, compare, dedupe, demo, explain, export, filter, label, train
-from evodedup.errors import EvodedupError
+import evodedup
+from evodedup.cli import apply, compare, dedupe, demo, export, label, train
 from evodedup.io.terminal import printable
 
 BAD_INPUT = 2
 OBJECTS_BETWEEN_COLLECTIONS = 200_000  # imports make many objects and no garbage
 COMMANDS = (
-    *(demo.demo, train.train, train.show, apply.apply, apply.score, apply.evaluate, explain.explain),
-    *(dedupe.dedupe, label.label, filter.filter, export.export, compare.compare),
+    demo.demo,
+    dedupe.dedupe,
+    label.label,
+    train.train,
+    train.show,
+    apply.apply,
+    apply.filter,
+    apply.score,
+    apply.evaluate,
+    apply.explain,
+    export.export,
+    compare.compare,
 )
 
 app = typer.Typer(
@@ -44,7 +54,7 @@ def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app()
-    except EvodedupError as error:
+    except evodedup.EvodedupError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(BAD_INPUT)
     except BrokenPipeError:

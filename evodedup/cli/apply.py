@@ -2,78 +2,107 @@
 
 import json
 import logging
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
+import evodedup
 from evodedup.cli import options as o
-from evodedup.errors import InputError
-
-if TYPE_CHECKING:
-    from evodedup.io.source import Source
 
 log = logging.getLogger("evodedup")
 
-Constraints = Annotated[str | None, Option(metavar="FILE", help="Pairs to obey: left_id,right_id,label (1 or 0).")]
-Threshold = Annotated[float | None, Option(metavar="P", help="Match from this probability, not the model's.")]
-Report = Annotated[str | None, Option(metavar="FILE", help="Also write a report, as one HTML page.")]
-RULE_HELP = "For --golden: commonest, longest, newest:COLUMN or source:NAME,NAME. The column * is all the others."
-SCHEDULER_HELP = "Run on this Dask cluster. DATA may then be folders, and the output is a new folder of Parquet."
-
-
-def read_given(path: str | None) -> "Source | None":
-    from evodedup.records.read import read
-
-    return None if path is None else read(path)
+DASK = "On a Dask cluster"
+SCHEDULER_HELP = "Run on this cluster. DATA may then be folders, and the output is a new folder of Parquet."
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help=SCHEDULER_HELP, rich_help_panel=DASK)]
+PartitionSize = Annotated[int | None, Option(metavar="N", help="The records of a task.", rich_help_panel=DASK)]
 
 
 def apply(
     model: o.ModelFile,
     data: o.DataFiles,
-    output: o.Output = "-",
-    pairs: Annotated[str | None, Option(metavar="FILE", help="Also write the pairs that are not ruled out.")] = None,
-    golden: Annotated[str | None, Option(metavar="FILE", help="Also write one merged record for each cluster.")] = None,
-    rule: Annotated[list[str] | None, Option(metavar="COLUMN=RULE", help=RULE_HELP)] = None,
-    previous: Annotated[str | None, Option(metavar="FILE", help="The last clusters, whose ids are kept.")] = None,
-    changes: Annotated[str | None, Option(metavar="FILE", help="Also list the clusters that changed.")] = None,
-    full: Annotated[bool, Option("--full", help="With --previous, compare the unchanged rows again too.")] = False,
-    constraints: Constraints = None,
-    threshold: Threshold = None,
-    precision: Annotated[float | None, Option(metavar="P", help="Raise the threshold until P is expected.")] = None,
-    report: Report = None,
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help=SCHEDULER_HELP)] = None,
-    partition_size: Annotated[int | None, Option(metavar="N", help="With --scheduler, the records of a task.")] = None,
+    output: o.Clusters = None,
+    clean: o.Clean = None,
+    removed: o.Removed = None,
+    pairs: o.Pairs = None,
+    golden: o.Golden = None,
+    rule: o.Rule = None,
+    changes: o.Changes = None,
+    report: o.Report = None,
+    constraints: o.Constraints = None,
+    threshold: o.Threshold = None,
+    precision: o.Precision = None,
+    previous: o.Previous = None,
+    full: o.Full = False,
+    id: o.IdColumn = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    record: o.Record = None,
+    scheduler: Scheduler = None,
+    partition_size: PartitionSize = None,
+) -> None:
+    """Cluster new records with a model: every row comes back with a cluster_id and a confidence."""
+    if scheduler is not None:
+        _refuse_on_a_cluster(
+            clean=clean,
+            removed=removed,
+            pairs=pairs,
+            golden=golden,
+            rule=rule or None,
+            changes=changes,
+            report=report,
+            constraints=constraints,
+            precision=precision,
+            previous=previous,
+            full=full or None,
+            record=record,
+        )
+        outcome = evodedup.load(model).apply_on(
+            scheduler,
+            *data,
+            output=output or "-",
+            id=id,
+            threshold=threshold,
+            partition_size=partition_size,
+            encoding=encoding,
+            separator=separator,
+        )
+        log.info("%s", outcome)
+        return
+    if partition_size is not None:
+        raise evodedup.InputError("--partition-size is for a cluster. Leave it out, or add --scheduler ADDRESS.")
+    clusters = o.clusters_path(output, clean, removed)
+    result = evodedup.load(model).run(
+        o.read_all(data, encoding, separator, record),
+        id=id,
+        previous=previous,
+        constraints=constraints,
+        full=full,
+        threshold=threshold,
+        precision=precision,
+        outputs=evodedup.Outputs(clusters, pairs, golden, o.rules(rule), changes, report, clean, removed),
+    )
+    log.info("%s", result)
+
+
+def _refuse_on_a_cluster(**options: object) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise evodedup.InputError(f"--{name} does not work on a cluster. Leave it out, or leave out --scheduler.")
+
+
+def filter(
+    model: o.ModelFile,
+    data: o.DataFiles,
+    clean: o.Clean,
+    removed: o.Removed = None,
     id: o.IdColumn = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
     record: o.Record = None,
 ) -> None:
-    """Cluster new records: every row comes back with a cluster_id and a confidence."""
-    from evodedup.matching.model_file import load
-    from evodedup.results.delivery import Files, deliver
-    from evodedup.results.report.summary import tally
-    from evodedup.results.run import Request, start
-
-    if scheduler is not None:
-        from evodedup.distributed.apply import apply_on
-
-        local = {"pairs": pairs, "golden": golden, "rule": rule, "previous": previous, "changes": changes, "full": full}
-        local |= {"constraints": constraints, "precision": precision is not None, "report": report, "record": record}
-        if refused := [name for name, value in local.items() if value]:
-            raise InputError(f"--{refused[0]} does not work on a cluster. Leave it out, or leave out --scheduler.")
-        outcome = apply_on(scheduler, load(model), data, output, id, threshold, partition_size, encoding, separator)
-        log.info("%s", outcome)
-        return
-    if partition_size is not None:
-        raise InputError("--partition-size is for a cluster. Leave it out, or add --scheduler ADDRESS.")
-    if wrong := [given for given in rule or [] if "=" not in given or not golden]:
-        raise InputError(f"--rule {wrong[0]} cannot be used. Write --golden FILE --rule COLUMN=RULE.")
-    files = Files(output, pairs, golden, dict(given.split("=", 1) for given in rule or []), changes, report)
-    files.check([model, *data, constraints], previous)
-    stored, request = load(model), Request(read_given(constraints), read_given(previous), full, threshold, precision)
-    run = start(stored, o.read_all(data, encoding, separator, record), id, request)
-    deliver(run, files)
-    log.info("%s", tally(run.clusters))
+    """Split records into a clean file and a file of duplicates, both in the input's format."""
+    outputs = evodedup.Outputs(clean=clean, removed=removed)
+    evodedup.load(model).run(o.read_all(data, encoding, separator, record), id=id, outputs=outputs)
 
 
 def score(
@@ -87,14 +116,8 @@ def score(
     record: o.Record = None,
 ) -> None:
     """Give each of your own pairs a probability."""
-    from evodedup.io.atomic import check_outputs
-    from evodedup.io.write import write_table
-    from evodedup.matching.model_file import load
-    from evodedup.records.read import read
-    from evodedup.results.run import start
-
-    check_outputs([output], [model, candidates, *data])
-    write_table(start(load(model), o.read_all(data, encoding, separator, record), id).scored(read(candidates)), output)
+    result = evodedup.load(model).run(o.read_all(data, encoding, separator, record), id=id)
+    result.save_scores(candidates, output)
 
 
 def evaluate(
@@ -103,26 +126,48 @@ def evaluate(
     entity: o.Entity = None,
     labels: o.LabelFile = None,
     as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
-    constraints: Constraints = None,
-    threshold: Threshold = None,
     precision: Annotated[float | None, Option(metavar="P", help="Find the threshold that reaches P here.")] = None,
-    report: Report = None,
+    report: o.Report = None,
+    constraints: o.Constraints = None,
+    threshold: o.Threshold = None,
     id: o.IdColumn = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
     record: o.Record = None,
 ) -> None:
     """Measure a model's clusters against labels."""
-    from evodedup.matching.model_file import load
-    from evodedup.records.inputs import label_source
-    from evodedup.results import evaluation
-    from evodedup.results.delivery import Files
-    from evodedup.results.report.summary import listing
-    from evodedup.results.run import Request, start
+    if report == "-":
+        raise evodedup.InputError("The figures go to standard output. Name a file for --report.")
+    figures = evodedup.load(model).evaluate(
+        o.read_all(data, encoding, separator, record),
+        entity=entity,
+        labels=labels,
+        id=id,
+        constraints=constraints,
+        threshold=threshold,
+        precision=precision,
+        report=report,
+    )
+    if as_json:
+        print(json.dumps(figures))
+        return
+    for name, value in figures.items():
+        shown = f"{value:,}" if isinstance(value, int) else f"{value:.4f}"
+        print(f"{name.replace('_', ' '):18}{shown:>12}")
 
-    Files("-", report=report).check([model, *data, labels, constraints])
-    label_file = label_source(entity, labels)
-    request = Request(read_given(constraints), threshold=threshold, precision=precision)
-    run = start(load(model), o.read_all(data, encoding, separator, record), id, request)
-    figures = evaluation.evaluate(run, entity, label_file, report)
-    print(json.dumps(figures) if as_json else listing(figures))
+
+def explain(
+    model: o.ModelFile,
+    data: o.DataFiles,
+    pair: Annotated[tuple[str, str], Option(metavar="ID ID", help="Two records; SOURCE:ID where ids overlap.")],
+    constraints: o.Constraints = None,
+    threshold: o.Threshold = None,
+    id: o.IdColumn = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    record: o.Record = None,
+) -> None:
+    """Show two records, what each term of the formula adds, and what joined or parted them."""
+    loaded = evodedup.load(model)
+    sources = o.read_all(data, encoding, separator, record)
+    print(loaded.explain(sources, pair=pair, id=id, constraints=constraints, threshold=threshold))

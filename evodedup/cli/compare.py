@@ -1,10 +1,13 @@
 """The command that ranks the learners."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+import evodedup
 from evodedup.cli import options as o
+from evodedup.io.terminal import escape
 
 
 def compare(
@@ -14,6 +17,9 @@ def compare(
     labels: o.LabelFile = None,
     id: o.IdColumn = None,
     learner: Annotated[list[str] | None, Option(metavar="NAME", help="Repeat it for each; all by default.")] = None,
+    ignore: o.Ignore = None,
+    meaning: o.Meaning = None,
+    on: o.On = None,
     config: o.ConfigFile = None,
     seed: o.Seed = None,
     seeds: Annotated[int | None, Option(metavar="N", help="Runs of each learner on each fold.")] = None,
@@ -25,19 +31,12 @@ def compare(
     record: o.Record = None,
 ) -> None:
     """Rank the learners on the same evidence, folds and budget."""
-    from evodedup.api import comparison as comparing
-    from evodedup.io.atomic import check_outputs
-    from evodedup.io.terminal import escape
-    from evodedup.learners.registry import LEARNERS
-
-    sources = o.read_all(data, encoding, separator, record)
-    files = comparing.files_in(output, [name for name in LEARNERS if not learner or name in learner])
-    check_outputs(files, [*data, labels, config])
-    comparison = comparing.compare(
-        sources,
+    comparison = evodedup.compare(
+        o.read_all(data, encoding, separator, record),
         entity=entity,
         labels=labels,
         id=id,
+        **o.column_options(ignore, meaning, on),
         learners=learner,
         config=config,
         seed=seed,
@@ -45,6 +44,7 @@ def compare(
         evaluations=evaluations,
         seconds=seconds,
         workers=workers,
+        output=output,
     )
-    comparison.save(output)
-    print(f"{comparison}\n\nThe report is {escape(str(files[0]))}, beside the tables and each learner's model.")
+    report = escape(str(Path(output).expanduser() / "report.html"))
+    print(f"{comparison}\n\nThe report is {report}, beside the tables and each learner's model.")

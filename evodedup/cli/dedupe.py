@@ -1,45 +1,64 @@
 """The command that finds duplicates without labels."""
 
 import logging
-import sys
 from typing import Annotated
 
 from typer import Option
 
+import evodedup
 from evodedup.cli import options as o
 
 log = logging.getLogger("evodedup")
 
+SavedModel = Annotated[str | None, Option(metavar="FILE", help="The model, for `apply`.", rich_help_panel=o.OUTPUTS)]
+
 
 def dedupe(
     data: o.DataFiles,
-    output: o.Output = "-",
-    model: Annotated[str | None, Option(metavar="FILE", help="Also save the model, for `apply`.")] = None,
-    id: o.IdColumn = None,
-    learner: Annotated[str | None, Option(metavar="NAME", help="The method; gp by default.")] = None,
+    output: o.Clusters = None,
+    clean: o.Clean = None,
+    removed: o.Removed = None,
+    pairs: o.Pairs = None,
+    golden: o.Golden = None,
+    rule: o.Rule = None,
+    changes: o.Changes = None,
+    report: o.Report = None,
+    model: SavedModel = None,
+    ignore: o.Ignore = None,
+    meaning: o.Meaning = None,
+    on: o.On = None,
+    link: o.Link = None,
+    within: o.Within = None,
+    learner: o.Learner = None,
     config: o.ConfigFile = None,
     seed: o.Seed = None,
+    constraints: o.Constraints = None,
+    threshold: o.Threshold = None,
+    precision: o.Precision = None,
+    previous: o.Previous = None,
+    full: o.Full = False,
+    id: o.IdColumn = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
     record: o.Record = None,
 ) -> None:
     """Cluster records with no labels: every row comes back with a cluster_id and a confidence."""
-    from evodedup.config import load_config
-    from evodedup.io.atomic import check_outputs, outputs
-    from evodedup.matching.model_file import save
-    from evodedup.results.delivery import Files, deliver
-    from evodedup.results.report.summary import tally, verdict
-    from evodedup.results.run import start
-    from evodedup.training.train import train_by_guessing
-
-    files = Files(output)
-    check_outputs([output, files.state, model], [*data, config])
-    settings = load_config(config, id=id, learner=learner, seed=seed)
-    sources = o.read_all(data, encoding, separator, record)
-    run = start(train_by_guessing(sources, settings), sources)
-    with outputs(*filter(None, [model])) as places:  # the model is put in place only once the clusters are
-        for place in places:
-            save(run.stored, place)
-        deliver(run, files)
-    print(verdict(run.stored), file=sys.stderr if "-" in (output, model) else sys.stdout)
-    log.info("%s", tally(run.clusters))
+    clusters = o.clusters_path(output, clean, removed)
+    outputs = evodedup.Outputs(clusters, pairs, golden, o.rules(rule), changes, report, clean, removed, model)
+    result = evodedup.run(
+        o.read_all(data, encoding, separator, record),
+        id=id,
+        **o.column_options(ignore, meaning, on),
+        **o.link_options(link, within),
+        learner=learner,
+        config=config,
+        seed=seed,
+        previous=previous,
+        constraints=constraints,
+        full=full,
+        threshold=threshold,
+        precision=precision,
+        outputs=outputs,
+    )
+    o.print_beside(result.model.describe(), *outputs.paths)
+    log.info("%s", result)

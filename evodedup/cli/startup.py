@@ -2,8 +2,6 @@
 
 import sys
 
-import pyarrow as pa
-
 
 class _NoPandas:
     def find_spec(self, name: str, *_: object) -> None:
@@ -16,6 +14,8 @@ def spare_arrow_pandas() -> None:
 
     Commands have no Series. Arrow asks once, and still imports pandas when told to make a DataFrame.
     """
+    import pyarrow as pa
+
     sys.meta_path.insert(0, finder := _NoPandas())
     try:
         pa.array([0])

@@ -2,21 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from evodedup.errors import InputError
 from evodedup.io.source import Source
 from evodedup.records import labels
+from evodedup.records.frames import Frame
 from evodedup.records.ids import Ids
 from evodedup.records.read import read
 from evodedup.records.roles import MOST_SOURCES
 from evodedup.records.table import Records
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-Table: TypeAlias = "pd.DataFrame | str | PathLike[str] | Source"
-Data: TypeAlias = "Table | Sequence[Table] | Mapping[str, Table]"
+Table: TypeAlias = Frame | str | PathLike[str] | Source
+Data: TypeAlias = Table | Sequence[Table] | Mapping[str, Table]
 
 
 def as_source(table: Table, name: str) -> Source:
@@ -37,7 +35,7 @@ def as_sources(data: Sequence[Data]) -> list[Source]:
     return [as_source(table, name or default) for (name, table), default in zip(named, unnamed, strict=True)]
 
 
-def label_source(entity: str | None, file: "Table | None", *, required: bool = True) -> Source | None:
+def label_source(entity: str | None, file: Table | None, *, required: bool = True) -> Source | None:
     if not isinstance(entity, str | None):
         raise InputError(f"entity takes the name of a column, not a {type(entity).__name__}. Add it to the table.")
     ways = (entity is not None) + (file is not None)

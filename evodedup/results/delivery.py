@@ -1,95 +1,144 @@
-"""The files that a run leaves. They are written together or not at all."""
+"""The files that a run writes. They are put in place together or not at all."""
 
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import pyarrow as pa
 
 from evodedup.errors import InputError
+from evodedup.io import atomic
 from evodedup.io.annotate import annotated, annotated_frame
-from evodedup.io.atomic import StrPath, check_outputs, is_stream, outputs
+from evodedup.io.atomic import StrPath
+from evodedup.io.source import Source
+from evodedup.io.split import check_formats
 from evodedup.io.write import write_table
+from evodedup.matching import model_file
+from evodedup.records.frames import DataFrame
 from evodedup.records.ids import DEFAULT_ID
-from evodedup.rerun import lasting_ids as carry
-from evodedup.rerun import state
+from evodedup.rerun import lasting_ids, state
 from evodedup.rerun.previous import HIGHEST_ID_ATTRIBUTE, has_real_ids, membership, roles_by_name
 from evodedup.rerun.update import seals
+from evodedup.results.filtering import filter_files
 from evodedup.results.golden import golden
 from evodedup.results.run import Run
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 log = logging.getLogger("evodedup")
 
 
 @dataclass(frozen=True)
-class Files:
+class Outputs:
+    """The files to write for a run. A suffix names the format, and `-` is standard output.
+
+    Args:
+        clusters: Every input row with its `cluster_id` and `confidence`. If the rows have ids, a `.state` file
+            beside it serves the next rerun.
+        pairs: The pairs that were not ruled out, likeliest first.
+        golden: One merged record for each cluster.
+        rules: How the values of `golden` are chosen, as in `Result.golden`.
+        changes: The clusters that differ from the run's `previous` ones.
+        report: One HTML page about the run.
+        clean: The fullest record of each cluster, in the input's format.
+        removed: The records that `clean` leaves out, in the input's format.
+        model: The model, as JSON.
+    """
+
     clusters: StrPath | None = None
     pairs: StrPath | None = None
     golden: StrPath | None = None
-    rules: Mapping[str, str] = field(default_factory=dict)
+    rules: Mapping[str, str] | None = None
     changes: StrPath | None = None
     report: StrPath | None = None
+    clean: StrPath | None = None
+    removed: StrPath | None = None
+    model: StrPath | None = None
+
+    @property
+    def paths(self) -> list[StrPath]:
+        """The files that were asked for."""
+        named = (self.clusters, self.pairs, self.golden, self.changes, self.report, self.clean, self.removed, self.model)
+        return [path for path in named if path]
 
     @property
     def state(self) -> str | None:
-        return None if self.clusters is None or is_stream(self.clusters) else state.beside(self.clusters)
+        """The path of the state file. Clusters that go to a stream have none."""
+        if self.clusters is None or atomic.is_stream(self.clusters):
+            return None
+        return state.beside(self.clusters)
 
-    def check(self, inputs: Sequence[object], previous: object = None) -> None:
-        """Before any work is done."""
+    def check(self, sources: Sequence[Source], inputs: Sequence[str], previous: Source | None) -> None:
+        """Refuses files that could not be written, or that would replace an input.
+
+        Args:
+            sources: The data of the run.
+            inputs: The paths of the files that the run reads.
+            previous: The earlier clusters, if the run has any.
+        """
         if self.changes and previous is None:
             raise InputError("Changes are counted from an earlier result. Name it with --previous.")
-        kept = [previous, state.beside(previous)] if isinstance(previous, str | os.PathLike) else []
-        check_outputs([self.clusters, self.state, self.pairs, self.golden, self.changes, self.report], [*inputs, *kept])
+        if self.rules and not self.golden:
+            raise InputError("Rules are for merged records. Write --golden FILE --rule COLUMN=RULE.")
+        earlier = input_paths(previous)
+        atomic.check_outputs([*self.paths, self.state], [*inputs, *earlier, *map(state.beside, earlier)])
+        if self.clean or self.removed:
+            check_formats(sources, [path for path in (self.clean, self.removed) if path])
 
 
-def deliver(run: Run, files: Files) -> None:
-    """Data without lasting ids cannot be rerun, so it gets no state."""
+def input_paths(*inputs: object) -> list[str]:
+    """The paths of those inputs that are files, whether or not they have been read yet."""
+    named = (item.name if isinstance(item, Source) and item.frame is None else item for item in inputs)
+    return [os.fspath(item) for item in named if isinstance(item, str | os.PathLike)]
+
+
+def deliver(run: Run, model: model_file.Stored, outputs: Outputs) -> None:
+    """Writes the outputs, which must have passed their `check`. `model` is as it was before the run's options."""
     makers: list[tuple[StrPath | None, Callable[[], pa.Table]]] = [
-        (files.clusters, lambda: annotated(run.sources, run.cluster_columns())),
-        (files.pairs, run.likely_pairs),
-        (files.golden, lambda: merged(run, files.rules)),
-        (files.changes, lambda: run.changes),
+        (outputs.clusters, lambda: annotated(run.sources, run.cluster_columns())),
+        (outputs.pairs, run.likely_pairs),
+        (outputs.golden, lambda: golden_records(run, outputs.rules or {})),
+        (outputs.changes, lambda: run.changes),
     ]
+    # All tables are made before any is written, since what has gone to standard output cannot be taken back.
     tables = {path: make() for path, make in makers if path}
-    state_file = files.state if has_real_ids(run.ids, run.stored.id) else None
-    paths = [path for path in (*tables, files.report, state_file) if path]
-    with outputs(*paths) as temporary:
-        places = dict(zip(paths, temporary, strict=True))
+    # A rerun finds rows again by their ids, so data without ids gets no state.
+    state_file = outputs.state if has_real_ids(run.ids, run.stored.id) else None
+    paths = [*outputs.paths, state_file] if state_file else outputs.paths
+    with atomic.outputs(*paths) as temporaries, ThreadPoolExecutor(1) as pool:
+        temporary = dict(zip(paths, temporaries, strict=True))
+        # The state is saved on another core, so that it adds nothing to the time of a run that is never repeated.
+        saving = pool.submit(lambda: state.save(_state(run), temporary[state_file])) if state_file else None
+        if outputs.report:
+            from evodedup.results.report.run import write_report
 
-        def write_state() -> None:
-            if state_file:
-                state.save(_state(run), places[state_file])
-
-        # On another core, so that it adds nothing to the time of a run that is never repeated.
-        with ThreadPoolExecutor(1) as pool:
-            saving = pool.submit(write_state)
-            if files.report:
-                from evodedup.results.report.run import write_report
-
-                write_report(run, places[files.report])
-            for path, table in tables.items():
-                write_table(table, places[path])
+            write_report(run, temporary[outputs.report])
+        if outputs.clean or outputs.removed:
+            clean, removed = (temporary[path] if path else None for path in (outputs.clean, outputs.removed))
+            kept = filter_files(run, clean, removed)
+        if outputs.model:
+            model_file.save(model, temporary[outputs.model])
+        for path, table in tables.items():
+            write_table(table, temporary[path])
+        if saving:
             saving.result()
+    if outputs.clean or outputs.removed:
+        log.info("Kept %s records and removed %s.", f"{kept.sum():,}", f"{(~kept).sum():,}")
     if run.changes is not None:
-        counts = ", ".join(f"{count:,} {change}" for change, count in carry.counted(run.changes).items())
+        counts = ", ".join(f"{count:,} {change}" for change, count in lasting_ids.counted(run.changes).items())
         log.info("Clusters since the last run: %s.", counts)
 
 
-def merged(run: Run, rules: Mapping[str, str]) -> pa.Table:
+def golden_records(run: Run, rules: Mapping[str, str]) -> pa.Table:
     return golden(run.ids, run.cluster_ids[run.records.of_row], run.stored.columns, run.stored.id or DEFAULT_ID, rules)
 
 
-def result_frame(run: Run) -> "pd.DataFrame":
-    """A DataFrame has no file beside it, so its `attrs` remember which ids are used up."""
+def clusters_frame(run: Run) -> DataFrame:
+    """The input rows with their clusters. A frame has no state file, so its `attrs` keep the highest id ever used."""
     frame = annotated_frame(run.sources, run.cluster_columns())
     if run.changes is not None:
-        frame.attrs = frame.attrs | {HIGHEST_ID_ATTRIBUTE: _highest_id(run), "changes": carry.counted(run.changes)}
+        changes = lasting_ids.counted(run.changes)
+        frame.attrs = frame.attrs | {HIGHEST_ID_ATTRIBUTE: _highest_id(run), "changes": changes}
     return frame
 
 

@@ -24,6 +24,7 @@ from evodedup.matching.model_file import Stored
 from evodedup.matching.threshold import expected_threshold
 from evodedup.records.gaps import check_gaps, notice_stray_dates
 from evodedup.records.ids import Ids, read_ids, require, without_blank_rows
+from evodedup.records.inputs import Table, as_source
 from evodedup.records.pairs import Pairs, joined, pack, unpack
 from evodedup.records.roles import assign_roles
 from evodedup.records.table import MISSING, Records, build_records
@@ -48,12 +49,51 @@ class Request:
     precision: float | None = None
 
     def __post_init__(self) -> None:
-        if self.threshold is not None and self.precision is not None:
-            raise InputError("A precision sets the threshold. Give one of the two.")
-        if self.threshold is not None and not FLOOR < self.threshold < 1:
-            raise InputError(f"The threshold {self.threshold:g} cannot be used. Give one above {FLOOR} and below 1.")
-        if self.precision is not None and not 0 < self.precision <= 1:
-            raise InputError(f"The precision {self.precision:g} is no share. Give one up to 1, such as 0.99.")
+        check_threshold(self.threshold, self.precision)
+
+
+def check_threshold(threshold: float | None, precision: float | None) -> None:
+    if threshold is not None and precision is not None:
+        raise InputError("A precision sets the threshold. Give one of the two.")
+    if threshold is not None and not FLOOR < threshold < 1:
+        raise InputError(f"The threshold {threshold:g} cannot be used. Give one above {FLOOR} and below 1.")
+    if precision is not None and not 0 < precision <= 1:
+        raise InputError(f"The precision {precision:g} is no share. Give one up to 1, such as 0.99.")
+
+
+def read_request(
+    constraints: Table | None, previous: Table | None, full: bool, threshold: float | None, precision: float | None
+) -> Request:
+    return Request(
+        None if constraints is None else as_source(constraints, "constraints"),
+        None if previous is None else as_source(previous, "previous"),
+        full,
+        threshold,
+        precision,
+    )
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Blocking and scoring of all the records. Neither depends on the threshold, so runs can share them."""
+
+    stored: Stored
+    records: Records
+
+    @cached_property
+    def context(self) -> Context:
+        statistics = Statistics(self.records)
+        return Context(statistics, candidates(self.stored.blocking, statistics, self.stored.within, announce=True))
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        if self.stored.is_edited:
+            log.info("The formula was edited, so its odds are corrected only for the size of the data.")
+        return calibrated(self.stored.tree, self.stored.calibration, self.context)
+
+    @cached_property
+    def probability(self) -> np.ndarray:
+        return self.matcher.floored()
 
 
 @dataclass(frozen=True)
@@ -62,6 +102,7 @@ class Run:
     sources: Sequence[Source]
     ids: Ids
     records: Records
+    scores: Scores
     request: Request = Request()
     constraints: Constraints = UNCONSTRAINED
 
@@ -89,20 +130,13 @@ class Run:
             return None
         return updated(self.stored, self.records, self.keys, self.constraints, self.previous)
 
-    @cached_property
+    @property
     def context(self) -> Context:
-        if self.update:
-            return self.update.matcher.context
-        statistics = Statistics(self.records)
-        return Context(statistics, candidates(self.stored.blocking, statistics, self.stored.within, announce=True))
+        return self.update.matcher.context if self.update else self.scores.context
 
-    @cached_property
+    @property
     def matcher(self) -> Matcher:
-        if self.update:
-            return self.update.matcher
-        if self.stored.is_edited:
-            log.info("The formula was edited, so its odds are corrected only for the size of the data.")
-        return calibrated(self.stored.tree, self.stored.calibration, self.context)
+        return self.update.matcher if self.update else self.scores.matcher
 
     @cached_property
     def judge(self) -> Matcher:
@@ -113,10 +147,10 @@ class Run:
         context = Context(statistics, candidates(self.stored.blocking, statistics, self.stored.within))
         return shifted(self.stored.tree, self.stored.calibration, context, self.matcher.shift)
 
-    @cached_property
+    @property
     def probability(self) -> np.ndarray:
         """For each candidate."""
-        return self.update.probability if self.update else self.matcher.floored()
+        return self.update.probability if self.update else self.scores.probability
 
     @cached_property
     def threshold(self) -> float:
@@ -150,10 +184,9 @@ class Run:
         return (self.update.confidence if self.update else self.graph.confidence(self.clusters)).round(DECIMALS)
 
     def at_threshold(self, threshold: float) -> "Run":
-        """The same run with other clusters. Nothing is scored again."""
-        run = replace(self, stored=self.stored.model_copy(update={"threshold": threshold}))
-        vars(run).update({step: getattr(self, step) for step in ("context", "matcher", "probability", "graph")})
-        return run
+        """A full run with another threshold, which shares this one's scores."""
+        stored = self.stored.model_copy(update={"threshold": threshold})
+        return replace(self, stored=stored, request=replace(self.request, full=True, precision=None))
 
     def cluster_columns(self) -> dict[str, np.ndarray | pa.Array]:
         """What is added to the input rows."""
@@ -185,7 +218,7 @@ class Run:
         pairs: Pairs = unpack(pack(*(self.records.of_row[rows] for rows in self.ids.find_pairs(asked))))
         ids = {name: asked.table[require(asked, name)] for name in ("left_id", "right_id")}
         sources = {name: asked.table[h] for name in ("left_source", "right_source") if (h := asked.find(name))}
-        return pa.table(ids | self._verdicts(self.matcher.probabilities(pairs)) | sources)
+        return pa.table(ids | self._verdicts(self.judge.probabilities(pairs)) | sources)
 
     def _verdicts(self, probability: np.ndarray) -> dict[str, np.ndarray]:
         return {"probability": probability, "match": (probability >= self.threshold).astype(np.int64)}
@@ -208,7 +241,7 @@ def start(
     check_columns(stored, sources, order, records)
     notice_stray_dates(sources, fields)
     constraints = UNCONSTRAINED if request.constraints is None else read_constraints(request.constraints, ids, records)
-    return Run(stored, sources, ids, records, request, constraints)
+    return Run(stored, sources, ids, records, Scores(stored, records), request, constraints)
 
 
 def check_columns(stored: Stored, sources: Sequence[Source], order: Sequence[int], records: Records) -> None:

@@ -1,6 +1,5 @@
 """A model and its results in plain words."""
 
-from collections.abc import Mapping
 from textwrap import indent
 
 import numpy as np
@@ -43,11 +42,6 @@ def tally_of(records: int, duplicates: int, clusters: int) -> str:
 
 def _many(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listing(figures: Mapping[str, float]) -> str:
-    shown = {name: f"{value:,}" if isinstance(value, int) else f"{value:.4f}" for name, value in figures.items()}
-    return "\n".join(f"{name.replace('_', ' '):18}{value:>12}" for name, value in shown.items())
 
 
 def _linking(stored: Stored) -> list[str]:

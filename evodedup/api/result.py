@@ -1,0 +1,123 @@
+"""`Result`: what a model found in some data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import evodedup
+from evodedup.api.arguments import checked
+from evodedup.io.atomic import StrPath, check_outputs
+from evodedup.io.write import write_table
+from evodedup.records.frames import DataFrame
+from evodedup.records.inputs import Table, as_source, label_source
+from evodedup.results import evaluation
+from evodedup.results.delivery import Outputs, clusters_frame, deliver, golden_records, input_paths
+from evodedup.results.explanation import Explanation, explain
+from evodedup.results.filtering import filter_frames
+from evodedup.results.report.summary import tally
+from evodedup.results.run import Run
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """A model's run on some data, as `Model.run` and `evodedup.run` return it.
+
+    The pairs are scored once, when the first question needs them. Every later question reuses those scores.
+    """
+
+    model: "evodedup.Model"
+    _run: Run
+    _inputs: list[str] = field(default_factory=list)
+    """The files that were read, which no output may replace."""
+
+    def clusters(self) -> DataFrame:
+        """Every input row in order, with `cluster_id`, `confidence` and, for several tables, `source`."""
+        return clusters_frame(self._run)
+
+    def pairs(self) -> DataFrame:
+        """The pairs that blocking finds and the formula does not rule out, likeliest first."""
+        return self._run.likely_pairs().to_pandas()
+
+    @checked
+    def golden(self, rules: Mapping[str, str] | None = None) -> DataFrame:
+        """One merged record for each cluster.
+
+        Args:
+            rules: How to choose the value of each column, or of `*` for all the others: `commonest` (the default),
+                `longest`, `newest:COLUMN` or `source:NAME,NAME`.
+        """
+        return golden_records(self._run, rules or {}).to_pandas()
+
+    def filter(self) -> tuple[DataFrame, DataFrame]:
+        """The fullest row of each cluster, and the other rows."""
+        return filter_frames(self._run)
+
+    @checked
+    def explain(self, pair: tuple[object, object]) -> Explanation:
+        """Why two records ended together or apart.
+
+        Args:
+            pair: The two ids. Write `SOURCE:ID` where the ids of several tables overlap.
+        """
+        return explain(self._run, pair)
+
+    def score(self, candidates: Table) -> DataFrame:
+        """`probability` and `match` for pairs of your own choice.
+
+        Args:
+            candidates: A table or file with the columns `left_id` and `right_id`.
+        """
+        return self._run.scored(as_source(candidates, "candidates")).to_pandas()
+
+    @checked
+    def save_scores(self, candidates: Table, output: StrPath) -> None:
+        """Writes what `score` returns.
+
+        Args:
+            candidates: As in `score`.
+            output: The file to write.
+        """
+        check_outputs([output], [*self._inputs, *input_paths(candidates)])
+        write_table(self._run.scored(as_source(candidates, "candidates")), output)
+
+    @checked
+    def evaluate(
+        self,
+        *,
+        entity: str | None = None,
+        labels: Table | None = None,
+        precision: float | None = None,
+        report: StrPath | None = None,
+    ) -> dict[str, float]:
+        """Pairwise and B-cubed precision, recall and F1 of the clusters, and the recall of blocking.
+
+        Args:
+            entity: The column in which duplicates hold the same value.
+            labels: Instead of `entity`, a table or file with `id,entity` or `left_id,right_id,label`.
+            precision: Measure at the lowest threshold that reaches this precision on these labels. The figures
+                then include that `threshold`.
+            report: Where to write an HTML report that shows the worst mistakes.
+        """
+        check_outputs([report], [*self._inputs, *input_paths(labels)])
+        return evaluation.evaluate(self._run, entity, label_source(entity, labels), precision, report)
+
+    @checked
+    def report(self, path: StrPath) -> None:
+        """Writes a report as one HTML page.
+
+        Args:
+            path: The file to write.
+        """
+        self.save(Outputs(report=path))
+
+    @checked
+    def save(self, outputs: Outputs) -> None:
+        """Writes several files together: all of them or none.
+
+        Args:
+            outputs: The files to write.
+        """
+        outputs.check(self._run.sources, self._inputs, self._run.request.previous)
+        deliver(self._run, self.model.stored, outputs)
+
+    def __repr__(self) -> str:
+        return tally(self._run.clusters)
