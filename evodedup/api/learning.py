@@ -64,7 +64,15 @@ def train(
         output: Where to save the model too.
     """
     settings = load_config(
-        config, id=id, ignore=as_list(ignore), meaning=meaning, on=on, learner=learner, seed=seed, link=link, within=within
+        config,
+        id=id,
+        ignore=as_list(ignore),
+        meaning=meaning,
+        on=on,
+        learner=learner,
+        seed=seed,
+        link=link,
+        within=within,
     )
     label_file = label_source(entity, labels, required=False)
     sources = as_sources(data)
@@ -102,7 +110,15 @@ def run(
         previous, constraints, full, threshold, precision, outputs: As in `Model.run`.
     """
     settings = load_config(
-        config, id=id, ignore=as_list(ignore), meaning=meaning, on=on, learner=learner, seed=seed, link=link, within=within
+        config,
+        id=id,
+        ignore=as_list(ignore),
+        meaning=meaning,
+        on=on,
+        learner=learner,
+        seed=seed,
+        link=link,
+        within=within,
     )
     # Learning takes longest, so whatever can be refused is refused before it.
     sources = as_sources(data)

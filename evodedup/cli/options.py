@@ -53,9 +53,7 @@ Full = Annotated[bool, _option(MATCHING, None, "With --previous, compare the unc
 OUTPUTS = "Outputs"
 Clusters = Annotated[
     str | None,
-    _option(
-        OUTPUTS, "FILE", "Every row with its cluster. Without it or --clean, they are printed.", "--output", "-o"
-    ),
+    _option(OUTPUTS, "FILE", "Every row with its cluster. Without it or --clean, they are printed.", "--output", "-o"),
 ]
 Clean = Annotated[str | None, _option(OUTPUTS, "FILE", "The fullest record of each cluster, in the input's format.")]
 Removed = Annotated[str | None, _option(OUTPUTS, "FILE", "The records that --clean leaves out.")]

@@ -27,11 +27,14 @@ def check_formats(sources: Sequence[Source], paths: Sequence[StrPath]) -> None:
             raise InputError(f"The output {path} is named like {named}, but will be {first}. Change its suffix.")
 
 
-def write_split(sources: Sequence[Source], chosen: np.ndarray, path: StrPath, path_of_rest: StrPath) -> None:
+def write_split(
+    sources: Sequence[Source], chosen: np.ndarray, path: StrPath | None, path_of_rest: StrPath | None
+) -> None:
     """`chosen` marks rows, counting through all sources. The sources must have passed `check_formats`."""
     cuts = [source.document.cut() for source in sources if source.document]
-    with outputs(path, path_of_rest) as places:
-        for place, rows in zip(places, (chosen, ~chosen), strict=True):
+    wanted = {name: rows for name, rows in ((path, chosen), (path_of_rest, ~chosen)) if name}
+    with outputs(*wanted) as places:
+        for place, rows in zip(places, wanted.values(), strict=True):
             if writes_references(sources, place):
                 write_references(sources, rows, place)
             elif cuts:

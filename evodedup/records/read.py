@@ -23,6 +23,7 @@ from evodedup.io.nested.xml import read_xml
 from evodedup.io.references.read import holds_references, read_references
 from evodedup.io.source import Source
 from evodedup.io.workbook import read_workbook
+from evodedup.records.frames import Frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,17 +35,21 @@ NESTED_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:(<[?!]|<[^<>]+>\s*<)|(?:\[\s
 
 
 def read(
-    data: "str | os.PathLike[str] | pd.DataFrame",
+    data: str | os.PathLike[str] | Frame,
     name: str = "data",
     *,
     encoding: str | None = None,
     separator: str | None = None,
     record: str | None = None,
 ) -> Source:
-    """Read a file, standard input (`-`) or a DataFrame, which is called `name` in messages.
+    """Reads a table once, for use as data in any other call. Options that a format does not need are ignored.
 
-    `encoding` and `separator` override what is found in delimited text, and `record` the element or key that is
-    taken for the records of XML or JSON. Other formats ignore them.
+    Args:
+        data: A path, `-` for standard input, or a DataFrame.
+        name: What messages call a DataFrame.
+        encoding: The encoding of a text file, if it is misjudged.
+        separator: The separator of delimited text, if it is misjudged.
+        record: The XML element or JSON key that holds the records, if it is misjudged.
     """
     if isinstance(data, str | os.PathLike):
         source = _read_file(os.fspath(data), encoding, separator, record)
@@ -109,7 +114,7 @@ READERS: dict[str, Callable[[bytes, str], Source]] = {
 }
 
 
-def _read_frame(frame: "pd.DataFrame", name: str) -> Source:
+def _read_frame(frame: Frame, name: str) -> Source:
     import pandas as pd
 
     if not isinstance(frame, pd.DataFrame):

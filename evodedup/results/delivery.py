@@ -58,7 +58,16 @@ class Outputs:
     @property
     def paths(self) -> list[StrPath]:
         """The files that were asked for."""
-        named = (self.clusters, self.pairs, self.golden, self.changes, self.report, self.clean, self.removed, self.model)
+        named = (
+            self.clusters,
+            self.pairs,
+            self.golden,
+            self.changes,
+            self.report,
+            self.clean,
+            self.removed,
+            self.model,
+        )
         return [path for path in named if path]
 
     @property

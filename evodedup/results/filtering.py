@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from evodedup.io.annotate import annotated_frame
-from evodedup.io.atomic import StrPath, check_outputs
+from evodedup.io.atomic import StrPath
 from evodedup.io.source import Source
-from evodedup.io.split import check_formats, write_split
+from evodedup.io.split import write_split
 from evodedup.results.run import Run
 
 if TYPE_CHECKING:
@@ -33,10 +33,8 @@ def _values_held(source: Source) -> np.ndarray:
     return held
 
 
-def filter_files(run: Run, clean: StrPath, removed: StrPath) -> np.ndarray:
-    """Writes every input record to one of the two, in the input's format. Returns `kept_rows`."""
-    check_outputs([clean, removed], [source.name for source in run.sources if source.frame is None])
-    check_formats(run.sources, [clean, removed])
+def filter_files(run: Run, clean: StrPath | None, removed: StrPath | None) -> np.ndarray:
+    """Writes the kept records to `clean` and the others to `removed`, in the input's format. Returns `kept_rows`."""
     kept = kept_rows(run)
     write_split(run.sources, kept, clean, removed)
     return kept

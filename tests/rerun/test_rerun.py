@@ -61,7 +61,7 @@ def test_a_rerun_agrees_with_a_full_run(files, model, new, together, seed, neigh
     run, full = (start(model.stored, as_sources([now]), None, Request(previous=p)) for p in (read("last.csv"), None))
     # A rerun keeps the last calibration, and the slightest shift can move a group that stands at the threshold.
     assert run.matcher.shift == pytest.approx(full.matcher.shift, abs=0.2)
-    vars(full)["matcher"] = replace(full.matcher, shift=run.matcher.shift)
+    vars(full.scores)["matcher"] = replace(full.matcher, shift=run.matcher.shift)
     assert 0 < len(run.context.candidates) < 0.2 * len(full.context.candidates)
     ours, theirs = (together(now["id"], each.cluster_columns()["cluster_id"]) for each in (run, full))
     assert len(ours ^ theirs) <= 2
