@@ -12,7 +12,7 @@ from evodedup.records.inputs import Table, as_source, label_source
 from evodedup.results import evaluation
 from evodedup.results.delivery import Outputs, clusters_frame, deliver, golden_records, input_paths
 from evodedup.results.explanation import Explanation, explain
-from evodedup.results.filtering import filter_frames
+from evodedup.results.filtering import counts_by_source, filter_frames, kept_rows
 from evodedup.results.report.summary import tally
 from evodedup.results.run import Run
 
@@ -50,6 +50,10 @@ class Result:
     def filter(self) -> tuple[DataFrame, DataFrame]:
         """The fullest row of each cluster, and the other rows."""
         return filter_frames(self._run)
+
+    def counts(self) -> DataFrame:
+        """For each `source`, its `records` and how many of them `filter` has `removed` and `kept`."""
+        return counts_by_source(self._run.sources, kept_rows(self._run)).to_pandas()
 
     @checked
     def explain(self, pair: tuple[object, object]) -> Explanation:

@@ -21,7 +21,7 @@ from evodedup.records.ids import DEFAULT_ID
 from evodedup.rerun import lasting_ids, state
 from evodedup.rerun.previous import HIGHEST_ID_ATTRIBUTE, has_real_ids, membership, roles_by_name
 from evodedup.rerun.update import seals
-from evodedup.results.filtering import filter_files
+from evodedup.results.filtering import counts_by_source, filter_files
 from evodedup.results.golden import golden
 from evodedup.results.run import Run
 
@@ -133,9 +133,12 @@ def deliver(run: Run, model: model_file.Stored, outputs: Outputs) -> None:
             saving.result()
     if outputs.clean or outputs.removed:
         log.info("Kept %s records and removed %s.", f"{kept.sum():,}", f"{(~kept).sum():,}")
+        if len(run.sources) > 1:
+            for counts in counts_by_source(run.sources, kept).to_pylist():
+                log.info("%s", "  {source}: {records:,} records, {removed:,} removed, {kept:,} kept".format(**counts))
     if run.changes is not None:
-        counts = ", ".join(f"{count:,} {change}" for change, count in lasting_ids.counted(run.changes).items())
-        log.info("Clusters since the last run: %s.", counts)
+        changes = ", ".join(f"{count:,} {change}" for change, count in lasting_ids.counted(run.changes).items())
+        log.info("Clusters since the last run: %s.", changes)
 
 
 def golden_records(run: Run, rules: Mapping[str, str]) -> pa.Table:

@@ -1,13 +1,15 @@
 """The filter step: one record of each cluster is kept, and the others are removed."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.io.annotate import annotated_frame
 from evodedup.io.atomic import StrPath
-from evodedup.io.source import Source
+from evodedup.io.source import Source, sources_of
 from evodedup.io.split import write_split
 from evodedup.results.run import Run
 
@@ -22,6 +24,14 @@ def kept_rows(run: Run) -> np.ndarray:
     kept = np.zeros(len(values), bool)
     kept[run.records.rows[fullest_first[np.unique(run.clusters[fullest_first], return_index=True)[1]]]] = True
     return kept
+
+
+def counts_by_source(sources: Sequence[Source], kept: np.ndarray) -> pa.Table:
+    """The records of each source, and how many were removed and kept: the first boxes of a PRISMA flow diagram."""
+    records = np.array([len(source) for source in sources])
+    left = np.bincount(sources_of(sources, np.flatnonzero(kept)), minlength=len(sources))
+    names = [source.name for source in sources]
+    return pa.table({"source": names, "records": records, "removed": records - left, "kept": left})
 
 
 def _values_held(source: Source) -> np.ndarray:

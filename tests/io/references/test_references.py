@@ -169,3 +169,19 @@ def test_the_files_are_parts_of_one_list(caplog):
     assert sorted(list(group) for group in groups if len(group) > 1) == [[0, 3, 6], [1, 2]]
     assert [record.message for record in caplog.records if record.levelname == "WARNING"] == []
     assert evodedup.load("model.json").apply("embase.ris")["cluster_id"].nunique() == 2
+
+
+def test_the_manual_does_what_it_says(process):
+    page = (Path(__file__).parents[3] / "docs/references.md").read_text("utf-8")
+    examples = dict(re.findall(r"^```(\w+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
+    done = process("bash", "-ec", examples["bash"])
+    assert examples["text"] in done.stderr
+    assert (len(rows("unique.ris")), len(rows("duplicates.ris"))) == (5, 3)
+    names = {}
+    exec(examples["python"], names)
+    assert names["result"].counts().to_dict("list") == {
+        "source": NAMES,
+        "records": [3, 3, 2],
+        "removed": [1, 1, 1],
+        "kept": [2, 2, 1],
+    }
