@@ -8,8 +8,8 @@ from typing import Any, Literal, TypeVar
 
 import pydantic
 
-from evodedup.cleaning.clean import Kind
 from evodedup.cleaning.dates import Order
+from evodedup.cleaning.meanings import Kind
 from evodedup.errors import InputError
 from evodedup.schema import Strict
 

@@ -22,8 +22,11 @@ def test_also_maps_differing_headers(catalogues, new_catalogues):
     assert model.evaluate(renamed(*new_catalogues), entity="product")["f1"] > 0.95
 
 
-def test_day_and_month_are_not_guessed(sample, brief):
+def test_day_and_month_stop_a_run_only_where_their_order_matters(sample, brief):
     data = sample.assign(birth_date=[f"0{n % 9 + 1}/11/19{n % 70 + 30}" for n in sample.index])
+    assert "days(" not in evodedup.train(data, entity="person", config=brief).formula
+    data.loc[data.index[0], "birth_date"] = "1931-02-11"  # which 02/11/1931 may or may not be
+    data.loc[data.index[1], "birth_date"] = "02/11/1931"
     with pytest.raises(evodedup.InputError, match="date_order"):
         evodedup.train(data, entity="person")
     model = evodedup.train(data, entity="person", config=brief | {"date_order": "mdy"})

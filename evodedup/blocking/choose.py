@@ -9,7 +9,7 @@ from evodedup.arrays.hashing import combine, starts_of_runs
 from evodedup.blocking.keys import Key, Part, Take, key_hashes
 from evodedup.blocking.neighbours import neighbours
 from evodedup.blocking.plan import Plan
-from evodedup.cleaning.clean import Kind
+from evodedup.cleaning.meanings import ORGANISATION, Kind
 from evodedup.evidence.bank import prose_columns
 from evodedup.evidence.closeness import holds_coordinates
 from evodedup.evidence.context import Statistics
@@ -24,6 +24,7 @@ TAKES_BY_KIND: dict[Kind, tuple[Take, ...]] = {
     "category": ("all",),
 }
 GRID: tuple[Take, ...] = ("all", "first 4", "first 5")  # the leading digits of a coordinate name a strip of the map
+ACRONYMS: tuple[Take, ...] = ("initials",)
 TIERS = ((1_000_000, 12), (30_000, 6))
 """Keys are chosen for these numbers of records, so many for each. Larger data drops the coarser ones."""
 PRIOR_PAIRS = 0.5
@@ -78,7 +79,8 @@ def _useful_parts(statistics: Statistics, matches: Pairs) -> tuple[list[Part], n
     counted, lead = everyone[:: len(everyone) // COUNTED_RECORDS + 1], []
     all_pairs = max(len(counted) * (len(counted) - 1) / 2, 1)
     for name, column in statistics.records.columns.items():
-        for take in GRID if holds_coordinates(column) else TAKES_BY_KIND[column.kind]:
+        takes = GRID if holds_coordinates(column) else TAKES_BY_KIND[column.kind]
+        for take in (*takes, *ACRONYMS) if column.meaning is ORGANISATION else takes:
             part = Part(column=name, take=take)
             hashes = part.hashes(statistics, everyone)
             agrees = (hashes[matches.left] == hashes[matches.right]) & (hashes[matches.left] != 0)

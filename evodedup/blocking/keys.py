@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 from pydantic import Field
 
 from evodedup.arrays.hashing import combine, eight_bytes, hash_strings, order_by, sort_order, starts_of_runs, utf8
+from evodedup.evidence.alignment import SMALL_WORDS
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.tokens import digits, words
+from evodedup.records.column import Column
 from evodedup.records.pairs import within_groups
-from evodedup.records.table import Column
 from evodedup.schema import Strict
 
 WIDEST_WINDOW = 100
@@ -22,7 +23,9 @@ LARGE_DATA = 1_000_000  # records
 SMALL_DATA = 250_000  # records; beyond it an optional key is not even counted
 CHEAP_PAIRS = 300_000  # any key may make this many, since scoring them takes a moment
 
-Take = Literal["all", "first 2", "first 4", "first 5", "first 8", "last 4", "first word", "last word", "first number"]
+Take = Literal[
+    "all", "first 2", "first 4", "first 5", "first 8", "last 4", "first word", "last word", "first number", "initials"
+]
 
 
 def _slice(start: int, stop: int | None = None) -> Callable[[Column], np.ndarray]:
@@ -39,6 +42,13 @@ def _token(cut: Callable[[pa.Array], tuple[np.ndarray, np.ndarray]], step: int) 
     return take
 
 
+def _initials(column: Column) -> np.ndarray:
+    """A single word stands for itself, so that an acronym meets the name that it is short for."""
+    spoken = pc.replace_substring_regex(column.values, f" (?:{'|'.join(SMALL_WORDS)}) ", " ")
+    initials = pc.replace_substring_regex(spoken, r"(\S)\S*\s*", r"\1")
+    return hash_strings(pc.if_else(pc.match_substring(spoken, " "), initials, spoken))
+
+
 TAKES: dict[Take, Callable[[Column], np.ndarray]] = {
     "all": lambda column: column.hashes,
     "first 2": _slice(0, 2),
@@ -49,6 +59,7 @@ TAKES: dict[Take, Callable[[Column], np.ndarray]] = {
     "first word": _token(words, 1),
     "last word": _token(words, -1),
     "first number": _token(digits, 1),
+    "initials": _initials,
 }
 
 

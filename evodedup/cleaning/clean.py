@@ -1,6 +1,6 @@
 """Turn a column's raw cells into the form in which they are compared."""
 
-from typing import Literal
+from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -8,14 +8,14 @@ import pyarrow.compute as pc
 
 from evodedup.arrays.hashing import utf8
 from evodedup.cleaning.dates import PLACEHOLDER_DATES, Order, clean_dates
-from evodedup.cleaning.fold import Mask, among, change_where, fold, matches, rewriter, squeeze, words
+from evodedup.cleaning.fold import Mask, among, as_mask, change_where, fold, matches, rewriter, squeeze, words
+from evodedup.cleaning.meanings import UNSTATED, Kind, Meaning
 from evodedup.cleaning.numbers import Mark, clean_numbers
-
-Kind = Literal["name", "text", "code", "number", "date", "category"]
+from evodedup.cleaning.rules import CLOCK, Rules
 
 # A value is missing if its letters and digits spell one of these.
 PLACEHOLDERS = (
-    *("unknown", "none", "missing", "undefined", "unspecified", "unavailable", "nodata", "tbd"),
+    *("redacted", "withheld", "unknown", "none", "missing", "undefined", "unspecified", "unavailable", "nodata", "tbd"),
     *("notavailable", "notapplicable", "notknown", "notgiven", "notprovided", "notspecified", "notstated"),
     *(date + midnight for date in PLACEHOLDER_DATES for midnight in ("", "000000", "t000000")),
     "01011900",
@@ -28,10 +28,18 @@ NOT_APPLICABLE = r"[^\pL\pN]*(?:n\s*[/.\\]\s*a|<na>)[^\pL\pN]*"
 CODE_PLACEHOLDERS = ("null", "nan")
 # A whole number that went through a float. Three zeros would be thousands, and four a phone number.
 FLOAT_TAIL = r"^(\s*[+-]?\d+(?:,\d{3})*)\.00?\s*$|^(\s*[+-]?\d+(?:\.\d{3})*),00?\s*$"
+NEGATIVE = r"\s*-\s*\d[\d,.]*\s*"
+TIME_OF_DAY = r"^.*?(?:^|t|\s)(\d\d:\d\d(?::\d\d(?:\.\d*[1-9])?)?).*$"
+MIDNIGHT = "0000"  # what programs write for a date that has no time
 
 
 def clean(
-    values: pa.StringArray, kind: Kind, where: str, order: Order | None = None, decimal: Mark | None = None
+    values: pa.StringArray,
+    kind: Kind,
+    where: str = "",
+    order: Order | None = None,
+    decimal: Mark | None = None,
+    meaning: Meaning = UNSTATED,
 ) -> pa.StringArray:
     """The cleaned form of each cell of one column, with "" for a missing value.
 
@@ -39,13 +47,59 @@ def clean(
     the decimal mark.
     """
     if kind == "date":
-        return clean_dates(values, where, order)
+        dates = clean_dates(values, where, order)
+        return _with_times(dates, fold(values)) if meaning.keeps_time else dates
     if kind == "number":
         return clean_numbers(values, decimal)
     folded = fold(values)
-    if kind == "code":
-        return _blank_placeholders(squeeze(_drop_float_tails(folded)), folded, PLACEHOLDERS + CODE_PLACEHOLDERS)
-    return _blank_placeholders(words(folded), folded, PLACEHOLDERS)
+    if kind != "code":
+        cleaned = _blank_placeholders(words(by_rules(folded, meaning.rules)), folded, PLACEHOLDERS)
+        return _by_table(cleaned, meaning.words)
+    rewritten = by_rules(_drop_float_tails(folded), meaning.rules)
+    cleaned = _blank_placeholders(squeeze(rewritten), folded, PLACEHOLDERS + CODE_PLACEHOLDERS)
+    if meaning.drops_zeros:
+        cleaned = pc.ascii_ltrim(cleaned, "0")
+    return _with_signs(cleaned, rewritten)
+
+
+def by_rules(folded: pa.StringArray, rules: Rules) -> pa.StringArray:
+    """Each rule in turn. One quick search first finds the values that any rule applies to."""
+    if not rules or not len(folded):
+        return folded
+    applies = pc.match_substring_regex(folded, "|".join(f"(?:{pattern})" for pattern, _ in rules))
+    return change_where(as_mask(applies), folded, rewriter(rules))
+
+
+def _by_table(cleaned: pa.StringArray, table: Mapping[str, str]) -> pa.StringArray:
+    if not table:
+        return cleaned
+    lists = pc.split_pattern(cleaned, " ")
+    replaced = pc.coalesce(pa.array(table.values()).take(pc.index_in(lists.values, pa.array(table))), lists.values)
+    is_kept = pc.binary_length(replaced).to_numpy() > 0
+    offsets = np.r_[0, is_kept.cumsum()][lists.offsets.to_numpy()].astype(np.int32)
+    return pc.binary_join(pa.ListArray.from_arrays(offsets, replaced.filter(is_kept)), " ")
+
+
+def _with_signs(cleaned: pa.StringArray, folded: pa.StringArray) -> pa.StringArray:
+    """A refund of -500 is not its charge of 500."""
+    is_negative = np.isin(_ends(folded) >> 8, list(b"- "))  # spares nearly all values the pattern
+    is_negative[is_negative] = matches(folded.filter(is_negative), NEGATIVE) & ~among(
+        cleaned.filter(is_negative), ("",)
+    )
+    return change_where(is_negative, cleaned, lambda digits: pc.binary_join_element_wise("-", digits, ""))
+
+
+def _with_times(dates: pa.StringArray, folded: pa.StringArray) -> pa.StringArray:
+    """YYYYMMDD, then hours and minutes, then any seconds."""
+
+    def digits(texts: pa.StringArray) -> pa.StringArray:
+        texts = by_rules(texts, CLOCK)
+        times = squeeze(pc.replace_substring_regex(texts, TIME_OF_DAY, r"\1"))
+        return pc.if_else(matches(texts, TIME_OF_DAY) & ~among(times, (MIDNIGHT,)), times, "")
+
+    has_time = as_mask(pc.match_substring(folded, ":")) & ~among(dates, ("",))
+    times = change_where(has_time, pc.if_else(has_time, folded, ""), digits)
+    return pc.binary_join_element_wise(dates, times, "")
 
 
 def _drop_float_tails(folded: pa.StringArray) -> pa.StringArray:

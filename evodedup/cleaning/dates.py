@@ -1,7 +1,8 @@
 """Read dates in their many spellings as YYYYMMDD."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -79,6 +80,10 @@ PLACEHOLDER_DATES = (
 )
 
 
+class AmbiguousDates(InputError):
+    """Nothing tells whether a column has the day or the month first."""
+
+
 @dataclass(frozen=True)
 class _YearLast:
     """The values such as 05/01/1985 in a column: where they are, and their parts padded with zeros."""
@@ -108,10 +113,32 @@ def date_order(values: pa.StringArray) -> Order | None:
 
 
 def stray_dates(values: pa.StringArray) -> pa.StringArray:
-    """The values that `clean_dates` leaves unread when it is given no order. Ask only of a column that it accepts."""
+    """The values that `clean_dates` leaves unread when it is given no order."""
     folded = fold(values)
     other = ~matches(folded, ISO)
-    return values.filter(other).filter(_read_others(folded.filter(other), None)[1])
+    unsettled = values.filter(other).filter(_read_others(folded.filter(other), None)[1])
+    return unsettled if STRAY_RATIO * len(unsettled) <= (~other).sum() else unsettled[:0]
+
+
+def order_matters(columns: Sequence[pa.StringArray]) -> bool:
+    """Whether it could change a result to take the day or the month first in these columns, one for each source.
+
+    Dates of one spelling are equal, or a slip apart, under either order. It matters where one of them may be a date
+    that is spelled in another way, or one that another source has the other way round.
+    """
+    day_first, month_first = ([clean_dates(cells, "", order) for cells in columns] for order in get_args(Order))
+    differs = [as_mask(pc.not_equal(one, other)) for one, other in zip(day_first, month_first, strict=True)]
+    settled = pa.concat_arrays([dates.filter(~mask) for dates, mask in zip(day_first, differs, strict=True)])
+    settled = settled.filter(pc.not_equal(pc.utf8_slice_codeunits(settled, 4, 6), pc.utf8_slice_codeunits(settled, 6)))
+    doubtful = [
+        [dates.filter(mask) for dates, mask in zip(read, differs, strict=True)] for read in (day_first, month_first)
+    ]
+    if any(pc.any(pc.is_in(a, b)).as_py() for n, a in enumerate(doubtful[0]) for b in doubtful[1][n + 1 :]):
+        return True
+    either = pa.concat_arrays([*doubtful[0], *doubtful[1]])
+    # Two dates are at most a digit apart if they are equal once the same digit is left out of both.
+    shortened = ([pc.utf8_replace_slice(dates, n, n + 1, "") for dates in (either, settled)] for n in range(8))
+    return any(pc.any(pc.is_in(*two)).as_py() for two in shortened)
 
 
 def recognise_dates(values: pa.StringArray) -> tuple[Mask, Mask]:
@@ -129,7 +156,7 @@ def _read(folded: pa.StringArray, raw: pa.StringArray, where: str, order: Order 
     spelt, unsettled = _read_others(folded.filter(other), order)
     if STRAY_RATIO * unsettled.sum() > (~other).sum():
         example = pc.min(raw.filter(other).filter(unsettled)).as_py()
-        raise InputError(
+        raise AmbiguousDates(
             f"{where}: cannot tell whether {example.strip()!r} has the day or the month first. "
             'Put date_order = "dmy" (day first) or date_order = "mdy" (month first) in a file for --config. '
             "A trained model takes it in its own file, under the column."

@@ -7,9 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pydantic
 
-from evodedup.cleaning.clean import Kind, clean
+from evodedup.cleaning.clean import by_rules, clean
 from evodedup.cleaning.dates import Order
+from evodedup.cleaning.fold import fold
+from evodedup.cleaning.meanings import GIVEN_NAME, MEANINGS, Kind, Meaning, stored_meaning
 from evodedup.cleaning.numbers import Mark
+from evodedup.cleaning.rules import FAMILY_PART, GIVEN_PART
+from evodedup.cleaning.scripts import transliterate
+from evodedup.io.header import header_key
 from evodedup.io.source import Source
 from evodedup.schema import Strict
 
@@ -17,8 +22,14 @@ from evodedup.schema import Strict
 class Field(Strict):
     name: str
     kind: Kind
+    meaning: str = pydantic.Field(default="", exclude_if=not_)
+    """Empty in models of formats 1 and 2."""
     also: tuple[str, ...] = ()
     """Other headers under which a source may hold this column."""
+    part_of: tuple[str, ...] = pydantic.Field(default=(), exclude_if=not_)
+    """Headers under which a source holds a full name, from which this given or family name is taken."""
+    transliterated: bool = pydantic.Field(default=False, exclude_if=not_)
+    """Whether other scripts are compared in Latin letters."""
     date_order: Order | None = None
     decimal: Mark | None = None
     repeated: bool = pydantic.Field(default=False, exclude_if=not_)
@@ -26,15 +37,43 @@ class Field(Strict):
     parts: tuple["Field", ...] = pydantic.Field(default=(), exclude_if=not_)
     """For a field such as `actors/actor/*`, which keeps the values of each child together."""
 
+    @pydantic.field_validator("meaning")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        if name and name not in MEANINGS:
+            raise ValueError(f"it must be one of {', '.join(MEANINGS)}")
+        return name
+
+    @property
+    def means(self) -> Meaning:
+        return stored_meaning(self.meaning)
+
+    @property
+    def in_whole(self) -> bool:
+        return self.means.joins_whole(self.kind)
+
     @property
     def has_children(self) -> bool:
         return self.repeated or bool(self.parts)
 
     def cleaned(self, source: Source, header: str | None, cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
         """The distinct cells once cleaned, and each cell's place among them."""
-        encoded, where = pc.dictionary_encode(cells), f"{source.name}, column {header}"
-        return clean(encoded.dictionary, self.kind, where, self.date_order, self.decimal), encoded.indices.to_numpy()
+        encoded = pc.dictionary_encode(cells)
+        distinct = encoded.dictionary
+        if self.is_part_of(header):
+            distinct = by_rules(fold(distinct), GIVEN_PART if self.means is GIVEN_NAME else FAMILY_PART)
+        return self.clean(distinct, f"{source.name}, column {header}"), encoded.indices.to_numpy()
+
+    def clean(self, cells: pa.Array, where: str = "") -> pa.Array:
+        """`where` names the column in messages."""
+        if self.transliterated:
+            cells = transliterate(fold(cells))
+        return clean(cells, self.kind, where, self.date_order, self.decimal, self.means)
+
+    def is_part_of(self, header: str | None) -> bool:
+        """Whether the column under this header holds full names, of which the field takes a part."""
+        return header is not None and header_key(header) in map(header_key, self.part_of)
 
     def header_in(self, source: Source) -> str | None:
-        found = (source.find(name) for name in (self.name, *self.also))
+        found = (source.find(name) for name in (self.name, *self.also, *self.part_of))
         return next((header for header in found if header is not None), None)

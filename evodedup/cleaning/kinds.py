@@ -4,9 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evodedup.cleaning.clean import Kind, clean
+from evodedup.cleaning.clean import clean
 from evodedup.cleaning.dates import recognise_dates
 from evodedup.cleaning.fold import Mask, among, as_mask, fold, matches, squeeze
+from evodedup.cleaning.meanings import Kind
 from evodedup.cleaning.numbers import read_numbers
 
 # Values in a column of names, but gaps in any other, so they say nothing about the kind.

@@ -12,8 +12,9 @@ from evodedup.evidence.context import Census, Counted, Statistics
 from evodedup.evidence.registry import compare
 from evodedup.formula.nodes import leaves
 from evodedup.matching.model_file import Stored
+from evodedup.records.column import encode
 from evodedup.records.pairs import Pairs
-from evodedup.records.table import Records, encode
+from evodedup.records.table import Records
 
 
 def counted_by_formula(stored: Stored) -> list[Counted]:

@@ -10,7 +10,8 @@ import pyarrow as pa
 from evodedup.distributed.shuffle import Channel, answer, arrays, run_holding
 from evodedup.distributed.tasks import run_tasks
 from evodedup.matching.model_file import Stored
-from evodedup.records.table import Records, encode
+from evodedup.records.column import encode
+from evodedup.records.table import Records
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations, groupby
+from itertools import combinations
 
 import numpy as np
 import pyarrow.compute as pc
 
 from evodedup.arrays.parallel import batches, spread
-from evodedup.evidence import children
+from evodedup.evidence import alignment, children
 from evodedup.evidence.context import Context, Statistics
-from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, RIVAL_VIEWS, compare, mean_length, view
+from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, RIVAL_VIEWS, by_work, mean_length, values
 from evodedup.formula.nodes import Leaf
+from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs
-from evodedup.records.table import Column
 
 PROSE_LENGTH = 24  # longer than a street address, as long as a short title
 LONGEST_SPELLED = 120  # beyond this, texts differ by whole passages rather than by typing
@@ -21,7 +21,8 @@ MOST_SWAPPABLE = 4  # name columns; the pairs of them grow with the square
 SEVERAL = 1.1  # children a record; fewer are a plain value that a few records repeat
 FEWEST_HELD, SELDOM = 20, 0.01  # matches, and their share
 NEED_NO_MATCH = ("same", "found")  # two different values speak against a match, and one value can be found
-RIVALLED = ("gram_cosine", "word_cosine", "gram_within", "code_cosine", "serial_cosine")
+RIVALLED = ("gram_cosine", "word_cosine", "gram_within", "code_cosine", "serial_cosine", "aligned")
+LONGEST_ALIGNED = 200  # characters; longer texts are passages, of which only the start would be read
 
 
 def prose_columns(statistics: Statistics) -> list[str]:
@@ -43,14 +44,21 @@ def offer(statistics: Statistics, rivals: bool) -> list[Leaf]:
         for name, measure in MEASURES.items()
         if measure.arity == 1 and _suits(name, subject, statistics, wants_whole)
     ]
-    names = [name for name, column in columns.items() if column.kind == "name"][:MOST_SWAPPABLE]
+    names = [name for name, column in columns.items() if column.kind == "name"]
+    names = sorted(sorted(names, key=lambda name: columns[name].meaning.group != "name")[:MOST_SWAPPABLE])
+    telling = [*prose, *(name for name, column in columns.items() if _names_entity(column))]
     bank = [Leaf("swapped", two) for two in combinations(names, 2)]
     for leaf in plain:
         views = ["", "unlike"] if MEASURES[leaf.measure].opposite and leaf.measure != "rare" else [""]
-        if rivals and leaf.measure in RIVALLED and set(leaf.columns) <= set(prose):
+        if rivals and leaf.measure in RIVALLED and set(leaf.columns) <= set(telling):
             views += RIVAL_VIEWS if statistics.records.sources > 1 else ["rival"]
         bank += [replace(leaf, view=name) for name in views]
     return bank
+
+
+def _names_entity(column: Column) -> bool:
+    """Whether a value is nearly the entity's own, so that a better rival speaks against a pair."""
+    return column.kind in ("name", "text") and 2 * len(column.values) > column.counts[1:].sum()
 
 
 def teachable(leaves: Sequence[Leaf], statistics: Statistics, matches: Pairs) -> list[Leaf]:
@@ -74,10 +82,11 @@ def _suits(name: str, subject: tuple[str, ...], statistics: Statistics, has_whol
         return False
     if (suits := MEASURES[name].suits) and kind in kinds and not statistics.derived(subject, suits):
         return False
+    if name in alignment.MEASURES:
+        return kind in kinds and bool(subject) and statistics.derived(subject, mean_length) <= LONGEST_ALIGNED
     if kinds == ("text",):
-        is_phrase = (
-            kind == "name" and name.startswith(("word", "gram")) and statistics.derived(subject, _mostly_phrases)
-        )
+        is_phrase = kind == "name" and name.startswith(("word", "gram"))
+        is_phrase = is_phrase and (len(statistics.records.columns) == 1 or statistics.derived(subject, _mostly_phrases))
         return kind == "text" or is_phrase
     return kind in kinds and bool(subject) and statistics.derived(subject, mean_length) <= LONGEST_SPELLED
 
@@ -94,15 +103,15 @@ def _mostly_phrases(column: Column) -> bool:
 
 
 def tabulate(leaves: Sequence[Leaf], context: Context, pairs: Pairs) -> np.ndarray:
-    """A row for each leaf and a column for each pair. Views of one measure that stand together share its work."""
+    """A row for each leaf and a column for each pair."""
 
-    def fill(numbered: list[tuple[int, Leaf]]) -> None:
+    def fill(group: list[Leaf]) -> None:
         for part in batches(len(pairs), PAIRS_AT_ONCE):
-            measured = compare(numbered[0][1], context.statistics, pairs[part])
-            for row, leaf in numbered:
-                table[row, part] = view(leaf, measured, context, pairs[part])
+            for leaf, found in values(group, context, pairs[part]).items():
+                table[rows[leaf], part] = found
 
-    table = np.empty((len(leaves), len(pairs)), np.float32)
-    groups = groupby(enumerate(leaves), key=lambda item: (item[1].measure, item[1].columns))
-    spread(fill, [list(group) for _, group in groups], "Comparing")
+    table, rows = np.empty((len(leaves), len(pairs)), np.float32), dict[Leaf, list[int]]()
+    for row, leaf in enumerate(leaves):
+        rows.setdefault(leaf, []).append(row)
+    spread(fill, by_work(rows), "Comparing")
     return table

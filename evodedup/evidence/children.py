@@ -17,8 +17,8 @@ from evodedup.evidence.measure import Compare, Measure
 from evodedup.evidence.spelling import LONGEST
 from evodedup.evidence.tokens import rarity
 from evodedup.records.children import Children, expand
+from evodedup.records.column import MISSING, Column
 from evodedup.records.pairs import Pairs
-from evodedup.records.table import MISSING, Column
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

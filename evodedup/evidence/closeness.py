@@ -4,13 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evodedup.cleaning import meanings
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.measure import Measure, Sql, in_both, of_values
-from evodedup.records.table import Column
+from evodedup.records.column import Column
 
 HALF_LIFE_DAYS = 365
 NUMBER = r"^-?\d{1,30}(\.\d+)?(e[-+]?\d\d?)?$"  # very large and very small numbers are cleaned to exponent form
-DATE = r"^\d{8}$"
+DATE = r"^\d{8}(\d{4,})?$"  # with or without a time
 YEAR = r"^(1[5-9]|20)\d\d[a-z]?$"  # citations have 1996a
 COUNT = r"^(0|[1-9]\d{0,2})$"
 COORDINATE = r"^-?\d{1,3}\.\d{3}"  # more decimals than a price has
@@ -29,7 +30,9 @@ def _numbers(column: Column) -> np.ndarray:
 
 def _days(column: Column) -> np.ndarray:
     """Counted with months of equal length, so that a mistyped date such as the 31st of February has a place too."""
-    dates = pc.cast(_matching(column, DATE), pa.float64()).to_numpy(zero_copy_only=False)
+    if column.doubt:
+        raise column.doubt
+    dates = pc.cast(pc.utf8_slice_codeunits(_matching(column, DATE), 0, 8), pa.float64()).to_numpy(zero_copy_only=False)
     return dates // 10_000 * 365 + dates // 100 % 100 * 365 / 12 + dates % 100
 
 
@@ -85,6 +88,10 @@ def _mostly(column: Column, pattern: str) -> bool:
     return column.counts @ fits > MOSTLY * column.counts[1:].sum()
 
 
+def _has_order(column: Column) -> bool:
+    return column.doubt is None
+
+
 def _holds_years(column: Column) -> bool:
     return column.kind == "code" and _mostly(column, YEAR)
 
@@ -95,7 +102,7 @@ def _holds_counts(column: Column) -> bool:
 
 
 def holds_coordinates(column: Column) -> bool:
-    return column.kind == "number" and _mostly(column, COORDINATE)
+    return column.kind == "number" and (column.meaning is meanings.COORDINATE or _mostly(column, COORDINATE))
 
 
 def is_spelled(column: Column) -> bool:
@@ -127,7 +134,9 @@ MEASURES = {
         suits=holds_coordinates,
         sql=DECIMALS_SQL,
     ),
-    "days": Measure(of_values(_soon), ("date",), 30, "{} close in time", "{} far apart in time", sql=_soon_sql()),
+    "days": Measure(
+        of_values(_soon), ("date",), 30, "{} close in time", "{} far apart in time", suits=_has_order, sql=_soon_sql()
+    ),
     "years": Measure(
         of_values(_years), ("code",), 30, "{} close in years", "{} years apart", suits=_holds_years, sql=_years_sql()
     ),

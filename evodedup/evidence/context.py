@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from evodedup.evidence.tokens import Cut, Tokens, rarity, tokenise
+from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs
-from evodedup.records.table import Column, Records
+from evodedup.records.table import Records
 
 Value = TypeVar("Value")
 Counted = tuple[tuple[str, ...], Cut | None]

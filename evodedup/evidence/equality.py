@@ -4,11 +4,11 @@ from typing import get_args
 
 import numpy as np
 
-from evodedup.cleaning.clean import Kind
+from evodedup.cleaning.meanings import Kind
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.measure import Measure, Sql, in_both, of_values
+from evodedup.records.column import MISSING
 from evodedup.records.pairs import Pairs
-from evodedup.records.table import MISSING
 
 
 def _same(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -30,6 +30,8 @@ MISSING_SQL = in_both("CAST($a IS NULL OR $b IS NULL AS INTEGER)")
 EVERY_KIND = get_args(Kind)
 MEASURES = {
     "same": Measure(of_values(_same), EVERY_KIND, 15, "same {}", "different {}", sql=SAME_SQL),
-    "rare": Measure(of_values(_rare), EVERY_KIND, 20, "same rare {}", "different or common {}", sql=RARE_SQL),
+    "rare": Measure(
+        of_values(_rare), EVERY_KIND, 20, "same rare {}", "different or common {}", sql=RARE_SQL, counts=(None,)
+    ),
     "missing": Measure(_missing, (), 15, "{} missing", sql=MISSING_SQL),
 }

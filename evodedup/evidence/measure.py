@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evodedup.cleaning.clean import Kind
+from evodedup.cleaning.meanings import Kind
 from evodedup.evidence.context import Statistics
+from evodedup.evidence.tokens import Cut
+from evodedup.records.column import MISSING, Column
 from evodedup.records.pairs import Pairs
-from evodedup.records.table import MISSING, Column
 
 Compare = Callable[[Statistics, tuple[str, ...], Pairs], np.ndarray]
 """Gives each pair a number from 0 to 1, or NaN where there is nothing to compare."""
@@ -63,6 +64,11 @@ class Measure:
     """What a column of those kinds must be like besides."""
     sql: Sql | None = None
     """Without it, a formula that uses the measure cannot be exported."""
+    row: int | None = None
+    """Measures that come of the same work share one `compare`, which then gives a row for each."""
+    counts: tuple[Cut | None, ...] = ()
+    """The tokens of its column whose rarity it needs, or None for whole values. One that `reads_whole` needs those of
+    the whole record."""
 
     @property
     def is_portable(self) -> bool:

@@ -93,6 +93,7 @@ def _measures(name: str, cut: Cut, noun: str, cost: float) -> dict[str, Measure]
             opposite,
             grows_with_length=True,
             sql=Sql(OVERLAP_SQL[overlap], tokens=cuts.CUT_SQL[cut]),
+            counts=(cut,),
         )
         for how, (overlap, words, opposite) in wordings.items()
     }
@@ -113,6 +114,7 @@ MEASURES = (
             "{} not in the other record",
             reads_whole=True,
             sql=FOUND_SQL,
+            counts=(cuts.tight_grams,),
         )
     }
 )

@@ -1,27 +1,30 @@
 """Every measure and view by name, and what a formula's leaf is worth, costs and says."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 import pyarrow.compute as pc
 
 from evodedup.arrays.parallel import batches, spread
-from evodedup.evidence import children, closeness, equality, overlap, soft_idf, spelling
-from evodedup.evidence.context import Context, Statistics
+from evodedup.evidence import alignment, children, closeness, equality, overlap, soft_idf, spelling
+from evodedup.evidence.context import Context, Counted, Statistics
 from evodedup.evidence.measure import Measure
 from evodedup.formula.nodes import Leaf, Node, leaves
 from evodedup.formula.parse import Vocabulary
+from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs
-from evodedup.records.table import Column
 
 MEASURES: dict[str, Measure] = equality.MEASURES | spelling.MEASURES | closeness.MEASURES | overlap.MEASURES
-MEASURES |= children.MEASURES | soft_idf.MEASURES
+MEASURES |= alignment.MEASURES | children.MEASURES | soft_idf.MEASURES
 
 RIVAL_VIEWS = {
     "rival": "a rival does better on “{}”",
     "rival_left": "the left record's rival does better on “{}”",
     "rival_right": "the right record's rival does better on “{}”",
+    "lead_left": "the left record's rivals all do worse on “{}”",
+    "lead_right": "the right record's rivals all do worse on “{}”",
 }
+LEADS = ("lead_left", "lead_right")
 VIEWS = ("unlike", *RIVAL_VIEWS)
 PAIRS_AT_ONCE = 32_768  # small enough for the processor's cache, large enough to hide Python's overhead
 TYPICAL_LENGTH = 12
@@ -29,7 +32,30 @@ TYPICAL_LENGTH = 12
 
 def compare(leaf: Leaf, statistics: Statistics, pairs: Pairs) -> np.ndarray:
     """The leaf's measure before its view is taken, with NaN where a value is missing."""
-    return MEASURES[leaf.measure].compare(statistics, leaf.columns, pairs)
+    return _own_row(leaf, MEASURES[leaf.measure].compare(statistics, leaf.columns, pairs))
+
+
+def _own_row(leaf: Leaf, measured: np.ndarray) -> np.ndarray:
+    row = MEASURES[leaf.measure].row
+    return measured if row is None else measured[row]
+
+
+def work_of(leaf: Leaf) -> Hashable:
+    """The same for all the leaves that one comparison serves."""
+    return MEASURES[leaf.measure].compare, leaf.columns
+
+
+def by_work(wanted: Iterable[Leaf]) -> list[list[Leaf]]:
+    groups: dict[Hashable, list[Leaf]] = {}
+    for leaf in wanted:
+        groups.setdefault(work_of(leaf), []).append(leaf)
+    return list(groups.values())
+
+
+def values(group: Sequence[Leaf], context: Context, pairs: Pairs) -> dict[Leaf, np.ndarray]:
+    """The value of each leaf of one group from `by_work`."""
+    measured = MEASURES[group[0].measure].compare(context.statistics, group[0].columns, pairs)
+    return {leaf: view(leaf, _own_row(leaf, measured), context, pairs) for leaf in group}
 
 
 def view(leaf: Leaf, measured: np.ndarray, context: Context, pairs: Pairs) -> np.ndarray:
@@ -37,26 +63,46 @@ def view(leaf: Leaf, measured: np.ndarray, context: Context, pairs: Pairs) -> np
     if leaf.view == "unlike":
         measured = 1 - measured
     elif leaf.view:
-        best, source = best_of_each(leaf, context), context.records.source
+        best, source = best_of_each(leaf, context)[int(leaf.view in LEADS)], context.records.source
         left, right = best[pairs.left, source[pairs.right]], best[pairs.right, source[pairs.left]]
-        measured = {"rival_left": left, "rival_right": right}.get(leaf.view, np.maximum(left, right)) - measured
+        rival = np.maximum(left, right) if leaf.view == "rival" else left if leaf.view.endswith("left") else right
+        measured = measured - rival if leaf.view in LEADS else rival - measured
     return np.fmax(measured, 0)
 
 
 def best_of_each(leaf: Leaf, context: Context) -> np.ndarray:
-    """For each record and source, the most that the leaf's measure reaches among the record's candidates there."""
+    """The highest and the second highest value of the leaf's measure among each record's candidates in each source.
+
+    The axes are rank, record and source. Two candidates that tie take both ranks, and a rank that none takes is 0.
+    """
 
     def compute() -> np.ndarray:
         pairs, source = context.candidates, context.records.source
         parts = batches(len(pairs), PAIRS_AT_ONCE)
         found = spread(lambda part: compare(leaf, context.statistics, pairs[part]), parts, "Finding rivals")
         alike, sources = np.fmax(np.concatenate(found), 0), context.records.sources
-        best = np.zeros(len(source) * sources)
-        np.maximum.at(best, pairs.left * sources + source[pairs.right], alike)
-        np.maximum.at(best, pairs.right * sources + source[pairs.left], alike)
-        return best.reshape(-1, sources)
+        seats = np.r_[pairs.left * sources + source[pairs.right], pairs.right * sources + source[pairs.left]]
+        return top_two(seats, np.tile(alike, 2), len(source) * sources).reshape(2, -1, sources)
 
     return context.maxima.get((leaf.measure, leaf.columns), compute)
+
+
+def top_two(seats: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
+    """Two rows: the highest and second highest of the scores, none below 0, for each of `count` seats."""
+    best, second = top = np.zeros((2, count))
+    np.maximum.at(best, seats, scores)
+    is_best = scores == best[seats]
+    is_best &= np.bincount(seats, is_best, count)[seats] == 1
+    np.maximum.at(second, seats[~is_best], scores[~is_best])
+    return top
+
+
+def counted_by(formula: Node) -> list[Counted]:
+    """The values and tokens whose holders must be counted to score the formula."""
+    measured = [(MEASURES[leaf.measure], leaf.columns) for leaf in leaves(formula)]
+    needed = [(columns, cut) for measure, columns in measured for cut in measure.counts]
+    needed += [((), cut) for measure, _ in measured if measure.reads_whole for cut in measure.counts]
+    return list(dict.fromkeys(needed))
 
 
 def rivalled(formula: Node) -> list[Leaf]:
@@ -70,7 +116,7 @@ def vocabulary(columns: Iterable[str]) -> Vocabulary:
 
 def direction(leaf: Leaf) -> int:
     """1 if a high value speaks for a match, -1 if against."""
-    return 1 if MEASURES[leaf.measure].opposite and not leaf.view else -1
+    return 1 if MEASURES[leaf.measure].opposite and leaf.view in ("", *LEADS) else -1
 
 
 def mean_length(column: Column) -> float:

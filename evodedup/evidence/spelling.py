@@ -15,8 +15,8 @@ from evodedup.arrays.parallel import batches
 from evodedup.evidence.closeness import is_spelled, shows_slips
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.measure import Compare, Measure, Sql, in_both, of_values
+from evodedup.records.column import MISSING, Column
 from evodedup.records.pairs import Pairs
-from evodedup.records.table import MISSING, Column
 
 LONGEST = 255  # characters compared; time grows with the square of the length
 MOST_SLIPS = 2
@@ -39,8 +39,12 @@ class Spellings:
 
 
 def _spellings(column: Column) -> Spellings:
-    values, length = column.values, pc.utf8_length(column.values).to_numpy()
-    if length.max() > LONGEST:
+    return spellings_of(column.values)
+
+
+def spellings_of(values: pa.Array) -> Spellings:
+    length = pc.utf8_length(values).to_numpy()
+    if length.max(initial=0) > LONGEST:
         values, length = pc.utf8_slice_codeunits(values, 0, LONGEST), np.minimum(length, LONGEST)
     initials, outlines = [], []
     for part in batches(len(values), VALUES_AT_ONCE):
@@ -72,15 +76,20 @@ def _jaro(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.
     return cpdist(a.strings(one), b.strings(other), scorer=JaroWinkler.normalized_similarity, dtype=np.float64)
 
 
-def _typos(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.ndarray:
-    """1 for no slip of the finger, 2/3 for one, 1/3 for two. Exchanging two neighbours is one slip."""
-    result, first, second = np.zeros(len(one)), a.outline.take(one), b.outline.take(other)
+def slips(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray, most: np.ndarray | int) -> np.ndarray:
+    """The Damerau-Levenshtein distance, in which exchanging two neighbours is one slip. Above `most` it is inexact."""
+    result, first, second = np.full(len(one), MOST_SLIPS + 1), a.outline.take(one), b.outline.take(other)
     cleared = np.maximum(np.bitwise_count(first & ~second), np.bitwise_count(second & ~first))
-    near = np.flatnonzero(cleared <= 2 * MOST_SLIPS)
-    near = near[abs(a.length.take(one[near]) - b.length.take(other[near])) <= MOST_SLIPS]
-    slips = cpdist(a.strings(one[near]), b.strings(other[near]), scorer=DamerauLevenshtein.distance, dtype=np.int32)
-    result[near] = np.maximum(1 - slips / (MOST_SLIPS + 1), 0)
+    near = np.flatnonzero(cleared <= 2 * most)
+    near = near[abs(a.length.take(one[near]) - b.length.take(other[near])) <= np.broadcast_to(most, len(one))[near]]
+    texts = a.strings(one[near]), b.strings(other[near])
+    result[near] = cpdist(*texts, scorer=DamerauLevenshtein.distance, dtype=np.int32)
     return result
+
+
+def _typos(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.ndarray:
+    """1 for no slip of the finger, 2/3 for one, 1/3 for two."""
+    return np.maximum(1 - slips(a, one, b, other, MOST_SLIPS) / (MOST_SLIPS + 1), 0)
 
 
 def _starts(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from evodedup.arrays.hashing import code_points, combine, hash_spans, starts_of_runs, utf8
 from evodedup.arrays.parallel import batches
-from evodedup.records.table import Column
+from evodedup.records.column import Column
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -37,7 +37,7 @@ def _is_of_word(data: np.ndarray) -> np.ndarray:
     return data > ord("-")
 
 
-def _is_digit(data: np.ndarray) -> np.ndarray:
+def is_digit(data: np.ndarray) -> np.ndarray:
     return (data >= ord("0")) & (data <= ord("9"))
 
 
@@ -54,14 +54,14 @@ def word_pairs(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 
 def digits(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    data, starts, ends, owners = runs(values, _is_digit)
+    data, starts, ends, owners = runs(values, is_digit)
     return hash_spans(data, starts, ends), owners
 
 
 def codes(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Words such as `elplp12` or `kx-ts108w`: long enough, with a digit, and read without their hyphens."""
     data, starts, ends, owners = runs(pc.replace_substring(values, "-", ""), lambda data: data > ord(" "))
-    is_code = np.logical_or.reduceat(_is_digit(data), starts) & (ends - starts >= SHORTEST_CODE)
+    is_code = np.logical_or.reduceat(is_digit(data), starts) & (ends - starts >= SHORTEST_CODE)
     return hash_spans(data, starts[is_code], ends[is_code]), owners[is_code]
 
 
@@ -91,7 +91,7 @@ def tight_grams(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 def serials(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Every four characters with a digit among them, without hyphens or spaces: `sd1100is` is like `sd 1100 isp`."""
     (a, b, c, d), owners = _windows(_squeezed(values), 4)
-    has_digit = _is_digit(a) | _is_digit(b) | _is_digit(c) | _is_digit(d)
+    has_digit = is_digit(a) | is_digit(b) | is_digit(c) | is_digit(d)
     return combine((a << 21 | b)[has_digit], (c << 21 | d)[has_digit]), owners[has_digit]
 
 

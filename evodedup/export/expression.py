@@ -28,7 +28,7 @@ def compared_fields(frozen: Frozen) -> list[Field]:
     return [
         field
         for field in frozen.fields
-        if any(field.name in leaf.columns if leaf.columns else field.kind != "number" for leaf in frozen.leaves)
+        if any(field.name in leaf.columns if leaf.columns else field.in_whole for leaf in frozen.leaves)
     ]
 
 

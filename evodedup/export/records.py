@@ -31,7 +31,7 @@ def input_tables(frozen: Frozen) -> list[str]:
 
 def whole(frozen: Frozen, fields: Sequence[Field], column: str) -> str:
     """A record's values as one text. `column` has a slot for a column's name."""
-    parts = [column.format(frozen.names[field.name]) for field in fields if field.kind != "number"]
+    parts = [column.format(frozen.names[field.name]) for field in fields if field.in_whole]
     return f"nullif(concat_ws(' ', {', '.join(parts or ['NULL'])}), '')"
 
 

@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from evodedup.blocking.choose import NEIGHBOURS
 from evodedup.blocking.neighbours import neighbours
-from evodedup.cleaning.clean import Kind
+from evodedup.cleaning.meanings import Kind
 from evodedup.evidence.bank import tabulate
 from evodedup.evidence.context import Context
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op

@@ -24,7 +24,7 @@ from evodedup.matching.quality import Quality
 from evodedup.records.roles import MOST_SOURCES, Role
 from evodedup.schema import Strict
 
-VERSION = 2  # it only adds to 1, so both are read alike
+VERSION = 3  # each format only adds to the one before, so all are read alike
 MOST_BYTES = 10_000_000  # a model of two thousand columns takes under one million
 
 
@@ -91,7 +91,7 @@ class Stored(Strict):
         used = self.blocking.columns().union(*subjects)
         needs_whole = self.blocking.neighbours > 0 or () in subjects
         needs_whole |= any(MEASURES[leaf.measure].reads_whole for leaf in leaves(self.tree))
-        return [field for field in self.columns if field.name in used or needs_whole and field.kind != "number"]
+        return [field for field in self.columns if field.name in used or needs_whole and field.in_whole]
 
 
 def save(stored: Stored, path: str | PathLike[str]) -> None:

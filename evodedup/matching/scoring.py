@@ -6,7 +6,7 @@ import numpy as np
 
 from evodedup.arrays.parallel import batches, spread
 from evodedup.evidence.context import Context
-from evodedup.evidence.registry import PAIRS_AT_ONCE, RIVAL_VIEWS, best_of_each, compare, cost, view
+from evodedup.evidence.registry import PAIRS_AT_ONCE, RIVAL_VIEWS, best_of_each, by_work, cost, values
 from evodedup.formula.bounds import bounds
 from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import Leaf, Node, leaves
@@ -22,14 +22,13 @@ ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Step:
-    """One measure of some columns, with the formula's views of it."""
+    """One comparison of some columns, with the formula's leaves that it serves."""
 
     views: list[Leaf]
     cost: float
 
     def values(self, context: Context, pairs: Pairs) -> dict[Leaf, np.ndarray]:
-        measured = compare(self.views[0], context.statistics, pairs)
-        return {leaf: view(leaf, measured, context, pairs) for leaf in self.views}
+        return values(self.views, context, pairs)
 
 
 @dataclass(frozen=True)
@@ -71,13 +70,11 @@ def _plan(formula: Node, context: Context, trial: Pairs, lowest: float) -> list[
 
     The plan changes the time that scoring takes, never a score.
     """
-    grouped: dict[Leaf, list[Leaf]] = {}
     for leaf in leaves(formula):
-        grouped.setdefault(Leaf(leaf.measure, leaf.columns), []).append(leaf)
         if leaf.view in RIVAL_VIEWS:
             best_of_each(leaf, context)  # now, on all cores, rather than inside one batch
     steps = sorted(
-        (Step(views, cost(views[0], context.statistics)) for views in grouped.values()), key=lambda s: s.cost
+        (Step(views, cost(views[0], context.statistics)) for views in by_work(leaves(formula))), key=lambda s: s.cost
     )
     if lowest == -np.inf or not len(trial):
         return [(step, False) for step in steps]
@@ -87,15 +84,15 @@ def _plan(formula: Node, context: Context, trial: Pairs, lowest: float) -> list[
     alive, bounds_cost = np.ones(len(trial), bool), BOUNDS_COST * len(leaves(formula))
     while left:
         if len(steps) > MOST_PLANNED and len(left) % (len(steps) // MOST_CHECKS):
-            step, values = left.pop(0)
-            known |= values
+            step, tried = left.pop(0)
+            known |= tried
             plan.append((step, False))
             continue
-        options = [bounds(formula, known | values)[1] for _, values in left[: 1 if len(steps) > MOST_PLANNED else None]]
+        options = [bounds(formula, known | tried)[1] for _, tried in left[: 1 if len(steps) > MOST_PLANNED else None]]
         gains = [np.minimum(highest / 2 - after / 2, 1e30) @ alive / left[n][0].cost for n, after in enumerate(options)]
         best = int(np.argmax(gains))
-        (step, values), highest = left.pop(best), options[best]
-        known |= values
+        (step, tried), highest = left.pop(best), options[best]
+        known |= tried
         spared = (alive & (highest < lowest)).sum() * sum(later.cost for later, _ in left)
         plan.append((step, prunes := bool(spared > alive.sum() * bounds_cost)))
         alive &= (highest >= lowest) | (not prunes)

@@ -15,8 +15,8 @@ from evodedup.cleaning.field import Field
 from evodedup.errors import InputError
 from evodedup.io.header import header_key
 from evodedup.io.source import Source
+from evodedup.records.column import Column, build_column
 from evodedup.records.ids import require
-from evodedup.records.table import Column, build_column
 from evodedup.schema import Strict
 
 log = logging.getLogger("evodedup")
@@ -60,7 +60,7 @@ def as_learned(sources: Sequence[Source], are_linked: bool) -> Sequence[Source]:
 def is_usable(column: Column) -> np.ndarray:
     """For each record, whether it holds a value of the column's kind. A spreadsheet's day number is no date."""
     lengths = pc.binary_length(column.values).to_numpy()
-    return (lengths == len("YYYYMMDD") if column.kind == "date" else lengths > 0)[column.codes]
+    return (lengths >= len("YYYYMMDD") if column.kind == "date" else lengths > 0)[column.codes]
 
 
 def looks(source: Source, fields: Sequence[Field]) -> dict[str, Look]:

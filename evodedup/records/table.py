@@ -1,56 +1,19 @@
 """Cleaned records as dictionary-encoded columns, in an order that depends on their content alone."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from evodedup.arrays.hashing import combine, hash_strings, mix, number, sort_order, starts_of_runs
+from evodedup.arrays.hashing import combine, hash_strings, mix, sort_order, starts_of_runs
 from evodedup.arrays.parallel import spread
-from evodedup.cleaning.clean import Kind
 from evodedup.cleaning.field import Field
 from evodedup.io.source import Source
-from evodedup.records.children import Children, build_children, join_present
-
-MOST_SERIAL_DIGITS = 8
-MISSING = 0
-"""The code of a missing value. Codes follow the values' hashes, and the empty string hashes to 0."""
-
-
-@dataclass(frozen=True)
-class Column:
-    kind: Kind
-    values: pa.Array
-    """The distinct cleaned values; the first is the empty string."""
-    hashes: np.ndarray
-    codes: np.ndarray
-    """For each record, its place in `values`."""
-    children: Children | None = None
-    """Where a record may hold several values. Its entry in `values` is then all of them, sorted and joined."""
-
-    @property
-    def is_group(self) -> bool:
-        """Whether it holds whole children, whose parts are columns of their own too."""
-        return bool(self.children and self.children.parts)
-
-    @property
-    def may_be_numbering(self) -> bool:
-        """UUIDs, and values such as `Group 17` that differ in a few digits alone. Phones and barcodes have more."""
-        values = self.values[1:]
-        if pc.all(pc.match_substring_regex(values, "^[0-9a-f]{32}$")).as_py():
-            return True
-        is_long = pc.any(pc.match_substring_regex(values, rf"\d{{{MOST_SERIAL_DIGITS + 1}}}")).as_py()
-        return self.kind != "date" and not is_long and len(pc.replace_substring_regex(values, r"\d", "").unique()) == 1
-
-    def of(self, rows: np.ndarray) -> "Column":
-        return replace(self, codes=self.codes[rows], children=self.children and self.children.of(rows))
-
-    @cached_property
-    def counts(self) -> np.ndarray:
-        return np.bincount(self.codes, minlength=len(self.values))
+from evodedup.records.children import join_present
+from evodedup.records.column import Column, build_column, encode
+from evodedup.records.fillers import find_fillers, without_fillers
 
 
 @dataclass(frozen=True)
@@ -71,8 +34,9 @@ class Records:
 
     @cached_property
     def whole(self) -> Column:
-        """Each record's values as one text. Numbers stay out, since their spelling means nothing."""
-        parts = [c.values.take(c.codes) for c in self.columns.values() if c.kind != "number" and not c.is_group]
+        """Each record's values as one text."""
+        joined = [c for c in self.columns.values() if c.meaning.joins_whole(c.kind) and not c.is_group]
+        parts = [column.values.take(column.codes) for column in joined]
         return encode("text", join_present(parts or [pa.repeat("", len(self))]), np.arange(len(self)))
 
     def column(self, names: Sequence[str]) -> Column:
@@ -85,7 +49,7 @@ class Records:
 
     @cached_property
     def distinct(self) -> np.ndarray:
-        """The records that stand for their like."""
+        """One representative for each set of identical records."""
         return np.flatnonzero(starts_of_runs(self.fingerprint)).astype(np.int32)
 
     @cached_property
@@ -96,32 +60,14 @@ class Records:
         return places
 
 
-def encode(kind: Kind, cleaned: pa.Array, picks: np.ndarray) -> Column:
-    """The column whose records hold `cleaned[picks]`."""
-    values = pa.concat_arrays([pa.array([""], cleaned.type), cleaned])
-    hashes = hash_strings(values)
-    codes, examples = number(hashes)
-    return Column(kind, values.take(examples), hashes[examples], codes[1:].take(picks))
-
-
-def build_column(sources: Sequence[Source], field: Field) -> Column:
-    if field.has_children:
-        children = build_children(sources, field)
-        return replace(encode(field.kind, children.joined(), np.arange(len(children.count))), children=children)
-    cleaned, picks, seen = [], [], 0
-    for source in sources:
-        header = field.header_in(source)
-        cells = source.text(header) if header is not None else pa.repeat("", len(source))
-        distinct, places = field.cleaned(source, header, cells)
-        cleaned.append(distinct)
-        picks.append(places + seen)
-        seen += len(distinct)
-    return encode(field.kind, pa.concat_arrays(cleaned), np.concatenate(picks))
-
-
 def build_records(sources: Sequence[Source], fields: Sequence[Field], roles: Sequence[int]) -> Records:
     """`roles` gives each source's number; sources with the same number are one table."""
     columns = spread(lambda field: build_column(sources, field), fields, "Cleaning")
+    fillers = find_fillers({field.name: column for field, column in zip(fields, columns, strict=True)})
+    columns = [
+        without_fillers(column, fillers[field.name]) if field.name in fillers else column
+        for field, column in zip(fields, columns, strict=True)
+    ]
     source = np.repeat(np.array(roles, np.int16), [len(source) for source in sources])
     fingerprint = mix(source + 1)
     for column in columns:

@@ -22,12 +22,13 @@ from evodedup.matching.graph import FLOOR, Graph, graph_of
 from evodedup.matching.matcher import Matcher, calibrated, shifted
 from evodedup.matching.model_file import Stored
 from evodedup.matching.threshold import expected_threshold
+from evodedup.records.column import MISSING
 from evodedup.records.gaps import check_gaps, notice_stray_dates
 from evodedup.records.ids import Ids, read_ids, require, without_blank_rows
 from evodedup.records.inputs import Table, as_source
 from evodedup.records.pairs import Pairs, joined, pack, unpack
 from evodedup.records.roles import assign_roles
-from evodedup.records.table import MISSING, Records, build_records
+from evodedup.records.table import Records, build_records
 from evodedup.rerun.lasting_ids import changes, cluster_ids
 from evodedup.rerun.previous import Previous, read_previous, record_keys
 from evodedup.rerun.update import Update, updated

@@ -1,4 +1,4 @@
-"""Which columns are evidence, and of what kind."""
+"""Which columns are evidence, what they mean, and of what kind they are."""
 
 import logging
 from collections.abc import Sequence
@@ -6,55 +6,70 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from evodedup.arrays.hashing import hash_strings
 from evodedup.arrays.parallel import spread
+from evodedup.cleaning import meanings as m
 from evodedup.cleaning.dates import date_order
 from evodedup.cleaning.field import Field
-from evodedup.cleaning.kinds import infer_kind
+from evodedup.cleaning.fold import fold
+from evodedup.cleaning.meanings import Kind, Meaning
 from evodedup.cleaning.numbers import decimal_mark
-from evodedup.config import ColumnConfig, Config
+from evodedup.cleaning.recognise import Profile, profile, recognise
+from evodedup.cleaning.scripts import mixes_scripts
+from evodedup.config import Config
 from evodedup.errors import InputError
-from evodedup.io.header import header_key
 from evodedup.io.nested.tree import lineage
 from evodedup.io.source import Source
-from evodedup.records.ids import DEFAULT_ID
+from evodedup.records.column import MISSING, Column
 from evodedup.records.labels import UNLABELLED, Labels
-from evodedup.records.table import MISSING, Column, Records
+from evodedup.records.table import Records
+from evodedup.training.headers import Headers, find_headers
 
 log = logging.getLogger("evodedup")
 
-PROFILED_CELLS = 5_000
 LIST_LENGTH = 2  # children a record; so many names, once joined, read as a text
+NEARLY_UNIQUE = 0.8  # distinct values a row
 FEWEST_MATCHES_TO_JUDGE = 20  # on fewer, an honest column may well agree with every label
 
 
 def choose_fields(sources: Sequence[Source], config: Config, entity: str | None) -> list[Field]:
     """Every column that holds something and, where there are several sources, is in at least two."""
-    for name, column in (dict.fromkeys(config.ignore, ColumnConfig()) | config.columns).items():
-        if not any(s.find(header) is not None for s in sources for header in (name, *column.also)):
-            headers = ", ".join(dict.fromkeys(header for s in sources for header in s.headers))
-            raise InputError(f"The configuration names a column {name!r} that the data lacks. It has {headers}.")
-    aliases = [alias for column in config.columns.values() for alias in column.also]
-    excluded = {header_key(name) for name in (DEFAULT_ID, config.id, entity, *config.ignore) if name}
-    taken = {header_key(name) for name in (*config.columns, *aliases)}
-    wanted = dict(config.columns)
-    for header in (header for source in sources for header in source.headers):
-        if header_key(header) not in taken:
-            taken.add(header_key(header))
-            wanted[header] = ColumnConfig()
-    names = []
-    for name in sorted(name for name in wanted if header_key(name) not in excluded):
-        holders = sum(Field(name=name, kind="text", also=wanted[name].also).header_in(s) is not None for s in sources)
-        if holders == 1 < len(sources):
-            log.info("Left out %s, which only one source has. `also` in a configuration maps differing names.", name)
-        else:
-            names.append(name)
-    chosen = spread(lambda name: _field(name, wanted[name], sources, config), names, "Profiling")
-    fields = [field for field in chosen if field]
-    if all(field.kind == "category" and field.name not in config.columns for field in fields):
-        remedy = "Map differing names with `also` in a configuration." if len(sources) > 1 else "Check the file."
-        raise InputError(f"{', '.join(s.name for s in sources)}: no column is left that tells records apart. {remedy}")
+    found = find_headers(sources, config, entity)
+    lone = [column.name for column in found if column.holders(sources) == 1 < len(sources)]
+    if lone:
+        log.info("Left out what only one source has: %s. --on LEFT=RIGHT pairs two headers.", ", ".join(lone))
+    columns = [column for column in found if column.name not in lone]
+    profiles = spread(
+        lambda column: profile(column.name, pa.concat_arrays(_cells(column, sources))), columns, "Profiling"
+    )
+    kinds = spread(lambda sample: sample.kind, profiles, "Profiling")
+    held = [(c, sample) for c, sample, kind in zip(columns, profiles, kinds, strict=True) if kind or c.stated.kind]
+    meanings = recognise([sample for _, sample in held], {c.name: c.meaning for c in columns if c.meaning})
+    names = ", ".join(source.name for source in sources)
+    if lone and not config.on and not any(_tells_apart(c, meanings[c.name], sources) for c, _ in held):
+        paired = ", ".join(column.name for column, _ in held)
+        raise InputError(
+            f"{names}: "
+            + (f"the columns that pair up ({paired}) cannot tell records apart" if held else "no columns pair up")
+            + f". Pair some of {', '.join(lone)} with --on LEFT=RIGHT."
+        )
+    if not held:
+        raise InputError(f"{names}: no column is left that tells records apart. Check the file.")
+    fields = [_field(c, sample, meanings[c.name], sources, config, is_alone=len(held) == 1) for c, sample in held]
+    fields.sort(key=lambda field: field.name)
     return fields + _groups(fields, sources)
+
+
+def _cells(column: Headers, sources: Sequence[Source]) -> list[pa.Array]:
+    return [source.cells(header) for source in sources if (header := column.find(source)) is not None]
+
+
+def _tells_apart(column: Headers, meaning: Meaning, sources: Sequence[Source]) -> bool:
+    """Whether a column names what a row is about. A place does so only in a list of places."""
+    if meaning.identifying or meaning in (m.GIVEN_NAME, m.FAMILY_NAME, m.MODEL_NUMBER, m.COORDINATE):
+        return True
+    if meaning not in (m.UNKNOWN, m.PLACE, m.DESCRIPTION, m.BRAND, m.VENUE, m.AUTHORS, m.RECORD_KEY):
+        return False
+    return any(len(cells.unique()) > NEARLY_UNIQUE * len(cells) for cells in _cells(column, sources))
 
 
 def _groups(fields: list[Field], sources: Sequence[Source]) -> list[Field]:
@@ -76,28 +91,40 @@ def _element(path: str, fields: list[Field], repeats: set[str]) -> Field:
     return Field(name=f"{path}/*", kind="text", repeated=path in repeats, parts=parts)
 
 
-def _field(name: str, column: ColumnConfig, sources: Sequence[Source], config: Config) -> Field | None:
-    field = Field(name=name, kind=column.kind or "text", also=column.also)
-    headers = [(source, header) for source in sources if (header := field.header_in(source)) is not None]
-    held = [source.cells(header) for source, header in headers]
-    cells = pa.concat_arrays(held)
-    kind = column.kind or infer_kind(_evenly(cells))
-    if kind is None:
-        return None
-    repeated = any(source.repeated(header) for source, header in headers)
-    if kind == "name" and not column.kind and len(cells) > LIST_LENGTH * sum(len(source) for source, _ in headers):
-        kind = "text"
-    field = Field(name=name, kind=kind, also=column.also, repeated=repeated)
-    if kind == "number":
-        marks = {decimal_mark(own.unique()) for own in held} - {None}
-        return field.model_copy(update={"decimal": marks.pop() if len(marks) == 1 else None})
-    order = column.date_order or config.date_order or (date_order(cells) if kind == "date" else None)
-    return field.model_copy(update={"date_order": order if kind == "date" else None})
+def _field(
+    column: Headers, sample: Profile, meaning: Meaning, sources: Sequence[Source], config: Config, *, is_alone: bool
+) -> Field:
+    held = _cells(column, sources)
+    kind = column.stated.kind or _kind(sample, meaning)
+    if not column.stated.kind:
+        if kind == "category" and is_alone:  # then its rare values are most likely misspellings
+            kind = "name"
+        rows = sum(len(source) for source in sources if column.find(source) is not None)
+        if kind == "name" and sum(map(len, held)) > LIST_LENGTH * rows:
+            kind = "text"
+    marks = {decimal_mark(own.unique()) for own in held} - {None} if kind == "number" else set()
+    order = None
+    if kind == "date":
+        order = column.stated.date_order or config.date_order or date_order(pa.concat_arrays(held))
+    return Field(
+        name=column.name,
+        kind=kind,
+        meaning=meaning.name,
+        also=tuple(column.also),
+        part_of=tuple(column.part_of),
+        transliterated=kind in m.WORDS and mixes_scripts(fold(sample.cells)),
+        date_order=order,
+        decimal=marks.pop() if len(marks) == 1 else None,
+        repeated=any(source.repeated(column.find(source) or "") for source in sources),
+    )
 
 
-def _evenly(cells: pa.Array) -> pa.Array:
-    """A sample that keeps the values' shares, whatever the order of the rows."""
-    return cells.take(np.argsort(hash_strings(cells))[:: len(cells) // PROFILED_CELLS + 1])
+def _kind(sample: Profile, meaning: Meaning) -> Kind:
+    """The meaning decides how a column is cleaned, so that a short list of names is not taken for categories."""
+    assert sample.kind
+    if meaning in (m.AMOUNT, m.PRICE) or meaning.keeps_kind and sample.kind in meaning.kinds:
+        return "name" if sample.kind == "category" and meaning.identifying else sample.kind
+    return meaning.kinds[0]
 
 
 def giveaways(records: Records, labels: Labels) -> dict[str, str]:

@@ -11,6 +11,7 @@ from evodedup.blocking.choose import NEIGHBOURS, choose_plan
 from evodedup.blocking.plan import Plan, candidates, searched
 from evodedup.blocking.sorting import choose_passes
 from evodedup.cleaning.field import Field
+from evodedup.cleaning.meanings import UNKNOWN, UNSTATED
 from evodedup.config import BlockingConfig, Config
 from evodedup.errors import InputError
 from evodedup.evidence.bank import offer, teachable
@@ -218,7 +219,8 @@ def _records(sources: Sequence[Source], fields: list[Field], config: Config) -> 
 
 
 def _log_columns(fields: list[Field]) -> None:
-    log.info("Columns: %s.", ", ".join(f"{field.name} ({field.kind})" for field in fields))
+    named = (f"{f.name} ({f.kind if f.means in (UNKNOWN, UNSTATED) else f.meaning})" for f in fields)
+    log.info("Columns: %s.", ", ".join(named))
 
 
 def _ids_and_fields(sources: Sequence[Source], config: Config, entity: str | None) -> tuple[Ids, list[Field]]:

@@ -9,9 +9,9 @@ from evodedup.evidence.context import Context
 from evodedup.evidence.registry import MEASURES, RIVAL_VIEWS
 from evodedup.formula.nodes import Leaf
 from evodedup.learners.examples import Examples
+from evodedup.records.column import MISSING
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs, pack
-from evodedup.records.table import MISSING
 
 NONE = np.zeros(0, int)
 ORPHAN_SHARE = 0.3

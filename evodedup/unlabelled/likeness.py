@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from evodedup.cleaning.clean import Kind
+from evodedup.cleaning.meanings import Kind
 from evodedup.evidence.closeness import holds_coordinates
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.tokens import rarity
 from evodedup.formula.nodes import Const, Leaf, Node, Op, joined, weighted
-from evodedup.records.table import MISSING, Column
+from evodedup.records.column import MISSING, Column
 
 SPELLINGS: dict[Kind, tuple[str, ...]] = {
     "name": ("edits", "starts"),

@@ -9,7 +9,8 @@ import numpy as np
 from evodedup.evidence.bank import prose_columns
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.tokens import rarity, words
-from evodedup.records.table import MISSING, Column, Records
+from evodedup.records.column import MISSING, Column
+from evodedup.records.table import Records
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array, csr_matrix

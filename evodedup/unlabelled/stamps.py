@@ -6,8 +6,8 @@ from evodedup.evidence.closeness import holds_coordinates
 from evodedup.evidence.context import Context
 from evodedup.formula.nodes import Leaf
 from evodedup.matching.scoring import score_pairs
+from evodedup.records.column import MISSING, Column
 from evodedup.records.pairs import Pairs
-from evodedup.records.table import MISSING, Column
 from evodedup.unlabelled.likeness import contradiction
 from evodedup.unlabelled.pool import Pool
 

@@ -14,7 +14,7 @@ def test_train_prints_the_formula_and_saves_what_python_learns(cli, model):
     done = cli("train sample.csv --entity person -o trained.json")
     assert done.code == 0
     assert all(word in done.out for word in ("score =", "precision", "recall", "F1"))
-    assert "birth_date (date)" in done.err
+    assert "birth_date (birth date)" in done.err
     assert json.loads(Path("trained.json").read_text())["formula"] == model.formula.split("\n")
 
 

@@ -2,7 +2,7 @@
 
 import heapq
 import random
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from evodedup.arrays.parallel import progress
-from evodedup.evidence.registry import RIVAL_VIEWS
+from evodedup.evidence.registry import RIVAL_VIEWS, work_of
 from evodedup.formula.nodes import weighted_sum
 from evodedup.formula.simplify import simplify
 from evodedup.learners.examples import Examples
@@ -75,8 +75,8 @@ class Search:
     @cached_property
     def payer(self) -> list[int]:
         """For each leaf, the first that takes the same measure of the same columns. They share their cost."""
-        firsts: dict[tuple[str, tuple[str, ...]], int] = {}
-        return [firsts.setdefault((leaf.measure, leaf.columns), row) for row, leaf in enumerate(self.examples.leaves)]
+        firsts: dict[Hashable, int] = {}
+        return [firsts.setdefault(work_of(leaf), row) for row, leaf in enumerate(self.examples.leaves)]
 
     @cached_property
     def price_of_doubling(self) -> float:

@@ -13,8 +13,8 @@ from evodedup.evidence.registry import mean_length
 from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, joined, leaves
 from evodedup.learners.xmldup.network import Network
+from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs
-from evodedup.records.table import Column
 
 Order = Literal["depth", "length", "distinctiveness"]
 FACTORS = tuple(step / 10 for step in range(11))

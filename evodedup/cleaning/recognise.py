@@ -1,0 +1,181 @@
+"""Telling what each column of a table means, from its header, its values and the other columns."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evodedup.arrays.hashing import hash_strings
+from evodedup.cleaning import meanings as m
+from evodedup.cleaning.clean import clean
+from evodedup.cleaning.fold import as_mask, fold, matches
+from evodedup.cleaning.kinds import infer_kind
+from evodedup.cleaning.meanings import MEANINGS, Kind, Meaning
+from evodedup.cleaning.nicknames import nickname_pairs
+from evodedup.cleaning.rules import LEGAL_FORMS
+
+PROFILED_CELLS = 5_000
+NEARLY_ALL = 0.8  # of the values; real columns hold typing errors and stray entries
+SOME = 0.3  # of the values; the lists of given names and of words for firms are far from complete
+SHORTEST_GLUED_TERM = 5  # letters; "capacity" ends in "city", and "update" in "date"
+LIFETIME = 30  # years; dates of entry or of events seldom span as many as dates of birth do
+
+NAME_TERMS = """name names nom nombre nm customer client contact person member patient student employee donor
+    kunde cliente"""
+"""Headers that announce a name, but not whether it is that of a person, a firm or a thing."""
+OTHER_PEOPLE = """father mother parent guardian spouse partner emergency director editor manager actor teacher doctor
+    vater mutter pere mere padre madre job"""
+"""A name under such a header is not that of the row's subject."""
+NAMES = (m.GIVEN_NAME, m.MIDDLE_NAME, m.FAMILY_NAME, m.FULL_NAME, m.TITLE)
+FIRM = (
+    rf".*\w\W+(?:{'|'.join(form for form in LEGAL_FORMS if len(form) > 2)}|co|ag|[sb]\.?[av])\W*"
+    r"|.*\b(?:inc|ltd|llc|gmbh|association|universit\w+|institute?|group|holdings?|services|foundation)\b.*"
+)
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A column's header and a sample of its cells."""
+
+    header: str
+    cells: pa.Array
+    numbers_rows: bool
+    """Whether the whole column counts the rows off: 1, 2, 3, in any order and with few gaps."""
+
+    @cached_property
+    def kind(self) -> Kind | None:
+        """None if every cell is missing."""
+        return infer_kind(self.cells)
+
+    @cached_property
+    def wording(self) -> pa.Array:
+        return clean(self.cells, "text")
+
+    @cached_property
+    def folded(self) -> pa.Array:
+        """The cells that hold a value."""
+        return pc.utf8_trim_whitespace(fold(self.cells.filter(pc.not_equal(self.wording, ""))))
+
+    @cached_property
+    def header_words(self) -> list[str]:
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.header)
+        return re.findall("[a-z]+", fold(pa.array([spaced]))[0].as_py())
+
+    def share(self, pattern: str) -> float:
+        return float(matches(self.folded, pattern).sum() / max(len(self.folded), 1))
+
+    def header_fit(self, terms: str) -> tuple[bool, int, int] | None:
+        """How well the best of `terms` fits the header, or None. The last word of a header is usually its subject
+        ("company phone"), and a longer term says more ("email address" than "address")."""
+        words, fits = self.header_words, []
+        glued, ends = "".join(words), np.cumsum([0, *map(len, words)]).tolist()
+        for term in terms.split():
+            is_firm, term = not term.endswith("?"), term.removesuffix("?")
+            if (start := glued.rfind(term)) < 0:
+                continue
+            end = start + len(term)
+            is_word = start in ends and end in ends
+            is_glued = len(term) >= SHORTEST_GLUED_TERM and end in ends
+            is_glued |= len(term) > SHORTEST_GLUED_TERM and start in ends and is_firm
+            if (is_word or is_glued) and (is_firm or end == len(glued) or start == 0 and self.kind == "date"):
+                fits.append((is_firm, end, len(term)))
+        return max(fits, default=None)
+
+    def suits(self, meaning: Meaning) -> bool:
+        return self.kind in meaning.kinds and (not meaning.fits or self.share(meaning.fits) > 0.5)
+
+    @cached_property
+    def given_names(self) -> float:
+        """The share of the distinct values that start with a known given name, or have one after a comma."""
+        firsts = pc.replace_substring_regex(self.folded.unique(), r"^(?:[^,]*,\s*)?(?:mrs?\W+|ms\W+)?(\w*).*", r"\1")
+        known = pc.is_in(clean(firsts, "name", meaning=m.GIVEN_NAME), pa.concat_arrays(nickname_pairs()))
+        return float(as_mask(known).mean()) if len(firsts) else 0
+
+
+def profile(header: str, cells: pa.Array) -> Profile:
+    """The sample keeps the values' shares, whatever the order of the rows."""
+    sample = cells.take(np.argsort(hash_strings(cells))[:: len(cells) // PROFILED_CELLS + 1])
+    return Profile(header, sample, bool(matches(sample, r"\d+").all()) and _numbers_rows(cells))
+
+
+def _numbers_rows(cells: pa.Array) -> bool:
+    if not len(cells) or not matches(cells, r"\d{1,9}").all():
+        return False
+    numbers = cells.cast(pa.int64()).to_numpy()
+    return bool(np.ptp(numbers) < 2 * len(numbers) and len(np.unique(numbers)) == len(numbers))
+
+
+def recognise(profiles: Sequence[Profile], stated: Mapping[str, Meaning]) -> dict[str, Meaning]:
+    """The meaning of each of a table's columns, by header. `profiles` are in the table's order."""
+    found = {column.header: stated.get(column.header) or _by_header(column) for column in profiles}
+    for column in profiles:
+        if found[column.header] is None:
+            found[column.header] = _by_values(column)
+    for place, column in enumerate(profiles):
+        if found[column.header] is None:
+            beside = [found[other.header] for other in profiles[max(place - 1, 0) : place + 2]]
+            found[column.header] = _by_company(column, beside, set(found.values()))
+    meanings = {header: meaning or m.UNKNOWN for header, meaning in found.items()}
+    if all(meaning is m.BOOKKEEPING for meaning in meanings.values()):  # they are all that there is to compare
+        return dict.fromkeys(meanings, m.UNKNOWN)
+    return meanings
+
+
+def _by_header(column: Profile) -> Meaning | None:
+    fits = {meaning: fit for meaning in MEANINGS.values() if (fit := column.header_fit(meaning.headers))}
+    if fits.get(m.BOOKKEEPING, (False,))[0]:  # "owner name" and "created date" are about the row
+        return m.BOOKKEEPING
+    best = max((meaning for meaning in fits if column.suits(meaning)), key=fits.__getitem__, default=None)
+    if column.numbers_rows and (best is None or not fits[best][0]):
+        return m.RECORD_KEY
+    if best in (*NAMES, None) and column.kind in m.WORDS and column.header_fit(OTHER_PEOPLE):
+        return m.UNKNOWN
+    if best is m.TITLE and column.share(r"(?:mrs?|ms|miss|dr|prof|herr|frau|mme|m|sra?)\.?") > 0.5:
+        return m.NAME_AFFIX
+    if best in (m.GIVEN_NAME, m.FAMILY_NAME) and column.header_words[0] == "first" and _is_full_name(column):
+        return m.FULL_NAME if m.FAMILY_NAME in fits else best  # "first and last name"
+    return best
+
+
+def _by_values(column: Profile) -> Meaning | None:
+    for meaning in MEANINGS.values():
+        if meaning.shows and column.kind in meaning.kinds and column.share(meaning.shows) >= NEARLY_ALL:
+            return meaning
+    if column.kind == "date":
+        years = pc.utf8_slice_codeunits(clean(column.cells, "date"), 0, 4)
+        years = years.filter(matches(years, r"\d{4}")).cast(pa.int64()).to_numpy()
+        return m.BIRTH_DATE if len(years) and np.ptp(np.quantile(years, [0.1, 0.9])) > LIFETIME else None
+    if column.kind not in ("name", "text"):
+        return None
+    if column.share(FIRM) >= SOME:
+        return m.ORGANISATION
+    if _is_full_name(column):
+        return m.FULL_NAME
+    return m.GIVEN_NAME if column.given_names >= 0.5 and column.share(r"\S+") >= NEARLY_ALL else None
+
+
+def _is_full_name(column: Profile) -> bool:
+    return column.share(r"[^\d\s]+(?:\s+[^\d\s]+){1,3}") >= NEARLY_ALL and column.given_names >= SOME
+
+
+def _by_company(column: Profile, beside: Sequence[Meaning | None], present: set[Meaning | None]) -> Meaning | None:
+    """A name that neither header nor values explain, by the columns around it."""
+    if column.kind not in m.WORDS:
+        return None
+    is_name = column.header_fit(NAME_TERMS) is not None
+    has_given, has_family = m.GIVEN_NAME in present, m.FAMILY_NAME in present
+    if has_given and not has_family and (is_name or m.GIVEN_NAME in beside and column.kind == "name"):
+        return m.FAMILY_NAME
+    if not is_name:
+        return None
+    if has_family != has_given:
+        return m.GIVEN_NAME
+    if has_given or present & {m.BIRTH_DATE, m.SEX}:
+        return m.FULL_NAME
+    if m.EMAIL in present and column.share(r"[^\d\s]+(?:\s+[^\d\s]+){1,2}") >= NEARLY_ALL:
+        return m.FULL_NAME
+    return m.ORGANISATION if present & {m.STREET, m.PHONE} and m.ORGANISATION not in present else m.TITLE

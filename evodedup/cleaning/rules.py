@@ -1,0 +1,137 @@
+"""Cleaning rules as data: patterns and tables, which the library and the SQL export both read.
+
+A rule is an RE2 pattern and its replacement, and sees folded text: lower case, without accents, with its punctuation.
+A table replaces whole words once the punctuation is gone; a word that maps to "" is dropped.
+"""
+
+import re
+
+from cleanco import termdata
+
+Rules = tuple[tuple[str, str], ...]
+
+
+def _table(groups: str) -> dict[str, str]:
+    """From "st street strasse, rd road": the first word of each group replaces the others, and `-` drops them."""
+    lists = (group.split() for group in groups.split(","))
+    return {word: first.strip("-") for first, *others in lists for word in others}
+
+
+def _smaller_unit(unit: str, smaller: str, zeros: int) -> Rules:
+    """Moves the decimal mark to the right, as a pattern cannot multiply: 1.5l becomes 1500ml."""
+    with_decimals = (
+        (rf"\b(\d+)[.,](\d{{{count}}}){unit}\b", rf"\1\2{'0' * (zeros - count)}{smaller}")
+        for count in range(1, zeros + 1)
+    )
+    return *with_decimals, (rf"\b(\d+){unit}\b", rf"\1{'0' * zeros}{smaller}")
+
+
+# Folding has made u of ü, so ue becomes u too. At the end of a word (Sue, Joe) it is no umlaut.
+UMLAUTS: Rules = ((r"([aou])e([a-z])", r"\1\2"),)
+DOTTED_INITIALS: Rules = ((r"\b([a-z])\.([a-z])\.([a-z])\b", r"\1\2\3"), (r"\b([a-z]{1,3})\.([a-z])\b", r"\1\2"))
+ORDINALS: Rules = ((r"\b(\d+)(?:st|nd|rd|th)\b", r"\1"),)
+
+_UNITS = {
+    "ml": "ml|millilit(?:er|re)s?",
+    "cl": "cl",
+    "l": "l|ltrs?|lit(?:er|re|ro)s?",
+    "g": "g|gr|gramm?e?s?|gramos",
+    "kg": "kgs?|kilos?|kilogramm?e?s?",
+    "oz": "oz|ounces?",
+    "lb": "lbs?|pounds?",
+}
+QUANTITIES: Rules = (
+    *((rf"(\d) ?(?:{spellings})\b", rf"\1{unit}") for unit, spellings in _UNITS.items()),
+    *_smaller_unit("l", "ml", 3),
+    *_smaller_unit("cl", "ml", 1),
+    *_smaller_unit("kg", "g", 3),
+    (r"\b0+(\d+(?:ml|g))\b", r"\1"),
+)
+
+# A word with a digit counts as a number, which only the same number explains. So Fund II is not near Fund III.
+_NUMERALS = "ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx"
+ROMAN = {numeral: str(value) for value, numeral in enumerate(_NUMERALS.split(), 2) if len(numeral) > 1}
+SPELLED_ORDINALS = _table("1 first, 2 second, 3 third, 4 fourth, 5 fifth, 6 sixth, 7 seventh, 8 eighth, 9 ninth")
+CONJUNCTIONS = _table("- and und et")  # "&" is punctuation, and goes too
+TITLE_WORDS = ROMAN | SPELLED_ORDINALS | CONJUNCTIONS | _table("st saint sankt, mt mount, vol volume")
+
+GENERATION = r"(?:jr|jnr|junior|sr|snr|senior|ii|iii|iv)"
+PERSON_WORDS = _table(
+    "1 sr snr, 2 jr jnr ii, 3 iii, 4 iv, mr herr monsieur, ms mrs miss frau mme madame, - dr prof phd esq"
+)
+GENERATIONS: Rules = ((r"(\w)\W+junior\W*$", r"\1 jr"), (r"(\w)\W+senior\W*$", r"\1 sr"))
+LAST_NAME_FIRST: Rules = ((rf",\s*({GENERATION})\b", r" \1"), (r"^([^,]+),([^,]+)$", r"\2 \1"))
+_PARTICLES = r"(?:(?:van|von|de|del|della|der|den|di|da|dos|du|la|le|ten|ter|al|el|bin|st\.?)\s+)*"
+_FAMILY_NAME_LAST = rf"^\s*([^,]*?)\s*\b({_PARTICLES}[^\s,]+(?:\s+{GENERATION}\.?)?)\s*$"
+GIVEN_PART: Rules = (*LAST_NAME_FIRST[:1], (_FAMILY_NAME_LAST, r"\1"), (r"^[^,]*,", ""))
+FAMILY_PART: Rules = (*LAST_NAME_FIRST[:1], (_FAMILY_NAME_LAST, r"\2"), (r",.*$", ""))
+"""These two take a given and a family name out of "Ann B. de Vries" or "de Vries, Ann B."."""
+
+_ORDINARY_WORDS = {"uk", "nl", "at", "ad", "ok", "ent", "private", "unlimited"}
+_LISTED_FORMS = (form for forms in termdata.terms_by_type.values() for form in forms)
+_LOCAL_FORMS = (form for forms in termdata.terms_by_country.values() for form in forms)
+LEGAL_FORMS = sorted(
+    {re.sub(r"[^a-z]", "", form) for form in (*_LISTED_FORMS, *_LOCAL_FORMS) if re.fullmatch(r"[a-z./]+", form)}
+    - _ORDINARY_WORDS
+    | {"pty", "pvt", "mbh"}
+)
+LEGAL_FORM: Rules = (
+    *DOTTED_INITIALS,
+    (r"\ba/s\b", "as"),
+    (rf"(\w)(?:\W+and)?(?:[^\w-]+(?:{'|'.join(LEGAL_FORMS)}))+[^\w\x{{80}}-\x{{10ffff}}]*$", r"\1"),
+)
+ORGANISATION_WORDS = TITLE_WORDS | _table(
+    """- the inc incorporated ltd llc llp plc gmbh corp corporation, intl international, natl national,
+    assn association assoc, dept department, univ university, bros brothers, mfg manufacturing, ctr center centre"""
+)
+
+# A flat's number gets a leading zero, so that flat 3 at number 24 is not flat 24 at number 3, and so that the A of
+# "flat A" counts as a number.
+FLAT_WORDS = "flat|apt|apartment|appt|appartement|unit|suite|ste|whg|wohnung|piso|depto"
+STREET: Rules = (
+    (rf"(?:\b(?:{FLAT_WORDS})\b[\s.#]*|#\s*)([a-z]?\d+[a-z]?|[a-z])\b", r" 0\1"),
+    (r"([a-z]{3})(?:strasse|str)\b", r"\1 str"),
+    *ORDINALS,
+)
+STREET_WORDS = SPELLED_ORDINALS | _table(
+    """st street str strasse saint, rd road, ave avenue av avenida avda, blvd boulevard bd, dr drive, ln lane,
+    ct court, pl place platz plaza, sq square, ter terrace, cres crescent, cl close, hwy highway, pkwy parkway,
+    cir circle, gdns gardens, n north, s south, e east, w west, ne northeast, nw northwest, se southeast,
+    sw southwest"""
+)
+PLACE_WORDS = _table("st saint sankt, mt mount, ft fort")
+
+# No country's calling code starts another's, so the code can be cut off without knowing the country.
+_CALLING_CODE = r"(?:[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|\d{3})"
+PHONE: Rules = (
+    (r"\s*(?:x|ext\.?)\s*\d+\s*$", ""),
+    (rf"^(?:tel\W*?)?[\s('=]*(?:\+|00)\s*{_CALLING_CODE}", ""),
+    (r"^\s*1\W*([2-9]\d\d\W*\d{3}\W*\d{4})\s*$", r"\1"),  # North America writes its code without the plus too
+)
+EMAIL: Rules = ((r"^.*<(.*@.*)>.*$", r"\1"), (r"^\s*mailto:", ""), (r"\+[^@]*@", "@"))
+WEB_ADDRESS: Rules = ((r"^\s*(?:https?://)?www\.|^\s*https?://", ""),)
+DOI: Rules = ((r"^\s*(?:(?:https?://)?(?:dx\.|www\.)?doi\.org/|doi\W*)", ""), (r"%2f", "/"))
+DEBIT: Rules = ((r"^\s*\((\d[\d,.]*)\)\s*$", r"-\1"),)  # bookkeepers write -500 as (500)
+ZIP_PLUS_FOUR: Rules = ((r"^\s*(\d{5})-\d{4}\s*$", r"\1"),)
+PAGES: Rules = (
+    (r"\b(?:pages?|pp?)\b\.?", ""),
+    (r"(\d)\s*-+\s*", r"\1-"),
+    # A last page that leaves out the digits which it shares with the first: 411-9 is 411-419.
+    *((rf"\b(\d+)(\d{{{count}}})-(\d{{{count}}})\b", r"\1\2-\1\3") for count in (1, 2, 3)),
+)
+YEAR: Rules = (
+    (r"^\D*([0-3]\d)\D*$", r"20\1"),
+    (r"^\D*([4-9]\d)\D*$", r"19\1"),
+    (r"^.*?\b((?:1[5-9]|20)\d\d)(?:\D.*)?$", r"\1"),
+)
+SEX_WORDS = _table("m male man boy mannlich homme masculin masculino, f female woman girl w weiblich femme feminin")
+SIZE_WORDS = _table("s small, m medium, l large, gray grey")
+
+# Hours after noon, then a leading zero, then no seconds if they are zero: 2:05:00 pm becomes 14:05.
+CLOCK: Rules = (
+    (r"\b12(:[\d:]+)\s*a\.?m\b\.?", r"00\1"),
+    *((rf"(^|[^\d:])0?{hour}(:[\d:]+)\s*p\.?m\b\.?", rf"\1 {hour + 12}\2") for hour in range(1, 12)),
+    (r"(\d)\s*[ap]\.?m\b\.?", r"\1"),
+    (r"(^|[^\d:+-])(\d:\d\d)", r"\1 0\2"),
+    (r"(\d\d:\d\d):00(?:\.0+)?($|[^\d.])", r"\1\2"),
+)

@@ -1,0 +1,261 @@
+"""Aligned words: which words of one value the other value explains, as a person would read them.
+
+A word is explained by an equal word, by two words that it runs together, or by the words whose initials it spells.
+What is then left on both sides may explain each other as a typing error, an abbreviation or a nickname. A word with a
+digit is a number, and is never merely near another.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from rapidfuzz.distance import Prefix
+from rapidfuzz.process import cpdist
+
+from evodedup.arrays.hashing import hash_strings, mix, utf8
+from evodedup.cleaning.fold import among, as_mask
+from evodedup.cleaning.nicknames import nickname_pairs
+from evodedup.evidence import tokens as cuts
+from evodedup.evidence.context import Statistics
+from evodedup.evidence.measure import Measure
+from evodedup.evidence.spelling import Spellings, slips, spellings_of
+from evodedup.records.children import expand
+from evodedup.records.column import Column
+from evodedup.records.pairs import Pairs
+
+MOST_WORDS = 40  # of a value are read; time grows with the square of their number
+NEAR = 0.75  # how far a near word counts, so that an exact partner outranks a look-alike
+LETTERS_FOR_A_SLIP = (4, 10)  # of the longer word, for one slip and for two; any two short words are a slip apart
+SHORTEST_ABBREVIATION = 3  # letters, unless the column's meaning allows initials
+LONGEST_ACRONYM = 6
+SMALL_WORDS = ("of", "the", "and", "for", "de", "la", "du", "des", "der", "fur", "on", "in")  # acronyms may skip them
+ENOUGH_RARITY = 2  # two words that hardly any other record holds single out an entity
+
+
+@dataclass(frozen=True)
+class Phrases:
+    """Runs of words that spell another word of the column, grouped by the value that holds them."""
+
+    first: np.ndarray
+    count: np.ndarray
+    """Both for each value."""
+    word: np.ndarray
+    places: np.ndarray
+    """A bit for the place of each word in the run."""
+    credit: np.ndarray
+
+
+@dataclass(frozen=True)
+class Wording:
+    """The words of a column's distinct values. Those of one value stand together, sorted by their number."""
+
+    first: np.ndarray
+    count: np.ndarray
+    """Both for each value."""
+    word: np.ndarray
+    place: np.ndarray
+    """Where each word stands in its value."""
+    phrases: Phrases
+    spellings: Spellings
+    rarity: np.ndarray
+    is_number: np.ndarray
+    """These three for each word of the vocabulary."""
+    nicknames: np.ndarray
+    """Sorted keys of the pairs of words that are a name and its nickname, both ways round."""
+    shortest_abbreviation: int
+
+    def key(self, owner: np.ndarray, word: np.ndarray) -> np.ndarray:
+        return owner * len(self.rarity) + word
+
+
+def _wording(statistics: Statistics, columns: tuple[str, ...]) -> Wording:
+    column, counted = statistics.records.column(columns), statistics.tokens(columns, cuts.words)
+    owner, place, texts = _split(column)
+    encoded = texts.dictionary_encode()
+    vocabulary, word = encoded.dictionary, encoded.indices.to_numpy().astype(np.int64)
+    hashes, count = hash_strings(vocabulary), np.bincount(owner, minlength=len(column.values))
+    order = np.argsort(owner * len(vocabulary) + word, kind="stable")
+    return Wording(
+        first=np.cumsum(count) - count,
+        count=count,
+        word=word[order],
+        place=place[order].astype(np.uint64),
+        phrases=_phrases(owner, place, word, vocabulary, len(count)),
+        spellings=spellings_of(vocabulary),
+        rarity=counted.rarities[np.searchsorted(counted.vocabulary, hashes)],
+        is_number=as_mask(pc.match_substring_regex(vocabulary, r"\d")),
+        nicknames=_nickname_keys(vocabulary) if column.meaning.nicknames else np.zeros(0, np.int64),
+        shortest_abbreviation=1 if column.meaning.initials else SHORTEST_ABBREVIATION,
+    )
+
+
+def _split(column: Column) -> tuple[np.ndarray, np.ndarray, pa.Array]:
+    """For each word, the value that holds it, its place there and its text."""
+    lists = pc.ascii_split_whitespace(pc.replace_substring(pc.replace_substring(column.values, "-", " "), "+", " "))
+    is_word = pc.binary_length(lists.flatten()).to_numpy() > 0
+    owner, place = expand(np.bincount(pc.list_parent_indices(lists).to_numpy()[is_word]))
+    kept = place < MOST_WORDS
+    return owner[kept], place[kept], lists.flatten().filter(is_word).filter(kept)
+
+
+def _phrases(owner: np.ndarray, place: np.ndarray, word: np.ndarray, vocabulary: pa.Array, values: int) -> Phrases:
+    known, (data, offsets) = pa.array(hash_strings(vocabulary)), utf8(vocabulary)
+    initial, final = data[offsets[:-1]][word], data[offsets[1:] - 1][word]
+    found = []
+
+    def add(first: np.ndarray, last: np.ndarray, hashes: np.ndarray, credit: float) -> None:
+        spelled = pc.index_in(hashes, known).fill_null(-1).to_numpy()
+        first, last, spelled = first[spelled >= 0], last[spelled >= 0], spelled[spelled >= 0]
+        places = (2 << place[last]) - (1 << place[first])
+        found.append((owner[first], spelled, places.astype(np.uint64), np.full(len(first), credit)))
+
+    # Digits that meet would make another number.
+    first = np.flatnonzero((owner[:-1] == owner[1:]) & ~(cuts.is_digit(final[:-1]) & cuts.is_digit(initial[1:])))
+    glued = pc.binary_join_element_wise(vocabulary.take(word[first]), vocabulary.take(word[first + 1]), "")
+    add(first, first + 1, hash_strings(glued), 1.0)
+    is_letter = (initial >= ord("a")) & (initial <= ord("z"))
+    for spoken in (np.arange(len(word)), np.flatnonzero(~among(vocabulary, SMALL_WORDS)[word])):
+        # A text of up to eight bytes hashes as the number that its bytes make.
+        start = np.flatnonzero(is_letter[spoken])
+        letters = initial[spoken[start]].astype(np.uint64)
+        for step in range(1, LONGEST_ACRONYM):
+            last = spoken[np.minimum(start + step, len(spoken) - 1)]
+            goes_on = (start + step < len(spoken)) & (owner[last] == owner[spoken[start]]) & is_letter[last]
+            start, last = start[goes_on], last[goes_on]
+            letters = letters[goes_on] | initial[last].astype(np.uint64) << np.uint64(8 * step)
+            add(spoken[start], last, mix(letters), NEAR)
+    owners, *parts = (np.concatenate(part) for part in zip(*found, strict=True))
+    order, count = np.argsort(owners, kind="stable"), np.bincount(owners, minlength=values)
+    return Phrases(np.cumsum(count) - count, count, *(part[order] for part in parts))
+
+
+def _nickname_keys(vocabulary: pa.Array) -> np.ndarray:
+    name, short = (pc.index_in(side, vocabulary).fill_null(-1).to_numpy().astype(np.int64) for side in nickname_pairs())
+    name, short = name[held := (name >= 0) & (short >= 0)], short[held]
+    return np.sort(np.r_[name * len(vocabulary) + short, short * len(vocabulary) + name])
+
+
+class Side(NamedTuple):
+    """The words on one side of some pairs of values."""
+
+    value: np.ndarray
+    """For each pair."""
+    pair: np.ndarray
+    word: np.ndarray
+    place: np.ndarray
+    key: np.ndarray
+    """Of pair and word. These are sorted."""
+    credit: np.ndarray
+    """How far each word is explained, from 0 to 1. Aligning fills it in."""
+
+
+def _side(wording: Wording, values: np.ndarray) -> Side:
+    pair, rank = expand(wording.count[values])
+    at = wording.first[values][pair] + rank
+    return Side(
+        values, pair, wording.word[at], wording.place[at], wording.key(pair, wording.word[at]), np.zeros(len(at))
+    )
+
+
+def _holds(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Whether each of `wanted` is among the sorted `keys`."""
+    return np.append(keys, -1)[np.searchsorted(keys, wanted)] == wanted
+
+
+def _align_phrases(wording: Wording, own: Side, other: Side) -> None:
+    """Credits the runs of words in `own` that spell a word of `other`, and that word."""
+    phrases = wording.phrases
+    pair, rank = expand(phrases.count[own.value])
+    at = phrases.first[own.value][pair] + rank
+    keys = wording.key(pair, phrases.word[at])
+    is_spelled = _holds(other.key, keys)
+    for credit in np.unique(phrases.credit[at[is_spelled]]):
+        hits, places = is_spelled & (phrases.credit[at] == credit), np.zeros(len(own.value), np.uint64)
+        np.bitwise_or.at(places, pair[hits], phrases.places[at[hits]])
+        np.maximum(own.credit, credit * (places[own.pair] >> own.place & 1), out=own.credit)
+        np.maximum(other.credit, credit * _holds(np.sort(keys[hits]), other.key), out=other.credit)
+
+
+def _align_leftovers(wording: Wording, left: Side, right: Side) -> None:
+    """Credits the words that nothing has explained yet and that are near such a word of the other side."""
+    own, others = (np.flatnonzero((side.credit == 0) & ~wording.is_number[side.word]) for side in (left, right))
+    count = np.bincount(right.pair[others], minlength=len(right.value))
+    row, rank = expand(count[left.pair[own]])
+    a, b = own[row], others[(np.cumsum(count) - count)[left.pair[own]][row] + rank]
+    near = _are_near(wording, left.word[a], right.word[b])
+    left.credit[a[near]] = right.credit[b[near]] = NEAR
+
+
+def _are_near(wording: Wording, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    spellings = wording.spellings
+    lengths = spellings.length[a], spellings.length[b]
+    shorter, allowed = np.minimum(*lengths), np.searchsorted(LETTERS_FOR_A_SLIP, np.maximum(*lengths), side="right")
+    near = slips(spellings, a, spellings, b, allowed) <= allowed
+    at = np.flatnonzero((spellings.initial[a] == spellings.initial[b]) & (shorter >= wording.shortest_abbreviation))
+    near[at] |= cpdist(spellings.strings(a[at]), spellings.strings(b[at]), scorer=Prefix.similarity) == shorter[at]
+    return near | _holds(wording.nicknames, wording.key(a, b)) if len(wording.nicknames) else near
+
+
+class Tally(NamedTuple):
+    """One side of each pair, with words weighed by their rarity."""
+
+    mass: np.ndarray
+    explained: np.ndarray
+    rarest_left: np.ndarray
+    """The rarity of the rarest unexplained word."""
+    commonest_left: np.ndarray
+    """1 less the rarity of the commonest."""
+    number_left: np.ndarray
+
+
+def _tally(wording: Wording, side: Side) -> Tally:
+    rarity, is_left = wording.rarity[side.word], side.credit == 0
+    starts = np.cumsum(count := wording.count[side.value]) - count
+    sums = (np.add.reduceat(part, starts) for part in (rarity, rarity * side.credit))
+    parts = (rarity, 1 - rarity, wording.is_number[side.word])
+    return Tally(*sums, *(np.maximum.reduceat(part * is_left, starts) for part in parts))
+
+
+def _aligned(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
+    """A row for each of the measures below, in their order."""
+    wording = statistics.memo.get((columns, _wording), lambda: _wording(statistics, columns))
+    codes, result = statistics.records.column(columns).codes, np.full((len(_WORDS), len(pairs)), np.nan)
+    one, other = codes.take(pairs.left), codes.take(pairs.right)
+    held = np.flatnonzero((wording.count[one] > 0) & (wording.count[other] > 0))
+    if not len(held):
+        return result
+    left, right = _side(wording, one[held]), _side(wording, other[held])
+    for own, opposite in ((left, right), (right, left)):
+        np.maximum(own.credit, _holds(opposite.key, own.key), out=own.credit)
+        _align_phrases(wording, own, opposite)
+    _align_leftovers(wording, left, right)
+    a, b = _tally(wording, left), _tally(wording, right)
+    result[:, held] = (
+        (a.explained + b.explained) / (a.mass + b.mass),
+        np.maximum(a.explained / a.mass, b.explained / b.mass),
+        np.minimum(np.minimum(a.explained, b.explained) / ENOUGH_RARITY, 1),
+        np.maximum(a.rarest_left, b.rarest_left),
+        np.minimum(a.rarest_left, b.rarest_left),
+        np.minimum(a.commonest_left, b.commonest_left),
+        np.maximum(a.number_left, b.number_left),
+        np.minimum(a.number_left, b.number_left),
+    )
+    return result
+
+
+_WORDS = {
+    "aligned": ("the words of {} agree", "the words of {} differ"),
+    "aligned_within": ("one {} says nothing that the other does not", "each {} says more than the other"),
+    "rare_words": ("{} shares rare words", "{} shares no rare word"),
+    "extra_word": ("one {} has a rare word that the other lacks", ""),
+    "word_conflict": ("each {} has a rare word that the other lacks", ""),
+    "common_conflict": ("each {} has a common word that the other lacks", ""),
+    "extra_number": ("one {} has a number that the other lacks", ""),
+    "number_conflict": ("the numbers in {} conflict", ""),
+}
+MEASURES = {
+    name: Measure(_aligned, ("name", "text"), 500, *words, grows_with_length=True, row=row, counts=(cuts.words,))
+    for row, (name, words) in enumerate(_WORDS.items())
+}

@@ -1,0 +1,92 @@
+"""One column of cleaned values, dictionary-encoded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evodedup.arrays.hashing import hash_strings, number
+from evodedup.cleaning.dates import AmbiguousDates, order_matters
+from evodedup.cleaning.field import Field
+from evodedup.cleaning.meanings import UNSTATED, Kind, Meaning
+from evodedup.io.source import Source
+from evodedup.records.children import Children, build_children
+
+MOST_SERIAL_DIGITS = 8
+MISSING = 0
+"""The code of a missing value. Codes follow the values' hashes, and the empty string hashes to 0."""
+
+
+@dataclass(frozen=True)
+class Column:
+    kind: Kind
+    values: pa.Array
+    """The distinct cleaned values; the first is the empty string."""
+    hashes: np.ndarray
+    codes: np.ndarray
+    """For each record, its place in `values`."""
+    children: Children | None = None
+    """Where a record may hold several values. Its entry in `values` is then all of them, sorted and joined."""
+    meaning: Meaning = UNSTATED
+    fillers: np.ndarray | None = None
+    """The hashes of the values that were made missing for being fillers."""
+
+    doubt: AmbiguousDates | None = None
+    """Set if day and month could not be told apart. The dates can be compared by their digits, but not in time."""
+
+    @property
+    def is_group(self) -> bool:
+        """Whether it holds whole children, whose parts are columns of their own too."""
+        return bool(self.children and self.children.parts)
+
+    @property
+    def may_be_numbering(self) -> bool:
+        """UUIDs, and values such as `Group 17` that differ in a few digits alone. Phones and barcodes have more."""
+        values = self.values[1:]
+        if pc.all(pc.match_substring_regex(values, "^[0-9a-f]{32}$")).as_py():
+            return True
+        is_long = pc.any(pc.match_substring_regex(values, rf"\d{{{MOST_SERIAL_DIGITS + 1}}}")).as_py()
+        return self.kind != "date" and not is_long and len(pc.replace_substring_regex(values, r"\d", "").unique()) == 1
+
+    def of(self, rows: np.ndarray) -> "Column":
+        return replace(self, codes=self.codes[rows], children=self.children and self.children.of(rows))
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes, minlength=len(self.values))
+
+
+def encode(kind: Kind, cleaned: pa.Array, picks: np.ndarray, meaning: Meaning = UNSTATED) -> Column:
+    """The column whose records hold `cleaned[picks]`."""
+    values = pa.concat_arrays([pa.array([""], cleaned.type), cleaned])
+    hashes = hash_strings(values)
+    codes, examples = number(hashes)
+    return Column(kind, values.take(examples), hashes[examples], codes[1:].take(picks), meaning=meaning)
+
+
+def build_column(sources: Sequence[Source], field: Field) -> Column:
+    if field.has_children:
+        children = build_children(sources, field)
+        column = encode(field.kind, children.joined(), np.arange(len(children.count)), field.means)
+        return replace(column, children=children)
+    try:
+        return _flat_column(sources, field)
+    except AmbiguousDates as doubt:
+        if order_matters([s.text(header).unique() for s in sources if (header := field.header_in(s)) is not None]):
+            raise
+        return replace(_flat_column(sources, field.model_copy(update={"date_order": "dmy"})), doubt=doubt)
+
+
+def _flat_column(sources: Sequence[Source], field: Field) -> Column:
+    cleaned, picks, seen = [], [], 0
+    for source in sources:
+        header = field.header_in(source)
+        cells = source.text(header) if header is not None else pa.repeat("", len(source))
+        distinct, places = field.cleaned(source, header, cells)
+        cleaned.append(distinct)
+        picks.append(places + seen)
+        seen += len(distinct)
+    return encode(field.kind, pa.concat_arrays(cleaned), np.concatenate(picks), field.means)
