@@ -7,6 +7,7 @@ from string import Template
 from textwrap import dedent, wrap
 
 from evodedup.errors import InputError
+from evodedup.io.cells import NEEDLESS_ZEROS
 from evodedup.io.terminal import escape
 
 Step = dict[str, str]
@@ -65,11 +66,15 @@ class Dialect:
 
     def text(self, value: str) -> str:
         """A cell of any type as a person would type it, and '' if it is missing."""
-        text = f"coalesce(CAST({value} AS TEXT), '')"
         if self.is_postgresql:
-            return f'{text} COLLATE "C"'  # or patterns would take more than ASCII for digits and words
-        whole = self.rewrite(text, [(r"\.0$|^nan$", "")])
-        return f"CASE WHEN typeof({value}) IN ('FLOAT', 'DOUBLE') THEN {whole} ELSE {text} END"
+            # JSON writes dates in ISO form under any DateStyle. The collation keeps `\d` and `\w` to ASCII.
+            text = f"""coalesce(to_json({value}) #>> '{{}}', '') COLLATE "C\""""
+            is_number = f"json_typeof(to_json({value})) = 'number'"
+        else:
+            text = f"coalesce(CAST({value} AS TEXT), '')"
+            is_number = f"typeof({value}) ~ 'FLOAT|DOUBLE|DECIMAL.*'"
+        number = self.rewrite(text, [(f"{NEEDLESS_ZEROS}|^nan$", r"\1")])
+        return f"CASE WHEN {is_number} THEN {number} ELSE {text} END"
 
     def pattern(self, pattern: str) -> str:
         """One of the library's RE2 patterns, as a literal."""

@@ -34,7 +34,7 @@ def scored_pairs(*tables):
             if path.lower().endswith((".parquet", ".pq")):
                 table = database.read_parquet(path)
             else:
-                table = database.read_csv(path, header=True, all_varchar=True)
+                table = database.read_csv(path, header=True, all_varchar=True, quotechar='"', escapechar='"')
         database.register(name + "_given", table)
         rows = database.table(name + "_given")
         if id_column.lower() not in map(str.lower, rows.columns):

@@ -37,7 +37,7 @@ def _heading(frozen: Frozen) -> str:
             f"Input: the table or view {name}, like {role.name}, with ids in {layout.id}."
             for name, role, layout in inputs
         ),
-        "Load files with read_csv(..., all_varchar = true), so that values stay as typed.",
+        """Load files with read_csv(..., all_varchar = true, quote = '"', escape = '"'): values stay as typed.""",
         f"Output: the temporary table {RESULT}. The working stays in others, whose names start with dedup_.",
     )
 

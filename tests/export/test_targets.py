@@ -13,6 +13,7 @@ import evodedup
 from evodedup.errors import InputError
 from evodedup.evidence.registry import MEASURES
 from evodedup.export import TARGETS, export
+from evodedup.export.dialect import DUCKDB, POSTGRESQL
 from evodedup.formula.nodes import leaves
 from evodedup.formula.printing import column_text
 from evodedup.records.inputs import as_sources
@@ -185,3 +186,28 @@ def test_the_module_takes_typed_columns_other_headers_and_no_ids(model, new, dif
     edited, module = model.with_formula("score = edits(city) + missing(city) + same(last_name)"), {}
     exec(export(edited.stored, "python", as_sources([typed])), module)
     assert difference(edited, [typed], module["scored_pairs"](typed).df()) < TOLERANCE
+
+
+def test_the_module_reads_a_file_whose_first_quote_comes_late(model, new, tmp_path):
+    early = pd.DataFrame({"id": [f"x{number}" for number in range(21_000)]})
+    late = pd.concat([new[:1].assign(id=name, street='The "Mill", Lane End') for name in "ab"])
+    pd.concat([early, late]).to_csv(tmp_path / "late.csv", index=False)
+    module = {}
+    exec(export(model.with_formula("score = same(street)").stored, "python", as_sources([new])), module)
+    assert ("a", "b") in [pair[:2] for pair in module["scored_pairs"](tmp_path / "late.csv").fetchall()]
+
+
+@pytest.mark.parametrize(("engine", "dialect"), [("duck", DUCKDB), ("postgres", POSTGRESQL)])
+def test_typed_cells_are_spelled_as_the_library_does(request, engine, dialect):
+    database = request.getfixturevalue(engine)
+    if dialect is POSTGRESQL:
+        database.execute("SET DateStyle = 'SQL, DMY'")
+    spelled = {
+        "DATE '1985-02-01'": "1985-02-01",
+        "CAST(38639 AS DECIMAL(20, 10))": "38639",
+        "CAST(1.5 AS DECIMAL(20, 10))": "1.5",
+        "CAST(100 AS FLOAT8)": "100",
+        "CAST('1.50' AS TEXT)": "1.50",
+        "CAST(NULL AS DATE)": "",
+    }
+    assert database.execute(f"SELECT {', '.join(map(dialect.text, spelled))}").fetchone() == tuple(spelled.values())
