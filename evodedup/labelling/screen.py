@@ -14,7 +14,8 @@ from evodedup.formula.printing import to_words
 from evodedup.io.terminal import escape
 from evodedup.labelling.session import RECENT, Question, Record, Reply
 
-KEYS: dict[str, Reply] = {"y": True, "n": False, "u": None, "z": "undo", "\x7f": "undo", "q": "quit"}
+# Backspace sends \x7f on Linux and macOS, and \x08 on Windows.
+KEYS: dict[str, Reply] = {"y": True, "n": False, "u": None, "z": "undo", "\x7f": "undo", "\x08": "undo", "q": "quit"}
 PROMPT = "The same thing?  [y] yes  [n] no  [u] unsure  [z] undo  [q] quit"
 LONGEST_SHOWN = 300  # characters of a value
 DIFFERENT = "bold red"

@@ -157,9 +157,10 @@ def test_differences_are_marked(one, other, marked):
     assert [[text.plain[s.start : s.end] for s in text.spans] for text in screen.highlighted(one, other)] == marked
 
 
-def test_keys_answer_and_values_stay_text(monkeypatch):
+@pytest.mark.parametrize("undo", ["z", "\x7f", "\x08"])
+def test_keys_answer_and_values_stay_text(monkeypatch, undo):
     frame = pd.DataFrame({"[b]name": ["Ann [red]Lee\x1b[2J", "Anne Lee", "Ann Leigh"]})
-    keys, shown = iter("xNzuyq"), io.StringIO()
+    keys, shown = iter(f"xN{undo}uyq"), io.StringIO()
     monkeypatch.setattr(screen, "getchar", lambda: next(keys))
     session = begin(as_sources([frame]), None, Config())
     session.converse(lambda question: screen.ask(Console(file=shown, width=120), question))
