@@ -3,7 +3,6 @@
 import tomllib
 from collections.abc import Mapping
 from os import PathLike
-from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import pydantic
@@ -11,6 +10,7 @@ import pydantic
 from evodedup.cleaning.dates import Order
 from evodedup.cleaning.meanings import Kind
 from evodedup.errors import InputError
+from evodedup.io.paths import local_path
 from evodedup.schema import Strict
 
 Link = Literal["one-to-one", "many-to-one", "one-to-many", "free"]
@@ -64,7 +64,7 @@ def load_config(given: str | PathLike[str] | Mapping[str, Any] | None, **options
         where, content = "configuration", dict(given or {})
     else:
         try:
-            where, content = str(given), tomllib.loads(Path(given).read_text("utf-8-sig"))
+            where, content = str(given), tomllib.loads(local_path(given).read_text("utf-8-sig"))
         except OSError as error:
             raise InputError(f"{given}: {error.strerror}. Check the path of the configuration.") from None
         except (ValueError, RecursionError) as error:

@@ -83,7 +83,7 @@ def _files_in(folder: str | PathLike[str], learners: Iterable[str]) -> list[Path
     """What `save` writes. The folder is made if need be."""
     if str(folder) == "-":
         raise InputError("A comparison is several files, so it cannot go to standard output. Name a folder.")
-    place = make_folder(Path(folder).expanduser())
+    place = make_folder(folder)
     names = ["report.html", *(f"{table}.csv" for table in TABLES), *(f"{name}.json" for name in learners)]
     return [place / name for name in names]
 

@@ -10,6 +10,7 @@ from evodedup.api.learning import train
 from evodedup.api.model import Model
 from evodedup.customers import customers
 from evodedup.io.atomic import make_folder, outputs
+from evodedup.io.paths import local_path
 from evodedup.results.report.summary import tally
 
 RECORDS = 6_000
@@ -24,7 +25,7 @@ def demo(folder: str | PathLike[str] = "evodedup-demo") -> Model:
     Args:
         folder: Where to leave the files. If it holds them already, a number is added to its name.
     """
-    place = _free_folder(Path(folder))
+    place = _free_folder(local_path(folder))
     people = customers(RECORDS)
     is_labelled = people["person"].isin(people["person"].drop_duplicates()[::3])
     sample, new = people[is_labelled], people[~is_labelled].drop(columns="person")

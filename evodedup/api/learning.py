@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from numbers import Real
-from pathlib import Path
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from evodedup.comparison.winner import train_best
 from evodedup.config import Link, load_config
 from evodedup.errors import InputError
 from evodedup.io.atomic import StrPath, check_outputs
+from evodedup.io.paths import local_path
 from evodedup.labelling.session import Question, Reply, begin
 from evodedup.records.frames import DataFrame
 from evodedup.records.inputs import Data, Table, as_sources, label_source
@@ -224,7 +224,7 @@ def label(
     sources = as_sources(data)
     check_outputs([output], input_paths(*sources, config))
     answerer = _terminal_answerer(output) if answer is None else partial(_ask_function, answer)
-    session = begin(sources, None if output is None else Path(output).expanduser(), settings)
+    session = begin(sources, None if output is None else local_path(output), settings)
     session.converse(answerer, questions)
     return session.sheet.table.to_pandas()
 

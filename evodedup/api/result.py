@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import evodedup
 from evodedup.api.arguments import checked
 from evodedup.io.atomic import StrPath, check_outputs
+from evodedup.io.frames import to_frame
+from evodedup.io.source import dialect_of
 from evodedup.io.write import write_table
 from evodedup.records.frames import DataFrame
 from evodedup.records.inputs import Table, as_source, label_source
@@ -45,7 +47,7 @@ class Result:
             rules: How to choose the value of each column, or of `*` for all the others: `commonest` (the default),
                 `longest`, `newest:COLUMN` or `source:NAME,NAME`.
         """
-        return golden_records(self._run, rules or {}).to_pandas()
+        return to_frame(golden_records(self._run, rules or {}))
 
     def filter(self) -> tuple[DataFrame, DataFrame]:
         """The fullest row of each cluster, and the other rows."""
@@ -81,7 +83,7 @@ class Result:
             output: The file to write.
         """
         check_outputs([output], [*self._inputs, *input_paths(candidates)])
-        write_table(self._run.scored(as_source(candidates, "candidates")), output)
+        write_table(self._run.scored(as_source(candidates, "candidates")), output, dialect_of(self._run.sources))
 
     @checked
     def evaluate(

@@ -53,9 +53,22 @@ def main() -> None:
     log.setLevel(logging.INFO)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        app()
+        try:
+            app()
+        finally:
+            sys.stdout.flush()  # so that a full disk is noticed here, and not while Python exits
     except evodedup.EvodedupError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(BAD_INPUT)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        _discard_output()  # the reader has seen enough, as `head` does
+    except OSError as error:
+        _discard_output()
+        place = printable(str(error.filename or "The output could not be written"))
+        print(f"Error: {place}: {error.strerror or error}.", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+
+
+def _discard_output() -> None:
+    """Python flushes standard output once more as it exits, and would complain again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -37,6 +37,7 @@ def apply(
     encoding: o.Encoding = None,
     separator: o.Separator = None,
     record: o.Record = None,
+    sheet: o.Sheet = None,
     scheduler: Scheduler = None,
     partition_size: PartitionSize = None,
 ) -> None:
@@ -55,6 +56,7 @@ def apply(
             previous=previous,
             full=full or None,
             record=record,
+            sheet=sheet,
         )
         outcome = evodedup.load(model).apply_on(
             scheduler,
@@ -72,7 +74,7 @@ def apply(
         raise evodedup.InputError("--partition-size is for a cluster. Leave it out, or add --scheduler ADDRESS.")
     clusters = o.clusters_path(output, clean, removed)
     result = evodedup.load(model).run(
-        o.read_all(data, encoding, separator, record),
+        o.read_all(data, encoding, separator, record, sheet),
         id=id,
         previous=previous,
         constraints=constraints,
@@ -99,10 +101,11 @@ def filter(
     encoding: o.Encoding = None,
     separator: o.Separator = None,
     record: o.Record = None,
+    sheet: o.Sheet = None,
 ) -> None:
     """Split records into a clean file and a file of duplicates, both in the input's format."""
     outputs = evodedup.Outputs(clean=clean, removed=removed)
-    evodedup.load(model).run(o.read_all(data, encoding, separator, record), id=id, outputs=outputs)
+    evodedup.load(model).run(o.read_all(data, encoding, separator, record, sheet), id=id, outputs=outputs)
 
 
 def score(
@@ -114,9 +117,10 @@ def score(
     encoding: o.Encoding = None,
     separator: o.Separator = None,
     record: o.Record = None,
+    sheet: o.Sheet = None,
 ) -> None:
     """Give each of your own pairs a probability."""
-    result = evodedup.load(model).run(o.read_all(data, encoding, separator, record), id=id)
+    result = evodedup.load(model).run(o.read_all(data, encoding, separator, record, sheet), id=id)
     result.save_scores(candidates, output)
 
 
@@ -134,12 +138,13 @@ def evaluate(
     encoding: o.Encoding = None,
     separator: o.Separator = None,
     record: o.Record = None,
+    sheet: o.Sheet = None,
 ) -> None:
     """Measure a model's clusters against labels."""
     if report == "-":
         raise evodedup.InputError("The figures go to standard output. Name a file for --report.")
     figures = evodedup.load(model).evaluate(
-        o.read_all(data, encoding, separator, record),
+        o.read_all(data, encoding, separator, record, sheet),
         entity=entity,
         labels=labels,
         id=id,
@@ -166,8 +171,9 @@ def explain(
     encoding: o.Encoding = None,
     separator: o.Separator = None,
     record: o.Record = None,
+    sheet: o.Sheet = None,
 ) -> None:
     """Show two records, what each term of the formula adds, and what joined or parted them."""
     loaded = evodedup.load(model)
-    sources = o.read_all(data, encoding, separator, record)
+    sources = o.read_all(data, encoding, separator, record, sheet)
     print(loaded.explain(sources, pair=pair, id=id, constraints=constraints, threshold=threshold))

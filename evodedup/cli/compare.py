@@ -29,10 +29,11 @@ def compare(
     encoding: o.Encoding = None,
     separator: o.Separator = None,
     record: o.Record = None,
+    sheet: o.Sheet = None,
 ) -> None:
     """Rank the learners on the same evidence, folds and budget."""
     comparison = evodedup.compare(
-        o.read_all(data, encoding, separator, record),
+        o.read_all(data, encoding, separator, record, sheet),
         entity=entity,
         labels=labels,
         id=id,

@@ -41,12 +41,13 @@ def dedupe(
     encoding: o.Encoding = None,
     separator: o.Separator = None,
     record: o.Record = None,
+    sheet: o.Sheet = None,
 ) -> None:
     """Cluster records with no labels: every row comes back with a cluster_id and a confidence."""
     clusters = o.clusters_path(output, clean, removed)
     outputs = evodedup.Outputs(clusters, pairs, golden, o.rules(rule), changes, report, clean, removed, model)
     result = evodedup.run(
-        o.read_all(data, encoding, separator, record),
+        o.read_all(data, encoding, separator, record, sheet),
         id=id,
         **o.column_options(ignore, meaning, on),
         **o.link_options(link, within),

@@ -21,7 +21,8 @@ def export(
     encoding: o.Encoding = None,
     separator: o.Separator = None,
     record: o.Record = None,
+    sheet: o.Sheet = None,
 ) -> None:
     """Write a model as SQL or Python that runs without evodedup."""
     loaded = evodedup.load(model)
-    loaded.export(to, *o.read_all(data or [], encoding, separator, record), id=id, output=output)
+    loaded.export(to, *o.read_all(data or [], encoding, separator, record, sheet), id=id, output=output)

@@ -23,10 +23,11 @@ def label(
     encoding: o.Encoding = None,
     separator: o.Separator = None,
     record: o.Record = None,
+    sheet: o.Sheet = None,
 ) -> None:
     """Answer a few questions, one key each, to make labels for `train`."""
     answers = evodedup.label(
-        o.read_all(data, encoding, separator, record),
+        o.read_all(data, encoding, separator, record, sheet),
         questions=None,
         output=output,
         id=id,

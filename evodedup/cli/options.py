@@ -23,6 +23,7 @@ IdColumn = Annotated[str | None, _option(READING, "COLUMN", "The id column, if i
 Encoding = Annotated[str | None, _option(READING, "NAME", "The encoding of the data, if it is misjudged.")]
 Separator = Annotated[str | None, _option(READING, "CHAR", "The separator of the data, if it is misjudged.")]
 Record = Annotated[str | None, _option(READING, "NAME", "The records' XML element or JSON key, if it is misjudged.")]
+Sheet = Annotated[str | None, _option(READING, "NAME", "A workbook's sheet, by name or number, if not the first.")]
 
 LABELS = "Labels"
 Entity = Annotated[str | None, _option(LABELS, "COLUMN", "The column in which duplicates hold the same value.")]
@@ -71,9 +72,11 @@ Changes = Annotated[str | None, _option(OUTPUTS, "FILE", "With --previous, the c
 Report = Annotated[str | None, _option(OUTPUTS, "FILE", "A report, as one HTML page.")]
 
 
-def read_all(paths: list[str], encoding: str | None, separator: str | None, record: str | None) -> list[Any]:
+def read_all(
+    paths: list[str], encoding: str | None, separator: str | None, record: str | None, sheet: str | None
+) -> list[Any]:
     spare_arrow_pandas()
-    return [evodedup.read(path, encoding=encoding, separator=separator, record=record) for path in paths]
+    return [evodedup.read(path, encoding=encoding, separator=separator, record=record, sheet=sheet) for path in paths]
 
 
 def assignments(given: list[str] | None, usage: str) -> dict[str, str] | None:

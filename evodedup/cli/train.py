@@ -27,10 +27,11 @@ def train(
     encoding: o.Encoding = None,
     separator: o.Separator = None,
     record: o.Record = None,
+    sheet: o.Sheet = None,
 ) -> None:
     """Evolve a formula from labelled records."""
     model = evodedup.train(
-        o.read_all(data, encoding, separator, record),
+        o.read_all(data, encoding, separator, record, sheet),
         entity=entity,
         labels=labels,
         id=id,

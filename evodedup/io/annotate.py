@@ -9,7 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.io.cells import as_written
+from evodedup.io.frames import to_frame
 from evodedup.io.source import Source, find_header
+from evodedup.io.workbook.cell_type import compared_values, with_details_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,9 +22,12 @@ Added = Mapping[str, np.ndarray | pa.Array]
 
 
 def annotated(sources: Sequence[Source], added: Added) -> pa.Table:
-    """Every row of `sources` in order, under their united headers, and then the `added` columns."""
+    """Every row of `sources` in order, under their united headers, and then the `added` columns.
+
+    A workbook's columns come as `SheetCells`, which `write_table` and `to_frame` understand.
+    """
     names = _united([source.columns for source in sources])
-    tables = [source.table.rename_columns(own) for source, own in zip(sources, names, strict=True)]
+    tables = [_as_stored(source).rename_columns(own) for source, own in zip(sources, names, strict=True)]
     columns = {header: _stacked(tables, header) for header in dict.fromkeys(h for own in names for h in own)}
     for name, values in zip(_free_names(added, columns), added.values(), strict=True):
         columns[name] = values
@@ -33,7 +38,7 @@ def annotated_frame(sources: Sequence[Source], added: Added) -> "pd.DataFrame":
     """As `annotated`, keeping the dtypes and index of sources that were DataFrames."""
     import pandas as pd
 
-    frames = [_to_pandas(source.table) if source.frame is None else source.frame for source in sources]
+    frames = [to_frame(_as_stored(source)) if source.frame is None else source.frame for source in sources]
     if len(frames) == 1:
         result = frames[0].copy(deep=False)
     else:
@@ -67,20 +72,29 @@ def _united(headers: Sequence[Sequence[str]]) -> list[list[str]]:
     return united
 
 
+def _as_stored(source: Source) -> pa.Table:
+    columns = [source.sheet_cells.get(header, source.table[header]) for header in source.columns]
+    return pa.Table.from_arrays(columns, source.columns)
+
+
 def _stacked(tables: Sequence[pa.Table], header: str) -> pa.ChunkedArray:
-    """One column of all tables. Where their types differ it is text, which can hold any value."""
-    parts = [table[header] if header in table.column_names else None for table in tables]
-    kinds = {part.type for part in parts if part is not None}
+    """One column of all tables."""
+    return stacked([table[header] if header in table.column_names else pa.nulls(len(table)) for table in tables])
+
+
+def stacked(parts: Sequence[pa.Array | pa.ChunkedArray]) -> pa.ChunkedArray:
+    """The columns `parts`, end to end. Where their types differ the result is text, which can hold any value."""
+    values = [compared_values(part) for part in parts]
+    kinds = {part.type for part in values} - {pa.null()} or {pa.null()}
     kind = next(iter(kinds)) if len(kinds) == 1 else pa.string()
-    chunks = []
-    for table, part in zip(tables, parts, strict=True):
-        if part is None:
-            chunks.append(pa.nulls(table.num_rows, kind))
-        elif part.type == kind:
-            chunks += part.chunks
-        else:
-            chunks.append(pc.if_else(part.is_null().combine_chunks(), None, as_written(part)))
-    return pa.chunked_array(chunks, kind)
+    chunks: list[pa.Array] = []
+    for part in values:
+        if part.type == pa.null():
+            part = pa.nulls(len(part), kind)
+        elif part.type != kind:
+            part = pc.if_else(part.is_null(), None, as_written(part))
+        chunks += part.chunks if isinstance(part, pa.ChunkedArray) else [part]
+    return with_details_of(parts, pa.chunked_array(chunks, kind))
 
 
 def _free_names(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
@@ -96,10 +110,6 @@ def _free_names(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
         headers.append(free)
         names.append(free)
     return names
-
-
-def _to_pandas(table: pa.Table) -> "pd.DataFrame":
-    return table.to_pandas(integer_object_nulls=True)  # as floats, long ids would be rounded
 
 
 def _without_rounding(frames: Sequence["pd.DataFrame"]) -> list["pd.DataFrame"]:

@@ -12,6 +12,7 @@ from types import MappingProxyType
 from typing import IO
 
 from evodedup.errors import InputError, OutputError
+from evodedup.io.paths import local_path
 
 StrPath = str | os.PathLike[str]
 
@@ -32,7 +33,9 @@ def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[object]) -
         taken[identity] = f"the output {path}"
 
 
-def make_folder(place: Path) -> Path:
+def make_folder(folder: StrPath) -> Path:
+    """Make `folder` and its parents, unless it exists."""
+    place = local_path(folder)
     try:
         place.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -57,7 +60,7 @@ def _check_place(path: str) -> None:
 
 
 def _real(path: StrPath) -> Path:
-    return Path(os.path.realpath(os.path.expanduser(path)))
+    return Path(os.path.realpath(local_path(path)))
 
 
 def _identity(path: str) -> object:
@@ -129,11 +132,16 @@ def _replace_all(moves: Mapping[Path, Path]) -> None:
                     shutil.copymode(final, temporary)
                     os.link(final, earlier[final])
         for temporary, final in moves.items():
+            if temporary.is_dir() and final.is_dir():
+                final.rmdir()  # it must be empty. On Windows, `os.replace` cannot replace even an empty folder.
             os.replace(temporary, final)
     except BaseException:
         for final in (final for temporary, final in moves.items() if not temporary.exists()):
             with suppress(OSError):
-                os.replace(earlier[final], final) if final in earlier else final.unlink()
+                if final in earlier:
+                    os.replace(earlier[final], final)
+                else:
+                    final.unlink()
         raise
     finally:
         _remove(earlier.values())

@@ -3,26 +3,27 @@
 import datetime
 import json
 import numbers
+import re
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-if TYPE_CHECKING:
-    import pandas as pd
+from evodedup.io.workbook.cell_type import Column, SheetCells, compared_values, detail
 
 # Larger floats are all whole, and their last digits mean nothing, so they keep the exponent.
 LARGEST_WHOLE = 1e18
+NEEDLESS_ZEROS = r"\.0+$|(\.\d*[1-9])0+$"
 
 
-def as_text(values: pa.Array | pa.ChunkedArray) -> pa.StringArray:
+def as_text(values: Column) -> pa.StringArray:
     """Any Arrow column as one chunk of text, with "" for what is missing."""
-    if pa.types.is_dictionary(values.type):
-        values = values.cast(values.type.value_type)
-    text = _spelled(values).cast(pa.string())
+    text = _spelled(_decoded(compared_values(values))).cast(pa.string())
     if text.null_count:
         text = text.fill_null("")
     if isinstance(text, pa.ChunkedArray):
@@ -30,12 +31,47 @@ def as_text(values: pa.Array | pa.ChunkedArray) -> pa.StringArray:
     return text
 
 
-def as_written(values: pa.Array | pa.ChunkedArray) -> pa.StringArray:
-    """As `as_text`, for an output: a time keeps its zone's offset, which comparing does without."""
-    return as_text(values.cast(pa.string()) if getattr(values.type, "tz", None) else values)
+def as_written(values: Column) -> pa.StringArray:
+    """As `as_text`, for an output. It keeps what comparing does without, and spells a column's values alike.
+
+    A time keeps its zone's offset. Midnight is written unless the column holds only days, and a decimal keeps its
+    scale unless the column holds only whole numbers.
+    """
+    values = _decoded(_written_values(values))
+    if pa.types.is_timestamp(values.type):
+        text = _calendar_text(values)
+        if values.type.tz:
+            return as_text(text)
+        for needless in (r"\.0+$", r" 00:00:00$"):
+            if pc.all(pc.match_substring_regex(text, needless)).as_py():
+                text = pc.replace_substring_regex(text, needless, "")
+        return as_text(text)
+    text = as_text(values)
+    if pa.types.is_decimal(values.type) and pc.any(pc.match_substring(text, ".")).as_py():
+        return as_text(_decimal_text(values))
+    return text
 
 
-def _spelled(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+def _written_values(column: Column) -> Column:
+    """`column` without a workbook's details. With an error cell, such as `#REF!`, it is text."""
+    if not isinstance(column.type, SheetCells):
+        return column
+    errors = detail(column, "error")
+    if errors.null_count == len(errors):
+        return compared_values(column)
+    return pc.coalesce(errors, as_written(compared_values(column)))
+
+
+def without_sheet_cells(table: pa.Table) -> pa.Table:
+    """`table` with the plain values of a workbook's columns."""
+    return pa.Table.from_arrays([_written_values(column) for column in table.columns], table.column_names)
+
+
+def _decoded(values: Column) -> Column:
+    return values.cast(values.type.value_type) if pa.types.is_dictionary(values.type) else values
+
+
+def _spelled(values: Column) -> Column:
     kind = values.type
     if pa.types.is_floating(kind):
         text = values.cast(pa.string())
@@ -44,12 +80,34 @@ def _spelled(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
         if pc.any(whole).as_py():
             text = pc.if_else(whole, pc.if_else(whole, wide, None).cast(pa.int64()).cast(pa.string()), text)
         return pc.if_else(pc.is_nan(wide), "", text) if pc.any(pc.is_nan(wide)).as_py() else text
+    if pa.types.is_decimal(kind):
+        return pc.replace_substring_regex(_decimal_text(values), NEEDLESS_ZEROS, r"\1")
     if pa.types.is_timestamp(kind):
-        text = (pc.local_timestamp(values) if kind.tz else values).cast(pa.string())
+        text = _calendar_text(pc.local_timestamp(values) if kind.tz else values)
         return pc.replace_substring_regex(text, r"( 00:00:00(\.0+)?|\.0+)$", "")
-    if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_date(kind) or _is_text(kind):
+    if pa.types.is_time(kind):
+        return pc.replace_substring_regex(values.cast(pa.string()), r"\.0+$", "")
+    if pa.types.is_date(kind):
+        return _calendar_text(values)
+    if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or _is_text(kind):
         return values
     return pa.array([cell_text(value) for value in values.to_pylist()], pa.string())
+
+
+def _decimal_text(values: Column) -> Column:
+    """All digits of the scale. Arrow writes zero and very small decimals with an exponent, as in `0E-10`."""
+    text = values.cast(pa.string())
+    with_exponent = text.filter(pc.match_substring(text, "E")).unique()
+    in_full = pa.array([f"{Decimal(number):f}" for number in with_exponent.to_pylist()], pa.string())
+    return pc.coalesce(in_full.take(pc.index_in(text, with_exponent)), text)
+
+
+def _calendar_text(values: Column) -> Column:
+    """Dates or timestamps in ISO form. Databases store `infinity` as a number beyond Arrow's 32,767 years."""
+    text = values.cast(pa.string())
+    if pc.any(pc.starts_with(text, "<")).as_py():
+        return pc.replace_substring_regex(text, r"^<value out of range: (-?)\d+>$", r"\1infinity")
+    return text
 
 
 def _is_text(kind: pa.DataType) -> bool:
@@ -66,10 +124,12 @@ def cell_text(value: Any) -> str:
         return "true" if value else "false"
     if isinstance(value, float | np.floating) and abs(float(value)) < LARGEST_WHOLE and value == int(value):
         return str(int(value))
+    if isinstance(value, Decimal):
+        return re.sub(NEEDLESS_ZEROS, r"\1", f"{value:f}")
     if isinstance(value, np.datetime64):
         return cell_text(value.astype("datetime64[us]").item())
     if isinstance(value, datetime.datetime):
-        return value.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
+        return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if isinstance(value, list | tuple | dict | np.ndarray):
@@ -88,25 +148,23 @@ def _is_missing(value: Any) -> bool:
 def from_cells(cells: Sequence[Any]) -> pa.Array:
     """Python values as a typed column if they share a type, else as text, so that none is converted into another."""
     cells = [None if _is_missing(cell) else cell for cell in cells]
-    if len({type(cell) for cell in cells if cell is not None}) == 1:
-        try:
+    types = {type(cell) for cell in cells} - {type(None)}
+    if types == {datetime.date, datetime.datetime}:  # a workbook's reader gives midnight as a date
+        cells = [datetime.datetime.combine(c, datetime.time()) if type(c) is datetime.date else c for c in cells]
+        types = {datetime.datetime}
+    # Arrow would move all times to the first one's zone, or drop their zones.
+    has_times = any(issubclass(kind, datetime.datetime) for kind in types)
+    zones = {getattr(cell, "tzinfo", None) for cell in cells if cell is not None} if has_times else set()
+    if (len(types) == 1 or types == {int, float}) and len(zones) <= 1:
+        with suppress(pa.ArrowException, OverflowError):  # such as a whole number that a float would round
             return pa.array(cells)
-        except (pa.ArrowException, OverflowError):
-            pass
     return pa.array([None if cell is None else cell_text(cell) for cell in cells], pa.string())
 
 
-def from_series(series: "pd.Series[Any]") -> pa.Array | pa.ChunkedArray:
-    """A DataFrame's column in Arrow. Types that Arrow lacks become text."""
-    import pandas as pd
-
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        codes = series.cat.codes.to_numpy()
-        return from_series(series.cat.categories.to_series()).take(pa.array(codes, mask=codes < 0))
-    if isinstance(series.dtype, pd.PeriodDtype | pd.IntervalDtype):
-        return pa.array(series.astype("str"))
-    if isinstance(series.dtype, pd.SparseDtype) or series.dtype.kind == "c":
-        return from_cells(series.tolist())
-    if series.dtype == object and pd.api.types.infer_dtype(series) != "string":
-        return from_cells(series.tolist())
-    return pa.array(series, from_pandas=True)
+def fits_python(dates: Column) -> bool:
+    """Whether all `dates` are within the years 1 to 9999."""
+    try:
+        pc.min_max(dates).as_py()
+    except OverflowError:
+        return False
+    return True

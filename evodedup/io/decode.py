@@ -39,4 +39,25 @@ def _detect(data: bytes, name: str) -> str:
     found = chardet.detect(data, max_bytes=len(data), encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
     if not found["encoding"]:
         raise InputError(f"{name} is not text. Give a CSV, .parquet or .xlsx file, or name its --encoding.")
+    if not found["encoding"].lower().startswith(("utf", "ascii")):
+        _refuse_damaged_utf8(data, name)
     return found["encoding"]
+
+
+def _refuse_damaged_utf8(data: bytes, name: str) -> None:
+    """One stray byte makes chardet rule out UTF-8, and whatever it names instead garbles every other accent.
+
+    Text that really is in another encoding has far more bytes that are invalid as UTF-8 than valid characters.
+    """
+    valid = data.decode(errors="ignore")
+    invalid_bytes = len(data) - len(valid.encode())
+    valid_accents = len(valid) - len(valid.encode("ascii", "ignore"))
+    if 0 < invalid_bytes <= valid_accents:
+        try:
+            data.decode()
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise InputError(
+                f"{name}, line {line}: the byte 0x{data[error.start]:02X} is not UTF-8, though other text in the file "
+                "is. Retype that character, or name the encoding of the whole file with --encoding."
+            ) from None

@@ -11,7 +11,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from evodedup.errors import InputError
+from evodedup.io.cells import as_text
 from evodedup.io.decode import as_utf8
+from evodedup.io.dialect import Dialect
+from evodedup.io.formats import refuse_unread_content
 from evodedup.io.header import HEAD_ROWS, check_width, find_header_row, named
 from evodedup.io.rows import Row, is_quoted_plainly, split_rows
 from evodedup.io.source import Source
@@ -25,8 +28,8 @@ SNIFF_BYTES = 16_000
 BATCH_ROWS = 20_000
 QUOTED = re.compile(r'(?<![^,;\t|\r\n])"(?:[^"]|"")*+"')
 EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?[,;\t|]*(?:\r\n?|\n)', re.IGNORECASE)
-# The starts of files that are text but no table: XML or HTML, JSON, PDF, RTF, Markdown.
-OTHER_FORMAT = re.compile(rb'\s*(?:<[?!]|<html|<\w+>\s*<|(?:\[\s*)?\{\s*"|%PDF-|\{\\rtf|```)', re.IGNORECASE)
+# Rows in which decimal commas are looked for.
+SAMPLE_ROWS = 1_000
 
 
 @dataclass(frozen=True)
@@ -60,13 +63,13 @@ class LineByLine:
         return f"line {self.first + row}"
 
 
-def read_delimited(data: bytes, name: str, encoding: str | None, separator: str | None) -> Source:
-    data = as_utf8(data, name, encoding)
-    if OTHER_FORMAT.match(data) or b"\0" in data[:SNIFF_BYTES].partition(b"\n")[0]:
-        raise InputError(
-            f"{name}, line 1: this is not a table of delimited text. "
-            "Name it .xml, .json or .jsonl if it is one of those, or save it as CSV."
-        )
+def read_delimited(content: bytes, name: str, encoding: str | None, separator: str | None) -> Source:
+    """The table in `content`, the bytes of the file `name`. `encoding` and `separator` are detected if None."""
+    refuse_unread_content(content, name)  # binary formats, before they are taken for text
+    data = as_utf8(content, name, encoding)
+    refuse_unread_content(data, name)
+    if b"\0" in data[:SNIFF_BYTES].partition(b"\n")[0]:
+        raise InputError(f"{name}, line 1: this is not a table of delimited text. Save it as CSV.")
     hint = EXCEL_HINT.match(data)
     start = hint.end() if hint else 0
     separator = _checked(separator) if separator else hint[1].decode() if hint else _sniff(data)
@@ -79,11 +82,23 @@ def read_delimited(data: bytes, name: str, encoding: str | None, separator: str 
     body = Body(data, separator, name, first.start, first.line, len(header))
     columns = _parse_regular(body) or _parse_irregular(body)
     lines = data.count(b"\n", body.start) + (not data.endswith(b"\n"))
+    table = named(header, columns, place)
+    dialect = Dialect(separator, _decimal_mark(table, separator), byte_order_mark=data != content)
     if lines == len(columns[0]):
-        return Source(name, named(header, columns, place), LineByLine(body.line), separator=separator)
-    source = Source(name, named(header, columns, place), body.locate, separator=separator)
+        return Source(name, table, LineByLine(body.line), dialect=dialect)
+    source = Source(name, table, body.locate, dialect=dialect)
     _notice_swallowed_rows(source, body)
     return source
+
+
+def _decimal_mark(table: pa.Table, separator: str) -> str:
+    """A comma if more of the first cells are written like `12,50` than like `12.50`."""
+    if separator == ",":
+        return "."
+    cells = pa.chunked_array([as_text(column) for column in table.slice(0, SAMPLE_ROWS).columns], pa.string())
+    commas = pc.match_substring_regex(cells, r"^[^\pL\d,]*\d[\d. ]*,\d+[^\pL\d,.]*$")
+    points = pc.match_substring_regex(cells, r"^[^\pL\d.]*\d[\d, ]*\.\d+[^\pL\d,.]*$")
+    return "," if len(cells.filter(commas)) > len(cells.filter(points)) else "."
 
 
 def _notice_swallowed_rows(source: Source, body: Body) -> None:

@@ -1,6 +1,6 @@
 """One input, as it was read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import TYPE_CHECKING
@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from evodedup.io.cells import as_text
+from evodedup.io.dialect import PLAIN, Dialect
 from evodedup.io.header import header_key
 from evodedup.io.nested.tree import Tree
 from evodedup.io.references.reference import Reference
@@ -54,13 +55,16 @@ class Source:
     """Where a row is, such as "line 12". Without it, rows are counted from 1."""
     frame: "pd.DataFrame | None" = field(default=None, repr=False)
     """The DataFrame that was read, if it was one, for its dtypes and index."""
-    separator: str = ","
+    dialect: Dialect = PLAIN
+    """How the file was written, if it is delimited text."""
     tree: Tree | None = field(default=None, repr=False)
     """The structure of whatever is nested."""
     unfolded: frozenset[str] = frozenset()
     """The list and struct columns of a table. Their paths in `tree` are compared in their place."""
     document: Document | None = field(default=None, repr=False)
     """For XML and JSON, whose table has a column for each path."""
+    sheet_cells: Mapping[str, pa.ChunkedArray] = field(default_factory=dict, repr=False)
+    """For a workbook, the columns of `table` with each cell's own type, number format and link."""
     references: Sequence[Reference] = field(default=(), repr=False)
     """For RIS, BibTeX and PubMed files: each row's record with all its fields."""
 
@@ -97,7 +101,13 @@ class Source:
 
     def only(self, rows: np.ndarray) -> "Source":
         """Some rows of a plain table. They keep their places in messages."""
-        return Source(self.name, self.table.take(rows), lambda row: self._position(rows[row]))
+        return Source(
+            self.name,
+            self.table.take(rows),
+            lambda row: self._position(rows[row]),
+            dialect=self.dialect,
+            sheet_cells={header: cells.take(rows) for header, cells in self.sheet_cells.items()},
+        )
 
     def names(self, number: int) -> list[str]:
         """What a user may call it, if it is source `number` from 1."""
@@ -109,6 +119,12 @@ class Source:
 
     def _position(self, row: int) -> str:
         return self.locate(int(row)) if self.locate else f"row {row + 1}"
+
+
+def dialect_of(sources: Sequence[Source]) -> Dialect:
+    """How to write a `.csv` result of `sources`: as the first is written, but with commas for tabs and pipes."""
+    dialect = sources[0].dialect
+    return dialect if dialect.separator in ",;" else Dialect(byte_order_mark=dialect.byte_order_mark)
 
 
 def first_rows(sources: Sequence[Source]) -> np.ndarray:

@@ -40,7 +40,7 @@ def write_split(
             elif cuts:
                 _write_pieces(cuts, rows, place)
             else:
-                write_table(annotated(sources, {}).filter(rows), place, sources[0].separator)
+                write_table(annotated(sources, {}).filter(rows), place, sources[0].dialect)
 
 
 def _write_pieces(cuts: Sequence[Cut], chosen: np.ndarray, path: Path) -> None:

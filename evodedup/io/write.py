@@ -1,11 +1,13 @@
 """Writing a table, in the format that its suffix names."""
 
+import codecs
 import gzip
+import logging
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from dataclasses import replace
 from typing import IO, Any
 
 import pyarrow as pa
@@ -15,11 +17,18 @@ import pyarrow.csv
 from evodedup.arrays.hashing import utf8
 from evodedup.arrays.parallel import batches, spread
 from evodedup.errors import OutputError
-from evodedup.io.atomic import StrPath, created, outputs, typed_name
-from evodedup.io.cells import as_written
-from evodedup.io.formats import REFERENCES, suffix
-from evodedup.io.workbook import write_workbook
+from evodedup.io.atomic import StrPath, created, is_stream, outputs, typed_name
+from evodedup.io.cells import as_written, without_sheet_cells
+from evodedup.io.dialect import PLAIN, Dialect
+from evodedup.io.formats import PARQUET, REFERENCES, suffix
+from evodedup.io.workbook.cell_type import has_links
+from evodedup.io.workbook.write import write_workbook
 
+log = logging.getLogger("evodedup")
+
+TAB_SEPARATED = (".tsv", ".tab")
+# CSV under one of these names would only fail in the next program.
+UNWRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".xml", ".zip", ".bz2", ".xz", ".zst", *REFERENCES)
 # Rows turned into text at one time: few enough to stay in the processor's cache.
 BATCH_ROWS = 16_384
 BATCHES_AT_ONCE = 32
@@ -29,13 +38,32 @@ GZIP_LEVEL = 1
 CONTROL = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")
 
 
-def write_table(table: pa.Table, path: StrPath, separator: str = ",") -> None:
-    """Write `table` whole or not at all: Parquet, xlsx or tab-separated by suffix, else CSV. `-` is standard output."""
+def write_table(table: pa.Table, path: StrPath, dialect: Dialect = PLAIN) -> None:
+    """Write `table` to `path`, whole or not at all: Parquet, xlsx or tab-separated by suffix, else CSV in `dialect`.
+
+    `-` is standard output.
+    """
     name = typed_name(path)
-    if suffix(name) in UNWRITTEN:
-        raise OutputError(f"{name}: {suffix(name)} files cannot be written. Name it .csv, .tsv, .parquet or .xlsx.")
+    kind = suffix(name)
+    if kind in UNWRITTEN:
+        raise OutputError(f"{name}: {kind} files cannot be written. Name it .csv, .tsv, .parquet or .xlsx.")
     with opened(path) as file:
-        WRITERS.get(suffix(name), partial(_write_delimited, separator=separator))(table, file, name)
+        if kind == ".xlsx":
+            write_workbook(table, file, name)
+            return
+        _warn_of_lost_links(table, name)
+        if kind in PARQUET:
+            _write_parquet(without_sheet_cells(table), file, name)
+            return
+        if dialect.byte_order_mark and not is_stream(name):
+            file.write(codecs.BOM_UTF8)
+        _write_delimited(table, file, replace(dialect, separator="\t") if kind in TAB_SEPARATED else dialect)
+
+
+def _warn_of_lost_links(table: pa.Table, name: str) -> None:
+    for header, column in zip(table.column_names, table.columns, strict=True):
+        if has_links(column):
+            log.warning("%s has the text of %r without its links. Write .xlsx to keep them.", name, header)
 
 
 @contextmanager
@@ -53,9 +81,21 @@ def opened(path: StrPath) -> Iterator[IO[bytes]]:
         file.flush()
 
 
-def _write_delimited(table: pa.Table, file: IO[bytes], _name: str, separator: str = ",") -> None:
+def _write_delimited(table: pa.Table, file: IO[bytes], dialect: Dialect) -> None:
+    separator = dialect.separator
+    table = without_sheet_cells(table)
+    for at, column in enumerate(table.columns):
+        # How these are spelled depends on the whole column, so it cannot be left to each batch.
+        if pa.types.is_timestamp(column.type) or pa.types.is_decimal(column.type):
+            table = table.set_column(at, table.column_names[at], as_written(column))
+
+    def cells(column: pa.Array) -> pa.StringArray:
+        if dialect.decimal_mark != "." and pa.types.is_floating(column.type):
+            return pc.replace_substring(as_written(column), ".", dialect.decimal_mark)
+        return as_written(column)
+
     def lines(batch: pa.RecordBatch) -> pa.Buffer:
-        return _lines([as_written(column) for column in batch.columns], separator)
+        return _lines([cells(column) for column in batch.columns], separator)
 
     write_text(file, _lines([pa.array([header], pa.string()) for header in table.column_names], separator))
     filled = [batch for batch in table.to_batches(BATCH_ROWS) if batch.num_rows]
@@ -103,13 +143,3 @@ def _write_parquet(table: pa.Table, file: IO[bytes], name: str) -> None:
         pq.write_table(table, file)
     except pa.ArrowNotImplementedError as error:
         raise OutputError(f"{name}: Parquet cannot hold a column ({error}). Write .csv instead.") from None
-
-
-# By suffix. Any other file is CSV.
-WRITERS: dict[str, Callable[[pa.Table, IO[bytes], str], None]] = {
-    **dict.fromkeys((".tsv", ".tab"), partial(_write_delimited, separator="\t")),
-    **dict.fromkeys((".parquet", ".pq"), _write_parquet),
-    ".xlsx": write_workbook,
-}
-# CSV under one of these names would only fail in the next program.
-UNWRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".xml", ".zip", ".bz2", ".xz", ".zst", *REFERENCES)

@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import Literal, Self
 
 import pydantic
@@ -17,6 +16,7 @@ from evodedup.evidence.registry import MEASURES, vocabulary
 from evodedup.formula.nodes import Node, leaves
 from evodedup.formula.parse import parse
 from evodedup.io.atomic import outputs
+from evodedup.io.paths import local_path
 from evodedup.matching.calibrate import Calibration
 from evodedup.matching.graph import FLOOR
 from evodedup.matching.matcher import digest
@@ -105,7 +105,7 @@ def save(stored: Stored, path: str | PathLike[str]) -> None:
 
 def load(path: str | PathLike[str]) -> Stored:
     try:
-        with Path(path).open("rb") as file:
+        with local_path(path).open("rb") as file:
             data = file.read(MOST_BYTES + 1)
     except OSError as error:
         raise ModelError(f"{path}: {error.strerror}. Give the model file that `train` wrote.") from None

@@ -5,24 +5,24 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.errors import InputError
-from evodedup.io.cells import cell_text, from_series
+from evodedup.io.cells import cell_text
 from evodedup.io.delimited import read_delimited
-from evodedup.io.formats import NESTED, PARQUET, WORKBOOKS, suffix
+from evodedup.io.formats import NESTED, PARQUET, WORKBOOKS, refuse_unread_suffix, suffix
+from evodedup.io.frames import from_series
 from evodedup.io.header import named
 from evodedup.io.nested.document import with_tree
 from evodedup.io.nested.json import read_json
 from evodedup.io.nested.xml import read_xml
+from evodedup.io.paths import local_path
 from evodedup.io.references.read import holds_references, read_references
 from evodedup.io.source import Source
-from evodedup.io.workbook import read_workbook
+from evodedup.io.workbook.read import read_workbook
 from evodedup.records.frames import Frame
 
 if TYPE_CHECKING:
@@ -30,6 +30,9 @@ if TYPE_CHECKING:
 
 # Edit distance is quadratic in length, and a larger cell is a document or a stray quote, not a field.
 MAX_CELL_BYTES = 1_000_000
+# Arrow's strings have 32-bit offsets.
+MAX_COLUMN_BYTES = 2**31 - 2
+TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 GZIP_START = b"\x1f\x8b"
 NESTED_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:(<[?!]|<[^<>]+>\s*<)|(?:\[\s*)?\{\s*")')  # for standard input
 
@@ -41,6 +44,7 @@ def read(
     encoding: str | None = None,
     separator: str | None = None,
     record: str | None = None,
+    sheet: str | None = None,
 ) -> Source:
     """Reads a table once, for use as data in any other call. Options that a format does not need are ignored.
 
@@ -50,18 +54,20 @@ def read(
         encoding: The encoding of a text file, if it is misjudged.
         separator: The separator of delimited text, if it is misjudged.
         record: The XML element or JSON key that holds the records, if it is misjudged.
+        sheet: The name of a workbook's sheet, or its number from 1, if it is not the first.
     """
     if isinstance(data, str | os.PathLike):
-        source = _read_file(os.fspath(data), encoding, separator, record)
+        source = _read_file(os.fspath(data), encoding, separator, record, sheet)
     else:
         source = _read_frame(data, name)
-    _check_cell_sizes(source)
+    _check_sizes(source)
     _check_header_is_single(source)
     return source
 
 
-def _read_file(path: str, encoding: str | None, separator: str | None, record: str | None) -> Source:
+def _read_file(path: str, encoding: str | None, separator: str | None, record: str | None, sheet: str | None) -> Source:
     data = _load(path)
+    refuse_unread_suffix(path)
     if not data:
         raise InputError(f"{path} is empty. Give a table whose first row names the columns.")
     if holds_references(data, path):
@@ -73,21 +79,23 @@ def _read_file(path: str, encoding: str | None, separator: str | None, record: s
         return read_xml(data, path, record)
     if nested:
         return read_json(data, path, record, encoding, is_lines=nested == "JSON Lines")
-    if reader := READERS.get(suffix(path)):
-        return reader(data, path)
+    if suffix(path) in WORKBOOKS:
+        return read_workbook(data, path, sheet)
+    if suffix(path) in PARQUET:
+        return _read_parquet(data, path)
     return read_delimited(data, path, encoding, separator)
 
 
 def _load(path: str) -> bytes:
     try:
-        data = sys.stdin.buffer.read() if path == "-" else Path(path).expanduser().read_bytes()
+        data = sys.stdin.buffer.read() if path == "-" else local_path(path).read_bytes()
         return gzip.decompress(data) if data.startswith(GZIP_START) else data
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{path} is a damaged or incomplete gzip file. Copy or compress it again.") from None
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check the name and the folder.") from None
     except OSError as error:
-        if os.path.isdir(path):
+        if local_path(path).is_dir():
             raise InputError(f"{path} is a folder. Name the files in it.") from None
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the name and its permissions.") from None
 
@@ -105,13 +113,6 @@ def _read_parquet(data: bytes, name: str) -> Source:
     # pandas stores an unnamed index as a column, which its user never saw as one.
     table = table.select([at for at, h in enumerate(table.column_names) if not re.fullmatch(r"__index_level_\d+__", h)])
     return with_tree(Source(name, named(table.column_names, table.columns, name)))
-
-
-# By suffix. Any other file is delimited text.
-READERS: dict[str, Callable[[bytes, str], Source]] = {
-    **dict.fromkeys(PARQUET, _read_parquet),
-    **dict.fromkeys(WORKBOOKS, read_workbook),
-}
 
 
 def _read_frame(frame: Frame, name: str) -> Source:
@@ -139,18 +140,30 @@ def _may_nest(series: "pd.Series[Any]") -> bool:
     return series.dtype == object and pd.api.types.infer_dtype(series).startswith("mixed")
 
 
-def _check_cell_sizes(source: Source) -> None:
+def _check_sizes(source: Source) -> None:
     paths = {path: source.cells(path) for path in (source.tree.paths if source.tree else ())}
     for header, column in (dict(zip(source.columns, source.table.columns, strict=True)) | paths).items():
-        if column.type in (pa.string(), pa.large_string()) and column.nbytes > MAX_CELL_BYTES:
+        if pa.types.is_dictionary(column.type) and column.type.value_type in TEXT_TYPES:
+            sizes = pa.chunked_array(
+                [pc.binary_length(chunk.dictionary).cast(pa.int64()).take(chunk.indices) for chunk in column.chunks],
+                pa.int64(),
+            )
+        elif column.type in TEXT_TYPES and column.nbytes > MAX_CELL_BYTES:
             sizes = pc.binary_length(column)
-            if ((largest := pc.max(sizes)).as_py() or 0) > MAX_CELL_BYTES:
-                at = pc.index(sizes, largest).as_py()
-                row = source.tree.owners(header)[at] if source.tree and header in paths else at
-                raise InputError(
-                    f"{source.place(row)}: {header[:80]!r} is over the limit of "
-                    f"{MAX_CELL_BYTES:,} bytes for a cell. Shorten it, or look for a stray quote."
-                )
+        else:
+            continue
+        if (pc.sum(sizes).as_py() or 0) > MAX_COLUMN_BYTES:
+            raise InputError(
+                f"{source.name}: {header[:80]!r} is over the limit of 2 GB of text for a column. "
+                "Leave the column out, or split the rows into files and use --scheduler."
+            )
+        if ((largest := pc.max(sizes)).as_py() or 0) > MAX_CELL_BYTES:
+            at = pc.index(sizes, largest).as_py()
+            row = source.tree.owners(header)[at] if source.tree and header in paths else at
+            raise InputError(
+                f"{source.place(row)}: {header[:80]!r} is over the limit of "
+                f"{MAX_CELL_BYTES:,} bytes for a cell. Shorten it, or look for a stray quote."
+            )
 
 
 def _check_header_is_single(source: Source) -> None:

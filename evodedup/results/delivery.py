@@ -12,7 +12,7 @@ from evodedup.errors import InputError
 from evodedup.io import atomic
 from evodedup.io.annotate import annotated, annotated_frame
 from evodedup.io.atomic import StrPath
-from evodedup.io.source import Source
+from evodedup.io.source import Source, dialect_of
 from evodedup.io.split import check_formats
 from evodedup.io.write import write_table
 from evodedup.matching import model_file
@@ -128,7 +128,7 @@ def deliver(run: Run, model: model_file.Stored, outputs: Outputs) -> None:
         if outputs.model:
             model_file.save(model, temporary[outputs.model])
         for path, table in tables.items():
-            write_table(table, temporary[path])
+            write_table(table, temporary[path], dialect_of(run.sources))
         if saving:
             saving.result()
     if outputs.clean or outputs.removed:

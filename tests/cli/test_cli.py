@@ -64,3 +64,42 @@ def test_demo_overwrites_nothing(cli, monkeypatch, files):
     assert "score =" in cli("demo play").out
     assert Path("play/new.csv").read_text() == "mine"
     assert cli("evaluate play-2/model.json play-2/new.csv --labels play-2/truth.csv").code == 0
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize("command", ["show model.json", "apply model.json new.csv"])
+def test_a_full_standard_output_gets_one_message(process, command):
+    done = process("sh", "-c", f"python -m evodedup {command} > /dev/full")
+    assert (done.returncode, done.stderr.count("No space left")) == (2, 1)
+    assert "Traceback" not in done.stderr
+
+
+def test_paths_may_start_at_home_but_are_no_urls(cli, files, monkeypatch):
+    monkeypatch.setenv("HOME", str(files))
+    Path("quick.toml").write_text("settings = {generations = 1}")
+    assert cli("train ~/sample.csv --entity person --config ~/quick.toml -o ~/m.json").code == 0
+    assert cli("apply ~/m.json ~/new.csv -o ~/last.csv").code == 0
+    assert "Scored 0 pairs" in cli("apply ~/m.json ~/new.csv --previous ~/last.csv").err
+    for command in ("show s3://bucket/m.json", "apply m.json s3://bucket/new.csv", "demo s3://bucket/play"):
+        assert "is a URL" in cli(command).err
+
+
+def test_a_chosen_sheet_comes_back_with_its_types(cli, new, clusters):
+    with pd.ExcelWriter("new.xlsx") as book:
+        pd.DataFrame({"Read me": ["Exported from the shop"]}).to_excel(book, sheet_name="Notes", index=False)
+        new.assign(visits=3).to_excel(book, sheet_name="People", index=False)
+    assert "looks like notes" in cli("apply model.json new.xlsx").err
+    assert cli("apply model.json new.xlsx --sheet People -o out.xlsx --golden g.xlsx --clean c.xlsx").code == 0
+    assert pd.read_excel("out.xlsx", engine="openpyxl")["cluster_id"].tolist() == clusters["cluster_id"].tolist()
+    for name in ("out.xlsx", "g.xlsx", "c.xlsx"):
+        assert set(pd.read_excel(name, dtype=object, engine="openpyxl")["visits"]) == {3}
+
+
+def test_results_keep_semicolons_and_decimal_commas(cli, new, clusters):
+    new.assign(paid="12,50").to_csv("new.csv", sep=";", index=False)
+    assert cli("apply model.json new.csv -o last.csv --pairs pairs.csv --golden golden.csv").code == 0
+    last, pairs, golden = (pd.read_csv(f"{name}.csv", sep=";", decimal=",") for name in ("last", "pairs", "golden"))
+    assert last["confidence"].tolist() == clusters["confidence"].tolist()
+    assert set(golden["paid"]) == {12.5}
+    assert pairs["probability"].max() <= 1
+    assert "Scored 0 pairs" in cli("apply model.json new.csv --previous last.csv").err

@@ -6,7 +6,9 @@ import io
 import logging
 import subprocess
 import sys
+from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -219,3 +221,64 @@ def test_any_bytes_are_read_or_refused(tmp_path_factory, content):
     except InputError:
         return
     assert all("line" in source.place(row) for row in range(len(source)))
+
+
+@pytest.mark.parametrize("stray_first", [False, True])
+def test_one_stray_byte_in_utf8_is_refused_with_its_line(load, stray_first):
+    header, body = PLAIN.encode().split(b"\n", 1)
+    lines = [b"4,O\x92Neil,Cork\n", body] if stray_first else [body, b"4,O\x92Neil,Cork\n"]
+    with pytest.raises(InputError, match=f"line {2 if stray_first else 5}: the byte 0x92 is not UTF-8"):
+        load(b"".join([header, b"\n", *lines]))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1251", "Иван Петров,Москва\nМария Смирнова,Санкт-Петербург\nСергей Кузнецов,Новосибирск\n"),
+        ("gbk", "王小明,北京市朝阳区\n李晓华,上海市浦东新区\n张伟,广东省深圳市\n"),
+        ("cp932", "山田 たろう,東京都の新宿区\n鈴木 はなこ,大阪府の大阪市\n"),
+    ],
+)
+def test_other_encodings_are_not_taken_for_damaged_utf8(load, encoding, names):
+    assert rows_of(load(f"name,city\n{names * 3}".encode(encoding)))[1] == names.split("\n")[0].split(",")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "content", "named"),
+    [
+        (".pdf", b"%PDF-1.7\n%\xe2\xe3\xcf\xd3\n", "a PDF document"),
+        (".rtf", r"{\rtf1\ansi Ann, Bob}", "a word processor's document"),
+        (".html", "<table>\n<tr><td>Ann</td></tr>\n</table>\n", "an HTML page"),
+        (".md", "# People\n\n| id | name |\n| --- | --- |\n| 1 | Ann |\n", "Markdown"),
+        (".yaml", "- id: 1\n  name: Ann\n", "YAML"),
+        (".sql", "-- A dump\n/*!40101 SET NAMES utf8 */;\nINSERT INTO people VALUES (1,'Ann');\n", "an SQL dump"),
+        (".db", b"SQLite format 3\0\x10\0", "a database"),
+        (".vcf", "BEGIN:VCARD\nN:Lee;Ann\nEND:VCARD\n".encode("utf-16"), "a vCard file"),
+        (".enw", "%0 Journal Article\n%A Lee, Ann\n", "EndNote"),
+        (".zip", b"PK\x03\x04\x14\0", "an archive"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named_by_suffix_and_by_content(load, suffix, content, named):
+    for name in (f"people{suffix}", "people.txt"):
+        with pytest.raises(InputError, match=f"{name} is .*{named}"):
+            load(content, name)
+
+
+@pytest.mark.parametrize("header", ["set,name", "% share,name", "# id,name", "insert,into", "FN ,LN", "-,name"])
+def test_a_table_is_not_taken_for_another_format(load, header):
+    assert len(load(f"{header}\nx,Ann\ny,Bob\n")) == 2
+
+
+@pytest.mark.parametrize(
+    "path", ["s3://bucket/people.csv", Path("s3://bucket/people.csv"), "https://example.org/a.csv"]
+)
+def test_a_url_is_refused_as_such(path):
+    with pytest.raises(InputError, match="is a URL"):
+        read(path)
+
+
+@pytest.mark.parametrize("dtype", ["str", "category"])
+def test_a_column_over_the_limit_is_named(monkeypatch, dtype):
+    monkeypatch.setattr("evodedup.records.read.MAX_COLUMN_BYTES", 2_000_000)
+    with pytest.raises(InputError, match="'notes' is over the limit of 2 GB"):
+        read(pd.DataFrame({"notes": ["x" * 900_000] * 3}, dtype=dtype))

@@ -26,7 +26,12 @@ COLUMNS = {
     ),
     "zoned": (pd.Series([pd.Timestamp("2020-01-02", tz="Asia/Tokyo")]), ["2020-01-02"]),
     "date": (pd.Series([dt.date(1850, 1, 2), None]), ["1850-01-02", ""]),
-    "decimal": (pd.Series([Decimal("1.50"), None]), ["1.50", ""]),
+    "decimal": (pd.Series([Decimal("1.50"), None]), ["1.5", ""]),
+    "scaled": (
+        pd.Series([Decimal("38639.0000000000"), Decimal("0E-10"), Decimal("1E-8")]),
+        ["38639", "0", "0.00000001"],
+    ),
+    "time": (pd.Series([dt.time(9, 5), None]), ["09:05:00", ""]),
     "list": (pd.Series([["a", "é"], [], None]), ["a | é", "", ""]),
     "blank": (pd.Series([None, None]), ["", ""]),
 }

@@ -4,6 +4,7 @@ import datetime as dt
 import io
 import logging
 import sys
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 
 from evodedup.errors import OutputError
 from evodedup.io.annotate import annotated, annotated_frame
+from evodedup.io.source import Source, dialect_of
 from evodedup.io.write import write_table
 from evodedup.records.read import read
 
@@ -117,3 +119,46 @@ def test_every_row_comes_out_once_and_unchanged(tmp_path_factory, rows, suffix):
     assert back.columns == ["name", "city", "row"]
     found = zip(*(back.text(column).to_pylist() for column in back.columns), strict=True)
     assert list(found) == [(*row, str(number)) for number, row in enumerate(rows * 2)]
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        (b"name;price\nAnn;1,50\n", b"name;price;confidence\nAnn;1,50;0,75\n"),
+        (b"name;price\nAnn;1.50\n", b"name;price;confidence\nAnn;1.50;0.75\n"),
+        (b"name;day\nAnn;1.2.2020\n", b"name;day;confidence\nAnn;1.2.2020;0.75\n"),
+        (b"name\tprice\nAnn\t1,50\n", b'name,price,confidence\nAnn,"1,50",0.75\n'),
+        ("name,n\nZoë,1\n".encode("utf-8-sig"), "name,n,confidence\nZoë,1,0.75\n".encode("utf-8-sig")),
+        ("name;n\nJosé Müller;1\n".encode("cp1252"), "name;n;confidence\nJosé Müller;1;0.75\n".encode("utf-8-sig")),
+    ],
+)
+def test_a_csv_result_opens_as_its_input_did(tmp_path, given, expected):
+    (tmp_path / "in.csv").write_bytes(given)
+    sources = [read(tmp_path / "in.csv")]
+    write_table(annotated(sources, {"confidence": np.array([0.75])}), tmp_path / "out.csv", dialect_of(sources))
+    assert (tmp_path / "out.csv").read_bytes() == expected
+
+
+def test_a_column_is_spelled_alike_and_without_exponents(capsys):
+    columns = {
+        "zip": pa.array([Decimal(38639), Decimal(0)], pa.decimal128(38, 10)),
+        "rate": pa.array([Decimal("1.5"), Decimal(0)], pa.decimal128(20, 8)),
+        "at": [dt.datetime(2020, 1, 2), dt.datetime(2020, 1, 2, 9, 5)],
+        "day": [dt.datetime(2020, 1, 2), None],
+    }
+    write_table(pa.table(columns), "-")
+    assert capsys.readouterr().out.splitlines()[1:] == [
+        "38639,1.50000000,2020-01-02 00:00:00,2020-01-02",
+        "0,0.00000000,2020-01-02 09:05:00,",
+    ]
+
+
+def test_times_of_several_zones_keep_their_offsets():
+    times = ["2020-01-02 09:00:00+09:00", "2020-01-02 09:00:00-05:00", "2020-01-02 09:00:00"]
+    frame = pd.DataFrame({"at": pd.Series(map(dt.datetime.fromisoformat, times), dtype=object)})
+    assert annotated([read(frame)], {})["at"].to_pylist() == times
+
+
+def test_a_date_beyond_python_reaches_a_dataframe_as_text():
+    table = pa.table({"until": pa.array([18_263, 3_000_000], pa.date32())})
+    assert annotated_frame([Source("a", table)], {})["until"].tolist() == ["2020-01-02", "10183-09-21"]

@@ -95,6 +95,7 @@ def test_a_link_is_written_through():
         (["-", "-"], "is also the output -"),
         (["."], "is a folder"),
         (["gone/a.csv"], "does not exist"),
+        (["s3://bucket/a.csv"], "is a URL"),
     ],
 )
 def test_outputs_that_are_refused(paths, message):
@@ -106,3 +107,17 @@ def test_outputs_that_are_refused(paths, message):
 
 def test_outputs_that_are_fine():
     check_outputs(["-", "old.csv", Path("new.csv"), None], ["-", "other.csv", None])
+
+
+def test_an_empty_folder_is_replaced_where_renaming_cannot_do_it(monkeypatch):
+    def replace_as_on_windows(old, new):
+        if os.path.isdir(new):
+            raise PermissionError(errno.EACCES, "Access is denied")
+        os.rename(old, new)
+
+    monkeypatch.setattr(os, "replace", replace_as_on_windows)
+    Path("parts").mkdir()
+    with outputs("parts") as (folder,):
+        folder.mkdir()
+        (folder / "part.csv").write_text("a")
+    assert os.listdir("parts") == ["part.csv"]

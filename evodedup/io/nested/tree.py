@@ -144,7 +144,7 @@ class _Grower:
                     self._add_children(branch, owner, child, depth + 1)
                     continue
                 child = cell_text(child)
-            if child := child.strip():
+            if child.strip():
                 branch.parents.append(owner)
                 branch.texts.append(child)
 

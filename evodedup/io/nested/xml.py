@@ -109,10 +109,10 @@ def _plain(element: Any, depth: int) -> dict[str, Any]:
     for child in element:
         loose += child.tail or ""
         if type(tag := child.tag) is str:  # else a comment or an instruction
-            value = _plain(child, depth + 1) if len(child) or child.keys() else child.text
+            value = _plain(child, depth + 1) if len(child) or child.keys() else (child.text or "").strip()
             plain.setdefault(_local(tag), []).append(value or "")
     if loose.strip():  # in mixed content, the words inside the markup belong to the sentence
-        plain[OWN_TEXT] = "".join(element.itertext()) if depth else loose
+        plain[OWN_TEXT] = "".join(element.itertext()) if depth else loose.strip()
     return plain
 
 

@@ -1,0 +1,176 @@
+"""Reading a workbook: each cell's value for comparing, and its type, number format and link for writing it back."""
+
+import datetime
+import io
+import logging
+import re
+import zipfile
+import zlib
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from evodedup.errors import InputError
+from evodedup.io.cells import cell_text, from_cells
+from evodedup.io.header import HEAD_ROWS, find_header_row, named
+from evodedup.io.source import Source
+from evodedup.io.workbook.cell_type import DETAILS, compared_values, sheet_cells
+from evodedup.io.workbook.number_formats import as_code, from_day_number, shows_date, to_day_number
+from evodedup.io.workbook.sheets import choose_sheet
+from evodedup.io.workbook.write import EXACT_BELOW
+from evodedup.io.workbook.xlsx import Markup, read_markup
+
+log = logging.getLogger("evodedup")
+
+LINK_FORMULA = re.compile(r'HYPERLINK\("([^"]*)"\s*[,)]', re.IGNORECASE)
+# What a damaged file raises while its markup is read. lxml's error is a SyntaxError.
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, SyntaxError, KeyError, ValueError, StopIteration)
+
+
+@dataclass(frozen=True)
+class SheetRows:
+    numbers: list[int]
+
+    def __call__(self, row: int) -> str:
+        return f"row {self.numbers[row]}"
+
+
+def read_workbook(data: bytes, name: str, wanted_sheet: str | None) -> Source:
+    """The sheet `wanted_sheet` of the workbook `data`, or else its first. `name` is the file's."""
+    import python_calamine as calamine
+
+    try:
+        sheet = choose_sheet(calamine.CalamineWorkbook.from_filelike(io.BytesIO(data)), name, wanted_sheet)
+        grid = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True) if sheet else []
+        markup = read_markup(data, sheet.name) if grid else None
+    except (calamine.CalamineError, *DAMAGE):
+        raise InputError(
+            f"{name} is not a workbook, or is damaged or locked by a password. "
+            "Save it again as .xlsx, or name it .csv if it is text."
+        ) from None
+    head = [[cell_text(getattr(cell, "value", cell)) for cell in row] for row in grid[:HEAD_ROWS]]
+    at = find_header_row(head, name)
+    rows = [row for row in range(at + 1, len(grid)) if any(cell not in (None, "") for cell in grid[row])]
+    if markup:
+        _check_formulas(markup, at, name)
+        links = _links(sheet, markup, len(grid))
+    else:
+        log.warning("%s: number formats and links are read only from .xlsx. Save it as that to keep them.", name)
+        links = {}
+    columns = []
+    for number, header in enumerate(head[at]):
+        cells = {row: cell for row in rows if (cell := grid[row][number]) not in (None, "")}
+        _check_values(cells, markup, name, header)
+        columns.append(_column(cells, rows, number, markup or Markup(), links.get(number, {})))
+    table = named(head[at], columns, f"{name}, row {at + 1}")
+    values = pa.Table.from_arrays([compared_values(column) for column in table.columns], table.column_names)
+    stored = {header: table[header] for header in table.column_names}
+    return Source(name, values, SheetRows([row + 1 for row in rows]), sheet_cells=stored)
+
+
+def _check_formulas(markup: Markup, header_row: int, name: str) -> None:
+    """A formula refers to places in its sheet, which a result does not keep. So only its value can be passed on."""
+    from xlsxwriter.utility import xl_rowcol_to_cell
+
+    if uncalculated := [place for place in markup.uncalculated if place[0] >= header_row]:
+        raise InputError(
+            f"{name}, cell {xl_rowcol_to_cell(*uncalculated[0])}: the file holds a formula but not its value "
+            f"({len(uncalculated):,} such in all). Open the file in a spreadsheet, recalculate it and save it."
+        )
+    if formulas := [place for place in markup.formulas if place[0] > header_row]:
+        first = xl_rowcol_to_cell(*formulas[0])
+        log.info(
+            "%s: results hold the values of its %d formulas, such as %s, not the formulas.", name, len(formulas), first
+        )
+    if markup.has_comments:
+        log.warning("%s: the comments on its cells are not copied to the results.", name)
+
+
+def _check_values(cells: dict[int, Any], markup: Markup | None, name: str, header: str) -> None:
+    if any(isinstance(cell, float) and abs(cell) >= EXACT_BELOW for cell in cells.values()):
+        log.info("%s: %r has numbers over 15 digits, which Excel rounds. Store codes as text.", name, header)
+    if markup:
+        return
+    # Without the markup, a date before 1900 is known only as the time of day that calamine makes of it.
+    times = {row: cell for row, cell in cells.items() if isinstance(cell, datetime.time)}
+    has_dates = any(isinstance(cell, datetime.date) for cell in cells.values())
+    if times and (has_dates or set(times.values()) == {datetime.time()}):
+        raise InputError(
+            f"{name}, row {min(times) + 1}: {header[:80]!r} seems to hold a date before 1900, which cannot be read "
+            "from this format. Save the file as .xlsx."
+        )
+
+
+def _links(sheet: Any, markup: Markup, height: int) -> dict[int, dict[int, str]]:
+    """By column and then by row. A link to a place in the same workbook starts with `#`."""
+    links: dict[int, dict[int, str]] = defaultdict(dict)
+    for (row, column), formula in markup.formulas.items():
+        if found := LINK_FORMULA.match(formula):
+            links[column][row] = found[1]
+    for link in sheet.hyperlinks:
+        (top, left), (bottom, right) = link.range
+        target = (link.target or "") + (f"#{link.location}" if link.location else "")
+        for column in range(left, min(right, sheet.end[1]) + 1):
+            links[column].update(dict.fromkeys(range(top, min(bottom + 1, height)), target))
+    return links
+
+
+def _column(
+    cells: dict[int, Any], rows: list[int], column: int, markup: Markup, links: dict[int, str]
+) -> pa.ChunkedArray:
+    """The `rows` of one column. `cells` has those that hold something, as calamine gives them."""
+    from python_calamine import CellError
+
+    values = dict(cells)
+    formats = dict(markup.formats[column])
+    numbers: dict[int, float] = {}
+    booleans: dict[int, bool] = {}
+    errors: dict[int, str] = {}
+    for row, cell in cells.items():
+        if isinstance(cell, str):
+            continue
+        if isinstance(cell, bool):
+            booleans[row] = cell
+        elif isinstance(cell, CellError):
+            errors[row] = values.pop(row).value
+        elif isinstance(cell, int | float):
+            numbers[row] = float(cell)
+            if row in formats:
+                values[row] = as_code(cell, formats[row]) or cell
+        elif row in markup.numbers[column]:
+            values[row], numbers[row] = _moment(cell, markup.numbers[column][row], formats[row], markup)
+        elif stored := to_day_number(cell):
+            numbers[row] = stored[0]
+            formats.setdefault(row, stored[1])
+    details: dict[str, dict[int, Any]] = {
+        "number": numbers,
+        "boolean": booleans,
+        "error": errors,
+        "format": formats,
+        "link": links,
+    }
+    arrays = {
+        key: pa.array(list(map(found.get, rows)), DETAILS[key]) if found else pa.nulls(len(rows), DETAILS[key])
+        for key, found in details.items()
+    }
+    return sheet_cells(from_cells(list(map(values.get, rows))), arrays)
+
+
+def _moment(cell: Any, number: float, number_format: str, markup: Markup) -> tuple[Any, float]:
+    """The value and the usual day number of a cell with a date or time format.
+
+    calamine takes every number below 1 for a time of day, though with a date format it is a day before 1900.
+    """
+    if isinstance(cell, datetime.date):
+        return cell, number + markup.days_to_add
+    if not isinstance(cell, datetime.time) or not shows_date(number_format):
+        return cell, number
+    if markup.days_to_add:
+        number += markup.days_to_add
+    elif number < 0 and markup.is_from_xlsxwriter:
+        number += 1  # it counts back from 31 December 1899, and other programs from the 30th
+    moment = from_day_number(number)
+    is_day = isinstance(moment, datetime.datetime) and not number % 1
+    return moment.date() if is_day else moment, number  # type: ignore[union-attr]

@@ -1,0 +1,219 @@
+"""Writing a table as one sheet of an .xlsx workbook."""
+
+import datetime
+import io
+import logging
+import math
+import tempfile
+import traceback
+from collections import Counter
+from decimal import Decimal
+from functools import cache
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evodedup.errors import OutputError
+from evodedup.io.cells import as_written, cell_text
+from evodedup.io.workbook.cell_type import DETAILS, compared_values, detail
+from evodedup.io.workbook.number_formats import BUILT_IN, to_day_number
+
+log = logging.getLogger("evodedup")
+
+# Excel's own limits.
+SHEET_ROWS = 1_048_576
+SHEET_COLUMNS = 16_384
+SHEET_LINKS = 65_530
+LINK_CHARACTERS = 2_079
+CELL_CHARACTERS = 32_767
+EXACT_DIGITS = 15
+EXACT_BELOW = 10**EXACT_DIGITS
+
+BATCH_ROWS = 10_000  # rows held as Python values at one time
+FORMATTED_WIDTH = 20  # in characters. Excel shows ##### for a date that is wider than its column.
+# That of Excel 2016. With XlsxWriter's own, our reader would take days before 1900 to be counted in its way.
+CALCULATION_ID = 191029
+
+AS_TEXT = "are written as text, since Excel cannot hold them exactly"
+WITHOUT_LINK = "are written without their link, which is too long, one too many, or leads to another sheet or program"
+
+
+class AllDigits(float):
+    """XlsxWriter formats a number with 16 digits, and a float may need 17."""
+
+    def __format__(self, _specification: str) -> str:
+        return repr(float(self)).removesuffix(".0")
+
+
+class Inexact(str):
+    """The text of a typed value that no cell can hold."""
+
+
+def write_workbook(table: pa.Table, file: IO[bytes], name: str) -> None:
+    """Write `table` to `file`, which the user knows as `name`."""
+    import xlsxwriter
+
+    if table.num_rows >= SHEET_ROWS or table.num_columns > SHEET_COLUMNS:
+        raise OutputError(
+            f"{name}: a sheet holds {SHEET_ROWS - 1:,} rows of {SHEET_COLUMNS:,} columns, not "
+            f"{table.num_rows:,} of {table.num_columns:,}. Write .csv or .parquet instead."
+        )
+    packed = io.BytesIO()  # so that a full disk fails in our write, not half-way through the library's zip file
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            with xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}) as book:
+                book.set_calc_mode("auto", CALCULATION_ID)
+                Sheet(book, table.column_names, name).fill(table)
+        except xlsxwriter.exceptions.FileCreateError as error:
+            traceback.clear_frames(error.args[0].__traceback__)  # close its zip file now, or that complains at exit
+            raise error.args[0] from None
+    file.write(packed.getbuffer())
+
+
+class Sheet:
+    """A sheet that is being written, row by row."""
+
+    def __init__(self, book: Any, headers: list[str], name: str) -> None:
+        self.book = book
+        self.sheet = book.add_worksheet()
+        self.headers = headers
+        self.name = name
+        self.style = cache(self._new_style)
+        self.formatted_columns: set[int] = set()
+        self.links = 0
+        self.losses: Counter[tuple[int, str]] = Counter()
+
+    def fill(self, table: pa.Table) -> None:
+        for column, header in enumerate(self.headers):
+            self._put_text(0, column, header, None)
+        for start in range(0, table.num_rows, BATCH_ROWS):
+            columns = [_cells(column) for column in table.slice(start, BATCH_ROWS).columns]
+            for row, cells in enumerate(zip(*columns, strict=True), start + 1):
+                for column, cell in enumerate(cells):
+                    self._put(row, column, *cell)
+        for column in self.formatted_columns:
+            self.sheet.set_column(column, column, FORMATTED_WIDTH)
+        for (column, loss), count in self.losses.items():
+            log.warning("%s: %d cells of %r %s.", self.name, count, self.headers[column], loss)
+
+    def _put(
+        self,
+        row: int,
+        column: int,
+        value: Any,
+        number: float | None,
+        boolean: bool | None,
+        error: str | None,
+        number_format: str | None,
+        link: str | None,
+    ) -> None:
+        """`value` is written only if the cell has no number, boolean or error from a workbook."""
+        if isinstance(value, bool):
+            boolean = value
+        elif number is None and value is not None and not isinstance(value, str):
+            number, number_format = _as_number(value) or (None, None)
+            value = Inexact(cell_text(value)) if number is None else value
+        is_linked = bool(link) and self._link(row, column, link or "")
+        style = self.style(number_format, is_linked) if number_format or is_linked else None
+        if number is not None:
+            self.sheet.write_number(row, column, AllDigits(number), style)
+            if number_format:
+                self.formatted_columns.add(column)
+        elif boolean is not None:
+            self.sheet.write_boolean(row, column, boolean, style)
+        elif error:
+            self._put_error(row, column, error, style)
+        elif value:
+            self._put_text(row, column, value, style)
+            if isinstance(value, Inexact):
+                self.losses[column, AS_TEXT] += 1
+        elif is_linked:
+            self.sheet.write_blank(row, column, None, style)
+
+    def _put_text(self, row: int, column: int, text: str, style: Any) -> None:
+        if len(text) > CELL_CHARACTERS:
+            raise OutputError(
+                f"{self.name}, row {row + 1}: {self.headers[column][:80]!r} is longer than the "
+                f"{CELL_CHARACTERS:,} characters that a cell holds. Write .csv or .parquet instead."
+            )
+        if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take this for its own markup
+            self.sheet.write_rich_string(row, column, text[0], text[1], text[2:], *filter(None, [style]))
+        else:
+            self.sheet.write_string(row, column, text, style)  # never a formula, a link or a number
+
+    def _put_error(self, row: int, column: int, error: str, style: Any) -> None:
+        """XlsxWriter writes an error only as a formula's result. Only these seven are formulas by themselves."""
+        if error in ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"):
+            self.sheet.write_formula(row, column, f"={error}", style, error)
+        else:
+            self._put_text(row, column, error, style)
+            self.losses[column, AS_TEXT] += 1
+
+    def _link(self, row: int, column: int, link: str) -> bool:
+        """Whether the cell could be made a link. Its value is written afterwards."""
+        is_file = not link.startswith("#") and ":" not in link[2:]  # such as ..\scans\1.pdf or C:\scans\1.pdf
+        is_known = is_file or "://" in link or link.startswith("mailto:")
+        if is_known and self.links < SHEET_LINKS and len(link.encode("utf-16-le")) // 2 <= LINK_CHARACTERS:
+            self.sheet.write_url(row, column, f"external:{link}" if is_file else link)
+            self.links += 1
+            return True
+        self.losses[column, WITHOUT_LINK] += 1
+        return False
+
+    def _new_style(self, number_format: str | None, is_linked: bool) -> Any:
+        style = self.book.add_format({"font_color": "blue", "underline": 1} if is_linked else {})
+        if number_format:
+            is_built_in = number_format.startswith(BUILT_IN)
+            style.set_num_format(int(number_format.removeprefix(BUILT_IN)) if is_built_in else number_format)
+        return style
+
+
+def _as_number(value: Any) -> tuple[float, str | None] | None:
+    """A typed value as a cell's number and format, or None if that would alter it."""
+    if isinstance(value, float):
+        return (value, None) if math.isfinite(value) else None
+    if isinstance(value, int):
+        return (value, None) if abs(value) < EXACT_BELOW else None
+    if isinstance(value, Decimal):
+        if len(cell_text(value).replace(".", "").lstrip("-0")) > EXACT_DIGITS:
+            return None
+        places = len(f"{value:f}".partition(".")[2])
+        return float(value), f"0.{'0' * places}" if places and value % 1 else None
+    return to_day_number(value)
+
+
+def _cells(column: pa.ChunkedArray) -> list[tuple[Any, ...]]:
+    """The value and the `DETAILS` of each cell."""
+    details = [detail(column, name) for name in DETAILS]
+    lists = [part.to_pylist() if part.null_count < len(part) else [None] * len(part) for part in details]
+    return list(zip(_values(compared_values(column)), *lists, strict=True))
+
+
+def _values(column: pa.ChunkedArray) -> list[Any]:
+    """Each value as text, a boolean, a number or a date or time without a zone."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return _values(column.cast(kind.value_type))
+    if pa.types.is_floating(kind):  # by way of text, since a float32 of 0.7 would widen to 0.699999988
+        return [float(text) if text else None for text in as_written(column).to_pylist()]
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return _moments(column)
+    if (
+        pa.types.is_integer(kind)
+        or pa.types.is_boolean(kind)
+        or pa.types.is_decimal(kind)
+        or pa.types.is_temporal(kind)
+    ):
+        return column.to_pylist()
+    return as_written(column).to_pylist()
+
+
+def _moments(column: pa.ChunkedArray) -> list[Any]:
+    """A zone, a year beyond 9999 and a fraction of a millisecond fit no cell, and not all of them fit Python."""
+    texts = as_written(column)
+    fits = pc.match_substring_regex(texts, r"^[1-9]\d{3}-\d\d-\d\d( [\d:]{8}(\.\d{3}0*)?)?$")
+    parse = datetime.date.fromisoformat if pa.types.is_date(column.type) else datetime.datetime.fromisoformat
+    return [
+        parse(text) if fit else Inexact(text) for text, fit in zip(texts.to_pylist(), fits.to_pylist(), strict=True)
+    ]
