@@ -94,15 +94,15 @@ def apply_on(
 
 def _check_model(stored: Stored) -> None:
     """Refuses what would not give the clusters of a local run."""
-    numbers = {field.name for field in stored.columns if field.kind == "number"}
+    apart = {field.name for field in stored.columns if not field.in_whole}
     used = [f"sorted neighbourhood ({key})" for key in stored.blocking.keys if isinstance(key, Pass)]
     used += [f"nested records ({field.name})" for field in stored.columns if field.has_children]
     for_children = children.MEASURES | soft_idf.MEASURES
     used += [f"`{leaf.measure}`, a measure of children" for leaf in leaves(stored.tree) if leaf.measure in for_children]
     used += [
-        f"`{leaf.measure}` on the number column {leaf.columns[0]}"
+        f"`{leaf.measure}` on {leaf.columns[0]}, a column of numbers, keys or bookkeeping"
         for leaf in leaves(stored.tree)
-        if MEASURES[leaf.measure].reads_whole and numbers & set(leaf.columns)
+        if MEASURES[leaf.measure].reads_whole and apart & set(leaf.columns)
     ]
     if used:
         raise InputError(f"The model uses {used[0]}, which a cluster cannot run. Train without it, or run locally.")

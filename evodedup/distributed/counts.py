@@ -9,27 +9,7 @@ from evodedup.arrays.hashing import combine, hash_strings
 from evodedup.distributed.job import Job
 from evodedup.distributed.shuffle import look_up
 from evodedup.evidence.context import Census, Counted, Statistics
-from evodedup.evidence.registry import compare
-from evodedup.formula.nodes import leaves
-from evodedup.matching.model_file import Stored
-from evodedup.records.column import encode
-from evodedup.records.pairs import Pairs
 from evodedup.records.table import Records
-
-
-def counted_by_formula(stored: Stored) -> list[Counted]:
-    """Found by comparing a made-up record with itself, and noting what the measures ask for."""
-    asked, one = list[Counted](), np.zeros(1, np.int32)
-
-    def note(counted: Counted, tokens: np.ndarray) -> np.ndarray:
-        asked.append(counted)
-        return np.ones(len(tokens))
-
-    columns = {field.name: encode(field.kind, pa.array(["12345678"]), one) for field in stored.needed_columns()}
-    statistics = Statistics(Records(columns, one, 1, one, one), census=Census(1, note))
-    for leaf in leaves(stored.tree):
-        compare(leaf, statistics, Pairs(one, one))
-    return asked
 
 
 def keys_of(counted: Counted, tokens: np.ndarray, *more: object) -> np.ndarray:

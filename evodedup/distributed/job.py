@@ -1,12 +1,14 @@
 """What every task knows of the run that it is a part of."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
+from evodedup.cleaning.dates import AmbiguousDates
 from evodedup.distributed.shuffle import Channel, answer, arrays, run_holding
 from evodedup.distributed.tasks import run_tasks
 from evodedup.matching.model_file import Stored
@@ -27,6 +29,8 @@ class Job:
     """The first key of each partition, and then the number of records."""
     source: np.ndarray
     """For each partition."""
+    doubts: Mapping[str, AmbiguousDates | None]
+    """For each column, as `Column.doubt`."""
 
     def __getitem__(self, name: str) -> Channel:
         return Channel(self.folder / name)
@@ -62,7 +66,10 @@ class Job:
     def as_records(self, table: pa.Table) -> Records:
         """`table` is sorted by key, and may leave out the values."""
         columns = {
-            field.name: encode(field.kind, table[str(number)].combine_chunks(), np.arange(len(table)))
+            field.name: replace(
+                encode(field.kind, table[str(number)].combine_chunks(), np.arange(len(table)), field.means),
+                doubt=self.doubts.get(field.name),
+            )
             for number, field in enumerate(self.stored.needed_columns())
             if str(number) in table.column_names
         }

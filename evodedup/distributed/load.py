@@ -7,30 +7,26 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evodedup.arrays.hashing import combine, hash_strings, starts_of_runs
-from evodedup.cleaning.dates import ISO
+from evodedup.distributed.conventions import PLAIN, Reading, cells_of, column_of, read_together, telling_cells
 from evodedup.distributed.files import File
 from evodedup.distributed.job import Job, as_table
 from evodedup.distributed.shuffle import Channel, arrays, run_holding, starts_of
 from evodedup.distributed.tasks import run_tasks
 from evodedup.errors import InputError
-from evodedup.io.source import Source
 from evodedup.matching.model_file import Stored
-from evodedup.records.gaps import notice_stray_dates
+from evodedup.records.column import encode
+from evodedup.records.fillers import Frequencies, Question, combined, find_fillers, frequencies, without_fillers
 from evodedup.records.ids import DEFAULT_ID, read_ids
 from evodedup.records.roles import assign_roles
-from evodedup.records.table import build_records, hash_as_typed
+from evodedup.records.table import Records, fingerprints, hash_as_typed
 from evodedup.results.run import check_columns
 
 if TYPE_CHECKING:
     from distributed import Client
 
 MOST_RECORDS = 2**31 - 1  # a pair is packed into 64 bits
-PLAIN = {"date": ISO, "number": r"-?\d+"}
-"""Any other cell of such a column has a vote on how the whole column is read: day or month first, point or comma."""
-NO_VOTES = pa.table({"field": pa.array([], pa.string()), "cell": pa.array([], pa.string())})
 
 
 @dataclass(frozen=True)
@@ -57,11 +53,22 @@ def load(
     run_tasks(client, _check_ids, len(files), given, id_column, folder)
     sources = np.array([file.source for file in files])
     (roles,) = run_tasks(client, _find_roles, 1, stored, given)
-    run_tasks(client, _pool_votes, len(roles), sources, folder)
+    (readings,) = run_tasks(client, _read_together, 1, stored, files, folder)
+    doubts = {name: own[0].doubt for name, own in readings.items()}
     rows = np.bincount(np.array(roles)[sources], sizes)
     shares = np.maximum(np.ceil(rows / partition_size), 1).astype(np.int64)
-    job = Job(stored, folder, np.zeros(0), np.repeat(np.arange(len(shares), dtype=np.int16), shares))
-    job = replace(job, starts=starts_of(np.sum(run_tasks(client, _clean, len(files), job, given, roles), axis=0)))
+    job = Job(stored, folder, np.zeros(0), np.repeat(np.arange(len(shares), dtype=np.int16), shares), doubts)
+    run_tasks(client, _clean, len(files), job, given, roles, readings)
+
+    def count(questions: list[Question]) -> list[Frequencies]:
+        run_tasks(client, _tally, len(files), job, questions)
+        shares = run_tasks(client, _sum, job.partitions, job, len(questions))
+        return [combined(parts) for parts in zip(*shares, strict=True)]
+
+    empty = pa.array([], pa.string()), np.zeros(0, int)
+    fillers = find_fillers({f.name: encode(f.kind, *empty, f.means) for f in stored.needed_columns()}, count)
+    sent = run_tasks(client, _send, len(files), job, given, roles, fillers)
+    job = replace(job, starts=starts_of(np.sum(sent, axis=0)))
     run_tasks(client, _sort, job.partitions, job)
     return given, job
 
@@ -76,17 +83,11 @@ def _survey(
     keys = combine(hashes[rows], np.array([files[number].source], np.uint64))
     places = {"key": keys, "file": np.full(len(rows), number, np.int32), "row": rows.astype(np.int32)}
     Channel(folder / "ids").scatter(number, pa.table(places), len(files))
-    votes = [NO_VOTES]
-    for field in stored.needed_columns():
-        cells = _cells(source, field.header_in(source) if field.kind in PLAIN else None).unique()
-        voters = cells.filter(pc.invert(pc.match_substring_regex(cells, f"(?i)^(?:{PLAIN.get(field.kind, '')})?$")))
-        votes.append(pa.table({"field": pa.repeat(field.name, len(voters)), "cell": voters}))
-    Channel(folder / "votes").write(number, [pa.concat_tables(votes)])
+    for place, field in enumerate(stored.needed_columns()):
+        if field.kind in PLAIN:
+            cells = telling_cells(cells_of(source, field), field)
+            Channel(folder / f"telling {place}").write(number, [pa.table({"cell": cells})])
     return len(source), source.table.schema.remove_metadata()
-
-
-def _cells(source: Source, header: str | None) -> pa.Array:
-    return pa.repeat("", len(source)) if header is None else source.text(header)
 
 
 def _check_ids(given: Input, id_column: str | None, folder: Path, owner: int) -> None:
@@ -105,32 +106,56 @@ def _find_roles(stored: Stored, given: Input, _: int) -> list[int]:
     return assign_roles(sources, stored.sources, stored.needed_columns())
 
 
-def _pool_votes(sources: np.ndarray, folder: Path, source: int) -> None:
-    pooled = NO_VOTES
-    for number in np.flatnonzero(sources == source).tolist():
-        both = pa.concat_tables([pooled, Channel(folder / "votes").read(number)])
-        pooled = both.group_by(["field", "cell"], use_threads=False).aggregate([])
-    Channel(folder / "pooled votes").write(source, [pooled])
+def _read_together(stored: Stored, files: Sequence[File], folder: Path, _: int) -> dict[str, list[Reading]]:
+    names, readings = list({file.source: file.source_name for file in files}.values()), {}
+    for place, field in enumerate(stored.needed_columns()):
+        if field.kind in PLAIN:
+            pooled = [pa.array([], pa.string())] * len(names)
+            for number, file in enumerate(files):
+                cells = Channel(folder / f"telling {place}").read(number)["cell"].combine_chunks()
+                pooled[file.source] = telling_cells(pa.concat_arrays([pooled[file.source], cells]), field)
+            readings[field.name] = read_together(field, names, pooled)
+    return readings
 
 
-def _clean(job: Job, given: Input, roles: list[int], number: int) -> np.ndarray:
+def _clean(job: Job, given: Input, roles: list[int], readings: dict[str, list[Reading]], number: int) -> None:
     file, fields = given.files[number], job.stored.needed_columns()
     source, role = file.read(), roles[file.source]
     assign_roles([source], [job.stored.sources[role]], fields)  # which checks that this file has the columns too
-    # The votes of the whole source are cleaned as further rows, and then dropped.
-    votes, columns = job["pooled votes"].read(file.source), {}
-    for field in fields:
-        voters = pc.if_else(pc.equal(votes["field"], field.name), votes["cell"], "")
-        columns[field.name] = pa.chunked_array([_cells(source, field.header_in(source)), *voters.chunks])
-    padded = Source(source.name, pa.table(columns)) if len(votes) else source
-    records = build_records([padded], fields, [role])
+    own = {name: each[file.source] for name, each in readings.items()}
+    rows = np.arange(len(source))
+    columns = {field.name: column_of(source, field, own.get(field.name)) for field in fields}
+    records = Records(columns, np.full(len(rows), role), len(job.within), rows, rows)
     if number == given.longest(file.source):
         check_columns(job.stored, [source], [role], records)
-        notice_stray_dates([replace(padded, name=file.source_name)], fields)
-    table = as_table(records).filter(records.rows < len(source))
-    fingerprint, rows = arrays(table, "fingerprint", "row")
-    table = table.drop_columns("row").append_column("row", [rows + given.starts[number]])
-    table = table.append_column("typed", [hash_as_typed([source], rows)])
+    job["unsorted"].write(number, [as_table(records).append_column("typed", [hash_as_typed([source], rows)])])
+
+
+def _unsorted(job: Job, number: int) -> Records:
+    table = job["unsorted"].read(number)
+    return replace(job, starts=np.zeros(1)).as_records(table.append_column("key", table["row"]))
+
+
+def _tally(job: Job, questions: list[Question], number: int) -> None:
+    columns = _unsorted(job, number).columns
+    for place, question in enumerate(questions):
+        job[f"tally {place}"].scatter(number, pa.table([*question.tally(columns)], ["key", "value"]), job.partitions)
+
+
+def _sum(job: Job, questions: int, owner: int) -> list[Frequencies]:
+    tallies = (job[f"tally {place}"].receive(owner) for place in range(questions))
+    sums = (tally.group_by("key", use_threads=False).aggregate([("value", "sum")]) for tally in tallies)
+    return [frequencies(*arrays(table, "key", "value_sum")) for table in sums]
+
+
+def _send(job: Job, given: Input, roles: list[int], fillers: dict[str, np.ndarray], number: int) -> np.ndarray:
+    records, role = _unsorted(job, number), roles[given.files[number].source]
+    columns = {n: without_fillers(c, fillers[n]) if n in fillers else c for n, c in records.columns.items()}
+    fingerprint = fingerprints(np.full(len(records), role), list(columns.values()))
+    table = as_table(
+        replace(records, columns=columns, fingerprint=fingerprint, rows=records.rows + given.starts[number])
+    )
+    table = table.append_column("typed", job["unsorted"].read(number)["typed"])
     own = np.flatnonzero(job.source == role)
     lowest = np.array([2**64 * share // len(own) for share in range(len(own))], np.uint64)
     return job["cleaned"].send(number, table, own[run_holding(lowest, fingerprint)], job.partitions)

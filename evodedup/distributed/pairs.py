@@ -8,14 +8,14 @@ import pyarrow as pa
 
 from evodedup.arrays.hashing import mix, starts_of_runs
 from evodedup.blocking.plan import searched
-from evodedup.distributed.counts import counted_by_formula, tally, with_census
+from evodedup.distributed.counts import tally, with_census
 from evodedup.distributed.job import Job
 from evodedup.distributed.keys import arrange_keys, key_pairs
 from evodedup.distributed.neighbours import neighbour_pairs, prepare_neighbours
-from evodedup.distributed.shuffle import look_up, selector
+from evodedup.distributed.shuffle import arrays, selector
 from evodedup.distributed.tasks import run_tasks
 from evodedup.evidence.context import Context, Statistics
-from evodedup.evidence.registry import best_of_each, rivalled
+from evodedup.evidence.registry import best_of_each, counted_by, rivalled, top_two
 from evodedup.matching.calibrate import NEAR, estimate_shift
 from evodedup.matching.matcher import CALIBRATED_ON, fixed_shift
 from evodedup.matching.scoring import score_pairs
@@ -72,7 +72,7 @@ def score_candidates(client: "Client", job: Job, batches: int, pairs: int) -> fl
     if rivalled(job.stored.tree):
         run_tasks(client, _find_rivals, batches, job)
         for number in range(len(rivalled(job.stored.tree))):
-            job.answer(client, f"rivals {number}", f"rivals {number}", "max")
+            job.answer(client, f"rivals {number}", f"rivals {number}")
     each_for, calibration = max(pairs / CALIBRATED_ON, 1), job.stored.calibration
     drawn = np.concatenate(run_tasks(client, _score, batches, job, each_for))
     if (shift := fixed_shift(job.stored.tree, calibration, job.size)) is not None:
@@ -84,12 +84,12 @@ def score_candidates(client: "Client", job: Job, batches: int, pairs: int) -> fl
 def _lend_records(job: Job, number: int) -> None:
     table = job["records"].read(number)
     job["lent"].write(number, map(selector(table), job["ends"].from_each(number)))
-    counts = tally(Statistics(job.as_records(table)), counted_by_formula(job.stored))
+    counts = tally(Statistics(job.as_records(table)), counted_by(job.stored.tree))
     job["counts"].scatter(number, counts, job.partitions)
 
 
 def _ask_counts(job: Job, batch: int) -> None:
-    counts = tally(Statistics(job.as_records(job["lent"].receive(batch))), counted_by_formula(job.stored))
+    counts = tally(Statistics(job.as_records(job["lent"].receive(batch))), counted_by(job.stored.tree))
     job["wanted counts"].scatter(batch, counts.select(["key"]), job.partitions)
 
 
@@ -110,7 +110,8 @@ def _with_each_source(job: Job, keys: np.ndarray) -> np.ndarray:
 def _find_rivals(job: Job, batch: int) -> None:
     context, keys = _context(job, batch)
     for number, leaf in enumerate(rivalled(job.stored.tree)):
-        best = pa.table({"key": _with_each_source(job, keys), "value": best_of_each(leaf, context).ravel()})
+        first, second = best_of_each(leaf, context).reshape(2, -1)
+        best = pa.table({"key": _with_each_source(job, keys), "first": first, "second": second})
         job[f"rivals {number}"].scatter(batch, best, job.partitions)
 
 
@@ -118,8 +119,10 @@ def _score(job: Job, each_for: float, batch: int) -> np.ndarray:
     """Gives the scores of the pairs that are drawn for calibration."""
     (context, keys), stored = _context(job, batch), job.stored
     for number, leaf in enumerate(rivalled(job.stored.tree)):
-        best = look_up(job.answers(f"rivals {number}", batch), _with_each_source(job, keys), 0)
-        context.maxima.values[leaf.measure, leaf.columns] = best.reshape(-1, len(job.within))
+        seat, first, second = arrays(job.answers(f"rivals {number}", batch), "key", "first", "second")
+        seats = _with_each_source(job, keys)
+        best = top_two(np.tile(np.searchsorted(seats, seat), 2), np.r_[first, second], len(seats))
+        context.maxima.values[leaf.measure, leaf.columns] = best.reshape(2, -1, len(job.within))
     pairs, fingerprint = context.candidates, context.records.fingerprint
     # Below NEAR a score counts neither for the shift nor, after any shift, for clustering.
     scores = score_pairs(stored.tree, context, pairs, stored.calibration.score_at(NEAR))

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from rapidfuzz.distance import Prefix
 from rapidfuzz.process import cpdist
 
-from evodedup.arrays.hashing import hash_strings, mix, utf8
+from evodedup.arrays.hashing import hash_strings, mix, number, utf8
 from evodedup.cleaning.fold import among, as_mask
 from evodedup.cleaning.nicknames import nickname_pairs
 from evodedup.evidence import tokens as cuts
@@ -73,9 +73,10 @@ class Wording:
 def _wording(statistics: Statistics, columns: tuple[str, ...]) -> Wording:
     column, counted = statistics.records.column(columns), statistics.tokens(columns, cuts.words)
     owner, place, texts = _split(column)
-    encoded = texts.dictionary_encode()
-    vocabulary, word = encoded.dictionary, encoded.indices.to_numpy().astype(np.int64)
-    hashes, count = hash_strings(vocabulary), np.bincount(owner, minlength=len(column.values))
+    # Words are numbered by their hashes, so that a value's rarities add up in one order whatever the other values are.
+    word, examples = number(hashes := hash_strings(texts))
+    vocabulary, word, hashes = texts.take(examples), word.astype(np.int64), hashes[examples]
+    count = np.bincount(owner, minlength=len(column.values))
     order = np.argsort(owner * len(vocabulary) + word, kind="stable")
     return Wording(
         first=np.cumsum(count) - count,

@@ -4,8 +4,9 @@ A filler stands out in a column that otherwise identifies records, and its holde
 second test spares an entity with hundreds of rows, whose rows do agree in their other columns.
 """
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,21 +21,74 @@ FEWEST_VALUES = 0.002
 """The highest chance that two records share an ordinary value, in a column of an old model that is to identify them."""
 
 
-def find_fillers(columns: Mapping[str, Column]) -> dict[str, np.ndarray]:
-    """The hashes of the fillers, for each column that has any."""
+class Question(NamedTuple):
+    """Asks how often the values of a column occur."""
+
+    column: str
+    among: tuple[str, np.uint64] | None = None
+    """Another column and the hash of a value, if only the holders of that value are to be counted."""
+
+    def tally(self, columns: Mapping[str, Column]) -> tuple[np.ndarray, np.ndarray]:
+        """The hashes of the values that occur, and the number of holders of each."""
+        column = columns[self.column]
+        if self.among:
+            other = columns[self.among[0]]
+            column = column.of(np.flatnonzero(np.isin(other.codes, np.flatnonzero(other.hashes == self.among[1]))))
+        held = np.flatnonzero(column.counts[1:]) + 1
+        return column.hashes[held], column.counts[held]
+
+
+@dataclass(frozen=True)
+class Frequencies:
+    """The answer to a question. It is small however many records were counted."""
+
+    hashes: np.ndarray
+    counts: np.ndarray
+    """Both for the RANK commonest values, the commonest first."""
+    values: int
+    holders: int
+    agreeing: int
+    """The ordered pairs of records that hold the same value."""
+
+
+def frequencies(hashes: np.ndarray, counts: np.ndarray) -> Frequencies:
+    counts = counts.astype(np.int64, copy=False)
+    top = np.flatnonzero(counts >= (np.partition(counts, -RANK)[-RANK] if len(counts) > RANK else 0))
+    top = top[np.argsort(-counts[top], kind="stable")[:RANK]]
+    return Frequencies(hashes[top], counts[top], len(counts), int(counts.sum()), int(counts @ (counts - 1)))
+
+
+def combined(parts: Sequence[Frequencies]) -> Frequencies:
+    """No value may have been counted in more than one of the parts."""
+    top = frequencies(np.concatenate([part.hashes for part in parts]), np.concatenate([part.counts for part in parts]))
+    totals = np.sum([(part.values, part.holders, part.agreeing) for part in parts], axis=0)
+    return Frequencies(top.hashes, top.counts, *totals.tolist())
+
+
+def find_fillers(
+    columns: Mapping[str, Column], count: Callable[[list[Question]], list[Frequencies]] | None = None
+) -> dict[str, np.ndarray]:
+    """The hashes of the fillers, for each column that has any.
+
+    For records that are spread over several machines, `count` answers questions about all of them. The columns then
+    give only their kinds and meanings.
+    """
+
+    def ask(questions: list[Question]) -> dict[Question, Frequencies]:
+        answers = count(questions) if count and questions else [frequencies(*q.tally(columns)) for q in questions]
+        return dict(zip(questions, answers, strict=True))
+
     flat = {name: column for name, column in columns.items() if column.children is None}
-    witnesses = {name: column for name, column in flat.items() if _describes_entity(column)}
-    fillers = []
-    for name, column in flat.items():
-        for code in _suspects(column):
-            holders, others = np.flatnonzero(column.codes == code), (c for n, c in witnesses.items() if n != name)
-            if sum(_vote(other, holders, column.hashes[code]) for other in others) < 0:
-                fillers.append((name, column.hashes[code], holders))
+    overall = ask([Question(name) for name, column in flat.items() if _may_identify(column)])
+    suspects = [(name, value) for (name, _), seen in overall.items() for value in _suspects(flat[name], seen)]
+    beside = ask([Question(other, suspect) for suspect in suspects for other in flat if other != suspect[0]])
     found: dict[str, list[np.uint64]] = {}
-    for name, value, holders in fillers:
-        # The same rows may hold it in other columns too, as with REDACTED.
-        for other in (n for n, c in flat.items() if n == name or _prevailing(c, holders) == value):
-            found.setdefault(other, []).append(value)
+    for name, value in suspects:
+        others = {other: beside[Question(other, (name, value))] for other in flat if other != name}
+        if sum(_vote(seen, value) for other, seen in others.items() if _describes_entity(flat[other])) < 0:
+            # The same rows may hold it in other columns too, as with REDACTED.
+            for holder in (name, *(other for other, seen in others.items() if _prevailing(seen) == value)):
+                found.setdefault(holder, []).append(value)
     return {name: np.unique(values) for name, values in found.items()}
 
 
@@ -51,29 +105,25 @@ def _describes_entity(column: Column) -> bool:
     return is_name or column.meaning.identifying and column.meaning.comparison != "exact"
 
 
-def _suspects(column: Column) -> np.ndarray:
-    is_old = column.meaning is UNSTATED and column.kind in IDENTIFYING_KINDS
-    if not (column.meaning.identifying or is_old):
-        return np.zeros(0, int)
-    counts = column.counts[1:]
-    usual = np.partition(counts, -RANK)[-RANK] if len(counts) >= RANK else 1
-    is_suspect = counts >= EXCESS * max(usual, 1)
-    if is_old and is_suspect.any():
-        rest = counts[~is_suspect].astype(float)
-        is_suspect &= len(rest) >= RANK and rest @ (rest - 1) <= FEWEST_VALUES * rest.sum() ** 2
-    return np.flatnonzero(is_suspect) + 1
+def _may_identify(column: Column) -> bool:
+    return column.meaning.identifying or column.meaning is UNSTATED and column.kind in IDENTIFYING_KINDS
 
 
-def _prevailing(column: Column, holders: np.ndarray) -> np.uint64 | None:
-    """The hash of the value that most of those `holders` have who have any, or None if no value has a majority."""
-    codes = column.codes[holders]
-    counts = np.bincount(codes[codes != MISSING], minlength=1)
-    return column.hashes[counts.argmax()] if 2 * counts.max() > counts.sum() else None
+def _suspects(column: Column, seen: Frequencies) -> np.ndarray:
+    is_suspect = seen.counts >= EXCESS * (seen.counts[-1] if seen.values >= RANK else 1)
+    if column.meaning is UNSTATED:
+        crowds = frequencies(seen.hashes[is_suspect], seen.counts[is_suspect])
+        is_varied = seen.agreeing - crowds.agreeing <= FEWEST_VALUES * (seen.holders - crowds.holders) ** 2
+        is_suspect &= is_varied and seen.values - crowds.values >= RANK
+    return seen.hashes[is_suspect]
 
 
-def _vote(column: Column, holders: np.ndarray, suspect: np.uint64) -> int:
-    """1 if the holders agree in this column, -1 if they differ, and 0 if it is empty or holds the suspect again."""
-    prevailing = _prevailing(column, holders)
-    if prevailing is None:
-        return -int((column.codes[holders] != MISSING).any())
-    return int(prevailing != suspect)
+def _prevailing(seen: Frequencies) -> np.uint64 | None:
+    """The hash of the value that most of the records have that have any, or None if no value has a majority."""
+    return seen.hashes[0] if 2 * seen.counts.max(initial=0) > seen.holders else None
+
+
+def _vote(seen: Frequencies, suspect: np.uint64) -> int:
+    """1 if the holders agree in another column, -1 if they differ, and 0 if it is empty or holds the suspect."""
+    prevailing = _prevailing(seen)
+    return -int(seen.holders > 0) if prevailing is None else int(prevailing != suspect)

@@ -69,17 +69,21 @@ def build_records(sources: Sequence[Source], fields: Sequence[Field], roles: Seq
         for field, column in zip(fields, columns, strict=True)
     ]
     source = np.repeat(np.array(roles, np.int16), [len(source) for source in sources])
-    fingerprint = mix(source + 1)
-    for column in columns:
-        fingerprint = combine(
-            fingerprint, column.children.digest() if column.children else column.hashes.take(column.codes)
-        )
+    fingerprint = fingerprints(source, columns)
     rows = _content_order(sources, source, fingerprint)
     ordered = spread(lambda column: column.of(rows), columns, "Sorting")
     named = {field.name: column for field, column in zip(fields, ordered, strict=True)}
     if any(column.children for column in columns):
         pa.default_memory_pool().release_unused()  # sorting children takes several times what they hold
     return Records(named, source[rows], max(roles) + 1, fingerprint[rows], rows)
+
+
+def fingerprints(source: np.ndarray, columns: Sequence[Column]) -> np.ndarray:
+    """A hash of each record's source and cleaned values."""
+    hashes = mix(source + 1)
+    for column in columns:
+        hashes = combine(hashes, column.children.digest() if column.children else column.hashes.take(column.codes))
+    return hashes
 
 
 def _content_order(sources: Sequence[Source], source: np.ndarray, fingerprint: np.ndarray) -> np.ndarray:

@@ -77,7 +77,7 @@ def test_what_would_give_other_clusters_is_refused_by_name(client, model, linker
     for refused, data, message in (
         (Model(sorting), "new.csv", "sorted neighbourhood"),
         (model.with_formula(f"shared({name})"), "new.csv", "`shared`"),
-        (linker.with_formula("found(price)"), "new.csv", "`found` on the number column price"),
+        (linker.with_formula("found(price)"), "new.csv", "`found` on price, a column of numbers"),
         (model, new, "only files and folders"),
     ):
         with pytest.raises(InputError, match=message):

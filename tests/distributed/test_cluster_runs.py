@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evodedup import Model
+from evodedup import InputError, Model
 from evodedup.blocking.keys import Key, Part
 from evodedup.blocking.plan import Plan
 from evodedup.customers import customers
@@ -69,6 +69,7 @@ def test_every_measure_of_flat_data_and_every_view(check, linker, new_catalogues
     names = [name for name in MEASURES if name not in children.MEASURES | soft_idf.MEASURES]
     terms = [f"{name}({', '.join(['title', 'brand'][: MEASURES[name].arity])})" for name in names]
     rivals = "rival(gram_cosine(title)) - rival_left(word_cosine(title)) - rival_right(rare(brand))"
+    rivals += " + lead_left(aligned(title)) - lead_right(same(brand))"
     assert check(linker.with_formula(f"0.5 * ({' + '.join(terms)}) - {rivals} - 4"), *new_catalogues).clusters > 20
 
 
@@ -102,6 +103,29 @@ def test_dates_are_read_as_their_whole_source_shows(check, model, new):
     pairs = new[:30].assign(**{date: ["02/03/1990", "1990-02-03"] + [""] * 27 + ["12/25/1980"]})
     plan = Plan(keys=(Key(parts=(Part(column=date),), sort_by=date),))
     assert check(changed(model, blocking=plan).with_formula(f"20 * same({date}) - 5"), pairs).clusters == 1
+
+
+def test_dates_in_doubt_stop_a_run_only_where_their_order_matters(check, client, model, new, in_parts, tmp_path):
+    date = column_of(model, "date")
+    plan = Plan(keys=(Key(parts=(Part(column=date),), sort_by=date),))
+    by_date = changed(model, blocking=plan).with_formula(f"20 * same({date}) - 5")
+    assert check(by_date, new[:3].assign(**{date: ["02/03/1990", "04/05/1971", "02/03/1990"]})).clusters == 1
+    mixed = in_parts(new[:3].assign(**{date: ["02/03/1990", "", "1990-02-03"]}), "mixed")
+    for stopped, data in ((by_date.with_formula(f"20 * days({date}) - 5"), tmp_path / "source 0"), (by_date, mixed)):
+        with pytest.raises(InputError, match="day or the month first"):
+            stopped.apply_on(client, data, output=tmp_path / "stopped")
+
+
+def test_a_filler_that_no_single_file_shows_and_a_key_of_initials(check, model, new):
+    name, email = "last_name", "email"
+    filled = new[:300].assign(**{email: [f"p{n // 2}@example.com" for n in range(300)]})
+    filled.loc[filled.index[::25], email] = "front.desk@example.com"
+    keys = (
+        Key(parts=(Part(column=email),), sort_by=name),
+        Key(parts=(Part(column=name, take="initials"),), sort_by=name),
+    )
+    by_email = changed(model, blocking=Plan(keys=keys)).with_formula(f"20 * same({email}) - 5")
+    assert check(by_email, filled).clusters == 150 - 12
 
 
 def test_files_without_rows_and_a_plan_without_keys(check, model, new):
