@@ -1,4 +1,10 @@
-"""DogmatiX: the soft IDF of two records' similar values, against that of their contradictory ones."""
+"""DogmatiX, after Weis and Naumann (2005): how telling two records' similar values are, against those that differ.
+
+    similarity = agreed / (agreed + disputed)
+
+`agreed` sums the soft IDF, log(records / records that hold either value), of the pairs of similar values, and
+`disputed` that of the contradictory ones. A value that the other record lacks counts in neither.
+"""
 
 from pydantic import Field
 
@@ -8,15 +14,17 @@ from evodedup.evidence.context import Statistics
 from evodedup.evidence.soft_idf import SCALE
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, joined
 from evodedup.learners.task import Learned, Task
-from evodedup.learners.tfidf import SLOPE
+from evodedup.learners.threshold import with_threshold
 from evodedup.learners.xmldup.network import fullest
+from evodedup.records.column import MISSING
 from evodedup.schema import Strict
 
+PUBLISHED_THRESHOLD = 0.55
 LEAST_DIVISOR = 0.001  # of the highest soft IDF, so that 0 / 0 is 0
 
 
 class Settings(Strict):
-    threshold: float = Field(0.55, ge=0.01, le=1)
+    threshold: float | None = Field(None, ge=0.01, le=1)
     radius: int | None = Field(None, ge=1)
     closest: int | None = Field(None, ge=1)
     least_filled: float = Field(0, ge=0, le=1)
@@ -24,10 +32,11 @@ class Settings(Strict):
 
 
 def description(statistics: Statistics, settings: Settings) -> list[str]:
-    """The columns that describe a record."""
+    """The columns that describe a record: the paper's "description", chosen by its heuristics."""
+    columns = statistics.records.columns
     chosen = [
         name
-        for name, column in statistics.records.columns.items()
+        for name, column in columns.items()
         if not column.is_group
         and (settings.radius is None or name.count("/") < settings.radius)
         and (column.codes > 0).mean() >= settings.least_filled
@@ -35,10 +44,11 @@ def description(statistics: Statistics, settings: Settings) -> list[str]:
     ]
     if not chosen:
         raise InputError("The settings of dogmatix leave no column. Loosen radius, least_filled or repeated.")
-    empty = {name: column.counts[0] for name, column in statistics.records.columns.items()}
-    return fullest(
-        sorted(chosen, key=lambda name: (name.count("/"), empty[name], name))[: settings.closest], statistics
-    )
+
+    def depth_and_blanks(name: str) -> tuple[int, int, str]:
+        return name.count("/"), columns[name].counts[MISSING], name
+
+    return fullest(sorted(chosen, key=depth_and_blanks)[: settings.closest], statistics)
 
 
 def learn(task: Task, settings: Settings) -> Learned:
@@ -47,6 +57,7 @@ def learn(task: Task, settings: Settings) -> Learned:
     def total(measure: str) -> Node:
         return Op("*", (Const(float(SCALE)), joined("+", (Leaf(measure, (name,)) for name in columns))))
 
-    agreed, disputed = Named("agreed", total("similar")), Named("disputed", total("contradictory"))
+    agreed = Named("agreed", total("similar"))
+    disputed = Named("disputed", total("contradictory"))
     divisor = Op("max", (Op("+", (agreed, disputed)), Const(LEAST_DIVISOR)))
-    return Learned(Op("/", (agreed, divisor)), settings.threshold, SLOPE, adapts=False)
+    return with_threshold(Op("/", (agreed, divisor)), task, settings.threshold, PUBLISHED_THRESHOLD)

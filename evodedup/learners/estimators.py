@@ -16,7 +16,7 @@ from evodedup.learners.odds import blank_value
 DECIMALS = 3
 
 
-def quietly() -> AbstractContextManager[object]:
+def without_convergence_warnings() -> AbstractContextManager[object]:
     """A limit on a solver's steps is a setting, not a fault."""
     return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
 
@@ -24,7 +24,7 @@ def quietly() -> AbstractContextManager[object]:
 def fitted(estimator: Any, examples: Examples) -> Any:
     """Fits to the examples and one more: a pair with nothing to compare, which is no match."""
     rows = np.vstack([examples.values.T, [blank_value(leaf) for leaf in examples.leaves]])
-    with quietly():
+    with without_convergence_warnings():
         return estimator.fit(rows, np.r_[examples.match, False], sample_weight=np.r_[examples.weight, 1])
 
 

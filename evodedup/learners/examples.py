@@ -1,12 +1,20 @@
 """The labelled pairs that a learner sees, with all their evidence."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from evodedup.evidence.bank import tabulate
+from evodedup.evidence.context import Context
+from evodedup.evidence.registry import cost
 from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import Leaf, Node
+from evodedup.records.pairs import Pairs
+
+SYNTHETIC = -1
+"""In place of the records of an example whose evidence was made up."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,8 @@ class Examples:
     """The same in independent observations: the pairs of a large entity are worth about its records."""
     folds: np.ndarray
     """Two rows: the validation fold of each example's left and right entity."""
+    records: np.ndarray
+    """Two rows: each example's left and right record, or SYNTHETIC."""
 
     def __len__(self) -> int:
         return len(self.match)
@@ -35,7 +45,8 @@ class Examples:
         return Examples(self.leaves, self.costs, *(np.concatenate(two, axis=-1) for two in both))
 
     def _arrays(self) -> tuple[np.ndarray, ...]:
-        return self.values, self.match, self.count, self.weight, self.folds
+        """The fields that have an entry for each example, in their order."""
+        return self.values, self.match, self.count, self.weight, self.folds, self.records
 
     @cached_property
     def row_of(self) -> dict[Leaf, int]:
@@ -48,3 +59,9 @@ class Examples:
     def share_in(self, fold: int) -> np.ndarray:
         """1 for the examples inside a fold, a half for those that cross into another, 0 for those to fit on."""
         return (self.folds == fold).mean(axis=0)
+
+    def with_leaves(self, leaves: Sequence[Leaf], context: Context) -> "Examples":
+        """The examples that are real pairs, with other evidence: for a method that prescribes its own."""
+        real = self[self.records[0] != SYNTHETIC]
+        costs = np.array([cost(leaf, context.statistics) for leaf in leaves])
+        return replace(real, leaves=tuple(leaves), costs=costs, values=tabulate(leaves, context, Pairs(*real.records)))

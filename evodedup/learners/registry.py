@@ -27,7 +27,7 @@ LEARNERS = {
     "dogmatix": "evodedup.learners.dogmatix",
 }
 NEED_NO_LABELS = ("udd", "tfidf", "xmldup", "dogmatix")
-"""These can do with the task's context alone. Only xmldup reads its examples, if there are any."""
+"""These can do with the task's context alone. All but udd fit their threshold to its examples, if there are any."""
 
 
 def learner(name: str, settings: Mapping[str, Any]) -> Learner:

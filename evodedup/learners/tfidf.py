@@ -1,4 +1,4 @@
-"""The TF-IDF cosine of whole records against a fixed threshold. Nothing is learned, so it needs no labels."""
+"""The TF-IDF cosine of whole records against a threshold, as in section 2.1 of Pan and Chen (2023)."""
 
 from typing import Literal
 
@@ -6,15 +6,16 @@ from pydantic import Field
 
 from evodedup.formula.nodes import Leaf
 from evodedup.learners.task import Learned, Task
+from evodedup.learners.threshold import with_threshold
 from evodedup.schema import Strict
 
-SLOPE = 20  # with no labels to fit it on: 0.1 above the threshold is a probability of 0.88
+PUBLISHED_THRESHOLD = 0.7
 
 
 class Settings(Strict):
-    threshold: float = Field(0.7, ge=0.01, le=1)
+    threshold: float | None = Field(None, ge=0.01, le=1)
     tokens: Literal["word", "gram"] = "word"
 
 
 def learn(task: Task, settings: Settings) -> Learned:
-    return Learned(Leaf(f"{settings.tokens}_cosine"), settings.threshold, SLOPE, adapts=False)
+    return with_threshold(Leaf(f"{settings.tokens}_cosine"), task, settings.threshold, PUBLISHED_THRESHOLD)

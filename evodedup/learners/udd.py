@@ -1,4 +1,8 @@
-"""Unsupervised duplicate detection: a weighted sum of similarities (WCSS) and an SVM teach each other."""
+"""Unsupervised duplicate detection (UDD), after Su, Wang and Lochovsky (2010).
+
+Two classifiers teach each other: a weighted component similarity sum (WCSS), and a support vector machine (SVM).
+They start from potential duplicates, the paper's P, and presumed non-duplicates, its N.
+"""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -10,30 +14,22 @@ from sklearn.svm import LinearSVC
 
 from evodedup.blocking.choose import NEIGHBOURS
 from evodedup.blocking.neighbours import neighbours
-from evodedup.cleaning.meanings import Kind
 from evodedup.evidence.bank import tabulate
 from evodedup.evidence.context import Context
+from evodedup.evidence.defaults import default_leaves
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op
 from evodedup.io.terminal import escape
-from evodedup.learners.estimators import DECIMALS, linear, quietly
+from evodedup.learners.estimators import DECIMALS, linear, without_convergence_warnings
 from evodedup.learners.odds import guarded
 from evodedup.learners.task import Learned, Task
-from evodedup.records.pairs import Pairs, pack, union
+from evodedup.records.pairs import Pairs, joined, pack, union
 from evodedup.schema import Strict
 
 log = logging.getLogger("evodedup")
 
-SIMILARITY: dict[Kind, str] = {
-    "name": "edits",
-    "text": "gram_cosine",
-    "code": "edits",
-    "date": "edits",
-    "number": "close",
-    "category": "same",
-}
-LEAST_PRESENT = 0.01  # of the weight; a pair with less to compare is not scaled up to a whole
-LOOK_ALIKES = 3  # for each record, from its own source
-SLOPE = 4  # with no labels to fit it on: a score of 1, which either classifier gives a clear match, is 0.98
+LEAST_PRESENT = 0.01  # the smallest divisor of WCSS, so that a pair with next to nothing to compare scores low
+LOOK_ALIKES = 3  # nearest neighbours of each record in its own source, which join the presumed non-duplicates
+SLOPE = 4  # no labels can fit it; either classifier scores a clear match 1, which this makes a probability of 0.98
 
 
 class Settings(Strict):
@@ -47,24 +43,99 @@ class Settings(Strict):
 @dataclass(frozen=True)
 class Round:
     weights: np.ndarray
+    """WCSS's weight for each column."""
     by_wcss: int
+    """The new duplicates that WCSS found."""
     by_svm: int
     svm: np.ndarray | None
     """The bias, then a weight for each column, of the latest SVM. None until one could be trained."""
 
 
 def learn(task: Task, settings: Settings) -> Learned:
-    context, columns = task.context, task.context.records.columns
-    leaves = [Leaf(SIMILARITY[column.kind], (name,)) for name, column in columns.items()]
-    absences = [Leaf("missing", (name,)) for name in columns]
-    potential, presumed = _pairs(context, settings.most_pairs, task.rng)
-    both = Pairs(np.r_[potential.left, presumed.left], np.r_[potential.right, presumed.right])
-    values, absent = np.split(tabulate([*leaves, *absences], context, both).T.astype(float), 2, axis=1)
-    is_inexact = ((values < 1 - 1e-6) & (absent == 0)).any(axis=1)  # exact duplicates say nothing about weights
-    is_potential = (np.arange(len(both)) < len(potential))[is_inexact]
-    history = list(iterate(values[is_inexact], 1 - absent[is_inexact], is_potential, settings))
+    """The formula matches a pair when the last round's WCSS or SVM does. The task's examples are not read."""
+    by_column = default_leaves(task.context.statistics)
+    similarities = list(by_column.values())
+    absences = [Leaf("missing", (name,)) for name in by_column]
+    potential, presumed = _starting_pairs(task.context, settings.most_pairs, task.rng)
+    pairs = joined([potential, presumed])
+    values = tabulate(similarities, task.context, pairs).T.astype(float)
+    present = 1 - tabulate(absences, task.context, pairs).T.astype(float)
+    is_potential = np.arange(len(pairs)) < len(potential)
+    # The method sets exact duplicates aside: they say nothing about which columns matter.
+    is_inexact = ((values < 1 - 1e-6) & (present == 1)).any(axis=1)
+    history = list(iterate(values[is_inexact], present[is_inexact], is_potential[is_inexact], settings))
+    _log_rounds(history, list(by_column), settings.threshold)
+    formula = _formula(history[-1], similarities, absences, settings.threshold)
+    return guarded(Learned(formula, slope=SLOPE, adapts=False))
+
+
+def iterate(values: np.ndarray, present: np.ndarray, is_potential: np.ndarray, settings: Settings) -> Iterator[Round]:
+    """The rounds of the method, until WCSS finds nothing new.
+
+    `values` has a row for each pair and its similarity in each column, and `present` is 1 where both records hold the
+    column. The pairs that `is_potential` does not mark are the presumed non-duplicates N. With D the duplicates found,
+
+        weight = a * (share of sum over D of similarity) + (1 - a) * (share of sum over N of (1 - similarity))
+
+    where `a` is 0 in the first round, 0.5 in the second, and then grows by 0.1 a round.
+    """
+    potential = is_potential.copy()
+    presumed = ~is_potential
+    duplicates = np.zeros(len(values), bool)
+    svm = None
+    for number in range(settings.rounds):
+        a = min(0.4 + 0.1 * number, 1) if number else 0
+        weights = a * _shares(values[duplicates]) + (1 - a) * _shares((present - values)[presumed])
+        wcss = values @ weights / np.maximum(present @ weights, LEAST_PRESENT)
+        reached = wcss >= settings.threshold
+        by_wcss = reached & potential
+        duplicates |= by_wcss
+        potential &= ~reached
+        presumed &= ~reached
+        by_svm = np.zeros_like(by_wcss)
+        if by_wcss.any() and presumed.any():
+            known = duplicates | presumed
+            model = _trained_svm(values[known], duplicates[known], settings.svm_cost)
+            svm = np.r_[model.intercept_, model.coef_[0]]
+            by_svm = model.predict(values) & (potential | presumed)
+            duplicates |= by_svm
+            potential &= ~by_svm
+            presumed &= ~by_svm
+        yield Round(weights, int(by_wcss.sum()), int(by_svm.sum()), svm)
+        if not by_wcss.any():
+            return
+
+
+def _trained_svm(values: np.ndarray, is_duplicate: np.ndarray, cost: float) -> LinearSVC:
+    """The two classes weigh the same, or the many pairs drawn for N would drown the few duplicates."""
+    with without_convergence_warnings():
+        return LinearSVC(C=cost, class_weight="balanced", dual=False, random_state=0).fit(values, is_duplicate)
+
+
+def _shares(rows: np.ndarray) -> np.ndarray:
+    """Each column's share of the total. With no rows, the shares are equal."""
+    totals = rows.sum(axis=0) + 1e-9
+    return totals / totals.sum()
+
+
+def _starting_pairs(context: Context, most: int, rng: np.random.Generator) -> tuple[Pairs, Pairs]:
+    """The potential duplicates and the presumed non-duplicates, each sampled down to about `most`."""
+    records = context.records
+    is_one_table = records.sources == 1
+    # Not the context's own candidates: labels may have chosen their blocking, and this method must see no labels.
+    potential = union(neighbours(context.statistics, [is_one_table] * records.sources, NEIGHBOURS))
+    drawn = [pack(*rng.choice(records.distinct, (2, most)))]
+    if not is_one_table:
+        # The potential duplicates are look-alikes, so a fair contrast needs look-alikes too.
+        drawn += neighbours(context.statistics, [True] * records.sources, LOOK_ALIKES)
+    presumed = union(drawn)
+    presumed = presumed[records.source[presumed.left] == records.source[presumed.right]]
+    return potential.sample(most, records), presumed.sample(most, records)
+
+
+def _log_rounds(history: Sequence[Round], columns: Sequence[str], threshold: float) -> None:
     for number, done in enumerate(history, 1):
-        weights = escape(", ".join(f"{name} {w:.2f}" for name, w in zip(columns, done.weights, strict=True)))
+        weights = escape(", ".join(f"{name} {weight:.2f}" for name, weight in zip(columns, done.weights, strict=True)))
         log.info(
             "UDD round %d: WCSS found %d pairs, the SVM %d. Weights: %s.", number, done.by_wcss, done.by_svm, weights
         )
@@ -72,56 +143,17 @@ def learn(task: Task, settings: Settings) -> Learned:
         log.warning(
             "No pair but exact duplicates reached UDD's threshold of %g, so it had nothing to learn from. "
             "Lower `threshold` under [settings], or train another learner on labels.",
-            settings.threshold,
+            threshold,
         )
-    return guarded(Learned(_formula(history[-1], leaves, absences, settings.threshold), slope=SLOPE, adapts=False))
 
 
-def iterate(values: np.ndarray, present: np.ndarray, is_potential: np.ndarray, settings: Settings) -> Iterator[Round]:
-    """`values` and `present` have a row for each pair. The pairs that are not potential are presumed to differ."""
-    potential, presumed, found = is_potential.copy(), ~is_potential, np.zeros(len(values), bool)
-    svm = None
-    for number in range(settings.rounds):
-        trust = min(0.4 + 0.1 * number, 1) if number else 0
-        weights = trust * _shares(values[found]) + (1 - trust) * _shares((present - values)[presumed])
-        hits = values @ weights / np.maximum(present @ weights, LEAST_PRESENT) >= settings.threshold
-        by_wcss, by_svm = hits & potential, np.zeros_like(hits)
-        found, potential, presumed = found | by_wcss, potential & ~hits, presumed & ~hits
-        if by_wcss.any() and presumed.any():
-            seen = found | presumed
-            with quietly():
-                model = LinearSVC(C=settings.svm_cost, dual=False, random_state=0).fit(values[seen], found[seen])
-            svm, by_svm = np.r_[model.intercept_, model.coef_[0]], model.predict(values) & (potential | presumed)
-            found, potential, presumed = found | by_svm, potential & ~by_svm, presumed & ~by_svm
-        yield Round(weights, int(by_wcss.sum()), int(by_svm.sum()), svm)
-        if not by_wcss.any():
-            return
-
-
-def _shares(rows: np.ndarray) -> np.ndarray:
-    totals = rows.sum(axis=0) + 1e-9  # no rows make equal shares
-    return totals / totals.sum()
-
-
-def _pairs(context: Context, most: int, rng: np.random.Generator) -> tuple[Pairs, Pairs]:
-    """The potential duplicates, and the presumed non-duplicates."""
-    records = context.records
-    # The context's own candidates will not do, since labels may have chosen their blocking.
-    potential = union(neighbours(context.statistics, [records.sources == 1] * records.sources, NEIGHBOURS))
-    drawn = [pack(*rng.choice(records.distinct, (2, most)))]
-    if records.sources > 1:
-        # The potential duplicates are look-alikes, so a fair contrast needs look-alikes too.
-        drawn += neighbours(context.statistics, [True] * records.sources, LOOK_ALIKES)
-    presumed = union(drawn)
-    presumed = presumed[records.source[presumed.left] == records.source[presumed.right]]
-    potential, presumed = (pairs[pairs.draws(records) * len(pairs) <= most] for pairs in (potential, presumed))
-    return potential, presumed
-
-
-def _formula(last: Round, leaves: Sequence[Leaf], absences: Sequence[Leaf], threshold: float) -> Node:
+def _formula(last: Round, similarities: Sequence[Leaf], absences: Sequence[Leaf], threshold: float) -> Node:
     """Above 0 where either classifier finds a duplicate."""
     weights = last.weights.round(DECIMALS)
-    present = Op("max", (linear(weights.sum(), -weights, absences), Const(LEAST_PRESENT)))
-    wcss = Named("wcss", Op("/", (linear(0, weights, leaves), present)))
+    weight_present = Op("max", (linear(weights.sum(), -weights, absences), Const(LEAST_PRESENT)))
+    wcss = Named("wcss", Op("/", (linear(0, weights, similarities), weight_present)))
+    # (wcss - threshold) / (1 - threshold) is 0 at the threshold and 1 for equal records, as the SVM's margin is.
     margin = linear(-threshold / (1 - threshold), np.array([1 / (1 - threshold)]), [wcss])
-    return margin if last.svm is None else Op("max", (margin, Named("svm", linear(last.svm[0], last.svm[1:], leaves))))
+    if last.svm is None:
+        return margin
+    return Op("max", (margin, Named("svm", linear(last.svm[0], last.svm[1:], similarities))))

@@ -43,6 +43,10 @@ class Pairs:
         """A number from 0 to 1 for each pair that looks random but follows from its content."""
         return combine(records.fingerprint.take(self.left), records.fingerprint.take(self.right)) / 2.0**64
 
+    def sample(self, most: int, records: Records) -> "Pairs":
+        """All of them, or about `most` if there are more. Their content decides which, and their order does not."""
+        return self[self.draws(records) * len(self) <= most]
+
 
 def pack(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Each pair as one integer, whichever way round it is given."""

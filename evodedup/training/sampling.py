@@ -35,6 +35,7 @@ def build_examples(
         count=count,
         weight=count * np.minimum(4 / (sizes[pairs.left] + sizes[pairs.right]), 1),
         folds=folds[np.array([pairs.left, pairs.right])],
+        records=np.array([pairs.left, pairs.right]),
     )
     return examples + made_up(examples, context, pairs, labels, folds)
 

@@ -191,7 +191,7 @@ def without_examples(
     labels = no_labels(statistics.records)
     plan = Plan(neighbours=config.blocking.neighbours or NEIGHBOURS)
     context, none = Context(statistics, candidates(plan, statistics, within)), np.zeros(0)
-    examples = Examples((), none, np.zeros((0, 0)), none.astype(bool), none, none, np.zeros((2, 0)))
+    examples = Examples((), none, np.zeros((0, 0)), none.astype(bool), none, none, np.zeros((2, 0)), np.zeros((2, 0)))
     return Study(sources, config, fields, labels, within, labels.entity, plan, context, None, examples)
 
 

@@ -8,7 +8,7 @@ from evodedup.evidence.bank import tabulate
 from evodedup.evidence.context import Context
 from evodedup.evidence.registry import MEASURES, RIVAL_VIEWS
 from evodedup.formula.nodes import Leaf
-from evodedup.learners.examples import Examples
+from evodedup.learners.examples import SYNTHETIC, Examples
 from evodedup.records.column import MISSING
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs, pack
@@ -25,11 +25,12 @@ NAMESAKE_WEIGHT = 1  # of all in one column
 
 def made_up(examples: Examples, context: Context, pairs: Pairs, labels: Labels, folds: np.ndarray) -> Examples:
     """`pairs` are those of the examples."""
-    return (
+    made = (
         _orphans(examples, context, pairs, labels)
         + _chimeras(examples, context, pairs)
         + _namesakes(examples, context, labels, folds)
     )
+    return replace(made, records=np.full((2, len(made)), SYNTHETIC))
 
 
 def _keeps_to_columns(leaf: Leaf) -> bool:

@@ -123,9 +123,13 @@ def test_a_starting_formula_that_cannot_be_bred_is_refused(text, message, study)
 def test_training_without_labels_claims_no_accuracy(name, people):
     model = evodedup.train(people.drop(columns="entity"), learner=name)
     assert (model.validation, model.stored.training.blocking_recall) == (None, None)
-    assert (model.formula == evodedup.train(people, entity="entity", learner=name).formula) == (name != "xmldup")
     assert "without labels" in model.show()
     assert model.evaluate(people, entity="entity")["f1"] > 0.9
+
+
+def test_labels_teach_udd_nothing(people):
+    without = evodedup.train(people.drop(columns="entity"), learner="udd")
+    assert without.formula == evodedup.train(people, entity="entity", learner="udd").formula
 
 
 def test_other_learners_ask_for_labels(people):
@@ -140,6 +144,40 @@ def test_udd_links_two_sources_and_logs_its_rounds(people, caplog):
         model = evodedup.train([side.drop(columns="entity") for side in sides], learner="udd")
     assert "UDD round 1: WCSS found 60 pairs, the SVM 0. Weights: family 0.2" in caplog.text
     assert model.evaluate(sides, entity="entity")["f1"] == 1
+
+
+def test_udd_links_sources_that_never_spell_a_category_alike(people):
+    is_second = people["entity"].duplicated()
+    first, second = people[~is_second].assign(kind="journal"), people[is_second].assign(kind="journals")
+    sides = [side[["given", "family", "kind", "entity"]] for side in (first, second)]
+    config = {"learner": "udd", "columns": {"kind": {"kind": "category"}}}
+    model = evodedup.train([side.drop(columns="entity") for side in sides], config=config)
+    assert "edits(kind)" in model.formula
+    assert model.evaluate(sides, entity="entity")["f1"] > 0.95
+
+
+@pytest.mark.parametrize(("name", "published"), [("tfidf", 0.7), ("dogmatix", 0.55), ("xmldup", 0.7)])
+def test_a_threshold_is_the_stated_one_or_fitted_to_labels_or_the_published_one(name, published, people):
+    rng = random.Random(0)
+    noise = {f"extra{n}": ["".join(rng.choices("abcdefghijklmnop", k=9)) for _ in people.index] for n in range(4)}
+    diluted = people.assign(**noise)  # half of each record differs, so no duplicate reaches the published threshold
+
+    def trained(settings, **labels):
+        data = diluted if labels else diluted.drop(columns="entity")
+        model = evodedup.train(data, config={"learner": name, "settings": settings}, **labels)
+        return model.stored.calibration.boundary, model.evaluate(diluted, entity="entity")["recall"]
+
+    assert trained({}) == (published, 0)
+    assert trained({}, entity="entity")[1] > 0.95
+    assert trained({"threshold": 0.9}, entity="entity")[0] == 0.9
+
+
+def test_other_evidence_is_taken_from_the_real_pairs_alone(study):
+    examples = study.examples
+    other = examples.with_leaves(examples.leaves[:2], study.context)
+    assert 0 < len(other) < len(examples)
+    assert other.match.sum() == examples.match.sum()
+    assert (other.values == examples.values[:2, : len(other)]).all()
 
 
 def test_udd_says_when_nothing_reaches_its_threshold(people, caplog):

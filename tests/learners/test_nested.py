@@ -1,5 +1,6 @@
 from dataclasses import replace
 from math import log
+from types import SimpleNamespace
 from typing import get_args
 
 import numpy as np
@@ -10,7 +11,6 @@ from hypothesis import strategies as st
 
 import evodedup
 from evodedup.config import Config
-from evodedup.evidence.bank import offer
 from evodedup.evidence.context import Context, Statistics
 from evodedup.learners import dogmatix
 from evodedup.learners.task import Task
@@ -42,7 +42,7 @@ def context_of(records):
 
 
 def network_of(context, children="noisy_or"):
-    return shaped_like(context.statistics, offer(context.statistics, False), children)
+    return shaped_like(context.statistics, children)
 
 
 def test_a_small_network_by_hand():
@@ -106,7 +106,7 @@ def test_dogmatix_by_hand():
     context = context_of(
         [base | {"note": "only here"}, base | {"title": "yesterdax", "year": "1987"}, {"year": "1965"}]
     )
-    formula = dogmatix.learn(Task(None, context, None), dogmatix.Settings()).formula
+    formula = dogmatix.learn(Task(SimpleNamespace(match=np.zeros(0)), context, None), dogmatix.Settings()).formula
     similar = 3 * log(50 / 2)
     assert score_pairs(formula, context, context.candidates) == pytest.approx([similar / (similar + log(50 / 3)), 1, 0])
 

@@ -36,7 +36,7 @@ FUNCTIONS = {
 
 def examples_of(values, match, weight):
     values = np.array([values], np.float32)
-    return Examples((X,), np.ones(1), values, match, weight, weight, np.zeros((2, len(match))))
+    return Examples((X,), np.ones(1), values, match, weight, weight, *np.zeros((2, 2, len(match))))
 
 
 @pytest.mark.parametrize("flight", FLIGHTS)

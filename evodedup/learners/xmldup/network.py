@@ -1,20 +1,27 @@
-"""XMLDup's Bayesian network: shaped like the records, and written out as a formula."""
+"""XMLDup's Bayesian network: shaped like the records, and written out as a formula.
 
-from collections.abc import Collection, Iterable, Mapping
+Each node holds the probability that two elements are duplicates, which flows from the values up to the record:
+
+    P(value)   = the similarity of the two values
+    P(element) = weighted mean of P(its values) * weighted mean of P(its types of child)
+
+What either record lacks makes no node, and is left out of its mean.
+"""
+
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from evodedup.errors import InputError
+from evodedup.evidence.bank import has_several
 from evodedup.evidence.children import EACH_WITH_EACH
 from evodedup.evidence.context import Statistics
+from evodedup.evidence.defaults import default_leaves
 from evodedup.formula.nodes import Const, Leaf, Node, Op, joined
 from evodedup.io.nested.tree import RECORD, lineage, parent
 
-MOST_COLUMNS = 50  # the fullest; with lossy pruning the formula grows with their square
-VALUE_MEASURES = ("edits", "close", "decimals", "years", "gram_cosine", "same")
-"""The first that suits a column compares it. Spelling says nothing about numbers, long texts and categories."""
+MOST_COLUMNS = 50  # with lossy pruning, the formula grows with the square of their number
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,7 @@ class Network:
 
     @cached_property
     def _parents(self) -> set[str]:
+        """The paths that have another column below them."""
         return {path for name in self.leaves for path in lineage(name)[:-1]}
 
     def _owner(self, name: str) -> str:
@@ -56,6 +64,7 @@ class Network:
         return self.leaves[name].measure in EACH_WITH_EACH
 
     def _element(self, path: str, assumed: Mapping[str, float]) -> Belief:
+        """The belief of the element at `path`, from its own columns and the elements one step below it."""
         owners = {name: self._owner(name) for name in self.leaves}
         own = {
             name: Belief(Const(float(assumed[name])) if name in assumed else leaf, presence(name))
@@ -66,7 +75,8 @@ class Network:
         values = {name: belief for name, belief in own.items() if not self._is_repeated(name)}
         children = {name: belief for name, belief in own.items() if name not in values}
         children |= {f"{step}/": self._element(step, assumed) for step in below}
-        if len(beliefs := [*values.values(), *children.values()]) == 1:
+        beliefs = [*values.values(), *children.values()]
+        if len(beliefs) == 1:
             return beliefs[0]
         means = (self._mean(some) for some in (values, children) if some)
         return Belief(joined("*", means), joined("max", (belief.present for belief in beliefs)))
@@ -79,20 +89,25 @@ class Network:
 
 
 def presence(name: str) -> Node:
+    """1 if both records hold the column, else 0."""
     return Op("+", (Const(1.0), Op("*", (Const(-1.0), Leaf("missing", (name,))))))
 
 
 def fullest(names: Iterable[str], statistics: Statistics) -> list[str]:
-    """At most MOST_COLUMNS, by name."""
+    """The MOST_COLUMNS that most records hold, in alphabetical order."""
     columns = statistics.records.columns
     return sorted(sorted(names, key=lambda name: (-np.count_nonzero(columns[name].codes), name))[:MOST_COLUMNS])
 
 
-def shaped_like(statistics: Statistics, offered: Collection[Leaf], repeated_measure: str) -> Network:
-    columns, measures = statistics.records.columns, (repeated_measure, *VALUE_MEASURES)
-    # Backwards, so that the first measure that is offered stays.
-    leaves = {name: leaf for name in columns for m in measures[::-1] if (leaf := Leaf(m, (name,))) in offered}
-    apart = (n for n in leaves if columns[n].is_group or leaves.keys().isdisjoint(f"{path}/*" for path in lineage(n)))
-    if not (chosen := fullest(apart, statistics)):
-        raise InputError("xmldup finds no column that it can compare. Set a column's kind to text, or use gp.")
+def shaped_like(statistics: Statistics, repeated_measure: str) -> Network:
+    """The network for these records. It compares a repeated child by `repeated_measure`, and a value by its default."""
+    columns = statistics.records.columns
+    repeated = {name: Leaf(repeated_measure, (name,)) for name in columns if has_several(name, statistics)}
+    leaves = default_leaves(statistics) | repeated
+
+    def is_part_of_a_group(name: str) -> bool:
+        """The leaf of a group, such as `cast/actor/*`, compares its parts already."""
+        return not columns[name].is_group and any(f"{path}/*" in leaves for path in lineage(name))
+
+    chosen = fullest((name for name in leaves if not is_part_of_a_group(name)), statistics)
     return Network({name: leaves[name] for name in chosen})
