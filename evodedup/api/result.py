@@ -12,9 +12,10 @@ from evodedup.io.write import write_table
 from evodedup.records.frames import DataFrame
 from evodedup.records.inputs import Table, as_source, label_source
 from evodedup.results import evaluation
-from evodedup.results.delivery import Outputs, clusters_frame, deliver, golden_records, input_paths
+from evodedup.results.delivery import Outputs, clusters_frame, deliver, input_paths
 from evodedup.results.explanation import Explanation, explain
 from evodedup.results.filtering import counts_by_source, filter_frames, kept_rows
+from evodedup.results.golden.merge import golden_records
 from evodedup.results.report.summary import tally
 from evodedup.results.run import Run
 
@@ -45,7 +46,8 @@ class Result:
 
         Args:
             rules: How to choose the value of each column, or of `*` for all the others: `commonest` (the default),
-                `longest`, `newest:COLUMN` or `source:NAME,NAME`.
+                `longest`, `newest:COLUMN`, `oldest:COLUMN` or `source:NAME,NAME`. Columns that belong together, such as
+                those of an address, come from one row.
         """
         return to_frame(golden_records(self._run, rules or {}))
 

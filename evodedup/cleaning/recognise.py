@@ -62,8 +62,7 @@ class Profile:
 
     @cached_property
     def header_words(self) -> list[str]:
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.header)
-        return re.findall("[a-z]+", fold(pa.array([spaced]))[0].as_py())
+        return header_words(self.header)
 
     def share(self, pattern: str) -> float:
         return float(matches(self.folded, pattern).sum() / max(len(self.folded), 1))
@@ -94,6 +93,12 @@ class Profile:
         firsts = pc.replace_substring_regex(self.folded.unique(), r"^(?:[^,]*,\s*)?(?:mrs?\W+|ms\W+)?(\w*).*", r"\1")
         known = pc.is_in(clean(firsts, "name", meaning=m.GIVEN_NAME), pa.concat_arrays(nickname_pairs()))
         return float(as_mask(known).mean()) if len(firsts) else 0
+
+
+def header_words(header: str) -> list[str]:
+    """The words of a header, folded: `billingAddress_2` has `billing` and `address`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)
+    return re.findall("[a-z]+", fold(pa.array([spaced]))[0].as_py())
 
 
 def profile(header: str, cells: pa.Array) -> Profile:

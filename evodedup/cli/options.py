@@ -65,7 +65,7 @@ Rule = Annotated[
     _option(
         OUTPUTS,
         "COLUMN=RULE",
-        "For --golden: commonest, longest, newest:COLUMN or source:NAME,NAME. The column * is all the others.",
+        "For --golden: commonest, longest, newest:COLUMN, oldest:COLUMN or source:NAME,NAME. * is all other columns.",
     ),
 ]
 Changes = Annotated[str | None, _option(OUTPUTS, "FILE", "With --previous, the clusters that changed.")]

@@ -1,7 +1,7 @@
 """One input, as it was read."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
@@ -108,6 +108,12 @@ class Source:
             dialect=self.dialect,
             sheet_cells={header: cells.take(rows) for header, cells in self.sheet_cells.items()},
         )
+
+    def renamed(self, names: Mapping[str, str]) -> "Source":
+        """The same rows, with the headers in `names` replaced."""
+        table = self.table.rename_columns([names.get(header, header) for header in self.columns])
+        sheet_cells = {names.get(header, header): cells for header, cells in self.sheet_cells.items()}
+        return replace(self, table=table, sheet_cells=sheet_cells)
 
     def names(self, number: int) -> list[str]:
         """What a user may call it, if it is source `number` from 1."""

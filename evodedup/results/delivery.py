@@ -17,12 +17,11 @@ from evodedup.io.split import check_formats
 from evodedup.io.write import write_table
 from evodedup.matching import model_file
 from evodedup.records.frames import DataFrame
-from evodedup.records.ids import DEFAULT_ID
 from evodedup.rerun import lasting_ids, state
 from evodedup.rerun.previous import HIGHEST_ID_ATTRIBUTE, has_real_ids, membership, roles_by_name
 from evodedup.rerun.update import seals
 from evodedup.results.filtering import counts_by_source, filter_files
-from evodedup.results.golden import golden
+from evodedup.results.golden.merge import golden_records
 from evodedup.results.run import Run
 
 log = logging.getLogger("evodedup")
@@ -139,10 +138,6 @@ def deliver(run: Run, model: model_file.Stored, outputs: Outputs) -> None:
     if run.changes is not None:
         changes = ", ".join(f"{count:,} {change}" for change, count in lasting_ids.counted(run.changes).items())
         log.info("Clusters since the last run: %s.", changes)
-
-
-def golden_records(run: Run, rules: Mapping[str, str]) -> pa.Table:
-    return golden(run.ids, run.cluster_ids[run.records.of_row], run.stored.columns, run.stored.id or DEFAULT_ID, rules)
 
 
 def clusters_frame(run: Run) -> DataFrame:

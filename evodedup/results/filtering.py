@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evodedup.io.annotate import annotated_frame
 from evodedup.io.atomic import StrPath
-from evodedup.io.source import Source, sources_of
+from evodedup.io.source import Source, first_rows, sources_of
 from evodedup.io.split import write_split
+from evodedup.results.real_values import NO_VALUE, describe_columns, value_hashes
 from evodedup.results.run import Run
 
 if TYPE_CHECKING:
@@ -18,11 +18,17 @@ if TYPE_CHECKING:
 
 
 def kept_rows(run: Run) -> np.ndarray:
-    """For each input row, whether it has most values in its cluster. Content breaks a tie, so row order does not."""
-    values = np.concatenate([_values_held(source) for source in run.sources])[run.records.rows]
-    fullest_first = np.argsort(-values, kind="stable")
-    kept = np.zeros(len(values), bool)
-    kept[run.records.rows[fullest_first[np.unique(run.clusters[fullest_first], return_index=True)[1]]]] = True
+    """For each input row, whether it has the most real values in its cluster.
+
+    Ties go to the first record. Records are sorted by content, so the order of the rows decides nothing.
+    """
+    clusters = run.clusters[run.records.of_row]
+    has_rivals = np.split(np.bincount(clusters)[clusters] > 1, first_rows(run.sources)[1:-1])
+    counts = np.concatenate([_real_values(run, *pair) for pair in zip(run.sources, has_rivals, strict=True)])
+    fullest_first = np.argsort(-counts[run.records.rows], kind="stable")
+    winners = fullest_first[np.unique(run.clusters[fullest_first], return_index=True)[1]]
+    kept = np.zeros(len(counts), bool)
+    kept[run.records.rows[winners]] = True
     return kept
 
 
@@ -34,13 +40,15 @@ def counts_by_source(sources: Sequence[Source], kept: np.ndarray) -> pa.Table:
     return pa.table({"source": names, "records": records, "removed": records - left, "kept": left})
 
 
-def _values_held(source: Source) -> np.ndarray:
-    held = np.zeros(len(source))
-    for header in source.headers:
-        is_filled = pc.binary_length(pc.utf8_trim_whitespace(source.cells(header))).to_numpy() > 0
-        rows = source.tree.owners(header) if source.tree and header in source.tree.levels else np.arange(len(source))
-        held += np.bincount(rows[is_filled], minlength=len(source))
-    return held
+def _real_values(run: Run, source: Source, is_wanted: np.ndarray) -> np.ndarray:
+    """For each wanted row of `source`, how many of its values are neither blanks nor placeholders."""
+    counts = np.zeros(len(source), int)
+    for header, field in describe_columns(source, run.stored.columns).items():
+        owners = source.tree.owners(header) if source.tree and header in source.tree.levels else np.arange(len(source))
+        wanted = np.flatnonzero(is_wanted[owners])
+        is_real = value_hashes(source.cells(header).take(wanted), field, run.records) != NO_VALUE
+        counts += np.bincount(owners[wanted[is_real]], minlength=len(source))
+    return counts
 
 
 def filter_files(run: Run, clean: StrPath | None, removed: StrPath | None) -> np.ndarray:
@@ -52,5 +60,6 @@ def filter_files(run: Run, clean: StrPath | None, removed: StrPath | None) -> np
 
 def filter_frames(run: Run) -> "tuple[pd.DataFrame, pd.DataFrame]":
     """The clean rows and the removed ones."""
-    rows, kept = annotated_frame(run.sources, {}), kept_rows(run)
+    rows = annotated_frame(run.sources, {})
+    kept = kept_rows(run)
     return rows[kept], rows[~kept]

@@ -1,0 +1,1 @@
+"""Golden records: one merged record for each cluster."""

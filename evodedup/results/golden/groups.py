@@ -1,0 +1,40 @@
+"""Which columns belong together, such as the parts of an address, and so must come from one row."""
+
+from collections.abc import Mapping
+
+from evodedup.cleaning.field import Field
+from evodedup.cleaning.meanings import COORDINATE, STREET, UNKNOWN, Meaning
+from evodedup.cleaning.recognise import header_words
+
+
+def column_groups(fields: Mapping[str, Field]) -> list[list[str]]:
+    """Every header of `fields`, which are in the table's order, in exactly one group. Most groups have one column."""
+    meanings = {header: field.means for header, field in fields.items()}
+    declared = [meaning.group for meaning in meanings.values()]
+    if STREET in meanings.values():  # then the coordinates are those of the address
+        declared = [STREET.group if group == COORDINATE.group else group for group in declared]
+    named: dict[str, list[str]] = {}
+    alone = []
+    for place, (header, group) in enumerate(zip(meanings, declared, strict=True)):
+        if meanings[header] is UNKNOWN and 0 < place < len(declared) - 1 and declared[place - 1] == declared[place + 1]:
+            group = declared[place - 1]  # such as `line 2` between the street and the town
+        if group:
+            named.setdefault(group, []).append(header)
+        else:
+            alone.append([header])
+    return alone + [part for headers in named.values() for part in _split_by_qualifier(headers, meanings)]
+
+
+def _split_by_qualifier(headers: list[str], meanings: Mapping[str, Meaning]) -> list[list[str]]:
+    """Parts a shipping address from a billing address.
+
+    Headers that share a word are a group of their own if they have several meanings, which all recur in the rest.
+    """
+    words = {header: header_words(header) for header in headers}
+    for word in dict.fromkeys(word for own in words.values() for word in own):
+        inside = [header for header in headers if word in words[header]]
+        outside = [header for header in headers if word not in words[header]]
+        held = {meanings[header] for header in inside}
+        if len(held) > 1 and held <= {meanings[header] for header in outside}:
+            return [inside, *_split_by_qualifier(outside, meanings)]
+    return [headers]

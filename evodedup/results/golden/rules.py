@@ -1,0 +1,66 @@
+"""The rules by which a user says which row a merged value should come from."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from evodedup.cleaning.field import Field
+from evodedup.cleaning.fold import among
+from evodedup.errors import InputError
+from evodedup.io.cells import as_written
+from evodedup.io.source import Source, first_rows
+from evodedup.records.ids import require
+from evodedup.results.golden.times import in_order_of_time
+
+COMMONEST = "commonest"
+LONGEST = "longest"
+RULE = re.compile(rf"{COMMONEST}|{LONGEST}|(?P<name>newest|oldest|source):(?P<argument>.+)", re.DOTALL)
+
+
+def row_preferences(rule: str, rows: Source, sources: Sequence[Source], fields: Mapping[str, Field]) -> np.ndarray:
+    """For each of `rows`, which are those of all `sources`, a number that is higher if `rule` prefers the row.
+
+    It is 0 throughout for the rules that look at the values themselves.
+    """
+    parsed = RULE.fullmatch(rule)
+    if not parsed:
+        raise InputError(
+            f"There is no rule {rule!r}. Write commonest, longest, newest:COLUMN, oldest:COLUMN or source:NAME,NAME."
+        )
+    if parsed["name"] == "source":
+        names = [name.strip() for name in parsed["argument"].split(",")]
+        return np.select([_is_from(name, rows, sources) for name in names], range(len(names), 0, -1), 0)
+    if parsed["name"]:
+        header = require(rows, parsed["argument"], "Name the column that tells how new a row is.")
+        times = _times(header, rows, sources, fields)
+        return np.nan_to_num(times if parsed["name"] == "newest" else -times, nan=-np.inf)
+    return np.zeros(len(rows))
+
+
+def _times(header: str, rows: Source, sources: Sequence[Source], fields: Mapping[str, Field]) -> np.ndarray:
+    """Each source is read by itself, since one may put the day first and another the month."""
+    orders = {field.date_order for field in fields.values() if field.date_order}
+    order = fields[header].date_order or (orders.pop() if len(orders) == 1 else None)  # as the other dates are written
+    cells = as_written(rows.table[header])  # which keeps the offset of a typed time's zone
+    times = np.concatenate(
+        [
+            in_order_of_time(cells.slice(start, len(source)), f"{source.name}, column {header}", order)
+            for source, start in zip(sources, first_rows(sources), strict=False)
+        ]
+    )
+    if len(times) and np.isnan(times).all():
+        raise InputError(f"{header} holds neither dates nor numbers, so it cannot put rows in order. Name another.")
+    return times
+
+
+def _is_from(name: str, rows: Source, sources: Sequence[Source]) -> np.ndarray:
+    """A source is a value of the data's own column `source`, or else a file, by name or by number from 1."""
+    if (header := rows.find("source")) and (found := among(pc.utf8_trim_whitespace(rows.text(header)), (name,))).any():
+        return found
+    is_named = [name in source.names(number) for number, source in enumerate(sources, 1)]
+    if not any(is_named):
+        listed = ", ".join(source.name for source in sources)
+        raise InputError(f"No source is named {name!r}. Name one of {listed}, or a value of a column `source`.")
+    return np.repeat(is_named, [len(source) for source in sources])
