@@ -1,6 +1,6 @@
 """Telling real values from blanks and placeholders, in every column, whether or not the model compares it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,12 @@ from evodedup.records.table import Records
 
 NO_VALUE = 0
 """The hash of a blank or a placeholder."""
+Fillers = Mapping[str, np.ndarray]
+"""By field, the hashes of the values that many unrelated rows hold, such as `noemail@example.com`."""
+
+
+def fillers_of(records: Records) -> Fillers:
+    return {name: column.fillers for name, column in records.columns.items() if column.fillers is not None}
 
 
 def modelled_fields(source: Source, fields: Sequence[Field]) -> dict[str, Field]:
@@ -40,8 +46,8 @@ def describe_columns(source: Source, fields: Sequence[Field]) -> dict[str, Field
     return described
 
 
-def value_hashes(cells: pa.Array, field: Field, records: Records) -> np.ndarray:
-    """A hash of each cell once cleaned, or `NO_VALUE`. `records` knows the fillers of the compared columns.
+def value_hashes(cells: pa.Array, field: Field, fillers: Fillers) -> np.ndarray:
+    """A hash of each cell once cleaned, or `NO_VALUE`.
 
     This is stricter than matching, since a doubtful value only yields to a better one: `NULL` might be a surname, and
     `no email` is not one of the known placeholders.
@@ -53,7 +59,6 @@ def value_hashes(cells: pa.Array, field: Field, records: Records) -> np.ndarray:
     is_real = ~among(cleaned, UNTELLING)
     if field.means.fits:
         is_real &= matches(pc.utf8_trim_whitespace(fold(encoded.dictionary)), field.means.fits)
-    compared = records.columns.get(field.name)
-    if compared is not None and compared.fillers is not None:
-        is_real &= ~np.isin(hashes, compared.fillers)
+    if field.name in fillers:
+        is_real &= ~np.isin(hashes, fillers[field.name])
     return np.where(is_real, hashes, NO_VALUE)[encoded.indices.to_numpy()]

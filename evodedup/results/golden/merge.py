@@ -17,7 +17,7 @@ from evodedup.io.source import Source, find_header
 from evodedup.records.ids import DEFAULT_ID, Ids, require
 from evodedup.results.golden.groups import column_groups
 from evodedup.results.golden.rules import COMMONEST, LONGEST, row_preferences
-from evodedup.results.real_values import NO_VALUE, describe_columns, modelled_fields, value_hashes
+from evodedup.results.real_values import NO_VALUE, Fillers, describe_columns, fillers_of, modelled_fields, value_hashes
 from evodedup.results.run import Run
 
 OTHER_COLUMNS = "*"
@@ -35,11 +35,19 @@ class Choice:
 
 
 def golden_records(run: Run, rules: Mapping[str, str]) -> pa.Table:
-    """One record for each cluster of `run`, in order of cluster id. `rules` are by column, with `*` for all others."""
-    sources, renamed = _with_paired_headers(run.sources, run.stored.columns)
+    """One record for each cluster of `run`. `rules` are by column, with `*` for all others."""
+    of_row = run.cluster_ids[run.records.of_row]
+    return merge(run.ids, of_row, run.stored.columns, run.stored.id or DEFAULT_ID, rules, fillers_of(run.records))
+
+
+def merge(
+    ids: Ids, of_row: np.ndarray, modelled: Sequence[Field], id_column: str, rules: Mapping[str, str], fillers: Fillers
+) -> pa.Table:
+    """The merged records in order of cluster id. `of_row` has the cluster id of each row of `ids.sources`."""
+    sources, renamed = _with_paired_headers(ids.sources, modelled)
     rows = Source("the data", annotated(sources, {}))
-    fields = describe_columns(rows, run.stored.columns)
-    headers = [header for header in rows.columns if header != rows.find(run.stored.id or DEFAULT_ID)]
+    fields = describe_columns(rows, modelled)
+    headers = [header for header in rows.columns if header != rows.find(id_column)]
     groups = column_groups({header: fields[header] for header in headers})
 
     by_header = {}
@@ -52,13 +60,13 @@ def golden_records(run: Run, rules: Mapping[str, str]) -> pa.Table:
     preferences = {rule: row_preferences(rule, rows, sources, fields) for rule in {default, *by_header.values()}}
 
     cluster_ids, first_rows, cluster, sizes = np.unique(
-        run.cluster_ids[run.records.of_row], return_index=True, return_inverse=True, return_counts=True
+        of_row, return_index=True, return_inverse=True, return_counts=True
     )
     contested = np.flatnonzero(sizes[cluster] > 1)  # a row that is alone is its own golden record
 
     def merged(choice: Choice) -> dict[str, pa.ChunkedArray]:
         cells = {header: rows.text(header).take(contested) for header in choice.headers}
-        values = {header: value_hashes(cells[header], fields[header], run.records) for header in cells}
+        values = {header: value_hashes(cells[header], fields[header], fillers) for header in cells}
         best = _best_rows(choice, cells, values, cluster[contested], preferences[choice.rule][contested])
         columns = {}
         for header, places in best.items():
@@ -69,7 +77,7 @@ def golden_records(run: Run, rules: Mapping[str, str]) -> pa.Table:
 
     columns = {header: column for part in spread(merged, choices, "Merging") for header, column in part.items()}
     records = Source("the data", pa.table({header: columns[header] for header in headers}))
-    added = {"cluster_id": cluster_ids, "records": sizes, "ids": _members(run.ids, cluster, sizes)}
+    added = {"cluster_id": cluster_ids, "records": sizes, "ids": _members(ids, cluster, sizes)}
     table = annotated([records], added)
     cluster_id, *counts = table.column_names[len(headers) :]  # which have a prefix if the data has such columns
     return table.select([cluster_id, *headers, *counts])
