@@ -80,6 +80,14 @@ def test_classic_gp_finds_a_known_function():
     assert any(finds(np.random.default_rng(seed)) for seed in range(5))  # about half the runs settle on 1.5 * x
 
 
+@pytest.mark.parametrize("width", [2, 500])
+def test_mutations_grow_subtrees_however_many_leaves_there_are(width):
+    primitives = gp_classic.primitive_set([X] * width)
+    with seeded(np.random.default_rng(0)):
+        is_single = [len(gp_classic.graft(primitives)) == 1 for _ in range(1000)]
+    assert np.mean(is_single) == pytest.approx(1 / 3 + 2 / 3 * 0.3, abs=0.05)  # a depth of 0, or an early end
+
+
 def test_pyswarms_leaves_a_fresh_process_as_it_was(tmp_path):
     code = (
         "import logging, evodedup.learners.swarms.pso as p; p._backend().topology.Star(); print(logging.root.handlers)"

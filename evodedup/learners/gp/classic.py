@@ -1,4 +1,8 @@
-"""Classic genetic programming on DEAP: generations of single trees, judged by F1 at a fixed boundary."""
+"""Classic genetic programming on DEAP, after de Carvalho et al. (2012).
+
+An individual is one tree of leaves, constants and + - * / exp. It calls a pair a match when its value exceeds a fixed
+boundary, and its fitness is the F1 of those calls, less a penalty for its size.
+"""
 
 import random
 from collections.abc import Callable, Sequence
@@ -26,9 +30,18 @@ from evodedup.schema import Strict
 
 ARITIES = {"+": 2, "-": 2, "*": 2, "/": 2, "exp": 1}
 CONSTANTS = (0.1, 0.2, 0.3, 0.5, 0.7, 1.0, 2.0, 3.0, 5.0, 9.0)
-FIRST_DEPTHS = (1, 3)
-GRAFT_DEPTHS = (0, 2)
+FIRST_DEPTHS = (1, 3)  # the least and most depth of a tree of the first generation
+GRAFT_DEPTHS = (0, 2)  # the same for the subtree that a mutation grows
 MOST_STARTING_NODES = 2_000  # named parts are written out, which can double a tree with each line
+
+
+class Primitives(gp.PrimitiveSet):
+    terminalRatio = 0.3
+    """The chance that a growing branch ends early.
+
+    DEAP takes the terminals' share of the set. With hundreds of leaves and five operators, nearly every subtree would
+    then be a single leaf.
+    """
 
 
 class Settings(Strict):
@@ -52,7 +65,8 @@ class Settings(Strict):
 
 
 def learn(task: Task, settings: Settings) -> Learned:
-    examples, meter = task.examples, Meter(task.budget)
+    examples = task.examples
+    meter = Meter(task.budget)
     words = vocabulary(task.context.records.columns)
     start = [_starting_tree(text, words, examples.leaves) for text in settings.start]
 
@@ -70,7 +84,9 @@ def learn(task: Task, settings: Settings) -> Learned:
 def tree_f1(tree: gp.PrimitiveTree, examples: Examples, boundary: float) -> float:
     """0 for a tree that would match two records with nothing to compare."""
     formula = as_formula(tree, examples.leaves)
-    return 0 if blank_score(formula) > boundary - CLEARANCE else f1(examples.score(formula) > boundary, examples)
+    if blank_score(formula) > boundary - CLEARANCE:
+        return 0
+    return f1(examples.score(formula) > boundary, examples)
 
 
 def evolve(
@@ -83,29 +99,47 @@ def evolve(
     """The fittest tree of any generation."""
     depths = [min(depth, settings.most_depth) for depth in FIRST_DEPTHS]
     grown = (gp.PrimitiveTree(gp.genHalfAndHalf(primitives, *depths)) for _ in range(settings.population - len(start)))
-    children, trees, scores, champions = [*start, *grown], list[gp.PrimitiveTree](), np.zeros(0), []
+    children = [*start, *grown]
+    trees: list[gp.PrimitiveTree] = []  # the last generation, fittest first
+    scores = np.zeros(0)
+    champions = []
     for _ in progress(meter.rounds(settings.generations), "Evolving", settings.generations):
-        trees, scores = trees[: settings.elite] + children, np.r_[scores[: settings.elite], fitness(children)]
+        # The elite lives on unchanged, so only the children need scoring.
+        trees = trees[: settings.elite] + children
+        scores = np.r_[scores[: settings.elite], fitness(children)]
         order = np.argsort(-scores, kind="stable")
-        trees, scores = [trees[place] for place in order], scores[order]
+        trees = [trees[place] for place in order]
+        scores = scores[order]
         champions.append((scores[0], trees[0]))
         children = [_child(trees, primitives, settings) for _ in range(settings.population - settings.elite)]
     return max(champions, key=lambda champion: champion[0])[1]
 
 
 def _child(ranked: list[gp.PrimitiveTree], primitives: gp.PrimitiveSet, settings: Settings) -> gp.PrimitiveTree:
-    parent, mate = (ranked[min(random.choices(range(len(ranked)), k=settings.tournament))] for _ in range(2))
+    """Bred from the winners of two tournaments. A child that grows too deep gives way to its parent."""
+    parent = _tournament(ranked, settings.tournament)
+    mate = _tournament(ranked, settings.tournament)
     child = copy(parent)
     if random.random() < settings.crossover:
         child, _ = gp.cxOnePoint(child, copy(mate))
     if random.random() < settings.mutation:
-        (child,) = gp.mutUniform(child, lambda pset, type_: gp.genGrow(pset, *GRAFT_DEPTHS), primitives)
+        (child,) = gp.mutUniform(child, lambda pset, type_: graft(pset), primitives)
     return child if child.height <= max(settings.most_depth, parent.height) else parent
+
+
+def _tournament(ranked: list[gp.PrimitiveTree], size: int) -> gp.PrimitiveTree:
+    """The fittest of `size` trees drawn at random."""
+    return ranked[min(random.choices(range(len(ranked)), k=size))]
+
+
+def graft(primitives: gp.PrimitiveSet) -> gp.PrimitiveTree:
+    """A random subtree, for a mutation."""
+    return gp.PrimitiveTree(gp.genGrow(primitives, *GRAFT_DEPTHS))
 
 
 def primitive_set(leaves: Sequence[Leaf]) -> gp.PrimitiveSet:
     """DEAP only breeds the trees, so its primitives need no functions. A leaf is its place in `leaves`."""
-    primitives = gp.PrimitiveSet("classic", len(leaves))
+    primitives = Primitives("classic", len(leaves))
     for name, arity in ARITIES.items():
         primitives.addPrimitive(None, arity, name)
     for value in CONSTANTS:
@@ -114,12 +148,13 @@ def primitive_set(leaves: Sequence[Leaf]) -> gp.PrimitiveSet:
 
 
 def as_formula(tree: gp.PrimitiveTree, leaves: Sequence[Leaf]) -> Node:
+    """DEAP lists a tree's nodes with each operator before its arguments, and calls leaf number n ARGn."""
     stack = list[Node]()
     for item in reversed(tree):
         if item.arity == 0:
             is_leaf = isinstance(item.value, str)
             stack.append(leaves[int(item.value.removeprefix("ARG"))] if is_leaf else Const(item.value))
-        elif item.name == "-":
+        elif item.name == "-":  # formulas have no such operator: a - b is a + -1 * b
             stack.append(Op("+", (stack.pop(), Op("*", (Const(-1.0), stack.pop())))))
         else:
             stack.append(Op(item.name, tuple(stack.pop() for _ in range(item.arity))))
@@ -127,7 +162,9 @@ def as_formula(tree: gp.PrimitiveTree, leaves: Sequence[Leaf]) -> Node:
 
 
 def _starting_tree(text: str, vocabulary: Vocabulary, leaves: Sequence[Leaf]) -> gp.PrimitiveTree:
-    where, mapping = f"The starting formula {text[:60]!r}", primitive_set(leaves).mapping
+    """A user's formula as a tree that DEAP can breed."""
+    where = f"The starting formula {text[:60]!r}"
+    mapping = primitive_set(leaves).mapping
 
     def items(node: Node) -> list[object]:
         if isinstance(node, Named):
@@ -141,6 +178,7 @@ def _starting_tree(text: str, vocabulary: Vocabulary, leaves: Sequence[Leaf]) ->
             return [mapping[f"ARG{leaves.index(node)}"]]
         if node.name not in ARITIES:
             raise InputError(f"{where} uses {node.name}. gp-classic takes only {' '.join(ARITIES)}.")
+        # A tree's operators take two arguments at most, so a + b + c becomes (a + b) + c.
         joined = reduce(lambda left, right: [mapping[node.name], *left, *right], map(items, node.args))
         if len(joined) > MOST_STARTING_NODES:
             raise InputError(f"{where} has more than {MOST_STARTING_NODES:,} parts. Shorten it.")
