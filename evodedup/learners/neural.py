@@ -1,18 +1,31 @@
-"""A back-propagation network with one hidden layer, written out as nested sums."""
+"""A back-propagation network with one hidden layer, written out as nested sums.
 
+    unit_n = activation(bias_n + sum over the leaves of weight * leaf)
+    score  = bias + sum over the units of weight * unit
+
+The score is the log-odds of a match.
+"""
+
+from math import log
 from typing import Literal
 
 from pydantic import Field
 from sklearn.neural_network import MLPClassifier
 
-from evodedup.formula.nodes import Named, Op
+from evodedup.formula.nodes import Leaf, Named, Op
 from evodedup.learners.estimators import fitted, linear
+from evodedup.learners.examples import Examples
 from evodedup.learners.odds import guarded
 from evodedup.learners.task import Learned, Task
+from evodedup.learners.tfidf import PUBLISHED_THRESHOLD
 from evodedup.schema import Strict
 
 
 class Settings(Strict):
+    inputs: Literal["all", "tfidf"] = "all"
+    threshold: float | None = Field(None, ge=0.01, le=0.99)
+    """The network's own probability from which a pair matches. None is Pan and Chen's for their inputs;
+    for the usual inputs it lets the odds adapt to the data at hand."""
     hidden: int = Field(8, ge=1, le=32)
     activation: Literal["sigmoid", "tanh", "relu"] = "sigmoid"
     solver: Literal["lbfgs", "adam", "sgd"] = "lbfgs"
@@ -23,6 +36,7 @@ class Settings(Strict):
 
 
 def learn(task: Task, settings: Settings) -> Learned:
+    examples = _tfidf_examples(task) if settings.inputs == "tfidf" else task.examples
     network = MLPClassifier(
         (settings.hidden,),
         activation="logistic" if settings.activation == "sigmoid" else settings.activation,
@@ -32,10 +46,23 @@ def learn(task: Task, settings: Settings) -> Learned:
         alpha=settings.ridge,
         random_state=int(task.rng.integers(2**32)),
     )
-    fitted(network, task.examples)
-    (inputs, outputs), (biases, (bias,)) = network.coefs_, network.intercepts_
-    units = [
-        Named(f"unit{n + 1}", Op(settings.activation, (linear(biases[n], inputs[:, n], task.examples.leaves),)))
-        for n in range(settings.hidden)
+    fitted(network, examples)
+    hidden_weights, output_weights = network.coefs_
+    hidden_biases, (output_bias,) = network.intercepts_
+    sums = [
+        linear(bias, weights, examples.leaves) for bias, weights in zip(hidden_biases, hidden_weights.T, strict=True)
     ]
-    return guarded(Learned(linear(bias, outputs[:, 0], units)))
+    units = [Named(f"unit{number}", Op(settings.activation, (total,))) for number, total in enumerate(sums, 1)]
+    formula = linear(output_bias, output_weights[:, 0], units)
+    if settings.threshold is None and settings.inputs == "all":
+        return guarded(Learned(formula))
+    threshold = settings.threshold or PUBLISHED_THRESHOLD
+    log_odds = log(threshold / (1 - threshold))
+    return guarded(Learned(formula, boundary=round(log_odds, 4), adapts=False))
+
+
+def _tfidf_examples(task: Task) -> Examples:
+    """With Pan and Chen's evidence alone. A cosine is 0 for a missing value too, so `missing` tells the two apart."""
+    columns = [name for name, column in task.context.records.columns.items() if not column.is_group]
+    by_column = [Leaf(measure, (name,)) for name in columns for measure in ("word_cosine", "missing")]
+    return task.examples.with_leaves([Leaf("word_cosine"), *by_column], task.context)

@@ -2,6 +2,7 @@
 
 import logging
 import random
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -207,6 +208,20 @@ def test_sorting_passes_are_added_until_the_recall_is_met(people, tmp_path):
     assert len(model.stored.blocking.keys) == 2
     assert model.evaluate(people[::-1], entity="entity")["blocking_recall"] == 1
     assert "window of 2 sorted by keyword 1" in model.show()
+
+
+def test_pan_and_chens_preset_joins_tfidf_the_network_and_sorting(people):
+    model = evodedup.train(people, entity="entity", config=PRESETS / "pan-chen.toml")
+    assert set(re.findall(r"(\w+)\(", model.formula)) == {"word_cosine", "missing", "sigmoid"}
+    assert 1 / (1 + np.exp(-model.stored.calibration.boundary)) == pytest.approx(0.7, abs=1e-4)
+    assert model.stored.blocking.neighbours == 0
+    assert "window of 10 sorted by keyword" in model.show()
+    assert model.evaluate(people, entity="entity")["f1"] > 0.95
+
+
+def test_a_network_on_tfidf_alone_keeps_the_published_threshold(study):
+    stated, unstated = (learner("neural", {"inputs": "tfidf"} | more) for more in ({"threshold": 0.7}, {}))
+    assert study.fit(unstated, 0) == study.fit(stated, 0)
 
 
 def test_sorting_warns_of_a_missed_target(people, caplog):
