@@ -13,11 +13,11 @@ from evodedup.formula.parse import MAX_TERMS
 from evodedup.learners.examples import Examples
 from evodedup.learners.odds import blank_value
 
-DECIMALS = 3
+DECIMALS = 3  # of a weight in a formula
 
 
 def without_convergence_warnings() -> AbstractContextManager[object]:
-    """A limit on a solver's steps is a setting, not a fault."""
+    """scikit-learn warns when a solver uses all its steps. Here that limit is a setting, so reaching it is no fault."""
     return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
 
 

@@ -1,11 +1,16 @@
-"""The F1 that the classic searches maximise, so that they compare at equal fitness."""
+"""The fitness of gp-classic and the swarms. They share it, so that a comparison is of their searches alone.
+
+    F1 = 2 * matches found / (pairs called a match + true matches)
+
+Each example counts by its weight.
+"""
 
 import numpy as np
 
 from evodedup.learners.examples import Examples
 
 NODE_PENALTY = 0.0002
-"""Of F1, for each leaf and operator. It picks the shorter of two formulas that do about as well."""
+"""The F1 that each leaf and operator costs. It picks the shorter of two formulas that do about as well."""
 
 
 def f1(called: np.ndarray, examples: Examples) -> float:
@@ -15,16 +20,18 @@ def f1(called: np.ndarray, examples: Examples) -> float:
 
 def best_cuts(scores: np.ndarray, examples: Examples, floor: float = -np.inf) -> tuple[np.ndarray, np.ndarray]:
     """For each row of scores, the highest F1 of any boundary above `floor`, and that boundary, midway in its gap."""
-    order, rows = np.argsort(-scores, axis=1), np.arange(len(scores))
+    order = np.argsort(-scores, axis=1)
     ranked = np.maximum(np.take_along_axis(scores, order, axis=1), floor)
-    below = np.c_[ranked[:, 1:], np.maximum(ranked[:, -1] - 1, floor)]
-    # Whole numbers add up exactly, so the order in which equal scores were sorted changes nothing.
+    next_lower = np.c_[ranked[:, 1:], np.maximum(ranked[:, -1] - 1, floor)]
+    # Weights are summed as whole multiples of a tiny unit. Those add up exactly, so the order of ties changes nothing.
     unit = examples.weight.sum() / 2**50
     weight = np.rint(examples.weight / unit)
-    found, called = ((part[order].cumsum(axis=1) * unit) for part in (weight * examples.match, weight))
-    reached = _f1(found, called, examples) * (ranked > below)
-    best = reached.argmax(axis=1)
-    return reached[rows, best], (ranked[rows, best].astype(float) + below[rows, best]) / 2
+    # Entry n is for the boundary just below the nth highest score. No boundary can part two equal scores.
+    called = weight[order].cumsum(axis=1) * unit
+    found = (weight * examples.match)[order].cumsum(axis=1) * unit
+    reached = np.where(ranked > next_lower, _f1(found, called, examples), 0)
+    best = np.arange(len(scores)), reached.argmax(axis=1)
+    return reached[best], (ranked[best].astype(float) + next_lower[best]) / 2
 
 
 def _f1(found: np.ndarray, called: np.ndarray, examples: Examples) -> np.ndarray:

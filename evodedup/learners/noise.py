@@ -1,4 +1,13 @@
-"""Discounting labels that are probably wrong."""
+"""Discounting non-match labels that are probably wrong: duplicates that the person who labelled overlooked.
+
+If a share `rate` of the true matches is labelled as non-matches, and the evidence gives a pair the probability `p`
+of being a match, then by Bayes' rule
+
+    P(a non-match label is right) = (1 - p) / (1 - p + rate * p)
+
+The rate is counted among the pairs that are clearly matches, after Elkan and Noto (2008). `p` comes from a logistic
+regression, which is fitted again in turn with those chances as weights.
+"""
 
 from dataclasses import replace
 
@@ -9,27 +18,30 @@ from evodedup.learners.examples import Examples
 from evodedup.learners.newton import fit
 from evodedup.matching.calibrate import sigmoid
 
-TELLING_LEAVES = 30
-CLEAREST = 0.3  # of the matches; a non-match that outscores most of these is a slip rather than a hard case
-FEWEST_SLIPS = 4
+TELLING_LEAVES = 30  # the regression takes the leaves that differ most between matches and non-matches
+CLEAREST = 0.3  # a pair is clearly a match if it scores among this top share of the labelled matches
+FEWEST_SLIPS = 4  # fewer non-match labels on clear matches may be true look-alikes
 ROUNDS = 6
 
 
 def trusted(examples: Examples) -> Examples:
     """The examples, each weighted by the chance that its label is right. Clean labels come back as they are."""
-    match, weight = examples.match, examples.weight.astype(np.float32)
+    match = examples.match
+    weight = examples.weight.astype(np.float32)
     if match.all() or not match.any():
         return examples
     signs = np.array([direction(leaf) for leaf in examples.leaves], np.float32)
-    gaps = signs * (examples.values @ np.where(match, weight / weight[match].sum(), -weight / weight[~match].sum()))
+    contrast = np.where(match, weight / weight[match].sum(), -weight / weight[~match].sum())
+    gaps = signs * (examples.values @ contrast)  # each leaf's mean among matches, less that among non-matches
     rows = np.argsort(-gaps, kind="stable")[:TELLING_LEAVES]
     design = np.vstack([np.ones(len(examples), np.float32), signs[rows, None] * examples.values[rows]])
     fitted = fit(design, match, weight, np.zeros(len(design)))
     clearest = fitted.scores >= np.quantile(fitted.scores[match], 1 - CLEAREST)
-    slips = np.minimum(weight, 1) @ (clearest & ~match)
+    slips = np.minimum(weight, 1) @ (clearest & ~match)  # an example that stands for many pairs is still one label
     if slips < FEWEST_SLIPS:
         return examples
-    rate, right = slips / (slips + weight @ (clearest & match)), np.ones(len(examples))
+    rate = slips / (slips + weight @ (clearest & match))
+    right = np.ones(len(examples))
     for _ in range(ROUNDS):
         p = sigmoid(fitted.scores)
         right = np.where(match, 1, (1 - p) / (1 - p + rate * p))

@@ -1,4 +1,7 @@
-"""From any method's score and boundary to odds, under which records with nothing to compare never match."""
+"""Turning any method's score into odds, and keeping records with nothing to compare from matching.
+
+log-odds = slope * (score - boundary)
+"""
 
 from dataclasses import replace
 
@@ -11,10 +14,11 @@ from evodedup.learners.newton import HIGHEST_BIAS, log_loss
 from evodedup.learners.task import Learned, Step
 
 RIDGE = 0.01  # keeps the slope finite when the boundary separates the examples cleanly
-LOG_SLOPES = (-7, 7)  # once the nearer of the typical match and non-match lies 1 from the boundary
-FARTHEST = 30  # times that distance; an exponential's outliers would else flatten the slope
-STEEPEST = 2  # times the fitted slope, to spare the formula a guard; steeper odds mislead clustering
-CLEARANCE = 1e-3  # between the score of nothing and the boundary, well beyond any rounding
+# A margin is a score less the boundary. For the fit, margins are scaled so that a typical one is 1.
+LOG_SLOPES = (-7, 7)  # the range that is searched
+FARTHEST = 30  # scaled margins are cut off here, or the huge scores that `exp` gives would flatten the slope
+STEEPEST = 2  # how many times the fitted slope may be raised to avoid a guard; steeper odds mislead clustering
+CLEARANCE = 1e-3  # the least gap between the boundary and the score of blank records, well beyond any rounding
 
 
 def blank_value(leaf: Leaf) -> float:
@@ -23,13 +27,14 @@ def blank_value(leaf: Leaf) -> float:
 
 
 def blank_score(formula: Node) -> float:
+    """The formula's score for two records that have nothing to compare."""
     return float(np.max(evaluate(formula, lambda leaf: np.full(1, blank_value(leaf), np.float32))))
 
 
 def with_odds(
     formula: Node, boundary: float, examples: Examples, *, adapts: bool, history: tuple[Step, ...] = ()
 ) -> Learned:
-    """Fits the slope by logistic regression through the boundary."""
+    """Fits the slope by logistic regression, with the odds held even at the boundary."""
     from scipy.optimize import minimize_scalar
 
     margins = examples.score(formula).astype(float) - boundary
@@ -43,17 +48,22 @@ def with_odds(
 
     slope = np.exp(minimize_scalar(loss, bounds=LOG_SLOPES, method="bounded").x) / scale
     if adapts and (gap := boundary - blank_score(formula)) > CLEARANCE:
-        unguarded = -HIGHEST_BIAS / gap * 1.01  # steep enough, even once rounded, to need no guard
-        slope = unguarded if slope < unguarded <= STEEPEST * slope else slope
+        # From this slope on, blank records are unlikely enough to need no guard. The 1% allows for rounding.
+        unguarded = -HIGHEST_BIAS / gap * 1.01
+        if slope < unguarded <= STEEPEST * slope:
+            slope = unguarded
     return guarded(Learned(formula, boundary, float(f"{slope:.3g}"), adapts, history))
 
 
 def guarded(learned: Learned) -> Learned:
-    """The same, but behind a condition if it could match two records that have nothing to compare."""
-    safe = learned.boundary + HIGHEST_BIAS / learned.slope
-    if blank_score(learned.formula) <= (safe if learned.adapts else learned.boundary - CLEARANCE):
+    """If the formula could match two blank records, puts it behind a guard: that some evidence is above 0."""
+    # Odds that adapt may be raised on other data, so they need more room below the boundary than fixed ones.
+    unlikely = learned.boundary + HIGHEST_BIAS / learned.slope
+    highest_allowed = unlikely if learned.adapts else learned.boundary - CLEARANCE
+    if blank_score(learned.formula) <= highest_allowed:
         return learned
-    formula: Node = Const(float(np.floor(min(safe, learned.boundary - 1))))
-    if telling := tuple(leaf for leaf in leaves(learned.formula) if not blank_value(leaf)):
-        formula = Op("if", (joined("max", telling), Const(0.0), learned.formula, formula))
-    return replace(learned, formula=formula)
+    no_match = Const(float(np.floor(min(unlikely, learned.boundary - 1))))
+    evidence = tuple(leaf for leaf in leaves(learned.formula) if not blank_value(leaf))
+    if not evidence:
+        return replace(learned, formula=no_match)
+    return replace(learned, formula=Op("if", (joined("max", evidence), Const(0.0), learned.formula, no_match)))

@@ -31,6 +31,7 @@ NEED_NO_LABELS = ("udd", "tfidf", "xmldup", "dogmatix")
 
 
 def learner(name: str, settings: Mapping[str, Any]) -> Learner:
+    """The learner of that name, with its settings checked and filled in."""
     if name not in LEARNERS:
         raise InputError(f"There is no learner {name!r}. Choose from {', '.join(LEARNERS)}; `train` also takes best.")
     state = random.getstate()

@@ -12,9 +12,14 @@ from evodedup.learners.odds import guarded
 from evodedup.learners.task import Learned, Task
 from evodedup.schema import Strict
 
-PRUNINGS = (27.0, 9.0, 3.0, 1.0)  # hardest first, so that a tie goes to the smaller tree
+PRUNINGS = (
+    27.0,
+    9.0,
+    3.0,
+    1.0,
+)  # the values of `pruning` to try; hardest first, so that a tie goes to the smaller tree
 PRIOR = 0.5  # matches and non-matches added to each branch, which keeps its log-odds finite
-NO_CHILD = -1
+NO_CHILD = -1  # how scikit-learn marks the end of a branch
 
 
 class Settings(Strict):
@@ -24,27 +29,30 @@ class Settings(Strict):
 
 
 def learn(task: Task, settings: Settings) -> Learned:
-    examples, seed = task.examples, int(task.rng.integers(2**32))
+    examples = task.examples
+    seed = int(task.rng.integers(2**32))
 
     def grow(seen: Examples, pruning: float) -> Node:
-        alpha = pruning / (seen.weight.sum() + 1)
+        alpha = pruning / (seen.weight.sum() + 1)  # scikit-learn counts bits for each example; `fitted` adds one
         tree = DecisionTreeClassifier(
             criterion="entropy", max_depth=settings.most_depth, ccp_alpha=alpha, random_state=seed
         )
         return _branch(fitted(tree, seen), 0, seen)
 
     def validation_loss(pruning: float) -> float:
-        shares = (examples.share_in(fold) for fold in np.unique(examples.folds))
-        return sum(
-            log_loss(examples.score(grow(examples[share == 0], pruning)), examples.match) @ (examples.weight * share)
-            for share in shares
-        )
+        total = 0.0
+        for fold in np.unique(examples.folds):
+            share = examples.share_in(fold)
+            scores = examples.score(grow(examples[share == 0], pruning))
+            total += log_loss(scores, examples.match) @ (examples.weight * share)
+        return total
 
     pruning = min(PRUNINGS, key=validation_loss) if settings.pruning is None else settings.pruning
     return guarded(Learned(grow(examples, pruning)))
 
 
 def _branch(model: DecisionTreeClassifier, at: int, examples: Examples) -> Node:
+    """The formula for the tree from node `at` down. A branch ends in the log-odds of the examples that reach it."""
     tree = model.tree_
     if tree.children_left[at] == NO_CHILD:
         others = tree.value[at, 0, 0] * tree.weighted_n_node_samples[at]

@@ -1,4 +1,10 @@
-"""Particle swarm optimisation on pyswarms, with every particle drawn to the best of the whole swarm."""
+"""Particle swarm optimisation on pyswarms, with every particle drawn to the best of the whole swarm.
+
+    velocity = inertia * velocity + cognitive * r1 * (own best - position) + social * r2 * (swarm's best - position)
+    position += velocity
+
+r1 and r2 are random, from 0 to 1. The default coefficients are those of Clerc and Kennedy (2002).
+"""
 
 import logging.config
 from collections.abc import Iterator
@@ -27,18 +33,26 @@ def learn(task: Task, settings: Settings) -> Learned:
 def fly(
     cost: Cost, start: np.ndarray, settings: Settings, rng: np.random.Generator, reach: int | None = None
 ) -> Iterator[np.ndarray]:
-    """A particle follows the best of the `reach` on each side of it in a ring or, without that, the best of all."""
-    backend, (size, dimensions) = _backend(), start.shape
+    """Yields the best position so far, once for each scoring of the swarm.
+
+    With `reach`, the particles stand in a ring, and each follows the best of so many on each side of it.
+    """
+    backend = _backend()
+    size, dimensions = start.shape
     options = {"w": settings.inertia, "c1": settings.cognitive, "c2": settings.social}
-    swarm = backend.Swarm(start, (rng.uniform(-1, 1, start.shape) - start) / 2, options=options)
-    swarm.pbest_pos, swarm.pbest_cost = start, np.full(size, np.inf)
+    velocities = (rng.uniform(-1, 1, start.shape) - start) / 2  # halfway to a random point
+    swarm = backend.Swarm(start, velocities, options=options)
+    swarm.pbest_pos = start
+    swarm.pbest_cost = np.full(size, np.inf)
     topology = backend.topology.Star() if reach is None else backend.topology.Ring(static=True)
     if reach is not None:  # left to itself, pyswarms takes the nearest particles in space
         topology.neighbor_idx = (np.arange(size)[:, None] + np.arange(-reach, reach + 1)) % size
-    bounds, walls = (np.full(dimensions, -1.0), np.ones(dimensions)), backend.BoundaryHandler("nearest")
+    bounds = np.full(dimensions, -1.0), np.ones(dimensions)
+    walls = backend.BoundaryHandler("nearest")  # a particle that would leave the bounds stops at them
     while True:
         swarm.current_cost = cost(swarm.position)
         swarm.pbest_pos, swarm.pbest_cost = backend.compute_pbest(swarm)
+        # A ring must be told the size k of a neighbourhood, and a distance p, which a static one never uses.
         swarm.best_pos, swarm.best_cost = topology.compute_gbest(swarm, p=2, k=2 * (reach or 0) + 1)
         yield swarm.pbest_pos[swarm.pbest_cost.argmin()]
         with _seeded(rng):
@@ -57,7 +71,7 @@ def _backend() -> ModuleType:
 
 @contextmanager
 def _seeded(rng: np.random.Generator) -> Iterator[None]:
-    """pyswarms draws from numpy's global generator, which belongs to the caller."""
+    """pyswarms draws from numpy's global generator, so that is seeded here and then put back as the caller had it."""
     state = np.random.get_state()
     np.random.seed(rng.integers(2**32))
     try:

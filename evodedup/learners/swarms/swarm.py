@@ -31,18 +31,22 @@ class SwarmSettings(Strict):
 
 
 def learn_weights(task: Task, settings: SwarmSettings, fly: Flight) -> Learned:
-    examples, meter = task.examples, Meter(task.budget)
+    """The weighted sum of leaves with the best F1 that `fly` finds. Evidence against a match is subtracted."""
+    examples = task.examples
+    meter = Meter(task.budget)
     signs = np.array([direction(leaf) for leaf in examples.leaves])
 
     def cuts(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each row of weights, its best F1 and the boundary that gives it."""
         # Records with nothing to compare score 0 at most, so the boundary stays above that.
         return best_cuts(csr_array((weights * signs).astype(np.float32)) @ examples.values, examples, floor=0)
 
     def cost(positions: np.ndarray) -> np.ndarray:
         weights = sparse_weights(positions, settings.most_terms)
-        f1 = cuts(weights)[0]
+        f1, _ = cuts(weights)
         meter.record(len(positions), f1.max())
-        return settings.node_penalty * 2 * np.count_nonzero(weights, axis=1) - f1  # a term is a leaf and a product
+        nodes = 2 * np.count_nonzero(weights, axis=1)  # each term is a leaf and its product with a weight
+        return settings.node_penalty * nodes - f1
 
     flight = fly(cost, task.rng.uniform(-1, 1, (settings.size, len(signs))))
     for _ in progress(meter.rounds(settings.steps), "Swarming", settings.steps):
@@ -50,7 +54,8 @@ def learn_weights(task: Task, settings: SwarmSettings, fly: Flight) -> Learned:
     weights = sparse_weights(best[None], settings.most_terms)
     heaviest = np.argsort(-weights[0], kind="stable")[: np.count_nonzero(weights)]
     formula = simplify(weighted_sum(0, [(signs[row] * weights[0, row], examples.leaves[row]) for row in heaviest]))
-    return with_odds(formula, round(float(cuts(weights)[1][0]), 4), examples, adapts=True, history=meter.history)
+    _, (boundary,) = cuts(weights)
+    return with_odds(formula, round(float(boundary), 4), examples, adapts=True, history=meter.history)
 
 
 def sparse_weights(positions: np.ndarray, most: int) -> np.ndarray:

@@ -17,10 +17,11 @@ from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs
 
 Order = Literal["depth", "length", "distinctiveness"]
-FACTORS = tuple(step / 10 for step in range(11))
+FACTORS = tuple(step / 10 for step in range(10, -1, -1))  # those that tuning tries, from 1 down to 0
 
 
 def _distinctiveness(column: Column) -> float:
+    """The share of the column's values that are distinct."""
     children = children_of(column)
     hashes = children.hashes[children.listed()[1]]
     return len(np.unique(hashes)) / max(len(hashes), 1)
@@ -42,7 +43,7 @@ class Compared:
 
     values: Mapping[Leaf, np.ndarray]
     comparisons: Mapping[str, np.ndarray]
-    """For each column and pair, the two values or children that it takes to compare."""
+    """For each column and pair, the number of comparisons of two values that it takes."""
 
     def __getitem__(self, chosen: np.ndarray) -> "Compared":
         values = {leaf: row[chosen] for leaf, row in self.values.items()}
@@ -53,6 +54,7 @@ class Compared:
 
 
 def compared(network: Network, context: Context, pairs: Pairs) -> Compared:
+    """All the evidence that the network needs for the pairs, with nothing pruned."""
     needed = leaves(network.formula())
     children = {name: context.statistics.derived((name,), children_of) for name in network.leaves}
     counts = {name: np.minimum(own.count, MOST_COMPARED) for name, own in children.items()}
@@ -62,6 +64,8 @@ def compared(network: Network, context: Context, pairs: Pairs) -> Compared:
 
 @dataclass(frozen=True)
 class Pruning:
+    """A network, with the order in which its columns are compared and the threshold that a pair must stay above."""
+
     network: Network
     threshold: float
     order: Sequence[str]
@@ -74,7 +78,8 @@ class Pruning:
 
     def run(self, pairs: Compared) -> tuple[np.ndarray, int]:
         """Whether each pair is a match, and the comparisons made."""
-        alive, made = np.ones(len(pairs.comparisons[self.order[0]]), bool), 0
+        alive = np.ones(len(pairs.comparisons[self.order[0]]), bool)
+        made = 0
         for done, name in enumerate(self.order, 1):
             made += int(pairs.comparisons[name] @ alive)
             alive &= pairs.score(self.bound(done)) >= self.threshold
@@ -82,28 +87,35 @@ class Pruning:
 
     def formula(self) -> Node:
         """The network, behind a condition for each lossy step. Scoring takes the lossless steps by itself."""
+        # A step is lossy if some column still to come is taken to score less than it might.
         lossy = [at for at in range(1, len(self.order)) if any(self.factors.get(n, 1) < 1 for n in self.order[at:])]
         if not lossy:
             return self.network.formula()
         lowest = joined("min", (Named(f"bound{done}", self.bound(done)) for done in lossy))
-        limit = Const(float(np.nextafter(self.threshold, 0)))  # a condition asks for more, and the threshold will do
+        # `if` tests "above", and a bound that equals the threshold must pass, so the limit lies just below it.
+        limit = Const(float(np.nextafter(self.threshold, 0)))
         return Op("if", (lowest, limit, Named("network", self.network.formula()), Const(0.0)))
 
 
 def tuned(lossless: Pruning, pairs: Compared, recall_loss: float) -> Pruning:
     """With the factors that make fewest comparisons and lose at most that share of the lossless matches.
 
-    From each of two starts, 1 and the lowest common factor, the columns are lowered in turn, the costliest first.
+    A greedy search lowers one column's factor after another, the costliest column first. It runs twice: from factors
+    of 1, and from the lowest factor that all the columns can take together.
     """
-    is_match = lossless.run(pairs)[0]
+    is_match, _ = lossless.run(pairs)
     if not is_match.any():
         return lossless
-    matches, later = pairs[is_match], lossless.order[1:]
+    matches = pairs[is_match]
+    later = lossless.order[1:]  # the first column is always compared, so it needs no factor
 
     def lowered(pruning: Pruning, names: Sequence[str]) -> Pruning:
-        for factor in sorted((f for f in FACTORS if all(f < pruning.factors.get(n, 1) for n in names)), reverse=True):
+        """With one factor for these columns, as low as the allowed loss permits."""
+        current = min((pruning.factors.get(name, 1) for name in names), default=0)
+        for factor in (factor for factor in FACTORS if factor < current):
             lower = replace(pruning, factors={**pruning.factors, **dict.fromkeys(names, factor)})
-            if (~lower.run(matches)[0]).mean() > recall_loss:
+            is_kept, _ = lower.run(matches)
+            if (~is_kept).mean() > recall_loss:
                 break
             pruning = lower
         return pruning
