@@ -8,7 +8,7 @@ from common import parser, publish, split
 from scipy import stats
 
 import evodedup
-from evodedup.comparison.noise import CONFIDENCE, Estimate
+from evodedup.comparison.bootstrap import CONFIDENCE, Estimate
 
 RIVALS = ("gp-classic", "bat")  # these maximise the same F1 as pso
 MEASURES = {"recall": "Recall", "f1": "F1"}

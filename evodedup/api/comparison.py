@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from evodedup.api.arguments import ConfigArgument, as_list, checked
 from evodedup.api.model import Model
-from evodedup.comparison import noise, report, tables
+from evodedup.comparison import bootstrap, report, tables
 from evodedup.comparison.tabulated import Tabulated, tabulated
 from evodedup.comparison.trials import Trial, counts_of, entrants, in_processes, pooled, run_trials
 from evodedup.config import load_config, validated
@@ -135,7 +135,7 @@ def compare(
     log.info("Running %s on %d folds.", ", ".join(chosen), FOLDS)
     trials = run_trials(study, chosen, range(FOLDS), effort.seeds, budget, effort.workers)
     counts = {name: counts_of(folds) for name, folds in trials.items()}
-    estimates, runs = noise.estimates(counts, np.random.default_rng(settings.seed)), tables.runs(trials, study)
+    estimates, runs = bootstrap.estimates(counts, np.random.default_rng(settings.seed)), tables.runs(trials, study)
     ranking = tables.ranking(estimates, runs)
     order = list(ranking.index)
     jobs = [(name, chosen[name], budget, trials[name]) for name in order]

@@ -1,1 +1,1 @@
-"""Learners side by side: the same evidence, the same folds and the same budget."""
+"""Learners side by side: each trained as `train` would, and judged on the same folds."""

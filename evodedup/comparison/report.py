@@ -1,6 +1,7 @@
 """A comparison of learners, for a terminal and as a page."""
 
 from collections.abc import Mapping
+from functools import partial
 from textwrap import fill
 
 import pandas as pd
@@ -18,14 +19,16 @@ KEY = (
 
 
 def text(method: str, ranking: pd.DataFrame) -> str:
+    """For a terminal: how the learners were compared, their ranking, and what it means."""
     cells = _cells(ranking)
-    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-    lines = ["  ".join([name.ljust(first), *map(str.rjust, rest, widths)]).rstrip() for name, *rest in cells]
-    above, *below = (fill(part, LINE, break_on_hyphens=False) for part in (escape(method), _verdict(ranking), KEY))
-    return "\n\n".join([above, "\n".join(lines), *below])
+    name_width, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    lines = ["  ".join([name.ljust(name_width), *map(str.rjust, rest, widths)]).rstrip() for name, *rest in cells]
+    wrapped = partial(fill, width=LINE, break_on_hyphens=False)
+    return "\n\n".join([wrapped(escape(method)), "\n".join(lines), wrapped(_verdict(ranking)), wrapped(KEY)])
 
 
 def html(method: str, tables: Mapping[str, pd.DataFrame], models: Mapping[str, Stored]) -> str:
+    """A page with the ranking, the charts and each learner's formula."""
     ranking = tables["ranking"]
     styles = {name: place for place, name in enumerate(ranking["learner"])}
     charts = [_intervals(ranking), _sizes(ranking), _precision_recall(tables["precision_recall"], styles)]
@@ -45,6 +48,7 @@ def html(method: str, tables: Mapping[str, pd.DataFrame], models: Mapping[str, S
 
 
 def _cells(ranking: pd.DataFrame) -> list[list[str]]:
+    """The ranking as rows of text, under a header."""
     header = ["learner", "precision", "recall", "F1", "95% interval", "seconds", "size", "cost", "against the first"]
     return [header] + [
         [
@@ -61,15 +65,16 @@ def _cells(ranking: pd.DataFrame) -> list[list[str]]:
 
 
 def _verdict(ranking: pd.DataFrame) -> str:
-    first, *level = ranking.loc[ranking["within_noise"], "learner"]
+    first, *tied = ranking.loc[ranking["within_noise"], "learner"]
     if len(ranking) == 1:
         return f"Only {first} was run."
-    if not level:
+    if not tied:
         return f"{first} has the highest F1, and leads every other learner by more than noise."
-    return f"{first} ranks first, but these labels cannot tell it from {', '.join(level)}."
+    return f"{first} ranks first, but these labels cannot tell it from {', '.join(tied)}."
 
 
 def _gaps(differences: pd.DataFrame, order: list[str]) -> list[list[str]]:
+    """A grid of the differences in F1 between each two learners. Those within noise are in brackets."""
     shown = {
         (row["learner"], row["other"]): ("({:.3f})" if row["within_noise"] else "{:.3f}").format(row["difference"])
         for row in differences[differences["measure"] == "f1"].to_dict("records")
@@ -108,5 +113,10 @@ def _convergence(curves: pd.DataFrame, styles: Mapping[str, int]) -> str:
 
 
 def _lines(curves: pd.DataFrame, x: str, y: str, styles: Mapping[str, int]) -> list[Mark]:
-    own = {name: curves[curves["learner"] == name] for name in styles}
-    return [Mark("line", list(c[x]), list(c[y]), name, styles[name]) for name, c in own.items() if len(c)]
+    """A line for each learner that has a curve, through the columns `x` and `y`."""
+    by_learner = dict(list(curves.groupby("learner")))
+    return [
+        Mark("line", list(by_learner[name][x]), list(by_learner[name][y]), name, style)
+        for name, style in styles.items()
+        if name in by_learner
+    ]

@@ -1,24 +1,29 @@
 """The trials as tables."""
 
-from collections.abc import Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Hashable, Mapping, Sequence
 from itertools import combinations
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
 
-from evodedup.comparison.noise import Estimate, clear_differences
+from evodedup.comparison.bootstrap import Estimate, clear_differences
 from evodedup.comparison.tabulated import Tabulated
 from evodedup.comparison.trials import Trial, Trials
-from evodedup.evidence.registry import cost
+from evodedup.evidence.registry import cost, work_of
 from evodedup.formula.nodes import Node, leaves, size
+from evodedup.learners.task import Step
 from evodedup.training.study import Study
 
 Estimates = Mapping[str, Mapping[str, Estimate]]
+"""By learner, then by measure: precision, recall or f1."""
 
 CURVE_POINTS = 100
 
 
 def runs(trials: Trials, study: Study) -> pd.DataFrame:
+    """A row for each learner, fold and seed."""
     return pd.DataFrame(
         {"learner": name, "fold": trial.fold, "seed": trial.seed}
         | trial.quality.model_dump()
@@ -35,18 +40,19 @@ def runs(trials: Trials, study: Study) -> pd.DataFrame:
 
 
 def _microseconds(formula: Node, study: Study) -> float:
-    """The evidence of one pair, before pruning. Views of one measure share its work."""
-    costs: dict[tuple, float] = {}
+    """The estimated time to compute the formula's evidence for one pair. Leaves of one comparison count once."""
+    costs: dict[Hashable, float] = {}
     for leaf in leaves(formula):
-        work = leaf.measure, leaf.columns
+        work = work_of(leaf)
         costs[work] = max(costs.get(work, 0), cost(leaf, study.context.statistics))
     return sum(costs.values()) / 1000
 
 
 def ranking(estimates: Estimates, each_run: pd.DataFrame) -> pd.DataFrame:
-    """By falling F1. Times and sizes are medians, which the imports of a first run do not move."""
+    """A row for each learner, by falling F1. Times are medians, since a first run also pays for imports."""
     f1 = {name: own["f1"] for name, own in estimates.items()}
-    order, clear = sorted(f1, key=lambda name: -f1[name].value), clear_differences(f1)
+    order = sorted(f1, key=lambda name: -f1[name].value)
+    clear = clear_differences(f1)
     table = pd.DataFrame(
         {"learner": name}
         | {measure: estimate.value for measure, estimate in estimates[name].items()}
@@ -59,7 +65,7 @@ def ranking(estimates: Estimates, each_run: pd.DataFrame) -> pd.DataFrame:
 
 
 def differences(estimates: Estimates, order: Sequence[str]) -> pd.DataFrame:
-    """Each learner less each one that is ranked below it."""
+    """For each measure, the difference between each learner and each one that is ranked below it."""
     rows = []
     for measure in ("f1", "recall", "precision"):
         figures = {name: estimates[name][measure] for name in order}
@@ -71,20 +77,24 @@ def differences(estimates: Estimates, order: Sequence[str]) -> pd.DataFrame:
 
 
 def convergence(trials: Trials) -> pd.DataFrame:
-    """The mean training F1 of each searching learner, from the time that all its runs have one."""
+    """Each searching learner's training F1 and seconds by evaluations, as the mean of its runs."""
     rows = []
     for name, folds in trials.items():
         histories = [trial.fitted.history for fold in folds for trial in fold]
         if min(map(len, histories)) < 2:
             continue
-        spent = [np.array([step.evaluations for step in history]) for history in histories]
-        grid = np.unique(np.linspace(max(s[0] for s in spent), max(s[-1] for s in spent), CURVE_POINTS).round())
-        reached = [np.searchsorted(own, grid, side="right") - 1 for own in spent]
-        steps = [
-            [(history[n].seconds, history[n].f1) for n in at] for history, at in zip(histories, reached, strict=True)
-        ]
-        rows += [(name, int(count), *means) for count, means in zip(grid, np.mean(steps, axis=0), strict=True)]
+        # The curve starts once every run has finished its first round.
+        first = max(history[0].evaluations for history in histories)
+        last = max(history[-1].evaluations for history in histories)
+        for count in np.unique(np.linspace(first, last, CURVE_POINTS).round()):
+            steps = [_step_at(history, count) for history in histories]
+            rows.append((name, int(count), fmean(step.seconds for step in steps), fmean(step.f1 for step in steps)))
     return pd.DataFrame(rows, columns=["learner", "evaluations", "seconds", "f1"])
+
+
+def _step_at(history: Sequence[Step], evaluations: float) -> Step:
+    """The last round that was finished within so many evaluations."""
+    return history[bisect_right(history, evaluations, key=lambda step: step.evaluations) - 1]
 
 
 def precision_recall(study: Tabulated, name: str, folds: Sequence[Sequence[Trial]]) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from evodedup.comparison.noise import clear_differences, estimates
+from evodedup.comparison.bootstrap import clear_differences, estimates
 from evodedup.matching.quality import quality
 from evodedup.records.labels import Labels
 from evodedup.records.pairs import Pairs

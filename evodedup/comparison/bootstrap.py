@@ -1,4 +1,8 @@
-"""How much of a figure is luck: a bootstrap over entities, the same for all learners, and over each learner's seeds."""
+"""How much of a figure is luck: a paired bootstrap (Efron and Tibshirani 1993) over entities and seeds.
+
+Each draw takes as many entities as there are, with replacement, and counts their pairs again. All learners get the same
+entities in a draw, so the luck that they share cancels in their difference.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,7 +14,7 @@ from evodedup.matching.quality import rates
 
 DRAWS = 4_000
 CONFIDENCE = 0.95
-MOST_BUNDLES = 1_000  # more entities than this are drawn in random bundles, which vary as much and take less memory
+MOST_BUNDLES = 1_000  # more entities are dealt into so many random bundles, and those are drawn: it saves memory
 
 
 @dataclass(frozen=True)
@@ -29,29 +33,39 @@ class Estimate:
 
 
 def estimates(counts: Mapping[str, np.ndarray], rng: np.random.Generator) -> dict[str, dict[str, Estimate]]:
-    """Precision, recall and F1 by learner, from counts with the axes fold, seed, kind of count and entity."""
+    """Precision, recall and F1 by learner.
+
+    Each learner's `counts` have four axes: fold, seed, kind of pair (right, found, true) and entity.
+    """
     from scipy.sparse import coo_array
 
     entities = next(iter(counts.values())).shape[-1]
     bundles = min(entities, MOST_BUNDLES)
-    bundling = coo_array((np.ones(entities), (np.arange(entities), rng.permutation(entities) % bundles))).tocsr()
+    bundle_of = rng.permutation(entities) % bundles
+    bundling = coo_array((np.ones(entities), (np.arange(entities), bundle_of))).tocsr()  # entities by bundles
     times_drawn = rng.multinomial(bundles, np.full(bundles, 1 / bundles), DRAWS).astype(float)
     found = {}
     for name, own in counts.items():
         folds, seeds = own.shape[:2]
         totals = (own.reshape(-1, entities) @ bundling @ times_drawn.T).reshape(folds, seeds, 3, DRAWS)
-        # The mean of n - 1 drawn from n varies as much as a mean of n new seeds would; that of n would vary less.
+        # Each fold draws from its own seeds, one fewer than it has: drawing all n would understate the variance of
+        # their mean by the factor (n - 1) / n.
         taken = max(seeds - 1, 1)
         shares = rng.multinomial(taken, np.full(seeds, 1 / seeds), (folds, DRAWS)) / taken
-        values, draws = rates(own.mean(axis=1).sum(axis=(0, 2))), rates(np.einsum("fskd,fds->kd", totals, shares))
+        values = rates(own.mean(axis=1).sum(axis=(0, 2)))
+        draws = rates(np.einsum("fskd,fds->kd", totals, shares))  # fold, seed, kind of pair, draw
         found[name] = {measure: Estimate(float(values[measure]), draws[measure]) for measure in values}
     return found
 
 
 def clear_differences(figures: Mapping[str, Estimate]) -> set[frozenset[str]]:
-    """The pairs of learners that differ by more than noise, allowing for the number of pairs that were looked at."""
+    """The pairs of learners that differ by more than noise.
+
+    Among many pairs, some differ by luck. So a difference must exceed, in standard errors, the largest that any pair
+    shows by luck in CONFIDENCE of the draws: the max-T method of Westfall and Young (1993).
+    """
     gaps = {frozenset(two): figures[two[0]] - figures[two[1]] for two in combinations(figures, 2)}
     errors = {two: error for two, gap in gaps.items() if (error := gap.draws.std()) > 1e-12}
-    strays = [abs(gaps[two].draws - gaps[two].draws.mean()) / error for two, error in errors.items()]
-    limit = np.quantile(np.max(strays, axis=0), CONFIDENCE) if strays else 0
+    by_luck = [abs(gaps[two].draws - gaps[two].draws.mean()) / error for two, error in errors.items()]
+    limit = np.quantile(np.max(by_luck, axis=0), CONFIDENCE) if by_luck else 0
     return {two for two, gap in gaps.items() if abs(gap.value) > max(limit * errors.get(two, 0), 1e-12)}
