@@ -19,7 +19,7 @@ from evodedup.matching import model_file
 from evodedup.records.frames import DataFrame
 from evodedup.rerun import lasting_ids, state
 from evodedup.rerun.previous import HIGHEST_ID_ATTRIBUTE, has_real_ids, membership, roles_by_name
-from evodedup.rerun.update import seals
+from evodedup.rerun.update import checksums
 from evodedup.results.filtering import counts_by_source, filter_files
 from evodedup.results.golden.merge import golden_records
 from evodedup.results.run import Run
@@ -164,5 +164,5 @@ def _state(run: Run) -> state.State:
         roles=roles_by_name(run.ids, run.records),
     )
     return state.State(
-        header, seals(run.records, run.keys, run.constraints, run.clusters, run.cluster_ids), run.confidence
+        header, checksums(run.records, run.keys, run.constraints, run.clusters, run.cluster_ids), run.confidence
     )

@@ -118,8 +118,9 @@ class Run:
 
     @cached_property
     def previous(self) -> Previous | None:
-        file = self.request.previous
-        return None if file is None else read_previous(file, self.ids, self.stored.id, self.records, self.keys)
+        if (file := self.request.previous) is None:
+            return None
+        return read_previous(file, self.ids, self.stored.id, self.stored.needed_columns(), self.records, self.keys)
 
     @cached_property
     def update(self) -> Update | None:
