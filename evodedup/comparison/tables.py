@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import asdict
 from itertools import combinations
 from statistics import fmean
 
@@ -14,12 +15,11 @@ from evodedup.comparison.trials import Trial, Trials
 from evodedup.evidence.registry import cost, work_of
 from evodedup.formula.nodes import Node, leaves, size
 from evodedup.learners.task import Step
+from evodedup.matching.quality import CURVE_POINTS, precision_recall_curve
 from evodedup.training.study import Study
 
 Estimates = Mapping[str, Mapping[str, Estimate]]
 """By learner, then by measure: precision, recall or f1."""
-
-CURVE_POINTS = 100
 
 
 def runs(trials: Trials, study: Study) -> pd.DataFrame:
@@ -99,16 +99,12 @@ def _step_at(history: Sequence[Step], evaluations: float) -> Step:
 
 def precision_recall(study: Tabulated, name: str, folds: Sequence[Sequence[Trial]]) -> pd.DataFrame:
     """Before clustering. Each labelled candidate is scored by the first run that did not see its left record."""
-    pairs, probabilities, matches = study.context.candidates, [], []
+    pairs = study.context.candidates
+    probabilities, matches = [], []
     known = np.isin(pairs.packed(), study.labels.known(pairs).packed())
     for trial, *_ in folds:
         unseen = known & (study.folds[pairs.left] == trial.fold)
         probabilities.append(study.probabilities(trial.fitted)[unseen])
         matches.append(study.labels.is_match(pairs[unseen]))
-    levels, level = np.unique(-np.concatenate(probabilities), return_inverse=True)
-    right, found = np.bincount(level, np.concatenate(matches)).cumsum(), np.bincount(level).cumsum()
-    recall = right / max(right.max(initial=0), 1)
-    shown = np.unique(np.searchsorted(recall, np.linspace(0, 1, CURVE_POINTS + 1)))
-    shown = shown[shown < len(levels)]
-    curve = {"threshold": -levels[shown], "recall": recall[shown], "precision": (right / found)[shown]}
-    return pd.DataFrame({"learner": name} | curve)
+    curve = precision_recall_curve(np.concatenate(probabilities), np.concatenate(matches))
+    return pd.DataFrame({"learner": name} | asdict(curve))

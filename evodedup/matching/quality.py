@@ -12,6 +12,8 @@ from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs, is_among
 from evodedup.schema import Strict
 
+CURVE_POINTS = 100
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -61,6 +63,29 @@ def rates(counts: np.ndarray) -> dict[str, np.ndarray]:
     right, found, true = counts
     wholes = {"precision": found, "recall": true, "f1": (found + true) / 2}
     return {name: np.divide(right, all_, out=np.ones(right.shape), where=all_ > 0) for name, all_ in wholes.items()}
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Precision and recall of the pairs at or above each of some falling thresholds."""
+
+    threshold: np.ndarray
+    recall: np.ndarray
+    precision: np.ndarray
+
+
+def precision_recall_curve(probability: np.ndarray, match: np.ndarray) -> Curve:
+    """At most CURVE_POINTS points, at thresholds that gain a match. Recall is of the matches among these pairs."""
+    negated, level = np.unique(-probability, return_inverse=True)  # a threshold cannot part equal probabilities
+    gains = np.bincount(level, match)
+    gaining = gains > 0
+    right = gains.cumsum()[gaining]
+    recall = right / max(match.sum(), 1)
+    precision = right / np.bincount(level).cumsum()[gaining]
+    # The points lie at even steps along the curve, since most of it is flat and its corner matters most.
+    walked = np.cumsum(np.diff(recall, prepend=0) + abs(np.diff(precision, prepend=1)))
+    kept = np.unique(np.searchsorted(walked, np.linspace(0, walked.max(initial=0), CURVE_POINTS)))[: len(walked)]
+    return Curve(-negated[gaining][kept], recall[kept], precision[kept])
 
 
 def bcubed(clusters: np.ndarray, labels: Labels) -> dict[str, float]:

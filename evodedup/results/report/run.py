@@ -12,6 +12,7 @@ from evodedup.blocking.plan import searched
 from evodedup.io.atomic import StrPath, outputs, typed_name
 from evodedup.io.terminal import escape
 from evodedup.matching.graph import FLOOR
+from evodedup.matching.quality import precision_recall_curve
 from evodedup.records.labels import Labels
 from evodedup.records.pairs import Pairs, union, within_groups
 from evodedup.rerun import lasting_ids as carry
@@ -24,7 +25,7 @@ from evodedup.results.run import Run
 CLUSTERS, MEMBERS, PAIRS, MISTAKES = 6, 8, 3, 8  # shown in a list, of a cluster, of a cluster, and of each sort
 COLUMNS, CELL, LABEL, TERMS = 20, 80, 76, 14  # shown of a record, characters of a value and of a term, and bars
 MOST_WEIGHED = 50_000  # mistakes among which the worst are looked for
-BINS, CURVE_POINTS, BAR_HEIGHT = 19, 200, 22
+BINS, BAR_HEIGHT = 19, 22
 SIZES = (1, 2, 3, 4, 5, 6, 11, 21, 101)  # where each class of cluster sizes starts
 FOR, AGAINST, NEUTRAL = 0, 1, 7  # styles
 
@@ -107,22 +108,13 @@ def _sizes(sizes: np.ndarray) -> str:
 def _precision_recall(run: Run, labels: Labels, figures: Mapping[str, float]) -> str:
     known = labels.known(run.context.candidates)
     known = known[searched(known, run.records.source, run.stored.within)]
-    probability, match = run.judge.probabilities(known), labels.is_match(known)
-    order = np.argsort(-probability, kind="stable")
-    ends = np.flatnonzero(np.diff(probability[order], append=-1))  # a threshold cannot part equal probabilities
-    right = match[order].cumsum()[ends]
-    recall = right / max(match.sum(), 1) * (figures["blocking_recall"] if labels.pairs is None else 1)
-    precision, gained = right / (ends + 1), np.flatnonzero(np.diff(right, prepend=0))
-    # Points at even steps along the curve, since most of it is flat and its corner matters most.
-    walked = np.cumsum(abs(np.diff(recall[gained], prepend=0)) + abs(np.diff(precision[gained], prepend=1)))
-    kept = (
-        gained[np.unique(np.searchsorted(walked, np.linspace(0, walked[-1], CURVE_POINTS)))] if len(gained) else gained
-    )
+    curve = precision_recall_curve(run.judge.probabilities(known), labels.is_match(known))
+    recall = curve.recall * (figures["blocking_recall"] if labels.pairs is None else 1)
     marks = [
-        Mark("line", [0, *recall[kept]] if len(kept) else [], [*precision[kept[:1]], *precision[kept]], "pairs"),
+        Mark("line", [0, *recall] if len(recall) else [], [*curve.precision[:1], *curve.precision], "pairs"),
         Mark("dots", [figures["recall"]], [figures["precision"]], "the clusters", AGAINST),
     ]
-    axes = linear("recall", [0, 1]), linear("precision", [*precision[kept], figures["precision"], 0.9, 1])
+    axes = linear("recall", [0, 1]), linear("precision", [*curve.precision, figures["precision"], 0.9, 1])
     return chart("Precision against recall", marks, *axes, "Labelled pairs as the threshold falls, before clustering.")
 
 
