@@ -15,6 +15,10 @@ RESULTS = Path(__file__).resolve().parent.parent / "results"
 ONE_TABLE = ("cora", "restaurants", "chicago_childcare", "febrl3", "historical_50k")
 TWO_TABLES = ("dblp_acm", "amazon_google", "abt_buy", "walmart_amazon")
 CSV_SETS = ONE_TABLE + TWO_TABLES
+WIDER_SETS = (
+    *("census", "sr_stroke", "sr_respiratory", "affiliations", "patstat", "lobby_clients"),
+    *("musicbrainz_20k", "dblp_scholar", "sr_neuroimaging", "cameras", "union_army"),
+)
 REPORTED_SEEDS = (0, 1, 2)  # defaults are developed on seeds 3 to 5
 
 

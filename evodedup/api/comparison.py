@@ -31,7 +31,6 @@ from evodedup.training.train import prepare
 
 log = logging.getLogger("evodedup")
 
-EVALUATIONS = 2_000  # with SEEDS, keeps all the learners on a few thousand records under a minute on two cores
 SEEDS = 2
 DECIMALS = 4  # in the files
 TABLES = ("ranking", "differences", "runs", "convergence", "precision_recall")
@@ -106,19 +105,18 @@ def compare(
     workers: int | None = None,
     output: str | PathLike[str] | None = None,
 ) -> Comparison:
-    """Ranks learners on the same evidence, folds and budget.
+    """Ranks learners on the same evidence and folds.
 
     Args:
         data, entity, labels, id, ignore, meaning, on, config, seed: As in `train`.
         learners: The names of the learners to rank; all by default.
         seeds: How often each learner runs on each fold.
-        evaluations: The number of formulas that one search may try.
+        evaluations: The number of formulas that one search may try. With neither this nor `seconds`, each search
+            stops where it does in `train`.
         seconds: The time that one search may take.
         workers: The number of processes; one for each core by default.
         output: A folder to save the comparison to, as `Comparison.save` does.
     """
-    if evaluations is None and seconds is None:
-        evaluations = EVALUATIONS
     given = {"seeds": SEEDS if seeds is None else seeds, "evaluations": evaluations, "seconds": seconds}
     effort = validated(Effort, given | {"workers": workers}, "compare")
     budget = Budget(effort.evaluations, effort.seconds)
@@ -166,8 +164,9 @@ def _finish(
 def _method(study: Study, effort: Effort) -> str:
     limits = [f"{effort.evaluations:,} evaluations"] if effort.evaluations else []
     limits += [f"{effort.seconds:g} s"] if effort.seconds else []
+    budget = f"a budget of {' or '.join(limits)} a search" if limits else "each learner's own stopping rule"
     return (
         f"{', '.join(Path(source.name).name for source in study.sources)}: {study.labels.count():,} labelled records, "
         f"{len(study.examples.leaves)} pieces of evidence, {FOLDS} folds by entity, "
-        f"{effort.seeds} seed{'s' * (effort.seeds > 1)} for each, a budget of {' or '.join(limits)} a search."
+        f"{effort.seeds} seed{'s' * (effort.seeds > 1)} for each, {budget}."
     )

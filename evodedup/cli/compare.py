@@ -31,7 +31,7 @@ def compare(
     record: o.Record = None,
     sheet: o.Sheet = None,
 ) -> None:
-    """Rank the learners on the same evidence, folds and budget."""
+    """Rank the learners on the same evidence and folds."""
     comparison = evodedup.compare(
         o.read_all(data, encoding, separator, record, sheet),
         entity=entity,

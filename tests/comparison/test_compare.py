@@ -60,6 +60,14 @@ def test_every_learner_meets_every_true_pair_with_the_same_budget(comparison, pe
         assert comparison.models[name].validation["f1"] == pytest.approx(row["f1"], abs=1e-4)
 
 
+def test_by_default_each_learner_gives_the_model_that_train_gives(people):
+    settings = {"generations": 3, "population": 20}
+    options = {"entity": "person", "config": {"learner": "gp-classic", "settings": settings}}
+    compared = evodedup.compare(people, learners="gp-classic", seeds=1, workers=1, **options)
+    assert compared.runs["evaluations"].tolist() == [20 + 16 + 16] * 4  # the elite of 4 is not scored again
+    assert compared.models["gp-classic"].formula == evodedup.train(people, **options).formula
+
+
 def test_saved_models_load_and_the_report_stands_alone(comparison, tmp_path):
     comparison.save(tmp_path / "new")
     assert evodedup.load(tmp_path / "new/bat.json").formula == comparison.models["bat"].formula
