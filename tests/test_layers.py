@@ -8,7 +8,7 @@ import evodedup
 ROOT = Path(evodedup.__file__).parent
 ORDER = """
     errors schema customers arrays io cleaning records config formula evidence blocking matching learners
-    unlabelled training labelling rerun results comparison export distributed api __init__ cli __main__
+    training labelling rerun results comparison export distributed api __init__ cli __main__
 """.split()  # noqa: SIM905
 
 

@@ -334,6 +334,7 @@ TITLE = Meaning(
     "title",
     "wording",
     "title titel titre titulo productname itemname bezeichnung designation libelle product? item? artikel? produit?",
+    kinds=(*WORDS, "code"),
     keeps_kind=True,
     rules=_WORDING,
     words=rules.TITLE_WORDS,
@@ -454,7 +455,7 @@ BRAND = Meaning(
 )
 VARIANT = Meaning(
     "variant",
-    "name",
+    "exact",
     """size colour color variant flavour flavor packsize weight capacity groesse grosse farbe gewicht taille couleur
     poids talla tamano peso""",
     kinds=("name", "category", "text", "code", "number"),

@@ -16,7 +16,7 @@ from evodedup.training.study import Fitted, Study
 MOST_VALUES = 50_000_000  # 200 MB in each process
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Tabulated(Study):
     """Validates from evidence that was computed once. Else a formula with hundreds of leaves takes seconds a run."""
 

@@ -22,16 +22,16 @@ from evodedup.records.ids import Ids, read_ids
 from evodedup.records.labels import from_file
 from evodedup.records.pairs import Pairs
 from evodedup.records.table import Records
-from evodedup.training.study import build_study, unlabelled_records
-from evodedup.unlabelled.correct import Corrector
-from evodedup.unlabelled.likeness import likeness
-from evodedup.unlabelled.pool import ABSENT
-from evodedup.unlabelled.teacher import Teacher, consult
+from evodedup.training.correction import Corrector
+from evodedup.training.pool import ABSENT
+from evodedup.training.study import unlabelled_records
+from evodedup.training.teacher import Teacher, consult
+from evodedup.training.train import taught
 
 Reply = bool | None | Literal["undo", "quit"]
 """None is unsure."""
 
-HELD_OUT = (None, 0, 1)  # a formula from all the guessed entities, and two that each lack a fold
+HELD_OUT = (None, 0, 1)  # a formula from all the teacher's entities, and two that each lack a fold
 RECENT = 10  # answers
 
 
@@ -85,7 +85,7 @@ class Session:
                 again = self.history.pop()[0]
 
     def _next(self, again: int) -> tuple[int, Question] | None:
-        pool, (asked, match) = self.corrector.guess.pool, _answered(self.history)
+        pool, (asked, match) = self.corrector.pool, _answered(self.history)
         if not len(pool):
             return None
         with threadpool_limits(1, "blas"):
@@ -109,7 +109,7 @@ class Session:
         return 1 - float((now != before).sum() / max((now | before).sum(), 1))
 
     def _rows(self, place: int) -> tuple[int, int]:
-        pool = self.corrector.guess.pool
+        pool = self.corrector.pool
         rows = pool.context.records.rows
         return int(rows[pool.pairs.left[place]]), int(rows[pool.pairs.right[place]])
 
@@ -122,22 +122,22 @@ def begin(sources: Sequence[Source], path: Path | None, config: Config) -> Sessi
     with threadpool_limits(1, "blas"):
         teacher = consult(records, labels if earlier is None else from_file(earlier, ids, records), config)
         committee, is_missed = _committee(sources, config, fields, teacher)
-    pool = teacher.guess.pool
+    pool = teacher.pool
     has_id = pc.binary_length(ids.together()).to_numpy()[pool.context.records.rows] > 0
     if not has_id.any():
         raise InputError(f"{sources[0].name}: no row has an id to save answers by. Name another column with --id.")
     can_ask = has_id[pool.pairs.left] & has_id[pool.pairs.right]
     history = [] if earlier is None else _history(earlier, ids, records, teacher)
-    return Session(sheet, fields, Corrector(teacher.guess), committee, is_missed, can_ask, history)
+    return Session(sheet, fields, teacher.corrector, committee, is_missed, can_ask, history)
 
 
 def _committee(
     sources: Sequence[Source], config: Config, fields: list[Field], teacher: Teacher
 ) -> tuple[list[Member], np.ndarray]:
-    pool, learn = teacher.guess.pool, learner(config.learner, config.settings)
-    if (entities := teacher.entities()) is None:
-        return [member(likeness(pool.context.statistics), pool.context, pool.pairs)], np.zeros(len(pool), bool)
-    study = build_study(sources, config, fields, pool.context.statistics, entities, None)
+    pool, learn = teacher.pool, learner(config.learner, config.settings)
+    study = taught(sources, config, fields, teacher)
+    if not len(study.examples):
+        return [member(teacher.formula, pool.context, pool.pairs)], np.zeros(len(pool), bool)
     formulas = [study.fit(learn, config.seed + turn, fold).formula for turn, fold in enumerate(HELD_OUT)]
     is_missed = ~np.isin(pool.pairs.packed(), study.context.candidates.packed())
     return [member(formula, study.context, pool.pairs) for formula in formulas], is_missed
@@ -147,7 +147,7 @@ def _history(earlier: Source, ids: Ids, records: Records, teacher: Teacher) -> l
     in_part = np.full(len(records), ABSENT)
     in_part[teacher.members] = np.arange(len(teacher.members))
     left, right = (in_part[records.of_row[rows]] for rows in ids.find_pairs(earlier))
-    places = np.where(np.minimum(left, right) == ABSENT, ABSENT, teacher.guess.pool.places(Pairs(left, right)))
+    places = np.where(np.minimum(left, right) == ABSENT, ABSENT, teacher.pool.places(Pairs(left, right)))
     answers = dict(zip(teacher.asked.tolist(), teacher.match.tolist(), strict=True))
     return [(place, answers.get(place)) for place in places.tolist()]
 

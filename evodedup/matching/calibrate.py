@@ -2,7 +2,12 @@
 
 Chance look-alikes grow faster with the number of records than duplicates do, and a sample may hold more or fewer
 duplicates than the data. So the odds are multiplied by how much the matches have grown since training, and divided
-by how much the near misses have. Both are estimated from the scores alone, by expectation maximisation.
+by how much the near misses have:
+
+    shift = log(matches now / matches then) - log(near misses now / near misses then)
+
+The matches now are the sum of the shifted probabilities, so the equation is solved by repeating it. That is the
+expectation maximisation of Saerens, Latinne and Decaestecker (2002) for a change in class priors.
 """
 
 import numpy as np
@@ -16,8 +21,9 @@ NEAR_AMONG_CHOSEN = -2.5  # pairs that were chosen for labelling hold few of the
 PRIOR_PAIRS = 5  # the weight of what the sizes alone suggest; a small batch has little else to go by
 HIGHEST_SHIFT = 1.0  # lifts no pair that holds nothing to compare to a match
 CLEAR_MATCH = 0.9  # the quantile of the sample's matches that stays a match however rare duplicates are
-RARE = 0.4  # of the sample's matches for each record
-WARINESS = 0.5
+FEWEST_MATCHES = 0.1
+"""For each record, unless the sample had fewer still. One new record beside a clean master list is no less likely to
+be a duplicate for being alone."""
 MOST_SURPRISE = 2  # times the growth that is counted
 STEPS = 200
 GRID = 64  # scores are counted in steps of one over this, so that their order changes nothing
@@ -78,16 +84,15 @@ def estimate_shift(sample: Sample, log_odds: np.ndarray, each_for: float, record
     """`log_odds` are those of some of the candidates, of which each stands for `each_for`."""
     levels, counts = np.unique(np.rint(np.minimum(log_odds[log_odds > sample.near], 60) * GRID), return_counts=True)
     shift, size_ratio = shift_by_size(sample, records), max(records, 1) / sample.records
+    fewest = min(FEWEST_MATCHES * records, sample.matches * size_ratio)
     for _ in range(STEPS):
         matches = (counts * sigmoid(levels / GRID + shift)).sum()
-        of_matches = _growth(matches * each_for, sample.matches, size_ratio)
+        of_matches = _growth(max(matches * each_for, fewest), sample.matches, size_ratio)
         near_misses = (counts.sum() - matches) * each_for
         # Sizes alone may suggest a hundred times the near misses that there are, and would then outweigh the counts.
         credible = max(MOST_SURPRISE * (near_misses + 1) / (sample.near_misses + 1), size_ratio)
         of_near_misses = _growth(near_misses, sample.near_misses, min(size_ratio * max(size_ratio, 1), credible))
-        # Where duplicates turn out rare, the formula's confident mistakes make up much of what is left.
-        wariness = WARINESS * min(np.log(of_matches / size_ratio / RARE), 0)
-        shift = min(max(float(np.log(of_matches / of_near_misses) + wariness), sample.lowest_shift), HIGHEST_SHIFT)
+        shift = min(max(float(np.log(of_matches / of_near_misses)), sample.lowest_shift), HIGHEST_SHIFT)
     return round(shift, 3)
 
 

@@ -12,6 +12,7 @@ STEPS = 2**30
 """Probabilities are summed as whole numbers of this many steps, so that the order of a sum changes nothing."""
 UNSCORED = 0.1
 """What a pair that was never scored counts against a merge, beside a scored one. Blocking misses true pairs too."""
+LEAST_REACH = 10  # records; any blocking can pair a record with so many of its entity
 OUTLIERS, CLOSEST = 2.5, 0.8
 """A few records may be careless copies, and far from the rest. Many that differ in the same way are another entity,
 such as a paper's journal version. So two clusters must be nearly as close as each is within, the more so the larger."""
@@ -95,7 +96,9 @@ def _merged(
     inner = np.zeros((2, len(parent)), np.int64)  # the total and the count of the pairs that merges took in
     while True:
         left, right = edges.ends.left, edges.ends.right
-        average = edges.total / (edges.count + UNSCORED * (size.take(left) * size.take(right) - edges.count))
+        reach = _reach(size, inner[1])
+        unscored = np.maximum(reach.take(left) * reach.take(right) - edges.count, 0)
+        average = edges.total / (edges.count + UNSCORED * unscored)
         good = np.flatnonzero((average >= threshold * STEPS) & (exclusive.take(left) & exclusive.take(right) == 0))
         if len(never):
             never = never.renamed(parent)
@@ -110,6 +113,15 @@ def _merged(
         size[merged.left] += size[merged.right]
         exclusive[merged.left] |= exclusive[merged.right]
         edges = edges[_among_ends(edges.ends, edges.ends[good], len(parent))].between(parent)
+
+
+def _reach(size: np.ndarray, scored: np.ndarray) -> np.ndarray:
+    """How many of a cluster's records a true member could expect to be scored with.
+
+    Blocking pairs each record of a large entity with a few others only. So a newcomer is held to what the members
+    achieve among themselves, and not to the cluster's size.
+    """
+    return np.minimum(size, np.maximum(1 + 2 * scored / np.maximum(size, 1), LEAST_REACH))
 
 
 def _among_ends(pairs: Pairs, good: Pairs, count: int) -> np.ndarray:

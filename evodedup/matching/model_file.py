@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from functools import cached_property
+from operator import not_
 from os import PathLike
 from typing import Literal, Self
 
@@ -35,6 +36,8 @@ class Training(Strict):
     blocking_recall: float | None
     held_out: Quality | None
     """None if the labels were too few to hold any out."""
+    subject: str = pydantic.Field(default="", exclude_if=not_)
+    """What a row was taken to be, in words. Empty if labels alone have taught the model."""
 
 
 class Stored(Strict):

@@ -122,6 +122,8 @@ def _field(
 def _kind(sample: Profile, meaning: Meaning) -> Kind:
     """The meaning decides how a column is cleaned, so that a short list of names is not taken for categories."""
     assert sample.kind
+    if meaning is m.TITLE and sample.kind == "code":  # such as NGC 6872, whose words count
+        return "name"
     if meaning in (m.AMOUNT, m.PRICE) or meaning.keeps_kind and sample.kind in meaning.kinds:
         return "name" if sample.kind == "category" and meaning.identifying else sample.kind
     return meaning.kinds[0]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evodedup.blocking.plan import searched
+from evodedup.blocking.plan import Plan, searched
 from evodedup.evidence.bank import tabulate
 from evodedup.evidence.context import Context
 from evodedup.evidence.registry import cost
@@ -13,7 +13,10 @@ from evodedup.learners.examples import Examples
 from evodedup.matching.scoring import score_pairs
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs, joined, pack, union
-from evodedup.training.synthetic_negatives import made_up
+from evodedup.training.adapting import unadapted
+from evodedup.training.pool import Pool
+from evodedup.training.synthetic_negatives import synthetic_negatives
+from evodedup.training.teacher import Teacher
 
 MOST_MATCHES = 6_000
 HARDEST_OTHERS = 2_000
@@ -21,8 +24,14 @@ STRANGERS = 1_000
 
 
 def build_examples(
-    context: Context, within: Sequence[bool], labels: Labels, folds: np.ndarray, leaves: Sequence[Leaf]
+    context: Context,
+    within: Sequence[bool],
+    labels: Labels,
+    folds: np.ndarray,
+    leaves: Sequence[Leaf],
+    teacher: Teacher | None,
 ) -> Examples:
+    """With a teacher, `labels` are its verdicts, and each weighs what it is worth."""
     known, count = _thinned(context, labels, labels.known(context.candidates))
     extra = _beyond_blocking(context, within, labels, known)
     pairs = joined([known, extra])
@@ -33,11 +42,15 @@ def build_examples(
         values=tabulate(leaves, context, pairs),
         match=labels.is_match(pairs),
         count=count,
-        weight=count * np.minimum(4 / (sizes[pairs.left] + sizes[pairs.right]), 1),
+        weight=count
+        * (teacher.worth(pairs) if teacher else 1)
+        * np.minimum(4 / (sizes[pairs.left] + sizes[pairs.right]), 1),
         folds=folds[np.array([pairs.left, pairs.right])],
         records=np.array([pairs.left, pairs.right]),
     )
-    return examples + made_up(examples, context, pairs, labels, folds)
+    pool = Pool(Context(context.statistics, pairs), Plan(), within)
+    start = teacher.corrector.start if teacher else unadapted(pool, len(context.records))
+    return examples + synthetic_negatives(examples, context, labels, start)
 
 
 def _beyond_blocking(context: Context, within: Sequence[bool], labels: Labels, known: Pairs) -> Pairs:

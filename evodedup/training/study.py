@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 import numpy as np
 
-from evodedup.blocking.choose import NEIGHBOURS, choose_plan
+from evodedup.blocking.choose import choose_plan
 from evodedup.blocking.plan import Plan, candidates, searched
 from evodedup.blocking.sorting import choose_passes
 from evodedup.cleaning.field import Field
@@ -37,6 +37,7 @@ from evodedup.records.roles import Role, as_learned, looks
 from evodedup.records.table import Records, build_records
 from evodedup.training.columns import choose_fields, giveaways
 from evodedup.training.sampling import build_examples
+from evodedup.training.teacher import Teacher
 
 log = logging.getLogger("evodedup")
 
@@ -71,6 +72,8 @@ class Study:
     blocking_recall: float | None
     """None without labels."""
     examples: Examples
+    teacher: Teacher | None = None
+    """If there is one, `labels` are its verdicts, which the user's labels have corrected."""
 
     def fit(self, learn: Learner, seed: int, held_out: int | None = None, budget: Budget | None = None) -> Fitted:
         """A calibrated formula from all the labels, or from those outside one fold."""
@@ -87,7 +90,7 @@ class Study:
 
     def validate(self, fitted: Fitted, held_out: int) -> Quality:
         """How the whole pipeline does on the entities of the fold that `fitted` did not see."""
-        clusters = self._clusters(fitted, self._labels_outside(held_out))
+        clusters = self.clusters(fitted, self._labels_outside(held_out))
         return quality(clusters, self.labels, self.context.records.source, self.within, self.folds == held_out)
 
     def widened(self, fitted: Fitted, held_out: int | None = None) -> "Study":
@@ -96,13 +99,13 @@ class Study:
         It does for customer lists. In a catalogue, a formula learned across the sources would join siblings.
         """
         study, labels, statistics = self, self._labels_outside(held_out), self.context.statistics
-        for number in maybe_within(labels, statistics.records, self.config):
+        for number in () if self.teacher else maybe_within(labels, statistics.records, self.config):
             within = [*study.within[:number], True, *study.within[number + 1 :]]
             wider = replace(
                 study, within=within, context=Context(statistics, candidates(self.plan, statistics, within))
             )
             before, after = (
-                quality(option._clusters(fitted, labels), labels, statistics.records.source, within).f1
+                quality(option.clusters(fitted, labels), labels, statistics.records.source, within).f1
                 for option in (study, wider)
             )
             study = wider if after > before else study
@@ -127,16 +130,17 @@ class Study:
             training=Training(
                 learner=learner_name,
                 seed=self.config.seed,
-                labelled_records=self.labels.count(),
+                labelled_records=self.teacher.labelled if self.teacher else self.labels.count(),
                 blocking_recall=self.blocking_recall,
                 held_out=held_out,
+                subject=self.teacher.subject if self.teacher else "",
             ),
         )
 
     def _labels_outside(self, fold: int | None) -> Labels:
         return self.labels if fold is None else self.labels.only(self.folds != fold)
 
-    def _clusters(self, fitted: Fitted, labels: Labels) -> np.ndarray:
+    def clusters(self, fitted: Fitted, labels: Labels) -> np.ndarray:
         probability = self._probability(fitted)
         unique = self._unique(probability, fitted.threshold, labels)
         return clusters_of(self.context, probability, fitted.threshold, unique)
@@ -151,6 +155,8 @@ class Study:
             clusters = clusters_of(self.context, probability, threshold, unique)
             return quality(clusters, labels, records.source, self.within).f1
 
+        if self.teacher:
+            return self.teacher.unique
         return stated_unique(self.config, records.sources) or choose_unique(labels, records, self.within, f1)
 
 
@@ -161,10 +167,11 @@ def build_study(
     statistics: Statistics,
     labels: Labels,
     where: str | None,
+    teacher: Teacher | None = None,
 ) -> Study:
-    """`where` names the file of the labels, or is None if they are guessed."""
+    """`where` names the file of the labels, or is None if they are the teacher's."""
     records = statistics.records
-    within = choose_within(labels, records, config)
+    within = list(teacher.pool.within) if teacher else choose_within(labels, records, config)
     matches = _searched_matches(labels, records, within, where or sources[0].name)
     folds = labels.folds(FOLDS, np.random.default_rng(config.seed))
     seen = labels.only(folds != REPORTED_FOLD) if where and can_hold_out(labels) else labels
@@ -177,22 +184,29 @@ def build_study(
             log.info("Only labelled pairs count in the figures. Non-matches drawn at random overstate precision.")
     leaves = offer(statistics, records.sources > 1 if config.rivals is None else config.rivals)
     leaves = teachable(leaves, statistics, matches)
+    if teacher:  # such columns only seem to agree or differ with its verdicts
+        read = {clue.name for clue in teacher.corrector.start.clues} | {f.name for f in fields if f.parts}
+        leaves = [leaf for leaf in leaves if read.issuperset(leaf.columns)]
     if config.evidence == "portable":
         leaves = [leaf for leaf in leaves if MEASURES[leaf.measure].is_portable]
         if not leaves:
             raise InputError("The columns are all long text, which gives no portable evidence. Leave out `evidence`.")
-    examples = build_examples(context, within, labels, folds, leaves)
-    return Study(sources, config, fields, labels, within, folds, plan, context, recall, examples)
+    examples = build_examples(context, within, labels, folds, leaves, teacher)
+    return Study(sources, config, fields, labels, within, folds, plan, context, recall, examples, teacher)
 
 
 def without_examples(
-    sources: Sequence[Source], config: Config, fields: list[Field], statistics: Statistics, within: list[bool]
+    sources: Sequence[Source],
+    config: Config,
+    fields: list[Field],
+    context: Context,
+    plan: Plan,
+    within: list[bool],
+    teacher: Teacher | None = None,
 ) -> Study:
-    labels = no_labels(statistics.records)
-    plan = Plan(neighbours=config.blocking.neighbours or NEIGHBOURS)
-    context, none = Context(statistics, candidates(plan, statistics, within)), np.zeros(0)
+    labels, none = no_labels(context.records), np.zeros(0)
     examples = Examples((), none, np.zeros((0, 0)), none.astype(bool), none, none, np.zeros((2, 0)), np.zeros((2, 0)))
-    return Study(sources, config, fields, labels, within, labels.entity, plan, context, None, examples)
+    return Study(sources, config, fields, labels, within, labels.entity, plan, context, None, examples, teacher)
 
 
 def _plan(statistics: Statistics, within: list[bool], matches: Pairs, labelled: int, config: BlockingConfig) -> Plan:

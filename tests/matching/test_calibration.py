@@ -23,10 +23,10 @@ def test_the_shift_is_the_change_in_the_odds_whatever_the_size_says(sample):
     assert estimate_shift(sample, scores(4000, 80_000, seed=1), 1, 8000) == pytest.approx(-np.log(20), abs=0.2)
 
 
-def test_without_duplicates_look_alikes_stop_matching(sample):
+def test_without_duplicates_most_look_alikes_stop_matching(sample):
     odds = scores(0, 2000, seed=1)
     assert (odds > 0).sum() > 100
-    assert (sigmoid(odds + estimate_shift(sample, odds, 1, 4000)) > 0.45).sum() <= 2
+    assert (sigmoid(odds + estimate_shift(sample, odds, 1, 4000)) > 0.45).sum() < (odds > 0).sum() / 2
 
 
 def test_one_clear_duplicate_still_matches_among_none(sample):

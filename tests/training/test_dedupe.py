@@ -3,20 +3,14 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import evodedup
 from evodedup.config import Config
 from evodedup.customers import customers
-from evodedup.evidence.context import Context, Statistics
 from evodedup.records.inputs import as_sources
-from evodedup.records.pairs import union
-from evodedup.records.table import Records
+from evodedup.training import teacher
+from evodedup.training.part import close_knit, only
 from evodedup.training.study import unlabelled_records
-from evodedup.unlabelled import teacher
-from evodedup.unlabelled.part import close_knit, only
-from evodedup.unlabelled.pool import Pool
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +53,7 @@ def test_lists_of_people_are_searched_inside_too(new, unseen, f1, brief):
     assert f1(evodedup.dedupe(new[:300], new[300:], config=brief), unseen["person"]) > 0.88
 
 
-def test_a_handful_of_rows_is_judged_by_likeness():
+def test_a_handful_of_rows_is_judged_by_the_starting_formula():
     rows = [
         ("Margaret", "Thornbury", "14 Alder Close", "Leeds"),
         ("Margaret", "Thornburry", "14 Alder Close", "Leeds"),
@@ -103,16 +97,6 @@ def test_a_part_keeps_duplicates_together(people):
         .values.take(part.columns["city"].codes)
         .equals(records.columns["city"].values.take(records.columns["city"].codes[records.of_row[part.rows]]))
     )
-
-
-@given(st.dictionaries(st.tuples(st.integers(0, 3), st.integers(4, 7)), st.integers(1, 4), min_size=1))
-def test_leads_agree_with_brute_force(scored):
-    ends = sorted(scored)
-    records = Records({}, np.repeat([0, 1], 4), 2, np.arange(8), np.arange(8))
-    context = Context(Statistics(records), union([np.array([a << 32 | b for a, b in ends])]))
-    leads = Pool(context, [False, False], None, None, None).leads(np.array([scored[end] for end in ends], float), 0)
-    rivals = [max((scored[o] for o in ends if len(set(o) & set(end)) == 1), default=0) for end in ends]
-    assert leads.tolist() == [scored[end] - rival for end, rival in zip(ends, rivals, strict=True)]
 
 
 def test_the_command_saves_a_model_that_repeats_its_clusters(files, cli):
@@ -179,9 +163,3 @@ def test_blocking_is_announced_once(new, brief, caplog, learner):
     with caplog.at_level("INFO", "evodedup"):
         evodedup.dedupe(new[:300], learner=learner, config=brief if learner == "gp" else None)
     assert [message.split()[1] for message in caplog.messages if message.startswith("Blocking")] == ["300"]
-
-
-def test_the_likeness_formula_has_no_idle_numbers():
-    frame = pd.DataFrame({"name": ["Margaret Thornbury", "Margaret Thornburry", "Oliver Quayle"]})
-    lines = evodedup.dedupe(frame).attrs["formula"].split("\n")
-    assert (lines[0], lines[-1]) == ("score = gram_cosine(record)", "  - 0.6 * ramp(missing(name), 0.6, 0.9)")

@@ -1,0 +1,99 @@
+"""The pairs that might match: what the starting formula is adapted on, and what questions are chosen from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from evodedup.blocking.keys import Key, Part
+from evodedup.blocking.plan import Plan, candidates
+from evodedup.cleaning.meanings import FAMILY_NAME, GIVEN_NAME, MODEL_NUMBER, ORGANISATION
+from evodedup.evidence.bank import tabulate
+from evodedup.evidence.context import Context, Statistics
+from evodedup.formula.evaluate import evaluate
+from evodedup.formula.nodes import Leaf, Node, leaves
+from evodedup.matching.calibrate import sigmoid
+from evodedup.matching.graph import FLOOR
+from evodedup.matching.matcher import clusters_of
+from evodedup.records.pairs import Pairs, pack, union
+from evodedup.records.table import Records
+
+NEIGHBOURS = 15  # in a record's own source
+PARTNERS = 5  # in another source: enough for its partner and the rivals
+PRIOR_RECORDS = 5  # the weight of what is expected, beside what is counted
+ABSENT = -1
+
+
+@dataclass(frozen=True)
+class Pool:
+    context: Context
+    """Its candidates are the pool's pairs."""
+    plan: Plan
+    within: Sequence[bool]
+    evidence: dict[Leaf, np.ndarray] = field(default_factory=dict)
+    """What has been measured so far."""
+
+    @property
+    def pairs(self) -> Pairs:
+        return self.context.candidates
+
+    @property
+    def records(self) -> Records:
+        return self.context.records
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def score(self, formula: Node) -> np.ndarray:
+        new = [leaf for leaf in leaves(formula) if leaf not in self.evidence]
+        self.evidence.update(zip(new, tabulate(new, self.context, self.pairs), strict=True))
+        return np.broadcast_to(evaluate(formula, self.evidence.__getitem__), len(self)).astype(float)
+
+    def clusters(self, log_odds: np.ndarray, unique: Sequence[bool]) -> np.ndarray:
+        return clusters_of(self.context, np.maximum(sigmoid(log_odds), FLOOR), 0.5, list(unique))
+
+    def together(self, clusters: np.ndarray) -> np.ndarray:
+        return clusters[self.pairs.left] == clusters[self.pairs.right]
+
+    @cached_property
+    def smallest_source(self) -> np.ndarray:
+        """Its records. If the sources overlap at all, these are the ones that can all have a partner."""
+        return np.flatnonzero(self.records.source == np.bincount(self.records.source).argmin())
+
+    def share_with(self, marked: np.ndarray) -> float:
+        """The share of the smallest source's distinct records that are in one of the marked pairs."""
+        distinct = np.intersect1d(self.smallest_source, self.records.distinct, assume_unique=True)
+        held = np.isin(distinct, np.r_[self.pairs.left[marked], self.pairs.right[marked]], kind="table")
+        return float(held.sum() / (len(distinct) + PRIOR_RECORDS))
+
+    def places(self, pairs: Pairs) -> np.ndarray:
+        """Where each pair stands in the pool, or ABSENT."""
+        held, wanted = np.r_[self.pairs.packed(), ABSENT], _of_representatives(pairs, self.records)
+        places = np.searchsorted(held[:-1], wanted)
+        return np.where(held[places] == wanted, places, ABSENT)
+
+
+def _of_representatives(pairs: Pairs, records: Records) -> np.ndarray:
+    """Packed. As in blocking, the first of some identical rows represents them, and is paired with the second."""
+    left, right = records.first_like[pairs.left], records.first_like[pairs.right]
+    return pack(left, right + ((left == right) & (pairs.left != pairs.right)))
+
+
+def gather(statistics: Statistics, within: Sequence[bool], also: Pairs) -> Pool:
+    """Each record's nearest neighbours, the records that share an identifying value, and the pairs of `also`."""
+    plan = Plan(keys=_keys(statistics.records), neighbours=NEIGHBOURS if any(within) else PARTNERS)
+    found = candidates(plan, statistics, within)
+    pairs = union([found.packed(), _of_representatives(also, statistics.records)])
+    return Pool(Context(statistics, pairs), plan, within)
+
+
+def _keys(records: Records) -> tuple[Key, ...]:
+    """Neighbours are found by the whole record, in which other columns may drown the one that identifies it."""
+    columns = {name: column.meaning for name, column in records.columns.items() if not column.is_group}
+    keys = [[Part(column=name)] for name, meaning in columns.items() if meaning.identifying or meaning is MODEL_NUMBER]
+    keys += [[Part(column=name, take="initials")] for name, meaning in columns.items() if meaning is ORGANISATION]
+    named = {meaning: name for name, meaning in columns.items()}
+    if GIVEN_NAME in named and FAMILY_NAME in named:
+        keys.append([Part(column=named[GIVEN_NAME]), Part(column=named[FAMILY_NAME])])
+    return tuple(Key(parts=tuple(parts), sort_by=parts[0].column) for parts in keys[:100])

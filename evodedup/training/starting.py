@@ -1,0 +1,199 @@
+"""The starting formula, which needs no labels: the log-odds that two rows are one thing.
+
+It is the model of Fellegi and Sunter (1969) with a third class. A pair must beat two other explanations:
+
+    strangers = log(prior) + sum over columns of  agrees * log(m / u)  -  differs * log((1 - u) / (1 - m))
+    relatives = PROOF  -  sum over defining and telling columns of  differs * veto
+    log-odds  = min(strangers, relatives)
+
+Here m is how often duplicates agree in the column, and u how often strangers do. Relatives, such as twins, sizes of one
+shirt or next month's invoice, agree in nearly everything. So only the columns that define a thing speak against them.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evodedup.cleaning import meanings as m
+from evodedup.formula.nodes import Const, Leaf, Named, Node, joined
+from evodedup.training import subjects
+from evodedup.training.agreement import Clue, ramp, total
+from evodedup.training.subjects import Subject
+
+FEWEST_ENTITIES = 50  # a small table is a glimpse of a larger world, and its rows are no likelier to be alike for that
+PROOF = 5.0
+"""Log-odds of two rows that agree in a defining column and differ in none. No single column proves more."""
+UNPROVEN = -1.0  # of two rows that have no defining column to compare, such as two of a household with no given name
+DEFINING = 7.0  # outweighs PROOF
+TELLING = 4.0  # does so only with a second
+IDENTIFIED = 8.0  # an equal identifier outweighs one defining difference
+NEAR_NAME = 0.7  # of the weight of an equal name, for one that is near or very common
+LEAD = 8.0  # for a link that is far ahead of its rivals, and against one that is far behind
+RAREST_DUPLICATES = -2.5  # the most that a lack of other duplicates takes off; equal rows must match all the same
+NAME_PARTS = (m.GIVEN_NAME, m.MIDDLE_NAME, m.FAMILY_NAME, m.NAME_AFFIX)
+BY_FREQUENCY = (m.GIVEN_NAME, m.FAMILY_NAME, m.FULL_NAME, m.PLACE, m.BIRTHPLACE)
+
+
+@dataclass(frozen=True)
+class ColumnRates:
+    chance: float
+    """How often two strangers agree."""
+    differs: float
+    """How often two duplicates do not."""
+    stray_numbers: float = 0
+    stray_words: float = 0
+    """How often one of two duplicates holds a number, or a word, that the other lacks."""
+
+
+@dataclass(frozen=True)
+class Rates:
+    columns: Mapping[str, ColumnRates]
+    records: int
+    """Those that the formula's counts are taken over."""
+    entities: float
+    duplicated: float
+    """The share of the records that have a duplicate; for links, of the smallest source."""
+
+
+@dataclass(frozen=True)
+class Start:
+    subject: Subject
+    clues: Sequence[Clue]
+    rates: Rates
+    unique: Sequence[bool]
+    """For each source, whether an entity has one record there at most."""
+    is_linking: bool
+    """Whether no source is searched for duplicates of its own."""
+    balance: float
+    """From -1 if the first source is much smaller than the last, to 1 if it is much larger."""
+
+    def formula(self) -> Node:
+        return joined("min", [Named("not_strangers", self.strangers()), Named("not_relatives", self.relatives())])
+
+    def strangers(self) -> Node:
+        groups: dict[str, list[Clue]] = {}
+        for clue in self.clues:
+            groups.setdefault(self._group(clue), []).append(clue)
+        parts: list[tuple[float, Node]] = []
+        for group in groups.values():
+            parts.append((1, self._once(group, [self._for(clue) for clue in group])))
+            parts.append((-1, self._once(group, [self._against(clue) for clue in group])))
+        return _plus(self._scarcity - self._log_entities, *parts, *self._leads())
+
+    def relatives(self) -> Node:
+        proofs = [clue.agrees for clue in self.clues if clue.is_defining or clue.meaning is m.EMAIL]
+        bias, parts = PROOF, list[tuple[float, Node]]()
+        if proofs and self._linked_by is None:
+            bias, parts = UNPROVEN, [(PROOF - UNPROVEN, ramp(joined("max", proofs), 0, 0.3))]
+        for clue in self.clues:
+            parts.append((-DEFINING if clue.is_defining else -TELLING * clue.is_telling, clue.differs))
+            if clue.is_defining and clue.has_words:
+                parts.append((-1, self._conflict(clue)))
+        own = (m.IDENTIFIER, m.PERSONAL_NUMBER) if self.subject is subjects.PERSON else (m.IDENTIFIER,)
+        identifiers = [clue.agrees for clue in self.clues if clue.meaning in own]
+        # The lines of one order share its number, and the payments of one person theirs.
+        if identifiers and not any(clue.meaning is m.EVENT_TIME and clue.is_defining for clue in self.clues):
+            parts.append((IDENTIFIED, joined("max", identifiers)))
+        return _plus(bias + self._scarcity / 2, *parts)
+
+    def weight(self, clue: Clue) -> float:
+        """What agreement in the column says against strangers."""
+        most, rates = self._log_entities + PROOF, self.rates.columns[clue.name]
+        # The holders of such a name are mostly its own duplicates, so their number says nothing of chance.
+        if len(self.clues) == 1 or clue.meaning is m.ORGANISATION and self.subject is subjects.ORGANISATION:
+            return most
+        return float(np.clip(np.log((1 - rates.differs) / rates.chance), 0, most))
+
+    @property
+    def _log_entities(self) -> float:
+        return float(np.log(max(self.rates.entities, FEWEST_ENTITIES)))
+
+    @property
+    def _scarcity(self) -> float:
+        """The log-odds that a record has a duplicate at all, where those are low."""
+        return float(np.clip(np.log(self.rates.duplicated / (1 - self.rates.duplicated)), RAREST_DUPLICATES, 0))
+
+    def _for(self, clue: Clue) -> Node:
+        weight = self.weight(clue)
+        if clue.meaning in BY_FREQUENCY and clue.comparison == "name" and len(self.clues) > 1:
+            usual = min(-np.log(self.rates.columns[clue.name].chance) / np.log(max(self.rates.records, 3)), 0.95)
+            return _highest(total((weight / usual, clue.leaf("rare"))), total((weight * NEAR_NAME, clue.agrees)))
+        evidence = total((weight, clue.agrees))
+        if clue.meaning is m.TITLE and clue.has_words and len(self.clues) > 1:  # "Editorial" is no one's own title
+            return joined("min", [evidence, total((2 * self._log_entities, clue.leaf("rare_words")))])
+        if clue.meaning is m.MODEL_NUMBER:  # the other record may have it in its title
+            return _highest(evidence, total((weight * NEAR_NAME, ramp(clue.leaf("found"), 0.7, 1))))
+        return evidence
+
+    def _against(self, clue: Clue) -> Node:
+        rates = self.rates.columns[clue.name]
+        return total((max(np.log((1 - rates.chance) / rates.differs), 0), clue.differs))
+
+    def _group(self, clue: Clue) -> str:
+        """Columns that repeat each other, such as a town and its postcode, have the same group."""
+        is_own = clue.meaning in (m.UNKNOWN, m.VARIANT, m.AMOUNT)
+        is_own |= clue.meaning is m.PART_NUMBER and self.subject is not subjects.PUBLICATION
+        return f"column {clue.name}" if is_own else clue.meaning.group or clue.meaning.name
+
+    @staticmethod
+    def _once(group: Sequence[Clue], evidence: Sequence[Node]) -> Node:
+        """The strongest of a group's evidence. The parts of a name, position or street address add up first."""
+        parts = (
+            *NAME_PARTS,
+            m.COORDINATE,
+            m.HOUSE_NUMBER,
+            *[m.STREET] * (sum(clue.meaning is m.STREET for clue in group) == 1),
+        )
+        added = [(1.0, node) for clue, node in zip(group, evidence, strict=True) if clue.meaning in parts]
+        others = [node for clue, node in zip(group, evidence, strict=True) if clue.meaning not in parts]
+        return _highest(total(*added), *others)
+
+    @property
+    def _linked_by(self) -> Clue | None:
+        """The name or title by which the sources are linked, if they are linked by one."""
+        named = [clue for clue in self.clues if clue.is_defining and clue.has_words]
+        if not self.is_linking or self.subject is subjects.PERSON:
+            return None
+        return max(named, key=self.weight, default=None)
+
+    def _leads(self) -> list[tuple[float, Node]]:
+        """Two descriptions of one thing may share less than those of two siblings. What tells them apart is that a
+        record's next best candidate shows how alike the wrong ones get."""
+        if (clue := self._linked_by) is None:
+            return []
+        measures = [("gram_cosine", (clue.name,) if len(self.clues) == 1 else ()), ("aligned", (clue.name,))]
+        # The records of a short list mostly have a partner in the long one, and those of a many side have only one.
+        # So their rivals say more than those of the other side.
+        tilt = (self.unique[0] - self.unique[-1] or self.balance) / 2
+        parts: list[tuple[float, Node]] = []
+        for measure, columns in measures:
+            for side, share in (("left", (1 - tilt) / 2), ("right", (1 + tilt) / 2)):
+                lead = ramp(Leaf(measure, columns, f"lead_{side}"), 0, 0.4)
+                parts.append((share * LEAD * min(2 * self.rates.duplicated, 1), lead))
+                parts.append((-share * LEAD, Leaf(measure, columns, f"rival_{side}")))
+        return parts
+
+    def _conflict(self, clue: Clue) -> Node:
+        """Against values that each say something else: flat A and flat C, or Upper Mill and Lower Mill.
+
+        Where duplicates hold stray words on one side at a rate r, they do so on both sides at about r squared.
+        """
+        rates = self.rates.columns[clue.name]
+        numbers = min(-3 * np.log(rates.stray_numbers + 0.01), 1.5 * DEFINING)
+        words = min(-1.4 * np.log(rates.stray_words + 0.01), DEFINING)
+        conflicts = (numbers, clue.leaf("number_conflict")), (words, ramp(clue.leaf("common_conflict"), 0.1, 0.4))
+        return _highest(*(total(conflict) for conflict in conflicts))
+
+
+NOTHING = Const(0.0)
+
+
+def _highest(*nodes: Node) -> Node:
+    """Of some evidence that is never negative."""
+    return joined("max", [node for node in nodes if node != NOTHING] or [NOTHING])
+
+
+def _plus(bias: float, *parts: tuple[float, Node]) -> Node:
+    held = [(weight, node) for weight, node in parts if node != NOTHING]
+    return total((1, Const(round(bias, 2))), *held)
