@@ -90,6 +90,14 @@ def number(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return codes, order[is_new]
 
 
+def places_among(wanted: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    """The first place of each wanted hash in a sorted array, or -1."""
+    if not len(ordered):
+        return np.full(len(wanted), -1)
+    places = ordered.searchsorted(wanted)
+    return np.where(ordered.take(places, mode="clip") == wanted, places, -1)
+
+
 def starts_of_runs(ordered: np.ndarray) -> np.ndarray:
     """Whether each item differs from the one before it."""
     is_new = np.ones(len(ordered), bool)

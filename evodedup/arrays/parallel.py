@@ -1,7 +1,9 @@
 """Spreading work over the cores, with a progress bar when it takes long."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 import pyarrow as pa
@@ -9,6 +11,8 @@ from tqdm import tqdm
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_is_serial = ContextVar("is_serial", default=False)
 
 
 def progress(items: Iterable[Item], title: str, total: int) -> Iterable[Item]:
@@ -18,13 +22,23 @@ def progress(items: Iterable[Item], title: str, total: int) -> Iterable[Item]:
 
 def spread(job: Callable[[Item], Result], items: Sequence[Item], title: str) -> list[Result]:
     """`job` for each item, in order. Threads will do: numpy, Arrow, scipy and rapidfuzz release the GIL."""
-    if len(items) < 2:
+    if len(items) < 2 or _is_serial.get():
         return [job(item) for item in items]
     pool = ThreadPoolExecutor(pa.cpu_count())
     try:
         return list(progress(pool.map(job, items), title, len(items)))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def serially() -> Iterator[None]:
+    """Keeps `spread` in the calling thread. For a handful of records, starting threads takes longer than the work."""
+    token = _is_serial.set(True)
+    try:
+        yield
+    finally:
+        _is_serial.reset(token)
 
 
 def batches(count: int, size: int) -> list[slice]:

@@ -41,13 +41,9 @@ def neighbours_of(statistics: Statistics, within: Sequence[bool], count: int, wa
 def _search(
     statistics: Statistics, seekers: np.ndarray, targets: np.ndarray, count: int, wanted: np.ndarray
 ) -> np.ndarray:
-    from scipy.sparse import csr_matrix, vstack  # the older class, which is all that sparse_dot_topn takes
-
     if not wanted[seekers].any() or not len(targets):
         return np.zeros(0, np.int64)
-    postings = csr_matrix(
-        vstack([vectors(statistics, targets[part]) for part in batches(len(targets), QUERIES_AT_ONCE)]).T
-    )
+    postings = postings_of(statistics, targets)
     holders = np.diff(postings.indptr)
     lookups, is_own = lookups_each(len(seekers)), seekers[0] == targets[0]
     seekers = seekers[wanted[seekers]]
@@ -58,6 +54,13 @@ def _search(
 
     size = min(QUERIES_AT_ONCE, len(seekers) // FEWEST_BATCHES + 1)
     return np.concatenate(spread(search, batches(len(seekers), size), "Finding neighbours"))
+
+
+def postings_of(statistics: Statistics, targets: np.ndarray) -> "csr_matrix":
+    """A row for each token, and a column for each target."""
+    from scipy.sparse import csr_matrix, vstack  # the older class, which is all that sparse_dot_topn takes
+
+    return csr_matrix(vstack([vectors(statistics, targets[part]) for part in batches(len(targets), QUERIES_AT_ONCE)]).T)
 
 
 def lookups_each(seekers: int) -> int:

@@ -11,7 +11,7 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cpdist
 
 from evodedup.arrays.hashing import number
-from evodedup.evidence.context import Statistics
+from evodedup.evidence.context import Statistics, summed
 from evodedup.evidence.equality import EVERY_KIND
 from evodedup.evidence.measure import Compare, Measure
 from evodedup.evidence.spelling import LONGEST
@@ -141,23 +141,32 @@ class Holdings:
     mass: np.ndarray
     holders: np.ndarray
     """For each child, the records that hold its like."""
+    tally: tuple[np.ndarray, np.ndarray]
+    """The sorted hashes of the distinct children, and the records that hold each."""
 
 
-def holdings(column: Column) -> Holdings:
-    from scipy.sparse import csr_array
+def holdings(statistics: Statistics, columns: tuple[str, ...]) -> Holdings:
+    def compute() -> Holdings:
+        from scipy.sparse import csr_array
 
-    children = children_of(column)
-    (owners, places), (codes, distinct) = children.listed(), number(children.hashes)
-    weights = csr_array((np.ones(len(owners)), (owners, codes[places])), shape=(len(column.codes), len(distinct)))
-    holders = np.bincount(weights.indices, minlength=len(distinct))
-    weights.data = rarity(holders, len(column.codes))[weights.indices]
-    return Holdings(weights, weights @ np.ones(len(distinct)), holders[codes])
+        children = statistics.derived(columns, children_of)
+        owners, places = children.listed()
+        codes, examples = number(children.hashes)
+        distinct = children.hashes[examples]
+        weights = csr_array((np.ones(len(owners)), (owners, codes[places])), shape=(len(children.count), len(distinct)))
+        holders = np.bincount(weights.indices, minlength=len(distinct))
+        if statistics.census:
+            holders = summed(distinct, [holdings(part, columns).tally for part in statistics.census.parts])
+        weights.data = rarity(holders, statistics.size)[weights.indices]
+        return Holdings(weights, weights @ np.ones(len(distinct)), holders[codes], (distinct, holders))
+
+    return statistics.memo.get((columns, holdings), compute)
 
 
 def _shared(
     statistics: Statistics, columns: tuple[str, ...], children: Children, one: np.ndarray, other: np.ndarray
 ) -> np.ndarray:
-    held = statistics.derived(columns, holdings)
+    held = holdings(statistics, columns)
     shared = held.weights[one].minimum(held.weights[other]) @ np.ones(held.weights.shape[1])
     return np.minimum(2 * shared / (held.mass[one] + held.mass[other]), 1)
 

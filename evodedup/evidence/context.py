@@ -1,12 +1,13 @@
 """All that evidence takes from the data at hand."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
 
+from evodedup.arrays.hashing import places_among
 from evodedup.evidence.tokens import Cut, Tokens, rarity, tokenise
 from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs
@@ -38,6 +39,8 @@ class Census:
     records: int
     counts: Callable[[Counted, np.ndarray], np.ndarray]
     """For each token, or hash of a value, the records that hold it."""
+    parts: Sequence["Statistics"] = ()
+    """The tables that make up the data, if they are at hand. Measures of children count over them."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,11 @@ class Statistics:
     records: Records
     memo: Memo = field(default_factory=Memo)
     census: Census | None = None
+
+    @property
+    def size(self) -> int:
+        """The number of records that counts are taken over."""
+        return self.census.records if self.census else len(self.records)
 
     def tokens(self, columns: tuple[str, ...], cut: Cut) -> Tokens:
         def compute() -> Tokens:
@@ -73,6 +81,29 @@ class Statistics:
 
     def derived(self, columns: tuple[str, ...], derive: Callable[[Column], Value]) -> Value:
         return self.memo.get((columns, derive), lambda: derive(self.records.column(columns)))
+
+
+def census_of(parts: Sequence[Statistics]) -> Census:
+    """The counts over several tables together."""
+
+    def counts(counted: Counted, wanted: np.ndarray) -> np.ndarray:
+        columns, cut = counted
+        if cut:
+            tokens = [part.tokens(columns, cut) for part in parts]
+            return summed(wanted, [(own.vocabulary, own.counts) for own in tokens])
+        values = [part.records.column(columns) for part in parts]
+        return summed(wanted, [(own.hashes, own.counts) for own in values])
+
+    return Census(sum(len(part.records) for part in parts), counts, parts)
+
+
+def summed(wanted: np.ndarray, tallies: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """For each wanted hash, its count in all the tallies. A tally is sorted hashes and their counts."""
+    total = np.zeros(len(wanted))
+    for hashes, counts in tallies:
+        places = places_among(wanted, hashes)
+        total[places >= 0] += counts[places[places >= 0]]
+    return total
 
 
 @dataclass(frozen=True)

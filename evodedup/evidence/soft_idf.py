@@ -23,7 +23,7 @@ def _weighed(
     one: np.ndarray,
     other: np.ndarray,
 ) -> np.ndarray:
-    holders, records = statistics.derived(columns, holdings).holders, max(len(statistics.records), FEWEST_RECORDS)
+    holders, records = holdings(statistics, columns).holders, max(statistics.size, FEWEST_RECORDS)
 
     def soft_idf(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         either = holders[a] + holders[b] * (children.hashes[a] != children.hashes[b])
