@@ -8,6 +8,7 @@ from evodedup.errors import EvodedupError, FormulaError, InputError, ModelError,
 if TYPE_CHECKING:
     from evodedup.api.comparison import Comparison, compare
     from evodedup.api.demo import demo
+    from evodedup.api.index import Index, Match
     from evodedup.api.learning import dedupe, label, run, train
     from evodedup.api.model import Model, load
     from evodedup.api.result import Result
@@ -19,7 +20,9 @@ __all__ = [
     "Comparison",
     "EvodedupError",
     "FormulaError",
+    "Index",
     "InputError",
+    "Match",
     "Model",
     "ModelError",
     "Outcome",
@@ -39,6 +42,8 @@ __all__ = [
 # Each name's module is imported on first use, so that `evodedup --help` does not wait for numpy.
 _MODULES = {
     "Comparison": "api.comparison",
+    "Index": "api.index",
+    "Match": "api.index",
     "Model": "api.model",
     "Outcome": "distributed.apply",
     "Outputs": "results.delivery",

@@ -17,6 +17,7 @@ WITH_EXAMPLES = [
     "docs/labels.md",
     "docs/no-labels.md",
     "docs/formula.md",
+    "docs/lookup.md",
     "docs/configuration.md",
 ]
 WITH_EXAMPLES += ["docs/explain.md", "docs/rerun.md"]

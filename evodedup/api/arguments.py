@@ -26,6 +26,8 @@ EXPECTED: dict[str, tuple[Any, str]] = {
     "meaning": (Mapping, "a dict from columns to meanings"),
     "on": (Mapping, "a dict from the first table's columns to the second's"),
     "partition_size": (Integral, "a whole number"),
+    "index.source": (Integral, "a whole number"),
+    "lookup.record": (Mapping, "a dict from columns to values"),
     "questions": (Real | NoneType, "a number, or None for no limit"),
     "config": (str | PathLike | Mapping, "a path or a dict"),
     "rules": (Mapping, "a dict from columns to rules"),

@@ -6,6 +6,7 @@ from typing import Any
 
 import evodedup
 from evodedup.api.arguments import checked
+from evodedup.api.index import Index, build_index
 from evodedup.api.result import Result
 from evodedup.io.atomic import StrPath, check_outputs
 from evodedup.io.write import opened, write_text
@@ -118,6 +119,26 @@ class Model:
             precision=precision,
             outputs=Outputs(output, pairs, golden, rules, changes, report, clean, removed),
         ).clusters()
+
+    @checked
+    def index(
+        self,
+        *data: Data,
+        id: str | None = None,
+        previous: Table | None = None,
+        constraints: Table | None = None,
+        source: int | None = None,
+    ) -> Index:
+        """Prepares a master list for looking single records up. This takes somewhat longer than `apply`.
+
+        Args:
+            data: The master list: one table or path, or several parts of it for a model of one table.
+            id, previous, constraints: As in `run`. They give the master list the cluster ids that `apply` would.
+            source: For a model that links several tables, which of them the master list is, from 1. By default its
+                columns tell.
+        """
+        request = read_request(constraints, previous, True, None, None)
+        return build_index(self.stored, as_sources(data), id, request, source)
 
     @checked
     def golden(

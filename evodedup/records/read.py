@@ -5,13 +5,14 @@ import os
 import re
 import sys
 import zlib
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.errors import InputError
-from evodedup.io.cells import cell_text
+from evodedup.io.cells import cell_text, from_cells
 from evodedup.io.delimited import read_delimited
 from evodedup.io.formats import NESTED, PARQUET, WORKBOOKS, refuse_unread_suffix, suffix
 from evodedup.io.frames import from_series
@@ -132,6 +133,19 @@ def _read_frame(frame: Frame, name: str) -> Source:
     objects = {h: s.tolist() for h, (_, s) in zip(headers, frame.items(), strict=True) if _may_nest(s) and h.strip()}
     # Under copy-on-write this copy costs nothing, and later edits on either side stay there.
     return with_tree(Source(name, table, frame=frame.copy(deep=False)), objects)
+
+
+def read_dicts(records: Sequence[Mapping[Any, Any]], name: str) -> Source:
+    """A row for each dict. A key that a dict lacks is a blank cell."""
+    keys = dict.fromkeys(key for record in records for key in record) or ["id"]  # without a column there is no row
+    cells = {cell_text(key): [record.get(key) for record in records] for key in keys}
+    try:
+        table = pa.table({header: from_cells(column) for header, column in cells.items()})
+    except UnicodeError:
+        raise InputError(f"{name} holds text that is not valid Unicode. Load it again in its true encoding.") from None
+    source = with_tree(Source(name, table), cells)
+    _check_sizes(source)
+    return source
 
 
 def _may_nest(series: "pd.Series[Any]") -> bool:

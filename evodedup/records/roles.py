@@ -108,6 +108,14 @@ def assign_roles(sources: Sequence[Source], roles: Sequence[Role], fields: Seque
     return order
 
 
+def likeliest_role(source: Source, roles: Sequence[Role], fields: Sequence[Field]) -> int:
+    """For one source of a model that links several: the first role, unless another clearly fits better."""
+    misfits = _misfits(source, roles, fields)
+    best = int(np.argmin(misfits))
+    noise = NOISE * len(fields) / np.sqrt(max(len(source), 1))
+    return best if misfits[best] + noise < CLEARLY_BETTER * misfits[0] else 0
+
+
 def _is_unfilled(source: Source, field: Field) -> bool:
     """Whether the table has the list or struct column that the field's path starts with."""
     return "/" in field.name and source.find(field.name.partition("/")[0]) is not None

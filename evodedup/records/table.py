@@ -60,10 +60,17 @@ class Records:
         return places
 
 
-def build_records(sources: Sequence[Source], fields: Sequence[Field], roles: Sequence[int]) -> Records:
-    """`roles` gives each source's number; sources with the same number are one table."""
+def build_records(
+    sources: Sequence[Source],
+    fields: Sequence[Field],
+    roles: Sequence[int],
+    fillers: Mapping[str, np.ndarray] | None = None,
+) -> Records:
+    """`roles` gives each source's number; sources with the same number are one table. Records that are to meet a
+    larger table take its `fillers`."""
     columns = spread(lambda field: build_column(sources, field), fields, "Cleaning")
-    fillers = find_fillers({field.name: column for field, column in zip(fields, columns, strict=True)})
+    if fillers is None:
+        fillers = find_fillers({field.name: column for field, column in zip(fields, columns, strict=True)})
     columns = [
         without_fillers(column, fillers[field.name]) if field.name in fillers else column
         for field, column in zip(fields, columns, strict=True)

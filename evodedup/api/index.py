@@ -1,0 +1,151 @@
+"""`Index`: a master list in which single records are looked up, as a web service or a form needs."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from threading import Lock
+from typing import Any
+
+import pyarrow as pa
+
+from evodedup.api.arguments import checked
+from evodedup.arrays.parallel import serially
+from evodedup.cleaning.field import Field
+from evodedup.errors import InputError
+from evodedup.io.header import header_key
+from evodedup.io.source import Source
+from evodedup.matching.lookup.conventions import with_conventions
+from evodedup.matching.lookup.master import Master, master_of
+from evodedup.matching.lookup.rows import Rows
+from evodedup.matching.model_file import Stored
+from evodedup.records.ids import DEFAULT_ID
+from evodedup.records.inputs import Table, as_source
+from evodedup.records.read import read_dicts
+from evodedup.records.roles import likeliest_role
+from evodedup.records.table import Records, build_records
+from evodedup.results.run import Request, check_threshold, start
+
+log = logging.getLogger("evodedup")
+
+
+@dataclass(frozen=True)
+class Match:
+    """A row of the master list that matches a record."""
+
+    id: str
+    cluster_id: int
+    probability: float
+    record: dict[str, Any]
+    """The row with all its columns, as it was given."""
+    source: str
+    """The name of the table that the row came from."""
+
+
+class Index:
+    """A master list that is ready for lookups. `Model.index` returns one. Any number of threads may share it."""
+
+    def __init__(self, master: Master, rows: Rows, fields: Sequence[Field], role: int) -> None:
+        self._master = master
+        self._rows = rows
+        self._role = role
+        self._fields = fields
+        # A model that links tables takes a record to come from another table than the master list.
+        is_linking = len(master.stored.sources) > 1
+        self._query_role = int(is_linking and role == 0)
+        self._query_fields = master.stored.needed_columns() if is_linking else fields
+        self._keys = {_outermost(name) for field in fields for name in (field.name, *field.also, *field.part_of)}
+        self._adding = Lock()
+
+    @checked
+    def lookup(self, record: Mapping[str, Any], *, threshold: float | None = None) -> list[Match]:
+        """The rows that match a record, likeliest first.
+
+        Args:
+            record: The values by column. A missing column counts as blank, and other keys are ignored.
+            threshold: The probability from which rows match, instead of the model's.
+        """
+        check_threshold(threshold, None)
+        master = self._master
+        compared = {key: value for key, value in record.items() if _outermost(key) in self._keys}
+        with serially():
+            query = self._cleaned(read_dicts([compared], "record"), self._query_fields, self._query_role)
+            hits = master.hits(query, threshold or master.stored.threshold)
+        matches = []
+        for hit in hits:
+            source, id, cells = self._rows.row(hit.row)
+            matches.append(Match(id, hit.cluster_id, hit.probability, cells, source))
+        return matches
+
+    def add(self, records: Mapping[str, Any] | Sequence[Mapping[str, Any]] | Table) -> list[int]:
+        """Adds records to the master list, all of them or none, and returns the `cluster_id` of each.
+
+        A record joins the cluster of its best match, or starts a new one.
+
+        Args:
+            records: One dict, a list of dicts, or a table or path. Each needs an id if the master list has ids.
+        """
+        given: Any = [records] if isinstance(records, Mapping) else records
+        are_dicts = isinstance(given, list | tuple) and all(isinstance(record, Mapping) for record in given)
+        source = read_dicts(given, "added") if are_dicts else as_source(given, "added")
+        if not len(source):
+            return []
+        with self._adding, serially():
+            ids = self._rows.new_ids(source)
+            master, cluster_ids = self._master.with_records(self._cleaned(source, self._fields, self._role))
+            self._rows.append(source, ids)
+            self._master = master  # last, so that a lookup never finds a row that cannot be fetched yet
+        return cluster_ids.tolist()
+
+    def _cleaned(self, source: Source, fields: Sequence[Field], role: int) -> Records:
+        if all(field.header_in(source) is None for field in fields):
+            columns = ", ".join(field.name for field in fields)
+            log.warning("The record has none of the columns that the model compares: %s.", columns)
+        master = self._master
+        records = build_records([source], fields, [role], master.fillers)
+        for name, column in records.columns.items():
+            # A date such as 05/01/1985 may be left in doubt only where the list's own dates are read the same way.
+            if column.doubt and not master.segments[0].records.columns[name].doubt:
+                raise column.doubt
+        return records
+
+    def __len__(self) -> int:
+        return len(self._master)
+
+    def __repr__(self) -> str:
+        return f"An index of {len(self):,} records."
+
+
+def _outermost(path: object) -> str:
+    """The key of a record that holds a column, or a nested value such as `cast/actor/name`."""
+    return header_key(str(path).partition("/")[0])
+
+
+def build_index(
+    stored: Stored, sources: Sequence[Source], id_column: str | None, request: Request, number: int | None
+) -> Index:
+    """`number` is the model's source, from 1, that the master list is."""
+    role = _role(stored, sources, number)
+    everyone = list(sources)
+    if len(stored.sources) > 1:
+        # The model's other tables take part without rows.
+        headers = [id_column or stored.id or DEFAULT_ID, *(field.name for field in stored.columns)]
+        empty = pa.table(dict.fromkeys(headers, pa.array([], pa.string())))
+        everyone = [Source(f"source {n + 1}", empty) for n in range(len(stored.sources))]
+        everyone[role] = sources[0]
+    run = start(stored, everyone, id_column, request)
+    rows = Rows(run.ids, run.stored.id)
+    stored, context, cluster_ids = run.stored, run.context, run.cluster_ids
+    del run  # its scores and its graph would add to the peak of memory
+    master = master_of(stored, context, cluster_ids)
+    return Index(master, rows, [with_conventions(field, sources) for field in stored.needed_columns()], role)
+
+
+def _role(stored: Stored, sources: Sequence[Source], number: int | None) -> int:
+    count = len(stored.sources)
+    if number is not None and not 1 <= number <= count:
+        raise InputError(f"source takes a number from 1 to {count} for this model, not {number}.")
+    if count == 1:
+        return 0
+    if len(sources) > 1:
+        raise InputError(f"The model links {count} tables. Index one of them, and look up records of another.")
+    return number - 1 if number else likeliest_role(sources[0], stored.sources, stored.needed_columns())
