@@ -9,6 +9,8 @@ log = logging.getLogger("evodedup")
 
 # A file without a single high byte has nothing to tell after its start.
 ASCII_SAMPLE = 4_096
+# A share of lines. Two Chinese characters in GBK are valid UTF-8 about one time in thirty.
+VALID_BY_CHANCE = 0.1
 
 
 def as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
@@ -47,12 +49,17 @@ def _detect(data: bytes, name: str) -> str:
 def _refuse_damaged_utf8(data: bytes, name: str) -> None:
     """One stray byte makes chardet rule out UTF-8, and whatever it names instead garbles every other accent.
 
-    Text that really is in another encoding has far more bytes that are invalid as UTF-8 than valid characters.
+    Text that really is in another encoding has far more bytes that are invalid as UTF-8 than valid characters, and
+    hardly any line whose accents are all valid. Two files that were joined have many such lines.
     """
     valid = data.decode(errors="ignore")
     invalid_bytes = len(data) - len(valid.encode())
     valid_accents = len(valid) - len(valid.encode("ascii", "ignore"))
-    if 0 < invalid_bytes <= valid_accents:
+    if not valid_accents:
+        return
+    accented = [line for line in data.splitlines() if not line.isascii()]
+    valid_lines = sum(line.decode(errors="ignore").encode() == line for line in accented)
+    if invalid_bytes <= valid_accents or valid_lines > VALID_BY_CHANCE * len(accented):
         try:
             data.decode()
         except UnicodeDecodeError as error:

@@ -19,6 +19,7 @@ log = logging.getLogger("evodedup")
 HEAD_ROWS = 60
 # Far more than any record has. A wider file is transposed or has lost its line ends.
 MAX_COLUMNS = 2_000
+EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 
 
 def header_key(name: str) -> str:
@@ -35,7 +36,7 @@ def find_header_row(rows: Sequence[Sequence[str]], name: str) -> int:
     used = [at for at, count in enumerate(filled) if count]
     if not used:
         raise InputError(f"{name} has no header. Give a table whose first row names the columns.")
-    # One ragged row must not make the true header look narrow.
+    # The table's width. The median of the later rows keeps one overlong row from making the header look narrow.
     width = min(max(filled), median_low(len(rows[at]) for at in used[len(used) // 2 :]))
 
     def is_title(at: int) -> bool:
@@ -47,21 +48,54 @@ def find_header_row(rows: Sequence[Sequence[str]], name: str) -> int:
 
     header = next((at for at in used if not is_title(at)), used[0])
     below = [filled[at] for at in used if at > header]
-    if header == used[0] or _holds_values(rows[header]) or (below and max(below) < 2):
-        return used[0]
-    titles = used.index(header)
-    log.info("%s: skipped %d title row%s above the header %s", name, titles, "s" * (titles > 1), _glimpse(rows[header]))
+    if _holds_values(rows[header]) or (below and max(below) < 2):
+        header = used[0]
+    if _is_a_record(rows[header], rows[header + 1 :]):
+        raise InputError(
+            f"{name} has no header: its first row, {_glimpse(rows[header])}, looks like the records below it. "
+            "Add a row that names the columns."
+        )
+    if titles := used.index(header):
+        noun = "row" if titles == 1 else "rows"
+        log.info("%s: skipped %d title %s above the header %s", name, titles, noun, _glimpse(rows[header]))
     return header
+
+
+def _is_a_record(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether `first` has a number, date or email address atop a column of such, and no word atop any."""
+    if list(first) == [str(number) for number in range(len(first))]:  # as pandas heads a table without names
+        return False
+    fits_a_column = False
+    for place, cell in enumerate(first):
+        values = [row[place] for row in below if place < len(row) and row[place].strip()]
+        if not cell.strip() or 2 * sum(map(_is_value, values)) <= len(values):
+            continue
+        if not _is_value(cell):
+            return False
+        is_year = re.fullmatch(r"(19|20)\d\d", cell.strip())  # which may head that year's figures
+        fits_a_column |= not is_year and _shape(cell) in map(_shape, values)
+    return fits_a_column
+
+
+def _is_value(cell: str) -> bool:
+    """Whether a cell is a number, a date or an email address."""
+    return bool(EMAIL.fullmatch(cell.strip())) or (any(map(str.isdigit, cell)) and not any(map(str.isalpha, cell)))
+
+
+def _shape(cell: str) -> str:
+    """What the values of one column have in common: `12/3/1985` and `1/10/2001` are both `0/0/0`."""
+    return "@" if "@" in cell else re.sub(r"\d+", "0", cell.strip())
 
 
 def _holds_values(row: Sequence[str]) -> bool:
     """Whether a row starts with, or mostly holds, numbers, dates or email addresses."""
-    values = [any(map(str.isdigit, c)) and not any(map(str.isalpha, c)) or "@" in c for c in row if c.strip()]
+    values = [_is_value(cell) for cell in row if cell.strip()]
     return values[0] or sum(values) * 2 > len(values)
 
 
 def _glimpse(row: Sequence[str]) -> str:
-    return ", ".join(repr(cell[:30]) for cell in row[:3]) + ", ..." * (len(row) > 3)
+    shown = ", ".join(repr(cell[:30]) for cell in row[:3])
+    return f"{shown}, ..." if len(row) > 3 else shown
 
 
 def check_width(width: int, place: str) -> None:

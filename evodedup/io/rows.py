@@ -22,11 +22,13 @@ class Row(NamedTuple):
 def split_rows(data: bytes, separator: str, name: str, start: int = 0, line: int = 1) -> Iterator[Row]:
     """The rows of UTF-8 `data` from the byte `start`, which is on `line`."""
     mark = re.escape(separator).encode()
+    # A quoted cell with optional padding, or else a bare one; and then what ends it.
     cell = re.compile(rb'(?: *"((?:[^"]++|"")*+)" *|([^%b\r\n]*))(%b|\r\n?|\n|\Z)' % (mark, mark))
     while start < len(data) and (match := LINE.match(data, start)):
         if b'"' not in match[1]:
             yield Row(line, start, match[1].decode().split(separator) if match[1] else [])
-            start, line = match.end(), line + 1
+            start = match.end()
+            line += 1
             continue
         row = Row(line, start, [])
         for match in cell.finditer(data, start):
@@ -44,13 +46,15 @@ def split_rows(data: bytes, separator: str, name: str, start: int = 0, line: int
             if end != separator.encode():
                 break
         yield row
-        start, line = match.end(), line + 1
+        start = match.end()
+        line += 1
 
 
 def is_quoted_plainly(data: bytes, separator: str, start: int) -> bool:
     """Whether all quoting from `start` on is standard, so that Arrow would split it as `split_rows` does."""
     mark = f"\\x{ord(separator):02x}"
     cell = rf'(?:"(?:[^"]|"")*"| *(?:[^ "{mark}\r\n][^{mark}\r\n]*)?)'
+    # The whole file as one Arrow value, without a copy. Arrow's regular expressions are far faster than Python's.
     offsets = pa.py_buffer(np.array([start, len(data)], np.int64))
     whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(data)])
     return pc.match_substring_regex(whole, rf"\A(?:{cell}[{mark}\r\n])*{cell}\z")[0].as_py()

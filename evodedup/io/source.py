@@ -1,4 +1,4 @@
-"""One input, as it was read."""
+"""`Source`: the rows of one file or DataFrame, as they were read, with what it takes to write them back."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -27,13 +27,14 @@ def find_header(name: str, headers: Sequence[str]) -> str | None:
 
 
 @dataclass(frozen=True)
-class Cut:
+class Pieces:
     """A file of nested records in pieces, as UTF-8."""
 
     records: list[bytes]
     around: list[bytes]
     """What stands before each record, and then what follows the last."""
     joiner: bytes = b""
+    """What goes between two records that are written, such as JSON's comma."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ class Document:
     """What it takes to write nested records back as they came."""
 
     format: str
-    cut: Callable[[], Cut]
+    pieces: Callable[[], Pieces]
+    """Cuts the file up. Only `filter` needs that, so it is not done while reading."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +99,8 @@ class Source:
 
     def find(self, name: str) -> str | None:
         """The header that equals `name` apart from letter case, spacing, `_` and `-`. An exact match wins."""
-        return find_header(name, self.columns + self.tree.paths if self.tree else self.columns)
+        paths = self.tree.paths if self.tree else []
+        return find_header(name, self.columns + paths)
 
     def only(self, rows: np.ndarray) -> "Source":
         """Some rows of a plain table. They keep their places in messages."""
@@ -116,7 +119,7 @@ class Source:
         return replace(self, table=table, sheet_cells=sheet_cells)
 
     def names(self, number: int) -> list[str]:
-        """What a user may call it, if it is source `number` from 1."""
+        """The names by which a user may refer to this source. `number` is its place among the sources, from 1."""
         return [self.name, PurePath(self.name).name, PurePath(self.name).stem, str(number)]
 
     def place(self, row: int) -> str:

@@ -10,11 +10,12 @@ from evodedup.io.annotate import annotated
 from evodedup.io.atomic import StrPath, outputs
 from evodedup.io.formats import NESTED, TABLE_SUFFIXES, suffix
 from evodedup.io.references.write import check_reference_output, write_references, writes_references
-from evodedup.io.source import Cut, Source
+from evodedup.io.source import Pieces, Source
 from evodedup.io.write import opened, write_table, write_text
 
 
 def check_formats(sources: Sequence[Source], paths: Sequence[StrPath]) -> None:
+    """Refuse sources that cannot be written to one file, and output `paths` that are named like another format."""
     for path in paths:
         check_reference_output(sources, path)
     first, *others = (source.document.format if source.document else "a table" for source in sources)
@@ -23,36 +24,40 @@ def check_formats(sources: Sequence[Source], paths: Sequence[StrPath]) -> None:
             raise InputError(f"{sources[0].name} is {first}, but {source.name} is {own}. Give files of one format.")
     for path in map(str, paths):
         named = "a table" if suffix(path) in TABLE_SUFFIXES else NESTED.get(suffix(path), first)
-        if named != first and (named, first) != ("JSON", "JSON Lines"):
+        if named != first and (named, first) != ("JSON", "JSON Lines"):  # JSON Lines are often named .json
             raise InputError(f"The output {path} is named like {named}, but will be {first}. Change its suffix.")
 
 
 def write_split(
     sources: Sequence[Source], chosen: np.ndarray, path: StrPath | None, path_of_rest: StrPath | None
 ) -> None:
-    """`chosen` marks rows, counting through all sources. The sources must have passed `check_formats`."""
-    cuts = [source.document.cut() for source in sources if source.document]
+    """Write the rows that `chosen` marks to `path`, and the others to `path_of_rest`. Either may be None.
+
+    Rows are counted through all the sources, which must have passed `check_formats`.
+    """
+    documents = [source.document.pieces() for source in sources if source.document]
     wanted = {name: rows for name, rows in ((path, chosen), (path_of_rest, ~chosen)) if name}
     with outputs(*wanted) as places:
         for place, rows in zip(places, wanted.values(), strict=True):
             if writes_references(sources, place):
                 write_references(sources, rows, place)
-            elif cuts:
-                _write_pieces(cuts, rows, place)
+            elif documents:
+                _write_pieces(documents, rows, place)
             else:
                 write_table(annotated(sources, {}).filter(rows), place, sources[0].dialect)
 
 
-def _write_pieces(cuts: Sequence[Cut], chosen: np.ndarray, path: Path) -> None:
-    """What stands around the records is that of the first file."""
-    (*before, end), records = cuts[0].around, [record for cut in cuts for record in cut.records]
-    before += [b""] * (len(records) - len(before))
+def _write_pieces(documents: Sequence[Pieces], chosen: np.ndarray, path: Path) -> None:
+    """The chosen records, within the root element or array of the first file."""
+    *before, end = documents[0].around
+    records = [record for document in documents for record in document.records]
+    before += [b""] * (len(records) - len(before))  # the records of the other files follow the first file's last
     with opened(path) as file:
         joiner = b""
         for gap, record, is_chosen in zip(before, records, chosen, strict=True):
             if is_chosen:
                 write_text(file, gap + joiner + record)
-                joiner = cuts[0].joiner
+                joiner = documents[0].joiner
             else:
-                write_text(file, gap.rstrip())
+                write_text(file, gap.rstrip())  # a comment stays, but the indentation of the record goes
         write_text(file, end)

@@ -72,6 +72,9 @@ def test_each_form_gives_the_same_rows(load, form):
     [
         ("id,name\n", [["id", "name"]]),
         ("id,name", [["id", "name"]]),
+        ("0,1\n7,Ann\n", [["0", "1"], ["7", "Ann"]]),
+        ("name,2019,2020-01\nAnn,7,8\n", [["name", "2019", "2020-01"], ["Ann", "7", "8"]]),
+        ("id,1,2\n5,7,8\n", [["id", "1", "2"], ["5", "7", "8"]]),
         ("name\nAnn Lee\nBob\n", [["name"], ["Ann Lee"], ["Bob"]]),
         ('name\n"Lee, Ann"\n""\n\nBob\n', [["name"], ["Lee, Ann"], [""], ["Bob"]]),
         ("a,b\n1,x\n,\n\n", [["a", "b"], ["1", "x"], ["", ""]]),
@@ -106,6 +109,9 @@ def test_awkward_tables(load, content, rows):
         ("a,b\n" + "1,x\n" * 99 + '2,"y\n3,z\n', "line 101: a quote is opened"),
         ("a,b,a\n1,2,3\n", "line 1: 2 columns are named 'a'"),
         ("a,b\n1,x\n\ufeffa,b\n2,y\n", "line 3: the header is repeated"),
+        ("1,Ann,Leeds\n2,Bob,York\n", "has no header: its first row, '1', 'Ann', 'Leeds', looks like"),
+        ("Ann Lee,ann@example.org\nBob Ray,\nCy Fox,cy@example.org\n", "has no header"),
+        ("Ann;3/12/1985\nBob;11/2/1990\n", "has no header"),
         ("", "is empty"),
         ("\n\n", "has no header"),
         ('[{"a": 1, "b": 2}]', "not a table"),
@@ -229,6 +235,11 @@ def test_one_stray_byte_in_utf8_is_refused_with_its_line(load, stray_first):
     lines = [b"4,O\x92Neil,Cork\n", body] if stray_first else [body, b"4,O\x92Neil,Cork\n"]
     with pytest.raises(InputError, match=f"line {2 if stray_first else 5}: the byte 0x92 is not UTF-8"):
         load(b"".join([header, b"\n", *lines]))
+
+
+def test_files_of_two_encodings_that_were_joined_are_refused(load):
+    with pytest.raises(InputError, match="line 5: the byte 0xE9 is not UTF-8"):
+        load(PLAIN.encode() + "4,René Müller,Orléans\n".encode("cp1252") * 9)
 
 
 @pytest.mark.parametrize(

@@ -129,6 +129,20 @@ def test_the_record_element_can_be_named(load):
         load("a.xml", shelves, record="film")
 
 
+def test_records_of_several_kinds_are_all_read(load, monkeypatch):
+    monkeypatch.setattr("evodedup.io.nested.xml.HEAD_ELEMENTS", 9)  # the book comes after these
+    works = "".join(
+        f"<{kind}><title>{title}</title><year>2001</year></{kind}>"
+        for kind, title in [("article", "a"), ("article", "b"), ("article", "c"), ("book", "d")]
+    )
+    text = f"<works><info><title>All works</title></info>{works}</works>"
+    for record in (None, "article|book"):
+        source = load("a.xml", text, record=record)
+        assert source.text("title").to_pylist() == ["a", "b", "c", "d"]
+        assert len(source.document.pieces().records) == 4
+    assert len(load("a.xml", text, record="article")) == 3
+
+
 def test_one_record_is_not_taken_for_its_children(load):
     assert len(load("a.xml", "<films><film><actor><n>a</n></actor><actor><n>b</n></actor></film></films>")) == 1
 

@@ -8,16 +8,17 @@ from typing import Any
 import pyarrow as pa
 
 from evodedup.errors import InputError
-from evodedup.io.nested.tree import LISTS, grow
+from evodedup.io.nested.tree import LISTS, build_tree
 from evodedup.io.source import Document, Source
 
 
 def from_records(name: str, records: Iterable[Mapping[str, Any]], lines: Sequence[int], document: Document) -> Source:
-    """`lines` has the line of each record by the time that it is read.
+    """A source with a column for each path. The reader appends each record's line to `lines` before it yields it.
 
-    As a list, its numbers would lie among the records' strings, and keep their memory from being given back.
+    `lines` should be an `array`. A list's integers would be allocated among the records' strings, and keep Python from
+    releasing that memory.
     """
-    tree = grow(records, lambda row: f"{name}, {_line(lines, row)}")
+    tree = build_tree(records, lambda row: f"{name}, {_line(lines, row)}")
     if not tree.paths:
         raise InputError(f"{name} holds no records with values. Check the file, or name its records with --record.")
     table = pa.table({path: tree.column(path) for path in tree.paths})
@@ -29,7 +30,10 @@ def _line(lines: Sequence[int], row: int) -> str:
 
 
 def with_tree(source: Source, objects: Mapping[str, list[Any]] | None = None) -> Source:
-    """A table with the paths of its list and struct columns. `objects` are cells that Arrow may have made text of."""
+    """`source` with the paths of its list and struct columns.
+
+    `objects` has the Python values of columns that Arrow may have turned into text, because their shapes differ.
+    """
     nested = {h: cells for h, cells in (objects or {}).items() if any(isinstance(c, (dict, *LISTS)) for c in cells)}
     for header, column in zip(source.columns, source.table.columns, strict=True):
         if pa.types.is_nested(column.type) and header not in nested:
@@ -37,4 +41,4 @@ def with_tree(source: Source, objects: Mapping[str, list[Any]] | None = None) ->
     if not nested:
         return source
     rows = (dict(zip(nested, cells, strict=True)) for cells in zip(*nested.values(), strict=True))
-    return replace(source, tree=grow(rows, source.place), unfolded=frozenset(nested))
+    return replace(source, tree=build_tree(rows, source.place), unfolded=frozenset(nested))

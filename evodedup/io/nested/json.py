@@ -11,12 +11,13 @@ from typing import Any
 from evodedup.errors import InputError
 from evodedup.io.decode import as_utf8
 from evodedup.io.nested.document import from_records
-from evodedup.io.nested.tree import MAX_DEPTH, TOO_DEEP, Unfit
-from evodedup.io.source import Cut, Document, Source
+from evodedup.io.nested.tree import MAX_DEPTH, TOO_DEEP, BadRecord
+from evodedup.io.source import Document, Pieces, Source
 
 log = logging.getLogger("evodedup")
 
 Span = tuple[int, int]
+"""Where a value starts and ends in the text."""
 # Numbers stay as they were written, so that no digit of a long id is lost.
 DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None)
 SPACE = re.compile(r"[ \t\r\n]*")
@@ -26,9 +27,12 @@ SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 def read_json(data: bytes, name: str, record: str | None, encoding: str | None, *, is_lines: bool) -> Source:
     """`record` is the key of the array of records, or the end of its path."""
     # JSON is UTF-8 unless it starts with the zero bytes or the mark of a wider encoding.
-    text, arrays = as_utf8(data, name, encoding or json.detect_encoding(data)).decode(), dict[str, list[Span]]()
+    text = as_utf8(data, name, encoding or json.detect_encoding(data)).decode()
+    arrays: dict[str, list[Span]] = {}
     try:
-        is_lines = is_lines or _skip(text, _scan(text, _skip(text, 0), "", arrays)) < len(text)
+        if not is_lines:
+            end_of_first = _scan(text, _skip(text, 0), "", arrays)
+            is_lines = _skip(text, end_of_first) < len(text)  # a second value follows
         spans = list(_sequence(text)) if is_lines else _choose(text, arrays, name, record)
     except json.JSONDecodeError as error:
         problem = (
@@ -36,28 +40,32 @@ def read_json(data: bytes, name: str, record: str | None, encoding: str | None, 
         )
         raise InputError(f"{name}, line {error.lineno}: {problem}.") from None
     lines = array("q")
-    document = Document("JSON Lines" if is_lines else "JSON", partial(_cut, text, spans, is_lines))
+    document = Document("JSON Lines" if is_lines else "JSON", partial(_pieces, text, spans, is_lines))
     return from_records(name, _records(text, spans, lines), lines, document)
 
 
 def _records(text: str, spans: list[Span], lines: MutableSequence[int]) -> Iterator[dict[str, Any]]:
-    line, counted = 1, 0
+    line = 1
+    previous_start = 0
     for start, end in spans:
-        line, counted = line + text.count("\n", counted, start), start
+        line += text.count("\n", previous_start, start)
+        previous_start = start
         lines.append(line)
         record = _value(text, start)[0]
         if not isinstance(record, dict):
-            raise Unfit('a record is not an object. Write each as {"key": value}')
+            raise BadRecord('a record is not an object. Write each as {"key": value}')
         if SURROGATE.search(text, start, end) and re.search("[\ud800-\udfff]", json.dumps(record, ensure_ascii=False)):
-            raise Unfit("a \\u escape is half a character. Mend or delete it")
+            raise BadRecord("a \\u escape is half a character. Mend or delete it")
         yield record
 
 
 def _skip(text: str, at: int) -> int:
+    """The first place from `at` that is not white space."""
     return space.end() if (space := SPACE.match(text, at)) else at
 
 
 def _value(text: str, at: int) -> tuple[Any, int]:
+    """The value that starts at `at`, and where it ends."""
     try:
         return DECODER.raw_decode(text, at)
     except RecursionError:
@@ -65,12 +73,14 @@ def _value(text: str, at: int) -> tuple[Any, int]:
 
 
 def _past(mark: str, text: str, at: int) -> int:
+    """The place after `mark`, which must come next, and after any white space."""
     if not text.startswith(mark, at := _skip(text, at)):
         raise json.JSONDecodeError(f"Expecting {mark!r}", text, at)
     return _skip(text, at + 1)
 
 
 def _sequence(text: str) -> Iterator[Span]:
+    """The values of JSON Lines. One may take several lines."""
     end = 0
     while (start := _skip(text, end)) < len(text):
         end = _value(text, start)[1]
@@ -78,7 +88,7 @@ def _sequence(text: str) -> Iterator[Span]:
 
 
 def _scan(text: str, at: int, path: str, arrays: dict[str, list[Span]]) -> int:
-    """The end of the value at `at`. Notes where the items of its outermost arrays are, without keeping them."""
+    """The end of the value at `at`. Adds the spans of the items of its outermost arrays to `arrays`, by path."""
     close = {"[": "]", "{": "}"}.get(text[at : at + 1])
     if close is None or path.count("/") > MAX_DEPTH:
         return _value(text, at)[1]
@@ -113,10 +123,11 @@ def _choose(text: str, arrays: dict[str, list[Span]], name: str, record: str | N
     return arrays[path]
 
 
-def _cut(text: str, spans: list[Span], is_lines: bool) -> Cut:
-    records = [text[start:end].encode() + b"\n" * is_lines for start, end in spans]
+def _pieces(text: str, spans: list[Span], is_lines: bool) -> Pieces:
+    records = [text[start:end].encode() for start, end in spans]
     if is_lines:
-        return Cut(records, [b""] * (len(spans) + 1))
-    head, tail = text[: spans[0][0]].encode(), text[spans[-1][1] :].encode()
+        return Pieces([record + b"\n" for record in records], [b""] * (len(spans) + 1))
+    head = text[: spans[0][0]].encode()
+    tail = text[spans[-1][1] :].encode()
     joiner = text[spans[0][1] : spans[1][0]].encode() if len(spans) > 1 else b",\n"
-    return Cut(records, [head, *[b""] * (len(spans) - 1), tail], joiner)
+    return Pieces(records, [head, *[b""] * (len(spans) - 1), tail], joiner)

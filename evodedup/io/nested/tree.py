@@ -24,7 +24,7 @@ RECORD = ""
 """The path of the record itself."""
 
 
-class Unfit(Exception):
+class BadRecord(Exception):
     """What is wrong with one record, and the remedy. Whoever catches it knows the place."""
 
 
@@ -33,7 +33,7 @@ class Level:
     """Every element at one path."""
 
     parents: np.ndarray
-    """For each element, the one that holds it, counted at the path above. Never falling."""
+    """For each element, the number of its parent among the elements of the path above. They are in ascending order."""
     text: pa.Array
     """For each element, its own value, or ""."""
 
@@ -44,19 +44,22 @@ class Level:
 
 @dataclass(frozen=True)
 class Tree:
+    """Nested records in columns: one `Level` for each path."""
+
     records: int
     levels: Mapping[str, Level]
 
     @cached_property
     def paths(self) -> list[str]:
-        """Those that hold values."""
+        """The paths that hold values."""
         return [path for path, level in self.levels.items() if pc.any(pc.not_equal(level.text, "")).as_py()]
 
     def owners(self, path: str, above: str = RECORD) -> np.ndarray:
-        """For each element at `path`, the one at `above` that holds it."""
+        """For each element at `path`, the number of its ancestor at the path `above`: by default, of its record."""
         owners = np.arange(len(self.levels[path].parents))
         while path != above:
-            owners, path = self.levels[path].parents[owners], parent(path)
+            owners = self.levels[path].parents[owners]
+            path = parent(path)
         return owners
 
     def repeated(self, path: str) -> list[str]:
@@ -65,9 +68,11 @@ class Tree:
 
     def column(self, path: str) -> pa.Array:
         """For each record its value or, if the path repeats, a list. The lists of one child's parts line up."""
-        text, child = self.levels[path].text, [RECORD, *self.repeated(path)][-1]
+        text = self.levels[path].text
+        child = [RECORD, *self.repeated(path)][-1]  # the innermost element on the path that repeats
         if child == path:
             return as_lists(text, self.owners(path), self.records)
+        # Each such child has one value at most. One that lacks it gets a null.
         places = np.full(len(self.levels[child].parents) if child else self.records, -1)
         places[self.owners(path, child)] = np.arange(len(text))
         values = text.take(pa.array(places, mask=places < 0))
@@ -75,7 +80,8 @@ class Tree:
 
     def text(self, path: str) -> pa.Array:
         """For each record its values as one text, whatever their order."""
-        owners, text = self.owners(path), self.levels[path].text
+        owners = self.owners(path)
+        text = self.levels[path].text
         order = pc.sort_indices(
             pa.table({"owner": owners, "text": text}), [("owner", "ascending"), ("text", "ascending")]
         )
@@ -83,7 +89,7 @@ class Tree:
 
 
 def as_lists(values: pa.Array, owners: np.ndarray, count: int) -> pa.Array:
-    """A list for each of `count` owners. `owners` never falls."""
+    """A list for each of `count` owners. `owners` has the owner of each value, in ascending order."""
     return pa.ListArray.from_arrays(np.searchsorted(owners, np.arange(count + 1)).astype(np.int32), values)
 
 
@@ -98,24 +104,27 @@ def lineage(path: str) -> list[str]:
 
 @dataclass
 class _Branch:
-    """A level while it is read."""
+    """A `Level` while it is being read, with the branches below it."""
 
     depth: int
     parents: list[int] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
     spellings: Counter[str] = field(default_factory=Counter)
+    """How the records spell its key. The commonest spelling names the path."""
     by_key: dict[Any, "_Branch"] = field(default_factory=dict)
     by_header: dict[str, "_Branch"] = field(default_factory=dict)
     """Keys that differ as headers may, such as `Pages` and `pages`, share a branch."""
 
 
 @dataclass
-class _Grower:
+class _TreeBuilder:
     root: _Branch = field(default_factory=lambda: _Branch(0))
     branches: int = 0
     room: int = MAX_CHILDREN
+    """How many more children the current record may have."""
 
     def add(self, branch: _Branch, number: int, element: Mapping[Any, Any]) -> None:
+        """Add the children of `element`, which is the one of that `number` in `branch`."""
         for key, value in element.items():
             if key == OWN_TEXT and branch.depth:
                 branch.texts[number] = cell_text(value).strip()
@@ -127,9 +136,9 @@ class _Grower:
     def _add_children(self, branch: _Branch, owner: int, children: Any, depth: int) -> None:
         self.room -= len(children)
         if depth > MAX_DEPTH:
-            raise Unfit(TOO_DEEP)
+            raise BadRecord(TOO_DEEP)
         if self.room < 0:
-            raise Unfit(
+            raise BadRecord(
                 f"a record is over the limit of {MAX_CHILDREN:,} children. "
                 "Shorten it, or name the true records with --record"
             )
@@ -154,30 +163,32 @@ class _Grower:
             above.by_header[header] = _Branch(above.depth + 1)
             self.branches += 1
         if self.branches > MAX_COLUMNS:
-            raise Unfit(f"the records are over the limit of {MAX_COLUMNS:,} paths. Keep those that you need")
+            raise BadRecord(f"the records are over the limit of {MAX_COLUMNS:,} paths. Keep those that you need")
         return above.by_key.setdefault(key, above.by_header[header])
 
 
-def grow(records: Iterable[Mapping[Any, Any]], place: Callable[[int], str]) -> Tree:
+def build_tree(records: Iterable[Mapping[Any, Any]], place: Callable[[int], str]) -> Tree:
     """Records are dicts of values, dicts and lists. `place` says where the one of a given number is."""
-    grower, count = _Grower(), 0
+    builder = _TreeBuilder()
+    count = 0
     try:
         for record in records:
-            grower.room = MAX_CHILDREN
-            grower.add(grower.root, count, record)
+            builder.room = MAX_CHILDREN
+            builder.add(builder.root, count, record)
             count += 1
-    except Unfit as problem:
+    except BadRecord as problem:
         raise InputError(f"{place(count)}: {problem}.") from None
-    return Tree(count, dict(_levels(grower.root, "")))
+    return Tree(count, dict(_levels(builder.root, "")))
 
 
 def _step(key: Any) -> str:
+    """A key as one step of a path."""
     return str(key).replace("/", "_") or "_"
 
 
 def _levels(above: _Branch, prefix: str) -> Iterator[tuple[str, Level]]:
     for header, branch in above.by_header.items():
-        name = min((-count, _step(key)) for key, count in branch.spellings.items())[1]
+        name = min((-count, _step(key)) for key, count in branch.spellings.items())[1]  # the commonest spelling
         # An attribute is named like a child, so that XML and JSON agree, unless a child has that name.
         if header.startswith("@") and header[1:] and header[1:] not in above.by_header:
             name = name[1:]

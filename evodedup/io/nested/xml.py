@@ -5,8 +5,8 @@ import logging
 import os
 import re
 from array import array
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import islice
 from typing import Any
@@ -14,48 +14,84 @@ from typing import Any
 from evodedup.errors import InputError
 from evodedup.io.header import MAX_COLUMNS
 from evodedup.io.nested.document import from_records
-from evodedup.io.nested.tree import MAX_DEPTH, OWN_TEXT, TOO_DEEP, Unfit, lineage, parent
-from evodedup.io.source import Cut, Document, Source
+from evodedup.io.nested.tree import MAX_DEPTH, OWN_TEXT, TOO_DEEP, BadRecord, lineage, parent
+from evodedup.io.source import Document, Pieces, Source, find_header
 
 log = logging.getLogger("evodedup")
 
 HEAD_ELEMENTS = 50_000  # the record element is inferred from these; five of the largest records fit
 SCHEMA_HINT = "{http://www.w3.org/2001/XMLSchema-instance}"  # attributes such as xsi:nil hold no data
+SAFE_PARSING = {"resolve_entities": "internal", "load_dtd": False, "no_network": True, "huge_tree": False}
 
 
 def read_xml(data: bytes, name: str, record: str | None) -> Source:
-    """`record` is the name of the record element, or the end of its path."""
-    path = record or _infer_record(data, name)
-    if not record and path.count("/") > 2:
+    """`record` is the name of the record element or the end of its path. `article|book` names several kinds."""
+    if record:
+        return _read(data, name, record)[0]
+    path = _infer_record(data, name)
+    source, containers = _read(data, name, path)
+    if others := _other_kinds(containers, source):
+        path = "|".join([path, *others])
+        source = _read(data, name, path)[0]
+    if others or path.count("/") > 2:
         log.info("%s: the records are %s. If that is wrong, name their element with --record.", name, path)
+    return source
+
+
+def _read(data: bytes, name: str, path: str) -> tuple[Source, set[Any]]:
+    """The records at `path`, and the elements that held them."""
     lines = array("q")
+    containers = set()
 
     def records() -> Iterator[dict[str, Any]]:
         for element in _records(data, name, path):
             lines.append(element.sourceline)
-            plain = _plain(element, 0)
-            yield {_local(element.tag) if key == OWN_TEXT else key: value for key, value in plain.items()}
+            containers.add(element.getparent())
+            content = _as_dict(element, 0)
+            yield {_local(element.tag) if key == OWN_TEXT else key: value for key, value in content.items()}
 
-    return from_records(name, records(), lines, Document("XML", partial(_cut, data, name, path)))
+    return from_records(name, records(), lines, Document("XML", partial(_pieces, data, name, path))), containers
 
 
-def _parse(data: bytes, name: str, event: str, tag: str | None = None) -> Iterator[Any]:
+def _other_kinds(containers: Iterable[Any], source: Source) -> list[str]:
+    """The elements beside the records that mostly have the records' fields, as a `book` has those of an `article`."""
+    fields: dict[str, set[str]] = defaultdict(set)
+    counts = Counter[str]()
+    for container in containers:
+        for element in container.xpath("*[*]"):  # the records themselves have been emptied
+            fields[_local(element.tag)].update(_local(child.tag) for child in element.iterchildren("*"))
+            counts[_local(element.tag)] += 1
+    known = list({path.partition("/")[0] for path in source.columns})
+    shared = {kind: sum(find_header(field, known) is not None for field in own) for kind, own in fields.items()}
+    # One element with one such field, as in <info><title>, describes the file.
+    return sorted(kind for kind in fields if 2 * shared[kind] > len(fields[kind]) and shared[kind] * counts[kind] > 1)
+
+
+def _parse(data: bytes, name: str, event: str, tags: list[str] | None = None) -> Iterator[Any]:
     from lxml import etree
 
-    safe = {"resolve_entities": "internal", "load_dtd": False, "no_network": True, "huge_tree": False}
-    parser = etree.iterparse(io.BytesIO(data), (event,), tag=tag, strip_cdata=False, **safe)
+    parser = etree.iterparse(io.BytesIO(data), (event,), tag=tags, strip_cdata=False, **SAFE_PARSING)
     try:
         yield from (element for _, element in parser)
     except etree.XMLSyntaxError as error:
         first = next(iter(parser.error_log.filter_from_errors()), None)
         line, problem = (first.line, first.message) if first else (error.lineno, error.msg)
-        remedy = "Entities from other files are never loaded: write the text out" if "ntity" in problem else "Mend it"
-        problem = TOO_DEEP if "depth in document" in problem else f"this is not readable XML ({problem}). {remedy}"
-        raise InputError(f"{name}, line {max(line, 1)}: {problem}.") from None
+        raise InputError(f"{name}, line {max(line, 1)}: {_explained(problem)}.") from None
+
+
+def _explained(problem: str) -> str:
+    """lxml's message, with a remedy."""
+    if "depth in document" in problem:
+        return TOO_DEEP
+    remedy = (
+        "Entities from other files are never loaded: write the text out" if "entity" in problem.lower() else "Mend it"
+    )
+    return f"this is not readable XML ({problem}). {remedy}"
 
 
 @lru_cache(MAX_COLUMNS)
 def _local(tag: str) -> str:
+    """A tag without its namespace."""
     return tag.rpartition("}")[2]
 
 
@@ -64,33 +100,45 @@ def _path(element: Any) -> str:
 
 
 def _infer_record(data: bytes, name: str) -> str:
-    """The outermost element that repeats or looks like a record, and of several the one that holds most."""
+    """The path of the outermost element that repeats or looks like a record, and of several the one that holds most."""
     paths: dict[Any, str] = {}
-    sizes, likely, siblings = Counter[str](), set(), set()
+    sizes = Counter[str]()  # elements and attributes, by path
+    listed = set()  # the paths that repeat, or whose parent is named as their plural
+    seen = set()
     for element in islice(_parse(data, name, "start"), HEAD_ELEMENTS):
-        above, tag = element.getparent(), _local(element.tag)
+        above = element.getparent()
+        tag = _local(element.tag)
         path = paths[element] = f"{paths.get(above, '')}/{tag}"
         sizes[path] += 1 + len(element.attrib)
-        if (above, tag) in siblings or above is not None and _local(above.tag) == f"{tag}s":
-            likely.add(path)
-        siblings.add((above, tag))
-    held = Counter[str]()
+        if (above, tag) in seen or (above is not None and _local(above.tag) == f"{tag}s"):
+            listed.add(path)
+        seen.add((above, tag))
+    held = Counter[str]()  # the same as `sizes`, with all that is below
     for path, size in sizes.items():
         held.update(dict.fromkeys(lineage(path), size))
     structured = {parent(path) for path in sizes} | {path for element, path in paths.items() if element.attrib}
     # Where only plain values repeat, the file holds one record, or records that are plain values.
-    options = likely & structured or [path for path in sizes if path.count("/") == 2]
+    options = listed & structured or [path for path in sizes if path.count("/") == 2]
     if not options:
         raise InputError(f"{name} holds no records. Give a file whose root element holds an element for each.")
     return min(options, key=lambda path: (-held[path], path))
 
 
 def _records(data: bytes, name: str, path: str) -> Iterator[Any]:
-    """Each is emptied once the next is asked for, so the file's tree is never in memory."""
-    ending, found = "/" + "/".join(step.rpartition(":")[2] for step in path.strip("/").split("/")), False
-    for element in _parse(data, name, "end", "{*}" + ending.rpartition("/")[2]):
-        own = _path(element)
-        if own == path if path.startswith("/") else own.endswith(ending) and f"{ending}/" not in own:
+    """Each element is emptied once the next is asked for, so the file's tree is never in memory."""
+    *above, last = path.strip("/").split("/")
+    start = "".join(f"/{_without_prefix(step)}" for step in above)
+    kinds = [_without_prefix(kind) for kind in last.split("|")]
+    endings = tuple(f"{start}/{kind}" for kind in kinds)
+
+    def is_record(own: str) -> bool:
+        if path.startswith("/"):
+            return own in endings
+        return own.endswith(endings) and not any(f"{ending}/" in own for ending in endings)  # not within a record
+
+    found = False
+    for element in _parse(data, name, "end", [f"{{*}}{kind}" for kind in kinds]):
+        if is_record(_path(element)):
             found = True
             yield element
             element.clear(keep_tail=True)
@@ -98,32 +146,40 @@ def _records(data: bytes, name: str, path: str) -> Iterator[Any]:
         raise InputError(f"{name} has no element {path!r}. Give --record the name of the element that is one record.")
 
 
-def _plain(element: Any, depth: int) -> dict[str, Any]:
+def _without_prefix(step: str) -> str:
+    return step.rpartition(":")[2]
+
+
+def _as_dict(element: Any, depth: int) -> dict[str, Any]:
+    """An element as JSON would hold it: a list of values for each child's name, and `@name` for an attribute."""
     if depth > MAX_DEPTH:
-        raise Unfit(TOO_DEEP)
-    plain: dict[str, Any] = {}
+        raise BadRecord(TOO_DEEP)
+    content: dict[str, Any] = {}
     for key, value in element.items():
         if not key.startswith(SCHEMA_HINT):
-            plain.setdefault(f"@{_local(key)}", []).append(value)
-    loose = element.text or ""
+            content.setdefault(f"@{_local(key)}", []).append(value)
+    own_text = element.text or ""
     for child in element:
-        loose += child.tail or ""
-        if type(tag := child.tag) is str:  # else a comment or an instruction
-            value = _plain(child, depth + 1) if len(child) or child.keys() else (child.text or "").strip()
-            plain.setdefault(_local(tag), []).append(value or "")
-    if loose.strip():  # in mixed content, the words inside the markup belong to the sentence
-        plain[OWN_TEXT] = "".join(element.itertext()) if depth else loose.strip()
-    return plain
+        own_text += child.tail or ""
+        if type(tag := child.tag) is str:  # else a comment or a processing instruction
+            value = _as_dict(child, depth + 1) if len(child) or child.keys() else (child.text or "").strip()
+            content.setdefault(_local(tag), []).append(value or "")
+    if own_text.strip():  # in mixed content, the words inside the markup belong to the sentence
+        content[OWN_TEXT] = "".join(element.itertext()) if depth else own_text.strip()
+    return content
 
 
-def _cut(data: bytes, name: str, path: str) -> Cut:
+def _pieces(data: bytes, name: str, path: str) -> Pieces:
+    """The emptied records are renamed to a marker, at which the text of the rest of the file is then split."""
     from lxml import etree
 
-    records, emptied, marker = [], [], f"record-{os.urandom(8).hex()}"
+    records = []
+    emptied = []
     for element in _records(data, name, path):
         records.append(etree.tostring(element, encoding="utf-8", with_tail=False))
         emptied.append(element)
+    marker = f"record-{os.urandom(8).hex()}"
     for element in emptied:
         element.tag = marker
     around = etree.tostring(emptied[0].getroottree(), encoding="utf-8", xml_declaration=True) + b"\n"
-    return Cut(records, re.split(f"<{marker}[^>]*/>".encode(), around))
+    return Pieces(records, re.split(f"<{marker}[^>]*/>".encode(), around))
