@@ -13,7 +13,7 @@ from evodedup.cleaning.meanings import ORGANISATION, Kind
 from evodedup.evidence.bank import prose_columns
 from evodedup.evidence.closeness import holds_coordinates
 from evodedup.evidence.context import Statistics
-from evodedup.records.pairs import Pairs, union
+from evodedup.records.pairs import Pairs, components, union
 
 TAKES_BY_KIND: dict[Kind, tuple[Take, ...]] = {
     "name": ("all", "first 2", "first 4", "last 4"),
@@ -41,7 +41,7 @@ ENOUGH_MATCHED = 0.1  # of the records, for chance to be counted among the match
 COUNTED_MATCHES = 10_000
 NEIGHBOURS = 10
 ENOUGH_MATCHES = 100  # with fewer, keys that cover them all may still miss many in new data
-ENOUGH_RECALL = 0.75  # clustering recovers most of the pairs that keys miss in large entities
+ENOUGH_RECALL = 0.95
 
 
 def choose_plan(
@@ -59,7 +59,11 @@ def choose_plan(
     chance = _chance_rates(statistics, parts, options, matches, covers)
     chosen = _cover(covers, chance, np.ones(len(matches)))
     if nearest is None:
-        keys_do = len(matches) >= ENOUGH_MATCHES and covers[list(chosen)].any(axis=0).mean() >= ENOUGH_RECALL
+        # Clustering recovers a pair that the keys miss if a chain of other pairs connects it.
+        entity = components(matches[covers[list(chosen)].any(axis=0)], len(records))
+        keys_do = (
+            len(matches) >= ENOUGH_MATCHES and (entity[matches.left] == entity[matches.right]).mean() >= ENOUGH_RECALL
+        )
         nearest = 0 if keys_do and not prose_columns(statistics) else round(NEIGHBOURS + 2 * per_record)
     if nearest:
         found = union(neighbours(statistics, within, nearest)).packed()

@@ -73,6 +73,8 @@ class Statistics:
 
         def compute() -> np.ndarray:
             column = self.records.column(columns)
+            if column.rarities is not None:
+                return column.rarities
             if not self.census:
                 return rarity(column.counts, len(column.codes))
             return rarity(self.census.counts((columns, None), column.hashes), self.census.records)

@@ -34,6 +34,8 @@ class Column:
     fillers: np.ndarray | None = None
     """The hashes of the values that were made missing for being fillers."""
 
+    rarities: np.ndarray | None = None
+    """For each value, its rarity in the larger data of which these records are a part."""
     doubt: AmbiguousDates | None = None
     """Set if day and month could not be told apart. The dates can be compared by their digits, but not in time."""
 

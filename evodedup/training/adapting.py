@@ -32,7 +32,7 @@ def unadapted(pool: Pool, all_records: int) -> Start:
     subject, clues = read_clues(pool)
     records, sizes = pool.records, np.bincount(pool.records.source)
     columns = {clue.name: _first_rates(clue, pool) for clue in clues}
-    rates = Rates(columns, len(records), len(records.distinct) * all_records / len(records), duplicated=0.5)
+    rates = Rates(columns, all_records, _entities(pool, records.distinct) * all_records / len(records), duplicated=0.5)
     balance = float((sizes[0] - sizes[-1]) / max(sizes[0], sizes[-1]))
     return Start(subject, clues, rates, [not own for own in pool.within], not any(pool.within), balance)
 
@@ -52,8 +52,13 @@ def adapt(pool: Pool, all_records: int, unique: Sequence[bool] | None) -> Start:
         columns = {clue.name: _counted_rates(clue, pool, representatives, matches) for clue in clues}
         has_duplicate = sizes[pool.smallest_source] > 1
         duplicated = (has_duplicate.sum() + PRIOR_RECORDS / 2) / (len(has_duplicate) + PRIOR_RECORDS)
-        start = replace(start, rates=Rates(columns, len(records), len(representatives) * scale, duplicated))
+        start = replace(start, rates=Rates(columns, all_records, _entities(pool, representatives) * scale, duplicated))
     return start
+
+
+def _entities(pool: Pool, representatives: np.ndarray) -> float:
+    """Among how many a record's partner is sought."""
+    return len(representatives) if any(pool.within) else np.bincount(pool.records.source).max()
 
 
 def _first_rates(clue: Clue, pool: Pool) -> ColumnRates:

@@ -76,7 +76,7 @@ def read_clues(pool: Pool) -> tuple[Subject, list[Clue]]:
         agrees, differs = _wording(name, column, pool) if has_words else _formulas(name, column, comparison)
         is_telling = meaning in subject.telling or is_specification
         clues.append(Clue(name, meaning, comparison, agrees, differs, is_defining, is_telling, has_words))
-    return subject, _with_swapped_names(clues)
+    return subject, _with_other_given_names(_with_swapped_names(clues))
 
 
 def _is_evidence(column: Column, pool: Pool) -> bool:
@@ -158,6 +158,16 @@ def _wording(name: str, column: Column, pool: Pool) -> tuple[Node, Node]:
     agrees = ramp(joined("max", [similarity, total((credit, explained))]), by_chance, 1)
     unlike = ramp(replace(within, view="unlike"), 0.6, 0.9), ramp(Leaf("gram_within", (name,), "unlike"), 0.5, 0.8)
     return agrees, joined("min", unlike)
+
+
+def _with_other_given_names(clues: list[Clue]) -> list[Clue]:
+    """Someone may go by a middle name. Then the given names differ, but the full names do not."""
+    full = [clue for clue in clues if clue.meaning is m.FULL_NAME]
+    if not full:
+        return clues
+    alike = joined("max", [ramp(clue.leaf("aligned_within"), 0.6, 0.75) for clue in full])
+    unless = total((1, Const(1.0)), (-1, alike))
+    return [replace(c, differs=joined("min", [c.differs, unless])) if c.meaning is m.GIVEN_NAME else c for c in clues]
 
 
 def _with_swapped_names(clues: list[Clue]) -> list[Clue]:

@@ -15,17 +15,20 @@ from evodedup.records.table import Records
 if TYPE_CHECKING:
     from scipy.sparse import csr_array, csr_matrix
 
-MOST_HOLDERS = 200  # a value or word that more records hold is slow to follow, and leads to strangers
+MOST_HOLDERS = 2_000  # a value or word that more records hold is slow to follow, and leads to strangers
 MOST_COMPANIONS = 25
 MOST_PARTNERS = 8  # in a source that is not searched for duplicates of its own
 HOPS = 2  # the hardest duplicates share little with the drawn record, but much with its other duplicates
-BEYOND_CHANCE = 1.0  # shared rarities that add up to this are expected of one other record at most
+NEARLY_BEYOND_CHANCE = 0.75  # shared rarities that add up to 1 are expected of one other record at most
 
 
-def close_knit(records: Records, within: Sequence[bool], size: int) -> np.ndarray:
-    """`size` records: some drawn by their content, each with those that share most with it."""
+def close_knit(records: Records, within: Sequence[bool], size: int) -> tuple[np.ndarray, np.ndarray]:
+    """`size` records: some drawn by their content, each with those that share most with it. Then the drawn ones alone.
+
+    Those are a fair sample, and their duplicates are in the part. The others' duplicates may not be.
+    """
     if len(records) <= size:
-        return np.arange(len(records))
+        return np.arange(len(records)), np.arange(len(records))
     held, smallest = _rare_things(Statistics(records)), np.bincount(records.source).argmin()
     # Links are followed from one side, so that the records of that side all come with their partners.
     seekers = np.flatnonzero((records.source == smallest) | any(within))
@@ -40,7 +43,8 @@ def close_knit(records: Records, within: Sequence[bool], size: int) -> np.ndarra
         for members, index in zip(sought, postings, strict=True):
             asker, found = _companions(queries, index, MOST_COMPANIONS if any(within) else MOST_PARTNERS)
             np.minimum.at(turn, members[found], turns[asker])
-    return np.sort(np.argsort(turn, kind="stable")[:size])
+    members = np.argsort(turn, kind="stable")[:size]
+    return np.sort(members), np.sort(drawn[: max(turn[members[-1]], 1)])
 
 
 def _postings(held: "csr_array", members: np.ndarray) -> "csr_matrix":
@@ -53,7 +57,7 @@ def _companions(queries: "csr_array", postings: "csr_matrix", most: int) -> tupl
     """For each pair that is found, its query and its place in the postings."""
     from sparse_dot_topn import sp_matmul_topn
 
-    return sp_matmul_topn(type(postings)(queries), postings, most, threshold=BEYOND_CHANCE).nonzero()
+    return sp_matmul_topn(type(postings)(queries), postings, most, threshold=NEARLY_BEYOND_CHANCE).nonzero()
 
 
 def _rare_things(statistics: Statistics) -> "csr_array":
@@ -75,7 +79,7 @@ def _rare_things(statistics: Statistics) -> "csr_array":
 
 
 def only(records: Records, members: np.ndarray) -> Records:
-    """The records at the sorted places `members`, as if there were no others. They keep their input rows."""
+    """The records at the sorted places `members`, which keep their input rows and the rarities of their values."""
     if len(members) == len(records):
         return records
     columns = {name: _only(column, members) for name, column in records.columns.items()}
@@ -87,4 +91,7 @@ def only(records: Records, members: np.ndarray) -> Records:
 def _only(column: Column, members: np.ndarray) -> Column:
     kept, codes = np.unique(np.r_[MISSING, column.codes[members]], return_inverse=True)
     values, hashes = column.values.take(kept), column.hashes[kept]
-    return replace(column.of(members), values=values, hashes=hashes, codes=codes[1:].astype(column.codes.dtype))
+    rarities = rarity(column.counts[kept], len(column.codes))
+    return replace(
+        column.of(members), rarities=rarities, values=values, hashes=hashes, codes=codes[1:].astype(column.codes.dtype)
+    )

@@ -31,6 +31,8 @@ class Pool:
     """Its candidates are the pool's pairs."""
     plan: Plan
     within: Sequence[bool]
+    sample: np.ndarray
+    """The records to count shares over. Where the pool is a part of the data, those that were drawn into it."""
     evidence: dict[Leaf, np.ndarray] = field(default_factory=dict)
     """What has been measured so far."""
 
@@ -58,8 +60,10 @@ class Pool:
 
     @cached_property
     def smallest_source(self) -> np.ndarray:
-        """Its records. If the sources overlap at all, these are the ones that can all have a partner."""
-        return np.flatnonzero(self.records.source == np.bincount(self.records.source).argmin())
+        """Its sampled records. If the sources overlap at all, these are the ones that can all have a partner."""
+        source = self.records.source[self.sample]
+        sizes = np.bincount(source)
+        return self.sample[source == np.where(sizes > 0, sizes, len(source) + 1).argmin()]
 
     def share_with(self, marked: np.ndarray) -> float:
         """The share of the smallest source's distinct records that are in one of the marked pairs."""
@@ -80,12 +84,12 @@ def _of_representatives(pairs: Pairs, records: Records) -> np.ndarray:
     return pack(left, right + ((left == right) & (pairs.left != pairs.right)))
 
 
-def gather(statistics: Statistics, within: Sequence[bool], also: Pairs) -> Pool:
+def gather(statistics: Statistics, within: Sequence[bool], also: Pairs, sample: np.ndarray) -> Pool:
     """Each record's nearest neighbours, the records that share an identifying value, and the pairs of `also`."""
     plan = Plan(keys=_keys(statistics.records), neighbours=NEIGHBOURS if any(within) else PARTNERS)
     found = candidates(plan, statistics, within)
     pairs = union([found.packed(), _of_representatives(also, statistics.records)])
-    return Pool(Context(statistics, pairs), plan, within)
+    return Pool(Context(statistics, pairs), plan, within, sample)
 
 
 def _keys(records: Records) -> tuple[Key, ...]:

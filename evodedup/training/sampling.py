@@ -48,7 +48,7 @@ def build_examples(
         folds=folds[np.array([pairs.left, pairs.right])],
         records=np.array([pairs.left, pairs.right]),
     )
-    pool = Pool(Context(context.statistics, pairs), Plan(), within)
+    pool = Pool(Context(context.statistics, pairs), Plan(), within, np.flatnonzero(labels.entity != UNLABELLED))
     start = teacher.corrector.start if teacher else unadapted(pool, len(context.records))
     return examples + synthetic_negatives(examples, context, labels, start)
 

@@ -23,7 +23,7 @@ MOST_RECORDS = 8_000  # of larger data, a part is enough to learn from
 ENOUGH_MATCHES = 200  # labelled; with so many, the teacher's verdicts have nothing to add
 CLEAR = DOUBT = 4.0  # log-odds
 RULED_OUT = -1.0  # log-odds
-MOST_MERGED, MOST_SPLIT = 0.05, 0.1  # of the records with duplicates
+MOST_MERGED, MOST_SPLIT = 0.03, 0.05  # of the matches
 REPEATS_ITSELF = 0.01  # the share of a source's records that have a clear duplicate in it
 
 
@@ -77,10 +77,10 @@ class Teacher:
         """Whether these clusters keep to the verdicts that are clear. On the doubtful ones they may know better."""
         together, is_match = self.pool.together(clusters), self.entities.is_match(self.pool.pairs)
         is_vetoed = ~is_match & (self.odds < 0) & (self.pool.score(self.corrector.start.relatives()) < RULED_OUT)
-        merged = self.pool.share_with(is_vetoed & together)
-        split = self.pool.share_with(is_match & (self.odds > CLEAR) & ~together)
-        return merged <= MOST_MERGED * self.pool.share_with(is_match) and split <= MOST_SPLIT * self.pool.share_with(
-            is_match
+        is_split = is_match & (self.odds > CLEAR) & ~together
+        return bool(
+            (is_vetoed & together).sum() <= MOST_MERGED * is_match.sum()
+            and is_split.sum() <= MOST_SPLIT * is_match.sum()
         )
 
     def worth(self, pairs: Pairs) -> np.ndarray:
@@ -98,10 +98,12 @@ class Teacher:
 
 def consult(records: Records, labels: Labels, config: Config) -> Teacher:
     within = _may_repeat(records, labels, config)
-    members = np.union1d(close_knit(records, within, MOST_RECORDS), np.flatnonzero(labels.entity != UNLABELLED))
+    members, drawn = close_knit(records, within, MOST_RECORDS)
+    members = np.union1d(members, np.flatnonzero(labels.entity != UNLABELLED))
     part, entities = only(records, members), Labels(labels.entity[members])
     given = entities.matches() if labels.pairs is None else labels.pairs.among(members)
-    pool = gather(Statistics(part), within, given[searched(given, part.source, within)])
+    sample = np.searchsorted(members, drawn)
+    pool = gather(Statistics(part), within, given[searched(given, part.source, within)], sample)
     unique = stated_unique(config, records.sources)
     start = adapt(pool, len(records), unique)
     if config.within is None and records.sources > 1 and any(within):
@@ -109,7 +111,7 @@ def consult(records: Records, labels: Labels, config: Config) -> Teacher:
         found = _repeats_itself(pool, pool.score(start.formula()))
         within = [one or other for one, other in zip(labelled, found, strict=True)]
         if within != list(pool.within):
-            pool = gather(pool.context.statistics, within, given[searched(given, part.source, within)])
+            pool = gather(pool.context.statistics, within, given[searched(given, part.source, within)], sample)
             start = adapt(pool, len(records), unique)
     if labels.pairs is None:
         given = union([given.packed(), entities.known(pool.pairs).packed()])

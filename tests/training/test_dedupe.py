@@ -88,7 +88,7 @@ def test_large_data_is_learned_from_a_part(people, monkeypatch, f1, brief):
 
 def test_a_part_keeps_duplicates_together(people):
     _, records, _ = unlabelled_records(as_sources([people.drop(columns="person")]), Config())
-    part = only(records, close_knit(records, [True], 300))
+    part = only(records, close_knit(records, [True], 300)[0])
     chosen = people.iloc[part.rows]
     assert len(chosen) == 300
     assert len(chosen) > 0.9 * people["person"].isin(chosen["person"]).sum()
