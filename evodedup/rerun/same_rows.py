@@ -10,6 +10,7 @@ neighbour's id. So a row is paired with the earlier row that has, in this order:
 """
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -56,6 +57,7 @@ class SharedColumn:
     then: pa.Array
     cleaned: Column
     """Today's, in the order of the records."""
+    is_nested: bool
 
 
 @dataclass(frozen=True)
@@ -93,8 +95,10 @@ def find_rows(
     if not columns:
         return by_id
     found = np.where(_is_untouched(columns, by_id), by_id, NOT_FOUND)
-    now = _leftovers(np.flatnonzero(found == NOT_FOUND), [column.now for column in columns], today)
-    then = _leftovers(np.flatnonzero(~_is_taken(found, len(file))), [column.then for column in columns], earlier)
+    rows = np.flatnonzero(found == NOT_FOUND)
+    now = _leftovers(rows, [_plain(column.now.take(rows), column.is_nested) for column in columns], today)
+    rows = np.flatnonzero(~_is_taken(found, len(file)))
+    then = _leftovers(rows, [_plain(column.then.take(rows), column.is_nested) for column in columns], earlier)
     earlier_rows = np.append(then.rows, NOT_FOUND)  # so that NOT_FOUND, as an index, gives NOT_FOUND
 
     # Step 1, for the rows that differ only in letter case or punctuation.
@@ -130,8 +134,15 @@ def _is_untouched(columns: Sequence[SharedColumn], by_id: np.ndarray) -> np.ndar
     return np.all(spread(is_equal, columns, "Checking"), axis=0)
 
 
-def _leftovers(rows: np.ndarray, columns: Sequence[pa.Array], side: Keyed) -> Leftovers:
-    texts = [squeeze(fold(column.take(rows))) for column in columns]
+def _plain(cells: pa.Array, is_nested: bool) -> pa.Array:
+    """Letters and digits alone. Children have no order, and a CSV file holds them as a JSON list, with nulls."""
+    if not is_nested:
+        return squeeze(fold(cells))
+    word_lists = (re.findall(r"[^\W_]+", text) for text in fold(cells).to_pylist())
+    return pa.array(["".join(sorted(word for word in own if word != "null")) for own in word_lists], pa.string())
+
+
+def _leftovers(rows: np.ndarray, texts: list[pa.Array], side: Keyed) -> Leftovers:
     values = mix(side.roles[rows])
     for text in texts:
         values = combine(values, hash_strings(text))
@@ -153,7 +164,8 @@ def _shared_columns(
             if header not in (None, field.header_in(file)):
                 then = pc.if_else(earlier.roles == role, _text(file, header), then)
         now = pa.concat_arrays([_text(source, field.header_in(source)) for source in sources])
-        columns.append(SharedColumn(now, then, records.columns[field.name]))
+        is_nested = any(source.tree and field.header_in(source) in source.tree.paths for source in (*sources, file))
+        columns.append(SharedColumn(now, then, records.columns[field.name], is_nested))
     return columns
 
 

@@ -139,8 +139,8 @@ def test_numpy_numbers_and_numbered_sources_are_taken(model, new, tmp_path):
 def test_a_fault_in_the_second_output_leaves_the_first_as_it_was(cli, faulty, monkeypatch, fault, code):
     from evodedup.io.write import write_table
 
-    def write_all_but_pairs(table, place):
-        write_table(table, place)
+    def write_all_but_pairs(table, place, dialect):
+        write_table(table, place, dialect)
         if "left_id" in table.column_names:
             raise fault
 

@@ -50,7 +50,7 @@ TYPED = {
 def test_as_saved(files, cli, new, clusters, name):
     Path(name).write_bytes(SAVED[name](new))
     assert cli(f"apply model.json {name} -o out.csv").code == 0
-    found = pd.read_csv("out.csv", dtype="str", keep_default_na=False)
+    found = pd.read_csv("out.csv", sep=";" if name == "semicolon.csv" else ",", dtype="str", keep_default_na=False)
     pd.testing.assert_frame_equal(found[new.columns], new)
     assert found["cluster_id"].astype(int).tolist() == clusters["cluster_id"].tolist()
 
