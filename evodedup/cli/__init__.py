@@ -60,6 +60,9 @@ def main() -> None:
     except evodedup.EvodedupError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+    except MemoryError:
+        print("Error: The memory ran out. Leave out long columns, or run `apply` on a cluster.", file=sys.stderr)
+        sys.exit(BAD_INPUT)
     except BrokenPipeError:
         _discard_output()  # the reader has seen enough, as `head` does
     except OSError as error:

@@ -42,7 +42,7 @@ def annotated_frame(sources: Sequence[Source], added: Added) -> "pd.DataFrame":
     if len(frames) == 1:
         result = frames[0].copy(deep=False)
     else:
-        labels: dict[str, Any] = {}  # a label need not be text
+        labels: dict[str, Any] = {}  # pandas' label for each header, since a label need not be text
         names = _united([list(map(str, frame.columns)) for frame in frames])
         frames = [
             frame.set_axis([labels.setdefault(*pair) for pair in zip(own, frame.columns, strict=True)], axis="columns")
@@ -61,10 +61,11 @@ def _united(headers: Sequence[Sequence[str]]) -> list[list[str]]:
     known: list[str] = []
     united = []
     for own in headers:
-        free = [header for header in known if header not in own]
+        free = [header for header in known if header not in own]  # each earlier header can take in one of this source's
         names = []
         for header in own:
-            if match := None if header in known else find_header(header, free):
+            match = None if header in known else find_header(header, free)
+            if match:
                 free.remove(match)
             names.append(match or header)
         known += [name for name in names if name not in known]
@@ -73,6 +74,7 @@ def _united(headers: Sequence[Sequence[str]]) -> list[list[str]]:
 
 
 def _as_stored(source: Source) -> pa.Table:
+    """The source's table, with the details of each cell if it is a workbook."""
     columns = [source.sheet_cells.get(header, source.table[header]) for header in source.columns]
     return pa.Table.from_arrays(columns, source.columns)
 

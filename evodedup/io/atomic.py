@@ -64,6 +64,7 @@ def _real(path: StrPath) -> Path:
 
 
 def _identity(path: str) -> object:
+    """A value that is equal for two names of one file, such as a link and its target."""
     if path == "-":
         return path
     try:
@@ -112,6 +113,7 @@ def outputs(*paths: StrPath) -> Iterator[list[Path]]:
 
 
 def _beside(path: StrPath) -> Path:
+    """A hidden, unused name in the same folder, since a rename is atomic only within one file system."""
     return _real(path).parent / f".evodedup-{os.urandom(6).hex()}-{Path(path).name[-NAME_TAIL:]}"
 
 
@@ -124,6 +126,7 @@ def _remove(paths: Iterable[Path]) -> None:
 def _replace_all(moves: Mapping[Path, Path]) -> None:
     """Rename each file that was written. If one rename fails, undo those before it."""
     moves = {temporary: final for temporary, final in moves.items() if temporary.exists()}
+    # A hard link keeps each replaced file, for the undo.
     earlier = {final: _beside(final) for final in moves.values() if final.exists()}
     try:
         for temporary, final in moves.items():
@@ -136,7 +139,8 @@ def _replace_all(moves: Mapping[Path, Path]) -> None:
                 final.rmdir()  # it must be empty. On Windows, `os.replace` cannot replace even an empty folder.
             os.replace(temporary, final)
     except BaseException:
-        for final in (final for temporary, final in moves.items() if not temporary.exists()):
+        renamed = [final for temporary, final in moves.items() if not temporary.exists()]
+        for final in renamed:
             with suppress(OSError):
                 if final in earlier:
                     os.replace(earlier[final], final)

@@ -118,7 +118,7 @@ def _lines(columns: Sequence[pa.StringArray], separator: str) -> pa.Buffer:
             pyarrow.csv.write_csv(pa.table(list(columns), names=[""] * len(columns)), sink, options)
             return sink.getvalue()
         except pa.ArrowInvalid:
-            pass
+            pass  # a cell needs quotes
     cells = [_quoted(column, separator) for column in columns]
     if len(cells) == 1:  # an empty line would be no row
         cells = [pc.if_else(pc.equal(cells[0], ""), '""', cells[0])]
@@ -127,6 +127,7 @@ def _lines(columns: Sequence[pa.StringArray], separator: str) -> pa.Buffer:
 
 
 def _quoted(column: pa.StringArray, separator: str) -> pa.StringArray:
+    """The column with quotes around the cells that hold a quote, a line end or the separator."""
     text = utf8(column)[0].tobytes()  # far faster to search than cell by cell
     special = "".join(mark for mark in f'"\r\n{separator}' if mark.encode() in text)
     if not special:

@@ -18,7 +18,7 @@ DEFAULT_ID = "id"
 
 
 def require(source: Source, column: str, remedy: str = "") -> str:
-    """The header that `column` stands for."""
+    """The header of `source` that matches `column`. If there is none, the error ends with `remedy`."""
     header = source.find(column)
     if header is None:
         has = ", ".join(source.headers[:30]) + (", ..." if len(source.headers) > 30 else "")
@@ -34,19 +34,27 @@ def identifiers(source: Source, header: str) -> pa.Array:
 
 
 def without_blank_rows(file: Source) -> Source:
-    """A row of bare separators in a label or candidate file names no record. The other rows keep their places."""
-    kept = np.flatnonzero(sum(pc.binary_length(identifiers(file, header)).to_numpy() for header in file.columns))
+    """A label or candidate file without its rows of bare separators. Messages still give the true line numbers."""
+    characters = sum(pc.binary_length(identifiers(file, header)).to_numpy() for header in file.columns)
+    kept = np.flatnonzero(characters)
     return file if len(kept) == len(file) else file.only(kept)
 
 
 @dataclass(frozen=True)
 class Ids:
+    """The id of every input row. Rows are counted through all the sources."""
+
     sources: Sequence[Source]
     values: Sequence[pa.Array]
+    """For each source, its ids as text."""
 
     def find(self, file: Source, column: str, source_column: str, expected: int | None = None) -> np.ndarray:
-        """For each row of `file`, the input row that it names. `expected` is the source that an unclear id is of."""
+        """For each row of `file`, the input row whose id is in its `column`.
+
+        Where sources share ids, `source_column` names the source. If `file` lacks it, the source `expected` is meant.
+        """
         wanted = identifiers(file, require(file, column))
+        # Both arrays have a row for each source, and a column for each row of the file.
         rows = np.array([pc.index_in(wanted, ids).fill_null(-1).to_numpy() for ids in self.values])
         found = (rows >= 0) & (pc.binary_length(wanted).to_numpy() > 0)
         if len(self.sources) > 1 and (header := file.find(source_column)) is not None:
@@ -60,30 +68,33 @@ class Ids:
         ):
             if is_wrong.any():
                 row = int(is_wrong.argmax())
-                others = f" ({is_wrong.sum():,} of {len(file):,} rows are like this)" * (len(file) > 1)
+                others = f" ({is_wrong.sum():,} of {len(file):,} rows are like this)" if len(file) > 1 else ""
                 raise InputError(f"{file.place(row)}: {column} {wanted[row].as_py()!r} is {problem}{others}.")
-        starts, source = first_rows(self.sources), found.argmax(axis=0)
-        return starts[source] + rows[source, np.arange(len(file))]
+        source = found.argmax(axis=0)
+        return first_rows(self.sources)[source] + rows[source, np.arange(len(file))]
 
     def find_pairs(self, file: Source) -> tuple[np.ndarray, np.ndarray]:
+        """The input rows that `left_id` and `right_id` name. Of two sources, the left is by default the first."""
         first, second = (0, 1) if len(self.sources) == 2 else (None, None)
         return self.find(file, "left_id", "left_source", first), self.find(file, "right_id", "right_source", second)
 
     def together(self) -> pa.Array:
+        """The ids of all the sources, end to end."""
         return pa.concat_arrays(self.values)
 
     def _overlap(self) -> bool:
+        """Whether an id occurs in several sources."""
         ids = self.together()
         return pc.count_distinct(ids).as_py() < len(ids)
 
     def _named(self, file: Source, header: str) -> np.ndarray:
-        """For each source, the rows that may mean it: by its path, its file name or its number from 1."""
+        """For each source, which rows of `file` name it in the column `header`, or leave that column blank."""
         cells = identifiers(file, header)
         return np.array([among(cells, ("", *source.names(n))) for n, source in enumerate(self.sources, 1)])
 
 
 def read_ids(sources: Sequence[Source], column: str | None) -> Ids:
-    """With no column given, `id` if a source has it, else the row number from 1."""
+    """The ids in `column`. Without one, those in `id` if a source has it, or else its row numbers from 1."""
     _check_apart(sources)
     return Ids(sources, [_ids_of(source, column) for source in sources])
 
@@ -110,10 +121,11 @@ def _ids_of(source: Source, column: str | None) -> pa.Array:
         return pa.array(np.arange(1, len(source) + 1)).cast(pa.string())
     ids = identifiers(source, header)
     hashes = hash_strings(ids)
-    ordered = np.sort(hashes[hashes != 0])
+    ordered = np.sort(hashes[hashes != 0])  # a blank hashes to 0, and may repeat
     repeats = ordered[~starts_of_runs(ordered)]
     if len(repeats):
-        first, second = np.flatnonzero(hashes == hashes[np.isin(hashes, repeats).argmax()])[:2].tolist()
+        first = int(np.isin(hashes, repeats).argmax())
+        second = int(np.flatnonzero(hashes == hashes[first])[1])
         raise InputError(
             f"{source.place(second)}: {header} {ids[second].as_py()!r} is also at {source.place(first)} "
             f"({len(repeats):,} repeated in all). Give each row its own id, or name another column with --id."

@@ -18,6 +18,7 @@ Data: TypeAlias = Table | Sequence[Table] | Mapping[str, Table]
 
 
 def as_source(table: Table, name: str) -> Source:
+    """Reads `table` unless that has been done. `name` is what messages call a DataFrame."""
     return table if isinstance(table, Source) else read(table, name)
 
 
@@ -28,7 +29,8 @@ def as_sources(data: Sequence[Data]) -> list[Source]:
         if isinstance(item, Mapping):
             named += [(str(name), table) for name, table in item.items()]
         else:
-            named += [(None, table) for table in (item if isinstance(item, list | tuple) else [item])]
+            tables = item if isinstance(item, list | tuple) else [item]
+            named += [(None, table) for table in tables]
     if not 1 <= len(named) <= MOST_SOURCES:
         raise InputError(f"Give from 1 to {MOST_SOURCES} tables, not {len(named)}. Put single records in a DataFrame.")
     unnamed = [f"data {place + 1}" for place in range(len(named))] if len(named) > 1 else ["data"]
@@ -36,15 +38,17 @@ def as_sources(data: Sequence[Data]) -> list[Source]:
 
 
 def label_source(entity: str | None, file: Table | None, *, required: bool = True) -> Source | None:
+    """The file of labels, or None if the column `entity` holds them. Both are refused, and neither if `required`."""
     if not isinstance(entity, str | None):
         raise InputError(f"entity takes the name of a column, not a {type(entity).__name__}. Add it to the table.")
-    ways = (entity is not None) + (file is not None)
-    if ways > 1 or required and not ways:
+    given = [way for way in (entity, file) if way is not None]
+    if len(given) > 1 or (required and not given):
         raise InputError("Give the labels in one way: an entity column (--entity) or a table of labels (--labels).")
     return None if file is None else as_source(file, "labels")
 
 
 def as_labels(entity: str | None, file: Source | None, ids: Ids, records: Records) -> labels.Labels:
+    """The labels in `file` if there is one, and else those in the data's column `entity`."""
     if file is not None:
         return labels.from_file(file, ids, records)
     return labels.from_column(ids.sources, entity or "", records)

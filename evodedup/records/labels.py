@@ -20,7 +20,9 @@ from evodedup.records.table import Records
 log = logging.getLogger("evodedup")
 
 UNLABELLED = -1
-YES, NO = ("yes", "y", "true", "t", "match"), ("no", "n", "false", "f", "distinct")
+NO_NAME = 0  # in place of the hash of an entity's name
+YES = ("yes", "y", "true", "t", "match")
+NO = ("no", "n", "false", "f", "distinct")
 UNSURE = ("", "unsure", "u", "?")
 MOST_MATCHES_EACH = 200  # keeps the pairs of one enormous entity linear in its records
 
@@ -41,25 +43,32 @@ class Labels:
         return (self.entity[pairs.left] == self.entity[pairs.right]) & (self.entity[pairs.left] != UNLABELLED)
 
     def matches(self) -> Pairs:
+        """The pairs that are known to match."""
         if self.pairs is not None:
             return self.pairs[self.is_match(self.pairs)]
-        members = np.argsort(self.entity, kind="stable")[(self.entity == UNLABELLED).sum() :]
+        unlabelled = (self.entity == UNLABELLED).sum()  # they sort first
+        members = np.argsort(self.entity, kind="stable")[unlabelled:]
         return union([within_groups(members, self.entity[members], MOST_MATCHES_EACH)])
 
     def only(self, kept: np.ndarray) -> "Labels":
+        """The labels of the records that the mask `kept` marks. The others become unlabelled."""
         return replace(self, entity=np.where(kept, self.entity, UNLABELLED))
 
     def count(self) -> int:
+        """How many records are labelled."""
         return int((self.entity != UNLABELLED).sum())
 
     def sizes(self) -> np.ndarray:
-        """For each record, the records of its entity."""
+        """For each record, how many records its entity has. The unlabelled count as one entity."""
         return np.bincount(self.entity + 1)[self.entity + 1]
 
     def folds(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """For each record, its entity's fold. Entities are dealt out by size, so that the folds are alike."""
+        """For each record, its entity's fold for cross-validation, or UNLABELLED.
+
+        Entities are dealt out from the largest down, back and forth (0, 1, 2, 2, 1, 0), so that the folds are alike.
+        """
         sizes = np.bincount(self.entity + 1)[1:]
-        fold = np.full(len(sizes) + 1, UNLABELLED, np.int8)
+        fold = np.full(len(sizes) + 1, UNLABELLED, np.int8)  # the index UNLABELLED takes the extra, last place
         turns = np.arange(len(sizes)) % (2 * count)
         fold[np.lexsort((rng.random(len(sizes)), -sizes))] = np.minimum(turns, 2 * count - 1 - turns)
         return fold[self.entity]
@@ -70,11 +79,13 @@ def no_labels(records: Records) -> Labels:
 
 
 def from_column(sources: Sequence[Source], column: str, records: Records) -> Labels:
+    """Labels from a `column` of the data, in which duplicates hold the same value."""
     names = [_entity_names(s, require(s, column, "Name the column that holds the entity.")) for s in sources]
     return _from_names(np.concatenate(names)[records.rows])
 
 
 def from_file(file: Source, ids: Ids, records: Records) -> Labels:
+    """Labels from a `file` with the columns `id,entity` or `left_id,right_id,label`."""
     file = without_blank_rows(file)
     if file.find("left_id") is not None:
         return _from_pairs(file, ids, records)
@@ -82,52 +93,60 @@ def from_file(file: Source, ids: Ids, records: Records) -> Labels:
     require(file, "id", shapes)
     names = _entity_names(file, require(file, "entity", shapes))
     members = records.of_row[ids.find(file, "id", "source")]
-    lowest, highest = np.full(len(records), np.iinfo(np.uint64).max, np.uint64), np.zeros(len(records), np.uint64)
-    np.minimum.at(lowest, members[names != 0], names[names != 0])
+    # A record that is listed several times has one entity if the lowest and highest hash of its entities are equal.
+    lowest = np.full(len(records), np.iinfo(np.uint64).max, np.uint64)
+    highest = np.zeros(len(records), np.uint64)
+    np.minimum.at(lowest, members[names != NO_NAME], names[names != NO_NAME])
     np.maximum.at(highest, members, names)
-    _set_aside(file, (lowest < highest)[members], "give one record two entities")
-    return _from_names(highest * (lowest == highest))
+    _warn_of_ignored(file, (lowest < highest)[members], "give one record two entities")
+    return _from_names(np.where(lowest == highest, highest, NO_NAME))
 
 
 def _entity_names(source: Source, header: str) -> np.ndarray:
-    """A hash of each cell, or 0 for one such as `unknown`, which would make one entity of all the unlabelled."""
+    """A hash of each cell. A placeholder such as `unknown` gets NO_NAME, or it would join all unlabelled rows."""
     cells = identifiers(source, header)
-    is_gap = among(clean(cells, "code", source.name), ("", "na")) & ~matches(cells, r".*\d.*")
+    is_gap = among(clean(cells, "code", source.name), ("", "na")) & ~matches(cells, r".*\d.*")  # 0000 may be a number
     if (worded := is_gap & ~among(cells, ("",))).any():
         example = cells[int(worded.argmax())].as_py()
         log.info("%s: %d rows with an entity such as %r count as unlabelled.", source.name, worded.sum(), example)
-    return hash_strings(cells) * ~is_gap
+    return np.where(is_gap, NO_NAME, hash_strings(cells))
 
 
 def _from_names(names: np.ndarray) -> Labels:
-    """Numbers the entities by their first record, so that what they are called changes nothing. 0 is no name."""
-    members, entity = np.flatnonzero(names), np.full(len(names), UNLABELLED, np.int32)
+    """Numbers the entities by their first record, so that what they are called changes nothing."""
+    members = np.flatnonzero(names != NO_NAME)
+    entity = np.full(len(names), UNLABELLED, np.int32)
     _, firsts, codes = np.unique(names[members], return_index=True, return_inverse=True)
     entity[members] = number(firsts)[0][codes]
     return Labels(entity)
 
 
 def _from_pairs(file: Source, ids: Ids, records: Records) -> Labels:
+    """Matches are transitive, so a non-match between records that a chain of matches joins is a contradiction."""
     left, right = (records.of_row[rows] for rows in ids.find_pairs(file))
     yes, no = answers(file)
     packed = pack(left, right)
-    both_ways = np.isin(packed, np.intersect1d(packed[yes], packed[no]))
-    yes &= ~both_ways & (left != right)
+    answered_both = np.isin(packed, np.intersect1d(packed[yes], packed[no]))
+    yes &= ~answered_both & (left != right)
     component = components(unpack(packed[yes]), len(records))
-    contradicted = both_ways | no & (component[left] == component[right])
-    _set_aside(file, contradicted, "contradict other labels")
+    contradicted = answered_both | no & (component[left] == component[right])
+    _warn_of_ignored(file, contradicted, "contradict other labels")
     kept = np.sort(packed[(yes | no) & ~contradicted])
-    pairs, names = unpack(kept[starts_of_runs(kept)]), np.zeros(len(records), np.int64)
+    pairs = unpack(kept[starts_of_runs(kept)])
+    names = np.full(len(records), NO_NAME, np.int64)
     for end in (pairs.left, pairs.right):
         names[end] = component[end] + 1
     return replace(_from_names(names), pairs=pairs)
 
 
 def answers(file: Source) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows of `file` say yes in the column `label`, and which say no. The unsure are in neither mask."""
     cells = pc.utf8_lower(identifiers(file, require(file, "label", "Give each pair a label of 1 or 0.")))
     numbers = read_numbers(cells)
-    yes, no, unsure = among(cells, YES) | (numbers == 1), among(cells, NO) | (numbers == 0), among(cells, UNSURE)
-    if (unclear := np.flatnonzero(~(yes | no | unsure))).size:
+    yes = among(cells, YES) | (numbers == 1)
+    no = among(cells, NO) | (numbers == 0)
+    unclear = np.flatnonzero(~(yes | no | among(cells, UNSURE)))
+    if len(unclear):
         raise InputError(
             f"{file.place(int(unclear[0]))}: the label {cells[unclear[0]].as_py()!r} is neither a yes nor a no "
             f"({len(unclear):,} in all). Write 1 or 0, or leave it empty."
@@ -135,6 +154,6 @@ def answers(file: Source) -> tuple[np.ndarray, np.ndarray]:
     return yes, no
 
 
-def _set_aside(file: Source, rows: np.ndarray, reason: str) -> None:
+def _warn_of_ignored(file: Source, rows: np.ndarray, reason: str) -> None:
     if rows.any():
         log.warning("Set aside %d labels that %s, the first at %s.", rows.sum(), reason, file.place(int(rows.argmax())))

@@ -9,12 +9,14 @@ from evodedup.arrays.hashing import combine, starts_of_runs
 from evodedup.arrays.parallel import batches, spread
 from evodedup.records.table import Records
 
-SORTED_AT_ONCE, TESTED_AT_ONCE = 500_000, 130_000  # pairs
+# The pairs in one thread's batch.
+SORTED_AT_ONCE = 500_000
+TESTED_AT_ONCE = 130_000
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """`left` is never after `right`, so it is of the earlier source."""
+    """Record numbers, with `left <= right`. Records are sorted by source, so `left` is of the earlier source."""
 
     left: np.ndarray
     right: np.ndarray
@@ -26,9 +28,11 @@ class Pairs:
         return Pairs(self.left[chosen], self.right[chosen])
 
     def packed(self) -> np.ndarray:
+        """Each pair as one integer, for sorting and searching."""
         return pack(self.left, self.right)
 
     def renamed(self, names: np.ndarray) -> "Pairs":
+        """The pairs with each record `r` replaced by `names[r]`."""
         return Pairs(names.take(self.left), names.take(self.right))
 
     def marked(self, test: "Callable[[Pairs], np.ndarray]") -> np.ndarray:
@@ -36,11 +40,11 @@ class Pairs:
         return np.concatenate(spread(lambda part: test(self[part]), batches(len(self), TESTED_AT_ONCE), "Selecting"))
 
     def among(self, members: np.ndarray) -> "Pairs":
-        """The same pairs by their places in `members`, which is sorted."""
+        """The pairs with each record replaced by its position in `members`, which is sorted."""
         return Pairs(np.searchsorted(members, self.left), np.searchsorted(members, self.right))
 
     def draws(self, records: Records) -> np.ndarray:
-        """A number from 0 to 1 for each pair that looks random but follows from its content."""
+        """A pseudo-random number from 0 to 1 for each pair: a hash of its values, which row order cannot change."""
         return combine(records.fingerprint.take(self.left), records.fingerprint.take(self.right)) / 2.0**64
 
     def sample(self, most: int, records: Records) -> "Pairs":
@@ -58,10 +62,10 @@ def unpack(packed: np.ndarray) -> Pairs:
 
 
 def union(packed: Iterable[np.ndarray]) -> Pairs:
-    """The distinct pairs, sorted."""
+    """The distinct pairs of several packed arrays, sorted."""
     together = np.concatenate([np.zeros(0, np.int64), *packed])
     half = len(together) // 2
-    if half > SORTED_AT_ONCE:
+    if half > SORTED_AT_ONCE:  # split at the median, so that two threads can sort
         together.partition(half)
         spread(np.ndarray.sort, [together[:half], together[half:]], "Sorting")
     else:
@@ -72,12 +76,14 @@ def union(packed: Iterable[np.ndarray]) -> Pairs:
 
 
 def joined(parts: Sequence[Pairs]) -> Pairs:
+    """The `parts` end to end, repeats included."""
     return Pairs(np.concatenate([part.left for part in parts]), np.concatenate([part.right for part in parts]))
 
 
 def within_groups(members: np.ndarray, groups: np.ndarray, window: int) -> np.ndarray:
-    """Packed pairs of each member with the next `window` of its group. Groups must stand together."""
-    found, at = [np.zeros(0, np.int64)], np.flatnonzero(groups[1:] == groups[:-1])
+    """Packed pairs of each member with the next `window` of its group. Each group must be one run."""
+    found = [np.zeros(0, np.int64)]
+    at = np.flatnonzero(groups[1:] == groups[:-1])  # the places whose group goes on for at least `step` more
     for step in range(1, window + 1):
         if not len(at):
             break
@@ -87,33 +93,37 @@ def within_groups(members: np.ndarray, groups: np.ndarray, window: int) -> np.nd
 
 
 def is_among(packed: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """As `np.isin`, which takes seconds when either side has millions of pairs."""
+    """Whether each of `packed` is in `others`. `np.isin` takes seconds for that when there are millions of pairs."""
     ordered = np.append(np.sort(others, kind="stable"), np.iinfo(np.int64).max)
     return ordered[np.searchsorted(ordered, packed)] == packed
 
 
 def components(pairs: Pairs, count: int) -> np.ndarray:
-    """For each of `count` records, the first that a chain of `pairs` leads to.
+    """Connected components: for each of `count` records, the lowest record that a chain of `pairs` leads to.
 
-    Every run needs this, and most are over in little more time than scipy's graph module takes to import.
+    Each round hooks the higher end of every pair under the lower, and then points all records at their roots. scipy can
+    do this too, but importing its graph module takes nearly as long as a small run.
     """
-    first, left, right = np.arange(count, dtype=np.int32), pairs.left, pairs.right
+    first = np.arange(count, dtype=np.int32)
+    left, right = pairs.left, pairs.right
     while len(left):
         np.minimum.at(first, np.maximum(left, right), np.minimum(left, right).astype(np.int32, copy=False))
         first = roots(first)
         left, right = first.take(left), first.take(right)
-        left, right = left[apart := np.flatnonzero(left != right)], right[apart]
+        apart = np.flatnonzero(left != right)
+        left, right = left[apart], right[apart]
     return first
 
 
 def roots(parent: np.ndarray) -> np.ndarray:
+    """The root of each node in a forest, by pointer jumping. A root is its own parent."""
     while not np.array_equal(above := parent.take(parent), parent):
         parent = above
     return parent
 
 
 def first_of_each(group: np.ndarray) -> np.ndarray:
-    """For each item, the first of its group. Groups are numbered from 0."""
+    """For each item, the position of the first item of its group. Groups are numbered from 0."""
     first = np.full(group.max(initial=0) + 1, len(group), np.int32)
     np.minimum.at(first, group, np.arange(len(group), dtype=np.int32))
     return first[group]
