@@ -1,6 +1,7 @@
 """Turn a column's raw cells into the form in which they are compared."""
 
 from collections.abc import Mapping
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -74,7 +75,10 @@ def _by_table(cleaned: pa.StringArray, table: Mapping[str, str]) -> pa.StringArr
     if not table:
         return cleaned
     lists = pc.split_pattern(cleaned, " ")
-    replaced = pc.coalesce(pa.array(table.values()).take(pc.index_in(lists.values, pa.array(table))), lists.values)
+    places = pc.index_in(lists.values, pa.array(table, pa.string()))
+    if places.null_count == len(places):
+        return cleaned
+    replaced = pc.coalesce(pa.array(table.values()).take(places), lists.values)
     is_kept = pc.binary_length(replaced).to_numpy() > 0
     offsets = np.r_[0, is_kept.cumsum()][lists.offsets.to_numpy()].astype(np.int32)
     return pc.binary_join(pa.ListArray.from_arrays(offsets, replaced.filter(is_kept)), " ")
@@ -83,6 +87,8 @@ def _by_table(cleaned: pa.StringArray, table: Mapping[str, str]) -> pa.StringArr
 def _with_signs(cleaned: pa.StringArray, folded: pa.StringArray) -> pa.StringArray:
     """A refund of -500 is not its charge of 500."""
     is_negative = np.isin(_ends(folded) >> 8, list(b"- "))  # spares nearly all values the pattern
+    if not is_negative.any():
+        return cleaned
     is_negative[is_negative] = matches(folded.filter(is_negative), NEGATIVE) & ~among(
         cleaned.filter(is_negative), ("",)
     )
@@ -114,18 +120,21 @@ def _drop_float_tails(folded: pa.StringArray) -> pa.StringArray:
 
 
 def _blank_placeholders(cleaned: pa.StringArray, folded: pa.StringArray, table: tuple[str, ...]) -> pa.StringArray:
-    suspects = _shares_ends(cleaned, pa.array([*table, "na"]))
+    suspects = _known_ends((*table, "na")).take(_ends(cleaned))
+    if not suspects.any():
+        return cleaned
     letters, missing, spells_na = squeeze(cleaned.filter(suspects)), suspects.copy(), suspects.copy()
     missing[suspects], spells_na[suspects] = among(letters, table), among(letters, ("na",))
     missing[spells_na] = matches(folded.filter(spells_na), NOT_APPLICABLE)
     return pc.if_else(missing, "", cleaned) if missing.any() else cleaned
 
 
-def _shares_ends(values: pa.StringArray, table: pa.StringArray) -> Mask:
-    """Which values start and end with the same bytes as an entry: a cheap way to rule out nearly all of them."""
+@cache
+def _known_ends(table: tuple[str, ...]) -> Mask:
+    """For each first and last byte, whether an entry has them: a cheap way to rule out nearly all values."""
     known = np.zeros(1 << 16, dtype=bool)
-    known[_ends(table)] = True
-    return known.take(_ends(values))
+    known[_ends(pa.array(table))] = True
+    return known
 
 
 def _ends(values: pa.StringArray) -> np.ndarray:

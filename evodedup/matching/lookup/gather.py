@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from evodedup.records.children import Children
-from evodedup.records.column import Column, encode
+from evodedup.records.column import MISSING, Column
 from evodedup.records.table import Records
 
 
@@ -20,19 +20,25 @@ def gather(tables: Sequence[Records], chosen: Sequence[np.ndarray]) -> Records:
     source = np.concatenate([table.source[members] for table, members in parts])
     fingerprint = np.concatenate([table.fingerprint[members] for table, members in parts])
     rows = np.lexsort((fingerprint, source))
-    columns = {
-        name: _stacked([table.columns[name].of(members) for table, members in parts], rows)
-        for name in tables[0].columns
-    }
+    columns = {name: _stacked([table.columns[name] for table in tables], chosen, rows) for name in tables[0].columns}
     return Records(columns, source[rows], max(table.sources for table in tables), fingerprint[rows], rows)
 
 
-def _stacked(columns: Sequence[Column], order: np.ndarray) -> Column:
-    values = pa.concat_arrays([column.values.take(column.codes) for column in columns])
-    encoded = encode(columns[0].kind, values, order)
-    stacked = replace(columns[0], values=encoded.values, hashes=encoded.hashes, codes=encoded.codes)
-    children = [column.children for column in columns if column.children]
-    return replace(stacked, children=_stacked_children(children).of(order)) if children else stacked
+def _stacked(columns: Sequence[Column], chosen: Sequence[np.ndarray], order: np.ndarray) -> Column:
+    # The missing value goes first, since every column has it whether or not a record does.
+    held = [(columns[0], np.array([MISSING]))]
+    held += [(column, column.codes[members]) for column, members in zip(columns, chosen, strict=True)]
+    hashes = np.concatenate([column.hashes[codes] for column, codes in held])
+    values = pa.concat_arrays([column.values.take(codes) for column, codes in held])
+    hashes, examples, codes = np.unique(hashes, return_index=True, return_inverse=True)
+    children = [column.children.of(members) for column, members in zip(columns, chosen, strict=True) if column.children]
+    return replace(
+        columns[0],
+        values=values.take(examples),
+        hashes=hashes,
+        codes=codes[1:][order].astype(np.int32),
+        children=_stacked_children(children).of(order) if children else None,
+    )
 
 
 def _stacked_children(lists: Sequence[Children]) -> Children:
