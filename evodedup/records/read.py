@@ -69,10 +69,10 @@ def read(
 def _read_file(path: str, encoding: str | None, separator: str | None, record: str | None, sheet: str | None) -> Source:
     data = _load(path)
     refuse_unread_suffix(path)
-    if not data:
-        raise InputError(f"{path} is empty. Give a table whose first row names the columns.")
     if holds_references(data, path):
         return read_references(data, path, encoding)
+    if not data:
+        raise InputError(f"{path} is empty. Give a table whose first row names the columns.")
     nested = NESTED.get(suffix(path))
     if path == "-" and (start := NESTED_START.match(data)):
         nested = "XML" if start[1] else "JSON"

@@ -36,7 +36,7 @@ def holds_references(data: bytes, path: str) -> bool:
 
 def read_references(data: bytes, name: str, encoding: str | None) -> Source:
     """A row for each record. Every file of references has the same columns."""
-    references = _references(_plain_lines(as_utf8(data, name, encoding).decode()), name)
+    references = _references(_plain_lines(as_utf8(data, name, encoding).decode()), name) if data else []
     if not references:
         raise InputError(f"{name} holds no RIS, BibTeX or PubMed record. Export it in one of those formats.")
     rows = [column_values(reference) for reference in references]

@@ -110,6 +110,7 @@ def test_joined_files_and_lines_that_resemble_tags():
         (BIBTEX.replace("year={2020},\nart", "year={2020}\nart"), "line 19: a comma is missing"),
         (RIS + PUBMED, "mixes RIS and PubMed"),
         ("FN Clarivate Analytics Web of Science\nVR 1.0\nPT J\n", "is Web of Science plain text"),
+        ("", "holds no RIS, BibTeX or PubMed record"),
         ("<html>Please sign in</html>", "holds no RIS, BibTeX or PubMed record"),
     ],
 )
