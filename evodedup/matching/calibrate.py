@@ -84,14 +84,15 @@ def estimate_shift(sample: Sample, log_odds: np.ndarray, each_for: float, record
     """`log_odds` are those of some of the candidates, of which each stands for `each_for`."""
     levels, counts = np.unique(np.rint(np.minimum(log_odds[log_odds > sample.near], 60) * GRID), return_counts=True)
     shift, size_ratio = shift_by_size(sample, records), max(records, 1) / sample.records
-    fewest = min(FEWEST_MATCHES * records, sample.matches * size_ratio)
+    least_growth = _growth(min(FEWEST_MATCHES * records, sample.matches * size_ratio), sample.matches, size_ratio)
     for _ in range(STEPS):
         matches = (counts * sigmoid(levels / GRID + shift)).sum()
-        of_matches = _growth(max(matches * each_for, fewest), sample.matches, size_ratio)
+        of_matches = _growth(matches * each_for, sample.matches, size_ratio)
         near_misses = (counts.sum() - matches) * each_for
         # Sizes alone may suggest a hundred times the near misses that there are, and would then outweigh the counts.
         credible = max(MOST_SURPRISE * (near_misses + 1) / (sample.near_misses + 1), size_ratio)
         of_near_misses = _growth(near_misses, sample.near_misses, min(size_ratio * max(size_ratio, 1), credible))
+        of_matches = max(of_matches, min(least_growth, of_near_misses))  # which spares a fall, but never lifts
         shift = min(max(float(np.log(of_matches / of_near_misses)), sample.lowest_shift), HIGHEST_SHIFT)
     return round(shift, 3)
 

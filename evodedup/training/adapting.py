@@ -39,7 +39,7 @@ def unadapted(pool: Pool, all_records: int) -> Start:
 
 def adapt(pool: Pool, all_records: int, unique: Sequence[bool] | None) -> Start:
     """`unique` is what the user says about the links, if anything."""
-    start, records, scale = unadapted(pool, all_records), pool.records, all_records / len(pool.records)
+    start, scale = unadapted(pool, all_records), all_records / len(pool.records)
     start, clues = replace(start, unique=unique or start.unique), start.clues
     for turn in range(ROUNDS):
         odds = pool.score(start.formula())

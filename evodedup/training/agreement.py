@@ -3,6 +3,7 @@
 Both run from 0 to 1, and both are 0 where a value is missing. Between them lies the doubt of a bad misspelling.
 """
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from evodedup.cleaning.meanings import Comparison, Kind, Meaning
 from evodedup.evidence.bank import LONGEST_ALIGNED, PROSE_LENGTH
 from evodedup.evidence.closeness import holds_coordinates
 from evodedup.evidence.registry import mean_length
-from evodedup.formula.nodes import Const, Leaf, Node, Op, joined, weighted
+from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, joined, weighted
 from evodedup.records.column import MISSING, Column
 from evodedup.training import subjects
 from evodedup.training.pool import Pool
@@ -76,7 +77,7 @@ def read_clues(pool: Pool) -> tuple[Subject, list[Clue]]:
         agrees, differs = _wording(name, column, pool) if has_words else _formulas(name, column, comparison)
         is_telling = meaning in subject.telling or is_specification
         clues.append(Clue(name, meaning, comparison, agrees, differs, is_defining, is_telling, has_words))
-    return subject, _with_other_given_names(_with_swapped_names(clues))
+    return subject, _named(_with_other_given_names(_with_swapped_names(clues)))
 
 
 def _is_evidence(column: Column, pool: Pool) -> bool:
@@ -158,6 +159,21 @@ def _wording(name: str, column: Column, pool: Pool) -> tuple[Node, Node]:
     agrees = ramp(joined("max", [similarity, total((credit, explained))]), by_chance, 1)
     unlike = ramp(replace(within, view="unlike"), 0.6, 0.9), ramp(Leaf("gram_within", (name,), "unlike"), 0.5, 0.8)
     return agrees, joined("min", unlike)
+
+
+def _named(clues: list[Clue]) -> list[Clue]:
+    """So that the formula reads `city_agrees`, and says once what that is."""
+    stems = [re.sub("[^a-z0-9]+", "_", clue.name.lower()).strip("_") for clue in clues]
+    named = []
+    for number, (clue, stem) in enumerate(zip(clues, stems, strict=True), 1):
+        if not stem[:1].isalpha() or stems.count(stem) > 1:
+            stem = f"column_{number}_{stem}".rstrip("_")
+        parts = {"agrees": clue.agrees, "differs": clue.differs}
+        agrees, differs = (
+            node if isinstance(node, Leaf) else Named(f"{stem}_{how}", node) for how, node in parts.items()
+        )
+        named.append(replace(clue, agrees=agrees, differs=differs))
+    return named
 
 
 def _with_other_given_names(clues: list[Clue]) -> list[Clue]:

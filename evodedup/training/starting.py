@@ -17,6 +17,7 @@ import numpy as np
 
 from evodedup.cleaning import meanings as m
 from evodedup.formula.nodes import Const, Leaf, Named, Node, joined
+from evodedup.formula.simplify import simplify
 from evodedup.training import subjects
 from evodedup.training.agreement import Clue, ramp, total
 from evodedup.training.subjects import Subject
@@ -69,7 +70,8 @@ class Start:
     """From -1 if the first source is much smaller than the last, to 1 if it is much larger."""
 
     def formula(self) -> Node:
-        return joined("min", [Named("not_strangers", self.strangers()), Named("not_relatives", self.relatives())])
+        both = Named("not_strangers", self.strangers()), Named("not_relatives", self.relatives())
+        return simplify(joined("min", both))
 
     def strangers(self) -> Node:
         groups: dict[str, list[Clue]] = {}
@@ -84,7 +86,9 @@ class Start:
     def relatives(self) -> Node:
         proofs = [clue.agrees for clue in self.clues if clue.is_defining or clue.meaning is m.EMAIL]
         bias, parts = PROOF, list[tuple[float, Node]]()
-        if proofs and self._linked_by is None:
+        if (name := self._linked_by) is not None:  # its lead may prove a link, but only an equal name makes it sure
+            bias, parts = PROOF - 1, [(1, name.leaf("same"))]
+        elif proofs:
             bias, parts = UNPROVEN, [(PROOF - UNPROVEN, ramp(joined("max", proofs), 0, 0.3))]
         for clue in self.clues:
             parts.append((-DEFINING if clue.is_defining else -TELLING * clue.is_telling, clue.differs))

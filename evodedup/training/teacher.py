@@ -20,7 +20,7 @@ from evodedup.training.part import close_knit, only
 from evodedup.training.pool import ABSENT, Pool, gather
 
 MOST_RECORDS = 8_000  # of larger data, a part is enough to learn from
-ENOUGH_MATCHES = 200  # labelled; with so many, the teacher's verdicts have nothing to add
+ENOUGH_MATCHES = 100  # labelled; with so many, the teacher's verdicts have nothing to add
 CLEAR = DOUBT = 4.0  # log-odds
 RULED_OUT = -1.0  # log-odds
 MOST_MERGED, MOST_SPLIT = 0.03, 0.05  # of the matches

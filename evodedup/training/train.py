@@ -34,6 +34,8 @@ from evodedup.training.teacher import Teacher, consult, trust_in_teacher
 log = logging.getLogger("evodedup")
 
 FEWEST_TO_EVOLVE = 15  # entities with duplicates
+MODESTY = 0.7
+"""Of the log-odds of a formula that learned from verdicts. Those are all yes or no, and never contradict themselves."""
 STARTING_FORMULA = "starting formula"
 
 
@@ -63,7 +65,7 @@ def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | 
     has_labels = entity is not None or label_file is not None
     if config.learner in NEED_NO_LABELS and not has_labels:
         return _for_own_method(sources, config, fields, Statistics(records), choose_within(labels, records, config))
-    if config.learner in NEED_NO_LABELS or not trust_in_teacher(labels) or has_labels and not labels.count():
+    if not trust_in_teacher(labels) or has_labels and not labels.count():
         return build_study(sources, config, fields, Statistics(records), labels, (label_file or sources[0]).name)
     return taught(sources, config, fields, consult(records, labels, config))
 
@@ -111,10 +113,11 @@ def _evolved_or_starting(study: Study, teacher: Teacher, learn: Learner, name: s
 
 
 def _counted_on_all(fitted: Fitted, study: Study) -> Fitted:
-    """Calibrated on all the candidates. The examples lack the doubtful records, which the data does hold."""
+    """Calibrated on all the candidates. In the examples the doubtful ones weigh little, yet the data does hold them."""
     if (sample := fitted.calibration.sample) is None:
         return fitted
     context, match = study.context, study.labels.is_match(study.context.candidates)
-    log_odds = fitted.calibration.log_odds(score_pairs(fitted.formula, context, context.candidates))
+    calibration = fitted.calibration.model_copy(update={"slope": fitted.calibration.slope * MODESTY})
+    log_odds = calibration.log_odds(score_pairs(fitted.formula, context, context.candidates))
     sample = summarise(log_odds, match, np.ones(len(match)), len(context.records), sample.formula)
-    return replace(fitted, calibration=fitted.calibration.model_copy(update={"sample": sample}))
+    return replace(fitted, calibration=calibration.model_copy(update={"sample": sample}))

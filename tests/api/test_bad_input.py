@@ -22,8 +22,7 @@ def faulty(files, sample, new):
     lines = Path("new.csv").read_text().splitlines()
     texts = {
         "strangers.csv": f"id,entity\n{a},1\nnobody,1\nno one,1\n",
-        "yes.csv": f"left_id,right_id,label\n{a},{b},1\n",
-        "no.csv": f"left_id,right_id,label\n{a},{b},0\n",
+        "unsure.csv": f"left_id,right_id,label\n{a},{b},unsure\n",
         "maybe.csv": f"left_id,right_id,label\n{a},{b},0.7\n",
         "ragged.csv": "\n".join([*lines[:3], lines[3] + ",surplus", *lines[4:]]),
         "quote.csv": "\n".join([*lines[:3], '"open,' + lines[3]]),
@@ -52,8 +51,7 @@ def faulty(files, sample, new):
         ("train empty.csv --entity person", "no rows"),
         ("train sample.csv --labels strangers.csv", "strangers.csv, line 3: id 'nobody'"),
         ("train sample.csv --labels strangers.csv", "2 of 3"),
-        ("train sample.csv --labels yes.csv --learner udd", "no non-matches"),
-        ("train sample.csv --labels no.csv --learner udd", "no matches"),
+        ("train sample.csv --labels unsure.csv", "no matches"),
         ("train sample.csv --labels maybe.csv", "maybe.csv, line 2"),
         ("train sample.csv --labels new.csv", "id,entity"),
         ("apply model.json narrow.csv", "narrow.csv has no column"),
