@@ -3,6 +3,8 @@
 import codecs
 import logging
 
+import pyarrow as pa
+
 from evodedup.errors import InputError
 
 log = logging.getLogger("evodedup")
@@ -68,3 +70,14 @@ def _refuse_damaged_utf8(data: bytes, name: str) -> None:
                 f"{name}, line {line}: the byte 0x{data[error.start]:02X} is not UTF-8, though other text in the file "
                 "is. Retype that character, or name the encoding of the whole file with --encoding."
             ) from None
+
+
+def arrow_copy(data: bytes | memoryview) -> pa.Buffer:
+    """`data` in Arrow's own memory, for a reader that uses threads.
+
+    Such a thread may be the last to let go of its input. If that is Python's memory and Python is exiting by then, the
+    process aborts.
+    """
+    buffer = pa.allocate_buffer(len(data))
+    memoryview(buffer).cast("B")[:] = data
+    return buffer

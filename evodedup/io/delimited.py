@@ -12,11 +12,11 @@ import pyarrow.csv
 
 from evodedup.errors import InputError
 from evodedup.io.cells import as_text
-from evodedup.io.decode import as_utf8
+from evodedup.io.decode import arrow_copy, as_utf8
 from evodedup.io.dialect import Dialect
 from evodedup.io.formats import refuse_unread_content
 from evodedup.io.header import HEAD_ROWS, check_width, find_header_row, named
-from evodedup.io.rows import Row, is_quoted_plainly, split_rows
+from evodedup.io.rows import Row, is_quoted_plainly, split_rows, with_standard_quotes
 from evodedup.io.source import Source
 
 log = logging.getLogger("evodedup")
@@ -28,6 +28,8 @@ SNIFF_BYTES = 16_000
 BATCH_ROWS = 20_000
 QUOTED = re.compile(r'(?<![^,;\t|\r\n])"(?:[^"]|"")*+"')
 EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?[,;\t|]*(?:\r\n?|\n)', re.IGNORECASE)
+# In one cell, with just as many line ends as whole rows would have.
+SEPARATORS_BEYOND_CHANCE = 12
 # Rows in which decimal commas are looked for.
 SAMPLE_ROWS = 1_000
 
@@ -67,6 +69,7 @@ def read_delimited(content: bytes, name: str, encoding: str | None, separator: s
     """The table in `content`, the bytes of the file `name`. `encoding` and `separator` are detected if None."""
     refuse_unread_content(content, name)  # binary formats, before they are taken for text
     data = as_utf8(content, name, encoding)
+    needs_mark = data != content  # it had a byte order mark, or another encoding
     refuse_unread_content(data, name)
     if b"\0" in data[:SNIFF_BYTES].partition(b"\n")[0]:
         raise InputError(f"{name}, line 1: this is not a table of delimited text. Save it as CSV.")
@@ -79,15 +82,16 @@ def read_delimited(content: bytes, name: str, encoding: str | None, separator: s
     header, place = head[at].cells, f"{name}, line {head[at].line}"
     check_width(len(header), place)
     first = next(iter(head[at + 1 :] or rows), Row(0, len(data), []))
+    data = with_standard_quotes(data, separator, first.start)
     body = Body(data, separator, name, first.start, first.line, len(header))
     columns = _parse_regular(body) or _parse_irregular(body)
     lines = data.count(b"\n", body.start) + (not data.endswith(b"\n"))
     table = named(header, columns, place)
-    dialect = Dialect(separator, _decimal_mark(table, separator), byte_order_mark=data != content)
+    dialect = Dialect(separator, _decimal_mark(table, separator), needs_mark)
     if lines == len(columns[0]):
         return Source(name, table, LineByLine(body.line), dialect=dialect)
     source = Source(name, table, body.locate, dialect=dialect)
-    _notice_swallowed_rows(source, body)
+    _check_for_swallowed_rows(source, body)
     return source
 
 
@@ -101,14 +105,23 @@ def _decimal_mark(table: pa.Table, separator: str) -> str:
     return "," if len(cells.filter(commas)) > len(cells.filter(points)) else "."
 
 
-def _notice_swallowed_rows(source: Source, body: Body) -> None:
-    """Two stray quotes in one column make valid CSV, with the rows between them as one cell."""
+def _check_for_swallowed_rows(source: Source, body: Body) -> None:
+    """Two stray quotes in one column make valid CSV, with the rows between them as one cell.
+
+    Such a cell has a row's worth of separators for each line end. A few may be chance, as in an address on two lines.
+    """
     if body.width < 3 or b'"' not in body.data:  # with two columns, any address on two lines would look so
         return
     for column in source.table.columns:
         if pc.any(broken := pc.match_substring(column, "\n")).as_py():
             expected = pc.multiply(pc.count_substring(column, "\n"), body.width - 1)
             suspect = pc.and_(broken, pc.equal(pc.count_substring(column, body.separator), expected))
+            is_sure = pc.and_(suspect, pc.greater_equal(expected, SEPARATORS_BEYOND_CHANCE))
+            if (row := pc.index(is_sure, True).as_py()) >= 0:
+                raise InputError(
+                    f"{source.place(row)}: a quoted cell holds whole rows. Delete the stray quotes at its ends, or "
+                    "give the data as Parquet or .xlsx if the cell is right."
+                )
             if (row := pc.index(suspect, True).as_py()) >= 0:
                 log.info("%s: a quoted cell seems to hold whole rows. Look for a stray quote.", source.place(row))
 
@@ -150,7 +163,7 @@ def _parse_regular(body: Body) -> list[pa.ChunkedArray] | None:
         return None
     try:
         return pyarrow.csv.read_csv(
-            pa.py_buffer(body.data).slice(body.start),
+            arrow_copy(memoryview(body.data)[body.start :]),
             pyarrow.csv.ReadOptions(column_names=[str(number) for number in range(body.width)]),
             pyarrow.csv.ParseOptions(delimiter=body.separator, newlines_in_values=quoted),
             pyarrow.csv.ConvertOptions(default_column_type=pa.string(), check_utf8=False),

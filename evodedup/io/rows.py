@@ -58,3 +58,14 @@ def is_quoted_plainly(data: bytes, separator: str, start: int) -> bool:
     offsets = pa.py_buffer(np.array([start, len(data)], np.int64))
     whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(data)])
     return pc.match_substring_regex(whole, rf"\A(?:{cell}[{mark}\r\n])*{cell}\z")[0].as_py()
+
+
+def with_standard_quotes(data: bytes, separator: str, start: int) -> bytes:
+    """`data` with each `\\"` from `start` on written as `""`, if only that makes its quoting standard.
+
+    MySQL and Spark escape a quote with a backslash, and then a backslash too.
+    """
+    if data.find(b'\\"', start) < 0 or is_quoted_plainly(data, separator, start):
+        return data
+    rewritten = data[:start] + re.sub(rb'\\([\\"])', lambda escape: escape[1].replace(b'"', b'""'), data[start:])
+    return rewritten if is_quoted_plainly(rewritten, separator, start) else data

@@ -1,4 +1,4 @@
-"""The one door for data, label and candidate files, and for DataFrames."""
+"""Reading any input: data, label and candidate files, and DataFrames. A new format gets its branch here."""
 
 import gzip
 import os
@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from evodedup.errors import InputError
 from evodedup.io.cells import cell_text, from_cells
+from evodedup.io.decode import arrow_copy
 from evodedup.io.delimited import read_delimited
 from evodedup.io.formats import NESTED, PARQUET, WORKBOOKS, refuse_unread_suffix, suffix
 from evodedup.io.frames import from_series
@@ -105,15 +106,26 @@ def _read_parquet(data: bytes, name: str) -> Source:
     import pyarrow.parquet as pq
 
     try:
-        table = pq.ParquetFile(pa.BufferReader(data)).read()
+        table = pq.ParquetFile(pa.BufferReader(arrow_copy(data))).read()
         table.validate(full=True)
     except (pa.ArrowException, OSError, UnicodeError):
         raise InputError(
             f"{name} is not a Parquet file, or is damaged. Export it again, or name it .csv if it is text."
         ) from None
-    # pandas stores an unnamed index as a column, which its user never saw as one.
-    table = table.select([at for at, h in enumerate(table.column_names) if not re.fullmatch(r"__index_level_\d+__", h)])
+    table = _without_row_numbers(table)
     return with_tree(Source(name, named(table.column_names, table.columns, name)))
+
+
+def _without_row_numbers(table: pa.Table) -> pa.Table:
+    """pandas stores an unnamed index as a column. Whole numbers there only count rows; anything else may be data."""
+    headers = []
+    kept = []
+    for place, field in enumerate(table.schema):
+        is_index = re.fullmatch(r"__index_level_\d+__", field.name)
+        if not (is_index and pa.types.is_integer(field.type)):
+            headers.append("" if is_index else field.name)  # `named` gives it a header
+            kept.append(place)
+    return table.select(kept).rename_columns(headers)
 
 
 def _read_frame(frame: Frame, name: str) -> Source:
@@ -149,12 +161,14 @@ def read_dicts(records: Sequence[Mapping[Any, Any]], name: str) -> Source:
 
 
 def _may_nest(series: "pd.Series[Any]") -> bool:
+    """Whether the column may hold lists or dicts."""
     import pandas as pd
 
     return series.dtype == object and pd.api.types.infer_dtype(series).startswith("mixed")
 
 
 def _check_sizes(source: Source) -> None:
+    """Refuse a cell or a column with more text than can be compared."""
     paths = {path: source.cells(path) for path in (source.tree.paths if source.tree else ())}
     for header, column in (dict(zip(source.columns, source.table.columns, strict=True)) | paths).items():
         if pa.types.is_dictionary(column.type) and column.type.value_type in TEXT_TYPES:
@@ -184,7 +198,7 @@ def _check_header_is_single(source: Source) -> None:
     """Exports joined end to end repeat their header. Kept, it would be a record; skipped, a row would be lost."""
     if len(source.columns) < 2 or source.locate is None or source.document or not len(source):
         return
-    rows = None
+    rows = None  # those that repeat all the headers so far
     for header in source.columns:
         text = source.text(header)
         # Each joined file may bring its own byte order mark.

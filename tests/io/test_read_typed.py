@@ -59,10 +59,15 @@ def test_frame_columns(kind):
 @pytest.mark.parametrize("kind", COLUMNS)
 def test_parquet_columns(tmp_path, kind):
     series, expected = COLUMNS[kind]
-    series.to_frame("x").rename(index=str).to_parquet(tmp_path / "a.parquet")
+    series.to_frame("x").to_parquet(tmp_path / "a.parquet", index=True)
     source = read(tmp_path / "a.parquet")
     assert source.columns == ["x"]
     assert source.text("x").to_pylist() == expected
+
+
+def test_an_unnamed_index_of_text_is_data(tmp_path):
+    pd.DataFrame({"name": ["Ann"]}, index=["K-17"]).to_parquet(tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet").table.to_pylist() == [{"name": "Ann", "column_2": "K-17"}]
 
 
 def test_frame_headers_become_text():
