@@ -1,4 +1,7 @@
-"""Hashes of content, for whole arrays at once. They are the same on every machine and in every run."""
+"""Hashing strings, and sorting and searching the hashes, for whole arrays at once.
+
+A hash has 64 bits, and is the same on every machine and in every run.
+"""
 
 import numpy as np
 import pyarrow as pa
@@ -7,11 +10,13 @@ from evodedup.arrays.parallel import batches
 
 STRINGS_AT_ONCE = 32_768  # few enough to stay in the processor's cache
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+"""2**64 divided by the golden ratio. Multiplying by it spreads small differences over all bits."""
 FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+"""Masks that keep the first 0 to 8 bytes of a little-endian integer."""
 
 
 def mix(values: np.ndarray) -> np.ndarray:
-    """Scramble 64-bit integers one to one (the finaliser of SplitMix64)."""
+    """Scrambles 64-bit integers one to one (the finaliser of SplitMix64)."""
     mixed = values.astype(np.uint64)
     mixed ^= mixed >> 30
     mixed *= 0xBF58476D1CE4E5B9
@@ -22,11 +27,12 @@ def mix(values: np.ndarray) -> np.ndarray:
 
 
 def combine(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """One hash of two, in which their order matters."""
     return mix(first * GOLDEN + second)
 
 
 def utf8(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """The bytes of all the strings, and the offsets at which each starts and ends."""
+    """The bytes of all the strings, and offsets such that string i is `bytes[offsets[i] : offsets[i + 1]]`."""
     if not len(values):
         return np.zeros(0, np.uint8), np.zeros(1, np.int64)
     _, offsets, data = values.buffers()
@@ -38,21 +44,27 @@ def utf8(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 def code_points(values: pa.Array) -> np.ndarray:
     """The characters of all the strings, end to end."""
     data = utf8(values)[0]
-    return data if data.max(initial=0) < 128 else np.frombuffer(data.tobytes().decode().encode("utf-32-le"), np.uint32)
+    if data.max(initial=0) < 128:  # in ASCII, each byte is a character
+        return data
+    return np.frombuffer(data.tobytes().decode().encode("utf-32-le"), np.uint32)
 
 
 def eight_bytes(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """The first eight bytes of each span as one integer, padded with zeros."""
     padded = np.concatenate([data, np.zeros(8, np.uint8)])
+    # With a stride of one byte, the integers overlap: number i is made of bytes i to i + 7.
     at_every_byte = np.ndarray(len(data) + 1, "<u8", padded, strides=(1,))
     return at_every_byte[starts] & FIRST_BYTES[np.minimum(ends - starts, 8)]
 
 
 def hash_spans(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """A hash of the bytes of each span; 0 for an empty one."""
-    counts = np.maximum((ends - starts + 7) >> 3, 1)
+    """A hash of the bytes of each span; 0 for an empty one.
+
+    A span is cut into chunks of eight bytes. Its hash is the sum of `mix(chunk + place * GOLDEN)` over them.
+    """
+    counts = np.maximum((ends - starts + 7) >> 3, 1)  # of chunks, for each span
     firsts = np.cumsum(counts) - counts
-    places = np.arange(counts.sum()) - np.repeat(firsts, counts)
+    places = np.arange(counts.sum()) - np.repeat(firsts, counts)  # of each chunk in its span
     chunks = eight_bytes(data, np.repeat(starts, counts) + 8 * places, np.repeat(ends, counts))
     return np.add.reduceat(mix(chunks + places.view(np.uint64) * GOLDEN), firsts)
 
@@ -63,7 +75,11 @@ def hash_strings(values: pa.Array) -> np.ndarray:
 
 
 def sort_order(hashes: np.ndarray) -> np.ndarray:
-    """A stable argsort, several times faster on hashes: their leading bits are sorted with the places packed in."""
+    """A stable argsort that is several times faster on hashes.
+
+    numpy sorts values much faster than it sorts places. So each hash's last bits are replaced by its place, and the
+    result is sorted. In the rare case that those bits mattered, a second sort of the nearly sorted hashes mends it.
+    """
     bits = len(hashes).bit_length()
     packed = hashes >> bits << bits | np.arange(len(hashes), dtype=np.uint64)
     packed.sort()
@@ -76,6 +92,7 @@ def order_by(*keys: np.ndarray) -> np.ndarray:
     """As a stable `np.lexsort`, but with the leading key first, for whole numbers from 0, and much faster."""
     order = np.arange(len(keys[0]))
     for key in reversed(keys):
+        # `sort_order` is fast only if the leading bits decide, so small numbers are shifted up.
         spare = 64 - max(int(key.max(initial=0)).bit_length(), 1)
         order = order[sort_order(key[order].astype(np.uint64) << spare)]
     return order

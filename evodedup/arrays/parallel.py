@@ -21,7 +21,10 @@ def progress(items: Iterable[Item], title: str, total: int) -> Iterable[Item]:
 
 
 def spread(job: Callable[[Item], Result], items: Sequence[Item], title: str) -> list[Result]:
-    """`job` for each item, in order. Threads will do: numpy, Arrow, scipy and rapidfuzz release the GIL."""
+    """Runs `job` on each item, on all cores, and returns the results in order. `title` labels the progress bar.
+
+    Threads are enough for that, since numpy, Arrow, scipy and rapidfuzz release the GIL.
+    """
     if len(items) < 2 or _is_serial.get():
         return [job(item) for item in items]
     pool = ThreadPoolExecutor(pa.cpu_count())

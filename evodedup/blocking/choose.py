@@ -1,4 +1,7 @@
-"""Choosing a blocking plan: the keys that cover most known matches for the fewest pairs."""
+"""Learning a blocking plan: the keys that cover most known matches for the fewest pairs.
+
+A key covers a match if both records have the same value of it. Keys are chosen by greedy weighted set cover.
+"""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -13,8 +16,14 @@ from evodedup.cleaning.meanings import ORGANISATION, Kind
 from evodedup.evidence.bank import prose_columns
 from evodedup.evidence.closeness import holds_coordinates
 from evodedup.evidence.context import Statistics
+from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs, components, union
+from evodedup.records.table import Records
 
+Option = tuple[int, ...]
+"""A key that might be chosen, as the places of its one or two parts in the list of parts."""
+
+# The parts of a value that are tried as keys.
 TAKES_BY_KIND: dict[Kind, tuple[Take, ...]] = {
     "name": ("all", "first 2", "first 4", "last 4"),
     "text": ("all", "first 8", "first word", "last word", "first number"),
@@ -23,132 +32,199 @@ TAKES_BY_KIND: dict[Kind, tuple[Take, ...]] = {
     "number": ("all",),
     "category": ("all",),
 }
-GRID: tuple[Take, ...] = ("all", "first 4", "first 5")  # the leading digits of a coordinate name a strip of the map
-ACRONYMS: tuple[Take, ...] = ("initials",)
-TIERS = ((1_000_000, 12), (30_000, 6))
-"""Keys are chosen for these numbers of records, so many for each. Larger data drops the coarser ones."""
-PRIOR_PAIRS = 0.5
-KEY_COST = 0.2  # sorting by a key costs about as much as scoring this many pairs a record
-CERTAIN_KEYS = 6  # are used whatever the size of the data
-WORTHWHILE = 0.01  # of the matches, for each pair a record that a key costs among a million records
-STILL_NEEDED = 0.05  # of a match once it is covered; new data has matches that the sample's keys only just miss
-NEEDED_BESIDE_NEIGHBOURS = 0.02
-LEAST_GAIN = 0.001  # of the matches, for a key that makes one pair a record
-MOST_MATCHES_EACH = 50
+COORDINATE_TAKES: tuple[Take, ...] = ("all", "first 4", "first 5")  # the leading digits name a strip of the map
+
+# Limits on the work of choosing.
 MOST_PARTS = 48
 COUNTED_RECORDS = 10_000
-ENOUGH_MATCHED = 0.1  # of the records, for chance to be counted among the matched ones alone
 COUNTED_MATCHES = 10_000
-NEIGHBOURS = 10
-ENOUGH_MATCHES = 100  # with fewer, keys that cover them all may still miss many in new data
+
+# Estimating how often non-matches share a key.
+ENOUGH_MATCHED = 0.1
+"""If this share of the records has a known match, chance agreement is counted among those records alone."""
+PRIOR_PAIRS = 0.5
+"""The number of chance pairs that the prior estimate is worth."""
+
+# The set cover. A key's gain is the share of the matches that it covers, and its cost is in pairs for each record.
+TIERS = ((1_000_000, 12), (30_000, 6))
+"""First up to 12 keys are chosen at the costs of a million records, and then 6 coarser ones at those of 30,000."""
+KEY_COST = 0.2
+"""Sorting by a key takes about as long as scoring this many pairs for each record."""
+LEAST_GAIN = 0.001
+"""A key must gain this much, times the square root of its cost."""
+CERTAIN_KEYS = 6
+"""The first keys that are chosen are used whatever the size of the data."""
+WORTHWHILE = 0.01
+"""A later key is optional if it gains less than this, times its cost among a million records."""
+STILL_NEEDED = 0.05
+"""The weight that a match keeps once it is covered. New data has matches that the sample's keys only just miss."""
+NEEDED_BESIDE_NEIGHBOURS = 0.02
+"""The weight of a match that the search for nearest neighbours finds anyway."""
+
+# Whether nearest neighbours are searched as well, and how many.
+ENOUGH_MATCHES = 100
+"""With fewer known matches, keys that cover them all may still miss many in new data."""
 ENOUGH_RECALL = 0.95
+NEIGHBOURS = 10
+"""For each record, besides two for each match that the average record has."""
+MOST_MATCHES_EACH = 50
 
 
 def choose_plan(
     statistics: Statistics, within: Sequence[bool], matches: Pairs, labelled: int, nearest: int | None
 ) -> Plan:
     """`matches` are the known true pairs among `labelled` records. `nearest` fixes the number of neighbours."""
-    records, per_record = statistics.records, min(len(matches) / max(labelled, 1), MOST_MATCHES_EACH)
-    matches = union([matches.renamed(records.first_like).packed()])
-    matches = matches[matches.left != matches.right]  # identical rows need no key
-    matches = matches[np.argsort(matches.draws(records), kind="stable")[:COUNTED_MATCHES]]
-    parts, agree = _useful_parts(statistics, matches)
-    options: list[tuple[int, ...]] = [(n,) for n in range(len(parts))]
+    matches_each = min(len(matches) / max(labelled, 1), MOST_MATCHES_EACH)
+    matches = _distinct_sample(matches, statistics.records)
+    parts, agrees = _useful_parts(statistics, matches)
+    options: list[Option] = [(n,) for n in range(len(parts))]
     options += [(a, b) for a, b in combinations(range(len(parts)), 2) if parts[a].column != parts[b].column]
-    covers = np.array([agree[list(option)].all(axis=0) for option in options]).reshape(len(options), len(matches))
+    covers = np.array([agrees[list(option)].all(axis=0) for option in options]).reshape(len(options), len(matches))
     chance = _chance_rates(statistics, parts, options, matches, covers)
-    chosen = _cover(covers, chance, np.ones(len(matches)))
+    chosen = _set_cover(covers, chance, np.ones(len(matches)))
     if nearest is None:
-        # Clustering recovers a pair that the keys miss if a chain of other pairs connects it.
-        entity = components(matches[covers[list(chosen)].any(axis=0)], len(records))
-        keys_do = (
-            len(matches) >= ENOUGH_MATCHES and (entity[matches.left] == entity[matches.right]).mean() >= ENOUGH_RECALL
-        )
-        nearest = 0 if keys_do and not prose_columns(statistics) else round(NEIGHBOURS + 2 * per_record)
+        is_covered = np.logical_or.reduce(covers[list(chosen)])
+        nearest = 0 if _keys_suffice(statistics, matches, is_covered) else round(NEIGHBOURS + 2 * matches_each)
     if nearest:
-        found = union(neighbours(statistics, within, nearest)).packed()
-        chosen = _cover(covers, chance, np.where(np.isin(matches.packed(), found), NEEDED_BESIDE_NEIGHBOURS, 1))
-    # Single parts come first in `options`. The best order for a block brings matches together and others apart.
-    orders = [parts[n].column for n in np.argsort(-agree.sum(axis=1) * (1 - chance[: len(parts)] ** 0.5), stable=True)]
-    return Plan(
-        keys=tuple(_key([parts[n] for n in options[option]], orders, optional) for option, optional in chosen.items()),
-        neighbours=nearest,
-        pairs_per_record=round(1 + 2 * per_record, 1),
-    )
+        is_found = np.isin(matches.packed(), union(neighbours(statistics, within, nearest)).packed())
+        chosen = _set_cover(covers, chance, np.where(is_found, NEEDED_BESIDE_NEIGHBOURS, 1))
+    sort_columns = _sort_columns(parts, agrees, chance[: len(parts)])  # the single parts are the first options
+    keys = (_key([parts[n] for n in options[place]], sort_columns, optional) for place, optional in chosen.items())
+    return Plan(keys=tuple(keys), neighbours=nearest, pairs_per_record=round(1 + 2 * matches_each, 1))
+
+
+def _distinct_sample(matches: Pairs, records: Records) -> Pairs:
+    """A sample of the matches between records that differ. Identical rows find each other without a key."""
+    matches = union([matches.renamed(records.first_like).packed()])
+    matches = matches[matches.left != matches.right]
+    return matches[np.argsort(matches.draws(records), kind="stable")[:COUNTED_MATCHES]]
+
+
+def _keys_suffice(statistics: Statistics, matches: Pairs, is_covered: np.ndarray) -> bool:
+    """Whether nearest neighbours can be left out. Titles and descriptions are reworded too freely for that."""
+    if len(matches) < ENOUGH_MATCHES or prose_columns(statistics):
+        return False
+    # Clustering recovers a pair that the keys miss if a chain of other pairs connects it.
+    entity = components(matches[is_covered], len(statistics.records))
+    return (entity[matches.left] == entity[matches.right]).mean() >= ENOUGH_RECALL
+
+
+def _takes(column: Column) -> tuple[Take, ...]:
+    takes = COORDINATE_TAKES if holds_coordinates(column) else TAKES_BY_KIND[column.kind]
+    return (*takes, "initials") if column.meaning is ORGANISATION else takes
 
 
 def _useful_parts(statistics: Statistics, matches: Pairs) -> tuple[list[Part], np.ndarray]:
-    """The parts on which matches agree most beyond chance, and for each whether each match does."""
-    everyone, seen, useful = np.arange(len(statistics.records)), set(), []
-    counted, lead = everyone[:: len(everyone) // COUNTED_RECORDS + 1], []
-    all_pairs = max(len(counted) * (len(counted) - 1) / 2, 1)
-    for name, column in statistics.records.columns.items():
-        takes = GRID if holds_coordinates(column) else TAKES_BY_KIND[column.kind]
-        for take in (*takes, *ACRONYMS) if column.meaning is ORGANISATION else takes:
+    """The parts on which matches agree most beyond chance, and a row for each that tells which matches agree on it.
+
+    Ranked by agreement alone, a wide table's columns of a few values would crowd out those that tell records apart.
+    """
+    records = statistics.records
+    everyone = np.arange(len(records))
+    counted = everyone[:: len(everyone) // COUNTED_RECORDS + 1]
+    seen = set()
+    useful = []
+    beyond_chance = []
+    for name, column in records.columns.items():
+        for take in _takes(column):
             part = Part(column=name, take=take)
             hashes = part.hashes(statistics, everyone)
             agrees = (hashes[matches.left] == hashes[matches.right]) & (hashes[matches.left] != 0)
-            if agrees.any() and (digest := int(combine(hashes, statistics.records.fingerprint).sum())) not in seen:
+            if not agrees.any():
+                continue
+            # Two parts may have the same value in every record, such as all of a year and its first 4 characters.
+            digest = int(combine(hashes, records.fingerprint).sum())
+            if digest not in seen:
                 seen.add(digest)
                 useful.append((part, agrees))
-                # Or in a wide table, columns of a few values would crowd out those that tell records apart.
-                chance = _pairs_made(hashes[counted]) / all_pairs
-                lead.append(agrees.mean() - chance)
-    kept = [useful[n] for n in np.argsort(-np.array(lead), stable=True)[:MOST_PARTS]]
+                beyond_chance.append(agrees.mean() - _pairs_made(hashes[counted]) / _all_pairs(len(counted)))
+    kept = [useful[n] for n in np.argsort(-np.array(beyond_chance), stable=True)[:MOST_PARTS]]
     kept.sort(key=lambda item: -item[1].sum())
-    return [part for part, _ in kept], np.array([a for _, a in kept], bool).reshape(len(kept), len(matches))
+    agreement = np.array([agrees for _, agrees in kept], bool).reshape(len(kept), len(matches))
+    return [part for part, _ in kept], agreement
 
 
 def _chance_rates(
-    statistics: Statistics, parts: list[Part], options: Sequence[tuple[int, ...]], matches: Pairs, covers: np.ndarray
+    statistics: Statistics, parts: list[Part], options: Sequence[Option], matches: Pairs, covers: np.ndarray
 ) -> np.ndarray:
-    """For each option, the share of all pairs that it makes and that are not known to match."""
-    records = statistics.records
-    # Among other records there may be matches that are not known, which would pass for chance.
-    is_counted = np.zeros(len(records), bool)
-    is_counted[matches.left] = is_counted[matches.right] = True
-    if is_counted.sum() < min(COUNTED_RECORDS, len(records.distinct)) * ENOUGH_MATCHED:
-        is_counted[records.distinct] = True
-    is_counted &= records.fingerprint / 2.0**64 <= COUNTED_RECORDS / is_counted.sum()
+    """For each option, the probability that two records share it although they do not match.
+
+    A selective key makes a handful of such pairs in a sample, or none. So the count is smoothed towards the rate
+    that the key would have if its parts were independent:
+
+        rate = (chance pairs + PRIOR_PAIRS) / (all pairs + PRIOR_PAIRS / rate if independent)
+    """
+    is_counted = _counted_records(statistics.records, matches)
     counted = np.flatnonzero(is_counted)
     hashes = [part.hashes(statistics, counted) for part in parts]
     made = np.array([_pairs_made(key_hashes([hashes[n] for n in option])) for option in options])
     by_chance = made - covers[:, is_counted[matches.left] & is_counted[matches.right]].sum(axis=1)
-    all_pairs = max(len(counted) * (len(counted) - 1) / 2, 1)
-    # A fine key makes a handful of chance pairs in a sample, or none. Its parts, taken as independent, tell more.
-    expected = np.array([np.prod((by_chance[list(option)] + 0.5) / all_pairs) for option in options])
-    return (by_chance + PRIOR_PAIRS) / (all_pairs + PRIOR_PAIRS / expected)
+    all_pairs = _all_pairs(len(counted))
+    if_independent = np.array([np.prod((by_chance[list(option)] + 0.5) / all_pairs) for option in options])
+    return (by_chance + PRIOR_PAIRS) / (all_pairs + PRIOR_PAIRS / if_independent)
+
+
+def _counted_records(records: Records, matches: Pairs) -> np.ndarray:
+    """A mask of the sample in which chance agreement is counted.
+
+    Records with known matches are preferred. The others may hold unknown matches, which would pass for chance.
+    """
+    is_counted = np.zeros(len(records), bool)
+    is_counted[matches.left] = True
+    is_counted[matches.right] = True
+    if is_counted.sum() < min(COUNTED_RECORDS, len(records.distinct)) * ENOUGH_MATCHED:
+        is_counted[records.distinct] = True
+    draw = records.fingerprint / 2.0**64  # from 0 to 1, and independent of the order of the rows
+    return is_counted & (draw <= COUNTED_RECORDS / is_counted.sum())
+
+
+def _all_pairs(records: int) -> float:
+    return max(records * (records - 1) / 2, 1)
 
 
 def _pairs_made(hashes: np.ndarray) -> int:
+    """The number of pairs of records with the same hash. 0 stands for a missing value, and makes no pair."""
     keyed = np.sort(hashes[hashes != 0])
     sizes = np.diff(np.flatnonzero(starts_of_runs(keyed)), append=len(keyed))
     return int((sizes * (sizes - 1)).sum() // 2)
 
 
-def _cover(covers: np.ndarray, chance: np.ndarray, need: np.ndarray) -> dict[int, bool]:
-    """Greedily, the options that meet most of the matches' remaining need for each pair that they make.
+def _set_cover(covers: np.ndarray, chance: np.ndarray, weights: np.ndarray) -> dict[int, bool]:
+    """The places of the chosen options, each with whether it is optional, that is, left out on large data.
 
-    With each, whether it is too coarse to be used on large data.
+    Each step takes the option with the highest gain for its cost, and lowers the weights of the matches it covers.
     """
-    chosen, covers, need = dict[int, bool](), covers.astype(np.float32), need.astype(np.float32)
-    for records, keys in TIERS:
-        cost = KEY_COST + chance * records / 2
-        for _ in range(keys):
-            gain = covers @ need / len(need)
+    covers = covers.astype(np.float32)
+    weights = weights.astype(np.float32)
+    cost_at_largest = _costs(chance, TIERS[0][0])
+    chosen: dict[int, bool] = {}
+    for records, most_keys in TIERS:
+        cost = _costs(chance, records)
+        for _ in range(most_keys):
+            gain = covers @ weights / len(weights)
             gain[list(chosen)] = 0
             gain[gain < LEAST_GAIN * np.sqrt(cost)] = 0
             if not gain.any():
                 break
             best = int(np.argmax(gain / cost))
-            chosen[best] = len(chosen) >= CERTAIN_KEYS and gain[best] < WORTHWHILE * (
-                KEY_COST + chance[best] * TIERS[0][0] / 2
-            )
-            need[covers[best] > 0] *= STILL_NEEDED
+            chosen[best] = len(chosen) >= CERTAIN_KEYS and bool(gain[best] < WORTHWHILE * cost_at_largest[best])
+            weights[covers[best] > 0] *= STILL_NEEDED
     return chosen
 
 
-def _key(parts: list[Part], orders: list[str], optional: bool) -> Key:
+def _costs(chance: np.ndarray, records: int) -> np.ndarray:
+    """In pairs for each record. Among n records there are about n / 2 pairs for each."""
+    return KEY_COST + chance * records / 2
+
+
+def _sort_columns(parts: list[Part], agrees: np.ndarray, chance: np.ndarray) -> list[str]:
+    """Columns to sort a large block by. First come those on which matches often agree and other pairs seldom do."""
+    merit = agrees.sum(axis=1) * (1 - chance**0.5)
+    return [parts[n].column for n in np.argsort(-merit, stable=True)]
+
+
+def _key(parts: list[Part], sort_columns: list[str], optional: bool) -> Key:
+    """The records of a block agree on the key's own columns, so another column sorts it if there is one."""
     used = {part.column for part in parts}
-    sort_by = next((name for name in orders if name not in used), orders[0])
-    return Key(parts=tuple(parts), sort_by=sort_by, optional=bool(optional))
+    sort_by = next((name for name in sort_columns if name not in used), sort_columns[0])
+    return Key(parts=tuple(parts), sort_by=sort_by, optional=optional)

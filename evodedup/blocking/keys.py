@@ -1,4 +1,8 @@
-"""Candidates that share a key, such as a surname with the start of a first name."""
+"""Candidates that share a key, such as a surname with the start of a first name.
+
+The records that share a key are a block. A small block gives all its pairs. A large one is sorted, and each record is
+paired only with the next few: its window. Each key gets the widest window that its budget of pairs allows.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,13 +23,14 @@ from evodedup.schema import Strict
 
 WIDEST_WINDOW = 100
 NARROWEST_WINDOW = 2
-LARGE_DATA = 1_000_000  # records
-SMALL_DATA = 250_000  # records; beyond it an optional key is not even counted
-CHEAP_PAIRS = 300_000  # any key may make this many, since scoring them takes a moment
+LARGE_DATA = 1_000_000  # records, beyond which a key's budget grows more slowly than the data
+SMALL_DATA = 250_000  # records, beyond which optional keys are skipped
+CHEAP_PAIRS = 300_000  # the least budget of a key, since scoring this many pairs takes only a moment
 
 Take = Literal[
     "all", "first 2", "first 4", "first 5", "first 8", "last 4", "first word", "last word", "first number", "initials"
 ]
+"""The piece of a value that goes into a key."""
 
 
 def _slice(start: int, stop: int | None = None) -> Callable[[Column], np.ndarray]:
@@ -33,9 +38,12 @@ def _slice(start: int, stop: int | None = None) -> Callable[[Column], np.ndarray
 
 
 def _token(cut: Callable[[pa.Array], tuple[np.ndarray, np.ndarray]], step: int) -> Callable[[Column], np.ndarray]:
+    """Takes each value's first token if `step` is 1, and its last if it is -1."""
+
     def take(column: Column) -> np.ndarray:
         tokens, owners = (found[::step] for found in cut(column.values))
-        hashes, is_first = np.zeros(len(column.values), np.uint64), starts_of_runs(owners)
+        hashes = np.zeros(len(column.values), np.uint64)
+        is_first = starts_of_runs(owners)
         hashes[owners[is_first]] = tokens[is_first]
         return hashes
 
@@ -61,14 +69,17 @@ TAKES: dict[Take, Callable[[Column], np.ndarray]] = {
     "first number": _token(digits, 1),
     "initials": _initials,
 }
+"""Each gives a hash for every distinct value of a column, or 0 for a value that lacks the piece."""
 
 
 class Part(Strict):
+    """A piece of one column's values."""
+
     column: str
     take: Take = "all"
 
     def hashes(self, statistics: Statistics, members: np.ndarray) -> np.ndarray:
-        """0 where the value is missing."""
+        """A hash for each of the records `members`, or 0 where the value is missing."""
         codes = statistics.records.columns[self.column].codes
         return statistics.derived((self.column,), TAKES[self.take]).take(codes.take(members))
 
@@ -77,6 +88,8 @@ class Part(Strict):
 
 
 class Key(Strict):
+    """Two records share a key if they agree on all its parts."""
+
     parts: tuple[Part, ...] = Field(min_length=1, max_length=4)
     sort_by: str
     """The column that orders a block which is too large for all its pairs."""
@@ -85,6 +98,15 @@ class Key(Strict):
 
     def suits(self, records: int) -> bool:
         return not self.optional or records <= SMALL_DATA
+
+    def hashes(self, statistics: Statistics, members: np.ndarray) -> np.ndarray:
+        return key_hashes([part.hashes(statistics, members) for part in self.parts])
+
+    def sort_keys(self, statistics: Statistics, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What orders the members of a large block: the start of their `sort_by` value, and then their fingerprint."""
+        records = statistics.records
+        codes = records.columns[self.sort_by].codes[members]
+        return statistics.derived((self.sort_by,), alphabetical)[codes], records.fingerprint[members]
 
     def __str__(self) -> str:
         return " + ".join(map(str, self.parts))
@@ -96,9 +118,10 @@ class Blocks:
 
     members: np.ndarray
     block: np.ndarray
+    """For each member, the number of its block."""
     window: int
     count: int
-    """The pairs that this will make."""
+    """The number of pairs that `pairs` will give."""
 
     def pairs(self) -> np.ndarray:
         return within_groups(self.members, self.block, self.window)
@@ -108,7 +131,7 @@ NO_BLOCKS = Blocks(np.zeros(0, np.int32), np.zeros(0, np.int32), 0, 0)
 
 
 def key_hashes(parts: list[np.ndarray]) -> np.ndarray:
-    """0 where any part is missing, since a missing value makes no key."""
+    """One hash of all the parts for each record, or 0 where any part is missing."""
     hashes = parts[0]
     for part in parts[1:]:
         hashes = combine(hashes, part) * ((hashes != 0) & (part != 0))
@@ -116,22 +139,29 @@ def key_hashes(parts: list[np.ndarray]) -> np.ndarray:
 
 
 def alphabetical(column: Column) -> np.ndarray:
+    """For each distinct value, an integer that sorts as its first eight bytes do."""
     data, offsets = utf8(column.values)
     return eight_bytes(data, offsets[:-1], offsets[1:]).byteswap()
 
 
 def pairs_by_window(sizes: np.ndarray) -> np.ndarray:
     """The pairs that blocks of these sizes make with a window of 1, 2 and so on."""
-    # A block of s records has s - d pairs that stand d apart.
-    blocks_above = np.bincount(sizes, minlength=WIDEST_WINDOW + 2)[::-1].cumsum()[::-1]
-    return blocks_above[::-1].cumsum()[::-1][2 : WIDEST_WINDOW + 2].cumsum()
+    # A block of s records has s - d pairs that stand d apart: one for each size from d + 1 to s that it reaches.
+    blocks_reaching = _sums_from_each(np.bincount(sizes, minlength=WIDEST_WINDOW + 2))
+    pairs_at_distance = _sums_from_each(blocks_reaching)[2 : WIDEST_WINDOW + 2]
+    return pairs_at_distance.cumsum()
+
+
+def _sums_from_each(values: np.ndarray) -> np.ndarray:
+    """For each place, the sum of the values from there to the end."""
+    return values[::-1].cumsum()[::-1]
 
 
 def widest_window(key: Key, pairs_within: np.ndarray, records: int, pairs_per_record: float) -> int:
-    """0 if the key is not used."""
+    """The widest window within the key's budget, or 0 if the key is not used. `pairs_by_window` gives the counts."""
     if not key.suits(records):
         return 0
-    # Chance fills more keys' budgets the larger the data is, so each must get less for time to stay linear.
+    # In larger data more keys use up their budgets on chance pairs. To keep the time linear, each then gets less.
     counted = min(records, (records * LARGE_DATA) ** 0.5)
     budget = CHEAP_PAIRS if key.optional else max(CHEAP_PAIRS, pairs_per_record * counted)
     affordable = int(np.searchsorted(pairs_within, budget, side="right"))
@@ -142,7 +172,7 @@ def arrange(key: Key, statistics: Statistics, members: np.ndarray, pairs_per_rec
     """The key's blocks, with the widest window whose pairs stay within the budget."""
     if not key.suits(len(members)):
         return NO_BLOCKS
-    hashes = key_hashes([part.hashes(statistics, members) for part in key.parts])
+    hashes = key.hashes(statistics, members)
     keyed = np.flatnonzero(hashes)
     order = keyed[sort_order(hashes[keyed])]
     block = np.cumsum(starts_of_runs(hashes[order]))
@@ -152,10 +182,11 @@ def arrange(key: Key, statistics: Statistics, members: np.ndarray, pairs_per_rec
     if not window:
         return NO_BLOCKS
     shared = np.flatnonzero(sizes[block] > 1)
-    members, block = members[order[shared]], block[shared].astype(np.int32)
-    walked = np.flatnonzero(sizes[block] > window + 1)
-    if len(walked):
-        records, crowd = statistics.records, members[walked]
-        spelling = statistics.derived((key.sort_by,), alphabetical)[records.columns[key.sort_by].codes[crowd]]
-        members[walked] = crowd[order_by(block[walked], spelling, records.fingerprint[crowd])]
+    members = members[order[shared]]
+    block = block[shared].astype(np.int32)
+    # Order matters only in the blocks that the window does not span.
+    in_large = np.flatnonzero(sizes[block] > window + 1)
+    if len(in_large):
+        unsorted = members[in_large]
+        members[in_large] = unsorted[order_by(block[in_large], *key.sort_keys(statistics, unsorted))]
     return Blocks(members, block, window, int(pairs_within[window - 1]))

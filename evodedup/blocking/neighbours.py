@@ -1,4 +1,8 @@
-"""Candidates that are each other's nearest neighbours by TF-IDF cosine over the whole record."""
+"""Candidates that are each other's nearest neighbours by TF-IDF cosine over the whole record.
+
+The records that search are the seekers, and those that may be found are the targets. The targets' vectors are stored
+as postings, which list for each token the targets that hold it. A search is a sparse product with the postings.
+"""
 
 from collections.abc import Sequence
 from itertools import product
@@ -15,23 +19,25 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array, csr_matrix
 
 LOOKUPS_EACH = 2_000
-"""A record searches with its rarest tokens until they have led to this many records, which keeps the time linear."""
-LOOKUPS_IN_ALL = 100_000_000  # few records can afford more each
+"""A record searches only with its rarest tokens, up to this many entries of the postings, to keep time linear."""
+LOOKUPS_IN_ALL = 100_000_000
+"""Small data shares out this many entries, if that gives each record more."""
 QUERIES_AT_ONCE = 2_000
 FEWEST_BATCHES = 4  # so that small data keeps the cores busy too
 CUTS = (grams, word_pairs)
+"""The tokens. Letter triples survive typos. Pairs of words stay rare in large data, where every triple is common."""
 
 
 def neighbours(statistics: Statistics, within: Sequence[bool], count: int) -> list[np.ndarray]:
-    """Packed pairs of each record with its `count` nearest in each source that is searched for it."""
+    """Packed pairs of each record with its `count` nearest in each other source, and in its own if `within` says so."""
     everyone = np.ones(len(statistics.records), bool)
-    # Training needs them twice: to choose keys for what they miss, and as candidates.
+    # They are kept, since training needs them twice: to choose keys for what they miss, and as candidates.
     key = (neighbours, *within, count)
     return statistics.memo.get(key, lambda: neighbours_of(statistics, within, count, everyone)) if count else []
 
 
 def neighbours_of(statistics: Statistics, within: Sequence[bool], count: int, wanted: np.ndarray) -> list[np.ndarray]:
-    """The same for the records that `wanted` marks."""
+    """As `neighbours`, but only the records that `wanted` marks search."""
     members = statistics.records.distinct
     of_source = [members[statistics.records.source[members] == number] for number in range(len(within))]
     searches = [(a, b) for a, b in product(range(len(within)), repeat=2) if a != b or within[a]]
@@ -45,7 +51,8 @@ def _search(
         return np.zeros(0, np.int64)
     postings = postings_of(statistics, targets)
     holders = np.diff(postings.indptr)
-    lookups, is_own = lookups_each(len(seekers)), seekers[0] == targets[0]
+    lookups = lookups_each(len(seekers))
+    is_own = seekers[0] == targets[0]
     seekers = seekers[wanted[seekers]]
 
     def search(part: slice) -> np.ndarray:
@@ -70,20 +77,26 @@ def lookups_each(seekers: int) -> int:
 def nearest(
     queries: "csr_array", postings: "csr_matrix", seekers: np.ndarray, targets: np.ndarray, count: int, is_own: bool
 ) -> np.ndarray:
-    """Packed pairs. `queries` has a row for each seeker, and `postings` a column for each target."""
+    """Packed pairs of each seeker with its `count` nearest targets.
+
+    `queries` has a row for each seeker, and `postings` a column for each target. If `is_own`, the seekers are among
+    the targets. Each then finds itself too, so one more is sought.
+    """
     from scipy.sparse import csr_matrix
     from sparse_dot_topn import sp_matmul_topn
 
-    found = sp_matmul_topn(csr_matrix(queries), postings, top_n=count + is_own)  # in its own source it finds itself
-    one, other = np.repeat(seekers, np.diff(found.indptr)), targets[found.indices]
+    found = sp_matmul_topn(csr_matrix(queries), postings, top_n=count + is_own)
+    one = np.repeat(seekers, np.diff(found.indptr))
+    other = targets[found.indices]
     return pack(one, other)[one != other]
 
 
 def vectors(statistics: Statistics, members: np.ndarray) -> "csr_array":
-    """Letter triples survive typos; pairs of words stay rare in large data, where every triple is common."""
+    """A row for each member: its TF-IDF vectors of both sorts of token side by side, each of length 1."""
     from scipy.sparse import hstack
 
-    codes, parts = statistics.records.whole.codes[members], []
+    codes = statistics.records.whole.codes[members]
+    parts = []
     for cut in CUTS:
         tokens = statistics.tokens((), cut)
         rows = tokens.weights[codes]
@@ -93,9 +106,13 @@ def vectors(statistics: Statistics, members: np.ndarray) -> "csr_array":
 
 
 def rarest(queries: "csr_array", holders: np.ndarray, lookups: int) -> "csr_array":
-    sizes, costs = np.diff(queries.indptr), holders[queries.indices].astype(np.int64)
-    order = np.argsort(np.repeat(np.arange(len(sizes)), sizes) << 32 | costs, kind="stable")
+    """Keeps in each query its rarest tokens, as long as their `holders` add up to `lookups` at most. Works in place."""
+    sizes = np.diff(queries.indptr)
+    costs = holders[queries.indices].astype(np.int64)
+    row = np.repeat(np.arange(len(sizes)), sizes)
+    order = np.argsort(row << 32 | costs, kind="stable")  # by row, and within it the rarest first
     spent = np.concatenate([[0], costs[order].cumsum()])
-    queries.data[order[spent[1:] - np.repeat(spent[queries.indptr[:-1]], sizes) > lookups]] = 0
+    spent_in_row = spent[1:] - spent[queries.indptr[:-1]][row]
+    queries.data[order[spent_in_row > lookups]] = 0
     queries.eliminate_zeros()
     return queries

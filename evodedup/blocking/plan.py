@@ -19,11 +19,13 @@ log = logging.getLogger("evodedup")
 
 
 class Plan(Strict):
+    """A pair is a candidate if any of the keys or passes gives it, or if it is a pair of nearest neighbours."""
+
     keys: tuple[Key | Pass, ...] = Field(default=(), max_length=100)
     neighbours: int = Field(default=0, ge=0, le=1000)
     """How many nearest neighbours each record is paired with, in each source."""
     pairs_per_record: float = Field(default=1, gt=0, le=1000)
-    """What a key may make before its large blocks are only walked."""
+    """The budget of each key, which sets the window in its large blocks."""
 
     def columns(self) -> set[str]:
         parts: list[Part | Pass] = [
@@ -33,19 +35,25 @@ class Plan(Strict):
 
 
 def candidates(plan: Plan, statistics: Statistics, within: Sequence[bool], announce: bool = False) -> Pairs:
-    """Pairs across the sources, and inside those that `within` marks. Identical rows take part once."""
+    """Pairs across the sources, and inside those that `within` marks.
+
+    One representative takes part for each set of identical rows. `announce` logs the number of pairs to expect.
+    """
     blocks = _blocks(plan, statistics)
     if announce:
-        source, members = statistics.records.source, statistics.records.distinct
-        searches = np.bincount(source[members], minlength=len(within)) @ (len(within) - 1 + np.array(within))
-        expected = sum(block.count for block in blocks) + searches * plan.neighbours
-        log.info("Blocking %s records makes at most %s pairs.", f"{len(source):,}", f"{expected:,}")
+        records = statistics.records
+        seekers = np.bincount(records.source[records.distinct], minlength=len(within))
+        sources_searched = len(within) - 1 + np.array(within)
+        expected = sum(block.count for block in blocks) + seekers @ sources_searched * plan.neighbours
+        log.info("Blocking %s records makes at most %s pairs.", f"{len(records):,}", f"{expected:,}")
     return _paired(blocks, neighbours(statistics, within, plan.neighbours), statistics, within)
 
 
 def limited_search(plan: Plan, statistics: Statistics, within: Sequence[bool]) -> Callable[[np.ndarray], Pairs]:
-    """Gives the candidates of the records that a mask marks, but for those that only the other record would find
-    as its neighbour."""
+    """A function that gives the candidates of only the records that a mask marks.
+
+    It misses a pair that exists only because the marked record is among the unmarked one's nearest neighbours.
+    """
     blocks = _blocks(plan, statistics)
 
     def search(wanted: np.ndarray) -> Pairs:
@@ -68,18 +76,20 @@ def _blocks(plan: Plan, statistics: Statistics) -> list[Blocks]:
 
 
 def _holding(wanted: np.ndarray, blocks: Blocks) -> Blocks:
+    """The blocks that hold a record which `wanted` marks."""
     kept = np.isin(blocks.block, blocks.block[wanted[blocks.members]], kind="table")
     return replace(blocks, members=blocks.members[kept], block=blocks.block[kept])
 
 
 def _paired(blocks: list[Blocks], nearest: list[np.ndarray], statistics: Statistics, within: Sequence[bool]) -> Pairs:
     records = statistics.records
+    # A set of identical rows is scored by one pair: its representative and the next of them.
     copied = records.distinct[np.diff(records.distinct, append=len(records)) > 1]
     pairs = union([pack(copied, copied + 1), *nearest, *spread(lambda block: block.pairs(), blocks, "Pairing")])
     return pairs if all(within) else pairs[searched(pairs, records.source, within)]
 
 
 def searched(pairs: Pairs, source: np.ndarray, within: Sequence[bool]) -> np.ndarray:
-    """Whether each pair is of a sort that is looked for."""
+    """Whether each pair spans two sources, or lies inside a source that is searched for its own duplicates."""
     left = source[pairs.left]
     return (left != source[pairs.right]) | np.array(within)[left]

@@ -1,4 +1,4 @@
-"""Multi-pass sorted neighbourhood: sort the records by their heaviest keywords, and pair those that stand close."""
+"""Multi-pass sorted neighbourhood: sort the records by their rarest words, and pair those that stand close."""
 
 import logging
 from collections.abc import Sequence
@@ -14,14 +14,17 @@ from evodedup.schema import Strict
 
 log = logging.getLogger("evodedup")
 
-KEYWORDS = 4  # of a value; lighter ones are too common to bring its duplicates near
+KEYWORDS = 4
+"""A value's keywords are its rarest words. Further ones are too common to bring its duplicates near."""
 NO_KEYWORD = -1
 
 
 class Pass(Strict):
+    """One sorting of the records, in which each is paired with the next `window - 1`."""
+
     column: str
     keyword: int = Field(default=1, ge=1, le=KEYWORDS)
-    """Which of the column's keywords leads the sort key; 1 is the heaviest."""
+    """Which of the column's keywords leads the sort key; 1 is the rarest."""
     sort_by: str
     """The column whose keywords break ties."""
     window: int = Field(10, ge=2, le=1000)
@@ -33,24 +36,29 @@ class Pass(Strict):
         """One block of all the members that have the keyword."""
         leading = np.roll(_keywords(statistics, self.column, members), 1 - self.keyword, axis=0)
         key = [*leading, *_keywords(statistics, self.sort_by, members), statistics.records.fingerprint[members]]
-        order = np.lexsort(key[::-1])
+        order = np.lexsort(key[::-1])  # lexsort takes the leading key last
         members = members[order[leading[0, order] != NO_KEYWORD]]
         count = int(np.maximum(len(members) - np.arange(1, self.window), 0).sum())
         return Blocks(members, np.zeros(len(members), np.int32), self.window - 1, count)
 
 
 def _keywords(statistics: Statistics, column: str, members: np.ndarray) -> np.ndarray:
-    """A row for each rank. The rarest word weighs most, but one that no other record holds is no keyword."""
+    """The members' keywords, with a row for each rank from the rarest.
+
+    A word that no other record holds is no keyword, since it leads to no duplicate.
+    """
 
     def of_each_value() -> np.ndarray:
         tokens = statistics.tokens((column,), words)
         owner, word = tokens.weights.nonzero()
         order = np.lexsort((word, tokens.counts[word], owner))
         order = order[tokens.counts[word[order]] > 1]
-        owner, word = owner[order], word[order]
+        owner = owner[order]
+        word = word[order]
         rank = np.arange(len(owner)) - np.searchsorted(owner, owner)
-        table, heavy = np.full((KEYWORDS, tokens.weights.shape[0]), NO_KEYWORD, np.int32), rank < KEYWORDS
-        table[rank[heavy], owner[heavy]] = word[heavy]
+        table = np.full((KEYWORDS, tokens.weights.shape[0]), NO_KEYWORD, np.int32)
+        kept = rank < KEYWORDS
+        table[rank[kept], owner[kept]] = word[kept]
         return table
 
     return statistics.memo.get((_keywords, column), of_each_value)[:, statistics.records.columns[column].codes[members]]
@@ -62,6 +70,7 @@ def choose_passes(statistics: Statistics, matches: Pairs, window: int, recall: f
     left, right = records.first_like[matches.left], records.first_like[matches.right]
 
     def finds(option: Pass) -> np.ndarray:
+        """Whether the pass pairs each match. A record that sits it out has no place, and is near no other."""
         members = option.arrange(statistics, records.distinct).members
         place = np.full(len(records), np.nan)
         place[members] = np.arange(len(members))
@@ -76,7 +85,9 @@ def choose_passes(statistics: Statistics, matches: Pairs, window: int, recall: f
         for name in columns
         for n in range(KEYWORDS)
     ]
-    covers, found, chosen = np.array([finds(option) for option in options]), left == right, list[Pass]()
+    covers = np.array([finds(option) for option in options])
+    found = left == right  # identical rows need no pass
+    chosen: list[Pass] = []
     while len(chosen) < most and (gains := (covers & ~found).sum(axis=1)).any():
         chosen.append(options[gains.argmax()])
         found |= covers[gains.argmax()]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from evodedup.arrays.hashing import order_by, places_among, starts_of_runs
-from evodedup.blocking.keys import Key, alphabetical, key_hashes, pairs_by_window, widest_window
+from evodedup.blocking.keys import Key, pairs_by_window, widest_window
 from evodedup.blocking.neighbours import CUTS, lookups_each, nearest, postings_of, rarest, vectors
 from evodedup.blocking.plan import Plan
 from evodedup.evidence.context import Statistics
@@ -25,7 +25,11 @@ class Finder(Protocol):
 
 
 def finders(plan: Plan, statistics: Statistics) -> list[Finder]:
-    """A pass of sorted neighbourhood has no place for a new record, so as many nearest neighbours stand in for it."""
+    """A finder for each of the plan's sources of candidates.
+
+    A pass of sorted neighbourhood would have to sort all records again for a new one. As many nearest neighbours as
+    its window holds are found instead.
+    """
     if not len(statistics.records):
         return []
     keys = [key for key in plan.keys if isinstance(key, Key)]
@@ -39,7 +43,7 @@ def finders(plan: Plan, statistics: Statistics) -> list[Finder]:
 
 @dataclass(frozen=True)
 class _Copies:
-    """A batch compares identical rows even if they hold no key."""
+    """Finds the record that is identical to a query. A batch compares those even if they hold no key."""
 
     statistics: Statistics
 
@@ -51,7 +55,7 @@ class _Copies:
 
 @dataclass(frozen=True)
 class _SortedKey:
-    """The records that hold a key, sorted by its hash and, within a block, in the order that a batch walks."""
+    """The records that hold a key, sorted by its hash and, within a block, as a batch sorts them."""
 
     key: Key
     statistics: Statistics
@@ -60,7 +64,7 @@ class _SortedKey:
     window: int
 
     def find(self, queries: Statistics) -> np.ndarray:
-        hashes = _hashes(self.key, queries, queries.records.distinct)
+        hashes = self.key.hashes(queries, queries.records.distinct)
         start = self.hashes.searchsorted(hashes)
         end = self.hashes.searchsorted(hashes, "right")
         largest = (end - start).max()
@@ -74,11 +78,11 @@ class _SortedKey:
         return queries.records.distinct[asked].astype(np.int64) << 32 | self.members[start[asked] + step]
 
     def _place_in_block(self, queries: Statistics, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        """A binary search, for all queries at once."""
-        spelling, fingerprint = _walking_order(self.key, queries, queries.records.distinct)
+        """Where each query would stand in its sorted block. A binary search, for all queries at once."""
+        spelling, fingerprint = self.key.sort_keys(queries, queries.records.distinct)
         while (is_open := low < high).any():
             middle = (low + high) // 2
-            there, tie_break = _walking_order(self.key, self.statistics, self.members.take(middle, mode="clip"))
+            there, tie_break = self.key.sort_keys(self.statistics, self.members.take(middle, mode="clip"))
             is_later = (spelling > there) | (spelling == there) & (fingerprint > tie_break)
             low = np.where(is_open & is_later, middle + 1, low)
             high = np.where(is_open & ~is_later, middle, high)
@@ -90,23 +94,14 @@ def _sorted_key(key: Key, statistics: Statistics, pairs_per_record: float) -> _S
     distinct = statistics.records.distinct
     if not key.suits(len(distinct)):
         return None
-    hashes = _hashes(key, statistics, distinct)
+    hashes = key.hashes(statistics, distinct)
     members = distinct[hashes != 0]
     hashes = hashes[hashes != 0]
-    spelling, _ = _walking_order(key, statistics, members)  # the members are in the order of their fingerprints
+    spelling, _ = key.sort_keys(statistics, members)  # the members are in the order of their fingerprints
     order = order_by(hashes, spelling)
     sizes = np.bincount(np.cumsum(starts_of_runs(hashes[order])))
     window = widest_window(key, pairs_by_window(sizes), len(distinct), pairs_per_record)
     return _SortedKey(key, statistics, hashes[order], members[order], window) if window else None
-
-
-def _hashes(key: Key, statistics: Statistics, members: np.ndarray) -> np.ndarray:
-    return key_hashes([part.hashes(statistics, members) for part in key.parts])
-
-
-def _walking_order(key: Key, statistics: Statistics, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    codes = statistics.records.columns[key.sort_by].codes[members]
-    return statistics.derived((key.sort_by,), alphabetical)[codes], statistics.records.fingerprint[members]
 
 
 @dataclass(frozen=True)
@@ -117,7 +112,10 @@ class _Neighbours:
     count: int
 
     def find(self, queries: Statistics) -> np.ndarray:
-        """The search runs on the tokens that the queries use and the records that hold those, renumbered."""
+        """Searches a cut-out of the postings: the tokens that the queries use, and the records that hold those.
+
+        With all the postings, the sparse product would take time for every record of the list.
+        """
         from scipy.sparse import csr_matrix
 
         seekers = queries.records.distinct
