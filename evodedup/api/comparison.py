@@ -27,12 +27,16 @@ from evodedup.records.inputs import Data, Table, as_sources, label_source
 from evodedup.results.delivery import input_paths
 from evodedup.schema import Strict
 from evodedup.training.study import FEWEST_TO_HOLD_OUT, FOLDS, Study, can_hold_out
-from evodedup.training.train import prepare
+from evodedup.training.train import FEWEST_TO_EVOLVE, final_model, prepare
 
 log = logging.getLogger("evodedup")
 
 SEEDS = 2
 DECIMALS = 4  # in the files
+AGREEMENT = (
+    "The labels are few, so the learners are taught and judged by the verdicts of the starting formula, as the labels "
+    "correct them. The figures are agreement with those verdicts, and not accuracy."
+)
 TABLES = ("ranking", "differences", "runs", "convergence", "precision_recall")
 
 
@@ -127,9 +131,13 @@ def compare(
     if output is not None:
         check_outputs(_files_in(output, chosen), input_paths(*sources, labels, config))
     with threadpool_limits(1, "blas"):
-        study = tabulated(prepare(sources, entity, label_file, settings))
-    if not can_hold_out(study.labels):
-        raise InputError(f"A comparison needs {FEWEST_TO_HOLD_OUT} labelled entities with duplicates. Label more.")
+        prepared = prepare(sources, entity, label_file, settings)
+        if not can_hold_out(prepared.labels):
+            raise InputError(
+                f"A comparison needs {FEWEST_TO_HOLD_OUT} labelled entities with duplicates, or {FEWEST_TO_EVOLVE} "
+                "found in data that is only partly labelled. Label more."
+            )
+        study = tabulated(prepared)
     log.info("Running %s on %d folds.", ", ".join(chosen), FOLDS)
     trials = run_trials(study, chosen, range(FOLDS), effort.seeds, budget, effort.workers)
     counts = {name: counts_of(folds) for name, folds in trials.items()}
@@ -157,16 +165,17 @@ def _finish(
     study: Tabulated, name: str, learn: Learner, budget: Budget, folds: Sequence[Sequence[Trial]]
 ) -> tuple[Model, pd.DataFrame]:
     """A new fit: the run with the best held-out F1 saw fewer labels, and owes part of its figure to its fold."""
-    fitted = study.fit(learn, study.config.seed, None, budget)
-    return Model(study.stored(fitted, name, pooled(folds))), tables.precision_recall(study, name, folds)
+    return Model(final_model(study, learn, name, pooled(folds), budget)), tables.precision_recall(study, name, folds)
 
 
 def _method(study: Study, effort: Effort) -> str:
     limits = [f"{effort.evaluations:,} evaluations"] if effort.evaluations else []
     limits += [f"{effort.seconds:g} s"] if effort.seconds else []
     budget = f"a budget of {' or '.join(limits)} a search" if limits else "each learner's own stopping rule"
-    return (
-        f"{', '.join(Path(source.name).name for source in study.sources)}: {study.labels.count():,} labelled records, "
+    labelled = study.teacher.labelled if study.teacher else study.labels.count()
+    method = (
+        f"{', '.join(Path(source.name).name for source in study.sources)}: {labelled:,} labelled records, "
         f"{len(study.examples.leaves)} pieces of evidence, {FOLDS} folds by entity, "
         f"{effort.seeds} seed{'s' * (effort.seeds > 1)} for each, {budget}."
     )
+    return f"{method} {AGREEMENT}" if study.teacher else method

@@ -12,13 +12,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from evodedup.arrays.parallel import progress
-from evodedup.comparison.tabulated import without_locks
 from evodedup.config import Config
 from evodedup.errors import EvodedupError, InputError
 from evodedup.learners.registry import LEARNERS, Learner, learner
-from evodedup.learners.task import Budget
+from evodedup.learners.task import Budget, Learned, Task
 from evodedup.matching.quality import Quality, quality_of
 from evodedup.training.study import FOLDS, Fitted, Study
+from evodedup.training.train import validated_on
 
 log = logging.getLogger("evodedup")
 
@@ -34,7 +34,7 @@ class Trial:
     fitted: Fitted
     quality: Quality
     seconds: float
-    """Of processor time, for the fit."""
+    """The processor time that the learner took."""
 
 
 Trials = Mapping[str, Sequence[Sequence[Trial]]]
@@ -53,6 +53,7 @@ def _has_tables(config: Config) -> bool:
 
 
 def entrants(names: Sequence[str], config: Config) -> dict[str, Learner]:
+    """The learners of these names, each with its settings from the configuration."""
     if not _has_tables(config) and config.learner not in names:
         raise InputError(
             "The configuration's [settings] belong to none of the learners that are compared. "
@@ -67,49 +68,60 @@ def run_trials(
     """A learner that refuses these data is left out, with a notice, unless all do."""
     jobs = [(learn, fold, seeds, budget) for learn in learners.values() for fold in folds]
     done = in_processes(_try_fold, study, jobs, workers, "Comparing learners")
-    trials, refusals = {}, {}
+    trials = {}
+    refusals = {}
     for place, name in enumerate(learners):
         own = done[place * len(folds) : (place + 1) * len(folds)]
         if errors := [outcome for outcome in own if isinstance(outcome, EvodedupError)]:
             refusals[name] = errors[0]
         else:
             trials[name] = [outcome for outcome in own if isinstance(outcome, list)]
+    if not trials:
+        raise next(iter(refusals.values()))
     for name, error in refusals.items():
-        if not trials:
-            raise error
         log.warning("Left out %s. %s", name, error)
     return trials
 
 
 def _try_fold(study: Study, learn: Learner, fold: int, seeds: int, budget: Budget) -> list[Trial] | EvodedupError:
+    """The runs of one learner on one fold, or the error with which it refuses the data."""
+    seconds = 0.0
+
+    def timed(task: Task) -> Learned:
+        nonlocal seconds
+        start = time.process_time()
+        learned = learn(task)
+        seconds = time.process_time() - start
+        return learned
+
     trials = []
     for repeat in range(seeds):
         seed = (study.config.seed + repeat) * FOLDS + fold  # no two runs of a learner share their luck
-        start = time.process_time()
         try:
-            fitted = study.fit(learn, seed, fold, budget)
+            fitted, quality = validated_on(fold, study, timed, seed, budget)
         except EvodedupError as error:
             return error
-        seconds = time.process_time() - start
-        trials.append(Trial(fold, seed, fitted, study.validate(fitted, fold), seconds))
+        trials.append(Trial(fold, seed, fitted, quality, seconds))
     return trials
 
 
 def in_processes(
     job: Callable[..., Result], study: Study, arguments: Sequence[tuple], workers: int | None, title: str
 ) -> list[Result]:
-    """`job(study, *each)` in order. joblib's workers do not run the caller's script again, so it needs no guard."""
+    """The results of `job(study, *each)` for each of the arguments, in order.
+
+    joblib's workers do not run the caller's script again, so that script needs no `if __name__ == "__main__"`.
+    """
     from joblib import Parallel, delayed, parallel_config
 
-    portable = without_locks(study)
     # Arrays are copied rather than mapped: a mapped one is read-only, and would put users' data in a temporary file.
     with parallel_config("loky", inner_max_num_threads=1, max_nbytes=None):
         pool = Parallel(workers or -1, return_as="generator", batch_size=1)
-        return list(progress(pool(delayed(_alone)(job, portable, each) for each in arguments), title, len(arguments)))
+        return list(progress(pool(delayed(_alone)(job, study, each) for each in arguments), title, len(arguments)))
 
 
 def _alone(job: Callable[..., Result], study: Study, arguments: tuple) -> Result:
-    """On one thread, for the same last bits everywhere, and without progress bars of its own."""
+    """Runs a job without progress bars, and on one thread: how a sum is split among threads changes its last bits."""
     import scipy.linalg  # noqa: F401 - it brings a second BLAS, which can be limited only once it is loaded
 
     with threadpool_limits(1), redirect_stderr(StringIO()):

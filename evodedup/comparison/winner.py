@@ -21,6 +21,7 @@ log = logging.getLogger("evodedup")
 
 
 def train_best(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> Stored:
+    """The model that `train` gives with the learner that `best` chooses."""
     learners = entrants(list(LEARNERS), config)
     with threadpool_limits(1, "blas"):
         study = prepare(sources, entity, label_source(entity, label_file), config)
@@ -29,19 +30,22 @@ def train_best(sources: Sequence[Source], entity: str | None, label_file: Source
 
 
 def best(study: Study, config: Config) -> str:
-    """The learner with the highest F1 when run as `train` runs it. The fold that `train` reports on plays no part."""
+    """The learner with the highest cross-validated F1. The fold that `train` reports on plays no part in the choice."""
     learners = entrants(list(LEARNERS), config)
-    blind = replace(
-        study,
-        labels=study.labels.only(study.folds != REPORTED_FOLD),
-        examples=study.examples[study.examples.share_in(REPORTED_FOLD) == 0],
-    )
+    # With a teacher, `train` reports no figures, so no fold need be kept back.
+    blind = study if study.teacher else _without_fold(study, REPORTED_FOLD)
+    folds = [fold for fold in range(FOLDS) if study.teacher or fold != REPORTED_FOLD]
     if not can_hold_out(blind.labels):
         log.warning("There are too few labelled duplicates to choose a learner by, so %s is used.", Config().learner)
         return Config().learner
-    folds = [fold for fold in range(FOLDS) if fold != REPORTED_FOLD]
     trials = run_trials(tabulated(blind), learners, folds, seeds=1, budget=Budget(), workers=None)
     f1 = {name: pooled(runs).f1 for name, runs in trials.items()}
     ranked = sorted(f1, key=lambda name: -f1[name])  # a tie goes to the first in the registry, which is the default
-    log.info("Chose %s by validation F1: %s.", ranked[0], ", ".join(f"{name} {f1[name]:.3f}" for name in ranked))
+    by = "F1 against the starting formula's verdicts" if study.teacher else "validation F1"
+    log.info("Chose %s by %s: %s.", ranked[0], by, ", ".join(f"{name} {f1[name]:.3f}" for name in ranked))
     return ranked[0]
+
+
+def _without_fold(study: Study, fold: int) -> Study:
+    labels = study.labels.only(study.folds != fold)
+    return replace(study, labels=labels, examples=study.examples[study.examples.share_in(fold) == 0])

@@ -31,6 +31,10 @@ class Memo:
                 self.values[key] = compute()
             return self.values[key]
 
+    def __reduce__(self) -> tuple[type, tuple]:
+        """What has been computed can go along to another process. Locks cannot be pickled."""
+        return Memo, (dict(self.values),)
+
 
 @dataclass(frozen=True)
 class Census:

@@ -15,9 +15,11 @@ from evodedup.errors import InputError
 from evodedup.evidence.context import Context, Statistics
 from evodedup.io.source import Source
 from evodedup.learners.registry import NEED_NO_LABELS, Learner, learner
+from evodedup.learners.task import Budget
 from evodedup.matching.calibrate import Calibration, summarise
 from evodedup.matching.link import choose_within
 from evodedup.matching.model_file import Stored
+from evodedup.matching.quality import Quality
 from evodedup.matching.scoring import score_pairs
 from evodedup.training.study import (
     REPORTED_FOLD,
@@ -90,21 +92,35 @@ def _for_own_method(
 
 
 def trained(study: Study, learn: Learner, name: str) -> Stored:
+    """Learns twice: without one fold, for figures that the search did not fit, and then from all the labels."""
+    held_out = None
+    if not study.teacher and can_hold_out(study.labels):
+        _, held_out = validated_on(REPORTED_FOLD, study, learn, study.config.seed)
+    return final_model(study, learn, name, held_out)
+
+
+def validated_on(
+    fold: int, study: Study, learn: Learner, seed: int, budget: Budget | None = None
+) -> tuple[Fitted, Quality]:
+    """A formula learned without one fold, and how it does on that fold."""
+    fitted = _counted_on_all(study.fit(learn, seed, fold, budget), study)
+    return fitted, study.widened(fitted, fold).validate(fitted, fold)
+
+
+def final_model(
+    study: Study, learn: Learner, name: str, held_out: Quality | None, budget: Budget | None = None
+) -> Stored:
+    """From all the labels."""
     if study.teacher:
-        return _evolved_or_starting(study, study.teacher, learn, name)
-    # It learns twice: without one fold, for figures that the search did not fit, and then from all the labels.
-    seed, held_out = study.config.seed, None
-    if can_hold_out(study.labels):
-        fitted = study.fit(learn, seed, REPORTED_FOLD)
-        held_out = study.widened(fitted, REPORTED_FOLD).validate(fitted, REPORTED_FOLD)
-    fitted = study.fit(learn, seed)
+        return _evolved_or_starting(study, study.teacher, learn, name, budget)
+    fitted = study.fit(learn, study.config.seed, budget=budget)
     return study.widened(fitted).stored(fitted, name, held_out)
 
 
-def _evolved_or_starting(study: Study, teacher: Teacher, learn: Learner, name: str) -> Stored:
+def _evolved_or_starting(study: Study, teacher: Teacher, learn: Learner, name: str, budget: Budget | None) -> Stored:
     """Agreement with the teacher is no accuracy, so such a model holds no held-out figures."""
-    if len(study.examples):
-        evolved = _counted_on_all(study.fit(learn, study.config.seed), study)
+    if len(study.examples) or name in NEED_NO_LABELS:
+        evolved = _counted_on_all(study.fit(learn, study.config.seed, budget=budget), study)
         # A user who names another learner wants its formula, however it does.
         if name != Config().learner or teacher.accepts(study.clusters(evolved, study.labels)):
             return study.stored(evolved, name, None)
@@ -113,8 +129,8 @@ def _evolved_or_starting(study: Study, teacher: Teacher, learn: Learner, name: s
 
 
 def _counted_on_all(fitted: Fitted, study: Study) -> Fitted:
-    """Calibrated on all the candidates. In the examples the doubtful ones weigh little, yet the data does hold them."""
-    if (sample := fitted.calibration.sample) is None:
+    """With a teacher, calibrated on all the candidates: its doubtful ones weigh little in the examples, yet exist."""
+    if not study.teacher or (sample := fitted.calibration.sample) is None:
         return fitted
     context, match = study.context, study.labels.is_match(study.context.candidates)
     calibration = fitted.calibration.model_copy(update={"slope": fitted.calibration.slope * MODESTY})

@@ -107,15 +107,33 @@ def test_an_unguarded_script_with_two_workers_gives_the_same(comparison, people,
     assert evodedup.load(tmp_path / "out/bat.json").formula == comparison.models["bat"].formula
 
 
-def test_one_learner_on_labelled_pairs(people, tmp_path):
-    ordered = people.sort_values("person").reset_index(drop=True)
+def test_with_few_labels_the_figures_are_agreement_and_the_models_are_those_of_train(people, tmp_path):
+    ordered = people.sort_values("person").reset_index(drop=True)[:51]
     left, right = ordered[:-1], ordered[1:].reset_index(drop=True)
     pairs = pd.DataFrame({"left_id": left["id"], "right_id": right["id"], "label": left["person"] == right["person"]})
-    data = people.drop(columns="person")
-    alone = evodedup.compare(data, labels=pairs, learners="bat", seeds=1, evaluations=1, workers=1)
-    alone.save(tmp_path)
-    assert alone.runs["true_pairs"].sum() == pairs["label"].sum()
-    assert "Only bat was run." in str(alone)
+    data, settings = people.drop(columns="person"), {"bat": {"steps": 10}, "tfidf": {}}
+    options = {"learners": list(settings), "config": {"settings": settings}, "seeds": 1, "workers": 1}
+    compared = evodedup.compare(data, labels=pairs, **options)
+    compared.save(tmp_path)
+    assert "51 labelled records" in compared.method
+    assert "not accuracy" in compared.method
+    for name, own in settings.items():
+        model = evodedup.train(data, labels=pairs, learner=name, config={"settings": own})
+        assert compared.models[name].stored == model.stored
+        accuracy = model.evaluate(people, entity="person")["f1"]
+        assert compared.ranking.loc[name, "f1"] == pytest.approx(accuracy, abs=0.1)
+
+
+def test_a_source_with_duplicates_of_its_own_is_searched_as_in_train(people):
+    is_second = people["person"].duplicated() & (np.arange(len(people)) % 8 > 0)
+    is_second &= ~people["person"].where(is_second).duplicated()
+    sides, options = [people[~is_second], people[is_second]], {"entity": "person"}
+    compared = evodedup.compare(sides, learners="logistic", seeds=1, workers=1, **options)
+    model = evodedup.train(sides, learner="logistic", **options)
+    assert compared.models["logistic"].stored.sources == model.stored.sources
+    assert model.stored.within == [True, False]
+    assert compared.runs.loc[0, "f1"] == model.validation["f1"]
+    assert "Only logistic was run." in str(compared)
 
 
 @pytest.mark.parametrize(
