@@ -101,7 +101,7 @@ def _measures(name: str, cut: Cut, noun: str, cost: float) -> dict[str, Measure]
 
 MEASURES = (
     _measures("word", cuts.words, "words", 400)
-    | _measures("gram", cuts.grams, "letter triples", 1000)
+    | _measures("gram", cuts.grams, "word parts", 1000)
     | _measures("digit", cuts.digits, "numbers", 250)
     | _measures("code", cuts.codes, "codes", 300)
     | _measures("serial", cuts.serials, "parts of codes", 400)

@@ -9,6 +9,7 @@ from evodedup.arrays.parallel import batches, spread
 from evodedup.evidence import alignment, children, closeness, equality, overlap, soft_idf, spelling
 from evodedup.evidence.context import Context, Counted, Statistics
 from evodedup.evidence.measure import Measure
+from evodedup.formula.conditions import Glossary
 from evodedup.formula.nodes import Leaf, Node, leaves
 from evodedup.formula.parse import Vocabulary
 from evodedup.records.column import Column
@@ -18,11 +19,11 @@ MEASURES: dict[str, Measure] = equality.MEASURES | spelling.MEASURES | closeness
 MEASURES |= alignment.MEASURES | children.MEASURES | soft_idf.MEASURES
 
 RIVAL_VIEWS = {
-    "rival": "a rival does better on “{}”",
-    "rival_left": "the left record's rival does better on “{}”",
-    "rival_right": "the right record's rival does better on “{}”",
-    "lead_left": "the left record's rivals all do worse on “{}”",
-    "lead_right": "the right record's rivals all do worse on “{}”",
+    "rival": "another candidate does better on “{}”",
+    "rival_left": "the left record has a candidate that does better on “{}”",
+    "rival_right": "the right record has a candidate that does better on “{}”",
+    "lead_left": "the left record's other candidates all do worse on “{}”",
+    "lead_right": "the right record's other candidates all do worse on “{}”",
 }
 LEADS = ("lead_left", "lead_right")
 VIEWS = ("unlike", *RIVAL_VIEWS)
@@ -140,3 +141,10 @@ def describe(leaf: Leaf) -> str:
     if leaf.view == "unlike":
         return measure.opposite.format(*names) or f"not {words}"
     return RIVAL_VIEWS[leaf.view].format(words) if leaf.view else words
+
+
+def _likeness(leaf: Leaf) -> int:
+    return 0 if leaf.view in RIVAL_VIEWS or leaf.measure == "missing" else direction(leaf)
+
+
+GLOSSARY = Glossary(describe, _likeness)

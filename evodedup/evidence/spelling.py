@@ -139,7 +139,7 @@ MEASURES = {
         suits=is_spelled,
         sql=EDITS_SQL,
     ),
-    "jaro": Measure(_spelled(_jaro), ("name",), 350, "{} has like letters", "{} has other letters", sql=JARO_SQL),
+    "jaro": Measure(_spelled(_jaro), ("name",), 350, "{} looks alike", "{} looks different", sql=JARO_SQL),
     "typos": Measure(
         _spelled(_typos),
         ("name", "text", "code", "date"),
@@ -158,5 +158,7 @@ MEASURES = {
         suits=is_spelled,
         sql=STARTS_SQL,
     ),
-    "swapped": Measure(_swapped, ("name",), 90, "{} and {} swapped", "{} and {} not swapped", arity=2, sql=SWAPPED_SQL),
+    "swapped": Measure(
+        _swapped, ("name",), 90, "{} swapped with {}", "{} not swapped with {}", arity=2, sql=SWAPPED_SQL
+    ),
 }

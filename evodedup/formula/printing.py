@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from operator import attrgetter
 
+from evodedup.formula.conditions import Glossary, term_statement
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, walk
 from evodedup.formula.operators import OPERATORS, Binding, Notation, Operator
 from evodedup.io.terminal import escape
@@ -13,18 +14,22 @@ from evodedup.io.terminal import escape
 SCORE = "score"
 WHOLE_RECORD = "record"
 INDENT = "  "
+EXTREMES = {"min": ("lower", "lowest"), "max": ("higher", "highest")}
 
 
 @dataclass(frozen=True)
 class _Style:
+    """How the parts of a formula are written: as text that parses, or as words."""
+
     leaf: Callable[[Leaf], str]
     number: Callable[[float], str]
+    name: Callable[[str], str]
     notation: Callable[[Operator], Notation]
 
 
 def to_text(node: Node) -> str:
     """The named subexpressions and then the score, one top-level term a line."""
-    return "\n".join(f"{name} = " + f"\n{INDENT}".join(_summands(body, _TEXT)) for name, body in _definitions(node))
+    return "\n".join(_definition(name, _summands(body, _TEXT)) for name, body in _definitions(node))
 
 
 def to_line(node: Node) -> str:
@@ -32,10 +37,19 @@ def to_line(node: Node) -> str:
     return _write(node, _TEXT)
 
 
-def to_words(node: Node, describe: Callable[[Leaf], str]) -> str:
-    """The formula for people: leaves as `describe` puts them, and numbers to four digits."""
-    style = _Style(lambda leaf: escape(describe(leaf)), "{:.4g}".format, attrgetter("words"))
-    return "\n".join(f"{name} = " + f"\n{INDENT}".join(_outline(body, style)) for name, body in _definitions(node))
+def to_words(node: Node, glossary: Glossary) -> str:
+    """The formula for people, with one statement a line."""
+    return "\n".join(_definition(_spaced(name), _outline(body, glossary)) for name, body in _definitions(node))
+
+
+def term_words(node: Node, glossary: Glossary) -> str:
+    """One term in words on one line, with named subexpressions by name only."""
+    if words := term_statement(node, glossary):
+        return escape(words)
+    style = _Style(
+        lambda leaf: escape(glossary.describe(leaf)), _rounded, lambda name: f"“{_spaced(name)}”", attrgetter("words")
+    )
+    return _write(node, style)
 
 
 def column_text(name: str) -> str:
@@ -50,24 +64,89 @@ def _leaf_text(leaf: Leaf) -> str:
     return f"{leaf.view}({call})" if leaf.view else call
 
 
-_TEXT = _Style(_leaf_text, lambda value: repr(float(value)).removesuffix(".0"), attrgetter("text"))
+_TEXT = _Style(_leaf_text, lambda value: repr(float(value)).removesuffix(".0"), str, attrgetter("text"))
 
 
 def _definitions(node: Node) -> list[tuple[str, Node]]:
     return [*((part.name, part.node) for part in walk(node) if isinstance(part, Named)), (SCORE, node)]
 
 
-def _outline(node: Node, style: _Style) -> list[str]:
-    """The lines of a definition in words. A decision tree is indented, since one line could not be read."""
+def _definition(name: str, lines: list[str]) -> str:
+    return f"{name} = " + f"\n{INDENT}".join(lines)
+
+
+def _spaced(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def _rounded(number: float) -> str:
+    return f"{number:.4g}"
+
+
+def _outline(node: Node, glossary: Glossary) -> list[str]:
+    """The lines of a definition in words. What one line could not hold is indented below a heading."""
+    if term_statement(node, glossary):
+        return [term_words(node, glossary)]
     match node:
-        case Op("if", (x, threshold, above, otherwise)):
-            return [
-                f"if {_write(x, style, Binding.SUM)} is above {_write(threshold, style, Binding.SUM)}:",
-                *(INDENT + line for line in _outline(above, style)),
-                "otherwise:",
-                *(INDENT + line for line in _outline(otherwise, style)),
-            ]
-    return _summands(node, style)
+        case Op("if", (tested, threshold, above, otherwise)):
+            heading = f"if {term_words(tested, glossary)} is above {term_words(threshold, glossary)}:"
+            if_above, if_not = _outline(above, glossary), _outline(otherwise, glossary)
+            return [heading, *_indented(if_above), "otherwise:", *_indented(if_not)]
+        case Op("min" | "max" as name, args):
+            options = _options(node, glossary)
+            of_two, of_several = EXTREMES[name]
+            heading = f"the {of_two if len(options) == 2 else of_several} of"
+            if all(isinstance(arg, Named | Const) for arg in args):
+                return [f"{heading} {' and '.join(term_words(arg, glossary) for arg in args)}"]
+            lines = [f"{heading}:"]
+            for option in options:
+                first, *rest = _sum(option, glossary)
+                lines += _indented([f"• {first}", *_indented(rest)])
+            return lines
+        case Op("+" | "*"):
+            return _sum(node, glossary)
+    return [term_words(node, glossary)]
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return [INDENT + line for line in lines]
+
+
+def _options(node: Op, glossary: Glossary) -> list[Node]:
+    """The arguments of a `min` or `max`, in one list with those of any others of its kind inside it."""
+    options: list[Node] = []
+    for arg in node.args:
+        if isinstance(arg, Op) and arg.name == node.name and not term_statement(arg, glossary):
+            options += _options(arg, glossary)
+        else:
+            options.append(arg)
+    return options
+
+
+def _sum(node: Node, glossary: Glossary) -> list[str]:
+    """The lines of `_points`, with no plus sign before the first."""
+    first, *rest = _points(node, 1, glossary)
+    sign, unsigned = first.split(" ", 1)
+    return [f"-{unsigned}" if sign == "-" else unsigned, *rest]
+
+
+def _points(node: Node, weight: float, glossary: Glossary) -> list[str]:
+    """`weight` times the node, as terms with their signs, such as "- 4 if city clearly differs"."""
+    sign = "-" if weight < 0 else "+"
+    points = f"{sign} {_rounded(abs(weight))}"
+    if term_statement(node, glossary):
+        return [f"{points} if {term_words(node, glossary)}"]
+    match node:
+        case Const(value):
+            return [f"{'-' if weight * value < 0 else '+'} {_rounded(abs(weight * value))}"]
+        case Op("*", (Const(factor), term)):
+            return _points(term, weight * factor, glossary)
+        case Op("+", summands):
+            return [line for summand in summands for line in _points(summand, weight, glossary)]
+        case Op("min" | "max" | "if"):
+            first, *rest = _outline(node, glossary)
+            return [f"{sign} {first}" if abs(weight) == 1 else f"{points} × {first}", *rest]
+    return [f"{points} × {term_words(node, glossary)}"]
 
 
 def _summands(node: Node, style: _Style) -> list[str]:
@@ -102,7 +181,7 @@ def _write(node: Node, style: _Style, slot: Binding = Binding.CONDITION) -> str:
     if isinstance(node, Const):
         return style.number(node.value)
     if isinstance(node, Named):
-        return node.name
+        return style.name(node.name)
     operator = OPERATORS[node.name]
     if operator.arity is None and len(node.args) == 1:
         return _write(node.args[0], style, slot)

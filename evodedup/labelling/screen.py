@@ -9,7 +9,7 @@ from rich.text import Text
 from typer import getchar
 
 from evodedup.cleaning.field import Field
-from evodedup.evidence.registry import describe
+from evodedup.evidence.registry import GLOSSARY
 from evodedup.formula.printing import to_words
 from evodedup.io.terminal import escape
 from evodedup.labelling.session import RECENT, Question, Record, Reply
@@ -35,7 +35,7 @@ def ask(console: Console, question: Question) -> Reply:
 
 def page(question: Question) -> Group:
     """The records come last, so that a low window cuts off the formula instead."""
-    lines = to_words(question.formula, describe).split("\n")
+    lines = to_words(question.formula, GLOSSARY).split("\n")
     formula = [Text(escape(line), "dim", no_wrap=True, overflow="ellipsis") for line in lines]
     return Group(*formula, Text(_progress(question)), _side_by_side(question), Text(PROMPT, "bold"))
 

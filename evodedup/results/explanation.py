@@ -1,7 +1,8 @@
 """Why two records ended together or apart."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from textwrap import fill
 from typing import Literal
 
@@ -11,10 +12,11 @@ import pyarrow.compute as pc
 
 from evodedup.blocking.plan import searched
 from evodedup.errors import InputError
-from evodedup.evidence.registry import compare, describe, view
+from evodedup.evidence.registry import GLOSSARY, compare, describe, view
+from evodedup.formula.conditions import term_statement
 from evodedup.formula.evaluate import evaluate
-from evodedup.formula.nodes import Leaf, Named, Node, leaves, terms, weight_and_term
-from evodedup.formula.printing import SCORE, to_words
+from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, leaves
+from evodedup.formula.printing import term_words
 from evodedup.io.annotate import annotated
 from evodedup.io.cells import as_written, cell_text
 from evodedup.io.source import Source, first_rows, sources_of
@@ -32,15 +34,19 @@ WIDEST_CELL = 38  # so that a header and two cells fit on a line
 
 @dataclass(frozen=True)
 class Term:
+    """One summand of a pair's log-odds."""
+
     words: str
     value: float | None
-    """Before its weight. None for the constant and the calibration, which do not come from evidence."""
+    """The term's value before it is weighted. None for the constant and the calibration, which are no evidence."""
     contribution: float
-    """To the log-odds."""
+    """What it adds to the log-odds."""
 
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
+    """Why two records ended together or apart. Print it to see all of it."""
+
     ids: tuple[str, str]
     records: dict[str, tuple[str, str]]
     """The two values of each column, as they were given."""
@@ -59,11 +65,12 @@ class Explanation:
         return sum(term.contribution for term in self.terms)
 
     def __str__(self) -> str:
-        rows = [["", *map(escape, self.ids)]] + [[escape(c), *map(escape, two)] for c, two in self.records.items()]
+        rows = [["", *map(escape, self.ids)]]
+        rows += [[escape(header), *map(escape, values)] for header, values in self.records.items()]
         lines = [*_side_by_side(rows), "", "  value     adds  term"]
-        lines += [
-            f"{'' if t.value is None else f'{t.value:.3f}':>7} {t.contribution:+8.2f}  {t.words}" for t in self.terms
-        ]
+        for term in self.terms:
+            value = "" if term.value is None else f"{term.value:.3f}"
+            lines.append(f"{value:>7} {term.contribution:+8.2f}  {term.words}")
         lines.append(f"{self.log_odds:+16.2f}  log-odds in all")
         if self.evidence:
             lines += ["", "  value  evidence inside the terms"]
@@ -84,61 +91,110 @@ def explain(run: Run, pair: Sequence[object]) -> Explanation:
 
 
 def explain_all(run: Run, asked: Pairs) -> list[Explanation]:
-    """For a few pairs. Each shows its records in the order in which they were asked for."""
+    """Explanations of a few pairs. Each shows its records in the order in which they were asked for."""
     if not len(asked):
         return []
-    pairs, tree = unpack(asked.packed()), run.stored.tree
-    scored = pairs.renamed(run.records.first_like)
-    values = {
-        leaf: view(leaf, compare(leaf, run.judge.context.statistics, scored), run.judge.context, scored)
-        for leaf in leaves(tree)
+    pairs = unpack(asked.packed())
+    context, formula = run.judge.context, run.stored.tree
+    representatives = pairs.renamed(run.records.first_like)
+    evidence = {
+        leaf: view(leaf, compare(leaf, context.statistics, representatives), context, representatives)
+        for leaf in leaves(formula)
     }
 
-    def value_of(node: Node) -> np.ndarray:
-        return np.broadcast_to(evaluate(node, values.__getitem__), len(pairs))
+    @cache
+    def values_of(node: Node) -> np.ndarray:
+        return np.broadcast_to(evaluate(node, evidence.__getitem__), len(pairs))
 
-    score, parts = value_of(tree), [weight_and_term(term) for term in terms(tree)]
-    columns = [(_words(body), value_of(body), weight * value_of(body)) for weight, body in parts]
-    constant = score - sum(adds for _, _, adds in columns)
+    score = values_of(formula)
     calibration = run.stored.calibration.log_odds(score) + run.judge.shift - score
-    inner = [leaf for leaf in values if leaf not in [body for _, body in parts]]
-    probability, found = run.judge.probabilities(pairs), is_candidate(run.judge.context, pairs)
+    probability = run.judge.probabilities(pairs)
+    was_candidate = is_candidate(context, pairs)
     names, cells = shown(run, np.concatenate([asked.left, asked.right]))
-    return [
-        Explanation(
-            (names[n], names[n + len(pairs)]),
-            {header: (column[n], column[n + len(pairs)]) for header, column in cells.items()},
-            (
-                Term("to start with", None, float(constant[n])),
-                *(Term(words, float(value[n]), float(adds[n]) + 0.0) for words, value, adds in columns),
-                Term("calibration for this data", None, float(calibration[n])),
-            ),
-            {escape(describe(leaf)): float(values[leaf][n]) for leaf in inner},
-            float(probability[n]),
-            run.threshold,
-            *_outcome(run, pairs[n : n + 1], bool(probability[n] >= run.threshold), found[n]),
+
+    def explanation(n: int) -> Explanation:
+        def value_of(node: Node) -> float:
+            return float(values_of(node)[n])
+
+        parts = _deciding_terms(formula, value_of)
+        # Adding 0.0 turns the -0.0 of a negative weight into 0.0.
+        terms = [
+            Term(term_words(body, GLOSSARY), value_of(body), weight * value_of(body) + 0.0) for weight, body in parts
+        ]
+        constant = Term("to start with", None, value_of(formula) - sum(term.contribution for term in terms))
+        inner = [leaf for _, body in parts if not isinstance(body, Leaf) for leaf in leaves(body)]
+        together, cause, reason = _outcome(run, pairs[n : n + 1], probability[n] >= run.threshold, was_candidate[n])
+        return Explanation(
+            ids=(names[n], names[n + len(pairs)]),
+            records={header: (column[n], column[n + len(pairs)]) for header, column in cells.items()},
+            terms=(constant, *terms, Term("calibration for this data", None, float(calibration[n]))),
+            evidence={escape(describe(leaf)): value_of(leaf) for leaf in inner},
+            probability=float(probability[n]),
+            threshold=run.threshold,
+            together=together,
+            cause=cause,
+            reason=reason,
         )
-        for n in range(len(pairs))
-    ]
+
+    return [explanation(n) for n in range(len(pairs))]
+
+
+def _deciding_terms(node: Node, value_of: Callable[[Node], float], weight: float = 1) -> list[tuple[float, Node]]:
+    """The weighted terms that, with a constant, add up to one pair's score.
+
+    Of a `min` or `max` of points, they are the terms of the argument that decides for this pair.
+    """
+    if term_statement(node, GLOSSARY):
+        return [(weight, node)]
+    match node:
+        case Const():
+            return []
+        case Op("+", summands):
+            return [term for summand in summands for term in _deciding_terms(summand, value_of, weight)]
+        case Op("*", (Const(factor), term)):
+            return _deciding_terms(term, value_of, weight * factor)
+        case Op("min" | "max" as name, args):
+            choose = min if name == "min" else max
+            return _deciding_terms(choose(args, key=value_of), value_of, weight)
+        case Named(_, Op("+" | "min" | "max") as body):
+            return _deciding_terms(body, value_of, weight)
+    return [(weight, node)]
 
 
 def shown(run: Run, members: np.ndarray) -> tuple[list[str], dict[str, list[str]]]:
     """The names of a few records, and their values in each column but the id."""
-    rows, starts = run.records.rows[members], first_rows(run.sources)
-    places = [(n, row - starts[n]) for row, n in zip(rows, sources_of(run.sources, rows), strict=True)]
-    prefixes = [f"{source.name}:" * (len(run.sources) > 1) for source in run.sources]
-    own = [
-        Source(s.name, s.table.take(pa.array([r for n, r in places if n == k], pa.int64())))
-        for k, s in enumerate(run.sources)
+    rows = run.records.rows[members]
+    numbers = sources_of(run.sources, rows)
+    own_rows = rows - first_rows(run.sources)[numbers]
+    parts = [
+        Source(source.name, source.table.take(own_rows[numbers == number])).renamed(_shared_headers(run, source))
+        for number, source in enumerate(run.sources)
     ]
-    table = Source("", annotated(own, {}).take(np.argsort(np.argsort([n for n, _ in places], kind="stable"))))
+    # The parts are stacked source by source, so their rows are put back into the order of `members`.
+    stacked_at = np.argsort(np.argsort(numbers, kind="stable"))
+    table = Source("", annotated(parts, {}).take(stacked_at))
     headers = [header for header in table.columns if header != table.find(run.stored.id or DEFAULT_ID)]
-    names = [prefixes[n] + run.ids.values[n][row].as_py() for n, row in places]
+    names = [run.ids.values[number][row].as_py() for number, row in zip(numbers, own_rows, strict=True)]
+    if len(run.sources) > 1:
+        names = [f"{run.sources[number].name}:{name}" for number, name in zip(numbers, names, strict=True)]
     return names, {header: as_written(table.table[header]).to_pylist() for header in headers}
 
 
+def _shared_headers(run: Run, source: Source) -> dict[str, str]:
+    """New names for the source's headers, so that the values which the model compares stand in one column."""
+    names = {}
+    for field in run.stored.columns:
+        header = field.header_in(source)
+        if header and not field.is_part_of(header) and source.find(field.name) is None:
+            names[header] = field.name
+    return names
+
+
 def _row(run: Run, name: str) -> int:
-    """An id may hold a colon itself, and so may a path, so the name is taken whole first and then cut at each."""
+    """The input row that `ID` or `SOURCE:ID` names.
+
+    Ids and paths may hold colons themselves, so the whole name is tried as an id first, then a cut at each colon.
+    """
     cuts = [("", name)] + [(name[:at], name[at + 1 :]) for at, char in enumerate(name) if char == ":"]
     for source, wanted in cuts:
         holders = sum(pc.index(values, wanted).as_py() >= 0 for values in run.ids.values)
@@ -154,16 +210,15 @@ def _row(run: Run, name: str) -> int:
     return int(run.ids.find(asked, "id", "source")[0])
 
 
-def _words(node: Node) -> str:
-    if isinstance(node, Named | Leaf):
-        return escape(node.name if isinstance(node, Named) else describe(node))
-    return " ".join(f"\n{to_words(node, describe)}".rpartition(f"\n{SCORE} = ")[2].split())
-
-
 def _outcome(run: Run, pair: Pairs, matches: bool, is_found: bool) -> tuple[bool, Cause, str]:
-    clusters, one, other = run.clusters, pair.left[0], pair.right[0]
+    """Whether the two share a cluster, the step that decided it, and a sentence that says so.
+
+    `matches` tells whether their probability reaches the threshold, and `is_found` whether blocking paired them.
+    """
+    clusters = run.clusters
+    one, other = pair.left[0], pair.right[0]
     if clusters[one] == clusters[other]:
-        if len(must := run.constraints.must) and (group := components(must, len(clusters)))[one] == group[other]:
+        if _must_match(run, one, other):
             return True, "constraint", "Together: the constraints say that they must match."
         if matches and is_found:
             return True, "score", "Together: their score makes them a match."
@@ -175,11 +230,8 @@ def _outcome(run: Run, pair: Pairs, matches: bool, is_found: bool) -> tuple[bool
     if not searched(pair, run.records.source, run.stored.within)[0]:
         return False, "blocking", "Parted by blocking: the model does not search this source for its own duplicates."
     if not matches:
-        return (
-            False,
-            "score",
-            "Parted by the score, which is too low." + " Nor did blocking pair them." * (not is_found),
-        )
+        also = "" if is_found else " Nor did blocking pair them."
+        return False, "score", f"Parted by the score, which is too low.{also}"
     if not is_found:
         return False, "blocking", "Parted by blocking: they would match, but no key or search brought them together."
     ours, theirs = (run.records.source[clusters == clusters[end]] for end in (one, other))
@@ -190,8 +242,15 @@ def _outcome(run: Run, pair: Pairs, matches: bool, is_found: bool) -> tuple[bool
     return False, "clustering", f"Parted by clustering: they match as a pair, but {why}."
 
 
+def _must_match(run: Run, one: int, other: int) -> bool:
+    if not len(run.constraints.must):
+        return False
+    group = components(run.constraints.must, len(run.records))
+    return group[one] == group[other]
+
+
 def _side_by_side(rows: list[list[str]]) -> list[str]:
-    """A long value goes on over several lines."""
+    """The rows as aligned columns. A long value continues on further lines."""
     widths = [min(max(map(len, column)), WIDEST_CELL) for column in zip(*rows, strict=True)]
     return [
         "  ".join(cell[at : at + WIDEST_CELL].ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()

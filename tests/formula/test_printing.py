@@ -1,14 +1,14 @@
+import re
+
 import pytest
 
+import evodedup
+from evodedup.evidence.registry import GLOSSARY, vocabulary
 from evodedup.formula.nodes import Leaf
 from evodedup.formula.parse import Vocabulary, parse
 from evodedup.formula.printing import to_text, to_words
 
 VOCABULARY = Vocabulary({"same": 1}, ["unlike"], ["a", "b", "Date of birth", "record", "class"])
-
-
-def words(text):
-    return to_words(parse(text, VOCABULARY), lambda leaf: f"same {leaf.columns[0]}")
 
 
 @pytest.mark.parametrize(
@@ -24,19 +24,73 @@ def test_canonical_text_prints_as_it_was_written(text):
     assert to_text(parse(text, VOCABULARY)) == text
 
 
-def test_words_give_one_term_a_line():
-    assert words("-6.123456 + 3.2 * same(a) * same(b) - 2 * max(same(a), ramp(same(b), 0.3, 0.8))").split("\n") == [
-        "score = -6.123",
-        "  + 3.2 × same a × same b",
-        "  - 2 × highest of (same a; (same b, counted from 0.3 to 0.8))",
+def words(text):
+    return to_words(parse(text, vocabulary(["name", "city"])), GLOSSARY).split("\n")
+
+
+@pytest.mark.parametrize(
+    ("term", "said"),
+    [
+        ("ramp(min(unlike(edits(city)), unlike(starts(city))), 0.3, 0.6)", "city clearly differs"),
+        ("ramp(unlike(edits(city)), 0.3, 0.6) * unlike(starts(city))", "city clearly differs"),
+        ("ramp(unlike(same(city)), 0.8, 0.9)", "different city (strongly)"),
+        ("ramp(starts(name), 0.1, 0.4)", "name starts alike (even slightly)"),
+        ("max(ramp(jaro(name), 0.7, 1), 0.9 * aligned(name))", "name is alike"),
+        ("ramp(0.7 * gram_cosine(name) + 0.3 * aligned(name) - extra_word(name), 0.4, 1)", "name is alike"),
+        ("max(unlike(same(city)), missing(city))", "different city or city missing"),
+        ("min(same(name), 1 - same(city))", "same name and not (same city)"),
+        ("ramp(same(name), 0, 1)", "same name"),
+        ("unlike(same(name)) * unlike(same(city))", "different name and different city"),
+        ("same(name) * max(same(city), missing(city))", "same name and (same city or city missing)"),
+    ],
+)
+def test_evidence_reads_as_a_statement(term, said):
+    assert words(f"-6.123456 - 2 * {term}") == ["score = -6.123", f"  - 2 if {said}"]
+
+
+def test_words_for_the_lower_of_two_sums():
+    assert words("not_kin = 5 - 7 * same(city)\nalike = 3 * same(name) - 2\nscore = min(not_kin, alike)") == [
+        "not kin = 5",
+        "  - 7 if same city",
+        "alike = 3 if same name",
+        "  - 2",
+        "score = the lower of “not kin” and “alike”",
     ]
 
 
+def test_points_of_which_only_the_highest_count_are_listed():
+    assert words("1 - max(3 * same(name) - 2, max(2 * same(city), 4 * rare(city))) - 1 * (2 * jaro(city))") == [
+        "score = 1",
+        "  - the highest of:",
+        "    • 3 if same name",
+        "      - 2",
+        "    • 2 if same city",
+        "    • 4 if same rare city",
+        "  - 2 if city looks alike",
+    ]
+
+
+def test_measures_that_pull_both_ways_are_not_summed_up_as_alike():
+    said = words("2 * ramp(jaro(name) - edits(name), 0, 1)")
+    assert said == ["score = 2 × ((name looks alike - name spelled alike), counted from 0 to 1)"]
+
+
 def test_words_indent_a_decision_tree():
-    assert words("1 if same(a) > 0.5 else 2") == "score = if same a is above 0.5:\n    1\n  otherwise:\n    2"
+    assert words("1 if same(city) > 0.5 else 2") == [
+        "score = if same city is above 0.5:",
+        "    1",
+        "  otherwise:",
+        "    2",
+    ]
+
+
+def test_the_formula_of_a_small_table_has_no_arithmetic_left(new):
+    said = evodedup.run(new[:40]).model.describe()
+    assert "- 7 if first_name clearly differs" in said
+    assert not re.search("×|counted from|highest of \\(", said)
 
 
 def test_control_characters_are_spelled_out():
     leaf = Leaf("same", ("a\n\x1b[2J",))
     assert to_text(leaf) == 'score = same("a\\n\\x1b[2J")'
-    assert to_words(leaf, lambda leaf: leaf.columns[0]) == "score = a\\n\\x1b[2J"
+    assert to_words(leaf, GLOSSARY) == "score = same a\\n\\x1b[2J"

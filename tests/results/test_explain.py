@@ -48,6 +48,20 @@ def test_each_cause_is_told(model):
     assert [(t.value, t.contribution) for t in terms[:-1]] == [(None, -5), (1, 10), (0, 0), (1, -20)]
 
 
+def test_of_two_sums_the_one_that_decides_is_shown(model, new):
+    model = model.with_formula(
+        "alike = 9 * same(phone) - 3\nkin = 4 - 8 * unlike(same(email))\nscore = min(alike, kin)"
+    )
+    data = pd.concat([new[:1]] * 3).assign(id=list("abc"), phone=["1", "1", "2"], email=["x", "y", "x"])
+    for other, expected in (
+        ("b", [("to start with", 4), ("different email", -8)]),
+        ("c", [("to start with", -3), ("same phone", 0)]),
+    ):
+        why = model.explain(data, pair=("a", other))
+        assert [(term.words, term.contribution) for term in why.terms[:-1]] == expected
+        assert why.probability == pytest.approx(1 / (1 + math.exp(-why.log_odds)))
+
+
 def test_wrong_pairs_are_named(model, new, linker, new_catalogues):
     with pytest.raises(evodedup.InputError, match="'nobody' is in none of the data"):
         model.explain(new, pair=("nobody", new["id"][0]))

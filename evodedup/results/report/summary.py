@@ -4,7 +4,7 @@ from textwrap import indent
 
 import numpy as np
 
-from evodedup.evidence.registry import describe
+from evodedup.evidence.registry import GLOSSARY
 from evodedup.formula.printing import to_text, to_words
 from evodedup.io.terminal import escape
 from evodedup.matching.link import LINKS
@@ -14,7 +14,9 @@ from evodedup.matching.model_file import Stored
 def summary(stored: Stored) -> str:
     """All of the model, ending on what matters most."""
     plan = stored.blocking
-    searches = [*map(str, plan.keys), *[f"{plan.neighbours} nearest neighbours"] * (plan.neighbours > 0)]
+    searches = [str(key) for key in plan.keys]
+    if plan.neighbours:
+        searches.append(f"{plan.neighbours} nearest neighbours")
     settings = [
         "Columns: " + ", ".join(f"{field.name} ({field.kind})" for field in stored.columns),
         "Blocking: " + ("; ".join(searches) or "identical rows only"),
@@ -26,8 +28,9 @@ def summary(stored: Stored) -> str:
 def verdict(stored: Stored) -> str:
     """The formula, the rule for a match, and how well they did."""
     lines = [*_linking(stored), f"Records match from a probability of {stored.threshold:g}.", _figures(stored)]
-    words = indent(to_words(stored.tree, describe), "  ")
-    return f"Formula (each piece of evidence runs from 0 to 1):\n{words}\n\n" + "\n".join(map(escape, lines))
+    words = indent(to_words(stored.tree, GLOSSARY), "  ")
+    heading = "Formula (points for two records; what is partly true earns part of its points):"
+    return "\n".join([heading, words, "", *map(escape, lines)])
 
 
 def tally(clusters: np.ndarray) -> str:
