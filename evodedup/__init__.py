@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from evodedup.api.comparison import Comparison, compare
     from evodedup.api.demo import demo
     from evodedup.api.index import Index, Match
+    from evodedup.api.joining import join
     from evodedup.api.learning import dedupe, label, run, train
     from evodedup.api.model import Model, load
     from evodedup.api.result import Result
@@ -32,6 +33,7 @@ __all__ = [
     "compare",
     "dedupe",
     "demo",
+    "join",
     "label",
     "load",
     "read",
@@ -51,6 +53,7 @@ _MODULES = {
     "compare": "api.comparison",
     "dedupe": "api.learning",
     "demo": "api.demo",
+    "join": "api.joining",
     "label": "api.learning",
     "load": "api.model",
     "read": "records.read",

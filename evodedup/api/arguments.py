@@ -20,7 +20,7 @@ PATHS = ("output", "pairs", "golden", "changes", "report", "clean", "removed", "
 EXPECTED: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(PATHS, (str | PathLike, "a path")),
     **dict.fromkeys(("threshold", "precision"), (Real, "a number, such as 0.9")),
-    **dict.fromkeys(("text", "to"), (str, "text")),
+    **dict.fromkeys(("text", "to", "how"), (str, "text")),
     "id": (str, "the name of a column"),
     "ignore": (Iterable, "a list of columns"),
     "meaning": (Mapping, "a dict from columns to meanings"),
@@ -34,6 +34,8 @@ EXPECTED: dict[str, tuple[Any, str]] = {
     "learners": (Iterable, "a list of names"),
     "pair": (Sized, "two ids"),
     "answer": (Callable, "a function of two records"),
+    "review.pairs": (Integral, "a whole number"),
+    "join.model": (object, "a model or a path"),  # `load` checks whatever is no model
     "outputs": (Outputs, "an evodedup.Outputs"),
 }
 """For each argument's name, the types that it takes and the words for them. A key `function.name` overrides `name`

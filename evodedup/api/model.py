@@ -7,7 +7,7 @@ from typing import Any
 import evodedup
 from evodedup.api.arguments import checked
 from evodedup.api.index import Index, build_index
-from evodedup.api.result import Result
+from evodedup.api.result import REVIEWED_PAIRS, Result
 from evodedup.io.atomic import StrPath, check_outputs
 from evodedup.io.write import opened, write_text
 from evodedup.matching import model_file
@@ -186,6 +186,23 @@ class Model:
             pair: As in `Result.explain`.
         """
         return self.run(*data, id=id, constraints=constraints, threshold=threshold).explain(pair)
+
+    def review(
+        self,
+        *data: Data,
+        output: StrPath | None = None,
+        pairs: int = REVIEWED_PAIRS,
+        id: str | None = None,
+        constraints: Table | None = None,
+        threshold: float | None = None,
+    ) -> DataFrame:
+        """The pairs whose answers matter most, for a person to check. What the constraints settle is not asked.
+
+        Args:
+            data, id, constraints, threshold: As in `run`.
+            output, pairs: As in `Result.review`.
+        """
+        return self.run(*data, id=id, constraints=constraints, threshold=threshold).review(output, pairs=pairs)
 
     def pairs(self, *data: Data, id: str | None = None) -> DataFrame:
         """The pairs that blocking finds and the formula does not rule out, likeliest first.

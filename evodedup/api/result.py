@@ -1,10 +1,12 @@
 """`Result`: what a model found in some data."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import evodedup
 from evodedup.api.arguments import checked
+from evodedup.errors import InputError
 from evodedup.io.atomic import StrPath, check_outputs
 from evodedup.io.frames import to_frame
 from evodedup.io.source import dialect_of
@@ -12,12 +14,19 @@ from evodedup.io.write import write_table
 from evodedup.records.frames import DataFrame
 from evodedup.records.inputs import Table, as_source, label_source
 from evodedup.results import evaluation
+from evodedup.results import join as joining
 from evodedup.results.delivery import Outputs, clusters_frame, deliver, input_paths
 from evodedup.results.explanation import Explanation, explain
 from evodedup.results.filtering import counts_by_source, filter_frames, kept_rows
 from evodedup.results.golden.merge import golden_records
+from evodedup.results.join import How
 from evodedup.results.report.summary import tally
 from evodedup.results.run import Run
+
+log = logging.getLogger("evodedup")
+
+REVIEWED_PAIRS = 100
+MOST_REVIEWED_PAIRS = 10_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -86,6 +95,45 @@ class Result:
         """
         check_outputs([output], [*self._inputs, *input_paths(candidates)])
         write_table(self._run.scored(as_source(candidates, "candidates")), output, dialect_of(self._run.sources))
+
+    @checked
+    def join(self, how: How = "left", *, output: StrPath | None = None) -> DataFrame:
+        """The run's two tables side by side: each left row, its best partner, `probability` and any close runner-up.
+
+        Args:
+            how: `left` keeps every left row, `inner` only those with a partner, and `outer` adds the right rows
+                that are nobody's partner.
+            output: Where to write the table too.
+        """
+        check_outputs([output], self._inputs)
+        joined = joining.join(self._run, how)
+        if output is not None:
+            write_table(joined.table(), output, dialect_of(self._run.sources))
+        log.info("%s", joining.account(joined))
+        return joined.frame()
+
+    @checked
+    def review(self, output: StrPath | None = None, *, pairs: int = REVIEWED_PAIRS) -> DataFrame:
+        """The pairs whose answers matter most, side by side, with an empty `label` for a person to fill in.
+
+        Once it is filled in, the file serves as `constraints` and as `labels`.
+
+        Args:
+            output: Where to write them too. An .xlsx file marks the differences, and has a drop-down for the answer.
+            pairs: The most pairs to ask about.
+        """
+        from evodedup.results.review.questions import questions
+        from evodedup.results.review.workbook import check_unanswered, write_review
+
+        if not 1 <= pairs <= MOST_REVIEWED_PAIRS:
+            raise InputError(f"A review takes from 1 to {MOST_REVIEWED_PAIRS:,} pairs, not {pairs:,}.")
+        if output is not None:
+            check_outputs([output], self._inputs)
+            check_unanswered(output)
+        table = questions(self._run, pairs)
+        if output is not None:
+            write_review(table, output)
+        return table.to_pandas()
 
     @checked
     def evaluate(

@@ -9,7 +9,7 @@ import sys
 import typer
 
 import evodedup
-from evodedup.cli import apply, compare, dedupe, demo, export, label, train
+from evodedup.cli import apply, compare, dedupe, demo, export, join, label, train
 from evodedup.io.terminal import printable
 
 BAD_INPUT = 2
@@ -17,6 +17,7 @@ OBJECTS_BETWEEN_COLLECTIONS = 200_000  # imports make many objects and no garbag
 COMMANDS = (
     demo.demo,
     dedupe.dedupe,
+    join.join,
     label.label,
     train.train,
     train.show,
@@ -25,6 +26,7 @@ COMMANDS = (
     apply.score,
     apply.evaluate,
     apply.explain,
+    apply.review,
     export.export,
     compare.compare,
 )

@@ -177,3 +177,23 @@ def explain(
     loaded = evodedup.load(model)
     sources = o.read_all(data, encoding, separator, record, sheet)
     print(loaded.explain(sources, pair=pair, id=id, constraints=constraints, threshold=threshold))
+
+
+def review(
+    model: o.ModelFile,
+    data: o.DataFiles,
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The workbook to write: review.xlsx.")],
+    pairs: Annotated[int, Option(metavar="N", help="The most pairs to ask about.")] = 100,
+    constraints: o.Constraints = None,
+    threshold: o.Threshold = None,
+    id: o.IdColumn = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    record: o.Record = None,
+    sheet: o.Sheet = None,
+) -> None:
+    """Write a workbook in which a colleague answers yes or no for the most doubtful pairs."""
+    loaded = evodedup.load(model)
+    sources = o.read_all(data, encoding, separator, record, sheet)
+    asked = loaded.review(sources, output=output, pairs=pairs, id=id, constraints=constraints, threshold=threshold)
+    log.info("Pairs to check in %s: %d. Once filled in, it serves as --constraints and --labels.", output, len(asked))

@@ -29,7 +29,7 @@ def annotated(sources: Sequence[Source], added: Added) -> pa.Table:
     names = _united([source.columns for source in sources])
     tables = [_as_stored(source).rename_columns(own) for source, own in zip(sources, names, strict=True)]
     columns = {header: _stacked(tables, header) for header in dict.fromkeys(h for own in names for h in own)}
-    for name, values in zip(_free_names(added, columns), added.values(), strict=True):
+    for name, values in zip(free_names(added, columns), added.values(), strict=True):
         columns[name] = values
     return pa.table(columns)
 
@@ -50,7 +50,7 @@ def annotated_frame(sources: Sequence[Source], added: Added) -> "pd.DataFrame":
         ]
         result = pd.concat(_without_rounding(frames), ignore_index=all(source.frame is None for source in sources))
     taken = [*map(str, result.columns), *(header for source in sources for header in source.columns)]
-    for name, values in zip(_free_names(added, taken), added.values(), strict=True):
+    for name, values in zip(free_names(added, taken), added.values(), strict=True):
         # An array, not a Series, so that pandas does not align it on an index that may repeat.
         result[name] = values if isinstance(values, np.ndarray) else values.to_pandas().array
     return result
@@ -99,7 +99,7 @@ def stacked(parts: Sequence[pa.Array | pa.ChunkedArray]) -> pa.ChunkedArray:
     return with_details_of(parts, pa.chunked_array(chunks, kind))
 
 
-def _free_names(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
+def free_names(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
     """Names are compared loosely, since SQL engines and `Source.find` cannot tell `Source` from `source`."""
     headers = list(taken)
     names = []

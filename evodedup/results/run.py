@@ -166,6 +166,11 @@ class Run:
         return graph_of(self.records, self.context.candidates, self.probability, self.constraints)
 
     @cached_property
+    def full_graph(self) -> Graph:
+        """With all the candidates. After an update, `graph` has only those of the records that changed."""
+        return self.at_threshold(self.threshold).graph if self.update else self.graph
+
+    @cached_property
     def clusters(self) -> np.ndarray:
         """For each record, one record of its cluster."""
         return self.update.clusters if self.update else self.graph.clusters(self.threshold, self.stored.unique)

@@ -1,0 +1,1 @@
+"""A workbook in which a colleague checks the doubtful pairs of a run."""
