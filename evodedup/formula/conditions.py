@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from evodedup.formula.bounds import bounds
-from evodedup.formula.nodes import Const, Leaf, Node, Op, leaves
+from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, joined, leaves, walk
 
 CONJUNCTIONS = {"*": "and", "min": "and", "max": "or"}
 SLIGHT = 0.5  # a ramp that counts in full by here asks for little, and one that only starts here for much
@@ -25,6 +25,8 @@ class Glossary:
 
 def term_statement(node: Node, glossary: Glossary) -> str | None:
     """What is true of a pair for which the node is 1. None if the node is arithmetic that no statement fits."""
+    if isinstance(node, Named):
+        return term_statement(node.node, glossary) if _is_flat(node) else None
     words = _statement(node, glossary)
     match node:
         case Op("ramp", (Leaf(), _, Const(high))) if words and high <= SLIGHT:
@@ -34,32 +36,45 @@ def term_statement(node: Node, glossary: Glossary) -> str | None:
     return words
 
 
+def _is_flat(part: Named) -> bool:
+    """Only a part that uses no other is spelled out where it is used. Parts of parts could double at each level."""
+    return not any(isinstance(inner, Named) for inner in walk(part.node))
+
+
 def _statement(node: Node, glossary: Glossary) -> str | None:
     match node:
         case Leaf():
             return glossary.describe(node)
+        case Named(_, body):
+            return _statement(body, glossary) if _is_flat(node) else None
         case Op("ramp", (inner, Const(low), Const(high))) if 0 <= low < high <= 1:
             return _statement(inner, glossary) or _summary(node, glossary)
-        case Op("min" | "*") if all(leaf.view == "unlike" for leaf in leaves(node)):
-            # A column that differs by each of several measures simply differs.
-            return _summary(node, glossary) or _enumeration(node, glossary)
-        case Op(name) if name in CONJUNCTIONS:
-            return _enumeration(node, glossary) or _summary(node, glossary)
         case Op("+", (Const(1), Op("*", (Const(-1), negated)))) if words := _statement(negated, glossary):
             return f"not ({words})"
+        case Op(name) if name in CONJUNCTIONS:
+            return _enumeration(node, glossary)
     return _summary(node, glossary)
 
 
 def _enumeration(node: Op, glossary: Glossary) -> str | None:
-    """The statements of the arguments, joined by "and" or "or"."""
-    conjunction = CONJUNCTIONS[node.name]
-    other = "or" if conjunction == "and" else "and"
-    parts = []
+    """The statements of the arguments, column by column, joined by "and" or "or"."""
+    by_columns: dict[frozenset[str], list[Node]] = {}
     for arg in node.args:
-        if (words := _statement(arg, glossary)) is None:
+        by_columns.setdefault(frozenset(name for leaf in leaves(arg) for name in leaf.columns), []).append(arg)
+    statements: list[str] = []
+    for args in by_columns.values():
+        own = [_statement(arg, glossary) for arg in args]
+        together = joined(node.name, args)
+        # A column that differs by each of several measures simply differs.
+        differs_by_all = node.name != "max" and all(leaf.view == "unlike" for leaf in leaves(together))
+        if len(args) > 1 and (differs_by_all or None in own) and (summary := _summary(together, glossary)):
+            own = [summary]
+        if None in own:
             return None
-        parts.append(f"({words})" if f" {other} " in words else words)
-    return f" {conjunction} ".join(dict.fromkeys(parts))
+        statements += filter(None, own)
+    conjunction = CONJUNCTIONS[node.name]
+    other = " or " if conjunction == "and" else " and "
+    return f" {conjunction} ".join(f"({words})" if other in words else words for words in dict.fromkeys(statements))
 
 
 def _summary(node: Node, glossary: Glossary) -> str | None:

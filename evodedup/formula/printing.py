@@ -23,13 +23,14 @@ class _Style:
 
     leaf: Callable[[Leaf], str]
     number: Callable[[float], str]
-    name: Callable[[str], str]
+    named: Callable[[Named], str]
     notation: Callable[[Operator], Notation]
 
 
 def to_text(node: Node) -> str:
     """The named subexpressions and then the score, one top-level term a line."""
-    return "\n".join(_definition(name, _summands(body, _TEXT)) for name, body in _definitions(node))
+    definitions = [*((part.name, part.node) for part in walk(node) if isinstance(part, Named)), (SCORE, node)]
+    return "\n".join(_definition(name, _summands(body, _TEXT)) for name, body in definitions)
 
 
 def to_line(node: Node) -> str:
@@ -38,18 +39,21 @@ def to_line(node: Node) -> str:
 
 
 def to_words(node: Node, glossary: Glossary) -> str:
-    """The formula for people, with one statement a line."""
-    return "\n".join(_definition(_spaced(name), _outline(body, glossary)) for name, body in _definitions(node))
+    """The formula for people, with one statement a line. A named part that is a statement stands where it is used."""
+    parts = [part for part in walk(node) if isinstance(part, Named) and not term_statement(part, glossary)]
+    definitions = [*((_spaced(part.name), part.node) for part in parts), (SCORE, node)]
+    return "\n".join(_definition(name, _outline(body, glossary)) for name, body in definitions)
 
 
 def term_words(node: Node, glossary: Glossary) -> str:
-    """One term in words on one line, with named subexpressions by name only."""
+    """One term in words on one line, with named sums by name only."""
     if words := term_statement(node, glossary):
         return escape(words)
-    style = _Style(
-        lambda leaf: escape(glossary.describe(leaf)), _rounded, lambda name: f"“{_spaced(name)}”", attrgetter("words")
-    )
-    return _write(node, style)
+
+    def named(part: Named) -> str:
+        return f"({term_words(part, glossary)})" if term_statement(part, glossary) else f"“{_spaced(part.name)}”"
+
+    return _write(node, _Style(lambda leaf: escape(glossary.describe(leaf)), _rounded, named, attrgetter("words")))
 
 
 def column_text(name: str) -> str:
@@ -64,11 +68,7 @@ def _leaf_text(leaf: Leaf) -> str:
     return f"{leaf.view}({call})" if leaf.view else call
 
 
-_TEXT = _Style(_leaf_text, lambda value: repr(float(value)).removesuffix(".0"), str, attrgetter("text"))
-
-
-def _definitions(node: Node) -> list[tuple[str, Node]]:
-    return [*((part.name, part.node) for part in walk(node) if isinstance(part, Named)), (SCORE, node)]
+_TEXT = _Style(_leaf_text, lambda value: repr(float(value)).removesuffix(".0"), attrgetter("name"), attrgetter("text"))
 
 
 def _definition(name: str, lines: list[str]) -> str:
@@ -181,7 +181,7 @@ def _write(node: Node, style: _Style, slot: Binding = Binding.CONDITION) -> str:
     if isinstance(node, Const):
         return style.number(node.value)
     if isinstance(node, Named):
-        return style.name(node.name)
+        return style.named(node)
     operator = OPERATORS[node.name]
     if operator.arity is None and len(node.args) == 1:
         return _write(node.args[0], style, slot)

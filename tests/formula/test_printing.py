@@ -58,6 +58,12 @@ def test_words_for_the_lower_of_two_sums():
     ]
 
 
+def test_a_named_statement_stands_where_it_is_used():
+    text = "agrees = max(0.9 * aligned(name), jaro(name), swapped(name, city))\nscore = 3 * agrees - exp(agrees)"
+    said = "name is alike or name swapped with city"
+    assert words(text) == [f"score = 3 if {said}", f"  - 1 × e to the power (({said}))"]
+
+
 def test_points_of_which_only_the_highest_count_are_listed():
     assert words("1 - max(3 * same(name) - 2, max(2 * same(city), 4 * rare(city))) - 1 * (2 * jaro(city))") == [
         "score = 1",
