@@ -18,6 +18,8 @@ WITH_EXAMPLES = [
     "docs/no-labels.md",
     "docs/formula.md",
     "docs/lookup.md",
+    "docs/join.md",
+    "docs/review.md",
     "docs/configuration.md",
 ]
 WITH_EXAMPLES += ["docs/explain.md", "docs/rerun.md"]
