@@ -89,7 +89,7 @@ class Start:
         if (name := self._linked_by) is not None:  # its lead may prove a link, but only an equal name makes it sure
             bias, parts = PROOF - 1, [(1, name.leaf("same"))]
         elif proofs:
-            bias, parts = UNPROVEN, [(PROOF - UNPROVEN, ramp(joined("max", proofs), 0, 0.3))]
+            bias, parts = UNPROVEN, [(PROOF - UNPROVEN, ramp(joined("max", proofs), 0, 0.7))]
         for clue in self.clues:
             parts.append((-DEFINING if clue.is_defining else -TELLING * clue.is_telling, clue.differs))
             if clue.is_defining and clue.has_words:

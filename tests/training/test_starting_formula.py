@@ -74,7 +74,7 @@ def test_a_record_with_an_exact_partner_takes_no_look_alike():
 def test_many_to_one_is_found_where_it_holds(catalogues):
     shop = catalogues[0]
     offers = pd.concat([shop.assign(title=shop["title"] + extra) for extra in ("", " boxed", " offer")])
-    found = evodedup.dedupe([table.drop(columns="product") for table in (shop, offers)])
+    found = evodedup.dedupe([table.drop(columns=["product", "id"]) for table in (shop, offers)])
     products = pd.concat([shop, offers])["product"].to_numpy()
     assert (found.groupby(products)["cluster_id"].nunique() == 1).mean() > 0.95
     assert found["cluster_id"].nunique() >= len(shop)
@@ -96,7 +96,7 @@ def test_a_pair_is_about_as_likely_alone_beside_a_master_list_as_in_a_batch(mode
     )
 
     def probability(rows):
-        return model.score(pd.concat([master, batch.head(rows)]).drop(columns="person"), asked.head(rows))[
+        return model.score(pd.concat([master, batch.head(rows)]).drop(columns="person"), candidates=asked.head(rows))[
             "probability"
         ][0]
 
