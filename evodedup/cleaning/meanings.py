@@ -162,9 +162,10 @@ BIRTH_DATE = Meaning(
 ORGANISATION = Meaning(
     "organisation",
     "wording",
-    """company companyname organisation organization org firm business employer vendor supplier payee merchant
-    institution affiliation accountname school firma firmenname unternehmen lieferant arbeitgeber societe entreprise
-    raisonsociale fournisseur employeur empresa compania razonsocial proveedor""",
+    """company companyname organisation organization org firm business employer vendor supplier payee merchant empfanger
+    empfaenger beneficiaire beneficiario institution affiliation accountname school firma firmenname unternehmen
+    lieferant arbeitgeber societe entreprise raisonsociale fournisseur employeur empresa compania razonsocial
+    proveedor""",
     keeps_kind=True,
     rules=rules.LEGAL_FORM + rules.ORDINALS + rules.UMLAUTS,
     words=rules.ORGANISATION_WORDS,
@@ -298,6 +299,7 @@ IDENTIFIER = Meaning(
     "exact",
     """doi pmid isbn ean gtin upc barcode sku stockcode itemcode itemnumber itemno productcode productid serial
     serialnumber vin invoice invoiceid invoicenumber orderid ordernumber orderno transactionid ticketid receipt
+    ticket incident casenumber caseno booking bookingid reservation tracking trackingnumber shipmentid assettag sampleid
     rechnung rechnungsnummer rechnungsnr artikelnummer artikelnr artnr bestellnummer belegnummer facture factura
     commande pedido reference? ref? referencia? order?""",
     kinds=("code", "name"),
@@ -394,7 +396,7 @@ PART_NUMBER = Meaning(
 YEAR = Meaning(
     "year",
     "year",
-    "year yr yob jahr baujahr geburtsjahr annee ano anio date?",
+    "year yr yob jahr baujahr geburtsjahr vintage jahrgang millesime anada annee ano anio date?",
     kinds=("code", "category", "name", "number"),
     fits=r"\D*(?:(?:1[5-9]|20)\d\d(?:\.0)?|\d\d)\D*",
     shows=r"(?:19\d\d|20[0-3]\d)(?:\.0)?",
@@ -407,8 +409,8 @@ YEAR = Meaning(
 EVENT_TIME = Meaning(
     "event time",
     "exact",
-    """timestamp datetime aired airdate posted booked paid due buchungstag valuta zeitpunkt zeitstempel uhrzeit
-    horodatage date? time? day? when? datum? zeit? jour? heure? fecha? hora?""",
+    """timestamp datetime aired airdate opened departure arrival checkin posted booked paid due buchungstag valuta
+    zeitpunkt zeitstempel uhrzeit horodatage date? time? day? when? datum? zeit? jour? heure? fecha? hora?""",
     kinds=("date", "code"),
     keeps_kind=True,
     fits=r".*\d.*",

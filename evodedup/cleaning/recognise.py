@@ -27,6 +27,7 @@ LIFETIME = 30  # years; dates of entry or of events seldom span as many as dates
 NAME_TERMS = """name names nom nombre nm customer client contact person member patient student employee donor
     kunde cliente"""
 """Headers that announce a name, but not whether it is that of a person, a firm or a thing."""
+NUMBER_TERMS = "number nummer numero no? nr? num? code? codigo?"
 OTHER_PEOPLE = """father mother parent guardian spouse partner emergency director editor manager actor teacher doctor
     vater mutter pere mere padre madre job"""
 """A name under such a header is not that of the row's subject."""
@@ -137,6 +138,8 @@ def _by_header(column: Profile) -> Meaning | None:
     best = max((meaning for meaning in fits if column.suits(meaning)), key=fits.__getitem__, default=None)
     if column.numbers_rows and (best is None or not fits[best][0]):
         return m.RECORD_KEY
+    if best is None and column.kind == "code" and column.header_fit(NAME_TERMS) and column.header_fit(NUMBER_TERMS):
+        return m.RECORD_KEY  # "member no": someone who is entered twice gets two
     if best in (*NAMES, None) and column.kind in m.WORDS and column.header_fit(OTHER_PEOPLE):
         return m.UNKNOWN
     if best is m.TITLE and column.share(r"(?:mrs?|ms|miss|dr|prof|herr|frau|mme|m|sra?)\.?") > 0.5:

@@ -41,6 +41,7 @@ _UNITS = {
     "lb": "lbs?|pounds?",
 }
 QUANTITIES: Rules = (
+    (r"(\d) ?[x×] ?(\d)", r"\1x\2"),
     *((rf"(\d) ?(?:{spellings})\b", rf"\1{unit}") for unit, spellings in _UNITS.items()),
     *_smaller_unit("l", "ml", 3),
     *_smaller_unit("cl", "ml", 1),
@@ -73,7 +74,7 @@ _LOCAL_FORMS = (form for forms in termdata.terms_by_country.values() for form in
 LEGAL_FORMS = sorted(
     {re.sub(r"[^a-z]", "", form) for form in (*_LISTED_FORMS, *_LOCAL_FORMS) if re.fullmatch(r"[a-z./]+", form)}
     - _ORDINARY_WORDS
-    | {"pty", "pvt", "mbh"}
+    | {"pty", "pvt", "mbh", "aktiengesellschaft", "kommanditgesellschaft", "limitada"}
 )
 LEGAL_FORM: Rules = (
     *DOTTED_INITIALS,

@@ -34,6 +34,8 @@ class Column:
     fillers: np.ndarray | None = None
     """The hashes of the values that were made missing for being fillers."""
 
+    spellings: np.ndarray | None = None
+    """For each value, how many distinct cells were cleaned to it."""
     rarities: np.ndarray | None = None
     """For each value, its rarity in the larger data of which these records are a part."""
     doubt: AmbiguousDates | None = None
@@ -66,7 +68,10 @@ def encode(kind: Kind, cleaned: pa.Array, picks: np.ndarray, meaning: Meaning = 
     values = pa.concat_arrays([pa.array([""], cleaned.type), cleaned])
     hashes = hash_strings(values)
     codes, examples = number(hashes)
-    return Column(kind, values.take(examples), hashes[examples], codes[1:].take(picks), meaning=meaning)
+    spellings = np.bincount(codes[1:], minlength=len(examples)).astype(np.int32)
+    return Column(
+        kind, values.take(examples), hashes[examples], codes[1:].take(picks), meaning=meaning, spellings=spellings
+    )
 
 
 def build_column(sources: Sequence[Source], field: Field) -> Column:

@@ -35,7 +35,11 @@ def check_gaps(
             continue
         own = (start <= records.rows) & (records.rows < stop)
         held = {name: np.count_nonzero(own & mask) for name, mask in usable.items()}
-        expected = {name: look.usable * len(source) for name, look in role.columns.items() if name in held}
+        expected = {
+            name: look.usable * len(source)
+            for name, look in role.columns.items()
+            if name in held and records.columns[name].fillers is None
+        }
         fewest = max(FEWEST_EXPECTED, SPARSE * len(source))
         lost = [name for name, n in expected.items() if n >= fewest and held[name] < MOSTLY_LOST * n]
         is_blind = set(lost) & set(scored) and not any(held[name] for name in scored)

@@ -21,6 +21,8 @@ from evodedup.training.starting import ColumnRates, Rates, Start
 ROUNDS = 3
 UNKNOWN_CHANCE = {"text": 1e-5, "category": 0.3}  # of agreeing in a column of unknown meaning, by its kind
 OTHER_CHANCE = 1e-3
+FULL = 0.9  # of the rows
+SHORT_NAME = 5  # words
 DRAWN = 2_000  # pairs of strangers
 CLEAR_LEAD = 0.15
 LIKELY = 2.0  # log-odds
@@ -49,7 +51,10 @@ def adapt(pool: Pool, all_records: int, unique: Sequence[bool] | None) -> Start:
         representatives, sizes = np.unique(clusters), np.bincount(clusters)[clusters]
         # An entity counts by its records, not by its pairs.
         matches = pool.together(clusters) * 2 / sizes[pool.pairs.left]
-        columns = {clue.name: _counted_rates(clue, pool, representatives, matches) for clue in clues}
+        columns = {
+            clue.name: _counted_rates(clue, start.rates.columns[clue.name], pool, representatives, matches)
+            for clue in clues
+        }
         has_duplicate = sizes[pool.smallest_source] > 1
         duplicated = (has_duplicate.sum() + PRIOR_RECORDS / 2) / (len(has_duplicate) + PRIOR_RECORDS)
         start = replace(start, rates=Rates(columns, all_records, _entities(pool, representatives) * scale, duplicated))
@@ -65,17 +70,30 @@ def _first_rates(clue: Clue, pool: Pool) -> ColumnRates:
     # Until they are clustered, the records that share an identifying value are mostly duplicates.
     is_own = clue.meaning.identifying or clue.comparison == "wording"
     chance = _chance(clue, pool, pool.records.distinct[: 0 if is_own else None])
-    return ColumnRates(chance, _expected_differs(clue, chance))
+    column = pool.records.columns[clue.name]
+    is_full = column.counts[MISSING] <= (1 - FULL) * len(column.codes)
+    # An order's number stands in each of its lines, whereas only a few of a list's DOIs are there twice.
+    holders = np.bincount(column.codes[pool.records.distinct], minlength=2)[1:]
+    is_shared = holders @ (holders > 1) > holders.sum() / 2
+    stray = _expected_stray(clue)
+    return ColumnRates(chance, _expected_differs(clue, chance), bool(is_full), bool(is_shared), stray, stray)
 
 
-def _counted_rates(clue: Clue, pool: Pool, representatives: np.ndarray, matches: np.ndarray) -> ColumnRates:
+def _expected_stray(clue: Clue) -> float:
+    """A short name has no word to spare, but a long title is seldom written out twice alike."""
+    return float(np.clip((clue.words - SHORT_NAME) / 10, 0, 0.5))
+
+
+def _counted_rates(
+    clue: Clue, first: ColumnRates, pool: Pool, representatives: np.ndarray, matches: np.ndarray
+) -> ColumnRates:
     """`matches` weighs each pair of the pool, with 0 for those that are apart."""
 
     def rate(events: np.ndarray, among: np.ndarray, expected: float = 0) -> float:
         return float((matches @ (events * among) + PRIOR_RECORDS * expected) / (matches @ among + PRIOR_RECORDS))
 
     chance = _chance(clue, pool, representatives)
-    rates = ColumnRates(chance, _expected_differs(clue, chance))
+    rates = replace(first, chance=chance, differs=_expected_differs(clue, chance))
     if not clue.is_defining:
         differs = pool.score(clue.differs)
         if clue.comparison != "wording":  # what neither agrees nor clearly differs counts half
@@ -84,20 +102,24 @@ def _counted_rates(clue: Clue, pool: Pool, representatives: np.ndarray, matches:
     if not clue.has_words:
         return rates
     # Pairs with something unexplained on both sides may be relatives, and are not counted.
-    numbers = rate(pool.score(clue.leaf("extra_number")), pool.score(clue.leaf("number_conflict")) == 0)
-    words = rate(pool.score(clue.leaf("extra_word")) > 0, pool.score(clue.leaf("word_conflict")) == 0)
+    numbers = rate(
+        pool.score(clue.leaf("extra_number")), pool.score(clue.leaf("number_conflict")) == 0, _expected_stray(clue)
+    )
+    words = rate(
+        pool.score(clue.leaf("extra_word")) > 0, pool.score(clue.leaf("word_conflict")) == 0, _expected_stray(clue)
+    )
     if not any(pool.within):
-        # Siblings come in crowds. So if many records have one clear favourite whose words conflict with theirs, that
+        # Siblings come in crowds. So if most records have one clear favourite whose words conflict with theirs, that
         # is just how the sources describe things.
         leads = (pool.score(clue.leaf("gram_cosine", view)) for view in LEADS)
         is_favourite, conflicts = np.minimum(*leads) > CLEAR_LEAD, pool.score(clue.leaf("common_conflict")) > 0.1
-        words = max(words, pool.share_with(is_favourite & conflicts))
+        words = max(words, pool.share_with(is_favourite & conflicts) - 1 / 3)
     return replace(rates, stray_numbers=numbers, stray_words=words)
 
 
 def _expected_differs(clue: Clue, chance: float) -> float:
-    """A column of unknown meaning starts with no weight: duplicates differ in it as often as strangers do."""
-    return 1 - chance if clue.meaning is UNKNOWN and not clue.is_defining else clue.meaning.differs
+    """A column that may be unrelated starts with no weight: duplicates differ in it as often as strangers do."""
+    return 1 - chance if clue.is_aside else clue.meaning.differs
 
 
 def _chance(clue: Clue, pool: Pool, strangers: np.ndarray) -> float:

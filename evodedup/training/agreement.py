@@ -20,7 +20,6 @@ from evodedup.training import subjects
 from evodedup.training.pool import Pool
 from evodedup.training.subjects import Subject
 
-WELL_FILLED = 0.25  # of the rows; an emptier column does not say what the table is about
 SPELLING = 0.7  # the share of letter triples in the similarity of two wordings; aligned words have the rest
 SHARED_CODES = 0.2  # what a shared model number adds to the similarity of two long titles
 FULLY_EXPLAINED = 0.7  # the similarity of two wordings whose words all explain each other, as IBM does its full name
@@ -47,8 +46,14 @@ class Clue:
     is_defining: bool
     is_telling: bool
     """See `Subject`."""
-    has_words: bool
-    """Whether its values are short enough for their words to be aligned."""
+    is_aside: bool
+    """Whether nothing is known of what it has to do with the subject."""
+    words: float
+    """In a value, on average. 0 if it is not compared by aligned words."""
+
+    @property
+    def has_words(self) -> bool:
+        return self.words > 0
 
     def leaf(self, measure: str, view: str = "") -> Leaf:
         return Leaf(measure, (self.name,), view)
@@ -57,26 +62,22 @@ class Clue:
 def read_clues(pool: Pool) -> tuple[Subject, list[Clue]]:
     columns = {name: column for name, column in pool.records.columns.items() if _is_evidence(column, pool)}
     columns = columns or {name: column for name, column in pool.records.columns.items() if not column.is_group}
-    own = {name: c for name, c in columns.items() if c.children is None and (c.codes != MISSING).mean() > WELL_FILLED}
-    present = {column.meaning for column in own.values()}
-    subject = subjects.subject_of(present)
-    defining = subjects.defining_meanings(subject, present)
-    # A short name does not spell out a product's details, so the other columns may. Two shops word those differently.
-    is_catalogue = subject is subjects.PRODUCT and pool.records.sources == 1
-    if is_catalogue and all(mean_length(column) <= PROSE_LENGTH for column in own.values()):
-        defining.add(m.UNKNOWN)
+    subject, defining = subjects.read_subject(columns, pool.records.sources)
     clues = []
     for name, column in columns.items():
         meaning = m.DESCRIPTION if column.children else column.meaning
-        is_defining = meaning in defining and column.children is None and (name in own or meaning is not m.UNKNOWN)
-        if meaning is m.COORDINATE:  # a precise position tells branches apart; a town's centre, which many share, not
-            is_defining = subject is not subjects.PERSON and 2 * len(column.values) > len(column.codes)
-        is_specification = subject is subjects.PRODUCT and meaning is m.UNKNOWN and column.kind == "number"
-        comparison = _comparison(column, meaning, is_defining, is_alone=len(columns) == 1)
+        is_specification = subject == subjects.PRODUCT and meaning is m.UNKNOWN and column.kind == "number"
+        comparison = _comparison(column, meaning, name in defining, is_alone=len(columns) == 1)
         has_words = comparison == "wording" and mean_length(column) <= LONGEST_ALIGNED
         agrees, differs = _wording(name, column, pool) if has_words else _formulas(name, column, comparison)
+        if meaning is m.MODEL_NUMBER:  # the other source may add to it, or have it in its title alone
+            differs = Leaf("same", (name,), "unlike")
+            if pool.records.sources > 1:
+                differs = joined("min", [differs, ramp(Leaf("found", (name,), "unlike"), 0, 0.4)])
         is_telling = meaning in subject.telling or is_specification
-        clues.append(Clue(name, meaning, comparison, agrees, differs, is_defining, is_telling, has_words))
+        is_aside = meaning in subjects.aside_from(subject) and name not in defining and not is_telling
+        words = _mean_words(column) if has_words else 0
+        clues.append(Clue(name, meaning, comparison, agrees, differs, name in defining, is_telling, is_aside, words))
     return subject, _named(_with_other_given_names(_with_swapped_names(clues)))
 
 
@@ -94,9 +95,20 @@ def _comparison(column: Column, meaning: Meaning, is_defining: bool, *, is_alone
     comparison = meaning.comparison or BY_KIND[column.kind]
     if meaning is m.UNKNOWN and comparison == "amount":
         return "position" if holds_coordinates(column) else "exact" if is_defining else "amount"
-    if comparison == "name" and is_alone and meaning.group != "name":
+    if comparison == "year" and is_defining:  # the next vintage is another wine
+        return "exact"
+    if (
+        comparison == "name"
+        and meaning.group != "name"
+        and (is_alone or meaning is m.UNKNOWN and _mean_words(column) > 1.5)
+    ):
         return "wording"
     return "exact" if comparison == "none" else comparison
+
+
+def _mean_words(column: Column) -> float:
+    words = (pc.count_substring(column.values, " ").to_numpy() + 1)[1:] @ column.counts[1:]
+    return max(float(words / max(column.counts[1:].sum(), 1)), 1)
 
 
 def ramp(node: Node, low: float, high: float) -> Node:
@@ -154,8 +166,7 @@ def _wording(name: str, column: Column, pool: Pool) -> tuple[Node, Node]:
     is_misspelt = (pool.score(explained) > 0.9) & (pool.score(aligned) < 1)
     credit = min(FULLY_EXPLAINED + pool.share_with(is_misspelt) / 2, 0.9)
     # One word of two says little, and half of a long title much.
-    words = (pc.count_substring(column.values, " ").to_numpy() + 1)[1:] @ column.counts[1:]
-    by_chance = min(0.25 + 0.5 * column.counts[1:].sum() / max(words, 1), 0.6)
+    by_chance = min(0.25 + 0.5 / _mean_words(column), 0.6)
     agrees = ramp(joined("max", [similarity, total((credit, explained))]), by_chance, 1)
     unlike = ramp(replace(within, view="unlike"), 0.6, 0.9), ramp(Leaf("gram_within", (name,), "unlike"), 0.5, 0.8)
     return agrees, joined("min", unlike)

@@ -92,6 +92,12 @@ def _only(column: Column, members: np.ndarray) -> Column:
     kept, codes = np.unique(np.r_[MISSING, column.codes[members]], return_inverse=True)
     values, hashes = column.values.take(kept), column.hashes[kept]
     rarities = rarity(column.counts[kept], len(column.codes))
+    spellings = None if column.spellings is None else column.spellings[kept]
     return replace(
-        column.of(members), rarities=rarities, values=values, hashes=hashes, codes=codes[1:].astype(column.codes.dtype)
+        column.of(members),
+        spellings=spellings,
+        rarities=rarities,
+        values=values,
+        hashes=hashes,
+        codes=codes[1:].astype(column.codes.dtype),
     )

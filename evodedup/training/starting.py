@@ -29,6 +29,7 @@ UNPROVEN = -1.0  # of two rows that have no defining column to compare, such as 
 DEFINING = 7.0  # outweighs PROOF
 TELLING = 4.0  # does so only with a second
 IDENTIFIED = 8.0  # an equal identifier outweighs one defining difference
+COPIED = 2.0
 NEAR_NAME = 0.7  # of the weight of an equal name, for one that is near or very common
 LEAD = 8.0  # for a link that is far ahead of its rivals, and against one that is far behind
 RAREST_DUPLICATES = -2.5  # the most that a lack of other duplicates takes off; equal rows must match all the same
@@ -42,6 +43,10 @@ class ColumnRates:
     """How often two strangers agree."""
     differs: float
     """How often two duplicates do not."""
+    is_full: bool
+    """Whether nearly every row has a value."""
+    is_shared: bool = False
+    """Whether many values are held by several entities each."""
     stray_numbers: float = 0
     stray_words: float = 0
     """How often one of two duplicates holds a number, or a word, that the other lacks."""
@@ -81,7 +86,7 @@ class Start:
         for group in groups.values():
             parts.append((1, self._once(group, [self._for(clue) for clue in group])))
             parts.append((-1, self._once(group, [self._against(clue) for clue in group])))
-        return _plus(self._scarcity - self._log_entities, *parts, *self._leads())
+        return _plus(self._scarcity - self._log_entities, *parts, *self._leads(), self._copy())
 
     def relatives(self) -> Node:
         proofs = [clue.agrees for clue in self.clues if clue.is_defining or clue.meaning is m.EMAIL]
@@ -94,10 +99,10 @@ class Start:
             parts.append((-DEFINING if clue.is_defining else -TELLING * clue.is_telling, clue.differs))
             if clue.is_defining and clue.has_words:
                 parts.append((-1, self._conflict(clue)))
-        own = (m.IDENTIFIER, m.PERSONAL_NUMBER) if self.subject is subjects.PERSON else (m.IDENTIFIER,)
-        identifiers = [clue.agrees for clue in self.clues if clue.meaning in own]
+        own = (m.IDENTIFIER, m.PERSONAL_NUMBER) if self.subject == subjects.PERSON else (m.IDENTIFIER,)
+        identifiers = [clue.leaf("same") for clue in self.clues if clue.meaning in own]
         # The lines of one order share its number, and the payments of one person theirs.
-        if identifiers and not any(clue.meaning is m.EVENT_TIME and clue.is_defining for clue in self.clues):
+        if identifiers and not self.subject.has_entries and not self._has_lines:
             parts.append((IDENTIFIED, joined("max", identifiers)))
         return _plus(bias + self._scarcity / 2, *parts)
 
@@ -105,7 +110,7 @@ class Start:
         """What agreement in the column says against strangers."""
         most, rates = self._log_entities + PROOF, self.rates.columns[clue.name]
         # The holders of such a name are mostly its own duplicates, so their number says nothing of chance.
-        if len(self.clues) == 1 or clue.meaning is m.ORGANISATION and self.subject is subjects.ORGANISATION:
+        if len(self.clues) == 1 or clue.meaning is m.ORGANISATION and self.subject == subjects.ORGANISATION:
             return most
         return float(np.clip(np.log((1 - rates.differs) / rates.chance), 0, most))
 
@@ -117,6 +122,18 @@ class Start:
     def _scarcity(self) -> float:
         """The log-odds that a record has a duplicate at all, where those are low."""
         return float(np.clip(np.log(self.rates.duplicated / (1 - self.rates.duplicated)), RAREST_DUPLICATES, 0))
+
+    @property
+    def _has_lines(self) -> bool:
+        """Whether things that differ share an identifier."""
+        return any(c.meaning is m.IDENTIFIER and self.rates.columns[c.name].is_shared for c in self.clues)
+
+    def _copy(self) -> tuple[float, Node]:
+        """Rows that are equal in every column are copied far more often than the columns agree one by one."""
+        if len(self.clues) == 1 or self.is_linking:
+            return 0, NOTHING
+        full = [clue.leaf("same") for clue in self.clues if self.rates.columns[clue.name].is_full]
+        return (COPIED - self._scarcity, joined("min", full)) if 2 * len(full) > len(self.clues) else (0, NOTHING)
 
     def _for(self, clue: Clue) -> Node:
         weight = self.weight(clue)
@@ -137,18 +154,17 @@ class Start:
     def _group(self, clue: Clue) -> str:
         """Columns that repeat each other, such as a town and its postcode, have the same group."""
         is_own = clue.meaning in (m.UNKNOWN, m.VARIANT, m.AMOUNT)
-        is_own |= clue.meaning is m.PART_NUMBER and self.subject is not subjects.PUBLICATION
+        is_own |= clue.meaning is m.PART_NUMBER and self.subject != subjects.PUBLICATION
         return f"column {clue.name}" if is_own else clue.meaning.group or clue.meaning.name
 
     @staticmethod
     def _once(group: Sequence[Clue], evidence: Sequence[Node]) -> Node:
         """The strongest of a group's evidence. The parts of a name, position or street address add up first."""
-        parts = (
-            *NAME_PARTS,
-            m.COORDINATE,
-            m.HOUSE_NUMBER,
-            *[m.STREET] * (sum(clue.meaning is m.STREET for clue in group) == 1),
-        )
+        parts = [*NAME_PARTS, m.HOUSE_NUMBER]
+        if sum(clue.meaning is m.STREET for clue in group) == 1:
+            parts.append(m.STREET)
+        if all(clue.is_defining for clue in group):
+            parts.append(m.COORDINATE)
         added = [(1.0, node) for clue, node in zip(group, evidence, strict=True) if clue.meaning in parts]
         others = [node for clue, node in zip(group, evidence, strict=True) if clue.meaning not in parts]
         return _highest(total(*added), *others)
@@ -157,7 +173,7 @@ class Start:
     def _linked_by(self) -> Clue | None:
         """The name or title by which the sources are linked, if they are linked by one."""
         named = [clue for clue in self.clues if clue.is_defining and clue.has_words]
-        if not self.is_linking or self.subject is subjects.PERSON:
+        if not self.is_linking or self.subject == subjects.PERSON:
             return None
         return max(named, key=self.weight, default=None)
 
@@ -185,7 +201,7 @@ class Start:
         """
         rates = self.rates.columns[clue.name]
         numbers = min(-3 * np.log(rates.stray_numbers + 0.01), 1.5 * DEFINING)
-        words = min(-1.4 * np.log(rates.stray_words + 0.01), DEFINING)
+        words = min(-2 * np.log(rates.stray_words + 0.01), DEFINING)
         conflicts = (numbers, clue.leaf("number_conflict")), (words, ramp(clue.leaf("common_conflict"), 0.1, 0.4))
         return _highest(*(total(conflict) for conflict in conflicts))
 

@@ -3,20 +3,35 @@
 Which difference matters is knowledge, not statistics: an episode number that differs says all, a time of entry nothing.
 """
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import reduce
 
+import numpy as np
+
+from evodedup.arrays.hashing import combine
 from evodedup.cleaning import meanings as m
 from evodedup.cleaning.meanings import Meaning
+from evodedup.evidence.bank import PROSE_LENGTH
+from evodedup.evidence.registry import mean_length
+from evodedup.records.column import MISSING, Column
+
+WELL_FILLED = 0.25  # of the rows; an emptier column does not say what the table is about
+CROWDED_POSITION = 0.2  # of the rows; a position that so many share is the centre of a town, or a filler
+NEARLY_ALL = 0.8
+PARTICULARS = (m.UNKNOWN, m.AMOUNT, m.PRICE, m.YEAR, m.PART_NUMBER, m.DESCRIPTION, m.TITLE, m.MODEL_NUMBER, m.VARIANT)
+"""Such columns may tell of a person or a firm, or of one of many things that it has bought, paid or done."""
 
 
 @dataclass(frozen=True)
 class Subject:
-    name: str
+    name: str = field(compare=False)
     defining: tuple[Meaning, ...] | None
     """A clear difference in one such column keeps two rows apart. None stands for every column."""
     telling: tuple[Meaning, ...] = ()
     """It takes two differences in these."""
+    has_entries: bool = field(default=False, compare=False)
+    """Whether a row is one of several about the subject, such as a payment."""
 
 
 PERSON = Subject(
@@ -50,17 +65,43 @@ def subject_of(present: Collection[Meaning]) -> Subject:
     return ADDRESS if has(m.STREET) else THING
 
 
-def is_event(subject: Subject, present: Collection[Meaning]) -> bool:
-    """Whether a row is something that happened to the subject, such as a payment or a visit."""
-    return m.EVENT_TIME in present and subject is not PUBLICATION
+def aside_from(subject: Subject) -> tuple[Meaning, ...]:
+    """The meanings that need not describe the subject itself."""
+    return (*PARTICULARS, m.AUTHORS) if subject in (PERSON, ORGANISATION, ADDRESS) else (m.UNKNOWN, m.AMOUNT)
 
 
-def defining_meanings(subject: Subject, present: Collection[Meaning]) -> set[Meaning]:
+def read_subject(columns: Mapping[str, Column], sources: int) -> tuple[Subject, set[str]]:
+    """What a row is, and the names of the columns that define it."""
+    flat = {name: column for name, column in columns.items() if column.children is None}
+    filled = {name: column for name, column in flat.items() if (column.codes != MISSING).mean() > WELL_FILLED}
+    present = {column.meaning for column in filled.values()}
+    subject = subject_of(present)
+    meanings = _defining_meanings(subject, present)
+    # A short name does not spell out a product's details, so the other columns may. Two shops word those differently.
+    if subject is PRODUCT and sources == 1 and all(mean_length(column) <= PROSE_LENGTH for column in filled.values()):
+        meanings.add(m.UNKNOWN)
+    defining = {name for name, column in flat.items() if column.meaning in meanings - {m.UNKNOWN}}
+    defining |= {name for name, column in filled.items() if column.meaning in meanings or _locates(column, subject)}
+    if m.EVENT_TIME in meanings & present:
+        # Two visits of one person on one day are two if anything about them differs.
+        defining |= {name for name, column in filled.items() if column.meaning in PARTICULARS}
+        subject = replace(
+            subject,
+            has_entries=True,
+            name="a dated event" + ("" if subject is THING else f" that concerns {subject.name}"),
+        )
+    elif sources == 1 and (particulars := _repeated_for(filled, defining, subject)):
+        defining |= particulars
+        subject = replace(subject, has_entries=True, name=f"one of several entries for {subject.name}")
+    return subject, defining
+
+
+def _defining_meanings(subject: Subject, present: Collection[Meaning]) -> set[Meaning]:
     if subject.defining is None:
         return set(present)
     defining = {*subject.defining, m.IDENTIFIER}
-    if is_event(subject, present):
-        defining |= {m.EVENT_TIME, m.AMOUNT}
+    if subject is not PUBLICATION:
+        defining.add(m.EVENT_TIME)
     if subject is PRODUCT and m.TITLE not in present:
         defining.add(m.DESCRIPTION)
     if m.GIVEN_NAME in present:  # it says the same more exactly
@@ -70,7 +111,43 @@ def defining_meanings(subject: Subject, present: Collection[Meaning]) -> set[Mea
     return defining
 
 
-def describe(subject: Subject, present: Collection[Meaning]) -> str:
-    if not is_event(subject, present):
-        return subject.name
-    return "a dated event" if subject is THING else f"a dated event that concerns {subject.name}"
+def _locates(column: Column, subject: Subject) -> bool:
+    """Whether it is a position that tells the branches of a chain apart."""
+    is_precise = column.counts[1:].max(initial=0) <= max(CROWDED_POSITION * len(column.codes), 2)
+    return column.meaning is m.COORDINATE and subject is not PERSON and is_precise
+
+
+def _repeated_for(columns: Mapping[str, Column], defining: set[str], subject: Subject) -> set[str]:
+    """The columns for whose sake the subject is repeated, such as the course in a list of students' grades.
+
+    Someone who is entered twice by mistake is often typed differently. If the subject's columns are nearly always
+    copied to the letter while others differ, the rows are repeated on purpose.
+    """
+    others = {
+        name for name, column in columns.items() if column.meaning in aside_from(subject) and name not in defining
+    }
+    own = [name for name in columns if name not in others]
+    names = [name for name in own if columns[name].meaning.identifying or name in defining]
+    if not others or not names:
+        return set()
+
+    def digest(chosen: Collection[str]) -> np.ndarray:
+        return reduce(combine, (columns[name].hashes[columns[name].codes] for name in sorted(chosen)))
+
+    def has_twin(key: np.ndarray, differing_in: np.ndarray) -> np.ndarray:
+        """For each record, whether another has the same key and differs as asked."""
+        groups = np.unique(key, return_inverse=True)[1]
+        firsts = np.unique(combine(key, differing_in), return_index=True)[1]
+        return np.bincount(groups[firsts])[groups] > 1
+
+    copied = has_twin(digest(own), digest(others))
+    repeated = np.zeros(len(copied), bool)
+    for name in names:
+        is_rare = columns[name].meaning.identifying and (columns[name].meaning.group != "address" or subject is ADDRESS)
+        key = [name] if is_rare else [n for n in own if n == name or columns[n].meaning.group == "name"]
+        if is_rare and (spellings := columns[name].spellings) is not None:
+            copied &= (spellings[columns[name].codes] == 1) | (columns[name].codes == MISSING)
+        repeated |= has_twin(digest(key), digest(columns)) & (columns[name].codes != MISSING)
+    if copied.sum() <= NEARLY_ALL * (repeated.sum() + 1):
+        return set()
+    return {name for name in others if has_twin(digest(own), digest([name])).sum() > copied.sum() / 2}

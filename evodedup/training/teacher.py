@@ -57,8 +57,7 @@ class Teacher:
 
     @property
     def subject(self) -> str:
-        start = self.corrector.start
-        return subjects.describe(start.subject, [clue.meaning for clue in start.clues if clue.is_defining])
+        return self.corrector.start.subject.name
 
     @cached_property
     def odds(self) -> np.ndarray:
