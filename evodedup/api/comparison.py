@@ -123,7 +123,7 @@ def compare(
     """
     given = {"seeds": SEEDS if seeds is None else seeds, "evaluations": evaluations, "seconds": seconds}
     effort = validated(Effort, given | {"workers": workers}, "compare")
-    budget = Budget(effort.evaluations, effort.seconds)
+    budget = Budget(effort.evaluations, effort.seconds) if effort.evaluations or effort.seconds else None
     settings = load_config(config, id=id, ignore=as_list(ignore), meaning=meaning, on=on, seed=seed)
     chosen = entrants(as_list(learners) or list(LEARNERS), settings)
     label_file = label_source(entity, labels)
@@ -162,7 +162,7 @@ def compare(
 
 
 def _finish(
-    study: Tabulated, name: str, learn: Learner, budget: Budget, folds: Sequence[Sequence[Trial]]
+    study: Tabulated, name: str, learn: Learner, budget: Budget | None, folds: Sequence[Sequence[Trial]]
 ) -> tuple[Model, pd.DataFrame]:
     """A new fit: the run with the best held-out F1 saw fewer labels, and owes part of its figure to its fold."""
     return Model(final_model(study, learn, name, pooled(folds), budget)), tables.precision_recall(study, name, folds)

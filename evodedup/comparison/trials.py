@@ -63,7 +63,12 @@ def entrants(names: Sequence[str], config: Config) -> dict[str, Learner]:
 
 
 def run_trials(
-    study: Study, learners: Mapping[str, Learner], folds: Sequence[int], seeds: int, budget: Budget, workers: int | None
+    study: Study,
+    learners: Mapping[str, Learner],
+    folds: Sequence[int],
+    seeds: int,
+    budget: Budget | None,
+    workers: int | None,
 ) -> Trials:
     """A learner that refuses these data is left out, with a notice, unless all do."""
     jobs = [(learn, fold, seeds, budget) for learn in learners.values() for fold in folds]
@@ -83,7 +88,9 @@ def run_trials(
     return trials
 
 
-def _try_fold(study: Study, learn: Learner, fold: int, seeds: int, budget: Budget) -> list[Trial] | EvodedupError:
+def _try_fold(
+    study: Study, learn: Learner, fold: int, seeds: int, budget: Budget | None
+) -> list[Trial] | EvodedupError:
     """The runs of one learner on one fold, or the error with which it refuses the data."""
     seconds = 0.0
 

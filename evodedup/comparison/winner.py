@@ -11,7 +11,6 @@ from evodedup.comparison.trials import entrants, pooled, run_trials
 from evodedup.config import Config
 from evodedup.io.source import Source
 from evodedup.learners.registry import LEARNERS
-from evodedup.learners.task import Budget
 from evodedup.matching.model_file import Stored
 from evodedup.records.inputs import label_source
 from evodedup.training.study import FOLDS, REPORTED_FOLD, Study, can_hold_out
@@ -38,7 +37,7 @@ def best(study: Study, config: Config) -> str:
     if not can_hold_out(blind.labels):
         log.warning("There are too few labelled duplicates to choose a learner by, so %s is used.", Config().learner)
         return Config().learner
-    trials = run_trials(tabulated(blind), learners, folds, seeds=1, budget=Budget(), workers=None)
+    trials = run_trials(tabulated(blind), learners, folds, seeds=1, budget=None, workers=None)
     f1 = {name: pooled(runs).f1 for name, runs in trials.items()}
     ranked = sorted(f1, key=lambda name: -f1[name])  # a tie goes to the first in the registry, which is the default
     by = "F1 against the starting formula's verdicts" if study.teacher else "validation F1"

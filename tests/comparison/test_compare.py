@@ -111,7 +111,7 @@ def test_with_few_labels_the_figures_are_agreement_and_the_models_are_those_of_t
     ordered = people.sort_values("person").reset_index(drop=True)[:51]
     left, right = ordered[:-1], ordered[1:].reset_index(drop=True)
     pairs = pd.DataFrame({"left_id": left["id"], "right_id": right["id"], "label": left["person"] == right["person"]})
-    data, settings = people.drop(columns="person"), {"bat": {"steps": 10}, "tfidf": {}}
+    data, settings = people.drop(columns="person"), {"gp": {}, "tfidf": {}}
     options = {"learners": list(settings), "config": {"settings": settings}, "seeds": 1, "workers": 1}
     compared = evodedup.compare(data, labels=pairs, **options)
     compared.save(tmp_path)
