@@ -436,7 +436,7 @@ AMOUNT = Meaning(
 PRICE = Meaning(
     "price",
     "amount",
-    "price cost msrp preis prix precio",
+    "price cost msrp rrp uvp preis prix precio",
     kinds=AMOUNT.kinds,
     fits=AMOUNT.fits,
     chance=0.2,

@@ -154,6 +154,6 @@ def _unique(pool: Pool, odds: np.ndarray) -> list[bool]:
     for number in range(pool.records.sources):
         own = best[source[seekers[best]] == number]
         seats = np.maximum(copies[partners[own]], 1)[np.unique(partners[own], return_index=True)[1]].sum()
-        crowding.append(max(copies[seekers[own]].sum() - seats, 0) / ((source == number).sum() + 10 * PRIOR_RECORDS))
+        crowding.append((copies[seekers[own]].sum() - seats - PRIOR_RECORDS) / (source == number).sum())
     is_many = [share > max(CROWDED, 2 * min(crowding)) for share in crowding]
     return [not own and not many for own, many in zip(pool.within, is_many, strict=True)]

@@ -48,6 +48,7 @@ class Clue:
     """See `Subject`."""
     is_aside: bool
     """Whether nothing is known of what it has to do with the subject."""
+    is_list: bool
     words: float
     """In a value, on average. 0 if it is not compared by aligned words."""
 
@@ -65,11 +66,14 @@ def read_clues(pool: Pool) -> tuple[Subject, list[Clue]]:
     subject, defining = subjects.read_subject(columns, pool.records.sources)
     clues = []
     for name, column in columns.items():
-        meaning = m.DESCRIPTION if column.children else column.meaning
+        is_list = subjects.is_list(column)
+        meaning = m.DESCRIPTION if is_list and column.meaning is not m.AUTHORS else column.meaning
         is_specification = subject == subjects.PRODUCT and meaning is m.UNKNOWN and column.kind == "number"
         comparison = _comparison(column, meaning, name in defining, is_alone=len(columns) == 1)
         has_words = comparison == "wording" and mean_length(column) <= LONGEST_ALIGNED
         agrees, differs = _wording(name, column, pool) if has_words else _formulas(name, column, comparison)
+        if meaning is m.YEAR and subject == subjects.PERSON:  # a year of birth is often worked out from an age
+            differs = ramp(Leaf("years", (name,), "unlike"), 0.4, 1)
         if meaning is m.MODEL_NUMBER:  # the other source may add to it, or have it in its title alone
             differs = Leaf("same", (name,), "unlike")
             if pool.records.sources > 1:
@@ -77,7 +81,9 @@ def read_clues(pool: Pool) -> tuple[Subject, list[Clue]]:
         is_telling = meaning in subject.telling or is_specification
         is_aside = meaning in subjects.aside_from(subject) and name not in defining and not is_telling
         words = _mean_words(column) if has_words else 0
-        clues.append(Clue(name, meaning, comparison, agrees, differs, name in defining, is_telling, is_aside, words))
+        clues.append(
+            Clue(name, meaning, comparison, agrees, differs, name in defining, is_telling, is_aside, is_list, words)
+        )
     return subject, _named(_with_other_given_names(_with_swapped_names(clues)))
 
 

@@ -99,12 +99,14 @@ class Start:
             parts.append((-DEFINING if clue.is_defining else -TELLING * clue.is_telling, clue.differs))
             if clue.is_defining and clue.has_words:
                 parts.append((-1, self._conflict(clue)))
+            if clue.is_list and self.subject == subjects.PUBLICATION:  # its tracks or cast
+                parts += [(TELLING, clue.agrees), (-TELLING * (not clue.is_telling), clue.differs)]
         own = (m.IDENTIFIER, m.PERSONAL_NUMBER) if self.subject == subjects.PERSON else (m.IDENTIFIER,)
         identifiers = [clue.leaf("same") for clue in self.clues if clue.meaning in own]
         # The lines of one order share its number, and the payments of one person theirs.
         if identifiers and not self.subject.has_entries and not self._has_lines:
             parts.append((IDENTIFIED, joined("max", identifiers)))
-        return _plus(bias + self._scarcity / 2, *parts)
+        return _plus(bias + self._scarcity, *parts)
 
     def weight(self, clue: Clue) -> float:
         """What agreement in the column says against strangers."""
@@ -190,7 +192,7 @@ class Start:
         for measure, columns in measures:
             for side, share in (("left", (1 - tilt) / 2), ("right", (1 + tilt) / 2)):
                 lead = ramp(Leaf(measure, columns, f"lead_{side}"), 0, 0.4)
-                parts.append((share * LEAD * min(2 * self.rates.duplicated, 1), lead))
+                parts.append((share * LEAD * min(2 * self.rates.duplicated, 1) ** 2, lead))
                 parts.append((-share * LEAD, Leaf(measure, columns, f"rival_{side}")))
         return parts
 
@@ -202,8 +204,11 @@ class Start:
         rates = self.rates.columns[clue.name]
         numbers = min(-3 * np.log(rates.stray_numbers + 0.01), 1.5 * DEFINING)
         words = min(-2 * np.log(rates.stray_words + 0.01), DEFINING)
-        conflicts = (numbers, clue.leaf("number_conflict")), (words, ramp(clue.leaf("common_conflict"), 0.1, 0.4))
-        return _highest(*(total(conflict) for conflict in conflicts))
+        return _highest(
+            total((numbers, clue.leaf("number_conflict"))),
+            total((words, ramp(clue.leaf("common_conflict"), 0.05, 0.25))),
+            total((words * 2 / 3, ramp(clue.leaf("word_conflict"), 0, 0.3))),  # a rare word may be a bad misspelling
+        )
 
 
 NOTHING = Const(0.0)

@@ -12,7 +12,8 @@ import numpy as np
 from evodedup.arrays.hashing import combine
 from evodedup.cleaning import meanings as m
 from evodedup.cleaning.meanings import Meaning
-from evodedup.evidence.bank import PROSE_LENGTH
+from evodedup.evidence.bank import PROSE_LENGTH, SEVERAL
+from evodedup.evidence.children import mean_children
 from evodedup.evidence.registry import mean_length
 from evodedup.records.column import MISSING, Column
 
@@ -65,6 +66,11 @@ def subject_of(present: Collection[Meaning]) -> Subject:
     return ADDRESS if has(m.STREET) else THING
 
 
+def is_list(column: Column) -> bool:
+    """Whether a record has several values as a rule, and not just now and then."""
+    return column.children is not None and mean_children(column) >= SEVERAL
+
+
 def aside_from(subject: Subject) -> tuple[Meaning, ...]:
     """The meanings that need not describe the subject itself."""
     return (*PARTICULARS, m.AUTHORS) if subject in (PERSON, ORGANISATION, ADDRESS) else (m.UNKNOWN, m.AMOUNT)
@@ -72,7 +78,7 @@ def aside_from(subject: Subject) -> tuple[Meaning, ...]:
 
 def read_subject(columns: Mapping[str, Column], sources: int) -> tuple[Subject, set[str]]:
     """What a row is, and the names of the columns that define it."""
-    flat = {name: column for name, column in columns.items() if column.children is None}
+    flat = {name: column for name, column in columns.items() if not is_list(column)}
     filled = {name: column for name, column in flat.items() if (column.codes != MISSING).mean() > WELL_FILLED}
     present = {column.meaning for column in filled.values()}
     subject = subject_of(present)

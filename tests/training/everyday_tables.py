@@ -32,6 +32,11 @@ TRADES = "Logistics Foods Engineering Textiles Software Printing Plastics Roofin
 LEGAL_FORMS = {"Ltd": "Limited", "Inc.": "Incorporated", "LLC": "L.L.C.", "Corp.": "Corporation", "PLC": "P.L.C."}
 MAIL_HOSTS = ["example.com", "example.org", "example.net", "mail.example"]
 DRUGS = "amoxicillin warfarin lisinopril omeprazole sertraline salbutamol gabapentin furosemide".split()
+COUNTRIES = """Niger,Nigeria,Austria,Australia,Iran,Iraq,Mali,Malta,Malawi,Gambia,Zambia,Sudan,South Sudan,Slovenia,\
+Slovakia,Iceland,Ireland,Guinea,Papua New Guinea,Dominica,Dominican Republic,Samoa,American Samoa,North Korea,\
+South Korea,Saint Lucia,Saint Kitts and Nevis,Trinidad and Tobago,Bosnia and Herzegovina,Côte d'Ivoire,France,Spain,\
+Portugal,Peru,Chile,China,India,Indonesia,Japan,Kenya,Ghana,Egypt,Norway,Sweden,Finland,Poland,Canada,Mexico,Brazil,\
+Uruguay,Paraguay,Latvia,Lithuania,Estonia,Nepal,Thailand,Morocco,Monaco,Mauritius,Mauritania,New Zealand""".split(",")
 FIRMS = [
     ("General Electric Company", "General Electric", "General Electric Co."),
     ("General Motors Company", "General Motors Co", "GENERAL MOTORS"),
@@ -54,6 +59,12 @@ FIRMS = [
     ("FedEx Corporation", "FedEx Corp.", "Fedex"),
     ("Johnson & Johnson", "Johnson and Johnson", "JOHNSON & JOHNSON INC"),
 ]
+GROCERIES = {
+    "Tea": (["Green", "Peppermint", "Earl Grey"], ["50g", "125g", "250g"]),
+    "Soup": (["Tomato", "Lentil", "Mushroom"], ["300g", "600g"]),
+    "Lemonade": (["Cloudy", "Pink", "Diet"], ["330ml", "1L", "2L"]),
+    "Rice": (["Basmati", "Jasmine", "Brown"], ["500g", "1kg", "5kg"]),
+}
 
 Row = dict[str, str]
 Labelled = list[tuple[int, Row]]
@@ -260,6 +271,13 @@ def suppliers(rng: Random, size: int, copies: int) -> Case:
     return Case(rng.sample(rows, len(rows)))
 
 
+def country_names(rng: Random, size: int, copies: int) -> Case:
+    def restyle(row: Row) -> Row:
+        return {"country": row["country"].replace("Saint", "St.").replace(" and ", " & ").replace("ô", "o").upper()}
+
+    return two_tables(rng, [{"country": name} for name in rng.sample(COUNTRIES, size)], copies, restyle)
+
+
 def misspelt_categories(rng: Random, size: int, copies: int) -> Case:
     drawn = rng.choices(list(enumerate(rng.sample(DRUGS, size))), k=size + copies)
     return Case([(entity, {"drug": typo(rng, drug) if rng.random() < 0.12 else drug}) for entity, drug in drawn])
@@ -304,6 +322,22 @@ def house_numbers(rng: Random, size: int, copies: int) -> Case:
     types = dict(zip(PLACES[:12], rng.choices(list(STREET_TYPES), k=12), strict=True))
     rows = [{"address": f"{number} {place} {types[place]}"} for number, place in houses]
     return two_tables(rng, rows, copies, lambda row: {"address": abbreviate(row["address"]).upper()})
+
+
+def product_sizes(rng: Random, size: int, copies: int) -> Case:
+    def restyle(row: Row) -> Row:
+        brand, *flavour, kind, pack = row["product"].split()
+        price = float(row["price"]) * rng.uniform(0.9, 1.1)
+        return {"product": " ".join([brand, kind, *flavour, pack.lower()]), "price": f"{price:.2f}"}
+
+    rows = []
+    for brand in rng.sample(SURNAMES, size // 6 + 1):
+        kind = rng.choice(list(GROCERIES))
+        flavours, packs = GROCERIES[kind]
+        price = rng.uniform(1, 3)
+        for flavour, (step, pack) in product(flavours, enumerate(packs)):
+            rows.append({"product": f"{brand} {flavour} {kind} {pack}", "price": f"{price * 1.7**step:.2f}"})
+    return two_tables(rng, rng.sample(rows, size), copies, restyle)
 
 
 def variants(rng: Random, size: int, copies: int) -> Case:
