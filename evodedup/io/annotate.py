@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.io.cells import as_written
-from evodedup.io.frames import to_frame
+from evodedup.io.frames import frame_like, is_frame_of, to_frame, wants_polars
 from evodedup.io.source import Source, find_header
 from evodedup.io.workbook.cell_type import compared_values, with_details_of
 
@@ -34,11 +34,19 @@ def annotated(sources: Sequence[Source], added: Added) -> pa.Table:
     return pa.table(columns)
 
 
-def annotated_frame(sources: Sequence[Source], added: Added) -> "pd.DataFrame":
-    """As `annotated`, keeping the dtypes and index of sources that were DataFrames."""
+def annotated_frame(sources: Sequence[Source], added: Added) -> Any:
+    """As `annotated`, in polars if the data is, and else in pandas."""
+    return frame_like(annotated(sources, added), sources) if wants_polars(sources) else annotated_pandas(sources, added)
+
+
+def annotated_pandas(sources: Sequence[Source], added: Added) -> "pd.DataFrame":
+    """As `annotated`, keeping the dtypes and index of sources that were pandas frames."""
     import pandas as pd
 
-    frames = [to_frame(_as_stored(source)) if source.frame is None else source.frame for source in sources]
+    has_index = [is_frame_of("pandas", source.frame) for source in sources]
+    frames = [
+        s.frame if is_pandas else to_frame(_as_stored(s)) for s, is_pandas in zip(sources, has_index, strict=True)
+    ]
     if len(frames) == 1:
         result = frames[0].copy(deep=False)
     else:
@@ -48,7 +56,7 @@ def annotated_frame(sources: Sequence[Source], added: Added) -> "pd.DataFrame":
             frame.set_axis([labels.setdefault(*pair) for pair in zip(own, frame.columns, strict=True)], axis="columns")
             for frame, own in zip(frames, names, strict=True)
         ]
-        result = pd.concat(_without_rounding(frames), ignore_index=all(source.frame is None for source in sources))
+        result = pd.concat(_without_rounding(frames), ignore_index=not any(has_index))
     taken = [*map(str, result.columns), *(header for source in sources for header in source.columns)]
     for name, values in zip(free_names(added, taken), added.values(), strict=True):
         # An array, not a Series, so that pandas does not align it on an index that may repeat.

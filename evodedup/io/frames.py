@@ -1,18 +1,84 @@
-"""Between pandas and Arrow, without altering a value."""
+"""Between Arrow and the tables of pandas, polars and others, without altering a value."""
 
+import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evodedup.errors import InputError
 from evodedup.io.cells import as_written, fits_python, from_cells, without_sheet_cells
+from evodedup.io.source import Source
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+WITHOUT_VIEW = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+
+
+def is_frame_of(library: str, table: object) -> bool:
+    """Whether `table` is a DataFrame of "pandas" or "polars". None can exist before its library is imported."""
+    module = sys.modules.get(library)
+    return module is not None and isinstance(table, module.DataFrame)
+
+
+def wants_polars(sources: Sequence[Source]) -> bool:
+    """Results are polars frames if some of the data is one, and none of it a pandas frame."""
+    frames = [source.frame for source in sources]
+    return any(is_frame_of("polars", f) for f in frames) and not any(is_frame_of("pandas", f) for f in frames)
+
+
+def frame_like(table: pa.Table, sources: Sequence[Source]) -> Any:
+    """A result as a DataFrame of the library that the caller uses."""
+    return _to_polars(table) if wants_polars(sources) else to_frame(table)
+
+
+def _to_polars(table: pa.Table) -> Any:
+    import polars as pl
+
+    table = without_sheet_cells(table)
+    # An Enum reaches Arrow as an ordered dictionary, and would come back as a mere Categorical.
+    enums = {
+        field.name: pl.Enum(table[field.name].combine_chunks().dictionary.to_pylist())
+        for field in table.schema
+        if pa.types.is_dictionary(field.type) and field.type.ordered
+    }
+    return pl.DataFrame(table).with_columns(pl.Series(name, table[name]).cast(enum) for name, enum in enums.items())
+
+
+def from_stream(frame: Any, name: str) -> pa.Table:
+    """Any table that offers Arrow's stream interface, such as a polars frame or a DuckDB relation."""
+    if is_frame_of("polars", frame):  # its columns of Python objects would arrive as memory addresses
+        for header, dtype in frame.schema.items():
+            if dtype.is_object():
+                raise InputError(f"{name}: {header[:80]!r} holds Python objects. Turn them into text, or drop it.")
+    try:
+        table = pa.table(frame)
+    except pa.ArrowException as error:
+        raise InputError(f"{name} is no table, or has a column of a type that Arrow lacks: {error}.") from None
+    return table.cast(pa.schema(map(_without_views, table.schema)))
+
+
+def _without_views(field: pa.Field) -> pa.Field:
+    """The field with plain strings for string views, from which Arrow can neither take rows nor compute."""
+    kind = field.type
+    if pa.types.is_dictionary(kind):
+        kind = pa.dictionary(kind.index_type, WITHOUT_VIEW.get(kind.value_type, kind.value_type), kind.ordered)
+    elif pa.types.is_struct(kind):
+        kind = pa.struct(map(_without_views, kind))
+    elif pa.types.is_fixed_size_list(kind):
+        kind = pa.list_(_without_views(kind.value_field), kind.list_size)
+    elif pa.types.is_large_list(kind):
+        kind = pa.large_list(_without_views(kind.value_field))
+    elif pa.types.is_list(kind):
+        kind = pa.list_(_without_views(kind.value_field))
+    return field.with_type(WITHOUT_VIEW.get(kind, kind))
+
+
 def to_frame(table: pa.Table) -> "pd.DataFrame":
-    """`table` as a DataFrame. A column with a date that Python cannot hold, such as `infinity`, becomes text."""
+    """`table` in pandas. A column with a date that Python cannot hold, such as `infinity`, becomes text."""
     table = without_sheet_cells(table)
     for at, column in enumerate(table.columns):
         if pa.types.is_date(column.type) and not fits_python(column):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +13,6 @@ from evodedup.io.dialect import PLAIN, Dialect
 from evodedup.io.header import header_key
 from evodedup.io.nested.tree import Tree
 from evodedup.io.references.reference import Reference
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def find_header(name: str, headers: Sequence[str]) -> str | None:
@@ -55,8 +52,8 @@ class Source:
     """The original values, under distinct headers."""
     locate: Callable[[int], str] | None = field(default=None, repr=False)
     """Where a row is, such as "line 12". Without it, rows are counted from 1."""
-    frame: "pd.DataFrame | None" = field(default=None, repr=False)
-    """The DataFrame that was read, if it was one, for its dtypes and index."""
+    frame: Any = field(default=None, repr=False)
+    """The DataFrame or other table that was read, so that results can take its form. None for a file."""
     dialect: Dialect = PLAIN
     """How the file was written, if it is delimited text."""
     tree: Tree | None = field(default=None, repr=False)

@@ -4,11 +4,12 @@ from typing import Any, Protocol, TypeAlias
 
 
 class Frame(Protocol):
-    """A table in memory, such as a pandas DataFrame."""
+    """A table in memory, such as a pandas or polars DataFrame, an Arrow table or a DuckDB relation."""
 
     @property
     def columns(self) -> Any: ...
 
 
 DataFrame: TypeAlias = Any
-"""A pandas DataFrame. Naming the class would import pandas, which takes longer than a small job on files."""
+"""A polars DataFrame for polars data, and else a pandas one. Naming the classes would import their libraries, which
+takes longer than a small job on files."""

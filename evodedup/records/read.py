@@ -16,7 +16,7 @@ from evodedup.io.cells import cell_text, from_cells
 from evodedup.io.decode import arrow_copy
 from evodedup.io.delimited import read_delimited
 from evodedup.io.formats import NESTED, PARQUET, WORKBOOKS, refuse_unread_suffix, suffix
-from evodedup.io.frames import from_series
+from evodedup.io.frames import from_series, from_stream, is_frame_of
 from evodedup.io.header import named
 from evodedup.io.nested.document import with_tree
 from evodedup.io.nested.json import read_json
@@ -51,8 +51,8 @@ def read(
     """Reads a table once, for use as data in any other call. Options that a format does not need are ignored.
 
     Args:
-        data: A path, `-` for standard input, or a DataFrame.
-        name: What messages call a DataFrame.
+        data: A path, `-` for standard input, a pandas or polars DataFrame, an Arrow table or a DuckDB relation.
+        name: What messages call a table that is no file.
         encoding: The encoding of a text file, if it is misjudged.
         separator: The separator of delimited text, if it is misjudged.
         record: The XML element or JSON key that holds the records, if it is misjudged.
@@ -128,19 +128,29 @@ def _without_row_numbers(table: pa.Table) -> pa.Table:
     return table.select(kept).rename_columns(headers)
 
 
-def _read_frame(frame: Frame, name: str) -> Source:
-    import pandas as pd
+def _read_frame(frame: Any, name: str) -> Source:
+    if is_frame_of("pandas", frame):
+        source = _read_pandas(frame, name)
+    elif hasattr(frame, "__arrow_c_stream__"):
+        table = from_stream(frame, name)
+        source = with_tree(Source(name, named(table.column_names, table.columns, name), frame=frame))
+    else:
+        raise InputError(
+            f"{name} is a {type(frame).__name__}. Give a pandas or polars DataFrame, an Arrow table, a DuckDB "
+            "relation or the path of a file."
+        )
+    if not source.columns:
+        raise InputError(f"{name} has no columns. Give a table with the fields of a record as columns.")
+    return source
 
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"{name} is a {type(frame).__name__}. Give a pandas DataFrame or the path of a file.")
+
+def _read_pandas(frame: "pd.DataFrame", name: str) -> Source:
     levels = (label if isinstance(label, tuple) else (label,) for label in frame.columns)
     headers = [" ".join(filter(None, map(cell_text, label))) for label in levels]
     try:
         table = named(headers, [from_series(series) for _, series in frame.items()], name)
     except UnicodeError:
         raise InputError(f"{name} holds text that is not valid Unicode. Load it again in its true encoding.") from None
-    if not table.num_columns:
-        raise InputError(f"{name} has no columns. Give a table with the fields of a record as columns.")
     # Arrow makes text of a column whose lists and dicts differ in shape.
     objects = {h: s.tolist() for h, (_, s) in zip(headers, frame.items(), strict=True) if _may_nest(s) and h.strip()}
     # Under copy-on-write this copy costs nothing, and later edits on either side stay there.

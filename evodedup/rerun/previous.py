@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from evodedup.arrays.hashing import combine, hash_strings, mix, starts_of_runs
 from evodedup.cleaning.field import Field
 from evodedup.errors import InputError
+from evodedup.io.frames import is_frame_of
 from evodedup.io.header import header_key
 from evodedup.io.source import Source, first_rows
 from evodedup.records.ids import DEFAULT_ID, Ids, identifiers, require, without_blank_rows
@@ -121,8 +122,11 @@ def _highest_id_remembered(file: Source, state: State | None) -> int:
     """The file itself lacks the ids of clusters that were retired earlier."""
     if state:
         return state.header.highest_id
-    if file.frame is not None:
+    if is_frame_of("pandas", file.frame):
         return int(file.frame.attrs.get(HIGHEST_ID_ATTRIBUTE, 0))
+    if file.frame is not None:
+        log.warning("This table does not remember retired cluster ids, so one may come back. Keep a file of clusters.")
+        return 0
     log.warning(
         "%s is missing, so all records are compared again. New cluster ids start above the highest in %s; one that "
         "was higher still, and retired earlier, may come back.",

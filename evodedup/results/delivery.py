@@ -12,6 +12,7 @@ from evodedup.errors import InputError
 from evodedup.io import atomic
 from evodedup.io.annotate import annotated, annotated_frame
 from evodedup.io.atomic import StrPath
+from evodedup.io.frames import is_frame_of
 from evodedup.io.source import Source, dialect_of
 from evodedup.io.split import check_formats
 from evodedup.io.write import write_table
@@ -141,9 +142,9 @@ def deliver(run: Run, model: model_file.Stored, outputs: Outputs) -> None:
 
 
 def clusters_frame(run: Run) -> DataFrame:
-    """The input rows with their clusters. A frame has no state file, so its `attrs` keep the highest id ever used."""
+    """The input rows with their clusters. In place of a state file, pandas' `attrs` keep the highest id used."""
     frame = annotated_frame(run.sources, run.cluster_columns())
-    if run.changes is not None:
+    if run.changes is not None and is_frame_of("pandas", frame):
         changes = lasting_ids.counted(run.changes)
         frame.attrs = frame.attrs | {HIGHEST_ID_ATTRIBUTE: _highest_id(run), "changes": changes}
     return frame

@@ -1,20 +1,18 @@
 """The filter step: one record of each cluster is kept, and the others are removed."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
 from evodedup.io.annotate import annotated_frame
 from evodedup.io.atomic import StrPath
+from evodedup.io.frames import wants_polars
 from evodedup.io.source import Source, first_rows, sources_of
 from evodedup.io.split import write_split
+from evodedup.records.frames import DataFrame
 from evodedup.results.real_values import NO_VALUE, describe_columns, fillers_of, value_hashes
 from evodedup.results.run import Run
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def kept_rows(run: Run) -> np.ndarray:
@@ -58,8 +56,10 @@ def filter_files(run: Run, clean: StrPath | None, removed: StrPath | None) -> np
     return kept
 
 
-def filter_frames(run: Run) -> "tuple[pd.DataFrame, pd.DataFrame]":
+def filter_frames(run: Run) -> tuple[DataFrame, DataFrame]:
     """The clean rows and the removed ones."""
     rows = annotated_frame(run.sources, {})
     kept = kept_rows(run)
+    if wants_polars(run.sources):
+        return rows.filter(kept), rows.filter(~kept)
     return rows[kept], rows[~kept]
