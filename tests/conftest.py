@@ -129,6 +129,19 @@ def files(tmp_path, monkeypatch, sample, new, model):
 
 
 @pytest.fixture
+def postgres():
+    """A connection whose work is rolled back."""
+    if "EVODEDUP_TEST_POSTGRES" not in os.environ:
+        pytest.skip("EVODEDUP_TEST_POSTGRES names no server")
+    import psycopg
+
+    with psycopg.connect(os.environ["EVODEDUP_TEST_POSTGRES"]) as connection:
+        connection.execute("CREATE EXTENSION IF NOT EXISTS fuzzystrmatch")
+        yield connection
+        connection.rollback()
+
+
+@pytest.fixture
 def cli(monkeypatch, capsys):
     """Runs a command line in this process."""
     log = logging.getLogger("evodedup")

@@ -18,6 +18,8 @@ WITH_EXAMPLES = [
     "docs/no-labels.md",
     "docs/formula.md",
     "docs/lookup.md",
+    "docs/account.md",
+    "docs/frames.md",
     "docs/join.md",
     "docs/review.md",
     "docs/configuration.md",
@@ -54,6 +56,20 @@ def test_the_walkthrough_does_what_it_says(tmp_path, monkeypatch, process):
     assert (january.reindex(march.index).dropna() == march[march.index.isin(january.index)]).mean() > 0.99
     assert pd.read_csv("customers.csv")["cluster_id"].tolist() == sorted(set(march))
     assert "CREATE" in Path("match.sql").read_text("utf-8")
+
+
+def test_the_way_to_and_from_postgresql(postgres, model, new, clusters):
+    typed = {"id": "text PRIMARY KEY", "points": "bigint"}
+    columns = ", ".join(f"{name} {typed.get(name, 'text')}" for name in [*new, "points"])
+    postgres.execute(f"CREATE TABLE customers ({columns})")
+    with postgres.cursor().copy("COPY customers FROM STDIN") as copy:
+        for number, row in enumerate(new.itertuples(index=False)):
+            copy.write_row([*(cell or None for cell in row), number % 2 or None])
+    names = {"model": model}
+    exec(blocks("docs/frames.md", "python")[-1], names)
+    names["cluster_customers"](postgres)
+    written = postgres.execute("SELECT id, cluster_id FROM customer_clusters").fetchall()
+    assert dict(written) == dict(zip(clusters["id"], clusters["cluster_id"], strict=True))
 
 
 def test_python_exports_what_the_command_does(files, cli, model):

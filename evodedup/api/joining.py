@@ -1,5 +1,6 @@
 """`join`: two tables in, one wide table out."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,6 +13,8 @@ from evodedup.records.frames import DataFrame
 from evodedup.records.inputs import Table, as_source
 from evodedup.results.delivery import input_paths
 from evodedup.results.join import How, check_how
+
+log = logging.getLogger("evodedup")
 
 
 @checked
@@ -66,4 +69,6 @@ def join(
             raise InputError(f"--{given[0]} is for learning, which a model has done. Leave out one of the two.")
         loaded = model if isinstance(model, Model) else load(model)
         result = loaded.run(sources, id=id, constraints=constraints, threshold=threshold)
+    if log.isEnabledFor(logging.INFO):
+        log.info("\n%s\n", result.account())
     return result.join(how, output=output)

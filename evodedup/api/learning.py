@@ -15,6 +15,7 @@ from evodedup.comparison.winner import train_best
 from evodedup.config import Link, load_config
 from evodedup.errors import InputError
 from evodedup.io.atomic import StrPath, check_outputs
+from evodedup.io.frames import frame_like, is_frame_of
 from evodedup.io.paths import local_path
 from evodedup.labelling.session import Question, Reply, begin
 from evodedup.records.frames import DataFrame
@@ -192,9 +193,11 @@ def dedupe(
         precision=precision,
         outputs=Outputs(output, pairs, golden, rules, changes, report, clean, removed, model),
     )
-    log.info("%s", result.model.describe())
+    if log.isEnabledFor(logging.INFO):
+        log.info("%s\n\n%s", result.model.describe(), result.account())
     clusters = result.clusters()
-    clusters.attrs["formula"] = result.model.formula
+    if is_frame_of("pandas", clusters):
+        clusters.attrs["formula"] = result.model.formula
     return clusters
 
 
@@ -226,7 +229,7 @@ def label(
     answerer = _terminal_answerer(output) if answer is None else partial(_ask_function, answer)
     session = begin(sources, None if output is None else local_path(output), settings)
     session.converse(answerer, questions)
-    return session.sheet.table.to_pandas()
+    return frame_like(session.sheet.table, sources)
 
 
 def _terminal_answerer(output: StrPath | None) -> Callable[[Question], Reply]:

@@ -15,7 +15,7 @@ from evodedup.records.frames import DataFrame
 from evodedup.records.inputs import Data, Table, as_sources
 from evodedup.results.delivery import Outputs, input_paths
 from evodedup.results.explanation import Explanation
-from evodedup.results.report.summary import summary, verdict
+from evodedup.results.report.summary import settings, summary, verdict
 from evodedup.results.run import read_request, start
 
 
@@ -304,6 +304,12 @@ class Model:
             path: The file to write.
         """
         model_file.save(self.stored, path)
+
+    def _repr_html_(self) -> str:
+        """What a notebook displays."""
+        from evodedup.results.report.page import render
+
+        return str(render("model.html", verdict=verdict(self.stored), settings=settings(self.stored)))
 
     __str__ = __repr__ = show
 

@@ -4,17 +4,20 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import pyarrow as pa
+
 import evodedup
 from evodedup.api.arguments import checked
 from evodedup.errors import InputError
 from evodedup.io.atomic import StrPath, check_outputs
-from evodedup.io.frames import to_frame
+from evodedup.io.frames import frame_like
 from evodedup.io.source import dialect_of
 from evodedup.io.write import write_table
 from evodedup.records.frames import DataFrame
 from evodedup.records.inputs import Table, as_source, label_source
 from evodedup.results import evaluation
 from evodedup.results import join as joining
+from evodedup.results.account import account
 from evodedup.results.delivery import Outputs, clusters_frame, deliver, input_paths
 from evodedup.results.explanation import Explanation, explain
 from evodedup.results.filtering import counts_by_source, filter_frames, kept_rows
@@ -45,9 +48,14 @@ class Result:
         """Every input row in order, with `cluster_id`, `confidence` and, for several tables, `source`."""
         return clusters_frame(self._run)
 
+    def account(self) -> str:
+        """The run in plain words: what it took a row to be, which columns decided, the largest cluster, the pairs
+        nearest the line, and what to do about any doubt."""
+        return str(account(self._run))
+
     def pairs(self) -> DataFrame:
         """The pairs that blocking finds and the formula does not rule out, likeliest first."""
-        return self._run.likely_pairs().to_pandas()
+        return self._frame(self._run.likely_pairs())
 
     @checked
     def golden(self, rules: Mapping[str, str] | None = None) -> DataFrame:
@@ -58,7 +66,7 @@ class Result:
                 `longest`, `newest:COLUMN`, `oldest:COLUMN` or `source:NAME,NAME`. Columns that belong together, such as
                 those of an address, come from one row.
         """
-        return to_frame(golden_records(self._run, rules or {}))
+        return self._frame(golden_records(self._run, rules or {}))
 
     def filter(self) -> tuple[DataFrame, DataFrame]:
         """The fullest row of each cluster, and the other rows."""
@@ -66,7 +74,7 @@ class Result:
 
     def counts(self) -> DataFrame:
         """For each `source`, its `records` and how many of them `filter` has `removed` and `kept`."""
-        return counts_by_source(self._run.sources, kept_rows(self._run)).to_pandas()
+        return self._frame(counts_by_source(self._run.sources, kept_rows(self._run)))
 
     @checked
     def explain(self, pair: tuple[object, object]) -> Explanation:
@@ -83,7 +91,7 @@ class Result:
         Args:
             candidates: A table or file with the columns `left_id` and `right_id`.
         """
-        return self._run.scored(as_source(candidates, "candidates")).to_pandas()
+        return self._frame(self._run.scored(as_source(candidates, "candidates")))
 
     @checked
     def save_scores(self, candidates: Table, output: StrPath) -> None:
@@ -109,7 +117,7 @@ class Result:
         joined = joining.join(self._run, how)
         if output is not None:
             write_table(joined.table(), output, dialect_of(self._run.sources))
-        log.info("%s", joining.account(joined))
+        log.info("%s", joining.tally(joined))
         return joined.frame()
 
     @checked
@@ -133,7 +141,7 @@ class Result:
         table = questions(self._run, pairs)
         if output is not None:
             write_review(table, output)
-        return table.to_pandas()
+        return self._frame(table)
 
     @checked
     def evaluate(
@@ -174,6 +182,15 @@ class Result:
         """
         outputs.check(self._run.sources, self._inputs, self._run.request.previous)
         deliver(self._run, self.model.stored, outputs)
+
+    def _frame(self, table: pa.Table) -> DataFrame:
+        return frame_like(table, self._run.sources)
+
+    def _repr_html_(self) -> str:
+        """What a notebook displays."""
+        from evodedup.results.report.page import render
+
+        return str(render("account.html", account=account(self._run)))
 
     def __repr__(self) -> str:
         return tally(self._run.clusters)

@@ -62,4 +62,4 @@ def dedupe(
         outputs=outputs,
     )
     o.print_beside(result.model.describe(), *outputs.paths)
-    log.info("%s", result)
+    log.info("\n%s", result.account())

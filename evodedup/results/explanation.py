@@ -249,6 +249,17 @@ def _must_match(run: Run, one: int, other: int) -> bool:
     return group[one] == group[other]
 
 
+def percent(probability: float) -> str:
+    """Rounded, but never to a certainty."""
+    rounded = f"{probability:.0%}"
+    return {"0%": "under 1%", "100%": "over 99%"}.get(rounded, rounded)
+
+
+def clipped(text: str, most: int) -> str:
+    """At most `most` characters of a user's text, with control characters spelled out."""
+    return escape(text if len(text) <= most else text[: most - 1] + "…")
+
+
 def _side_by_side(rows: list[list[str]]) -> list[str]:
     """The rows as aligned columns. A long value continues on further lines."""
     widths = [min(max(map(len, column)), WIDEST_CELL) for column in zip(*rows, strict=True)]

@@ -11,11 +11,13 @@ import pyarrow.compute as pc
 
 from evodedup.arrays.hashing import starts_of_runs
 from evodedup.errors import InputError
-from evodedup.io.annotate import annotated, annotated_frame, free_names
+from evodedup.io.annotate import annotated, annotated_pandas, free_names
+from evodedup.io.frames import frame_like, wants_polars
 from evodedup.io.source import find_header
 from evodedup.matching.graph import FLOOR, Graph
 from evodedup.records.frames import DataFrame
 from evodedup.records.pairs import pack, unpack
+from evodedup.results.account import paired_headers
 from evodedup.results.run import DECIMALS, Run
 
 How = Literal["left", "inner", "outer"]
@@ -58,10 +60,12 @@ class Join:
         return pa.table([*columns, *self._added.columns], headers + self._added.column_names)
 
     def frame(self) -> DataFrame:
-        """As `table`, with the dtypes of sources that were DataFrames. Rows keep their left index, if all have one."""
+        """As `table`, with the dtypes of sources that were frames. Rows keep their left index, if all have one."""
+        if wants_polars(self.run.sources):
+            return frame_like(self.table(), self.run.sources)
         import pandas as pd
 
-        whole_left, whole_right = (annotated_frame([source], {}) for source in self.run.sources)
+        whole_left, whole_right = (annotated_pandas([source], {}) for source in self.run.sources)
         left = _take_rows(whole_left, self.left)
         right = _take_rows(whole_right, self.right)
         right.columns = _right_headers(list(map(str, left.columns)), list(map(str, right.columns)))
@@ -105,21 +109,11 @@ def join(run: Run, how: How) -> Join:
     return Join(run, left, right, partner[left], runner_up[left])
 
 
-def paired_headers(run: Run) -> list[tuple[str, str]]:
-    """The left and the right header of each column that the model compares."""
-    left, right = run.sources
-    headers = ((field.header_in(left), field.header_in(right)) for field in run.stored.columns if not field.parts)
-    return [(one, other) for one, other in headers if one and other]
-
-
-def account(joined: Join) -> str:
-    """Which columns were paired, and how many rows found a partner."""
+def tally(joined: Join) -> str:
+    """How many rows found a partner."""
     left, right = joined.run.sources
-    paired = ", ".join(one if one == other else f"{one} = {other}" for one, other in paired_headers(joined.run))
     matched = (joined.partner.row != NONE).sum()
-    text = (
-        f"Paired columns: {paired}.\n{matched:,} of {len(left):,} rows of {left.name} have a partner in {right.name}."
-    )
+    text = f"{matched:,} of {len(left):,} rows of {left.name} have a partner in {right.name}."
     if doubtful := (joined.runner_up.row != NONE).sum():
         text += f" Rows with a close runner-up, worth a look: {doubtful:,}."
     return text

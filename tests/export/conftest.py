@@ -1,5 +1,3 @@
-import os
-
 import duckdb
 import numpy as np
 import pandas as pd
@@ -13,19 +11,6 @@ from evodedup.records.inputs import as_sources
 def duck():
     with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1}) as database:
         yield database
-
-
-@pytest.fixture
-def postgres():
-    """A connection whose work is rolled back."""
-    if "EVODEDUP_TEST_POSTGRES" not in os.environ:
-        pytest.skip("EVODEDUP_TEST_POSTGRES names no server")
-    import psycopg
-
-    with psycopg.connect(os.environ["EVODEDUP_TEST_POSTGRES"]) as connection:
-        connection.execute("CREATE EXTENSION IF NOT EXISTS fuzzystrmatch")
-        yield connection
-        connection.rollback()
 
 
 @pytest.fixture

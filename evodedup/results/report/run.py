@@ -16,7 +16,7 @@ from evodedup.matching.quality import precision_recall_curve
 from evodedup.records.labels import Labels
 from evodedup.records.pairs import Pairs, union, within_groups
 from evodedup.rerun import lasting_ids as carry
-from evodedup.results.explanation import Explanation, explain_all, shown
+from evodedup.results.explanation import Explanation, clipped, explain_all, shown
 from evodedup.results.report.charts import AXIS_ROOM, MARGIN, WIDTH, Axis, Mark, chart, linear, logarithmic, rows
 from evodedup.results.report.page import render
 from evodedup.results.report.summary import tally, verdict
@@ -152,11 +152,11 @@ def _cluster(run: Run, cluster: int) -> Case:
 
 def _table(names: list[str], cells: Mapping[str, list[str] | tuple[str, str]]) -> list[list[str]]:
     columns = [["id", *names]] + [[header, *values] for header, values in cells.items()][:COLUMNS]
-    return [[_clipped(cell, CELL) for cell in row] for row in zip(*columns, strict=True)]
+    return [[clipped(cell, CELL) for cell in row] for row in zip(*columns, strict=True)]
 
 
 def _title(pair: Explanation) -> str:
-    return f"{' and '.join(_clipped(name, CELL) for name in pair.ids)}: probability {pair.probability:.3f}"
+    return f"{' and '.join(clipped(name, CELL) for name in pair.ids)}: probability {pair.probability:.3f}"
 
 
 def _waterfall(pair: Explanation) -> str:
@@ -176,15 +176,11 @@ def _waterfall(pair: Explanation) -> str:
             [start, start + adds],
             [-n - 0.35, -n + 0.35],
             style=style,
-            tip=f"{adds:+.2f} {_clipped(words, 4 * CELL)}",
+            tip=f"{adds:+.2f} {clipped(words, 4 * CELL)}",
         )
         for n, (words, adds, start, style) in enumerate(bars)
     ]
     boundary = float(np.log(pair.threshold / (1 - pair.threshold)))
     marks.append(Mark("line", [boundary, boundary], [0.5, 0.5 - len(bars)], style=NEUTRAL, tip="threshold"))
-    axes = linear("log-odds", [*levels, boundary]), rows([_clipped(words, LABEL) for words, *_ in bars])
+    axes = linear("log-odds", [*levels, boundary]), rows([clipped(words, LABEL) for words, *_ in bars])
     return chart(_title(pair), marks, *axes, pair.reason, BAR_HEIGHT * len(bars) + AXIS_ROOM + MARGIN, 2 * WIDTH)
-
-
-def _clipped(text: str, most: int) -> str:
-    return escape(text if len(text) <= most else text[: most - 1] + "…")

@@ -13,16 +13,21 @@ from evodedup.matching.model_file import Stored
 
 def summary(stored: Stored) -> str:
     """All of the model, ending on what matters most."""
+    return f"{settings(stored)}\n\n{verdict(stored)}"
+
+
+def settings(stored: Stored) -> str:
+    """The columns, the blocking and the formula's exact text."""
     plan = stored.blocking
     searches = [str(key) for key in plan.keys]
     if plan.neighbours:
         searches.append(f"{plan.neighbours} nearest neighbours")
-    settings = [
+    lines = [
         "Columns: " + ", ".join(f"{field.name} ({field.kind})" for field in stored.columns),
         "Blocking: " + ("; ".join(searches) or "identical rows only"),
     ]
     text = indent(to_text(stored.tree), "  ")
-    return "\n".join(map(escape, settings)) + f"\n\nFormula, as the model file has it:\n{text}\n\n{verdict(stored)}"
+    return "\n".join(map(escape, lines)) + f"\n\nFormula, as the model file has it:\n{text}"
 
 
 def verdict(stored: Stored) -> str:

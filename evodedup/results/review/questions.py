@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from evodedup.labelling.sheet import source_names
 from evodedup.matching.graph import FLOOR
 from evodedup.records.pairs import Pairs, components, is_among, pack
-from evodedup.results.explanation import Explanation, explain_all
+from evodedup.results.explanation import Explanation, explain_all, percent
 from evodedup.results.run import Run
 
 SIDES = ("left", "right")
@@ -85,13 +85,11 @@ def _headers(run: Run, explanations: list[Explanation]) -> list[str]:
 
 def sentence(why: Explanation) -> str:
     """What the run did with a pair, and the heaviest evidence for and against it."""
-    percent = f"{why.probability:.0%}"
-    percent = {"0%": "under 1%", "100%": "over 99%"}.get(percent, percent)
     if why.cause == "score":
         verdict = "Taken for the same" if why.together else "Kept apart"
     else:
         verdict = "Joined through other records" if why.together else "Kept apart because of other records"
-    text = f"{verdict}; the chance that they match is {percent}."
+    text = f"{verdict}; the chance that they match is {percent(why.probability)}."
     mostly_true = [term for term in why.terms if term.value is not None and term.value > 0.5]
     evidence = sorted(mostly_true, key=lambda term: -abs(term.contribution))
     for heading, sign in (("For", 1), ("Against", -1)):

@@ -1,0 +1,103 @@
+import logging
+import re
+import shlex
+
+import lxml.html
+import pandas as pd
+import pytest
+
+import evodedup
+
+VENDORS = ["Acme Tools", "Birch & Sons", "Cobalt Foods", "Delta Paper", "Elm Freight", "Fjord Glass"]
+
+
+def said(result):
+    return " ".join(result.account().split())
+
+
+def invoices(**changing):
+    """Four invoices of each vendor."""
+    rows = [{"vendor": vendor, "email": f"{vendor[:3]}@example.com"} for vendor in VENDORS for _ in range(4)]
+    return pd.DataFrame(rows).assign(**changing)
+
+
+NUMBERS = {"Invoice no": [f"INV-{1041 + n}" for n in range(24)]}
+DATES = {"date": [f"2024-{1 + n % 4:02}-{1 + n // 4:02}" for n in range(24)]}
+
+
+@pytest.mark.parametrize("changing", [NUMBERS, DATES, NUMBERS | DATES | {"amount": "90.00"}])
+def test_the_options_that_it_names_join_the_rows(cli, tmp_path, changing):
+    invoices(**changing).to_csv(tmp_path / "invoices.csv", index=False)
+    told = " ".join(cli(f"dedupe {tmp_path / 'invoices.csv'}").err.split())
+    assert "24 rows were kept apart" in told
+    options = shlex.split(told.partition("run again with ")[2])
+    assert set(options[::2]) == {"--ignore"}
+    assert set(options[1::2]) == set(changing) - {"amount"}
+    again = evodedup.run(tmp_path / "invoices.csv", ignore=options[1::2])
+    assert again.clusters()["cluster_id"].nunique() == len(VENDORS)
+    assert "--ignore" not in said(again)
+
+
+def test_it_says_what_a_row_is_and_which_columns_decided(new):
+    result = evodedup.run(new[:60].assign(owner=["Ann", "Raj"] * 30))
+    text = said(result)
+    assert "A row was taken to be a person." in text
+    decided, passed_over = (re.search(rf"{lead}: (.*?)\.", text)[1].split(", ") for lead in ("Decided by", "over"))
+    assert "owner" in passed_over
+    assert sorted(decided + passed_over) == sorted({*new, "owner"} - {"id"})
+    assert all(column in result.model.formula for column in decided)
+    assert "--ignore" not in text
+
+
+def test_the_examples_lie_nearest_the_line_on_each_side(model, new):
+    result = model.run(new)
+    clusters, pairs = result.clusters().set_index("id")["cluster_id"], result.pairs()
+    is_joined = clusters[pairs["left_id"]].to_numpy() == clusters[pairs["right_id"]].to_numpy()
+    sizes = clusters.value_counts()
+    largest = re.search(r"cluster, (\d+), has (\d+) rows, such as (\w+)", said(result))
+    assert (sizes[int(largest[1])], int(largest[2]), clusters[largest[3]]) == (
+        sizes.max(),
+        sizes.max(),
+        int(largest[1]),
+    )
+    _, joined, apart = result.account().split("\n\n")[:3]
+    for text, nearest in (
+        (joined, pairs[is_joined & (pairs["match"] == 1)].iloc[-1]),
+        (apart, pairs[~is_joined].iloc[0]),
+    ):
+        assert text.split("\n")[2].split()[0] == f"{nearest['probability']:.0%}"
+        ids = re.findall(r"\bC\d{6}\b", text)
+        assert {clusters[one] == clusters[other] for one, other in zip(ids[::2], ids[1::2], strict=True)} == {
+            text is joined
+        }
+
+
+def test_much_doubt_points_to_label(model, new):
+    assert "evodedup label" not in said(model.run(new))
+    assert "evodedup label" in said(model.with_formula("-9 + 9.5 * same(phone)").run(new))
+
+
+@pytest.mark.parametrize("rows", [0, 1])
+def test_a_run_without_pairs_has_an_account(model, new, rows):
+    assert said(model.run(new[:rows])).startswith("Found 0 duplicates")
+
+
+def test_dedupe_and_join_log_it(caplog):
+    left = pd.DataFrame({"Company": VENDORS})
+    right = pd.DataFrame({"Supplier": [f"{vendor} Ltd" for vendor in VENDORS], "Owner": "Ann"})
+    for call in (evodedup.dedupe, evodedup.join):
+        caplog.clear()
+        with caplog.at_level(logging.INFO, "evodedup"):
+            call(left, right)
+        assert "Paired columns: Company = Supplier.\nDecided by: Company, Supplier.\nPassed over: Owner." in caplog.text
+    assert evodedup.run(left, right).review()["Company (right)"].str.endswith("Ltd").all()
+
+
+def test_values_stay_text_in_terminal_and_notebook():
+    header, value = "<b>company</b>\x1b[2J", "<script>Acme</script>\x1b[2J"
+    result = evodedup.run(pd.DataFrame({header: [value, value, *VENDORS[1:]]}))
+    assert "\x1b" not in result.account()
+    for shown, text in ((result, "<script>Acme</script>"), (result.model, "<b>company</b>")):
+        page = lxml.html.fromstring(shown._repr_html_())
+        assert text in page.text_content()
+        assert not page.xpath("//script | //b")
