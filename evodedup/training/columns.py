@@ -136,6 +136,8 @@ def giveaways(records: Records, labels: Labels) -> dict[str, str]:
         return {}
     for name, column in records.columns.items():
         agreeing = (column.codes[matches.left] == column.codes[matches.right]).mean()
+        if column.meaning not in (m.UNKNOWN, m.RECORD_KEY, m.IDENTIFIER, m.PART_NUMBER, m.BOOKKEEPING):
+            continue
         if not column.may_be_numbering or (column.codes[labels.entity != UNLABELLED] == MISSING).any():
             continue
         if agreeing == 1 and _parts_all_others(column, labels):

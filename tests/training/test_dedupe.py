@@ -88,10 +88,12 @@ def test_large_data_is_learned_from_a_part(people, monkeypatch, f1, brief):
 
 def test_a_part_keeps_duplicates_together(people):
     _, records, _ = unlabelled_records(as_sources([people.drop(columns="person")]), Config())
-    part = only(records, close_knit(records, [True], 300)[0])
+    members, drawn = close_knit(records, [True], 300)
+    part = only(records, members)
     chosen = people.iloc[part.rows]
     assert len(chosen) == 300
-    assert len(chosen) > 0.9 * people["person"].isin(chosen["person"]).sum()
+    wanted = people["person"].isin(people["person"].iloc[records.rows[drawn]])
+    assert people["id"][wanted].isin(chosen["id"]).mean() > 0.95
     assert (
         part.columns["city"]
         .values.take(part.columns["city"].codes)
