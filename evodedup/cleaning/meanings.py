@@ -75,7 +75,7 @@ class Meaning:
 
 _PERSON = rules.GENERATIONS + rules.UMLAUTS
 _WORDING = rules.ORDINALS + rules.QUANTITIES + rules.UMLAUTS
-_STREET_WORDS = "|".join(sorted({*rules.STREET_WORDS, *rules.STREET_WORDS.values(), "way"} - set("123456789nsew")))
+_STREET_WORDS = "|".join(sorted({*rules.STREET_WORDS, *rules.STREET_WORDS.values(), "way"} - set("123456789nsewcr")))
 
 GIVEN_NAME = Meaning(
     "given name",
@@ -299,6 +299,7 @@ IDENTIFIER = Meaning(
     "exact",
     """doi pmid isbn ean gtin upc barcode sku stockcode itemcode itemnumber itemno productcode productid serial
     serialnumber vin invoice invoiceid invoicenumber orderid ordernumber orderno transactionid ticketid receipt
+plate numberplate kennzeichen fahrgestellnummer immatriculation matricula fin?
     ticket incident casenumber caseno booking bookingid reservation tracking trackingnumber shipmentid assettag sampleid
     rechnung rechnungsnummer rechnungsnr artikelnummer artikelnr artnr bestellnummer belegnummer facture factura
     commande pedido reference? ref? referencia? order?""",

@@ -96,7 +96,8 @@ STREET: Rules = (
 )
 STREET_WORDS = SPELLED_ORDINALS | _table(
     """st street str strasse saint, rd road, ave avenue av avenida avda, blvd boulevard bd, dr drive, ln lane,
-    ct court, pl place platz plaza, sq square, ter terrace, cres crescent, cl close, hwy highway, pkwy parkway,
+    ct court, pl place platz plaza pza, sq square, ter terrace, cres crescent, cl close, hwy highway, pkwy parkway,
+    c calle, ctra carretera, pso paseo, r rue, ch chemin, imp impasse,
     cir circle, gdns gardens, n north, s south, e east, w west, ne northeast, nw northwest, se southeast,
     sw southwest"""
 )

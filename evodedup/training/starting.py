@@ -207,7 +207,9 @@ class Start:
         return _highest(
             total((numbers, clue.leaf("number_conflict"))),
             total((words, ramp(clue.leaf("common_conflict"), 0.05, 0.25))),
-            total((max(words - 2.5, 0), ramp(clue.leaf("word_conflict"), 0, 0.3))),  # a rare word may be a bad misspelling
+            total(
+                (max(words - 2.5, 0), ramp(clue.leaf("word_conflict"), 0, 0.3))
+            ),  # a rare word may be a bad misspelling
         )
 
 

@@ -140,20 +140,23 @@ def _repeated_for(columns: Mapping[str, Column], defining: set[str], subject: Su
     def digest(chosen: Collection[str]) -> np.ndarray:
         return reduce(combine, (columns[name].hashes[columns[name].codes] for name in sorted(chosen)))
 
-    def has_twin(key: np.ndarray, differing_in: np.ndarray) -> np.ndarray:
-        """For each record, whether another has the same key and differs as asked."""
+    def versions(key: np.ndarray, of: np.ndarray) -> np.ndarray:
+        """For each record, how many values of `of` there are among the records with its key."""
         groups = np.unique(key, return_inverse=True)[1]
-        firsts = np.unique(combine(key, differing_in), return_index=True)[1]
-        return np.bincount(groups[firsts])[groups] > 1
+        firsts = np.unique(combine(key, of), return_index=True)[1]
+        return np.bincount(groups[firsts])[groups]
 
-    copied = has_twin(digest(own), digest(others))
-    repeated = np.zeros(len(copied), bool)
+    entries = versions(digest(own), digest(others))
+    repeated, is_respelt = np.zeros((2, len(entries)), bool)
     for name in names:
-        is_rare = columns[name].meaning.identifying and (columns[name].meaning.group != "address" or subject is ADDRESS)
+        column = columns[name]
+        is_rare = column.meaning.identifying and (column.meaning.group != "address" or subject is ADDRESS)
         key = [name] if is_rare else [n for n in own if n == name or columns[n].meaning.group == "name"]
-        if is_rare and (spellings := columns[name].spellings) is not None:
-            copied &= (spellings[columns[name].codes] == 1) | (columns[name].codes == MISSING)
-        repeated |= has_twin(digest(key), digest(columns)) & (columns[name].codes != MISSING)
+        repeated |= (versions(digest(key), digest(columns)) > 1) & (column.codes != MISSING)
+        if is_rare and column.spellings is not None:
+            is_respelt |= (column.spellings[column.codes] > 1) & (column.codes != MISSING)
+    # A retyped duplicate respells the name for all of its entries, so three entries count even then.
+    copied = entries > 1 + is_respelt
     if copied.sum() <= NEARLY_ALL * (repeated.sum() + 1):
         return set()
-    return {name for name in others if has_twin(digest(own), digest([name])).sum() > copied.sum() / 2}
+    return {name for name in others if (versions(digest(own), digest([name])) > 1).sum() > copied.sum() / 2}

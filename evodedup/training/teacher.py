@@ -89,9 +89,10 @@ class Teacher:
         """
         places = self.pool.places(pairs)
         odds = np.append(self.odds, -np.inf)[places]  # a pair that is not in the pool is of strangers
-        # What falls a little short may well be a match that the teacher missed. What lost to a rival is none.
+        # What merely lacks evidence may well be a match that the teacher missed. A relative or a beaten rival is none.
         is_unproven = ~self.entities.is_match(pairs) & (odds < 0)
-        sure = np.where(is_unproven, np.tanh(odds / DOUBT) ** 2, 1)
+        is_vetoed = np.append(self.pool.score(self.corrector.start.relatives()), 0)[places] <= odds
+        sure = np.where(is_unproven, np.tanh(odds / np.where(is_vetoed, 1, DOUBT)) ** 2, 1)
         return np.where(np.isin(places, self.asked), 1, self.trust * sure)
 
 
