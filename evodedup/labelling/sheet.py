@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from evodedup.errors import InputError, OutputError
+from evodedup.io.dialect import PLAIN, Dialect
 from evodedup.io.source import Source, sources_of
 from evodedup.io.write import write_table
 from evodedup.records.ids import Ids, require, without_blank_rows
@@ -26,6 +27,7 @@ class Sheet:
     """All text. Columns that the user added are kept."""
     stamp: tuple[int, int] | None = None
     """Of the file when it was last read or written."""
+    dialect: Dialect = PLAIN
 
     def __len__(self) -> int:
         return self.table.num_rows
@@ -45,7 +47,7 @@ class Sheet:
         if self.path is not None:
             if _stamp(self.path) != self.stamp:
                 raise OutputError(f"{self.path} was changed by another program. Run the command again to go on.")
-            write_table(table, self.path)
+            write_table(table, self.path, self.dialect)
             self.stamp = _stamp(self.path)
         self.table = table
 
@@ -63,7 +65,7 @@ def open_sheet(path: Path | None, ids: Ids) -> tuple[Sheet, Source | None]:
     columns = {names.get(header, header): file.text(header) for header in file.columns}
     for name, rows in zip(sources, ids.find_pairs(file), strict=False):
         columns[name] = pa.array(source_names(ids, rows), pa.string())
-    return Sheet(path, ids, pa.table(columns), stamp), file if len(file) else None
+    return Sheet(path, ids, pa.table(columns), stamp, file.dialect), file if len(file) else None
 
 
 def source_names(ids: Ids, rows: np.ndarray) -> list[str]:

@@ -173,3 +173,10 @@ def test_the_command_needs_a_terminal(files, cli):
     done = cli("label new.csv -o labels.csv")
     assert done.code == 2
     assert "needs a terminal" in done.err
+
+
+def test_a_file_of_answers_keeps_its_semicolons(few, tmp_path):
+    path = tmp_path / "labels.csv"
+    path.write_text("left_id;right_id;label\n")
+    evodedup.label(few, output=path, answer=lambda *_: True, questions=1)
+    assert [line.count(";") for line in path.read_text().splitlines()] == [2, 2]
