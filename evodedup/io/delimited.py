@@ -27,6 +27,7 @@ SNIFF_BYTES = 16_000
 # Rows held as Python lists at one time.
 BATCH_ROWS = 20_000
 QUOTED = re.compile(r'(?<![^,;\t|\r\n])"(?:[^"]|"")*+"')
+# A first line such as `sep=;`.
 EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?[,;\t|]*(?:\r\n?|\n)', re.IGNORECASE)
 # In one cell, with just as many line ends as whole rows would have.
 SEPARATORS_BEYOND_CHANCE = 12
@@ -75,7 +76,10 @@ def read_delimited(content: bytes, name: str, encoding: str | None, separator: s
         raise InputError(f"{name}, line 1: this is not a table of delimited text. Save it as CSV.")
     hint = EXCEL_HINT.match(data)
     start = hint.end() if hint else 0
-    separator = _checked(separator) if separator else hint[1].decode() if hint else _sniff(data)
+    if separator:
+        separator = _checked(separator)
+    else:
+        separator = hint[1].decode() if hint else _sniff(data)
     rows = split_rows(data, separator, name, start, 2 if hint else 1)
     head = list(islice(rows, HEAD_ROWS))
     at = find_header_row([row.cells for row in head], name)
@@ -134,6 +138,7 @@ def _checked(separator: str) -> str:
 
 
 def _sniff(data: bytes) -> str:
+    """The separator. The sniffer is asked only if several are possible, since it is slow to import."""
     head = data[:SNIFF_BYTES].decode(errors="ignore").replace("\0", "")
     likely = _header_separators(head, whole=len(data) <= SNIFF_BYTES)
     if len(likely) == 1:
@@ -141,15 +146,18 @@ def _sniff(data: bytes) -> str:
     import clevercsv
 
     dialect = clevercsv.Sniffer().sniff(head, delimiters=likely)
-    return dialect and dialect.delimiter or likely[0]
+    return dialect.delimiter if dialect and dialect.delimiter else likely[0]
 
 
 def _header_separators(head: str, whole: bool) -> list[str]:
-    """The separators that could start the table, which the sniffer does not ask.
+    """The separators that are in every line of `head` from some line on, which may then be the header.
 
-    Left to itself, it splits rows like `1,a|b|c` at the pipes, and their header `id,tags` then passes for a title.
+    The sniffer does not check that. It splits rows like `1,a|b|c` at the pipes, and their header `id,tags` then passes for a title.
     """
-    lines = [line for line in QUOTED.sub('""', head).splitlines()[: None if whole else -1] if line.strip()]
+    lines = QUOTED.sub('""', head).splitlines()
+    if not whole:
+        lines = lines[:-1]  # the last one is cut off
+    lines = [line for line in lines if line.strip()]
     for first in range(min(len(lines) - 1, HEAD_ROWS)):
         if marks := [mark for mark in SEPARATORS if all(mark in line for line in lines[first:])]:
             return [mark for mark in marks if mark != ","] or marks  # only commas are common within a header
@@ -174,19 +182,19 @@ def _parse_regular(body: Body) -> list[pa.ChunkedArray] | None:
 
 def _parse_irregular(body: Body) -> list[pa.ChunkedArray]:
     chunks: list[list[pa.Array]] = [[] for _ in range(body.width)]
-    rows = _evened(body)
+    rows = _padded_rows(body)
     while batch := list(islice(rows, BATCH_ROWS)):
         for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
             column.append(pa.array(cells, pa.string()))
     return [pa.chunked_array(column, pa.string()) for column in chunks]
 
 
-def _evened(body: Body) -> Iterator[list[str]]:
+def _padded_rows(body: Body) -> Iterator[list[str]]:
     """Each row at the header's width, as long as no value is lost or may have slipped into the wrong column."""
     width = body.width
     short: list[int] = []
-    trailing: Row | None = None
-    exact = False
+    trailing: Row | None = None  # the first full row that has a surplus separator at its end
+    exact = False  # whether any full row has none
     for row in body.rows():
         cells = row.cells
         if len(cells) < width:
