@@ -78,8 +78,10 @@ def read_delimited(content: bytes, name: str, encoding: str | None, separator: s
     start = hint.end() if hint else 0
     if separator:
         separator = _checked(separator)
+    elif hint:
+        separator = hint[1].decode()
     else:
-        separator = hint[1].decode() if hint else _sniff(data)
+        separator = _sniff(data)
     rows = split_rows(data, separator, name, start, 2 if hint else 1)
     head = list(islice(rows, HEAD_ROWS))
     at = find_header_row([row.cells for row in head], name)
@@ -152,7 +154,8 @@ def _sniff(data: bytes) -> str:
 def _header_separators(head: str, whole: bool) -> list[str]:
     """The separators that are in every line of `head` from some line on, which may then be the header.
 
-    The sniffer does not check that. It splits rows like `1,a|b|c` at the pipes, and their header `id,tags` then passes for a title.
+    The sniffer does not check that. It splits rows like `1,a|b|c` at the pipes, and their header `id,tags` then
+    passes for a title.
     """
     lines = QUOTED.sub('""', head).splitlines()
     if not whole:
