@@ -57,7 +57,7 @@ def from_stream(frame: Any, name: str) -> pa.Table:
     try:
         table = pa.table(frame)
     except pa.ArrowException as error:
-        raise InputError(f"{name} is no table, or has a column of a type that Arrow lacks: {error}.") from None
+        raise InputError(f"{name} is a {type(frame).__name__}, which Arrow cannot read as a table: {error}.") from None
     return table.cast(pa.schema(map(_without_views, table.schema)))
 
 

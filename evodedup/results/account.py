@@ -2,7 +2,6 @@
 
 import shlex
 from dataclasses import dataclass
-from textwrap import fill
 
 import numpy as np
 
@@ -45,13 +44,13 @@ class Account:
     advice: list[str]
 
     def __str__(self) -> str:
-        paragraphs = ["\n".join(map(_wrapped, self.findings))]
+        paragraphs = ["\n".join(self.findings)]
         for heading, examples in self.examples.items():
             rows = [["chance", "id", *self.headers]]
             for example in examples:
                 rows += [[example.probability, *example.rows[0]], ["", *example.rows[1]]]
             paragraphs.append("\n".join([f"{heading}:", *_aligned(rows)]))
-        return "\n\n".join(paragraphs + list(map(_wrapped, self.advice)))
+        return "\n\n".join(paragraphs + self.advice)
 
 
 def account(run: Run) -> Account:
@@ -174,10 +173,6 @@ def _doubt(run: Run) -> list[str]:
         f"Much is in doubt: {in_doubt.sum():,} rows have a confidence below {SURE}. Answer a few questions with "
         "`evodedup label`, and give the answers to `evodedup train --labels`."
     ]
-
-
-def _wrapped(text: str) -> str:
-    return fill(text, LINE, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:

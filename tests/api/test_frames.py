@@ -82,7 +82,7 @@ def test_every_table_that_polars_data_gives_is_polars(model, typed, tmp_path):
     ("table", "told"),
     [
         (pl.DataFrame({"a": [1]}).lazy(), "is a LazyFrame"),
-        (pl.Series([1]), "is no table"),
+        (pl.Series([1]), "is a Series"),
         (pl.DataFrame(), "has no columns"),
         (pl.DataFrame({"a": pl.Series([object()], dtype=pl.Object)}), "'a' holds Python objects"),
         (pa.table([[1], [2]], ["a", "a"]), "2 columns are named 'a'"),

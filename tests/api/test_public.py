@@ -35,3 +35,10 @@ def test_dedupe_takes_every_option_of_apply():
     commands = typer.main.get_command(app).commands
     options = [{option.name for option in commands[name].params} for name in ("apply", "dedupe")]
     assert options[0] - options[1] == {"scheduler", "partition_size"}
+
+
+@pytest.mark.parametrize("name", ["train", "dedupe", "label", "join"])
+def test_whatever_learns_takes_the_options_on_columns(name):
+    wanted = {"ignore", "meaning", "on"}
+    assert wanted <= set(inspect.signature(getattr(evodedup, name)).parameters)
+    assert wanted <= {option.name for option in typer.main.get_command(app).commands[name].params}

@@ -116,3 +116,14 @@ def test_the_command_says_which_columns_it_paired(cli, linker, tables, tmp_path,
     for options, told in (("-o b.csv", "also the input"), ("-o model.json", "also the input"), ("--seed 1", "--seed")):
         assert told in cli(f"join a.csv b.csv --model model.json {options}").err
     assert Path("b.csv").read_text().startswith("Title")
+
+
+def test_the_command_pairs_and_ignores_columns_as_told(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("a.csv").write_text("Seller;Buyer;Town\nAcme Tools;Birch Mill;Hull\nBirch Mill;Acme Tools;York\n")
+    Path("b.csv").write_text("Party,Town\nAcme Tools Ltd,Bath\nBirch Mill Ltd,Ely\n")
+    for column in ("Seller", "Buyer"):
+        done = cli(f"join a.csv b.csv --on {column}=Party --meaning {column}=organisation --ignore Town -o j.csv")
+        assert f"Paired columns: {column} = Party.\nDecided by: {column}, Party.\n" in done.err
+        joined = pd.read_csv("j.csv", sep=";")
+        assert joined["Party"].tolist() == (joined[column] + " Ltd").tolist()
