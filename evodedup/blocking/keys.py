@@ -26,6 +26,9 @@ NARROWEST_WINDOW = 2
 LARGE_DATA = 1_000_000  # records, beyond which a key's budget grows more slowly than the data
 SMALL_DATA = 250_000  # records, beyond which optional keys are skipped
 CHEAP_PAIRS = 300_000  # the least budget of a key, since scoring this many pairs takes only a moment
+SMALL_WORD = (f" (?:{'|'.join(SMALL_WORDS)}) ", " ")
+ALL_BUT_INITIALS = (r"(\S)\S*\s*", r"\1")
+"""Two patterns with their replacements, which leave the initials of a name."""
 
 Take = Literal[
     "all", "first 2", "first 4", "first 5", "first 8", "last 4", "first word", "last word", "first number", "initials"
@@ -52,8 +55,8 @@ def _token(cut: Callable[[pa.Array], tuple[np.ndarray, np.ndarray]], step: int) 
 
 def _initials(column: Column) -> np.ndarray:
     """A single word stands for itself, so that an acronym meets the name that it is short for."""
-    spoken = pc.replace_substring_regex(column.values, f" (?:{'|'.join(SMALL_WORDS)}) ", " ")
-    initials = pc.replace_substring_regex(spoken, r"(\S)\S*\s*", r"\1")
+    spoken = pc.replace_substring_regex(column.values, *SMALL_WORD)
+    initials = pc.replace_substring_regex(spoken, *ALL_BUT_INITIALS)
     return hash_strings(pc.if_else(pc.match_substring(spoken, " "), initials, spoken))
 
 

@@ -86,7 +86,7 @@ def _by_table(cleaned: pa.StringArray, table: Mapping[str, str]) -> pa.StringArr
 
 def _with_signs(cleaned: pa.StringArray, folded: pa.StringArray) -> pa.StringArray:
     """A refund of -500 is not its charge of 500."""
-    is_negative = np.isin(_ends(folded) >> 8, list(b"- "))  # spares nearly all values the pattern
+    is_negative = np.isin(_ends(folded) >> 8, list(b"- \t\n\r\f"))  # spares nearly all values the pattern
     if not is_negative.any():
         return cleaned
     is_negative[is_negative] = matches(folded.filter(is_negative), NEGATIVE) & ~among(

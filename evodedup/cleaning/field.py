@@ -12,7 +12,7 @@ from evodedup.cleaning.dates import Order
 from evodedup.cleaning.fold import fold
 from evodedup.cleaning.meanings import GIVEN_NAME, MEANINGS, Kind, Meaning, stored_meaning
 from evodedup.cleaning.numbers import Mark
-from evodedup.cleaning.rules import FAMILY_PART, GIVEN_PART
+from evodedup.cleaning.rules import FAMILY_PART, GIVEN_PART, Rules
 from evodedup.cleaning.scripts import transliterate
 from evodedup.io.header import header_key
 from evodedup.io.source import Source
@@ -56,12 +56,17 @@ class Field(Strict):
     def has_children(self) -> bool:
         return self.repeated or bool(self.parts)
 
+    @property
+    def part_rules(self) -> Rules:
+        """These take the field's value out of a full name."""
+        return GIVEN_PART if self.means is GIVEN_NAME else FAMILY_PART
+
     def cleaned(self, source: Source, header: str | None, cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
         """The distinct cells once cleaned, and each cell's place among them."""
         encoded = pc.dictionary_encode(cells)
         distinct = encoded.dictionary
         if self.is_part_of(header):
-            distinct = by_rules(fold(distinct), GIVEN_PART if self.means is GIVEN_NAME else FAMILY_PART)
+            distinct = by_rules(fold(distinct), self.part_rules)
         return self.clean(distinct, f"{source.name}, column {header}"), encoded.indices.to_numpy()
 
     def clean(self, cells: pa.Array, where: str = "") -> pa.Array:

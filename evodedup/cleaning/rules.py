@@ -104,7 +104,10 @@ STREET_WORDS = SPELLED_ORDINALS | _table(
 PLACE_WORDS = _table("st saint sankt, mt mount, ft fort")
 
 # No country's calling code starts another's, so the code can be cut off without knowing the country.
-_CALLING_CODE = r"(?:[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|\d{3})"
+# Only one alternative may fit, since PostgreSQL takes the longest where RE2 takes the first.
+_TWO_DIGIT_CODE = "2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]"
+_THREE_DIGIT_CODE = r"(?:2[1-689]|3[578]|42|5[09]|6[7-9]|8[035789]|9[679])\d"
+_CALLING_CODE = f"(?:[17]|{_TWO_DIGIT_CODE}|{_THREE_DIGIT_CODE})"
 PHONE: Rules = (
     (r"\s*(?:x|ext\.?)\s*\d+\s*$", ""),
     (rf"^(?:tel\W*?)?[\s('=]*(?:\+|00)\s*{_CALLING_CODE}", ""),

@@ -16,10 +16,11 @@ from rapidfuzz.process import cpdist
 
 from evodedup.arrays.hashing import hash_strings, mix, number, utf8
 from evodedup.cleaning.fold import among, as_mask
+from evodedup.cleaning.meanings import Meaning
 from evodedup.cleaning.nicknames import nickname_pairs
 from evodedup.evidence import tokens as cuts
 from evodedup.evidence.context import Statistics
-from evodedup.evidence.measure import Measure
+from evodedup.evidence.measure import Measure, Sql
 from evodedup.evidence.spelling import Spellings, slips, spellings_of
 from evodedup.records.children import expand
 from evodedup.records.column import Column
@@ -88,8 +89,12 @@ def _wording(statistics: Statistics, columns: tuple[str, ...]) -> Wording:
         rarity=counted.rarities[np.searchsorted(counted.vocabulary, hashes)],
         is_number=as_mask(pc.match_substring_regex(vocabulary, r"\d")),
         nicknames=_nickname_keys(vocabulary) if column.meaning.nicknames else np.zeros(0, np.int64),
-        shortest_abbreviation=1 if column.meaning.initials else SHORTEST_ABBREVIATION,
+        shortest_abbreviation=shortest_abbreviation(column.meaning),
     )
+
+
+def shortest_abbreviation(meaning: Meaning) -> int:
+    return 1 if meaning.initials else SHORTEST_ABBREVIATION
 
 
 def _split(column: Column) -> tuple[np.ndarray, np.ndarray, pa.Array]:
@@ -256,7 +261,26 @@ _WORDS = {
     "extra_number": ("one {} has a number that the other lacks", ""),
     "number_conflict": ("the numbers in {} conflict", ""),
 }
+_SQL = {
+    "aligned": "($a.explained + $b.explained) / ($a.mass + $b.mass)",
+    "aligned_within": "greatest($a.explained / $a.mass, $b.explained / $b.mass)",
+    "rare_words": f"least($a.explained, $b.explained, {ENOUGH_RARITY}) / {ENOUGH_RARITY}",
+    "extra_word": "greatest($a.rarest_left, $b.rarest_left)",
+    "word_conflict": "least($a.rarest_left, $b.rarest_left)",
+    "common_conflict": "least($a.commonest_left, $b.commonest_left)",
+    "extra_number": "greatest($a.number_left, $b.number_left)",
+    "number_conflict": "least($a.number_left, $b.number_left)",
+}
 MEASURES = {
-    name: Measure(_aligned, ("name", "text"), 500, *words, grows_with_length=True, row=row, counts=(cuts.words,))
+    name: Measure(
+        _aligned,
+        ("name", "text"),
+        500,
+        *words,
+        grows_with_length=True,
+        sql=Sql(f"CASE WHEN $a.mass + $b.mass > 0 THEN {_SQL[name]} END", aligns_words=True),
+        row=row,
+        counts=(cuts.words,),
+    )
     for row, (name, words) in enumerate(_WORDS.items())
 }

@@ -35,10 +35,12 @@ class Sql:
     Those are `mass` and `square` over all of them, `shared_mass` and `shared_square` over those that the other record
     holds too, and `unshared`, the greatest of the rest.
     """
+    aligns_words: bool = False
+    """Whether `$a` and `$b` hold the sums of `alignment.Tally`."""
 
     @property
     def needs_table(self) -> bool:
-        return self.counts_values or bool(self.tokens)
+        return self.counts_values or bool(self.tokens) or self.aligns_words
 
 
 def in_both(expression: str) -> Sql:

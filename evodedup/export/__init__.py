@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from evodedup.errors import InputError
+from evodedup.export.calibrated_model import CalibratedModel, calibrated_model
 from evodedup.export.dialect import DUCKDB, POSTGRESQL
 from evodedup.export.expression import expression
-from evodedup.export.frozen import Frozen, freeze
 from evodedup.export.module import module
 from evodedup.export.script import script
 from evodedup.io.source import Source
 from evodedup.matching.model_file import Stored
 
-TARGETS: dict[str, Callable[[Frozen], str]] = {
+TARGETS: dict[str, Callable[[CalibratedModel], str]] = {
     "sql": script,
     "python": module,
     "duckdb-expression": partial(expression, dialect=DUCKDB),
@@ -24,4 +24,4 @@ def export(stored: Stored, to: str, sources: Sequence[Source] = (), id_column: s
     """The text of the export. The calibration is frozen for `sources`, or without any for the training sample."""
     if to not in TARGETS:
         raise InputError(f"Cannot export to {to!r}. Choose one of: {', '.join(TARGETS)}.")
-    return TARGETS[to](freeze(stored, sources, id_column))
+    return TARGETS[to](calibrated_model(stored, sources, id_column))

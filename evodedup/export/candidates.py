@@ -2,15 +2,26 @@
 
 from itertools import product
 
-from evodedup.blocking.keys import CHEAP_PAIRS, LARGE_DATA, NARROWEST_WINDOW, SMALL_DATA, WIDEST_WINDOW, Key
+from evodedup.blocking.keys import (
+    ALL_BUT_INITIALS,
+    CHEAP_PAIRS,
+    LARGE_DATA,
+    NARROWEST_WINDOW,
+    SMALL_DATA,
+    SMALL_WORD,
+    WIDEST_WINDOW,
+    Key,
+)
 from evodedup.blocking.neighbours import LOOKUPS_EACH, LOOKUPS_IN_ALL
 from evodedup.blocking.sorting import KEYWORDS, NO_KEYWORD, Pass
 from evodedup.errors import InputError
 from evodedup.evidence.tokens import CUT_SQL, digits, grams, word_pairs, words
-from evodedup.export.dialect import comment, fill, lines, number, table
-from evodedup.export.frozen import WHOLE, Frozen
+from evodedup.export.calibrated_model import WHOLE, CalibratedModel
+from evodedup.export.dialect import DUCKDB, case, comment, fill, lines, number, table
 from evodedup.export.records import tokens, tokens_table
 
+_SPOKEN = DUCKDB.rewrite("$text", [SMALL_WORD])
+# The part of `$text` that a key takes, as in `blocking/keys.py`.
 TAKES = {
     "all": "$text",
     **{f"first {count}": f"left($text, {count})" for count in (2, 4, 5, 8)},
@@ -18,20 +29,24 @@ TAKES = {
     "first word": f"{CUT_SQL[words]}[1]",
     "last word": f"{CUT_SQL[words]}[-1]",
     "first number": f"{CUT_SQL[digits]}[1]",
+    "initials": case({f"contains({_SPOKEN}, ' ')": DUCKDB.rewrite(_SPOKEN, [ALL_BUT_INITIALS])}, "$text"),
 }
 
 
-def candidates(frozen: Frozen) -> list[str]:
-    plan, statements = frozen.stored.blocking, []
+def candidates(model: CalibratedModel) -> list[str]:
+    """The statements from `dedup_records` to `dedup_candidates`."""
+    plan = model.stored.blocking
+    statements = []
     found = ["SELECT record AS one, record AS other FROM dedup_records WHERE copies > 1"]
     if keys := [key for key in plan.keys if isinstance(key, Key)]:
-        statements += _keys(frozen, keys)
+        statements += _keys(model, keys)
         found.append("FROM dedup_key_pairs")
-    for n, sorting in enumerate((key for key in plan.keys if isinstance(key, Pass)), 1):
-        statements += _pass(frozen, sorting, f"dedup_pass_{n}")
+    passes = [key for key in plan.keys if isinstance(key, Pass)]
+    for n, sorting in enumerate(passes, 1):
+        statements += _pass(model, sorting, f"dedup_pass_{n}")
         found.append(f"FROM dedup_pass_{n}")
     if plan.neighbours:
-        statements += _neighbours(frozen)
+        statements += _neighbours(model)
         found.append("FROM dedup_neighbours")
     query = lines(
         """
@@ -43,14 +58,15 @@ def candidates(frozen: Frozen) -> list[str]:
         WHERE a.source <> b.source OR list_contains({within}, a.source)
         """,
         found="\n      UNION ALL ".join(found),
-        within=[n for n, role in enumerate(frozen.stored.sources, 1) if role.within],
+        within=[n for n, role in enumerate(model.stored.sources, 1) if role.within],
     )
     about = "The pairs to score. A record that stands for several rows is paired with itself too."
     return [*statements, table("dedup_candidates", about, query)]
 
 
-def _keys(frozen: Frozen, keys: list[Key]) -> list[str]:
-    keyed = "\n    UNION ALL\n    ".join(_keyed(frozen, key, n) for n, key in enumerate(keys, 1))
+def _keys(model: CalibratedModel, keys: list[Key]) -> list[str]:
+    """As `blocking.keys.arrange`: each key gets the widest window whose pairs stay within its budget."""
+    keyed = "\n    UNION ALL\n    ".join(_keyed(model, key, n) for n, key in enumerate(keys, 1))
     blocks = lines(
         """
         SELECT rule, optional, block, record, count(*) OVER (PARTITION BY rule, block) AS size,
@@ -87,7 +103,7 @@ def _keys(frozen: Frozen, keys: list[Key]) -> list[str]:
         cheap=CHEAP_PAIRS,
         small=SMALL_DATA,
         large=LARGE_DATA,
-        each=number(frozen.stored.blocking.pairs_per_record),
+        each=number(model.stored.blocking.pairs_per_record),
     )
     return [
         table("dedup_blocks", "Records that share a key, in alphabetical order.", blocks),
@@ -95,29 +111,25 @@ def _keys(frozen: Frozen, keys: list[Key]) -> list[str]:
     ]
 
 
-def _keyed(frozen: Frozen, key: Key, rule: int) -> str:
+def _keyed(model: CalibratedModel, key: Key, rule: int) -> str:
     if any(part.take not in TAKES for part in key.parts):
         raise InputError(f"An export cannot express the blocking key {key}. Take it out of the model.")
-    block = " || '|' || ".join(fill(TAKES[part.take], text=frozen.names[part.column]) for part in key.parts)
+    block = " || '|' || ".join(fill(TAKES[part.take], text=model.names[part.column]) for part in key.parts)
     return (
         f"{comment(str(key))}\n    SELECT {rule} AS rule, {key.optional} AS optional, {block} AS block,\n"
-        f"        {frozen.names[key.sort_by]} AS spelling, record, fingerprint FROM dedup_records"
+        f"        {model.names[key.sort_by]} AS spelling, record, fingerprint FROM dedup_records"
     )
 
 
-def _pass(frozen: Frozen, sorting: Pass, name: str) -> list[str]:
-    subjects = frozen.names[sorting.column], frozen.names[sorting.sort_by]
-    leading, breaking = (
-        f"SELECT record, list(CAST(dedup_hash(token) AS HUGEINT) ORDER BY holders, dedup_hash(token)) AS keywords\n"
-        f"    FROM {tokens_table(subject, CUT_SQL[words])} WHERE holders > 1 GROUP BY record"
-        for subject in subjects
-    )
+def _pass(model: CalibratedModel, sorting: Pass, name: str) -> list[str]:
+    """Sorted neighbourhood: records are sorted by the keywords of one column (`a`), and then of another (`b`)."""
+    subjects = model.names[sorting.column], model.names[sorting.sort_by]
     ranks = [f"a.keywords[{(sorting.keyword - 1 + n) % KEYWORDS + 1}]" for n in range(KEYWORDS)]
     ranks += [f"b.keywords[{n + 1}]" for n in range(KEYWORDS)]
     query = lines(
         """
-        WITH a AS ({leading}),
-        b AS ({breaking}),
+        WITH a AS ({keywords}),
+        b AS ({tie_breakers}),
         sorted AS (
             SELECT record, row_number() OVER (ORDER BY {ranks}, fingerprint) AS place
             FROM dedup_records JOIN a USING (record) LEFT JOIN b USING (record) WHERE {first} IS NOT NULL)
@@ -125,8 +137,8 @@ def _pass(frozen: Frozen, sorting: Pass, name: str) -> list[str]:
         FROM (SELECT record, place + unnest(range(1, {window})) AS place FROM sorted) AS a
         JOIN sorted AS b USING (place)
         """,
-        leading=leading,
-        breaking=breaking,
+        keywords=_keywords(subjects[0]),
+        tie_breakers=_keywords(subjects[1]),
         ranks=", ".join(f"coalesce({rank}, {NO_KEYWORD})" for rank in ranks),
         first=ranks[0],
         window=sorting.window,
@@ -134,8 +146,18 @@ def _pass(frozen: Frozen, sorting: Pass, name: str) -> list[str]:
     return [*(tokens(subject, CUT_SQL[words]) for subject in subjects), table(name, f"A {sorting}.", query)]
 
 
-def _neighbours(frozen: Frozen) -> list[str]:
-    within = {n: role.within for n, role in enumerate(frozen.stored.sources, 1)}
+def _keywords(subject: str) -> str:
+    """For each record, the words that it shares with another, the rarest first."""
+    return (
+        "SELECT record, list(CAST(dedup_hash(token) AS HUGEINT) ORDER BY holders, dedup_hash(token)) AS keywords\n"
+        f"    FROM {tokens_table(subject, CUT_SQL[words])} WHERE holders > 1 GROUP BY record"
+    )
+
+
+def _neighbours(model: CalibratedModel) -> list[str]:
+    """As `blocking.neighbours`: nearest neighbours by TF-IDF cosine over the whole record."""
+    within = {n: role.within for n, role in enumerate(model.stored.sources, 1)}
+    searches = [(source, target) for source, target in product(within, repeat=2) if source != target or within[source]]
     vectors = lines(
         """
         SELECT record, source, CAST(dense_rank() OVER (ORDER BY word NULLS FIRST, token) AS INTEGER) AS token,
@@ -165,10 +187,10 @@ def _neighbours(frozen: Frozen) -> list[str]:
         FROM (SELECT one, unnest(others[:{count} + CAST(finds_itself AS INTEGER)]) AS other FROM nearest)
         WHERE one <> other
         """,
-        searches=", ".join(str((a, b)) for a, b in product(within, repeat=2) if a != b or within[a]) or "(0, 0)",
+        searches=", ".join(map(str, searches)) or "(0, 0)",  # VALUES needs a row, and no source has the number 0
         each=LOOKUPS_EACH,
         in_all=LOOKUPS_IN_ALL,
-        count=frozen.stored.blocking.neighbours,
+        count=model.stored.blocking.neighbours,
     )
     return [
         *(tokens(WHOLE, CUT_SQL[cut]) for cut in (grams, word_pairs)),

@@ -1,65 +1,92 @@
-"""The library's cleaning rules as SQL, from its own patterns and tables.
+"""The library's cleaning as SQL, written from the patterns and tables that each meaning declares.
 
-Each function gives the steps from `folded` to `cleaned`, which is NULL for a missing value.
+Each kind of column has a list of steps from `folded` to `cleaned`, which is NULL for a missing value.
 """
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import groupby
+from collections.abc import Callable, Mapping
 
-from evodedup.cleaning import dates, numbers
-from evodedup.cleaning.clean import CODE_PLACEHOLDERS, FLOAT_TAIL, NOT_APPLICABLE, PLACEHOLDERS
+from evodedup.cleaning import numbers
+from evodedup.cleaning.clean import CODE_PLACEHOLDERS, FLOAT_TAIL, NEGATIVE, NOT_APPLICABLE, PLACEHOLDERS
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.fold import APOSTROPHES, JOINERS
-from evodedup.export.dialect import BEYOND_ASCII, Dialect, Step, fill, literal, literals
+from evodedup.cleaning.meanings import WORDS
+from evodedup.export.dates import date_steps
+from evodedup.export.dialect import Dialect, Step, case, fill, literal, literals
+from evodedup.export.folding import LETTERS, squeezed, transliterated
 
-LETTERS = f"a-z0-9{BEYOND_ASCII}"
-SQUEEZE = (f"[^{LETTERS}]+", "")
 PLAIN_EXPONENTS = "-6 AND 9"  # outside them, the library writes a number with an exponent
 
 
-@dataclass(frozen=True)
-class Reading:
-    field: Field
-    sql: Dialect
-    sees_column: bool
-    """Whether the source's other values vote on how dates and numbers are written. If not, the model settles it."""
+def cleaning(field: Field, sql: Dialect, *, sees_column: bool, is_full_name: str = "", prefix: str = "") -> list[Step]:
+    """The steps from `typed`, a folded cell, to `cleaned`. Every name in them gets the prefix.
 
-
-def cleaning(reading: Reading, prefix: str = "") -> list[Step]:
-    """Every name, `folded` and `cleaned` among them, has the prefix."""
-    steps = RULES[reading.field.kind](reading)
-    names = {name: prefix + name for step in [{"folded": ""}, *steps] for name in step}
+    Args:
+        sees_column: Whether the source's other values vote on how dates and numbers are written. If not, the model
+            settles it.
+        is_full_name: An SQL condition for the cells that hold a full name, of which the field takes a part.
+    """
+    steps = [*_preparation(field, sql, is_full_name), *STEPS_BY_KIND[field.kind](field, sql, sees_column)]
+    names = {name: prefix + name for step in [{"typed": ""}, *steps] for name in step}
     return [{prefix + name: fill(expression, **names) for name, expression in step.items()} for step in steps]
 
 
-def _words(reading: Reading) -> list[Step]:
-    joined = f"translate($folded, {literal((JOINERS + APOSTROPHES).decode())}, '{'-' * len(JOINERS)}')"
-    spaced = reading.sql.rewrite(joined, [(f"[^{LETTERS}]{{2,}}|[^{LETTERS}-]", " ")])
-    return [{"bare": f"trim(BOTH ' -' FROM {spaced})"}, _unless_placeholder(reading.sql, PLACEHOLDERS)]
+def _preparation(field: Field, sql: Dialect, is_full_name: str) -> list[Step]:
+    """The steps from `typed` to `folded`."""
+    own_part = "$typed"
+    if is_full_name:
+        own_part = case({is_full_name: sql.rewrite("$typed", field.part_rules)}, "$typed")
+    if field.transliterated:
+        return [{"own_part": own_part}, {"folded": transliterated("$own_part", sql)}]
+    return [{"folded": own_part}]
 
 
-def _code(reading: Reading) -> list[Step]:
-    bare = reading.sql.rewrite("$folded", [(FLOAT_TAIL, r"\1\2"), SQUEEZE])
-    return [{"bare": bare}, _unless_placeholder(reading.sql, PLACEHOLDERS + CODE_PLACEHOLDERS)]
+def _word_steps(field: Field, sql: Dialect, sees_column: bool) -> list[Step]:
+    # `translate` turns the joiners into hyphens, and drops the apostrophes, for which it has no replacement.
+    joined = f"translate($rewritten, {literal((JOINERS + APOSTROPHES).decode())}, '{'-' * len(JOINERS)}')"
+    spaced = sql.rewrite(joined, [(f"[^{LETTERS}]{{2,}}|[^{LETTERS}-]", " ")])
+    return [
+        {"rewritten": sql.rewrite("$folded", field.means.rules)},
+        {"bare": f"trim(BOTH ' -' FROM {spaced})"},
+        {"present": _unless_placeholder(sql, PLACEHOLDERS)},
+        {"cleaned": _with_words_replaced("$present", field.means.words, sql)},
+    ]
 
 
-def _unless_placeholder(sql: Dialect, placeholders: tuple[str, ...]) -> Step:
-    listed = f"translate($bare, ' -', '') IN ({literals(('', *placeholders))})"
-    inapplicable = sql.matches("$folded", NOT_APPLICABLE.replace(r"\pL\pN", LETTERS))
-    return {"cleaned": _case({f"NOT ({listed} OR {inapplicable})": "$bare"})}
+def _with_words_replaced(text: str, table: Mapping[str, str], sql: Dialect) -> str:
+    if not table:
+        return text
+    words_by_replacement: dict[str, list[str]] = {}
+    for word, replacement in table.items():
+        words_by_replacement.setdefault(literal(replacement) if replacement else "NULL", []).append(word)
+    branches = {f"word IN ({literals(words)})": replacement for replacement, words in words_by_replacement.items()}
+    replaced = sql.each("word", f"string_to_array({text}, ' ')", case(branches, "word"))
+    return f"nullif({sql.joined(replaced, ' ')}, '')"
 
 
-def _number(reading: Reading) -> list[Step]:
-    sql, lead = reading.sql, "0"
-    if reading.sees_column:
-        commas, points = (
-            f"count(DISTINCT $trimmed) FILTER (${one} AND NOT ${other}) OVER (PARTITION BY source)"
-            for one, other in (("comma", "point"), ("point", "comma"))
-        )
-        lead = f"{commas} - {points}"
-    prefers_comma = f"$commas_lead {'>=' if reading.field.decimal == ',' else '>'} 0"
+def _code_steps(field: Field, sql: Dialect, sees_column: bool) -> list[Step]:
+    kept = "nullif(ltrim($present, '0'), '')" if field.means.drops_zeros else "$present"
+    sign = case({sql.matches("$rewritten", NEGATIVE): "'-'"}, "''")
+    return [
+        {"rewritten": sql.rewrite("$folded", [(FLOAT_TAIL, r"\1\2"), *field.means.rules])},
+        {"bare": squeezed("$rewritten", sql)},
+        {"present": _unless_placeholder(sql, PLACEHOLDERS + CODE_PLACEHOLDERS)},
+        {"cleaned": f"{sign} || {kept}"},
+    ]
+
+
+def _unless_placeholder(sql: Dialect, placeholders: tuple[str, ...]) -> str:
+    is_listed = f"translate($bare, ' -', '') IN ({literals(('', *placeholders))})"
+    is_not_applicable = sql.matches("$folded", NOT_APPLICABLE.replace(r"\pL\pN", LETTERS))
+    return case({f"NOT ({is_listed} OR {is_not_applicable})": "$bare"})
+
+
+def _number_steps(field: Field, sql: Dialect, sees_column: bool) -> list[Step]:
+    # By how many the values that can only have a decimal comma outnumber those that can only have a decimal point.
+    commas_lead = "0"
+    if sees_column:
+        count = "count(DISTINCT $trimmed) FILTER ({}) OVER (PARTITION BY source)"
+        commas_lead = f"{count.format('$comma AND NOT $point')} - {count.format('$point AND NOT $comma')}"
+    prefers_comma = "$commas_lead >= 0" if field.decimal == "," else "$commas_lead > 0"
     readings = {
         f"$comma AND ({prefers_comma} OR NOT $point)": "translate($trimmed, ',.'' ', '.')",
         "$point": "translate($trimmed, ','' ', '')",
@@ -67,15 +94,16 @@ def _number(reading: Reading) -> list[Step]:
     return [
         {"trimmed": sql.rewrite("$folded", numbers.TRIMMINGS)},
         {"point": sql.matches("$trimmed", numbers.WITH_POINT), "comma": sql.matches("$trimmed", numbers.WITH_COMMA)},
-        {"commas_lead": lead},
-        {"plain": _case(readings)},
+        {"commas_lead": commas_lead},
+        {"plain": case(readings)},
         {"amount": sql.double("$plain")},
         *_shortest_text(),
     ]
 
 
 def _shortest_text() -> list[Step]:
-    """Engines agree with the library on a number's digits, but not on when to write an exponent."""
+    """From `amount` to `cleaned`. Engines agree with the library on a number's digits, but not on when to write an
+    exponent, so their text is taken apart into digits and exponent, and written anew."""
     shown = "CAST(abs($amount) AS TEXT)"
     zeros = "length($figures) - length(ltrim($figures, '0'))"
     spellings = {
@@ -92,101 +120,13 @@ def _shortest_text() -> list[Step]:
             "digits": "trim(BOTH '0' FROM $figures)",
             "exponent": f"CAST($tens + length(split_part($mantissa, '.', 1)) - 1 - ({zeros}) AS INTEGER)",
         },
-        {"cleaned": f"CASE WHEN $amount < 0 THEN '-' ELSE '' END || {_case(spellings)}"},
+        {"cleaned": f"CASE WHEN $amount < 0 THEN '-' ELSE '' END || {case(spellings)}"},
     ]
 
 
-def _date(reading: Reading) -> list[Step]:
-    sql, (year, month, day) = reading.sql, (f"split_part($parts, ' ', {n})" for n in (1, 2, 3))
-    spelt = {sql.matches("$spaced", spelling): _parts(sql, spelling) for spelling in reversed(dates.SPELLINGS)}
-    year_last = (
-        "$last || ' ' || CASE WHEN $day_first >= 0 THEN $later || ' ' || $early ELSE $early || ' ' || $later END"
-    )
-    months = {
-        f"{month} IN ({literals(names)})": literal(digits)
-        for digits, names in groupby(dates.MONTHS, dates.MONTHS.get)
-        if digits
-    }
-    century = _case({f"length({year}) > 2": "''", f"{year} < '{dates.CENTURY_PIVOT}'": "'20'"}, "'19'")
-    month = _case({sql.matches(month, r"\d+"): f"lpad({month}, 2, '0')"} | months)
-    digits = sql.rewrite("$days", dates.ONLY_DIGITS)
-    compact = _case({sql.matches("$spaced", r"\d{8}"): "$spaced"})
-    doubt = "'Cannot tell whether ' || $folded || ' has the day or the month first. Train with a date_order.'"
-    early, later = "CAST($early AS INTEGER)", "CAST($later AS INTEGER)"
-    is_unsettled = f"$day_first = 0 AND greatest({early}, {later}) <= 12 AND {early} <> {later}"
-    readings = {"$iso": sql.rewrite("left($folded, 10)", [SQUEEZE])}
-    if reading.sees_column:
-        unsettled, iso = (f"count(*) FILTER ({which}) OVER (PARTITION BY source)" for which in (is_unsettled, "$iso"))
-        readings[f"{is_unsettled} AND {dates.STRAY_RATIO} * {unsettled} <= {iso}"] = digits
-    readings[is_unsettled] = sql.failure(doubt)
-    return [
-        *_trimmed_date(reading),
-        *_day_first(reading),
-        {"parts": _case({"$last IS NOT NULL": year_last} | spelt)},
-        {"spelt": f"{century} || {year} || {month} || lpad({day}, 2, '0')"},
-        {"bare": _case(readings, f"coalesce($spelt, {compact}, {digits})")},
-        {"cleaned": _case({f"$bare NOT IN ({literals(('', *dates.PLACEHOLDER_DATES))})": "$bare"})},
-    ]
-
-
-def _trimmed_date(reading: Reading) -> list[Step]:
-    sql = reading.sql
-    is_bare = sql.matches("$days", dates.BARE)
-    is_compact, has_eight = (sql.matches("$trimmed", pattern) for pattern in (dates.COMPACT_YEAR_LAST, r"\d{8}"))
-    counted, years_last = "TRUE", str(reading.field.date_order is not None).upper()
-    if reading.sees_column:
-        counted = "NOT $iso AND row_number() OVER (PARTITION BY source, $iso, $days) = 1"
-        years_last = f"2 * {_count(is_compact)} > {_count(has_eight)}"
-    spaced = sql.rewrite("$trimmed", [(dates.COMPACT_YEAR_LAST, r"\1 \2 \3")])
-    return [
-        {"iso": sql.matches("$folded", dates.ISO), "days": sql.rewrite("$folded", [(dates.TIME, " ")])},
-        {"trimmed": _case({is_bare: "$days"}, sql.rewrite("$days", dates.TRIMMINGS)), "counted": counted},
-        {"spaced": _case({f"{is_compact} AND {years_last}": spaced}, "$trimmed")},
-    ]
-
-
-def _day_first(reading: Reading) -> list[Step]:
-    """For dates such as 05/01/1985: 1 if the day is first, -1 if the month is, 0 if nothing tells."""
-    sql, voices = reading.sql, ["$vote"]
-    if reading.sees_column:
-        voices = [_verdict("source, $mark"), "$vote", _verdict("source")]
-    order = {"dmy": 1, "mdy": -1, None: 0}[reading.field.date_order]
-    found = sql.matches("$spaced", dates.YEAR_LAST)
-    return [
-        {
-            name: _case({found: sql.rewrite("$spaced", [(f"^{dates.YEAR_LAST}$", rf"\{group}")])})
-            for group, name in enumerate(("early", "mark", "later", "last"), 1)
-        },
-        {"vote": "CAST(CAST($early AS INTEGER) > 12 AS INTEGER) - CAST(CAST($later AS INTEGER) > 12 AS INTEGER)"},
-        {"day_first": f"coalesce({', '.join(f'nullif({voice}, 0)' for voice in voices)}, {order})"},
-    ]
-
-
-def _verdict(among: str) -> str:
-    day, month, ratio = _count("$vote > 0", among), _count("$vote < 0", among), dates.VOTE_RATIO
-    return f"CAST({day} >= {ratio} * {month} AS INTEGER) - CAST({month} >= {ratio} * {day} AS INTEGER)"
-
-
-def _count(condition: str, among: str = "source") -> str:
-    return f"count(*) FILTER ($counted AND {condition}) OVER (PARTITION BY {among})"
-
-
-def _parts(sql: Dialect, spelling: str) -> str:
-    """Year, month and day, with spaces between them."""
-    groups = re.compile(spelling).groupindex
-    parts = (rf"\{groups[name]}" if name in groups else "00" for name in ("year", "month", "day"))
-    return sql.rewrite("$spaced", [(f"^{spelling}$", " ".join(parts))])
-
-
-def _case(branches: dict[str, str], otherwise: str = "") -> str:
-    parts = [f"WHEN {condition} THEN {value}" for condition, value in branches.items()]
-    parts += [f"ELSE {otherwise}"] * bool(otherwise)
-    return ("\n      " if len(parts) > 1 else " ").join(["CASE", *parts]) + " END"
-
-
-RULES: dict[str, Callable[[Reading], list[Step]]] = {
-    **dict.fromkeys(("name", "text", "category"), _words),
-    "code": _code,
-    "number": _number,
-    "date": _date,
+STEPS_BY_KIND: dict[str, Callable[[Field, Dialect, bool], list[Step]]] = {
+    **dict.fromkeys(WORDS, _word_steps),
+    "code": _code_steps,
+    "number": _number_steps,
+    "date": date_steps,
 }

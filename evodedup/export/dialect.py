@@ -1,7 +1,7 @@
 """Writing SQL: quoting, and the few things that DuckDB and PostgreSQL spell differently."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from string import Template
 from textwrap import dedent, wrap
@@ -59,6 +59,15 @@ def selection(step: Step) -> str:
     return ",".join(f"\n    {expression} AS {name}" for name, expression in step.items())
 
 
+def case(branches: Mapping[str, str], otherwise: str = "") -> str:
+    """The value of the first condition that holds. If none does, `otherwise` or NULL."""
+    parts = [f"WHEN {condition} THEN {value}" for condition, value in branches.items()]
+    if otherwise:
+        parts.append(f"ELSE {otherwise}")
+    separator = "\n      " if len(parts) > 1 else " "
+    return separator.join(["CASE", *parts]) + " END"
+
+
 @dataclass(frozen=True)
 class Dialect:
     name: str
@@ -97,10 +106,15 @@ class Dialect:
     def characters(self, text: str) -> str:
         return f"string_to_array({text}, NULL)" if self.is_postgresql else f"string_split({text}, '')"
 
-    def compose(self, characters: str) -> str:
+    def joined(self, texts: str, separator: str = "") -> str:
+        """A list as one text, without its NULLs."""
         if self.is_postgresql:
-            return f"normalize(array_to_string({characters}, ''), NFC)"
-        return f"nfc_normalize(list_aggregate({characters}, 'string_agg', ''))"
+            return f"array_to_string({texts}, {literal(separator)})"
+        return f"list_aggregate({texts}, 'string_agg', {literal(separator)})"
+
+    def composed(self, text: str) -> str:
+        """In Unicode's normal form C."""
+        return f"normalize({text}, NFC)" if self.is_postgresql else f"nfc_normalize({text})"
 
     def double(self, text: str) -> str:
         """NULL for a number that is too large."""
@@ -116,20 +130,26 @@ class Dialect:
 
     def chain(self, first: str, steps: Sequence[Step], result: str) -> str:
         """A query that adds each step's columns to those of `first`, and selects `result`."""
-        fence = " OFFSET 0" * self.is_postgresql  # or an expression is computed anew wherever its name stands
+        # Without it, PostgreSQL computes an expression anew wherever its name stands.
+        fence = " OFFSET 0" if self.is_postgresql else ""
         queries = [first, *(f"SELECT *,{selection(step)}\n  FROM step_{n}" for n, step in enumerate(steps))]
         parts = ",\n".join(f"step_{n} AS (\n  {query}{fence})" for n, query in enumerate(queries))
         return f"WITH {parts}\nSELECT {result} FROM step_{len(steps)}"
 
 
-DUCKDB, POSTGRESQL = Dialect("DuckDB", False), Dialect("PostgreSQL", True)
+DUCKDB = Dialect("DuckDB", is_postgresql=False)
+POSTGRESQL = Dialect("PostgreSQL", is_postgresql=True)
 
+# The pieces of an RE2 pattern that PostgreSQL may spell otherwise: code points, named groups, escapes, sets and dots.
 _PIECE = r"\\x\{(?P<point>\w+)\}|\(\?P<\w+>|\\.|\[(?P<set>(?:\\.|[^\]])+)\]|\."
 
 
 def _for_postgresql(piece: re.Match[str]) -> str:
     if piece["point"]:
-        return f"\\U{piece['point']:0>8}" if len(piece["point"]) > 4 else f"\\u{piece['point']:0>4}"
+        digits = piece["point"]
+        return f"\\U{digits:0>8}" if len(digits) > 4 else f"\\u{digits:0>4}"
     if piece["set"]:
         return "[" + re.sub(r"\\x\{(?P<point>\w+)\}", _for_postgresql, piece["set"]) + "]"
-    return "(" if piece[0].startswith("(") else {r"\b": r"\y", ".": r"[^\n]"}.get(piece[0], piece[0])
+    if piece[0].startswith("("):  # it has no names for groups
+        return "("
+    return {r"\b": r"\y", ".": r"[^\n]"}.get(piece[0], piece[0])

@@ -9,11 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.cleaning.fold import as_mask, fold
-from evodedup.export.dialect import Dialect, literal
+from evodedup.cleaning.scripts import OTHER_SCRIPTS, latin_spelling
+from evodedup.export.dialect import BEYOND_ASCII, Dialect, case, literal
 
+LETTERS = f"a-z0-9{BEYOND_ASCII}"  # and digits; folding leaves nothing else outside ASCII
+ASCII_ONLY = r"[\x{1}-\x{7f}]*"
 SEPARATOR = "A"  # no folded text holds a capital
 SURROGATES = range(0xD800, 0xE000)
-UNASSIGNED = range(0x40000, 0xE0000), range(0xF0000, sys.maxunicode + 1)  # or private: spaces, and slow to ask about
+# Unassigned and private code points all fold to a space. They are too many to ask the library about.
+UNASSIGNED = range(0x40000, 0xE0000), range(0xF0000, sys.maxunicode + 1)
 
 
 def folded(text: str, dialect: Dialect) -> str:
@@ -21,9 +25,24 @@ def folded(text: str, dialect: Dialect) -> str:
     lowered = f"translate({text}, '{ascii_uppercase}', '{ascii_lowercase}')"
     kept = dialect.characters(dialect.rewrite(lowered, [(dropped, ""), (spaced, " ")]))
     spelling = f"(string_to_array(\n{literal(spellings)}, '{SEPARATOR}'))[strpos(\n{literal(letters)}, letter)]"
-    respelled = dialect.compose(dialect.each("letter", kept, f"coalesce({spelling}, letter)"))
-    is_ascii = dialect.matches(text, r"[\x{1}-\x{7f}]*")
-    return f"CASE WHEN {is_ascii} THEN {lowered} ELSE {respelled} END"
+    respelled = dialect.joined(dialect.each("letter", kept, f"coalesce({spelling}, letter)"))
+    return case({dialect.matches(text, ASCII_ONLY): lowered}, dialect.composed(respelled))
+
+
+def squeezed(folded_text: str, dialect: Dialect) -> str:
+    """Only the letters and digits."""
+    return dialect.rewrite(folded_text, [(f"[^{LETTERS}]+", "")])
+
+
+def transliterated(folded_text: str, dialect: Dialect) -> str:
+    """In Latin letters. Each block of Unicode gets a list of spellings, in the order of its code points."""
+    branches = {}
+    for block in OTHER_SCRIPTS:
+        spellings = literal(SEPARATOR.join(latin_spelling(chr(point)) for point in block))
+        is_in_block = f"ascii(letter) BETWEEN {block[0]} AND {block[-1]}"
+        branches[is_in_block] = f"(string_to_array(\n{spellings}, '{SEPARATOR}'))[ascii(letter) - {block[0]} + 1]"
+    respelled = dialect.joined(dialect.each("letter", dialect.characters(folded_text), case(branches, "letter")))
+    return case({dialect.matches(folded_text, ASCII_ONLY): folded_text}, respelled)
 
 
 @cache
@@ -35,13 +54,19 @@ def _alphabet() -> tuple[str, str, str, str]:
     points = np.flatnonzero(is_asked)
     before = pa.array(map(chr, points.tolist()), pa.string())
     after = fold(before)
-    is_dropped, is_spaced = (as_mask(pc.equal(after, result)) for result in ("", " "))
+    is_dropped = as_mask(pc.equal(after, ""))
+    is_spaced = as_mask(pc.equal(after, " "))
     changes = ~(is_dropped | is_spaced | as_mask(pc.equal(after, before)))
     spaced = np.sort(np.concatenate([points[is_spaced], *(np.arange(span.start, span.stop) for span in UNASSIGNED)]))
-    letters, spellings = before.filter(changes).to_pylist(), after.filter(changes).to_pylist()
-    return _any_of(points[is_dropped]), _any_of(spaced), "".join(letters), SEPARATOR.join(spellings)
+    letters = "".join(before.filter(changes).to_pylist())
+    spellings = SEPARATOR.join(after.filter(changes).to_pylist())
+    return _any_of(points[is_dropped]), _any_of(spaced), letters, spellings
 
 
 def _any_of(points: np.ndarray) -> str:
-    runs = np.split(points, np.flatnonzero(np.diff(points) > 1) + 1)
-    return "[" + "".join(rf"\x{{{run[0]:x}}}" + rf"-\x{{{run[-1]:x}}}" * (len(run) > 1) for run in runs) + "]"
+    """A pattern for any of the sorted code points, with a range for each run of them."""
+    ranges = []
+    for run in np.split(points, np.flatnonzero(np.diff(points) > 1) + 1):
+        first, last = rf"\x{{{run[0]:x}}}", rf"\x{{{run[-1]:x}}}"
+        ranges.append(first if first == last else f"{first}-{last}")
+    return f"[{''.join(ranges)}]"

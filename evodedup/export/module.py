@@ -2,16 +2,16 @@
 
 from itertools import count
 
+from evodedup.export.calibrated_model import CalibratedModel, Layout
 from evodedup.export.dialect import DUCKDB, identifier
 from evodedup.export.expression import compared_fields, expression, template
-from evodedup.export.frozen import Frozen
 from evodedup.export.records import input_tables
 from evodedup.export.script import RESULT, script
 from evodedup.io.terminal import printable
 
 TABLES = '''"""Finds duplicate records. Written by evodedup; it needs only DuckDB 2 or later (pip install duckdb).
 
-The comment at the top of SCRIPT gives the formula, and the data for which the calibration is frozen.
+The comment at the top of SCRIPT gives the formula, and the data for which the calibration is model.
 """
 
 import os
@@ -71,29 +71,38 @@ def _text(value):
 '''
 
 
-def module(frozen: Frozen) -> str:
-    ids = {name: layout.id for name, layout in zip(input_tables(frozen), frozen.layouts, strict=True)}
-    code, constants = TABLES, {"THRESHOLD": frozen.stored.threshold, "ID_COLUMNS": ids, "RESULT": RESULT}
-    texts = {"SCRIPT": script(frozen)}
-    if len(frozen.stored.sources) <= 2 and all(template(leaf, DUCKDB) for leaf in frozen.leaves):
-        ends, names = (frozen.layouts[0], frozen.layouts[-1]), [field.name for field in compared_fields(frozen)]
-        headers = [[end.headers[name] for name in names if name in end.headers] for end in ends]
-        code, constants["HEADERS"], texts["PAIR_QUERY"] = code + PAIRS, headers, _pair_query(frozen, headers)
+def module(model: CalibratedModel) -> str:
+    code = TABLES
+    ids = {name: layout.id for name, layout in zip(input_tables(model), model.layouts, strict=True)}
+    constants = {"THRESHOLD": model.stored.threshold, "ID_COLUMNS": ids, "RESULT": RESULT}
+    queries = {"SCRIPT": script(model)}
+    if len(model.stored.sources) <= 2 and all(template(leaf, DUCKDB) for leaf in model.leaves):
+        headers = [_compared_headers(model, layout) for layout in (model.layouts[0], model.layouts[-1])]
+        code += PAIRS
+        constants["HEADERS"] = headers
+        queries["PAIR_QUERY"] = _pair_query(model, headers)
     definitions = [f"{name} = {value!r}" for name, value in constants.items()]
-    definitions += [f'\n{name} = """\\\n{_escaped(text)}"""' for name, text in texts.items()]
+    definitions += [f'\n{name} = """\\\n{_escaped(query)}"""' for name, query in queries.items()]
     return "\n".join([code, "", *definitions]) + "\n"
 
 
-def _pair_query(frozen: Frozen, headers: list[list[str]]) -> str:
+def _compared_headers(model: CalibratedModel, layout: Layout) -> list[str]:
+    """Each once, though a given and a family name may come from the same column."""
+    names = [field.name for field in compared_fields(model)]
+    return list(dict.fromkeys(layout.headers[name] for name in names if name in layout.headers))
+
+
+def _pair_query(model: CalibratedModel, headers: list[list[str]]) -> str:
     """Its parameters are the number of pairs, and then a list of values for each header."""
-    numbers = count(2)
-    a, b = (
-        "".join(f", unnest(CAST(${next(numbers)} AS TEXT[])) AS {identifier(header)}" for header in side)
-        for side in headers
-    )
+    parameters = count(2)
+
+    def rows(headers: list[str]) -> str:
+        columns = [f"unnest(CAST(${next(parameters)} AS TEXT[])) AS {identifier(header)}" for header in headers]
+        return f"SELECT {', '.join(['unnest(range($1)) AS dedup_place', *columns])}"
+
     return (
-        f"SELECT\n{expression(frozen, DUCKDB)}FROM (SELECT unnest(range($1)) AS dedup_place{a}) AS a\n"
-        f"JOIN (SELECT unnest(range($1)) AS dedup_place{b}) AS b USING (dedup_place)\nORDER BY dedup_place\n"
+        f"SELECT\n{expression(model, DUCKDB)}FROM ({rows(headers[0])}) AS a\n"
+        f"JOIN ({rows(headers[1])}) AS b USING (dedup_place)\nORDER BY dedup_place\n"
     )
 
 

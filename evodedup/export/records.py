@@ -5,12 +5,17 @@ from collections.abc import Sequence
 from evodedup.arrays.hashing import GOLDEN
 from evodedup.cleaning.field import Field
 from evodedup.evidence.tokens import CUT_SQL, rarity_sql
-from evodedup.export.cleaning import Reading, cleaning
-from evodedup.export.dialect import DUCKDB, comment, fill, identifier, lines, selection, table
+from evodedup.export.calibrated_model import WHOLE, CalibratedModel
+from evodedup.export.cleaning import cleaning
+from evodedup.export.dates import READ_BY_CHECK, order_check
+from evodedup.export.dialect import DUCKDB, case, comment, fill, identifier, lines, selection, table
+from evodedup.export.fillers import fillers
 from evodedup.export.folding import folded
-from evodedup.export.frozen import WHOLE, Frozen
+from evodedup.formula.nodes import Leaf
 
 RECORD_COUNT = "(SELECT count(*) FROM dedup_input)"
+# The hashes of `arrays/hashing.py`. `dedup_mix` is the finaliser of SplitMix64, and `dedup_hash` sums it over every
+# eight bytes of a text, read as a little-endian number.
 HASHING = rf"""-- A hash of content. It breaks ties as evodedup does, so that the order of the rows changes nothing.
 CREATE OR REPLACE TEMP MACRO dedup_wrap(x) AS CAST(x AS UHUGEINT) & CAST({2**64 - 1} AS UHUGEINT);
 CREATE OR REPLACE TEMP MACRO dedup_times(x, y) AS dedup_wrap(CAST(x AS UHUGEINT) * CAST(y AS UHUGEINT));
@@ -24,65 +29,87 @@ CREATE OR REPLACE TEMP MACRO dedup_hash(content) AS CAST(dedup_wrap(coalesce(lis
         regexp_replace(rpad(bytes, 16, '0'), '{"(..)" * 8}', '0x\8\7\6\5\4\3\2\1') AS UBIGINT)))), 0)) AS UBIGINT);"""
 
 
-def input_tables(frozen: Frozen) -> list[str]:
-    count = len(frozen.stored.sources)
+def input_tables(model: CalibratedModel) -> list[str]:
+    count = len(model.stored.sources)
     return [f"records_{n + 1}" for n in range(count)] if count > 1 else ["records"]
 
 
-def whole(frozen: Frozen, fields: Sequence[Field], column: str) -> str:
+def whole(model: CalibratedModel, fields: Sequence[Field], column: str) -> str:
     """A record's values as one text. `column` has a slot for a column's name."""
-    parts = [column.format(frozen.names[field.name]) for field in fields if field.in_whole]
+    parts = [column.format(model.names[field.name]) for field in fields if field.in_whole]
     return f"nullif(concat_ws(' ', {', '.join(parts or ['NULL'])}), '')"
 
 
-def records(frozen: Frozen) -> list[str]:
+def records(model: CalibratedModel) -> list[str]:
+    """The statements from the user's tables to `dedup_records`."""
     folding = comment("Lower case without accents. The long lines list each letter that changes, and what it becomes.")
     return [
         f"CREATE OR REPLACE TEMP MACRO dedup_text(cell) AS\n{DUCKDB.text('cell')};",
-        table("dedup_input", "The columns that the model needs, as text.", _input(frozen)),
+        table("dedup_input", "The columns that the model needs, as text.", _input(model)),
         f"{folding}\nCREATE OR REPLACE TEMP MACRO dedup_fold(raw) AS\n{folded('raw', DUCKDB)};",
-        *(_cleaned(frozen.names[field.name], field) for field in frozen.fields),
+        *(statement for field in model.fields for statement in _cleaned_values(model, field)),
+        table("dedup_cleaned", "The rows with their cleaned values.", _cleaned_rows(model)),
+        *fillers(model),
         HASHING,
-        *_distinct(frozen),
+        table(
+            "dedup_rows", "The rows without fillers. Those of one source that are alike are one record.", _rows(model)
+        ),
+        table("dedup_records", "Each record once.", _distinct(model)),
     ]
 
 
-def _input(frozen: Frozen) -> str:
-    def select(source: int, name: str) -> str:
-        layout = frozen.layouts[source]
-        cells = {frozen.names[field.name]: f"dedup_text({layout.cell(field, name)})" for field in frozen.fields}
-        keys = {"source": str(source + 1), "id": f"{name}.{identifier(layout.id)}"}
-        return f"SELECT{selection(keys | cells)}\nFROM {name}"
+def _input(model: CalibratedModel) -> str:
+    selects = []
+    for source, (name, layout) in enumerate(zip(input_tables(model), model.layouts, strict=True), 1):
+        keys = {"source": str(source), "id": f"{name}.{identifier(layout.id)}"}
+        cells = {model.names[field.name]: f"dedup_text({layout.cell(field, name)})" for field in model.fields}
+        selects.append(f"SELECT{selection(keys | cells)}\nFROM {name}")
+    return "\nUNION ALL\n".join(selects)
 
-    return "\nUNION ALL\n".join(select(*numbered) for numbered in enumerate(input_tables(frozen)))
+
+def _cleaned_values(model: CalibratedModel, field: Field) -> list[str]:
+    """Each distinct value of a source is cleaned once."""
+    name = model.names[field.name]
+    values = f"SELECT *, dedup_fold(raw) AS typed FROM (SELECT DISTINCT source, {name} AS raw FROM dedup_input)"
+    with_full_names = [str(source) for source, layout in enumerate(model.layouts, 1) if layout.has_full_name(field)]
+    is_full_name = f"source IN ({', '.join(with_full_names)})" if with_full_names else ""
+    steps = cleaning(field, DUCKDB, sees_column=True, is_full_name=is_full_name)
+    about = f"Each value of {field.name}, cleaned as: {field.meaning or field.kind}. NULL is missing."
+    if field.kind != "date" or field.date_order:
+        return [table(f"dedup_clean_{name}", about, DUCKDB.chain(values, steps, "source, raw, cleaned"))]
+    return [
+        table(f"dedup_clean_{name}", about, DUCKDB.chain(values, steps, f"source, raw, cleaned, {READ_BY_CHECK}")),
+        order_check(f"dedup_clean_{name}", measures_time=Leaf("days", (field.name,)) in model.measured),
+    ]
 
 
-def _cleaned(name: str, field: Field) -> str:
-    values = f"SELECT *, dedup_fold(raw) AS folded FROM (SELECT DISTINCT source, {name} AS raw FROM dedup_input)"
-    query = DUCKDB.chain(values, cleaning(Reading(field, DUCKDB, sees_column=True)), "source, raw, cleaned")
-    return table(
-        f"dedup_clean_{name}", f"Each value of {field.name}, cleaned as a {field.kind}. NULL is missing.", query
+def _cleaned_rows(model: CalibratedModel) -> str:
+    names = [model.names[field.name] for field in model.fields]
+    columns = {"source": "i.source", "id": "i.id"} | {name: f"{name}.cleaned" for name in names}
+    joins = (
+        f"JOIN dedup_clean_{name} AS {name} ON {name}.source = i.source AND {name}.raw = i.{name}" for name in names
     )
+    return "\n".join([f"SELECT{selection(columns)}", "FROM dedup_input AS i", *joins])
 
 
-def _distinct(frozen: Frozen) -> list[str]:
-    names = [frozen.names[field.name] for field in frozen.fields]
-    joins = (f"\nJOIN dedup_clean_{n} AS {n} ON {n}.source = i.source AND {n}.raw = i.{n}" for n in names)
+def _rows(model: CalibratedModel) -> str:
+    names = [model.names[field.name] for field in model.fields]
+    columns = {
+        name: case({f"{name} NOT IN (SELECT value FROM dedup_fillers WHERE name = '{name}')": name}) for name in names
+    }
     hashes = ", ".join(["dedup_mix(source)", *(f"dedup_hash({name})" for name in names)])
-    columns = selection({"id": "i.id"} | {name: f"{name}.cleaned" for name in names})
-    rows = DUCKDB.chain(
-        f"SELECT i.source,{columns}\nFROM dedup_input AS i{''.join(joins)}",
+    return DUCKDB.chain(
+        f"SELECT source, id,{selection(columns)}\nFROM dedup_cleaned",
         [{"fingerprint": f"list_reduce([{hashes}], lambda so_far, part: dedup_combine(so_far, part))"}],
         "CAST(dense_rank() OVER (ORDER BY source, fingerprint) AS INTEGER) AS record, *",
     )
-    distinct = (
-        f"SELECT * EXCLUDE (id), {whole(frozen, frozen.fields, '{}')} AS {WHOLE},\n"
+
+
+def _distinct(model: CalibratedModel) -> str:
+    return (
+        f"SELECT * EXCLUDE (id), {whole(model, model.fields, '{}')} AS {WHOLE},\n"
         "    count(*) AS copies, min(id) AS first_id\nFROM dedup_rows GROUP BY ALL"
     )
-    return [
-        table("dedup_rows", "The cleaned rows. Those of one source that are alike are one record.", rows),
-        table("dedup_records", "Each record once.", distinct),
-    ]
 
 
 def tokens_table(subject: str, cut: str) -> str:
@@ -91,6 +118,7 @@ def tokens_table(subject: str, cut: str) -> str:
 
 
 def tokens(subject: str, cut: str) -> str:
+    """The statement that makes the `tokens_table` of a column. `cut` is one of `CUT_SQL`."""
     query = lines(
         """
         SELECT record, token, holders, {weight} AS weight

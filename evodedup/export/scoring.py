@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from evodedup.errors import InputError
 from evodedup.evidence.measure import Sql
-from evodedup.evidence.registry import MEASURES, RIVAL_VIEWS
+from evodedup.evidence.registry import LEADS, MEASURES, RIVAL_VIEWS
+from evodedup.export.calibrated_model import CalibratedModel, plain_name
 from evodedup.export.dialect import Step, fill, number
-from evodedup.export.frozen import Frozen, plain_name
 from evodedup.formula.bounds import bounds
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, leaves, walk
 from evodedup.formula.operators import LARGEST_CONSTANT, OPERATORS, Binding, constant
@@ -20,43 +20,48 @@ def refuse(target: str, inexpressible: Iterable[Leaf], remedy: str) -> None:
         raise InputError(f"{target} cannot express {names}. {remedy}")
 
 
-def forms(frozen: Frozen) -> dict[Leaf, Sql]:
+def forms(model: CalibratedModel) -> dict[Leaf, Sql]:
     """The SQL form of each measure that the formula uses."""
-    found = {leaf: form for leaf in frozen.measured if (form := MEASURES[leaf.measure].sql)}
-    refuse("An export", (leaf for leaf in frozen.measured if leaf not in found), "Edit that out of the formula.")
+    found = {leaf: form for leaf in model.measured if (form := MEASURES[leaf.measure].sql)}
+    refuse("An export", (leaf for leaf in model.measured if leaf not in found), "Edit that out of the formula.")
     return found
 
 
 def comparison(template: str, subjects: list[str], left: str, right: str, **more: str) -> str:
     """The template for two records, where `left` and `right` have a slot for a column's name."""
-    values = {
-        side + place: record.format(subject)
-        for side, record in (("a", left), ("b", right))
-        for place, subject in zip(("", "2"), subjects, strict=False)
-    }
+    values = {"a": left.format(subjects[0]), "b": right.format(subjects[0])}
+    if len(subjects) > 1:
+        values |= {"a2": left.format(subjects[1]), "b2": right.format(subjects[1])}
     return f"CAST({fill(template, **values, **more)} AS FLOAT8)"
 
 
-def scoring(frozen: Frozen) -> list[Step]:
-    """The steps to `probability`, from a column for each measure and, for rivals, `left_best_` and `right_best_`."""
-    tree, calibration = frozen.stored.tree, frozen.stored.calibration
+def scoring(model: CalibratedModel) -> list[Step]:
+    """The steps to `probability`, from a column for each measure and those of `evidence.with_rivals`."""
+    tree = model.stored.tree
+    calibration = model.stored.calibration
     _refuse_overflow(tree)
     named = [node for node in walk(tree) if isinstance(node, Named)]
     names = {node.name: f"let_{plain_name(node.name, n)}" for n, node in enumerate(named, 1)}
 
     def write(node: Node, slot: Binding = Binding.CONDITION, line_break: str = "") -> str:
-        if not isinstance(node, Op):
-            if isinstance(node, Const):
-                return number(constant(node.value))
-            return names[node.name] if isinstance(node, Named) else f"is_{frozen.name(node)}"
+        """In brackets, if the node binds less tightly than its `slot` asks."""
+        if isinstance(node, Const):
+            return number(constant(node.value))
+        if isinstance(node, Named):
+            return names[node.name]
+        if isinstance(node, Leaf):
+            return f"is_{model.name(node)}"
         notation = OPERATORS[node.name].sql
-        parts = [write(arg, notation.slots[min(n, len(notation.slots) - 1)]) for n, arg in enumerate(node.args)]
-        text = notation.template.format(*([(line_break + notation.joiner).join(parts)] if notation.joiner else parts))
+        last_slot = len(notation.slots) - 1  # it serves all further arguments
+        parts = [write(arg, notation.slots[min(place, last_slot)]) for place, arg in enumerate(node.args)]
+        if notation.joiner:
+            parts = [(line_break + notation.joiner).join(parts)]
+        text = notation.template.format(*parts)
         return text if notation.binding >= slot else f"({text})"
 
-    log_odds = f"{number(calibration.slope)} * (score - {number(calibration.boundary)}) + {number(frozen.shift)}"
+    log_odds = f"{number(calibration.slope)} * (score - {number(calibration.boundary)}) + {number(model.shift)}"
     steps = [
-        {f"is_{frozen.name(leaf)}": _view(frozen, leaf) for leaf in frozen.leaves},
+        {f"is_{model.name(leaf)}": _view(model, leaf) for leaf in model.leaves},
         *({names[node.name]: write(node.node)} for node in named),
         {"score": write(tree, line_break="\n     ")},
         {"probability": f"CAST({OPERATORS['sigmoid'].sql.template.format(log_odds)} AS FLOAT8)"},
@@ -67,14 +72,17 @@ def scoring(frozen: Frozen) -> list[Step]:
 def _refuse_overflow(tree: Node) -> None:
     """The library stops at the largest number, where engines give infinity or an error."""
     for node in walk(tree):
-        if isinstance(node, Op) and max(map(abs, bounds(node, {}))) >= (HUGE if leaves(node) else LARGEST_CONSTANT):
+        limit = HUGE if leaves(node) else LARGEST_CONSTANT
+        if isinstance(node, Op) and max(map(abs, bounds(node, {}))) >= limit:
             raise InputError(f"An export cannot express {to_line(node)}, which may overflow. Use smaller numbers.")
 
 
-def _view(frozen: Frozen, leaf: Leaf) -> str:
+def _view(model: CalibratedModel, leaf: Leaf) -> str:
     """`greatest` passes over NULL, so whatever is missing counts as 0."""
-    value = frozen.name(Leaf(leaf.measure, leaf.columns))
-    if leaf.view in RIVAL_VIEWS:
+    value = model.name(Leaf(leaf.measure, leaf.columns))
+    if leaf.view in LEADS:
+        value = f"{value} - {leaf.view.removeprefix('lead_')}_second_{value}"
+    elif leaf.view in RIVAL_VIEWS:
         left, right = f"left_best_{value}", f"right_best_{value}"
         best = {"rival_left": left, "rival_right": right}.get(leaf.view, f"greatest({left}, {right})")
         value = f"{best} - {value}"

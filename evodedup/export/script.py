@@ -1,9 +1,9 @@
 """A DuckDB script that goes from tables of records to scored pairs."""
 
+from evodedup.export.calibrated_model import CalibratedModel
 from evodedup.export.candidates import candidates
 from evodedup.export.dialect import DUCKDB, lines, number, table
 from evodedup.export.evidence import evidence, with_rivals
-from evodedup.export.frozen import Frozen
 from evodedup.export.records import input_tables, records
 from evodedup.export.scoring import forms, scoring
 
@@ -12,26 +12,26 @@ VERSION_CHECK = """SET VARIABLE dedup_version = CASE WHEN regexp_matches(version
     THEN error('This script needs DuckDB 2 or later: earlier ones compare bytes, not letters.') ELSE version() END;"""
 
 
-def script(frozen: Frozen) -> str:
-    forms(frozen)  # a measure without SQL is the likeliest obstacle, so it is named first
-    rivals, all_evidence = with_rivals(frozen)
+def script(model: CalibratedModel) -> str:
+    forms(model)  # a measure without SQL is the likeliest obstacle, so it is named first
+    rivals, all_evidence = with_rivals(model)
     statements = [
-        _heading(frozen),
+        _heading(model),
         VERSION_CHECK,
-        *records(frozen),
-        *candidates(frozen),
-        *evidence(frozen),
+        *records(model),
+        *candidates(model),
+        *evidence(model),
         *rivals,
-        table("dedup_scores", "The formula, and its calibration.", DUCKDB.chain(all_evidence, scoring(frozen), "*")),
-        _result(frozen),
+        table("dedup_scores", "The formula, and its calibration.", DUCKDB.chain(all_evidence, scoring(model), "*")),
+        _result(model),
     ]
     # Several parts may ask for the same tokens.
     return "\n\n".join(dict.fromkeys(statements)) + "\n"
 
 
-def _heading(frozen: Frozen) -> str:
-    inputs = zip(input_tables(frozen), frozen.stored.sources, frozen.layouts, strict=True)
-    return frozen.heading(
+def _heading(model: CalibratedModel) -> str:
+    inputs = zip(input_tables(model), model.stored.sources, model.layouts, strict=True)
+    return model.heading(
         "Finds duplicate records. Written by evodedup for DuckDB 2 or later.",
         *(
             f"Input: the table or view {name}, like {role.name}, with ids in {layout.id}."
@@ -42,7 +42,7 @@ def _heading(frozen: Frozen) -> str:
     )
 
 
-def _result(frozen: Frozen) -> str:
+def _result(model: CalibratedModel) -> str:
     query = lines(
         """
         SELECT a.id AS left_id, b.id AS right_id, probability, probability >= {threshold} AS match{sources}
@@ -53,8 +53,8 @@ def _result(frozen: Frozen) -> str:
         WHERE left_record <> right_record OR a.id = a.first_id AND b.id <> a.id
         ORDER BY probability DESC, left_id, right_id
         """,
-        threshold=number(frozen.stored.threshold),
-        sources=", left_source, right_source" * (len(frozen.stored.sources) > 1),
+        threshold=number(model.stored.threshold),
+        sources=", left_source, right_source" if len(model.stored.sources) > 1 else "",
     )
     return table(
         RESULT, "Every candidate, likeliest first. Rows that are alike are paired with the first of them.", query

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evodedup.cleaning.meanings import FAMILY_NAME, GIVEN_NAME, POSTCODE, UNSTATED
+from evodedup.cleaning.meanings import FAMILY_NAME, GIVEN_NAME, POSTCODE, UNSTATED, Kind, Meaning
 from evodedup.records.column import MISSING, Column
 
 RANK, EXCESS = 10, 5
@@ -79,13 +79,14 @@ def find_fillers(
         return dict(zip(questions, answers, strict=True))
 
     flat = {name: column for name, column in columns.items() if column.children is None}
-    overall = ask([Question(name) for name, column in flat.items() if _may_identify(column)])
+    overall = ask([Question(name) for name, column in flat.items() if may_identify(column.meaning, column.kind)])
     suspects = [(name, value) for (name, _), seen in overall.items() for value in _suspects(flat[name], seen)]
     beside = ask([Question(other, suspect) for suspect in suspects for other in flat if other != suspect[0]])
+    voters = {name for name, column in flat.items() if describes_entity(column.meaning, column.kind)}
     found: dict[str, list[np.uint64]] = {}
     for name, value in suspects:
         others = {other: beside[Question(other, (name, value))] for other in flat if other != name}
-        if sum(_vote(seen, value) for other, seen in others.items() if _describes_entity(flat[other])) < 0:
+        if sum(_vote(seen, value) for other, seen in others.items() if other in voters) < 0:
             # The same rows may hold it in other columns too, as with REDACTED.
             for holder in (name, *(other for other, seen in others.items() if _prevailing(seen) == value)):
                 found.setdefault(holder, []).append(value)
@@ -97,16 +98,16 @@ def without_fillers(column: Column, fillers: np.ndarray) -> Column:
     return replace(column, codes=np.where(is_filler[column.codes], MISSING, column.codes), fillers=fillers)
 
 
-def _describes_entity(column: Column) -> bool:
+def describes_entity(meaning: Meaning, kind: Kind) -> bool:
     """Order numbers, amounts and times differ between the rows of one customer too, so they have no vote."""
-    if column.meaning is UNSTATED:
-        return column.kind not in ("number", "category")
-    is_name = column.meaning in (GIVEN_NAME, FAMILY_NAME, POSTCODE)
-    return is_name or column.meaning.identifying and column.meaning.comparison != "exact"
+    if meaning is UNSTATED:
+        return kind not in ("number", "category")
+    return meaning in (GIVEN_NAME, FAMILY_NAME, POSTCODE) or (meaning.identifying and meaning.comparison != "exact")
 
 
-def _may_identify(column: Column) -> bool:
-    return column.meaning.identifying or column.meaning is UNSTATED and column.kind in IDENTIFYING_KINDS
+def may_identify(meaning: Meaning, kind: Kind) -> bool:
+    """Whether such a column is searched for fillers."""
+    return meaning.identifying or (meaning is UNSTATED and kind in IDENTIFYING_KINDS)
 
 
 def _suspects(column: Column, seen: Frequencies) -> np.ndarray:

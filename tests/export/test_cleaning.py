@@ -1,13 +1,16 @@
 """Cleaning in SQL against the library's, on values made of awkward pieces."""
 
 import random
+import re
 
 import pyarrow as pa
 import pytest
 
-from evodedup.cleaning.clean import clean
+from evodedup.cleaning.clean import by_rules
 from evodedup.cleaning.field import Field
-from evodedup.export.cleaning import Reading, cleaning
+from evodedup.cleaning.fold import fold
+from evodedup.cleaning.meanings import MEANINGS
+from evodedup.export.cleaning import cleaning
 from evodedup.export.dialect import DUCKDB, POSTGRESQL
 from evodedup.export.folding import folded
 
@@ -25,8 +28,36 @@ DATES = [
     *("1985", "19850105", "25121985", "T10:30:00Z", " 9:15 pm", "1985年1月5日", "1900-01-01", "000"),
     *"7é  -/.,\n",
 ]
+# What the meanings' rules look for, besides the words in their patterns.
+SHAPES = [
+    *("0", "00", "1", "2", "5", "12", "99", "411", "500", "1999", "2024", "12345", "4046885855", "1.5", "0,33", ".0"),
+    *(
+        "a",
+        "b",
+        "ann",
+        "de ",
+        "van der ",
+        "mueller",
+        "é",
+        "j.",
+        "s.a.",
+        ", jr",
+        "+44",
+        "+1 ",
+        "(0)",
+        "@",
+        "x.org",
+        "<",
+        ">",
+    ),
+    *("http://", "https://www.", "doi.org/", "%2f", "a/s", "(500)", "-500", "411-9", "12345-6789", "1.5 l", "#4"),
+    *("2024-03-05", "5/3/2024", "t", "9:05", "12:30:00", "00:00", "10:15:07.250", " pm", "a.m.", "+01:00"),
+    *"      ,,..--/:()+&'\t\n",
+]
+ENGINES = [("duck", DUCKDB), ("postgres", POSTGRESQL)]
 FIELDS = [
     (Field(name="x", kind="text"), WORDS),
+    (Field(name="x", kind="text", transliterated=True), [*WORDS, "Иванов", "北京", "さくら", "ъ", "محمد"]),
     (Field(name="x", kind="code"), WORDS),
     (Field(name="x", kind="number"), NUMBERS),
     (Field(name="x", kind="number", decimal=","), NUMBERS),
@@ -34,20 +65,21 @@ FIELDS = [
 ]
 
 
-def made_of(pieces, count=1500):
+def made_of(pieces, count=1500, most=4):
     rng = random.Random(0)
-    return sorted({"".join(rng.choices(pieces, k=rng.randrange(5))) for _ in range(count)})
+    return sorted({"".join(rng.choices(pieces, k=rng.randint(0, most))) for _ in range(count)})
 
 
 def by_library(field, values):
-    return clean(pa.array(values), field.kind, "", field.date_order, field.decimal).to_pylist()
+    return field.clean(pa.array(values)).to_pylist()
 
 
-def by_engine(database, dialect, field, values, sees_column):
+def by_engine(database, dialect, field, values, sees_column, is_full_name="", are_folded=False):
     slot = "%s" if dialect is POSTGRESQL else "?"
     database.execute(f"CREATE TEMP TABLE cells AS SELECT 1 AS source, unnest(CAST({slot} AS TEXT[])) AS raw", [values])
-    first = f"SELECT *, {folded(dialect.text('raw'), dialect)} AS folded FROM cells"
-    query = dialect.chain(first, cleaning(Reading(field, dialect, sees_column)), "raw, coalesce(cleaned, '')")
+    typed = dialect.text("raw") if are_folded else folded(dialect.text("raw"), dialect)
+    steps = cleaning(field, dialect, sees_column=sees_column, is_full_name=is_full_name)
+    query = dialect.chain(f"SELECT *, {typed} AS typed FROM cells", steps, "raw, coalesce(cleaned, '')")
     found = dict(database.execute(query).fetchall())
     database.execute("DROP TABLE cells")
     return found
@@ -83,7 +115,7 @@ def test_the_column_votes_on_how_it_is_written(duck, kind, values, expected):
     assert by_engine(duck, DUCKDB, Field(name="x", kind=kind), values, True) == dict(zip(values, expected, strict=True))
 
 
-@pytest.mark.parametrize(("engine", "dialect"), [("duck", DUCKDB), ("postgres", POSTGRESQL)])
+@pytest.mark.parametrize(("engine", "dialect"), ENGINES)
 def test_a_value_alone_is_cleaned_as_the_library_does(request, engine, dialect):
     database = request.getfixturevalue(engine)
     for field, pieces in FIELDS:
@@ -92,3 +124,46 @@ def test_a_value_alone_is_cleaned_as_the_library_does(request, engine, dialect):
         assert by_engine(database, dialect, field, values, False) == expected
     with pytest.raises(Exception, match="whether 01/02/1985 has the day or the month first"):
         by_engine(database, dialect, Field(name="x", kind="date"), ["01/02/1985"], False)
+
+
+def folded_values(rules, table):
+    """Made of the words that the rules and the table name, and of common shapes."""
+    named = re.findall("[a-z]{2,}", re.sub(r"\\.", " ", " ".join(pattern for pattern, _ in rules)))
+    rng = random.Random(0)
+    words = [f"{space}{word}" for word in (*named, *table) for space in ("", " ", " ")]
+    pieces = [*SHAPES, *rng.sample(words, min(len(words), len(SHAPES)))]
+    values = made_of(pieces, 1000, most=3) + made_of(pieces, 1000, most=7) + words
+    return fold(pa.array(values)).unique().to_pylist()
+
+
+def differences(found, values, expected):
+    return [
+        (value, found[value], right) for value, right in zip(values, expected, strict=True) if found[value] != right
+    ]
+
+
+@pytest.mark.parametrize(("engine", "dialect"), ENGINES)
+def test_every_meaning_cleans_as_in_the_library(request, engine, dialect):
+    database = request.getfixturevalue(engine)
+    wrong = []
+    for name, meaning in MEANINGS.items():
+        values = folded_values(meaning.rules, meaning.words)
+        # A user may state any kind. Of dates, a meaning changes only the time of day.
+        by_kind = {"text": values, "code": values}
+        if "date" in meaning.kinds:
+            by_kind["date"] = [f"2024-03-05 {value}" for value in values if ":" in value]
+        for kind, cells in by_kind.items():
+            field = Field(name="x", kind=kind, meaning=name, date_order="dmy")
+            found = by_engine(database, dialect, field, cells, dialect is DUCKDB, are_folded=True)
+            wrong += [(name, kind, *unequal) for unequal in differences(found, cells, by_library(field, cells))[:3]]
+    assert not wrong, wrong
+
+
+@pytest.mark.parametrize(("engine", "dialect"), ENGINES)
+@pytest.mark.parametrize("meaning", ["given name", "family name"])
+def test_a_full_name_is_split_as_in_the_library(request, engine, dialect, meaning):
+    field = Field(name="x", kind="name", meaning=meaning, part_of=("name",))
+    values = folded_values(field.part_rules, {})
+    found = by_engine(request.getfixturevalue(engine), dialect, field, values, False, "TRUE", are_folded=True)
+    expected = field.clean(by_rules(pa.array(values), field.part_rules)).to_pylist()
+    assert differences(found, values, expected) == []

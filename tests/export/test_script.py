@@ -1,7 +1,11 @@
 """The DuckDB script against the library, on the same data and calibration."""
 
+import random
+from pathlib import Path
 from typing import get_args
 
+import duckdb
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -9,6 +13,8 @@ import evodedup
 from evodedup.blocking import keys
 from evodedup.blocking.plan import Plan
 from evodedup.blocking.sorting import Pass
+from evodedup.errors import InputError
+from evodedup.evidence import alignment
 from evodedup.evidence.registry import MEASURES, compare
 from evodedup.export import candidates, export
 from evodedup.formula.nodes import leaves
@@ -18,6 +24,8 @@ from evodedup.records.pairs import Pairs
 from evodedup.results.run import start
 
 TOLERANCE = 1e-6
+ALIKE_WORDS = """bank of north west northwest bnw bonw nw b n w bill william will wiliam international internatoinal int
+    internetionel 12 1 2 a1 a 12b north-west the in müller мир миръ 北京"""
 EVERY_OPERATOR = """
 alike = min(edits(street), 0.8, 1 - unlike(edits(city))) * max(same(city), 0.2)
 score = ramp(alike + edits(last_name), -0.1, 1.7) + exp(-2 * alike) / (edits(first_name) - same(city))
@@ -46,6 +54,7 @@ def test_rivals_agree_across_two_sources(linker, new_catalogues, run_script, dif
     rivalled = linker.with_formula(
         "score = 2 * gram_cosine(title) - rival(word_cosine(record)) - 2 * rival_left(code_cosine(title))"
         " - 3 * rival_right(close(price)) + found(brand)"
+        " + 2 * lead_left(aligned(title)) + 3 * lead_right(close(price))"
     )
     for each in (linker, rivalled):
         assert difference(each, new_catalogues, run_script(each, *new_catalogues)) < TOLERANCE
@@ -56,14 +65,92 @@ def test_every_measure_agrees(model, new, duck, run_script):
     calls = [f"{name}({columns.get(name, 'street')})" for name, measure in MEASURES.items() if measure.sql]
     every = model.with_formula("score = " + " + ".join([*calls, "code_clash(record)", "serial_within(record)"]))
     run_script(every, new[:300])
-    found, statistics = (
-        duck.table("dedup_evidence").df(),
-        start(every.stored, as_sources([new[:300]])).context.statistics,
-    )
-    ends = (statistics.records.distinct[found[end] - 1] for end in ("left_record", "right_record"))
-    pairs = Pairs(*ends)
-    for leaf, column in zip(leaves(every.stored.tree), found.columns[4:], strict=True):
-        assert found[column].to_numpy() == pytest.approx(compare(leaf, statistics, pairs), nan_ok=True), leaf
+    assert_evidence_agrees(every, new[:300], duck)
+
+
+def assert_evidence_agrees(model, frame, duck):
+    found = duck.table("dedup_evidence").df()
+    statistics = start(model.stored, as_sources([frame])).context.statistics
+    pairs = Pairs(*(statistics.records.distinct[found[end] - 1] for end in ("left_record", "right_record")))
+    for leaf, column in zip(leaves(model.stored.tree), found.columns[4:], strict=True):
+        expected = compare(leaf, statistics, pairs)
+        np.testing.assert_allclose(found[column].astype(float), expected, atol=TOLERANCE, err_msg=column)
+
+
+def with_meaning(model, name, meaning, **settings):
+    fields = [
+        field.model_copy(update={"meaning": meaning, **settings}) if field.name == name else field
+        for field in model.stored.columns
+    ]
+    return changed(model, columns=tuple(fields))
+
+
+@pytest.mark.parametrize("meaning", ["title", "full name"])
+def test_aligned_words_agree(model, new, duck, run_script, meaning):
+    words = ALIKE_WORDS.split()
+    rng = random.Random(0)
+    texts = [" ".join(rng.choices(words, k=rng.choice([0, 1, 1, 2, 3, 4, 8]))) for _ in range(88)]
+    long_text = " ".join(rng.choices(words, k=alignment.MOST_WORDS + 5))
+    frame = new[:90].assign(street=[*texts, long_text, f"mill {long_text}"], city="Leeds")
+    formula = "score = " + " + ".join(f"{name}(street)" for name in alignment.MEASURES)
+    everyone = Plan(keys=(keys.Key(parts=(keys.Part(column="city"),), sort_by="city"),))
+    aligning = changed(with_meaning(model, "street", meaning).with_formula(formula), blocking=everyone)
+    assert len(run_script(aligning, frame)) > 3000
+    assert_evidence_agrees(aligning, frame, duck)
+
+
+def test_leads_agree_where_rows_are_copies(model, new, run_script, difference):
+    frame = pd.concat([new[:200], new[:30].assign(id=[f"copy{n}" for n in range(30)])])
+    leading = model.with_formula("score = lead_left(edits(street)) + 2 * lead_right(aligned(last_name))")
+    assert difference(leading, [frame], run_script(leading, frame)) < TOLERANCE
+
+
+def test_a_model_learned_without_labels_agrees(new, new_catalogues, run_script, difference):
+    few = [frame.drop(columns="product")[:12] for frame in new_catalogues]
+    for frames in ([new[:40]], few):
+        model = evodedup.run(*frames).model
+        assert difference(model, frames, run_script(model, *frames)) < TOLERANCE
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_the_same_fillers_are_found_with_models_of_every_format(model, new, duck, run_script, difference, version):
+    if version < 3:
+        model = evodedup.load(Path(__file__).parents[1] / f"released/model-{version}.json")
+    frame = new[:400].copy()
+    frame.loc[::8, "email"] = "noemail@example.com"
+    frame.loc[1::9, ["phone", "last_name"]] = "555-555-5555"
+    frequent_buyer = pd.concat([new[400:401].assign(id=f"buyer{n}", email="big@buyer.org") for n in range(60)])
+    frame = pd.concat([frame, frequent_buyer])
+    pairs = run_script(model, frame)
+    assert set(duck.sql("SELECT value FROM dedup_fillers").df()["value"]) == {"noemailexamplecom", "5555555555"}
+    assert difference(model, [frame], pairs) < TOLERANCE
+
+
+@pytest.mark.parametrize(
+    ("dates", "measure", "stops"),
+    [
+        (["01/02/1985", "01/03/1985", "1/2/1985"], "edits", False),
+        (["01/02/1985", "01/03/1985", "1970-11-23"], "edits", False),
+        (["01/02/1985", "01/03/1985", "1985-01-02"], "edits", True),
+        (["01/02/1985", "01/03/1985", "1986-02-01"], "edits", True),
+        (["01/02/1985", "01/03/1985", "1/2/1985"], "days", True),
+    ],
+)
+def test_doubtful_dates_stop_the_script_where_they_stop_the_library(
+    model, new, duck, difference, dates, measure, stops
+):
+    frame = pd.concat([new[:1]] * 3).assign(id=list("abc"), birth_date=dates)
+    dated = with_meaning(model, "birth_date", "birth date", date_order=None)
+    dated = dated.with_formula(f"score = {measure}(birth_date)")
+    duck.register("records", frame)
+    if stops:
+        with pytest.raises(InputError, match="day or the month first"):
+            dated.apply(frame)
+        with pytest.raises(duckdb.Error, match="day or the month first"):
+            duck.execute(export(dated.stored, "sql"))
+    else:
+        duck.execute(export(dated.stored, "sql", as_sources([frame])))
+        assert difference(dated, [frame], duck.table("scored_pairs").df()) < TOLERANCE
 
 
 def test_every_operator_agrees(model, new, run_script, difference):

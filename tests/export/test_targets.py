@@ -211,3 +211,31 @@ def test_typed_cells_are_spelled_as_the_library_does(request, engine, dialect):
         "CAST(NULL AS DATE)": "",
     }
     assert database.execute(f"SELECT {', '.join(map(dialect.text, spelled))}").fetchone() == tuple(spelled.values())
+
+
+def test_the_module_keeps_stated_meanings_full_names_and_fillers(sample, difference):
+    people = sample[:400].assign(x=sample["phone"].str.replace(r"^.*(\d{3})\D*(\d{4})$", r"020 7\1 \2", regex=True))
+    people.loc[::7, "email"] = "noemail@example.com"
+    left = people[["id", "person", "first_name", "last_name", "email", "x"]]
+    right = left.assign(
+        name=left["last_name"] + ", " + left["first_name"], x=left["x"].str.replace("020", "+44 20", n=1)
+    )
+    right = right.drop(columns=["first_name", "last_name"])
+    model = evodedup.train(
+        left, right, entity="person", meaning={"x": "phone"}, config={"settings": {"generations": 1}}
+    )
+    model = model.with_formula("score = same(x) + edits(first_name) + edits(last_name) + same(email)")
+    module = {}
+    exec(code := export(model.stored, "python", as_sources([left, right])), module)
+    assert "noemailexamplecom" not in code
+    pairs = module["scored_pairs"](left, right).df()
+    assert difference(model, [left, right], pairs) < TOLERANCE
+    rows = [
+        frame.set_index("id").loc[pairs[end]].to_dict("records")
+        for frame, end in ((left, "left_id"), (right, "right_id"))
+    ]
+    assert module["probabilities"](zip(*rows, strict=True)) == pytest.approx(list(pairs["probability"]), abs=TOLERANCE)
+    a = {"first_name": "", "last_name": "", "email": "", "x": "020 7946 0018"}
+    abroad, other = ({"name": "", "email": "", "x": phone} for phone in ("+44 20 7946 0018", "020 7946 0019"))
+    same, different = module["probabilities"]([(a, abroad), (a, other)])
+    assert same > different

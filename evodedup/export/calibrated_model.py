@@ -1,11 +1,14 @@
 """A model with its calibration fixed, and the names that its parts have in SQL."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from evodedup.cleaning.field import Field
+from evodedup.cleaning.meanings import UNSTATED, Meaning
 from evodedup.errors import InputError
 from evodedup.export.dialect import comment, identifier
 from evodedup.formula.nodes import Leaf, leaves
@@ -13,9 +16,10 @@ from evodedup.io.source import Source
 from evodedup.io.terminal import escape
 from evodedup.matching.model_file import Stored
 from evodedup.records.ids import DEFAULT_ID
+from evodedup.records.table import Records
 from evodedup.results.run import start
 
-WHOLE = "whole"
+WHOLE = "whole"  # the name in SQL of a record's values as one text
 LONGEST_NAME = 16  # PostgreSQL cuts identifiers at 63 bytes, and some hold two of these
 
 
@@ -30,14 +34,24 @@ class Layout:
     def cell(self, field: Field, table: str) -> str:
         return f"{table}.{identifier(self.headers[field.name])}" if field.name in self.headers else "NULL"
 
+    def has_full_name(self, field: Field) -> bool:
+        """Whether the field is to be taken out of this source's full names."""
+        return field.is_part_of(self.headers.get(field.name))
+
 
 @dataclass(frozen=True)
-class Frozen:
+class CalibratedModel:
+    """A model as it would run on one set of data. An export is written from this."""
+
     stored: Stored
     layouts: Sequence[Layout]
     """For each source, in the order of training."""
     shift: float
+    """What is added to the log-odds."""
     calibrated_for: str
+    """The data, in words."""
+    fillers: Mapping[str, list[str]]
+    """The cleaned values that were found to be fillers there, for each column that has any."""
 
     @cached_property
     def fields(self) -> list[Field]:
@@ -57,10 +71,17 @@ class Frozen:
         """For each column, a name that needs no quotes. Its number keeps it from being a keyword or another's."""
         return {field.name: plain_name(field.name, n) for n, field in enumerate(self.stored.columns, 1)}
 
+    def meaning(self, leaf: Leaf) -> Meaning:
+        """That of the leaf's first column."""
+        meanings = {field.name: field.means for field in self.fields}
+        return meanings[leaf.columns[0]] if leaf.columns else UNSTATED
+
     def subjects(self, leaf: Leaf) -> list[str]:
+        """The names in SQL of what the leaf compares."""
         return [self.names[column] for column in leaf.columns] or [WHOLE]
 
     def name(self, leaf: Leaf) -> str:
+        """The leaf's name in SQL, such as `unlike_edits_city_3`."""
         return "_".join(filter(None, (leaf.view, leaf.measure, *self.subjects(leaf))))
 
     def heading(self, *paragraphs: str) -> str:
@@ -78,19 +99,31 @@ def plain_name(name: str, number: int) -> str:
     return f"{letters or 'column'}_{number}"
 
 
-def freeze(stored: Stored, sources: Sequence[Source], id_column: str | None) -> Frozen:
-    id_name, fields = id_column or stored.id or DEFAULT_ID, stored.needed_columns()
+def calibrated_model(stored: Stored, sources: Sequence[Source], id_column: str | None) -> CalibratedModel:
+    """Calibrated for `sources`, or without any for the training sample."""
+    id_name = id_column or stored.id or DEFAULT_ID
+    fields = stored.needed_columns()
     if nested := ", ".join(field.name for field in fields if field.has_children):
         raise InputError(f"An export cannot express the nested values of {nested}. Train with them under `ignore`.")
     layouts = [Layout(id_name, {name: look.header for name, look in role.columns.items()}) for role in stored.sources]
     if not sources:
-        return Frozen(stored, layouts, 0.0, "the training sample")
-    run, first_row = start(stored, sources, id_column), 0
+        return CalibratedModel(stored, layouts, 0.0, "the training sample", {})
+    run = start(stored, sources, id_column)
+    first_row = 0
     for source in filter(len, sources):
-        layouts[run.records.source[run.records.of_row[first_row]]] = _layout(source, fields, id_name)
+        role = run.records.source[run.records.of_row[first_row]]  # sources may come in another order than at training
+        layouts[role] = _layout(source, fields, id_name)
         first_row += len(source)
     data = f"{', '.join(source.name for source in sources)} ({len(run.records):,} records)"
-    return Frozen(stored, layouts, run.matcher.shift, data)
+    return CalibratedModel(stored, layouts, run.matcher.shift, data, _fillers(run.records))
+
+
+def _fillers(records: Records) -> dict[str, list[str]]:
+    return {
+        name: column.values.filter(np.isin(column.hashes, column.fillers)).to_pylist()
+        for name, column in records.columns.items()
+        if column.fillers is not None
+    }
 
 
 def _layout(source: Source, fields: Sequence[Field], id_name: str) -> Layout:
