@@ -10,7 +10,7 @@ def test_customers_come_as_exactly_that_many_text_rows(count):
     frame = customers(count)
     assert list(frame.columns) == COLUMNS
     assert len(frame) == frame["id"].nunique() == count
-    assert (frame.dtypes == "str").all()
+    assert all(isinstance(cell, str) for cell in frame.to_numpy().flat)
 
 
 def test_customers_depend_on_their_seed_alone():

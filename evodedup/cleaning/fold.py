@@ -4,6 +4,7 @@ Arrow's regular expressions cost hundreds of nanoseconds a value, so only values
 them. They leave nothing outside ASCII but letters, and the remaining rules then run as masks over the UTF-8 bytes.
 """
 
+import unicodedata
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -127,4 +128,11 @@ def _fold_unicode(values: pa.StringArray) -> pa.StringArray:
     for old, new in RESPELLINGS.items():
         if old in text:
             values = pc.replace_substring(values, old, new)
-    return pc.utf8_normalize(pc.replace_substring_regex(values, SYMBOLS, " "), "NFC")
+    values = pc.replace_substring_regex(values, SYMBOLS, " ")
+    return change_where(~as_mask(pc.string_is_ascii(values)), values, _composed)
+
+
+def _composed(values: pa.StringArray) -> pa.StringArray:
+    """Puts Korean syllables and the like together again. Arrow's own NFC leaves them apart before release 26."""
+    texts = values.to_numpy(zero_copy_only=False)
+    return pa.array([unicodedata.normalize("NFC", text) for text in texts], pa.string())

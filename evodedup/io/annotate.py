@@ -48,7 +48,7 @@ def annotated_pandas(sources: Sequence[Source], added: Added) -> "pd.DataFrame":
         s.frame if is_pandas else to_frame(_as_stored(s)) for s, is_pandas in zip(sources, has_index, strict=True)
     ]
     if len(frames) == 1:
-        result = frames[0].copy(deep=False)
+        result = frames[0].copy()
     else:
         labels: dict[str, Any] = {}  # pandas' label for each header, since a label need not be text
         names = _united([list(map(str, frame.columns)) for frame in frames])

@@ -172,12 +172,13 @@ def _parse_regular(body: Body) -> list[pa.ChunkedArray] | None:
     quoted = body.data.find(b'"', body.start) >= 0
     if quoted and not is_quoted_plainly(body.data, body.separator, body.start):
         return None
+    names = [str(number) for number in range(body.width)]
     try:
         return pyarrow.csv.read_csv(
             arrow_copy(memoryview(body.data)[body.start :]),
-            pyarrow.csv.ReadOptions(column_names=[str(number) for number in range(body.width)]),
+            pyarrow.csv.ReadOptions(column_names=names),
             pyarrow.csv.ParseOptions(delimiter=body.separator, newlines_in_values=quoted),
-            pyarrow.csv.ConvertOptions(default_column_type=pa.string(), check_utf8=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         ).columns
     except pa.ArrowInvalid:
         return None

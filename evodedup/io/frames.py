@@ -94,7 +94,7 @@ def from_series(series: "pd.Series[Any]") -> pa.Array | pa.ChunkedArray:
         codes = series.cat.codes.to_numpy()
         return from_series(series.cat.categories.to_series()).take(pa.array(codes, mask=codes < 0))
     if isinstance(series.dtype, pd.PeriodDtype | pd.IntervalDtype):
-        return pa.array(series.astype("str"))
+        return pa.array(series.astype("string"))
     if isinstance(series.dtype, pd.SparseDtype) or series.dtype.kind == "c":
         return from_cells(series.tolist())
     if series.dtype == object and pd.api.types.infer_dtype(series) != "string":

@@ -145,6 +145,7 @@ def _read_frame(frame: Any, name: str) -> Source:
 
 
 def _read_pandas(frame: "pd.DataFrame", name: str) -> Source:
+    frame = frame.copy()  # so that the caller's later edits do not reach a result or an index
     levels = (label if isinstance(label, tuple) else (label,) for label in frame.columns)
     headers = [" ".join(filter(None, map(cell_text, label))) for label in levels]
     try:
@@ -153,8 +154,7 @@ def _read_pandas(frame: "pd.DataFrame", name: str) -> Source:
         raise InputError(f"{name} holds text that is not valid Unicode. Load it again in its true encoding.") from None
     # Arrow makes text of a column whose lists and dicts differ in shape.
     objects = {h: s.tolist() for h, (_, s) in zip(headers, frame.items(), strict=True) if _may_nest(s) and h.strip()}
-    # Under copy-on-write this copy costs nothing, and later edits on either side stay there.
-    return with_tree(Source(name, table, frame=frame.copy(deep=False)), objects)
+    return with_tree(Source(name, table, frame=frame), objects)
 
 
 def read_dicts(records: Sequence[Mapping[Any, Any]], name: str) -> Source:

@@ -67,3 +67,13 @@ def test_no_output_of_a_result_replaces_one_of_its_inputs(files, name):
     result = evodedup.load("model.json").run("new.csv")
     with pytest.raises(evodedup.InputError, match="also the input"):
         result.report(name)
+
+
+def test_a_result_and_the_callers_frame_are_edited_apart(model, new):
+    given = new[:20].copy()
+    result = model.run(given)
+    given.iloc[0, 1] = "edited by the caller"
+    clusters = result.clusters()
+    clusters.iloc[1, 1] = "edited in the result"
+    assert [clusters.iloc[0, 1], given.iloc[1, 1]] == new.iloc[:2, 1].tolist()
+    assert result.clusters().iloc[1, 1] == new.iloc[1, 1]

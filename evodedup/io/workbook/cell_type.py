@@ -37,10 +37,10 @@ class SheetCells(pa.ExtensionType):
 
 def sheet_cells(values: Column, details: Mapping[str, Column]) -> pa.ChunkedArray:
     """A column of `SheetCells` from its plain `values` and all its `details`."""
-    storage = pa.table({"value": values} | {name: details[name] for name in DETAILS}).to_struct_array()
-    kind = SheetCells(storage.type)
+    table = pa.table({"value": values} | {name: details[name] for name in DETAILS})
+    kind = SheetCells(pa.struct(table.schema))
     # Chunk by chunk, since Arrow aborts the process when it wraps a column that has no chunks.
-    return pa.chunked_array([kind.wrap_array(chunk) for chunk in storage.chunks], kind)
+    return pa.chunked_array([kind.wrap_array(batch.to_struct_array()) for batch in table.to_batches()], kind)
 
 
 def detail(column: Column, name: str) -> Column:
