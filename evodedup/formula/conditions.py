@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from evodedup.formula.bounds import bounds
-from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, joined, leaves, walk
+from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, columns_of, joined, leaves, walk
 
 CONJUNCTIONS = {"*": "and", "min": "and", "max": "or"}
 SLIGHT = 0.5  # a ramp that counts in full by here asks for little, and one that only starts here for much
@@ -60,7 +60,7 @@ def _enumeration(node: Op, glossary: Glossary) -> str | None:
     """The statements of the arguments, column by column, joined by "and" or "or"."""
     by_columns: dict[frozenset[str], list[Node]] = {}
     for arg in node.args:
-        by_columns.setdefault(frozenset(name for leaf in leaves(arg) for name in leaf.columns), []).append(arg)
+        by_columns.setdefault(columns_of(arg), []).append(arg)
     statements: list[str] = []
     for args in by_columns.values():
         own = [_statement(arg, glossary) for arg in args]

@@ -56,6 +56,11 @@ def leaves(node: Node) -> list[Leaf]:
     return list(dict.fromkeys(part for part in walk(node) if isinstance(part, Leaf)))
 
 
+def columns_of(node: Node) -> frozenset[str]:
+    """The columns that the node's leaves name."""
+    return frozenset(name for leaf in leaves(node) for name in leaf.columns)
+
+
 def size(node: Node) -> int:
     """The number of leaves and operators."""
     return sum(isinstance(part, Leaf | Op) for part in walk(node))
@@ -68,11 +73,13 @@ def terms(node: Node) -> list[Node]:
 
 
 def weighted_sum(bias: float, parts: list[tuple[float, Node]]) -> Node:
+    """`bias + weight * term + ...`, with every weight written, even one of 1."""
     products = (Op("*", (Const(float(weight)), term)) for weight, term in parts)
     return Op("+", (Const(float(bias)), *products)) if parts else Const(float(bias))
 
 
 def weight_and_term(node: Node) -> tuple[float, Node]:
+    """`3 * x` as 3 and `x`. Any other node has the weight 1."""
     match node:
         case Op("*", (Const(weight), term)):
             return weight, term
@@ -80,11 +87,11 @@ def weight_and_term(node: Node) -> tuple[float, Node]:
 
 
 def weighted(weight: float, term: Node) -> Node:
-    """A weight of 1 is not written."""
+    """`weight * term`, or just the term if the weight is 1."""
     return term if weight == 1 else Op("*", (Const(weight), term))
 
 
 def joined(operator: str, nodes: Iterable[Node]) -> Node:
-    """One node needs no operator."""
+    """The operator over all the nodes, or just the node if there is only one."""
     args = tuple(nodes)
     return Op(operator, args) if len(args) > 1 else args[0]

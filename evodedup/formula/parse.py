@@ -53,7 +53,7 @@ def parse(text: str, vocabulary: Vocabulary) -> Node:
     reader = _Reader(lines, vocabulary)
     if not heads:
         return reader.define(SCORE, 0, 0, len(lines))
-    rows = list(heads)
+    rows = list(heads)  # where each definition starts
     for row, line in enumerate(lines[: rows[0]]):
         if line.partition("#")[0].strip():
             raise _mistake(
@@ -72,6 +72,7 @@ def parse(text: str, vocabulary: Vocabulary) -> Node:
 
 
 def _mistake(lines: list[str], row: int, column: int, problem: str) -> FormulaError:
+    """An error that quotes the line, with a caret under the mistake. `row` and `column` count from 0."""
     line = lines[row].replace("\t", " ")
     column = max(0, min(column, len(line)))
     before = ("..." if column > EXCERPT else "") + escape(line[max(0, column - EXCERPT) : column])
@@ -138,6 +139,7 @@ class _Reader:
         self.rows = range(0)
 
     def define(self, name: str, row: int, column: int, stop: int) -> Node:
+        """Reads the expression that starts at `row` and `column`, and ends before the row `stop`."""
         self.rows = range(row, stop)
         body = [" " * column + self.lines[row][column:], *self.lines[row + 1 : stop]]
         if not any(line.partition("#")[0].strip() for line in body):
@@ -206,8 +208,9 @@ class _Reader:
                 return Op("+", tuple(_negated(term) if minus else term for minus, term in chain))
             case ast.BinOp(_, ast.Mult()):
                 first, *rest = (factor for _, factor in self._chain(source, (ast.Mult,), depth))
-                apart = isinstance(first, Const) and len(rest) > 1
-                return Op("*", (first, Op("*", tuple(rest))) if apart else (first, *rest))
+                if isinstance(first, Const) and len(rest) > 1:  # `3 * a * b` is the weight 3 on the term `a * b`
+                    return Op("*", (first, Op("*", tuple(rest))))
+                return Op("*", (first, *rest))
             case ast.BinOp(left, ast.Div(), right):
                 return Op("/", (self._node(left, depth), self._node(right, depth)))
             case ast.IfExp(ast.Compare(left, [ast.Gt() | ast.Lt() as sign], [right]), above, otherwise):
@@ -244,7 +247,8 @@ class _Reader:
     def _operator(self, name: str, call: ast.Call, depth: int) -> Op:
         arity, count = OPERATORS[name].arity, len(call.args)
         if count != arity and (arity or count < 2):
-            raise self._mistake(call, f"{name} takes {arity or '2 or more'} argument{'s' * (arity != 1)}, not {count}")
+            wanted = "1 argument" if arity == 1 else f"{arity or '2 or more'} arguments"
+            raise self._mistake(call, f"{name} takes {wanted}, not {count}")
         if count > MAX_TERMS:
             raise self._mistake(call.args[MAX_TERMS], _TOO_WIDE)
         args = tuple(self._node(arg, depth) for arg in call.args)
@@ -267,7 +271,8 @@ class _Reader:
             raise self._mistake(call, _unknown("measure" if view else "measure or operator", name, valid))
         wanted = measures[name]
         if len(call.args) != wanted:
-            raise self._mistake(call, f"{name} takes {wanted} column{'s' * (wanted != 1)}, not {len(call.args)}")
+            noun = "column" if wanted == 1 else "columns"
+            raise self._mistake(call, f"{name} takes {wanted} {noun}, not {len(call.args)}")
         match call.args:
             case [ast.Name(word)] if word == WHOLE_RECORD:
                 return Leaf(name, (), view)

@@ -158,6 +158,7 @@ def _summands(node: Node, style: _Style) -> list[str]:
 
 
 def _signed(term: Node, style: _Style) -> str:
+    """A summand after its sign, so that `+ -3 * a` is written `- 3 * a`."""
     sign = "-"
     match term:
         case Const(value) if math.copysign(1, value) < 0:
@@ -176,6 +177,7 @@ def _is_weighted(node: Node) -> bool:
 
 
 def _write(node: Node, style: _Style, slot: Binding = Binding.CONDITION) -> str:
+    """The node on one line, in brackets if it binds more loosely than its `slot` allows."""
     if isinstance(node, Leaf):
         return style.leaf(node)
     if isinstance(node, Const):
@@ -191,6 +193,7 @@ def _write(node: Node, style: _Style, slot: Binding = Binding.CONDITION) -> str:
 
 
 def _fill(notation: Notation, node: Op, style: _Style) -> str:
+    """The operator's template with its arguments written in."""
     args, slots = node.args, notation.slots
     if _is_weighted(node):
         # `3 * a * b` is read as 3 * (a * b), so it is the other grouping that needs brackets.

@@ -33,6 +33,7 @@ def _simplify(node: Node, named: dict[str, Node]) -> Node:
 
 
 def _parts(name: str, node: Node) -> Args:
+    """The arguments of the node if it is the operator `name`, and else the node itself."""
     return node.args if isinstance(node, Op) and node.name == name else (node,)
 
 
@@ -46,6 +47,7 @@ def _within_unit(node: Node) -> bool:
 
 
 def _sum(args: Args) -> Node:
+    """Adds up the constants, and the weights of equal terms."""
     bias = 0.0
     weights: dict[Node, float] = {}
     for summand in (part for arg in args for part in _parts("+", arg)):
@@ -57,12 +59,13 @@ def _sum(args: Args) -> Node:
     summands = [weighted(weight, term) for term, weight in weights.items() if weight]
     if bias or not summands:
         summands.insert(0, Const(bias))
-    # Weights that add up to 1 can lay bare an inner sum.
+    # `0.5 * (a + b) + 0.5 * (a + b)` has now become `a + b`, whose terms may combine with the others.
     nested = any(isinstance(summand, Op) and summand.name == "+" for summand in summands)
     return _sum(tuple(summands)) if nested else joined("+", summands)
 
 
 def _product(args: Args) -> Node:
+    """One weight in front, and the other factors sorted by their text."""
     weight = 1.0
     factors: list[Node] = []
     for arg in args:
@@ -89,25 +92,28 @@ def _never_above(small: Node, large: Node) -> bool:
         return True
     if not (isinstance(small, Op) and small.name == "*"):
         return False
+    # Further factors between 0 and 1 can only lower a product that is not negative.
     more, fewer = _factors(small), _factors(large)
     return more >= fewer and all(map(_within_unit, more - fewer)) and _range(large)[0] >= 0
 
 
 def _extreme(name: str, args: Args) -> Node:
+    """A `min` or `max` without the arguments that can never decide it."""
     ranges = {part: _range(part) for arg in args for part in _parts(name, arg)}
 
-    def makes_idle(other: Node, arg: Node) -> bool:
+    def makes_redundant(other: Node, arg: Node) -> bool:
         small, large = (other, arg) if name == "min" else (arg, other)
         return ranges[small][1] <= ranges[large][0] or _never_above(small, large)
 
     kept = sorted(ranges, key=to_line)
     for arg in tuple(kept):
-        if any(other is not arg and makes_idle(other, arg) for other in kept):
+        if any(other is not arg and makes_redundant(other, arg) for other in kept):
             kept.remove(arg)
     return joined(name, kept)
 
 
 def _ramp(args: Args) -> Node:
+    """A ramp of a ramp is one ramp. One that is constant, or changes nothing, is dropped."""
     match args:
         case (Op("ramp", (x, Const(start), Const(end))), Const(low), Const(high)) if low >= 0 and high <= 1:
             low, high = ((1 - share) * start + share * end for share in (low, high))
@@ -123,6 +129,7 @@ def _ramp(args: Args) -> Node:
 
 
 def _condition(args: Args) -> Node:
+    """A condition whose outcome is certain is replaced by that branch."""
     x, threshold, above, otherwise = args
     (least, most), (lowest, highest) = _range(x), _range(threshold)
     if most <= lowest or x == threshold or above == otherwise:

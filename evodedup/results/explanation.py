@@ -15,7 +15,7 @@ from evodedup.errors import InputError
 from evodedup.evidence.registry import GLOSSARY, compare, describe, view
 from evodedup.formula.conditions import term_statement
 from evodedup.formula.evaluate import evaluate
-from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, leaves
+from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, columns_of, joined, leaves
 from evodedup.formula.printing import term_words
 from evodedup.io.annotate import annotated
 from evodedup.io.cells import as_written, cell_text
@@ -59,6 +59,8 @@ class Explanation:
     cause: Cause
     """The step that joined or parted them."""
     reason: str
+    other_terms: tuple[Term, ...] = ()
+    """Where the score is the lowest of several sums, the terms of those that came out higher and so do not count."""
 
     @property
     def log_odds(self) -> float:
@@ -68,10 +70,11 @@ class Explanation:
         rows = [["", *map(escape, self.ids)]]
         rows += [[escape(header), *map(escape, values)] for header, values in self.records.items()]
         lines = [*_side_by_side(rows), "", "  value     adds  term"]
-        for term in self.terms:
-            value = "" if term.value is None else f"{term.value:.3f}"
-            lines.append(f"{value:>7} {term.contribution:+8.2f}  {term.words}")
+        lines += map(_term_line, self.terms)
         lines.append(f"{self.log_odds:+16.2f}  log-odds in all")
+        if held := [term for term in self.other_terms if term.value]:
+            lines += ["", "  value     adds  term of another sum, which came out higher and so does not count"]
+            lines += map(_term_line, held)
         if self.evidence:
             lines += ["", "  value  evidence inside the terms"]
             lines += [f"{value:7.3f}  {words}" for words, value in self.evidence.items()]
@@ -79,6 +82,11 @@ class Explanation:
         return "\n".join([*lines, "", verdict, fill(escape(self.reason), LINE)])
 
     __repr__ = __str__
+
+
+def _term_line(term: Term) -> str:
+    value = "" if term.value is None else f"{term.value:.3f}"
+    return f"{value:>7} {term.contribution:+8.2f}  {term.words}"
 
 
 def explain(run: Run, pair: Sequence[object]) -> Explanation:
@@ -116,11 +124,13 @@ def explain_all(run: Run, asked: Pairs) -> list[Explanation]:
         def value_of(node: Node) -> float:
             return float(values_of(node)[n])
 
+        def term_of(weight: float, body: Node) -> Term:
+            words = term_words(_as_it_holds(body, value_of), GLOSSARY)
+            return Term(words, value_of(body), weight * value_of(body) + 0.0)  # adding 0.0 turns -0.0 into 0.0
+
         parts = _deciding_terms(formula, value_of)
-        # Adding 0.0 turns the -0.0 of a negative weight into 0.0.
-        terms = [
-            Term(term_words(body, GLOSSARY), value_of(body), weight * value_of(body) + 0.0) for weight, body in parts
-        ]
+        terms = [term_of(*part) for part in parts]
+        others = [part for higher in _higher_sums(formula, value_of) for part in _deciding_terms(higher, value_of)]
         constant = Term("to start with", None, value_of(formula) - sum(term.contribution for term in terms))
         inner = [leaf for _, body in parts if not isinstance(body, Leaf) for leaf in leaves(body)]
         together, cause, reason = _outcome(run, pairs[n : n + 1], probability[n] >= run.threshold, was_candidate[n])
@@ -134,6 +144,7 @@ def explain_all(run: Run, asked: Pairs) -> list[Explanation]:
             together=together,
             cause=cause,
             reason=reason,
+            other_terms=tuple(term_of(*part) for part in others),
         )
 
     return [explanation(n) for n in range(len(pairs))]
@@ -159,6 +170,29 @@ def _deciding_terms(node: Node, value_of: Callable[[Node], float], weight: float
         case Named(_, Op("+" | "min" | "max") as body):
             return _deciding_terms(body, value_of, weight)
     return [(weight, node)]
+
+
+def _higher_sums(formula: Node, value_of: Callable[[Node], float]) -> list[Node]:
+    """If the formula is a `min` of sums, all but the one that decides."""
+    if isinstance(formula, Op) and formula.name == "min" and not term_statement(formula, GLOSSARY):
+        return sorted(formula.args, key=value_of)[1:]
+    return []
+
+
+def _as_it_holds(term: Node, value_of: Callable[[Node], float]) -> Node:
+    """A statement such as "same email or same phone", cut down to the column that makes it true of one pair."""
+    if not term_statement(term, GLOSSARY) or not value_of(term):
+        return term
+    match term:
+        case Named(_, body):
+            return _as_it_holds(body, value_of)
+        case Op("ramp", (Named() | Op("max") as inner, *ends)):
+            return Op("ramp", (_as_it_holds(inner, value_of), *ends))
+        case Op("max", args):
+            columns = columns_of(max(args, key=value_of))
+            kept = [arg for arg in args if columns_of(arg) == columns]
+            return _as_it_holds(kept[0], value_of) if len(kept) == 1 else joined("max", kept)
+    return term
 
 
 def shown(run: Run, members: np.ndarray) -> tuple[list[str], dict[str, list[str]]]:

@@ -60,6 +60,14 @@ def test_of_two_sums_the_one_that_decides_is_shown(model, new):
         why = model.explain(data, pair=("a", other))
         assert [(term.words, term.contribution) for term in why.terms[:-1]] == expected
         assert why.probability == pytest.approx(1 / (1 + math.exp(-why.log_odds)))
+    assert [(term.words, term.value) for term in why.other_terms] == [("different email", 0)]
+
+
+def test_of_several_ways_to_agree_the_one_that_holds_is_named(model, new):
+    model = model.with_formula("-5 + 9 * ramp(max(same(email), same(phone)), 0, 1)")
+    data = pd.concat([new[:1]] * 3).assign(id=list("abc"), phone=["1", "1", "2"], email=["x", "y", "z"])
+    said = [model.explain(data, pair=("a", other)).terms[1].words for other in "bc"]
+    assert said == ["same phone", "same email or same phone"]
 
 
 def test_wrong_pairs_are_named(model, new, linker, new_catalogues):

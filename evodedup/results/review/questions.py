@@ -20,9 +20,9 @@ NOTABLE = 0.3  # log-odds; a term that adds less is no reason
 def questions(run: Run, count: int) -> pa.Table:
     """A row for each of at most `count` pairs: FIRST_COLUMNS, then each column of the two records side by side."""
     pairs = choose_pairs(run, count)
-    rows = {side: run.records.rows[members] for side, members in zip(SIDES, (pairs.left, pairs.right), strict=True)}
+    one, other = run.records.rows[pairs.left], run.records.rows[pairs.right]
     # The left record is that of the earlier file, whatever roles the model gave the files.
-    rows = {"left": np.minimum(*rows.values()), "right": np.maximum(*rows.values())}
+    rows = {"left": np.minimum(one, other), "right": np.maximum(one, other)}
     explanations = explain_all(run, Pairs(*(run.records.of_row[rows[side]] for side in SIDES)))
     columns = {f"{side}_id": run.ids.together().take(rows[side]) for side in SIDES}
     columns["label"] = pa.array([""] * len(pairs), pa.string())
@@ -90,10 +90,10 @@ def sentence(why: Explanation) -> str:
     else:
         verdict = "Joined through other records" if why.together else "Kept apart because of other records"
     text = f"{verdict}; the chance that they match is {percent(why.probability)}."
-    mostly_true = [term for term in why.terms if term.value is not None and term.value > 0.5]
+    mostly_true = [term for term in (*why.terms, *why.other_terms) if term.value is not None and term.value > 0.5]
     evidence = sorted(mostly_true, key=lambda term: -abs(term.contribution))
     for heading, sign in (("For", 1), ("Against", -1)):
-        reasons = [term.words for term in evidence if sign * term.contribution >= NOTABLE]
+        reasons = list(dict.fromkeys(term.words for term in evidence if sign * term.contribution >= NOTABLE))
         if reasons:
             text += f" {heading}: {'; '.join(reasons[:MOST_REASONS])}."
     return text
