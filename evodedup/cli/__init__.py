@@ -42,13 +42,15 @@ for command in COMMANDS:
 
 
 class Notices(logging.Handler):
+    """Prints the library's log to standard error, with control characters spelled out."""
+
     def emit(self, record: logging.LogRecord) -> None:
         print(printable(record.getMessage()), file=sys.stderr)
 
 
 def main() -> None:
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # or the last collection visits every object that the imports made
+    atexit.register(gc.freeze)  # otherwise the collection at exit visits every object that the imports made
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and the work has threads of its own
     log = logging.getLogger("evodedup")
     log.addHandler(Notices())

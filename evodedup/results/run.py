@@ -99,6 +99,8 @@ class Scores:
 
 @dataclass(frozen=True)
 class Run:
+    """Arrays "for each record" follow the order of `records`, which are sorted by content, not that of the rows."""
+
     stored: Stored
     sources: Sequence[Source]
     ids: Ids
@@ -124,7 +126,7 @@ class Run:
 
     @cached_property
     def update(self) -> Update | None:
-        """The result of comparing only what has changed, if that will do."""
+        """The result of comparing only what has changed since `previous`. None if all records must be compared."""
         if not self.previous or not self.previous.state or self.request.full:
             return None
         if self.previous.state.header.settings != self.settings:
@@ -142,7 +144,7 @@ class Run:
 
     @cached_property
     def judge(self) -> Matcher:
-        """A matcher for any pair. An update's own knows only the candidates, and so the rivals, of what changed."""
+        """A matcher that can score any pair. That of an update knows only the candidates of the changed records."""
         if not self.update:
             return self.matcher
         statistics = self.context.statistics
@@ -158,8 +160,9 @@ class Run:
     def threshold(self) -> float:
         if self.update:
             return self.update.threshold
-        lowest, precision = self.stored.threshold, self.request.precision
-        return lowest if precision is None else expected_threshold(self.probability, lowest, precision)
+        if self.request.precision is None:
+            return self.stored.threshold
+        return expected_threshold(self.probability, self.stored.threshold, self.request.precision)
 
     @cached_property
     def graph(self) -> Graph:
@@ -172,7 +175,7 @@ class Run:
 
     @cached_property
     def clusters(self) -> np.ndarray:
-        """For each record, one record of its cluster."""
+        """For each record, the number of a record that represents its cluster."""
         return self.update.clusters if self.update else self.graph.clusters(self.threshold, self.stored.unique)
 
     @cached_property
@@ -237,12 +240,13 @@ class Run:
 def start(
     stored: Stored, sources: Sequence[Source], id_column: str | None = None, request: Request | None = None
 ) -> Run:
-    """Checks and cleans the sources."""
+    """A run on the sources, which are checked and cleaned now. Nothing is scored yet."""
     request = request or Request()
     stored = stored.model_copy(
         update={"id": id_column or stored.id, "threshold": float(request.threshold or stored.threshold)}
     )
-    ids, fields = read_ids(sources, stored.id), stored.needed_columns()
+    ids = read_ids(sources, stored.id)
+    fields = stored.needed_columns()
     order = assign_roles(sources, stored.sources, fields)
     records = build_records(sources, fields, order)
     check_columns(stored, sources, order, records)
@@ -260,14 +264,20 @@ def check_columns(stored: Stored, sources: Sequence[Source], order: Sequence[int
 
 
 def _check_measure(leaf: Leaf, records: Records) -> None:
-    """The values decide, since the kind does not tell: `close` reads a code that is a year, but not an email."""
-    measure, kind = MEASURES[leaf.measure], records.column(leaf.columns).kind
+    """Warns if the leaf's measure can read none of its column's values.
+
+    It is tried on each record against itself, since the kind does not tell: `close` reads a code that is a year, but
+    not one that is an email.
+    """
+    measure = MEASURES[leaf.measure]
+    kind = records.column(leaf.columns).kind
     if not measure.kinds or kind in measure.kinds and not measure.suits:
         return
     columns = [records.columns[name] for name in leaf.columns] or [records.whole]
     held = np.flatnonzero(np.all([column.codes != MISSING for column in columns], axis=0))
-    statistics, alike = Statistics(records), Pairs(held, held)
-    measured = (compare(leaf, statistics, alike[part]) for part in batches(len(held), PAIRS_AT_ONCE))
+    statistics = Statistics(records)
+    with_itself = Pairs(held, held)
+    measured = (compare(leaf, statistics, with_itself[part]) for part in batches(len(held), PAIRS_AT_ONCE))
     if len(held) and all(np.isnan(values).all() for values in measured):
         log.warning(
             "%s always counts 0: `%s` can read no value of %s, whose kind is %s. Edit it out of the formula, or use "

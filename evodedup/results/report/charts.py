@@ -11,7 +11,11 @@ from markupsafe import Markup
 from evodedup.results.report.page import render
 
 WIDTH, HEIGHT = 520, 340
-MARGIN, AXIS_ROOM, LETTER = 16, 44, 7  # pixels
+# In pixels:
+MARGIN = 16
+AXIS_ROOM = 44  # below the plot
+LETTER = 7  # the width of one
+
 TICKS = 6  # at most, roughly
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b52c7", "#808080", "#8c564b", "#a3a500")
 DASHES = ("none", "7 3", "2 3")  # so that colour is not the only difference
@@ -51,10 +55,12 @@ def linear(title: str, values: Iterable[float]) -> Axis:
     """From a round number to a round number, around all the values."""
     known = list(values) or [0, 1]
     low, high = min(known), max(known)
-    rough = (high - low or abs(high) or 1) / TICKS
-    step = next(step for factor in (1, 2, 5, 10) if (step := factor * 10 ** math.floor(math.log10(rough))) >= rough)
+    rough_step = (high - low or abs(high) or 1) / TICKS
+    power_of_ten = 10 ** math.floor(math.log10(rough_step))
+    step = next(factor * power_of_ten for factor in (1, 2, 5, 10) if factor * power_of_ten >= rough_step)
     last = math.ceil(round(high / step, 6))
-    ticks = [n * step for n in range(min(math.floor(round(low / step, 6)), last - 1), last + 1)]
+    first = min(math.floor(round(low / step, 6)), last - 1)
+    ticks = [n * step for n in range(first, last + 1)]
     decimals = max(-math.floor(math.log10(step)), 0)
     return Axis(title, ticks[0], ticks[-1], {tick: f"{tick:,.{decimals}f}" for tick in ticks})
 
@@ -76,7 +82,8 @@ def chart(
     title: str, marks: Sequence[Mark], x: Axis, y: Axis, caption: str = "", height: int = HEIGHT, width: int = WIDTH
 ) -> Markup:
     left = MARGIN * (2 if y.title else 1) + LETTER * max(map(len, y.ticks.values()))
-    across, up = (left, width - 2 * MARGIN), (height - AXIS_ROOM, MARGIN)
+    across = left, width - 2 * MARGIN
+    up = height - AXIS_ROOM, MARGIN
     drawn = [
         {
             "shape": mark.shape,

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import PurePath
 
 import numpy as np
@@ -15,19 +15,28 @@ from evodedup.matching.graph import FLOOR
 from evodedup.matching.quality import precision_recall_curve
 from evodedup.records.labels import Labels
 from evodedup.records.pairs import Pairs, union, within_groups
-from evodedup.rerun import lasting_ids as carry
+from evodedup.rerun import lasting_ids
 from evodedup.results.explanation import Explanation, clipped, explain_all, shown
 from evodedup.results.report.charts import AXIS_ROOM, MARGIN, WIDTH, Axis, Mark, chart, linear, logarithmic, rows
 from evodedup.results.report.page import render
 from evodedup.results.report.summary import tally, verdict
 from evodedup.results.run import Run
 
-CLUSTERS, MEMBERS, PAIRS, MISTAKES = 6, 8, 3, 8  # shown in a list, of a cluster, of a cluster, and of each sort
-COLUMNS, CELL, LABEL, TERMS = 20, 80, 76, 14  # shown of a record, characters of a value and of a term, and bars
+# The most that is shown:
+CLUSTERS = 6  # in each list
+MEMBERS = 8  # of a cluster
+PAIRS = 3  # of a cluster
+MISTAKES = 8  # of each sort
+COLUMNS = 20  # of a record
+CELL = 80  # characters of a value
+LABEL = 76  # characters of a term
+TERMS = 14  # bars of a waterfall
+
 MOST_WEIGHED = 50_000  # mistakes among which the worst are looked for
-BINS, BAR_HEIGHT = 19, 22
+BINS = 19  # of the histogram of probabilities
+BAR_HEIGHT = 22  # pixels
 SIZES = (1, 2, 3, 4, 5, 6, 11, 21, 101)  # where each class of cluster sizes starts
-FOR, AGAINST, NEUTRAL = 0, 1, 7  # styles
+FOR, AGAINST, NEUTRAL = 0, 1, 7  # numbers of colours
 
 
 @dataclass(frozen=True)
@@ -48,17 +57,19 @@ def write_report(
 
 
 def html(run: Run, labels: Labels | None, figures: Mapping[str, float]) -> str:
-    sizes, lowest = np.bincount(run.clusters, minlength=1), np.ones(len(run.clusters) + 1)
-    np.minimum.at(lowest, run.clusters, run.confidence)
+    sizes = np.bincount(run.clusters, minlength=1)
+    lowest_confidence = np.ones(len(sizes))
+    np.minimum.at(lowest_confidence, run.clusters, run.confidence)
     shared = np.flatnonzero(sizes > 1)
-    charts, lists = [_scores(run), _sizes(sizes[sizes > 0])], {}
+    charts = [_scores(run), _sizes(sizes[sizes > 0])]
+    lists = {}
     if labels:
         charts.append(_precision_recall(run, labels, figures))
         lists = _mistakes(run, labels)
-    for title, rank in (("Least certain clusters", lowest[shared]), ("Largest clusters", -sizes[shared])):
+    for title, rank in (("Least certain clusters", lowest_confidence[shared]), ("Largest clusters", -sizes[shared])):
         lists[title] = [_cluster(run, cluster) for cluster in shared[np.argsort(rank, kind="stable")[:CLUSTERS]]]
     if run.changes is not None:
-        figures = carry.counted(run.changes)
+        figures = lasting_ids.counted(run.changes)
     return render(
         "run.html",
         title="Duplicates in " + ", ".join(escape(PurePath(source.name).name) for source in run.sources),
@@ -74,7 +85,7 @@ def html(run: Run, labels: Labels | None, figures: Mapping[str, float]) -> str:
 
 
 def _counts(title: str, counts: np.ndarray) -> Axis:
-    """Bars rise from a little below 1, so that a count of 1 shows."""
+    """A logarithmic axis for counts. Bars rise from a little below 1, so that a count of 1 shows."""
     axis = logarithmic(title, [1, max(counts.max(initial=1), 1)])
     return Axis(title, 0.5, axis.high, axis.ticks, logarithmic=True)
 
@@ -97,9 +108,8 @@ def _scores(run: Run) -> str:
 
 def _sizes(sizes: np.ndarray) -> str:
     counts = np.histogram(sizes, [*SIZES, np.inf])[0]
-    names = [f"{a}" if b == a + 1 else f"{a}–{b - 1}" for a, b in zip(SIZES, SIZES[1:], strict=False)] + [
-        f"{SIZES[-1]}+"
-    ]
+    names = [f"{first}" if stop == first + 1 else f"{first}–{stop - 1}" for first, stop in pairwise(SIZES)]
+    names.append(f"{SIZES[-1]}+")
     marks = [Mark("box", [n - 0.4, n + 0.4], [0.5, count]) for n, count in enumerate(counts) if count]
     x = Axis("records in the cluster", -0.5, len(names) - 0.5, dict(enumerate(names)))
     return chart("Cluster sizes", marks, x, _counts("clusters", counts), f"The largest has {sizes.max(initial=0):,}.")
@@ -109,6 +119,7 @@ def _precision_recall(run: Run, labels: Labels, figures: Mapping[str, float]) ->
     known = labels.known(run.context.candidates)
     known = known[searched(known, run.records.source, run.stored.within)]
     curve = precision_recall_curve(run.judge.probabilities(known), labels.is_match(known))
+    # The curve covers only the candidates, so the true pairs that blocking lost count against its recall.
     recall = curve.recall * (figures["blocking_recall"] if labels.pairs is None else 1)
     marks = [
         Mark("line", [0, *recall] if len(recall) else [], [*curve.precision[:1], *curve.precision], "pairs"),
@@ -119,13 +130,15 @@ def _precision_recall(run: Run, labels: Labels, figures: Mapping[str, float]) ->
 
 
 def _mistakes(run: Run, labels: Labels) -> dict[str, list[Case]]:
-    clusters, missed = run.clusters, labels.matches()
+    """The likeliest pairs that were wrongly joined, and the least likely true pairs that were missed."""
+    clusters = run.clusters
     # Sorted by entity inside each cluster, neighbours show every cluster that mixes entities.
     members = np.lexsort((labels.entity, clusters))
     members = members[labels.entity[members] >= 0]
     wrong = labels.known(union([within_groups(members, clusters[members], MEMBERS)]))
     wrong = wrong[(clusters[wrong.left] == clusters[wrong.right]) & ~labels.is_match(wrong)]
-    missed = missed[clusters[missed.left] != clusters[missed.right]]
+    matches = labels.matches()
+    missed = matches[clusters[matches.left] != clusters[matches.right]]
 
     def worst(pairs: Pairs, sign: int) -> list[Case]:
         pairs = pairs[searched(pairs, run.records.source, run.stored.within)][:MOST_WEIGHED]
@@ -139,14 +152,15 @@ def _mistakes(run: Run, labels: Labels) -> dict[str, list[Case]]:
 
 
 def _cluster(run: Run, cluster: int) -> Case:
-    """Its least certain records, and the weakest pairs among them."""
+    """A cluster's least certain records, and the weakest pairs among them."""
     everyone = np.flatnonzero(run.clusters == cluster)
     members = everyone[np.argsort(run.confidence[everyone], kind="stable")[:MEMBERS]]
     pairs = union([within_groups(members, np.zeros(len(members)), MEMBERS)])
     weakest = pairs[np.argsort(run.judge.probabilities(pairs), kind="stable")[:PAIRS]]
     lowest = run.confidence[members[0]]
     title = f"Cluster {run.cluster_ids[cluster]}: {len(everyone):,} records, lowest confidence {lowest:.2f}"
-    title += f" (the {MEMBERS} least certain are shown)" * (len(everyone) > MEMBERS)
+    if len(everyone) > MEMBERS:
+        title += f" (the {MEMBERS} least certain are shown)"
     return Case(title, _table(*shown(run, members)), [_waterfall(each) for each in explain_all(run, weakest)])
 
 

@@ -39,6 +39,7 @@ def verdict(stored: Stored) -> str:
 
 
 def tally(clusters: np.ndarray) -> str:
+    """A sentence on how many duplicates there are, given each record's cluster."""
     sizes = np.bincount(clusters)
     repeated = sizes[sizes > 1]
     return tally_of(len(clusters), (repeated - 1).sum(), len(repeated))
