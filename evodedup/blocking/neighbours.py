@@ -23,6 +23,7 @@ LOOKUPS_EACH = 2_000
 LOOKUPS_IN_ALL = 100_000_000
 """Small data shares out this many entries, if that gives each record more."""
 QUERIES_AT_ONCE = 2_000
+TOKENS_AT_ONCE = 500_000
 FEWEST_BATCHES = 4  # so that small data keeps the cores busy too
 CUTS = (grams, word_pairs)
 """The tokens. Letter triples survive typos. Pairs of words stay rare in large data, where every triple is common."""
@@ -59,7 +60,8 @@ def _search(
         queries = rarest(vectors(statistics, seekers[part]), holders, lookups)
         return nearest(queries, postings, seekers[part], targets, count, is_own)
 
-    size = min(QUERIES_AT_ONCE, len(seekers) // FEWEST_BATCHES + 1)
+    each = postings.nnz // len(targets) + 1
+    size = min(QUERIES_AT_ONCE, len(seekers) // FEWEST_BATCHES + 1, TOKENS_AT_ONCE // each + 1)
     return np.concatenate(spread(search, batches(len(seekers), size), "Finding neighbours"))
 
 

@@ -31,6 +31,7 @@ CODE_PLACEHOLDERS = ("null", "nan")
 FLOAT_TAIL = r"^(\s*[+-]?\d+(?:,\d{3})*)\.00?\s*$|^(\s*[+-]?\d+(?:\.\d{3})*),00?\s*$"
 NEGATIVE = r"\s*-\s*\d[\d,.]*\s*"
 TIME_OF_DAY = r"^.*?(?:^|t|\s)(\d\d:\d\d(?::\d\d(?:\.\d*[1-9])?)?).*$"
+BYTES_AT_ONCE = 4_000_000  # cleaning takes some ten times as many
 MIDNIGHT = "0000"  # what programs write for a date that has no time
 
 
@@ -52,6 +53,9 @@ def clean(
         return _with_times(dates, fold(values)) if meaning.keeps_time else dates
     if kind == "number":
         return clean_numbers(values, decimal)
+    if len(values) > 1 and values.nbytes > BYTES_AT_ONCE:
+        halves = values[: len(values) // 2], values[len(values) // 2 :]
+        return pa.concat_arrays([clean(half, kind, meaning=meaning) for half in halves])
     folded = fold(values)
     if kind != "code":
         cleaned = _blank_placeholders(words(by_rules(folded, meaning.rules)), folded, PLACEHOLDERS)

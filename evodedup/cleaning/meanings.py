@@ -68,9 +68,9 @@ class Meaning:
         return stored_meaning, (self.name,)
 
     def joins_whole(self, kind: Kind) -> bool:
-        """Whether such a column is part of the text of the whole record. The spelling of a number means nothing, and
-        bookkeeping and keys say nothing about the entity."""
-        return kind != "number" and self.name not in ("bookkeeping", "record key")
+        """Whether such a column is part of the text of the whole record. The spelling of a number means nothing,
+        bookkeeping and keys say nothing about the entity, and a long text would drown the rest."""
+        return kind != "number" and self.name not in ("bookkeeping", "record key", "long text")
 
 
 _PERSON = rules.GENERATIONS + rules.UMLAUTS
@@ -479,6 +479,8 @@ DESCRIPTION = Meaning(
     differs=0.4,
     chance=0.001,
 )
+PASSAGE = Meaning("long text", "wording", kinds=("text",), differs=0.4, chance=0.001)
+"""An abstract or the body of a message, beside other columns that identify the row. It is compared by its words."""
 BOOKKEEPING = Meaning(
     "bookkeeping",
     "none",
@@ -504,7 +506,7 @@ MEANINGS = {
         *(GIVEN_NAME, MIDDLE_NAME, FAMILY_NAME, FULL_NAME, NAME_AFFIX, SEX, BIRTH_DATE, BIRTHPLACE, PERSONAL_NUMBER),
         *(ORGANISATION, EMAIL, PHONE, STREET, HOUSE_NUMBER, POSTCODE, PLACE, COORDINATE),
         *(IDENTIFIER, WEB_ADDRESS, MODEL_NUMBER, RECORD_KEY, TITLE, AUTHORS, VENUE, PAGES, PART_NUMBER, YEAR),
-        *(EVENT_TIME, AMOUNT, PRICE, CURRENCY, BRAND, VARIANT, DESCRIPTION, BOOKKEEPING, UNKNOWN),
+        *(EVENT_TIME, AMOUNT, PRICE, CURRENCY, BRAND, VARIANT, DESCRIPTION, PASSAGE, BOOKKEEPING, UNKNOWN),
     )
 }
 

@@ -22,6 +22,7 @@ PROFILED_CELLS = 5_000
 NEARLY_ALL = 0.8  # of the values; real columns hold typing errors and stray entries
 SOME = 0.3  # of the values; the lists of given names and of words for firms are far from complete
 SHORTEST_GLUED_TERM = 5  # letters; "capacity" ends in "city", and "update" in "date"
+LONG_TEXT = 600  # characters; a shop's description of a product is shorter, and holds its model number
 LIFETIME = 30  # years; dates of entry or of events seldom span as many as dates of birth do
 
 NAME_TERMS = """name names nom nombre nm customer client contact person member patient student employee donor
@@ -105,6 +106,7 @@ def header_words(header: str) -> list[str]:
 def profile(header: str, cells: pa.Array) -> Profile:
     """The sample keeps the values' shares, whatever the order of the rows."""
     sample = cells.take(np.argsort(hash_strings(cells))[:: len(cells) // PROFILED_CELLS + 1])
+    sample = pc.utf8_slice_codeunits(sample, 0, 2 * LONG_TEXT)  # the start of a text tells what it is
     return Profile(header, sample, bool(matches(sample, r"\d+").all()) and _numbers_rows(cells))
 
 
@@ -126,6 +128,11 @@ def recognise(profiles: Sequence[Profile], stated: Mapping[str, Meaning]) -> dic
             beside = [found[other.header] for other in profiles[max(place - 1, 0) : place + 2]]
             found[column.header] = _by_company(column, beside, set(found.values()))
     meanings = {header: meaning or m.UNKNOWN for header, meaning in found.items()}
+    if any(meaning.identifying for meaning in meanings.values()):
+        for column in profiles:
+            is_open = meanings[column.header] in (m.DESCRIPTION, m.UNKNOWN) and column.header not in stated
+            if is_open and column.kind == "text" and pc.mean(pc.utf8_length(column.folded)).as_py() > LONG_TEXT:
+                meanings[column.header] = m.PASSAGE
     if all(meaning is m.BOOKKEEPING for meaning in meanings.values()):  # they are all that there is to compare
         return dict.fromkeys(meanings, m.UNKNOWN)
     return meanings

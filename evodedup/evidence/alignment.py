@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 from rapidfuzz.distance import Prefix
 from rapidfuzz.process import cpdist
 
-from evodedup.arrays.hashing import hash_strings, mix, number, utf8
+from evodedup.arrays.hashing import FIRST_BYTES, eight_bytes, hash_strings, mix, number, utf8
+from evodedup.arrays.parallel import batches
 from evodedup.cleaning.fold import among, as_mask
 from evodedup.cleaning.meanings import Meaning
 from evodedup.cleaning.nicknames import nickname_pairs
@@ -27,6 +28,7 @@ from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs
 
 MOST_WORDS = 40  # of a value are read; time grows with the square of their number
+WORD_PAIRS_AT_ONCE = 200_000  # few enough to stay in the processor's cache
 NEAR = 0.75  # how far a near word counts, so that an exact partner outranks a look-alike
 LETTERS_FOR_A_SLIP = (4, 10)  # of the longer word, for one slip and for two; any two short words are a slip apart
 SHORTEST_ABBREVIATION = 3  # letters, unless the column's meaning allows initials
@@ -62,7 +64,9 @@ class Wording:
     spellings: Spellings
     rarity: np.ndarray
     is_number: np.ndarray
-    """These three for each word of the vocabulary."""
+    head: np.ndarray
+    mask: np.ndarray
+    """These five are for each word. `head` is its first eight bytes, and `mask` has ones where it has them."""
     nicknames: np.ndarray
     """Sorted keys of the pairs of words that are a name and its nickname, both ways round."""
     shortest_abbreviation: int
@@ -79,6 +83,7 @@ def _wording(statistics: Statistics, columns: tuple[str, ...]) -> Wording:
     vocabulary, word, hashes = texts.take(examples), word.astype(np.int64), hashes[examples]
     count = np.bincount(owner, minlength=len(column.values))
     order = np.argsort(owner * len(vocabulary) + word, kind="stable")
+    data, offsets = utf8(vocabulary)
     return Wording(
         first=np.cumsum(count) - count,
         count=count,
@@ -88,6 +93,8 @@ def _wording(statistics: Statistics, columns: tuple[str, ...]) -> Wording:
         spellings=spellings_of(vocabulary),
         rarity=counted.rarities[np.searchsorted(counted.vocabulary, hashes)],
         is_number=as_mask(pc.match_substring_regex(vocabulary, r"\d")),
+        head=eight_bytes(data, offsets[:-1], offsets[1:]),
+        mask=FIRST_BYTES[np.minimum(np.diff(offsets), 8)],
         nicknames=_nickname_keys(vocabulary) if column.meaning.nicknames else np.zeros(0, np.int64),
         shortest_abbreviation=shortest_abbreviation(column.meaning),
     )
@@ -199,8 +206,14 @@ def _are_near(wording: Wording, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     lengths = spellings.length[a], spellings.length[b]
     shorter, allowed = np.minimum(*lengths), np.searchsorted(LETTERS_FOR_A_SLIP, np.maximum(*lengths), side="right")
     near = slips(spellings, a, spellings, b, allowed) <= allowed
-    at = np.flatnonzero((spellings.initial[a] == spellings.initial[b]) & (shorter >= wording.shortest_abbreviation))
-    near[at] |= cpdist(spellings.strings(a[at]), spellings.strings(b[at]), scorer=Prefix.similarity) == shorter[at]
+    # One word starts the other only if their first bytes agree, which settles it for a word of up to eight.
+    start = np.minimum(wording.mask[a], wording.mask[b])
+    starts_alike = ((wording.head[a] ^ wording.head[b]) & start == 0) & (shorter >= wording.shortest_abbreviation)
+    at = np.flatnonzero(starts_alike & (start == FIRST_BYTES[-1]))
+    starts_alike[at] = (
+        cpdist(spellings.strings(a[at]), spellings.strings(b[at]), scorer=Prefix.similarity) == shorter[at]
+    )
+    near |= starts_alike
     return near | _holds(wording.nicknames, wording.key(a, b)) if len(wording.nicknames) else near
 
 
@@ -232,13 +245,22 @@ def _aligned(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> 
     held = np.flatnonzero((wording.count[one] > 0) & (wording.count[other] > 0))
     if not len(held):
         return result
-    left, right = _side(wording, one[held]), _side(wording, other[held])
+    # In a column of towns or journals, the same two values meet again and again.
+    again, firsts = number(mix(one[held].astype(np.int64) << 32 | other[held]))
+    one, other = one[held[firsts]], other[held[firsts]]
+    parts = batches(len(one), WORD_PAIRS_AT_ONCE // int((wording.count[one] * wording.count[other]).mean()) + 1)
+    result[:, held] = np.hstack([_measured(wording, one[part], other[part]) for part in parts])[:, again]
+    return result
+
+
+def _measured(wording: Wording, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    left, right = _side(wording, one), _side(wording, other)
     for own, opposite in ((left, right), (right, left)):
         np.maximum(own.credit, _holds(opposite.key, own.key), out=own.credit)
         _align_phrases(wording, own, opposite)
     _align_leftovers(wording, left, right)
     a, b = _tally(wording, left), _tally(wording, right)
-    result[:, held] = (
+    measured = (
         (a.explained + b.explained) / (a.mass + b.mass),
         np.maximum(a.explained / a.mass, b.explained / b.mass),
         np.minimum(np.minimum(a.explained, b.explained) / ENOUGH_RARITY, 1),
@@ -248,7 +270,7 @@ def _aligned(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> 
         np.maximum(a.number_left, b.number_left),
         np.minimum(a.number_left, b.number_left),
     )
-    return result
+    return np.array(measured)
 
 
 _WORDS = {

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from evodedup.arrays.parallel import batches, spread
+from evodedup.cleaning.recognise import LONG_TEXT
 from evodedup.evidence import alignment, children
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, RIVAL_VIEWS, by_work, mean_length, values
@@ -82,6 +83,8 @@ def _suits(name: str, subject: tuple[str, ...], statistics: Statistics, has_whol
         return False
     if (suits := MEASURES[name].suits) and kind in kinds and not statistics.derived(subject, suits):
         return False
+    if statistics.derived(subject, mean_length) > LONG_TEXT:  # it holds most letter triples, and countless numbers
+        return name in ("same", "word_cosine", "word_within")
     if name in alignment.MEASURES:
         return kind in kinds and bool(subject) and statistics.derived(subject, mean_length) <= LONGEST_ALIGNED
     if kinds == ("text",):

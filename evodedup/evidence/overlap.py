@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from evodedup.arrays.parallel import batches
 from evodedup.evidence import tokens as cuts
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.measure import Compare, Measure, Sql, of_values
 from evodedup.evidence.tokens import Cut, Tokens
 from evodedup.records.pairs import Pairs
 
+TOKENS_AT_ONCE = 500_000  # on each side, so that long texts take no more memory than short ones
 Overlap = Callable[[Tokens, np.ndarray, np.ndarray], np.ndarray]
 
 
@@ -42,7 +44,9 @@ def _over(cut: Cut, overlap: Overlap) -> Compare:
     def compare(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
         tokens, result = statistics.tokens(columns, cut), np.full(len(one), np.nan)
         held = np.flatnonzero((tokens.mass[one] > 0) & (tokens.mass[other] > 0))
-        result[held] = overlap(tokens, one[held], other[held]).clip(0, 1)
+        each = tokens.weights.nnz // tokens.weights.shape[0] + 1
+        for part in batches(len(held), TOKENS_AT_ONCE // each + 1):
+            result[held[part]] = overlap(tokens, one[held[part]], other[held[part]]).clip(0, 1)
         return result
 
     return of_values(compare)

@@ -20,7 +20,7 @@ Cut = Callable[[pa.Array], tuple[np.ndarray, np.ndarray]]
 """Gives every token as an integer, and the place of the value that holds it."""
 
 SHORTEST_CODE = 4  # shorter runs with a digit are sizes and counts
-VALUES_AT_ONCE = 10_000
+BYTES_AT_ONCE = 500_000  # cutting takes some fifty times as many
 FEWEST_RECORDS = 50
 """Rarity is judged as if among at least this many records: in a batch of two, sharing a value is not commonplace."""
 
@@ -150,7 +150,7 @@ class Tokens:
 def tokenise(column: Column, cut: Cut) -> Tokens:
     from scipy.sparse import csr_array
 
-    parts = batches(len(column.values), VALUES_AT_ONCE)
+    parts = batches(len(column.values), max(BYTES_AT_ONCE * len(column.values) // max(column.values.nbytes, 1), 1))
     cuts = [_distinct_tokens(column.values[part], cut) for part in parts]
     vocabulary = np.sort(np.concatenate([known for known, _, _ in cuts]))
     vocabulary = vocabulary[starts_of_runs(vocabulary)]

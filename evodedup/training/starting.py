@@ -128,7 +128,8 @@ class Start:
     @property
     def _has_lines(self) -> bool:
         """Whether things that differ share an identifier."""
-        return any(c.meaning is m.IDENTIFIER and self.rates.columns[c.name].is_shared for c in self.clues)
+        is_shared = any(c.meaning is m.IDENTIFIER and self.rates.columns[c.name].is_shared for c in self.clues)
+        return is_shared and self.subject != subjects.PUBLICATION
 
     def _copy(self) -> tuple[float, Node]:
         """Rows that are equal in every column are copied far more often than the columns agree one by one."""

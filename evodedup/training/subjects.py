@@ -20,7 +20,18 @@ from evodedup.records.column import MISSING, Column
 WELL_FILLED = 0.25  # of the rows; an emptier column does not say what the table is about
 CROWDED_POSITION = 0.2  # of the rows; a position that so many share is the centre of a town, or a filler
 NEARLY_ALL = 0.8
-PARTICULARS = (m.UNKNOWN, m.AMOUNT, m.PRICE, m.YEAR, m.PART_NUMBER, m.DESCRIPTION, m.TITLE, m.MODEL_NUMBER, m.VARIANT)
+PARTICULARS = (
+    m.UNKNOWN,
+    m.AMOUNT,
+    m.PRICE,
+    m.YEAR,
+    m.PART_NUMBER,
+    m.DESCRIPTION,
+    m.PASSAGE,
+    m.TITLE,
+    m.MODEL_NUMBER,
+    m.VARIANT,
+)
 """Such columns may tell of a person or a firm, or of one of many things that it has bought, paid or done."""
 
 
