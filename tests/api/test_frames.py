@@ -67,6 +67,8 @@ def test_polars_rows_come_back_untouched(model, typed):
 
 
 def test_every_table_that_polars_data_gives_is_polars(model, typed, tmp_path):
+    if pa.cpp_version_info.major < 25:  # it cannot write a blank list of fixed size to Parquet
+        typed = typed.with_columns(two="tags")
     result = model.run(typed, outputs=evodedup.Outputs(tmp_path / "all.parquet", clean=tmp_path / "clean.csv"))
     few = typed[:40].select(typed.columns[:-12])
     tables = [result.pairs(), result.score(result.pairs()), result.golden(), result.counts(), result.review()]

@@ -83,6 +83,12 @@ def test_a_learned_model_gives_the_probability_of_a_batch(model, master, index, 
     assert_as_in_a_batch(model, index, master, arrivals[:12], tolerance=0.01)
 
 
+def test_a_model_learned_without_labels_gives_the_probability_of_a_batch(master, arrivals):
+    few = master[:150]
+    model = evodedup.run(few).model
+    assert_as_in_a_batch(model, model.index(few), few, arrivals[:15], tolerance=0.01)
+
+
 def test_a_list_without_duplicates_of_its_own_still_matches_new_records(model, unseen):
     clean = unseen.drop_duplicates("person")
     index, again = model.index(clean), unseen.drop(clean.index)[:40]
