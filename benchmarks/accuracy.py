@@ -1,70 +1,47 @@
-"""F1 on new data, and what each part of the method adds. Writes accuracy.csv, ablation.csv and formulas.md."""
+"""F1 on the public sets, with labels, with twenty answers and with none. Writes accuracy.csv and formulas.md."""
 
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from itertools import product
-from pathlib import Path
 
 import common
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+import protocol
 
-import evodedup
-from evodedup.formula.nodes import terms
+MODES = ("labelled", "unlabelled", "answers", "small", "clean", "whole", "pairs")
 
 
-def f1(model: evodedup.Model, frames: list[pd.DataFrame]) -> float:
-    return common.f1(common.pair_counts(model.apply(frames)))
-
-
-def f1_by_components(model: evodedup.Model, frames: list[pd.DataFrame], clusters: pd.DataFrame) -> float:
-    links, ids = model.pairs(frames).query("match == 1"), pd.Index(clusters.id)
-    graph = coo_array((links.match, (ids.get_indexer(links.left_id), ids.get_indexer(links.right_id))), (len(ids),) * 2)
-    return common.f1(common.pair_counts(clusters.assign(cluster_id=connected_components(graph, directed=False)[1])))
-
-
-def uncalibrated(model: evodedup.Model) -> evodedup.Model:
-    calibration = model.stored.calibration.model_copy(update={"sample": None})
-    return evodedup.Model(model.stored.model_copy(update={"calibration": calibration}))
-
-
-def measure(shared: Path, name: str, seed: int) -> dict[str, object]:
-    split = common.split(shared, name, seed)
-    train = partial(evodedup.train, split.sample, entity="entity", seed=seed)
-    model = train()
-    clusters = model.apply(split.new)
-    right, found, true = counts = common.pair_counts(clusters)
-    return {
-        "set": name,
-        "seed": seed,
-        "formula": model.formula,
-        "precision": right / found,
-        "recall": right / true,
-        "F1": common.f1(counts),
-        "F1 that train reported": model.validation["f1"],
-        "terms": len(terms(model.stored.tree)),
-        "no rivals": f1(train(config={"rivals": False}), split.new) if len(split.new) > 1 else common.f1(counts),
-        "no evolution": f1(train(config={"settings": {"generations": 0}}), split.new),
-        "no calibration": f1(uncalibrated(model), split.new),
-        "connected components": f1_by_components(model, split.new, clusters),
-    }
-
-
-def with_mean(table: pd.DataFrame) -> pd.DataFrame:
-    return pd.concat([table, table.mean().to_frame("mean").T]).rename_axis("set")
+def main() -> None:
+    options = common.parser(__doc__, sets=())
+    options.add_argument("--modes", nargs="+", choices=MODES, default=MODES)
+    options.add_argument("--workers", type=int, default=2)
+    args = options.parse_args()
+    jobs = [
+        (mode, name, seed)
+        for mode in args.modes
+        for name in protocol.sets(args.shared, mode).index
+        if name in args.sets or not args.sets
+        for seed in (args.seeds[:1] if mode == "whole" else args.seeds)  # it has no split
+    ]
+    with ProcessPoolExecutor(args.workers) as pool:
+        runs = pd.DataFrame(pool.map(partial(protocol.measure, args.shared), *zip(*jobs, strict=True)))
+    table = runs.pivot_table("result", "set", "mode", sort=False)
+    if "right when sure" in runs:
+        table["right when sure"] = runs.groupby("set")["right when sure"].mean()
+    if "whole" in args.modes:
+        table = table.join(runs[runs["mode"] == "whole"].set_index("set")[["lost", "left"]].add_prefix("whole, "))
+    groups = pd.read_csv(args.shared / "yardstick" / "baseline.csv", index_col="dataset")["group"]
+    means = table.groupby(groups, sort=False).mean().rename("mean of {}".format)
+    common.publish(
+        pd.concat([table, means, table.mean().to_frame("mean").T]).rename_axis("set"), args.results / "accuracy.csv"
+    )
+    if "labelled" in args.modes:
+        shown = runs[(runs["mode"] == "labelled") & (runs["seed"] == args.seeds[0])]
+        sections = (f"## {run.set}: F1 {run.result:.3f}\n\n```\n{run.formula}\n```\n" for run in shown.itertuples())
+        heading = (
+            f"# Formulas\n\nLearned from the labelled samples of seed {args.seeds[0]} by `benchmarks/accuracy.py`.\n"
+        )
+        (args.results / "formulas.md").write_text("\n".join([heading, *sections]))
 
 
 if __name__ == "__main__":
-    args = common.parser(__doc__).parse_args()
-    with ProcessPoolExecutor() as pool:
-        runs = pd.DataFrame(pool.map(partial(measure, args.shared), *zip(*product(args.sets, args.seeds), strict=True)))
-    means = runs.drop(columns=["seed", "formula"]).groupby("set", sort=False).mean()
-    by_seed = runs.pivot_table("F1", "set", "seed", sort=False).add_prefix("F1, seed ")
-    common.publish(with_mean(means.loc[:, :"terms"].join(by_seed)), args.results / "accuracy.csv")
-    common.publish(with_mean(means[["F1"]].join(means.loc[:, "no rivals":])), args.results / "ablation.csv")
-    sections = (
-        f"## {run.set}, seed {run.seed}: F1 {run.F1:.3f}\n\n```\n{run.formula}\n```\n" for run in runs.itertuples()
-    )
-    heading = f"# Formulas\n\nWritten by `benchmarks/accuracy.py`. The median has {runs.terms.median():g} terms.\n"
-    (args.results / "formulas.md").write_text("\n".join([heading, *sections]))
+    main()

@@ -37,7 +37,7 @@ def curve(args: Namespace, case: tuple[str, int]) -> list[dict[str, object]]:
 
     session = begin(as_sources(data), None, Config(seed=seed))
     session.converse(lambda asked: bool(entity[asked.left.values()["id"]] == entity[asked.right.values()["id"]]), most)
-    pool = session.corrector.guess.pool
+    pool = session.corrector.pool
     drawn = pool.pairs[np.random.default_rng(seed).choice(len(pool), most, replace=False)]
     left, right = (everyone["id"].to_numpy()[pool.context.records.rows[end]] for end in (drawn.left, drawn.right))
     is_match = entity[left].to_numpy() == entity[right].to_numpy()

@@ -13,9 +13,11 @@ from evodedup.blocking.keys import Key, Part, Take, key_hashes
 from evodedup.blocking.neighbours import neighbours
 from evodedup.blocking.plan import Plan
 from evodedup.cleaning.meanings import ORGANISATION, Kind
+from evodedup.cleaning.recognise import LONG_TEXT
 from evodedup.evidence.bank import prose_columns
 from evodedup.evidence.closeness import holds_coordinates
 from evodedup.evidence.context import Statistics
+from evodedup.evidence.registry import mean_length
 from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs, components, union
 from evodedup.records.table import Records
@@ -110,6 +112,8 @@ def _keys_suffice(statistics: Statistics, matches: Pairs, is_covered: np.ndarray
 
 
 def _takes(column: Column) -> tuple[Take, ...]:
+    if mean_length(column) > LONG_TEXT:  # its first words say little, and are slow to find
+        return ("all",)
     takes = COORDINATE_TAKES if holds_coordinates(column) else TAKES_BY_KIND[column.kind]
     return (*takes, "initials") if column.meaning is ORGANISATION else takes
 

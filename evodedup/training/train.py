@@ -121,8 +121,12 @@ def _evolved_or_starting(study: Study, teacher: Teacher, learn: Learner, name: s
     """Agreement with the teacher is no accuracy, so such a model holds no held-out figures."""
     if len(study.examples) or name in NEED_NO_LABELS:
         evolved = _counted_on_all(study.fit(learn, study.config.seed, budget=budget), study)
-        # A user who names another learner wants its formula, however it does.
-        if name != Config().learner or teacher.accepts(study.clusters(evolved, study.labels)):
+        # A user who asks for another learner or for portable evidence wants that formula, however it does.
+        if (
+            name != Config().learner
+            or study.config.evidence == "portable"
+            or teacher.accepts(study.clusters(evolved, study.labels))
+        ):
             return study.stored(evolved, name, None)
     starting = Fitted(teacher.formula, Calibration(), 0.5)
     return replace(study, plan=teacher.pool.plan).stored(starting, STARTING_FORMULA, None)
