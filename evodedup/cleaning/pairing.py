@@ -13,7 +13,7 @@ from evodedup.cleaning import meanings as m
 from evodedup.cleaning.clean import clean
 from evodedup.cleaning.fold import as_mask
 from evodedup.cleaning.meanings import Meaning
-from evodedup.cleaning.recognise import Profile
+from evodedup.cleaning.recognise import SEVERAL_WORDS, Profile
 
 SHARED_WORDS = 0.3  # of a column's words; two lists seldom overlap fully, and unrelated columns share next to none
 LIKE_HEADERS = 0.7
@@ -62,7 +62,8 @@ def full_name_for(parts: Sequence[Unpaired], wholes: Sequence[Unpaired]) -> dict
     given, family = ([c for c in parts if c.meaning is meaning][:1] for meaning in (m.GIVEN_NAME, m.FAMILY_NAME))
     if not given or not family:
         return {}
-    worded = (column for column in wholes if column.meaning in OPEN_TO_DOUBT and column.profile.kind in m.WORDS)
+    # A column of family names alone shares their words too.
+    worded = (c for c in wholes if c.meaning in OPEN_TO_DOUBT and c.profile.share(SEVERAL_WORDS) > 0.5)
     fits = [((column.meaning is m.FULL_NAME) + _shared_words(family[0], column), column) for column in worded]
     fit, whole = max(fits, key=lambda item: item[0], default=(0, None))
     return {given[0].header: whole, family[0].header: whole} if whole and fit >= SHARED_WORDS else {}
