@@ -11,7 +11,7 @@ from evodedup.arrays.hashing import utf8
 from evodedup.cleaning.dates import PLACEHOLDER_DATES, Order, clean_dates
 from evodedup.cleaning.fold import Mask, among, as_mask, change_where, fold, matches, rewriter, squeeze, words
 from evodedup.cleaning.meanings import UNSTATED, Kind, Meaning
-from evodedup.cleaning.numbers import Mark, clean_numbers
+from evodedup.cleaning.numbers import CURRENCY, Mark, clean_numbers
 from evodedup.cleaning.rules import CLOCK, Rules
 
 # A value is missing if its letters and digits spell one of these.
@@ -29,7 +29,7 @@ NOT_APPLICABLE = r"[^\pL\pN]*(?:n\s*[/.\\]\s*a|<na>)[^\pL\pN]*"
 CODE_PLACEHOLDERS = ("null", "nan")
 # A whole number that went through a float. Three zeros would be thousands, and four a phone number.
 FLOAT_TAIL = r"^(\s*[+-]?\d+(?:,\d{3})*)\.00?\s*$|^(\s*[+-]?\d+(?:\.\d{3})*),00?\s*$"
-NEGATIVE = r"\s*-\s*\d[\d,.]*\s*"
+NEGATIVE = rf"\s*-\s*(?:{CURRENCY}\s*)?\d[\d,.' ]*{CURRENCY}?\s*"
 TIME_OF_DAY = r"^.*?(?:^|t|\s)(\d\d:\d\d(?::\d\d(?:\.\d*[1-9])?)?).*$"
 BYTES_AT_ONCE = 4_000_000  # cleaning takes some ten times as many
 MIDNIGHT = "0000"  # what programs write for a date that has no time
@@ -107,7 +107,8 @@ def _with_times(dates: pa.StringArray, folded: pa.StringArray) -> pa.StringArray
         times = squeeze(pc.replace_substring_regex(texts, TIME_OF_DAY, r"\1"))
         return pc.if_else(matches(texts, TIME_OF_DAY) & ~among(times, (MIDNIGHT,)), times, "")
 
-    has_time = as_mask(pc.match_substring(folded, ":")) & ~among(dates, ("",))
+    is_long = pc.binary_length(folded).to_numpy() >= len("yyyymmddhhmmss")
+    has_time = (as_mask(pc.match_substring(folded, ":")) | is_long) & ~among(dates, ("",))
     times = change_where(has_time, pc.if_else(has_time, folded, ""), digits)
     return pc.binary_join_element_wise(dates, times, "")
 

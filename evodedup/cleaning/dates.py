@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,9 @@ import pyarrow.compute as pc
 from evodedup.cleaning.fold import Mask, among, as_mask, change_where, fold, matches, rewriter, squeeze
 from evodedup.errors import InputError
 
-Order = Literal["dmy", "mdy"]
+Order = Literal["dmy", "mdy", "ymd"]
+DAY_FIRST: dict[Order | None, int] = {"dmy": 1, "mdy": -1, "ymd": 0, None: 0}
+"""What each order says of a date that ends in its year: 1 if the day is first, -1 if the month is, else 0."""
 
 # English, German, French and Spanish, folded. Three or more of a name's first letters will do.
 MONTH_NAMES = (
@@ -38,7 +40,7 @@ MONTHS = {
 TIME = r"(?:^|t|\s)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]\.?m\b\.?)?\s*(?:z|utc|gmt|.[sd]t|ces?t)?(?:[+-][\d:]+)?"
 # In order: what trails a compact date; weekdays and filler; ordinals and East Asian units; stray punctuation.
 TRIMMINGS = (
-    (r"^\s*(\d{8}|\d{4})[.,]00?\s*$|^\s*(\d{8})(?:t\d{4}\S*|\s?\d{6})\s*$", r"\1\2"),
+    (r"^\s*(\d{8}|\d{4,5})[.,]00?\s*$|^\s*(\d{8})(?:t\d{4}\S*|\s?\d{6})\s*$", r"\1\2"),
     (r"\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|of|de|at)\b", " "),
     (r"(\d)(?:st|nd|rd|th|er)\b|[年月日년월일]", r"\1 "),
     (r"^\W+|\W+$", ""),
@@ -59,6 +61,14 @@ SPELLINGS = (
 YEAR_LAST = rf"(?P<first>\d\d?)(?P<separator>\W)\W*(?P<second>\d\d?)\W+{_SHORT_YEAR}"
 # No true YYYYMMDD looks like this, as there is no month 18, 19 or 20.
 COMPACT_YEAR_LAST = r"([0-3]\d)([0-3]\d)((?:18|19|20)\d\d)"
+# Dates such as 85-03-07, and those of them whose year must be first, or last, since no month has so many days.
+SHORT = r"\d\d\W\d\d?\W\d\d?"
+SHORT_YEAR_FIRST = r"(?:3[2-9]|[4-9]\d)\W(?:0?[1-9]|1[0-2])\W(?:[0-2]?\d|3[01])"
+SHORT_YEAR_LAST = r"\d\d\W\d\d?\W(?:3[2-9]|[4-9]\d)"
+# What a spreadsheet saves for a date that has lost its format: the days since DAY_ZERO, here from 1927 to 2091.
+DAY_NUMBER = r"[1-6]\d{4}"
+DAY_NUMBER_AS_TYPED = rf"\s*{DAY_NUMBER}(?:[.,]00?)?\s*"
+DAY_ZERO = "1899-12-30"
 # These have nothing to trim.
 BARE = r"\d{8}|\d\d?\W\d\d?\W\d{4}"
 # What is left of a date that fits no spelling. Mere filler, such as 000-000, leaves nothing.
@@ -108,7 +118,10 @@ def clean_dates(values: pa.StringArray, where: str, order: Order | None = None) 
 def date_order(values: pa.StringArray) -> Order | None:
     """The order of day and month that the values themselves show, if they do."""
     folded = fold(values)
-    verdict = _verdict(_year_last(_trim(_days(folded.filter(~matches(folded, ISO))).unique())).votes)
+    text = _trim(_days(folded.filter(~matches(folded, ISO))).unique())
+    if _has_years_first(text, None):
+        return "ymd"
+    verdict = _verdict(_year_last(text).votes)
     return None if verdict == 0 else "dmy" if verdict > 0 else "mdy"
 
 
@@ -126,7 +139,7 @@ def order_matters(columns: Sequence[pa.StringArray]) -> bool:
     Dates of one spelling are equal, or a slip apart, under either order. It matters where one of them may be a date
     that is spelled in another way, or one that another source has the other way round.
     """
-    day_first, month_first = ([clean_dates(cells, "", order) for cells in columns] for order in get_args(Order))
+    day_first, month_first = ([clean_dates(cells, "", order) for cells in columns] for order in ("dmy", "mdy"))
     differs = [as_mask(pc.not_equal(one, other)) for one, other in zip(day_first, month_first, strict=True)]
     settled = pa.concat_arrays([dates.filter(~mask) for dates, mask in zip(day_first, differs, strict=True)])
     settled = settled.filter(pc.not_equal(pc.utf8_slice_codeunits(settled, 4, 6), pc.utf8_slice_codeunits(settled, 6)))
@@ -142,9 +155,9 @@ def order_matters(columns: Sequence[pa.StringArray]) -> bool:
 
 
 def recognise_dates(values: pa.StringArray) -> tuple[Mask, Mask]:
-    """Which values are believable dates, and which are placeholder dates."""
+    """Which values are believable dates, and which are placeholder dates. A day number may as well be a postcode."""
     dates = _read(fold(values), values, "", "dmy").fill_null("")  # either order will do to recognise one
-    return matches(dates, VALID), among(dates, PLACEHOLDER_DATES)
+    return matches(dates, VALID) & ~matches(values, DAY_NUMBER_AS_TYPED), among(dates, PLACEHOLDER_DATES)
 
 
 def _read(folded: pa.StringArray, raw: pa.StringArray, where: str, order: Order | None) -> pa.StringArray:
@@ -168,6 +181,9 @@ def _read_others(folded: pa.StringArray, order: Order | None) -> tuple[pa.String
     """The dates that are not ISO, and which of them are guesses."""
     days = _days(folded).dictionary_encode()  # so that a repeated date votes once
     text = _trim(days.dictionary)
+    if _has_years_first(text, order):
+        text = change_where(matches(text, SHORT), text, _with_century)
+    text = change_where(matches(text, DAY_NUMBER), text, _from_day_numbers)
     dates = pc.if_else(matches(text, r"\d{8}"), text, None)
     for spelling in SPELLINGS:
         if (found := matches(text, spelling)).any():
@@ -199,6 +215,24 @@ def _trim(text: pa.StringArray) -> pa.StringArray:
     return text
 
 
+def _has_years_first(text: pa.StringArray, order: Order | None) -> bool:
+    """Whether the column's dates such as 05-03-07 start with the year. A few typing errors do not change the answer."""
+    short = matches(text, SHORT).sum()
+    is_shown = VOTE_RATIO * matches(text, SHORT_YEAR_FIRST).sum() > short
+    is_refuted = VOTE_RATIO * matches(text, SHORT_YEAR_LAST).sum() > short
+    return bool((is_shown or order == "ymd") and not is_refuted)
+
+
+def _with_century(text: pa.StringArray) -> pa.StringArray:
+    """For dates that start with a year of two digits."""
+    return pc.binary_join_element_wise(pc.if_else(pc.less(text, CENTURY_PIVOT), "20", "19"), text, "")
+
+
+def _from_day_numbers(text: pa.StringArray) -> pa.StringArray:
+    days = np.datetime64(DAY_ZERO) + text.cast(pa.int64()).to_numpy()
+    return squeeze(pa.array(days).cast(pa.string()))
+
+
 def _read_spelling(text: pa.StringArray, spelling: str) -> pa.StringArray:
     """Null where the month's name is not known."""
     found = pc.extract_regex(text, f"^{spelling}$")
@@ -223,7 +257,7 @@ def _day_first(parts: _YearLast, order: Order | None) -> np.ndarray:
     Values with the same separator speak first, since a merged column may hold both 25.12.1985 and 12/25/1985.
     Then come the value itself, the whole column and `order`.
     """
-    fallback = _verdict(parts.votes) or {"dmy": 1, "mdy": -1, None: 0}[order]
+    fallback = _verdict(parts.votes) or DAY_FIRST[order]
     day_first = np.where(parts.votes, parts.votes, fallback)
     for separator in parts.separator.unique():
         alike = as_mask(pc.equal(parts.separator, separator))
@@ -242,5 +276,5 @@ def _pad(part: pa.StringArray) -> pa.StringArray:
 
 
 def _join(year: pa.StringArray, month: pa.StringArray, day: pa.StringArray) -> pa.StringArray:
-    century = pc.if_else(pc.equal(pc.binary_length(year), 2), pc.if_else(pc.less(year, CENTURY_PIVOT), "20", "19"), "")
-    return pc.binary_join_element_wise(century, year, month, day, "")
+    year = pc.if_else(pc.equal(pc.binary_length(year), 2), _with_century(year), year)
+    return pc.binary_join_element_wise(year, month, day, "")

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.cleaning.clean import clean
-from evodedup.cleaning.dates import recognise_dates
+from evodedup.cleaning.dates import DAY_NUMBER_AS_TYPED, recognise_dates
 from evodedup.cleaning.fold import Mask, among, as_mask, fold, matches, squeeze
 from evodedup.cleaning.meanings import Kind
 from evodedup.cleaning.numbers import read_numbers
@@ -34,10 +34,15 @@ HAS_PLAIN_WORD = rf"(?:.* )?[^\d ]{{3,}}(?: .*)?|.*[{_UNSPACED}]{{3}}.*"
 TEXT_WORDS = 2.5
 
 
-def infer_kind(values: pa.StringArray) -> Kind | None:
-    """The kind of a column, from its raw cells with their repeats. None if all are missing."""
+def infer_kind(values: pa.StringArray, *, has_day_numbers: bool = False) -> Kind | None:
+    """The kind of a column, from its raw cells with their repeats. None if all are missing.
+
+    Only a header can tell a spreadsheet's day numbers from postcodes, so the caller says whether they count as dates.
+    """
     wording = clean(values, "text", "")
     dated, undated = recognise_dates(values)
+    if has_day_numbers:
+        dated = dated | matches(values, DAY_NUMBER_AS_TYPED)
     present = as_mask(pc.not_equal(wording, "")) & ~undated
     if not present.any():
         return None

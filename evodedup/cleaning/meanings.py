@@ -105,7 +105,8 @@ MIDDLE_NAME = Meaning(
 FAMILY_NAME = Meaning(
     "family name",
     "name",
-    "lastname surname familyname lname lastnm ln nachname familienname zuname nomdefamille apellido apellidos last?",
+    """lastname surname familyname maidenname lname lastnm lstnm ln nachname familienname geburtsname zuname
+    nomdefamille apellido apellidos last?""",
     rules=_PERSON,
     words=rules.PERSON_WORDS,
     differs=0.05,
@@ -165,7 +166,7 @@ ORGANISATION = Meaning(
     """company companyname organisation organization org firm business employer vendor supplier payee merchant empfanger
     empfaenger beneficiaire beneficiario institution affiliation accountname school firma firmenname unternehmen
     lieferant arbeitgeber societe entreprise raisonsociale fournisseur employeur empresa compania razonsocial
-    proveedor""",
+    proveedor orgname coname""",
     keeps_kind=True,
     rules=rules.LEGAL_FORM + rules.ORDINALS + rules.UMLAUTS,
     words=rules.ORGANISATION_WORDS,
@@ -190,7 +191,7 @@ PHONE = Meaning(
     "phone",
     "code",
     """phone phonenumber telephone tel mobile mob cell fax ph telefon telefonnummer handy mobil rufnummer portable
-    telefono tfno movil celular""",
+    telefono tfno movil celular contactnumber contactno""",
     kinds=("code", "number", "date"),
     fits=r"(?:\D*\d){6}.*",
     shows=r"\+[\d ()./-]{8,20}|(?:1\W)?\(?[2-9]\d\d\W{1,2}\d{3}\W\d{4}|0[1-9](?:[ ()./-]*\d){8,10}",
@@ -240,7 +241,7 @@ HOUSE_NUMBER = Meaning(
 POSTCODE = Meaning(
     "postcode",
     "code",
-    "postcode postalcode zip zipcode plz postleitzahl codepostal cp codigopostal postal",
+    "postcode postalcode postcd pcode zip zipcode zipcd plz postleitzahl codepostal cp codigopostal postal",
     kinds=("code", "number"),
     shows=r"[a-z]{1,2}\d[a-z\d]? \d[a-z]{2}|\d{5}-\d{4}",
     rules=rules.ZIP_PLUS_FOUR,
@@ -302,7 +303,7 @@ IDENTIFIER = Meaning(
 plate numberplate kennzeichen fahrgestellnummer immatriculation matricula fin?
     ticket incident casenumber caseno booking bookingid reservation tracking trackingnumber shipmentid assettag sampleid
     rechnung rechnungsnummer rechnungsnr artikelnummer artikelnr artnr bestellnummer belegnummer facture factura
-    commande pedido reference? ref? referencia? order?""",
+    commande pedido invno orderref reference? ref? referencia? order?""",
     kinds=("code", "name"),
     fits=r".*\d.*",
     shows=r"(?:\S*doi\.org/)?10\.\d{4,5}/\S+",
@@ -388,7 +389,7 @@ PART_NUMBER = Meaning(
     temporada episodio capitulo number? no? nr? numero?""",
     kinds=("code", "category"),
     fits=r"\D{0,10}\d{1,3}(?:\D.*)?",
-    drops_zeros=True,
+    rules=rules.LEADING_ZEROS,
     differs=0.03,
     shared=0.3,
     chance=0.05,

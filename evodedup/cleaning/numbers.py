@@ -12,11 +12,13 @@ Mark = Literal[".", ","]
 
 # Folding has already turned every currency sign but the dollar into a space.
 CURRENCY = r"(?:[a-z]{0,2}\$|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|kr\.?|zl|rs\.?|元|円|원|%)"
-# In order: the currency; a round price as in "12,-"; a debit in brackets; padding and a plus sign.
+# In order: the currency; a round price as in "12,-"; a debit in brackets or with its minus last;
+# padding and a plus sign.
 TRIMMINGS = (
     (rf"^([\s(+-]*){CURRENCY}|{CURRENCY}([\s)]*)$", r"\1\2"),
     (r"(\d)[.,]-\s*$", r"\1"),
     (r"^\s*\((.*)\)\s*$", r"-\1"),
+    (r"^\s*(\d[^-]*)-\s*$", r"-\1"),
     (r"^\s*(?:\+|(-))?\s*|\s+$", r"\1"),
 )
 

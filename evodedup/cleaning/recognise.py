@@ -25,10 +25,15 @@ SHORTEST_GLUED_TERM = 5  # letters; "capacity" ends in "city", and "update" in "
 LONG_TEXT = 600  # characters; a shop's description of a product is shorter, and holds its model number
 LIFETIME = 30  # years; dates of entry or of events seldom span as many as dates of birth do
 
+GLUED_QUALIFIER = r"\b(billing|shipping|mailing|delivery|customer|home|work)"
+"""These are cut off the start of a word, since `city` or `zip` is too short to be looked for inside one."""
+SEVERAL_WORDS = r"[^\s,]+[\s,]+\S.*"
+BOTH_NAMES = r"(?i)[,&+]|(?:^|[\W_])(?:and|und|et|y)[\W_]"  # in a header: "Nom et prénom", "Last, First"
 NAME_TERMS = """name names nom nombre nm customer client contact person member patient student employee donor
     kunde cliente"""
 """Headers that announce a name, but not whether it is that of a person, a firm or a thing."""
 NUMBER_TERMS = "number nummer numero no? nr? num? code? codigo?"
+DATE_TERMS = f"{m.BIRTH_DATE.headers} date datum fecha"
 OTHER_PEOPLE = """father mother parent guardian spouse partner emergency director editor manager actor teacher doctor
     vater mutter pere mere padre madre job"""
 """A name under such a header is not that of the row's subject."""
@@ -51,7 +56,9 @@ class Profile:
     @cached_property
     def kind(self) -> Kind | None:
         """None if every cell is missing."""
-        return infer_kind(self.cells)
+        ending = self.header_fit(DATE_TERMS)
+        says_date = ending is not None and ending[1] == len("".join(self.header_words))
+        return infer_kind(self.cells, has_day_numbers=says_date)
 
     @cached_property
     def wording(self) -> pa.Array:
@@ -100,7 +107,8 @@ class Profile:
 def header_words(header: str) -> list[str]:
     """The words of a header, folded: `billingAddress_2` has `billing` and `address`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)
-    return re.findall("[a-z]+", fold(pa.array([spaced]))[0].as_py())
+    folded = fold(pa.array([spaced]))[0].as_py()
+    return re.findall("[a-z]+", re.sub(GLUED_QUALIFIER, r"\1 ", folded))
 
 
 def profile(header: str, cells: pa.Array) -> Profile:
@@ -151,8 +159,11 @@ def _by_header(column: Profile) -> Meaning | None:
         return m.UNKNOWN
     if best is m.TITLE and column.share(r"(?:mrs?|ms|miss|dr|prof|herr|frau|mme|m|sra?)\.?") > 0.5:
         return m.NAME_AFFIX
-    if best in (m.GIVEN_NAME, m.FAMILY_NAME) and column.header_words[0] == "first" and _is_full_name(column):
-        return m.FULL_NAME if m.FAMILY_NAME in fits else best  # "first and last name"
+    if best in (m.GIVEN_NAME, m.FAMILY_NAME) and column.share(SEVERAL_WORDS) >= NEARLY_ALL:
+        names_both = re.search(BOTH_NAMES, column.header) or (
+            column.header_words[0] == "first" and best is m.FAMILY_NAME
+        )
+        return m.FULL_NAME if names_both else best
     return best
 
 

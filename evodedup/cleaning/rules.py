@@ -17,13 +17,17 @@ def _table(groups: str) -> dict[str, str]:
     return {word: first.strip("-") for first, *others in lists for word in others}
 
 
+# What stands before the first digit of a number. `\b` would also fit after a decimal mark.
+_BEFORE_NUMBER = r"(^|[^\w.,]|\D[.,]|\dx)"
+
+
 def _smaller_unit(unit: str, smaller: str, zeros: int) -> Rules:
     """Moves the decimal mark to the right, as a pattern cannot multiply: 1.5l becomes 1500ml."""
     with_decimals = (
-        (rf"\b(\d+)[.,](\d{{{count}}}){unit}\b", rf"\1\2{'0' * (zeros - count)}{smaller}")
+        (rf"{_BEFORE_NUMBER}(\d+)[.,](\d{{{count}}}){unit}\b", rf"\1\2\3{'0' * (zeros - count)}{smaller}")
         for count in range(1, zeros + 1)
     )
-    return *with_decimals, (rf"\b(\d+){unit}\b", rf"\1{'0' * zeros}{smaller}")
+    return *with_decimals, (rf"{_BEFORE_NUMBER}(\d+){unit}\b", rf"\1\2{'0' * zeros}{smaller}")
 
 
 # Folding has made u of ü, so ue becomes u too. At the end of a word (Sue, Joe) it is no umlaut.
@@ -35,18 +39,21 @@ _UNITS = {
     "ml": "ml|millilit(?:er|re)s?",
     "cl": "cl",
     "l": "l|ltrs?|lit(?:er|re|ro)s?",
+    "mg": "mg|milligramm?e?s?",
     "g": "g|gr|gramm?e?s?|gramos",
     "kg": "kgs?|kilos?|kilogramm?e?s?",
     "oz": "oz|ounces?",
     "lb": "lbs?|pounds?",
 }
 QUANTITIES: Rules = (
-    (r"(\d) ?[x×] ?(\d)", r"\1x\2"),
+    (r"(\d) ?x ?(\d)", r"\1x\2"),
     *((rf"(\d) ?(?:{spellings})\b", rf"\1{unit}") for unit, spellings in _UNITS.items()),
+    (rf"(^|\s)\.(\d+(?:{'|'.join(_UNITS)}))\b", r"\10.\2"),  # .5l is 0.5l
+    (rf"{_BEFORE_NUMBER}([1-9]\d?)[.,](\d{{3}}(?:ml|g))\b", r"\1\2\3"),  # in 1,000ml the mark parts thousands
     *_smaller_unit("l", "ml", 3),
     *_smaller_unit("cl", "ml", 1),
     *_smaller_unit("kg", "g", 3),
-    (r"\b0+(\d+(?:ml|g))\b", r"\1"),
+    (rf"{_BEFORE_NUMBER}0+([1-9]\d*(?:ml|g))\b", r"\1\2"),
 )
 
 # A word with a digit counts as a number, which only the same number explains. So Fund II is not near Fund III.
@@ -56,16 +63,28 @@ SPELLED_ORDINALS = _table("1 first, 2 second, 3 third, 4 fourth, 5 fifth, 6 sixt
 CONJUNCTIONS = _table("- and und et")  # "&" is punctuation, and goes too
 TITLE_WORDS = ROMAN | SPELLED_ORDINALS | CONJUNCTIONS | _table("st saint sankt, mt mount, vol volume")
 
-GENERATION = r"(?:jr|jnr|junior|sr|snr|senior|ii|iii|iv)"
+GENERATION = r"(?:jr|jnr|junior|sr|snr|senior|ii|iii|iv|2nd|3rd|4th)"
 PERSON_WORDS = _table(
-    "1 sr snr, 2 jr jnr ii, 3 iii, 4 iv, mr herr monsieur, ms mrs miss frau mme madame, - dr prof phd esq"
+    "1 sr snr, 2 jr jnr ii 2nd, 3 iii 3rd, 4 iv 4th, mr herr monsieur, ms mrs miss frau mme madame, - dr prof phd esq"
 )
 GENERATIONS: Rules = ((r"(\w)\W+junior\W*$", r"\1 jr"), (r"(\w)\W+senior\W*$", r"\1 sr"))
-LAST_NAME_FIRST: Rules = ((rf",\s*({GENERATION})\b", r" \1"), (r"^([^,]+),([^,]+)$", r"\2 \1"))
+# Leaves a comma only between a family name and the given names: "Smith, John, Jr., PhD" becomes "Smith Jr, John".
+_ONE_COMMA: Rules = (
+    (r"(?:,\s*(?:ph\.?d|m\.?d|esq|mba|cpa|dds)\b\.?)+\s*$", ""),
+    (rf"^([^,]+),([^,]*[^\s,])[\s,]+({GENERATION})\W*$", r"\1 \3,\2"),
+    (rf",\s*({GENERATION})\b", r" \1"),
+)
+LAST_NAME_FIRST: Rules = (*_ONE_COMMA, (r"^([^,]+),([^,]+)$", r"\2 \1"))
+_FORMS_OF_ADDRESS = r"^\s*(?:(?:mrs?|ms|miss|dr|prof|herr|frau|mme)[\s.]+)+"
 _PARTICLES = r"(?:(?:van|von|de|del|della|der|den|di|da|dos|du|la|le|ten|ter|al|el|bin|st\.?)\s+)*"
-_FAMILY_NAME_LAST = rf"^\s*([^,]*?)\s*\b({_PARTICLES}[^\s,]+(?:\s+{GENERATION}\.?)?)\s*$"
-GIVEN_PART: Rules = (*LAST_NAME_FIRST[:1], (_FAMILY_NAME_LAST, r"\1"), (r"^[^,]*,", ""))
-FAMILY_PART: Rules = (*LAST_NAME_FIRST[:1], (_FAMILY_NAME_LAST, r"\2"), (r",.*$", ""))
+_FAMILY_NAME = rf"{_PARTICLES}[^\s,]+(?:\s+{GENERATION}\.?)?"
+_FAMILY_NAME_FIRST: Rules = (
+    (_FORMS_OF_ADDRESS, ""),
+    *_ONE_COMMA,
+    (rf"^\s*?([^\s,][^,]*?)\s+({_FAMILY_NAME})\s*$", r"\2,\1"),
+)
+GIVEN_PART: Rules = (*_FAMILY_NAME_FIRST, (r"^[^,]+,?", ""))
+FAMILY_PART: Rules = (*_FAMILY_NAME_FIRST, (r",(?:.|\n)*", ""))
 """These two take a given and a family name out of "Ann B. de Vries" or "de Vries, Ann B."."""
 
 _ORDINARY_WORDS = {"uk", "nl", "at", "ad", "ok", "ent", "private", "unlimited"}
@@ -91,7 +110,8 @@ ORGANISATION_WORDS = TITLE_WORDS | _table(
 FLAT_WORDS = "flat|apt|apartment|appt|appartement|unit|suite|ste|whg|wohnung|piso|depto"
 STREET: Rules = (
     (rf"(?:\b(?:{FLAT_WORDS})\b[\s.#]*|#\s*)([a-z]?\d+[a-z]?|[a-z])\b", r" 0\1"),
-    (r"([a-z]{3})(?:strasse|str)\b", r"\1 str"),
+    (r"([a-z]{3})-?(?:strasse|str)\b\.?", r"\1 str "),
+    (r"\b([ns])\.([ew])\b", r"\1\2"),
     *ORDINALS,
 )
 STREET_WORDS = SPELLED_ORDINALS | _table(
@@ -110,13 +130,15 @@ _THREE_DIGIT_CODE = r"(?:2[1-689]|3[578]|42|5[09]|6[7-9]|8[035789]|9[679])\d"
 _CALLING_CODE = f"(?:[17]|{_TWO_DIGIT_CODE}|{_THREE_DIGIT_CODE})"
 PHONE: Rules = (
     (r"\s*(?:x|ext\.?)\s*\d+\s*$", ""),
-    (rf"^(?:tel\W*?)?[\s('=]*(?:\+|00)\s*{_CALLING_CODE}", ""),
+    (rf"^[^\d+]*(?:\+|00)\s*{_CALLING_CODE}", ""),
     (r"^\s*1\W*([2-9]\d\d\W*\d{3}\W*\d{4})\s*$", r"\1"),  # North America writes its code without the plus too
 )
 EMAIL: Rules = ((r"^.*<(.*@.*)>.*$", r"\1"), (r"^\s*mailto:", ""), (r"\+[^@]*@", "@"))
 WEB_ADDRESS: Rules = ((r"^\s*(?:https?://)?www\.|^\s*https?://", ""),)
-DOI: Rules = ((r"^\s*(?:(?:https?://)?(?:dx\.|www\.)?doi\.org/|doi\W*)", ""), (r"%2f", "/"))
-DEBIT: Rules = ((r"^\s*\((\d[\d,.]*)\)\s*$", r"-\1"),)  # bookkeepers write -500 as (500)
+DOI: Rules = ((r"^\s*(?:(?:doi\W*)?(?:https?://)?(?:dx\.|www\.)?doi\.org/|doi\W*)", ""), (r"%2f", "/"))
+# Bookkeepers write -500 as (500) or 500-, and banks as EUR -500.
+DEBIT: Rules = ((r"^\s*(?:\((\d[\d,.]*)\)|(\d[\d,.]*\d|\d)-)\s*$", r"-\1\2"), (r"^\s*([a-z]{3}|\$)\s*-", r"-\1"))
+LEADING_ZEROS: Rules = ((r"^(\D*)0+(\d)", r"\1\2"),)  # the last stays, as there is an episode 0
 ZIP_PLUS_FOUR: Rules = ((r"^\s*(\d{5})-\d{4}\s*$", r"\1"),)
 PAGES: Rules = (
     (r"\b(?:pages?|pp?)\b\.?", ""),
@@ -129,11 +151,16 @@ YEAR: Rules = (
     (r"^\D*([4-9]\d)\D*$", r"19\1"),
     (r"^.*?\b((?:1[5-9]|20)\d\d)(?:\D.*)?$", r"\1"),
 )
-SEX_WORDS = _table("m male man boy mannlich homme masculin masculino, f female woman girl w weiblich femme feminin")
+SEX_WORDS = _table(
+    "m male man boy mannlich homme masculin masculino hombre, "
+    "f female woman girl w weiblich femme feminin femenino mujer"
+)
 SIZE_WORDS = _table("s small, m medium, l large, gray grey")
 
-# Hours after noon, then a leading zero, then no seconds if they are zero: 2:05:00 pm becomes 14:05.
+# Colons into 20240305T140500, then hours after noon, then
+# a leading zero, then no seconds if they are zero: 2:05:00 pm becomes 14:05.
 CLOCK: Rules = (
+    (r"^\s*(\d{8})[t ]?(\d\d)(\d\d)(\d\d)($|\D)", r"\1 \2:\3:\4\5"),
     (r"\b12(:[\d:]+)\s*a\.?m\b\.?", r"00\1"),
     *((rf"(^|[^\d:])0?{hour}(:[\d:]+)\s*p\.?m\b\.?", rf"\1 {hour + 12}\2") for hour in range(1, 12)),
     (r"(\d)\s*[ap]\.?m\b\.?", r"\1"),

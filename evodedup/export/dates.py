@@ -27,7 +27,7 @@ def date_steps(field: Field, sql: Dialect, sees_column: bool) -> list[Step]:
 
 
 def _trimming(field: Field, sql: Dialect, sees_column: bool) -> list[Step]:
-    """To `spaced`: the date without its time and filler words, and with spaces in a compact date that ends in a year.
+    """To `spaced`: the date without its time and filler words, in one of the spellings that the next steps read.
 
     `counted` marks the values that vote on how the column is written: one for each date that is not ISO.
     """
@@ -40,18 +40,40 @@ def _trimming(field: Field, sql: Dialect, sees_column: bool) -> list[Step]:
         counted = "TRUE"
         ends_in_year = is_compact if field.date_order else "FALSE"
     trimmed = case({sql.matches("$days", dates.BARE): "$days"}, sql.rewrite("$days", dates.TRIMMINGS))
-    spaced = sql.rewrite("$trimmed", [(dates.COMPACT_YEAR_LAST, r"\1 \2 \3")])
+    respellings = {
+        ends_in_year: sql.rewrite("$trimmed", [(dates.COMPACT_YEAR_LAST, r"\1 \2 \3")]),
+        _starts_with_short_year(field, sql, sees_column): f"{_century('left($trimmed, 2)')} || $trimmed",
+        sql.matches("$trimmed", dates.DAY_NUMBER): sql.day(dates.DAY_ZERO, "CAST($trimmed AS INTEGER)"),
+    }
     return [
         {"iso": sql.matches("$folded", dates.ISO), "days": sql.rewrite("$folded", [(dates.TIME, " ")])},
         {"trimmed": trimmed, "counted": counted},
-        {"spaced": case({ends_in_year: spaced}, "$trimmed")},
+        {"spaced": case(respellings, "$trimmed")},
     ]
+
+
+def _starts_with_short_year(field: Field, sql: Dialect, sees_column: bool) -> str:
+    """The condition for a date such as 85-03-07."""
+
+    def holders(pattern: str) -> str:
+        fits = sql.matches("$trimmed", pattern)
+        return _count(fits) if sees_column else f"CAST({fits} AS INTEGER)"
+
+    is_shown = f"{dates.VOTE_RATIO} * {holders(dates.SHORT_YEAR_FIRST)} > {holders(dates.SHORT)}"
+    is_refuted = f"{dates.VOTE_RATIO} * {holders(dates.SHORT_YEAR_LAST)} > {holders(dates.SHORT)}"
+    is_short = sql.matches("$trimmed", dates.SHORT)
+    return f"{is_short} AND {'TRUE' if field.date_order == 'ymd' else is_shown} AND NOT {is_refuted}"
+
+
+def _century(year: str) -> str:
+    """The two digits that a year lacks, if any."""
+    return case({f"length({year}) > 2": "''", f"{year} < '{dates.CENTURY_PIVOT}'": "'20'"}, "'19'")
 
 
 def _order_of_day_and_month(field: Field, sql: Dialect, sees_column: bool) -> list[Step]:
     """To `day_first`, for dates such as 05/01/1985: 1 if the day is first, -1 if the month is, 0 if nothing tells."""
     voices = [_verdict("source, $mark"), "$vote", _verdict("source")] if sees_column else ["$vote"]
-    stated_order = {"dmy": 1, "mdy": -1, None: 0}[field.date_order]
+    stated_order = dates.DAY_FIRST[field.date_order]
     is_year_last = sql.matches("$spaced", dates.YEAR_LAST)
     parts = {
         name: case({is_year_last: sql.rewrite("$spaced", [(f"^{dates.YEAR_LAST}$", rf"\{group}")])})
@@ -83,11 +105,10 @@ def _spelling(sql: Dialect) -> list[Step]:
     # In the library, the last spelling that fits wins.
     parts |= {sql.matches("$spaced", spelling): _parts(sql, spelling) for spelling in reversed(dates.SPELLINGS)}
     year, month, day = (f"split_part($parts, ' ', {place})" for place in (1, 2, 3))
-    century = case({f"length({year}) > 2": "''", f"{year} < '{dates.CENTURY_PIVOT}'": "'20'"}, "'19'")
     months = {sql.matches(month, r"\d+"): f"lpad({month}, 2, '0')"}
     for digits, names in groupby(dates.MONTHS, dates.MONTHS.__getitem__):
         months[f"{month} IN ({literals(names)})"] = literal(digits)
-    return [{"parts": case(parts)}, {"spelt": f"{century} || {year} || {case(months)} || lpad({day}, 2, '0')"}]
+    return [{"parts": case(parts)}, {"spelt": f"{_century(year)} || {year} || {case(months)} || lpad({day}, 2, '0')"}]
 
 
 def _parts(sql: Dialect, spelling: str) -> str:
@@ -128,7 +149,7 @@ def _with_time(sql: Dialect) -> list[Step]:
     digits = squeezed(sql.rewrite("$clock", [(TIME_OF_DAY, r"\1")]), sql)
     time = case({sql.matches("$clock", TIME_OF_DAY): f"nullif({digits}, '{MIDNIGHT}')"})
     return [
-        {"clock": case({"strpos($folded, ':') > 0": sql.rewrite("$folded", CLOCK)})},
+        {"clock": sql.rewrite("$folded", CLOCK)},
         {"cleaned": f"$dated || coalesce({time}, '')"},
     ]
 

@@ -124,6 +124,11 @@ class Dialect:
             return f"CASE WHEN {too_small} THEN 0 WHEN {fits} THEN CAST({text} AS FLOAT8) END"
         return f"CASE WHEN isfinite(TRY_CAST({text} AS DOUBLE)) THEN TRY_CAST({text} AS DOUBLE) END"
 
+    def day(self, first_day: str, days_later: str) -> str:
+        """As YYYYMMDD."""
+        date = f"DATE {literal(first_day)} + {days_later}"
+        return f"to_char({date}, 'YYYYMMDD')" if self.is_postgresql else f"strftime({date}, '%Y%m%d')"
+
     def failure(self, message: str) -> str:
         """Stops the query. PostgreSQL has no function for that, but shows the text that it cannot take for a number."""
         return f"CAST(CAST({message} AS INTEGER) AS TEXT)" if self.is_postgresql else f"error({message})"

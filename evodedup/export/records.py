@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from evodedup.arrays.hashing import GOLDEN
+from evodedup.cleaning.dates import DAY_FIRST
 from evodedup.cleaning.field import Field
 from evodedup.evidence.tokens import CUT_SQL, rarity_sql
 from evodedup.export.calibrated_model import WHOLE, CalibratedModel
@@ -75,7 +76,7 @@ def _cleaned_values(model: CalibratedModel, field: Field) -> list[str]:
     is_full_name = f"source IN ({', '.join(with_full_names)})" if with_full_names else ""
     steps = cleaning(field, DUCKDB, sees_column=True, is_full_name=is_full_name)
     about = f"Each value of {field.name}, cleaned as: {field.meaning or field.kind}. NULL is missing."
-    if field.kind != "date" or field.date_order:
+    if field.kind != "date" or DAY_FIRST[field.date_order]:
         return [table(f"dedup_clean_{name}", about, DUCKDB.chain(values, steps, "source, raw, cleaned"))]
     return [
         table(f"dedup_clean_{name}", about, DUCKDB.chain(values, steps, f"source, raw, cleaned, {READ_BY_CHECK}")),

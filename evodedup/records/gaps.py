@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pyarrow.compute as pc
 
-from evodedup.cleaning.dates import stray_dates
+from evodedup.cleaning.dates import DAY_FIRST, stray_dates
 from evodedup.cleaning.field import Field
 from evodedup.errors import InputError
 from evodedup.io.source import Source, first_rows
@@ -60,7 +60,7 @@ def check_gaps(
 def notice_stray_dates(sources: Sequence[Source], fields: Sequence[Field]) -> None:
     """For sources that have been cleaned. Cleaning itself is silent, since it may be done several times."""
     for source, field in product(sources, fields):
-        header = field.header_in(source) if field.kind == "date" and field.date_order is None else None
+        header = field.header_in(source) if field.kind == "date" and not DAY_FIRST[field.date_order] else None
         if header is not None and len(strays := stray_dates(source.cells(header).unique())):
             log.warning(
                 "%s, column %s: %r may have the day or the month first, so it is compared as bare digits (%d such in "

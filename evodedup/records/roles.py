@@ -58,7 +58,7 @@ def as_learned(sources: Sequence[Source], are_linked: bool) -> Sequence[Source]:
 
 
 def is_usable(column: Column) -> np.ndarray:
-    """For each record, whether it holds a value of the column's kind. A spreadsheet's day number is no date."""
+    """For each record, whether it holds a value of the column's kind. A few stray digits are no date."""
     lengths = pc.binary_length(column.values).to_numpy()
     return (lengths >= len("YYYYMMDD") if column.kind == "date" else lengths > 0)[column.codes]
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evodedup.cleaning.dates import clean_dates, date_order
+from evodedup.cleaning.dates import clean_dates, date_order, order_matters
 from evodedup.errors import InputError
 
 EXAMPLES = {
@@ -14,6 +14,7 @@ EXAMPLES = {
         *("1985-03-07T23:59:59.5+01:00", "1985-03-07 00:00:00", "1985/03/07 9:30 PM", "19850307T101500Z"),
         *("7 March 1985", "07-MAR-85", "07mar1985", "March 7th, 1985", "Thursday, Mar. 7, 1985", "1985-Mar-07"),
         *("Thu Mar  7 10:15:00 UTC 1985", "7. März 1985", "7 de marzo de 1985", "198503-07"),
+        *("85-03-07", "31113", "31113.0"),
     ],
     "20051225": ["25/12/2005", "12/25/2005", "25.12.05", "25. 12. 2005", "12/25/2005 1:05 pm", "25122005"],
     "19850300": ["March 1985", "1985-03", "3/1985"],
@@ -95,3 +96,28 @@ def test_mixed_spellings_are_read_back_and_stay_put(dates, local):
     expected = [date.strftime("%Y%m%d") for date, _ in dates]
     assert cleaned([date.strftime(spellings[choice]) for date, choice in dates], order) == expected
     assert cleaned(expected) == expected
+
+
+def test_a_column_shows_whether_short_dates_start_with_the_year():
+    assert cleaned(["85-03-07", "05-03-07", "25/12/01"]) == ["19850307", "20050307", "20251201"]
+    assert date_order(pa.array(["85-03-07", "05-03-07"])) == "ymd"
+    assert cleaned(["05-03-07"], "ymd") == ["20050307"]
+    assert cleaned(["25-03-67"], "ymd") == ["19670325"]
+    recent = [f"{day}-03-07" for day in range(10, 30)]
+    assert cleaned([*recent, "85-03-07"])[:2] == ["20070310", "20070311"]  # one typing error
+
+
+@pytest.mark.parametrize(
+    ("columns", "matters"),
+    [
+        ([["01/02/1985", "1/2/1985", "02/01/1985"]], False),
+        ([["01/02/1985", "1970-11-23", "1985-03-03"]], False),
+        ([["01/02/1985", "1985-02-01"]], True),
+        ([["01/02/1985", "2 Jan 1985"]], True),
+        ([["01/02/1985", "1986-01-02"]], True),  # a slip apart, if the month is first
+        ([["01/02/1985"], ["01/02/1985"]], False),
+        ([["01/02/1985"], ["02/01/1985"]], True),
+    ],
+)
+def test_the_order_matters_only_where_a_date_may_be_another_in_a_different_spelling(columns, matters):
+    assert order_matters([pa.array(cells) for cells in columns]) == matters

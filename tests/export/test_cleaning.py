@@ -26,6 +26,7 @@ NUMBERS = [
 DATES = [
     *("1985-01-05", "25/12/1985", "12/25/85", "05.01.1985", "3rd", "of", "März", "Jan", "juillet", "Monday"),
     *("1985", "19850105", "25121985", "T10:30:00Z", " 9:15 pm", "1985年1月5日", "1900-01-01", "000"),
+    *("31113", "85-03-07", ".0"),
     *"7é  -/.,\n",
 ]
 # What the meanings' rules look for, besides the words in their patterns.
@@ -51,6 +52,7 @@ SHAPES = [
         ">",
     ),
     *("http://", "https://www.", "doi.org/", "%2f", "a/s", "(500)", "-500", "411-9", "12345-6789", "1.5 l", "#4"),
+    *("500-", "eur ", "$", ".5l", "1,000", "x", "ann de vries", ", phd", " jr.", "mr ", "иван "),
     *("2024-03-05", "5/3/2024", "t", "9:05", "12:30:00", "00:00", "10:15:07.250", " pm", "a.m.", "+01:00"),
     *"      ,,..--/:()+&'\t\n",
 ]
@@ -101,6 +103,8 @@ def test_a_column_is_cleaned_as_the_library_does(duck, field, pieces):
         ),
         ("date", ["25121985", "01021985", "19850304"], ["19851225", "19850201", "19850304"]),
         ("date", ["20011902", "19850201", "19850304"], ["20011902", "19850201", "19850304"]),
+        ("date", ["85-03-07", "05-03-07", "31113"], ["19850307", "20050307", "19850307"]),
+        ("date", ["85-03-07", "05-03-67"], ["20070385", "19670305"]),
         ("date", ["13/14/1985"], ["19851413"]),
         (
             "date",
@@ -151,7 +155,7 @@ def test_every_meaning_cleans_as_in_the_library(request, engine, dialect):
         # A user may state any kind. Of dates, a meaning changes only the time of day.
         by_kind = {"text": values, "code": values}
         if "date" in meaning.kinds:
-            by_kind["date"] = [f"2024-03-05 {value}" for value in values if ":" in value]
+            by_kind["date"] = [f"2024-03-05 {value}" for value in values if ":" in value] + ["20240305t081500"]
         for kind, cells in by_kind.items():
             field = Field(name="x", kind=kind, meaning=name, date_order="dmy")
             found = by_engine(database, dialect, field, cells, dialect is DUCKDB, are_folded=True)

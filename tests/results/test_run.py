@@ -75,8 +75,8 @@ def test_a_formula_with_nothing_to_read_is_refused(model, new):
         model.with_formula("-6 + 9 * same(phone) + 9 * same(email)").apply(new.assign(phone="", email="unknown"))
 
 
-def test_dates_that_became_day_numbers_are_named(model, new, caplog):
-    model.with_formula("-6 + 6 * same(phone) + 6 * typos(birth_date)").apply(new.assign(birth_date=30_000 + new.index))
+def test_dates_that_became_other_numbers_are_named(model, new, caplog):
+    model.with_formula("-6 + 6 * same(phone) + 6 * typos(birth_date)").apply(new.assign(birth_date=300_000 + new.index))
     assert "birth_date has a usable value in 0% of the rows" in caplog.text
 
 

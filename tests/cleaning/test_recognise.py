@@ -1,0 +1,103 @@
+"""Telling what a column means."""
+
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evodedup.cleaning import meanings
+from evodedup.cleaning.recognise import profile, recognise
+
+GIVEN = ["Ann", "John", "Mary", "Robert", "Susan", "Michael", "Linda", "David", "Karen", "James"]
+FAMILY = ["Smith", "Jones", "Okafor", "Nguyen", "Garcia", "Weber", "Dubois", "Rossi", "Kowalski", "Tanaka"]
+VALUES = {
+    "given name": GIVEN,
+    "family name": FAMILY,
+    "full name": [f"{first} {last}" for first, last in zip(GIVEN, FAMILY, strict=True)],
+    "birth date": [f"{1940 + 6 * n}-03-2{n}" for n in range(10)],
+    "sex": list("mfmfmfmfmf"),
+    "organisation": [f"{name} Trading Ltd" for name in FAMILY],
+    "phone": [f"020 7946 0{n}18" for n in range(10)],
+    "email": [f"{name}@x.org" for name in GIVEN],
+    "street address": [f"{7 * n + 1} {name} Street" for n, name in enumerate(FAMILY)],
+    "postcode": [str(10115 + 977 * n) for n in range(10)],
+    "place": ["Leeds", "York", "Bath", "Ulm", "Lyon", "Nice", "Vigo", "Bonn", "Hull", "Metz"],
+    "identifier": [f"10.1000/a{13 * n}" for n in range(10)],
+    "title": [f"The {name} affair revisited" for name in FAMILY],
+    "amount": [f"{37 * n}.50" for n in range(10)],
+    "event time": [f"2024-01-15 08:1{n}" for n in range(10)],
+    "bookkeeping": [f"2024-01-1{n}" for n in range(10)],
+}
+# English, German, French and Spanish, and then abbreviated or run together.
+HEADERS = {
+    "given name": "Given Name|Vorname|Prénom|Nombre de pila|f_name|FIRSTNAME|custfirstname",
+    "family name": "Surname|Nachname|Nom de famille|Primer apellido|LNAME|lst_nm|customerlastname",
+    "full name": "First and last name|Vor- und Nachname|Nom et prénom|Nombre y apellidos|Last, First|fullname",
+    "birth date": "date_of_birth|Geb.-Datum|Date de naissance|Fecha de nacimiento|D.O.B.|dateofbirth",
+    "sex": "Gender|Geschlecht|Sexe|Sexo",
+    "organisation": "Company|Firma|Société|Razón social|co_name|orgname",
+    "phone": "Contact number|Telefonnummer|Téléphone|Móvil|Tel.|homephone|company phone",
+    "email": "E-Mail|E-Mail-Adresse|Courriel|Correo electrónico|EmailAddr",
+    "street address": "Address|Straße|Adresse|Dirección|addr1|streetaddress",
+    "postcode": "Post Code|PLZ|Code postal|Código postal|C.P.|zipcd|billingzip",
+    "place": "City|Wohnort|Ville|Población|billingcity|hometown",
+    "identifier": "Invoice No|Rechnungs-Nr.|N° de facture|Número de factura|inv_no|orderref",
+    "title": "Title|Titel|Titre|Título",
+    "amount": "invoice total|Betrag|Montant|Importe|amt|Rechnungsbetrag",
+    "event time": "Time|Zeitpunkt|Horodatage|Fecha|tapTime|timestamp",
+    "bookkeeping": "created_at|Erstellt am|Date de création|Fecha de alta|lastupdated|LastModifiedDate",
+}
+
+
+def recognised(table, **stated):
+    profiles = [profile(header, pa.array(cells)) for header, cells in table.items()]
+    return [meaning.name for meaning in recognise(profiles, stated).values()]
+
+
+def beside_a_title(header, cells):
+    return recognised({header: cells, "book title": VALUES["title"]})[0]
+
+
+@pytest.mark.parametrize("meaning", HEADERS)
+def test_headers_in_four_languages(meaning):
+    headers = HEADERS[meaning].split("|")
+    assert {header: beside_a_title(header, VALUES[meaning]) for header in headers} == dict.fromkeys(headers, meaning)
+
+
+def test_values_decide_where_headers_say_nothing():
+    shown = ["birth date", "sex", "organisation", "phone", "email", "street address", "identifier", "full name"]
+    for names in (shown, ["given name", "family name"]):
+        assert recognised({f"col{n}": VALUES[name] for n, name in enumerate(names)}) == names
+    assert recognised({"a": VALUES["postcode"], "b": VALUES["place"]}) == ["unknown", "unknown"]
+
+
+@pytest.mark.parametrize("headers", [("Nom", "Prénom"), ("Name", "Vorname"), ("Apellido", "Nombre")])
+def test_a_plain_name_is_the_part_that_the_other_column_is_not(headers):
+    assert recognised(dict(zip(headers, (FAMILY, GIVEN), strict=True))) == ["family name", "given name"]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "meaning"),
+    [
+        ("email", ["yes", "no"] * 5, "unknown"),
+        ("capacity", VALUES["place"], "variant"),
+        ("title", ["Mr", "Mrs", "Dr", "Ms"] * 3, "name affix"),
+        ("father first name", GIVEN, "unknown"),
+        ("owner name", VALUES["full name"], "bookkeeping"),
+        ("n", [str(n) for n in range(1, 11)], "record key"),
+        ("Date of birth", VALUES["postcode"], "birth date"),  # a spreadsheet's day numbers
+        ("birth postcode", VALUES["postcode"], "postcode"),
+    ],
+)
+def test_header_and_values_must_agree(header, cells, meaning):
+    assert beside_a_title(header, cells) == meaning
+
+
+def test_a_stated_meaning_wins():
+    assert recognised({"city": VALUES["place"]}, city=meanings.FAMILY_NAME) == ["family name"]
+
+
+@given(st.sampled_from(sorted(VALUES)), st.text(max_size=12), st.randoms())
+def test_the_order_of_the_rows_changes_no_meaning(meaning, header, rng):
+    cells = VALUES[meaning]
+    assert recognised({header: rng.sample(cells, len(cells))}) == recognised({header: cells})
