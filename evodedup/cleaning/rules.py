@@ -47,6 +47,7 @@ _UNITS = {
 }
 QUANTITIES: Rules = (
     (r"(\d) ?x ?(\d)", r"\1x\2"),
+    (r"(\d),(\d{3})($|[^\d a-z])", r"\1\2\3"),  # before a unit, the comma may be a decimal mark
     *((rf"(\d) ?(?:{spellings})\b", rf"\1{unit}") for unit, spellings in _UNITS.items()),
     (rf"(^|\s)\.(\d+(?:{'|'.join(_UNITS)}))\b", r"\10.\2"),  # .5l is 0.5l
     (rf"{_BEFORE_NUMBER}([1-9]\d?)[.,](\d{{3}}(?:ml|g))\b", r"\1\2\3"),  # in 1,000ml the mark parts thousands

@@ -46,7 +46,8 @@ def adapt(pool: Pool, all_records: int, unique: Sequence[bool] | None) -> Start:
     for turn in range(ROUNDS):
         odds = pool.score(start.formula())
         if unique is None and turn == ROUNDS - 1:
-            start = replace(start, unique=_unique(pool, odds))
+            # The fewer columns there are, the more look-alikes crowd by chance.
+            start = replace(start, unique=_unique(pool, odds, PRIOR_RECORDS / len(clues)))
         clusters = pool.clusters(odds, start.unique)
         representatives, sizes = np.unique(clusters), np.bincount(clusters)[clusters]
         # An entity counts by its records, not by its pairs.
@@ -138,7 +139,7 @@ def _chance(clue: Clue, pool: Pool, strangers: np.ndarray) -> float:
     return float(min(chance, 0.9))
 
 
-def _unique(pool: Pool, odds: np.ndarray) -> list[bool]:
+def _unique(pool: Pool, odds: np.ndarray, slack: float) -> list[bool]:
     """A source is taken to hold each entity once, unless its records often crowd round one partner.
 
     Siblings crowd on both sides, so a side is let repeat only if it does so twice as much as another.
@@ -154,6 +155,6 @@ def _unique(pool: Pool, odds: np.ndarray) -> list[bool]:
     for number in range(pool.records.sources):
         own = best[source[seekers[best]] == number]
         seats = np.maximum(copies[partners[own]], 1)[np.unique(partners[own], return_index=True)[1]].sum()
-        crowding.append((copies[seekers[own]].sum() - seats - PRIOR_RECORDS) / (source == number).sum())
+        crowding.append((copies[seekers[own]].sum() - seats - slack) / (source == number).sum())
     is_many = [share > max(CROWDED, 2 * min(crowding)) for share in crowding]
     return [not own and not many for own, many in zip(pool.within, is_many, strict=True)]

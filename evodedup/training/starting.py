@@ -96,7 +96,7 @@ class Start:
         elif proofs:
             bias, parts = UNPROVEN, [(PROOF - UNPROVEN, ramp(joined("max", proofs), 0, 0.7))]
         for clue in self.clues:
-            parts.append((-DEFINING if clue.is_defining else -TELLING * clue.is_telling, clue.differs))
+            parts.append((-self._veto(clue), clue.differs))
             if clue.is_defining and clue.has_words:
                 parts.append((-1, self._conflict(clue)))
             if clue.is_list and self.subject == subjects.PUBLICATION:  # its tracks or cast
@@ -138,6 +138,12 @@ class Start:
         full = [clue.leaf("same") for clue in self.clues if self.rates.columns[clue.name].is_full]
         return (COPIED - self._scarcity, joined("min", full)) if 2 * len(full) > len(self.clues) else (0, NOTHING)
 
+    def _veto(self, clue: Clue) -> float:
+        if clue.is_defining or not clue.is_telling:
+            return DEFINING * clue.is_defining
+        # Less if the duplicates at hand differ in it more often than expected, as where one source abbreviates.
+        return TELLING * float(min(np.log(self.rates.columns[clue.name].differs) / np.log(clue.meaning.differs), 1))
+
     def _for(self, clue: Clue) -> Node:
         weight = self.weight(clue)
         if clue.meaning in BY_FREQUENCY and clue.comparison == "name" and len(self.clues) > 1:
@@ -156,6 +162,9 @@ class Start:
 
     def _group(self, clue: Clue) -> str:
         """Columns that repeat each other, such as a town and its postcode, have the same group."""
+        # A product's title names its brand and sort, and its siblings share them.
+        if self.subject == subjects.PRODUCT and (clue.meaning in (m.TITLE, m.BRAND) or clue.is_aside):
+            return m.TITLE.name
         is_own = clue.meaning in (m.UNKNOWN, m.VARIANT, m.AMOUNT)
         is_own |= clue.meaning is m.PART_NUMBER and self.subject != subjects.PUBLICATION
         return f"column {clue.name}" if is_own else clue.meaning.group or clue.meaning.name
