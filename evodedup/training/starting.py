@@ -141,7 +141,9 @@ class Start:
     def _veto(self, clue: Clue) -> float:
         if clue.is_defining or not clue.is_telling:
             return DEFINING * clue.is_defining
-        # Less if the duplicates at hand differ in it more often than expected, as where one source abbreviates.
+        if not self.is_linking:
+            return TELLING
+        # One source may abbreviate what the other spells out. Then the links differ in it more often than expected.
         return TELLING * float(min(np.log(self.rates.columns[clue.name].differs) / np.log(clue.meaning.differs), 1))
 
     def _for(self, clue: Clue) -> Node:

@@ -158,16 +158,16 @@ def _repeated_for(columns: Mapping[str, Column], defining: set[str], subject: Su
         return np.bincount(groups[firsts])[groups]
 
     entries = versions(digest(own), digest(others))
-    repeated, is_respelt = np.zeros((2, len(entries)), bool)
+    repeated, spellings = np.zeros(len(entries), bool), np.ones(len(entries))
     for name in names:
         column = columns[name]
         is_rare = column.meaning.identifying and (column.meaning.group != "address" or subject is ADDRESS)
         key = [name] if is_rare else [n for n in own if n == name or columns[n].meaning.group == "name"]
         repeated |= (versions(digest(key), digest(columns)) > 1) & (column.codes != MISSING)
         if is_rare and column.spellings is not None:
-            is_respelt |= (column.spellings[column.codes] > 1) & (column.codes != MISSING)
-    # A retyped duplicate respells the name for all of its entries, so three entries count even then.
-    copied = entries > 1 + is_respelt
+            spellings = np.maximum(spellings, column.spellings[column.codes] * (column.codes != MISSING))
+    # One retyped duplicate respells the name for all of its entries. But each spelling must be there twice on average.
+    copied = entries >= 2 * spellings
     if copied.sum() <= NEARLY_ALL * (repeated.sum() + 1):
         return set()
     return {name for name in others if (versions(digest(own), digest([name])) > 1).sum() > copied.sum() / 2}
