@@ -1,6 +1,8 @@
 """English given names and their nicknames, from the `nicknames` package."""
 
+import re
 from functools import cache
+from itertools import combinations
 
 import pyarrow as pa
 
@@ -12,10 +14,29 @@ from evodedup.cleaning.rules import UMLAUTS
 def nickname_pairs() -> tuple[pa.Array, pa.Array]:
     """Names, and beside each one of its nicknames, spelled as cleaning spells them.
 
-    The relation is not transitive: Al is short for both Albert and Alice.
+    Names that sound the same, such as Philip and Phillip, count as such pairs too. The relation is not transitive: Al
+    is short for both Albert and Alice.
     """
     from nicknames import NickNamer
 
     pairs = sorted((name, short) for name, shorts in NickNamer().nickname_lookup.items() for short in shorts)
-    names, shorts = (squeeze(rewriter(UMLAUTS)(fold(pa.array(side)))) for side in zip(*pairs, strict=True))
-    return names, shorts
+    names, shorts = (squeeze(rewriter(UMLAUTS)(fold(pa.array(side)))).to_pylist() for side in zip(*pairs, strict=True))
+    by_sound: dict[str, list[str]] = {}
+    for name in sorted({*names, *shorts}):
+        by_sound.setdefault(_sound(name), []).append(name)
+    for alike in by_sound.values():
+        for one, other in combinations(alike, 2):
+            names.append(one)
+            shorts.append(other)
+    return pa.array(names), pa.array(shorts)
+
+
+@cache
+def known_names() -> pa.Array:
+    """One of these is no typing error for another: Mark is not Mary."""
+    return pa.concat_arrays(nickname_pairs()).unique()
+
+
+def _sound(name: str) -> str:
+    respelt = name.replace("ph", "f").replace("v", "f").replace("ck", "k").translate(str.maketrans("cyz", "kis", "h"))
+    return re.sub(r"(.)\1", r"\1", respelt).replace("ie", "i").replace("ei", "i")

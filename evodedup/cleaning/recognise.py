@@ -15,7 +15,7 @@ from evodedup.cleaning.clean import clean
 from evodedup.cleaning.fold import as_mask, fold, matches
 from evodedup.cleaning.kinds import infer_kind
 from evodedup.cleaning.meanings import MEANINGS, Kind, Meaning
-from evodedup.cleaning.nicknames import nickname_pairs
+from evodedup.cleaning.nicknames import known_names
 from evodedup.cleaning.rules import LEGAL_FORMS
 
 PROFILED_CELLS = 5_000
@@ -100,7 +100,7 @@ class Profile:
     def given_names(self) -> float:
         """The share of the distinct values that start with a known given name, or have one after a comma."""
         firsts = pc.replace_substring_regex(self.folded.unique(), r"^(?:[^,]*,\s*)?(?:mrs?\W+|ms\W+)?(\w*).*", r"\1")
-        known = pc.is_in(clean(firsts, "name", meaning=m.GIVEN_NAME), pa.concat_arrays(nickname_pairs()))
+        known = pc.is_in(clean(firsts, "name", meaning=m.GIVEN_NAME), known_names())
         return float(as_mask(known).mean()) if len(firsts) else 0
 
 

@@ -18,7 +18,7 @@ from evodedup.arrays.hashing import FIRST_BYTES, eight_bytes, hash_strings, mix,
 from evodedup.arrays.parallel import batches
 from evodedup.cleaning.fold import among, as_mask
 from evodedup.cleaning.meanings import Meaning
-from evodedup.cleaning.nicknames import nickname_pairs
+from evodedup.cleaning.nicknames import known_names, nickname_pairs
 from evodedup.evidence import tokens as cuts
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.measure import Measure, Sql
@@ -64,9 +64,10 @@ class Wording:
     spellings: Spellings
     rarity: np.ndarray
     is_number: np.ndarray
+    is_given_name: np.ndarray
     head: np.ndarray
     mask: np.ndarray
-    """These five are for each word. `head` is its first eight bytes, and `mask` has ones where it has them."""
+    """These six are for each word. `head` is its first eight bytes, and `mask` has ones where it has them."""
     nicknames: np.ndarray
     """Sorted keys of the pairs of words that are a name and its nickname, both ways round."""
     shortest_abbreviation: int
@@ -93,6 +94,7 @@ def _wording(statistics: Statistics, columns: tuple[str, ...]) -> Wording:
         spellings=spellings_of(vocabulary),
         rarity=counted.rarities[np.searchsorted(counted.vocabulary, hashes)],
         is_number=as_mask(pc.match_substring_regex(vocabulary, r"\d")),
+        is_given_name=as_mask(pc.is_in(vocabulary, known_names() if column.meaning.nicknames else vocabulary[:0])),
         head=eight_bytes(data, offsets[:-1], offsets[1:]),
         mask=FIRST_BYTES[np.minimum(np.diff(offsets), 8)],
         nicknames=_nickname_keys(vocabulary) if column.meaning.nicknames else np.zeros(0, np.int64),
@@ -214,6 +216,7 @@ def _are_near(wording: Wording, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         cpdist(spellings.strings(a[at]), spellings.strings(b[at]), scorer=Prefix.similarity) == shorter[at]
     )
     near |= starts_alike
+    near &= ~(wording.is_given_name[a] & wording.is_given_name[b])
     return near | _holds(wording.nicknames, wording.key(a, b)) if len(wording.nicknames) else near
 
 

@@ -134,5 +134,7 @@ def _ways_to_be_near(meaning: Meaning) -> list[str]:
         f"{is_start} AND {shorter} >= {alignment.shortest_abbreviation(meaning)}",
     ]
     if meaning.nicknames:
+        known = "SELECT split_part(both_names, ' ', 1) FROM dedup_nicknames"
+        ways = [f"({' OR '.join(ways)}) AND NOT (a.word IN ({known}) AND b.word IN ({known}))"]
         ways.append("a.word || ' ' || b.word IN (FROM dedup_nicknames)")
     return ways

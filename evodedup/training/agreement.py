@@ -72,6 +72,8 @@ def read_clues(pool: Pool) -> tuple[Subject, list[Clue]]:
         comparison = _comparison(column, meaning, name in defining, is_alone=len(columns) == 1)
         has_words = comparison == "wording" and mean_length(column) <= LONGEST_ALIGNED
         agrees, differs = _wording(name, column, pool) if has_words else _formulas(name, column, comparison)
+        if meaning.nicknames and comparison == "name":
+            agrees, differs = _unless_another_name(name, column, agrees, differs)
         if meaning is m.YEAR and subject == subjects.PERSON:  # a year of birth is often worked out from an age
             differs = ramp(Leaf("years", (name,), "unlike"), 0.4, 1)
         if meaning is m.MODEL_NUMBER:  # the other source may add to it, or have it in its title alone
@@ -154,6 +156,21 @@ def _formulas(name: str, column: Column, comparison: Comparison) -> tuple[Node, 
             agrees = joined("max", [alike("jaro", 0.7), weighted(0.9, alike("aligned_within", 0.4))])
             return agrees, joined("min", [unlike("jaro", 0.15, 0.3), unlike("aligned_within", 0.25, 0.75)])
     return Leaf("same", (name,)), Leaf("same", (name,), "unlike")
+
+
+def _unless_another_name(name: str, column: Column, agrees: Node, differs: Node) -> tuple[Node, Node]:
+    """Mark and Mary are spelled alike, yet neither word explains the other, since both are names. That is no agreement,
+    and half a difference."""
+    slips = (
+        ramp(Leaf("typos", (name,)), 0.4, 0.6)
+        if column.meaning is m.GIVEN_NAME
+        else ramp(Leaf("typos", (name,)), 0, 0.3)
+    )
+    is_close = joined("max", [slips, ramp(Leaf("starts", (name,)), 0.9, 1)])
+    is_other = joined("min", [is_close, ramp(Leaf("word_conflict", (name,)), 0, 0.01)])
+    return joined("min", [agrees, total((1, Const(1.0)), (-1, is_other))]), joined(
+        "max", [differs, weighted(0.5, is_other)]
+    )
 
 
 def _wording(name: str, column: Column, pool: Pool) -> tuple[Node, Node]:

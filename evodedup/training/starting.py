@@ -29,7 +29,8 @@ UNPROVEN = -1.0  # of two rows that have no defining column to compare, such as 
 DEFINING = 7.0  # outweighs PROOF
 TELLING = 4.0  # does so only with a second
 IDENTIFIED = 8.0  # an equal identifier outweighs one defining difference
-COPIED = 2.0
+COPIED = 2.0  # for rows that are equal in every column
+MISSPELT = 2.5  # less for a conflict of rare words, which may be a bad misspelling
 NEAR_NAME = 0.7  # of the weight of an equal name, for one that is near or very common
 LEAD = 8.0  # for a link that is far ahead of its rivals, and against one that is far behind
 RAREST_DUPLICATES = -2.5  # the most that a lack of other duplicates takes off; equal rows must match all the same
@@ -219,9 +220,7 @@ class Start:
         return _highest(
             total((numbers, clue.leaf("number_conflict"))),
             total((words, ramp(clue.leaf("common_conflict"), 0.05, 0.25))),
-            total(
-                (max(words - 2.5, 0), ramp(clue.leaf("word_conflict"), 0, 0.3))
-            ),  # a rare word may be a bad misspelling
+            total((max(words - MISSPELT, 0), ramp(clue.leaf("word_conflict"), 0, 0.3))),
         )
 
 

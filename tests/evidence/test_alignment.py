@@ -22,6 +22,7 @@ from evodedup.records.read import read
 from evodedup.records.table import build_records
 
 NICKNAMES = set(zip(*(side.to_pylist() for side in nickname_pairs()), strict=True))
+KNOWN = {name for pair in NICKNAMES for name in pair}
 
 
 def statistics_of(meaning, cells):
@@ -112,7 +113,9 @@ def are_near(a, b, is_person):
     start = os.path.commonprefix([a, b])
     is_abbreviation = start in (a, b) and (is_person or len(start) >= alignment.SHORTEST_ABBREVIATION)
     is_nickname = is_person and bool({(a, b), (b, a)} & NICKNAMES)
-    return DamerauLevenshtein.distance(a, b) <= allowed or is_abbreviation or is_nickname
+    if is_person and {a, b} <= KNOWN:
+        return is_nickname
+    return DamerauLevenshtein.distance(a, b) <= allowed or is_abbreviation
 
 
 def credits(sides, is_person):

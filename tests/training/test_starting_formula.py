@@ -44,6 +44,18 @@ def test_a_duplicate_is_told_from_a_relative_in_four_rows(row, is_ann):
     assert len(set(found)) == 4 - is_ann
 
 
+@pytest.mark.parametrize("headers", [["first_name", "last_name"], ["full name"]])
+@pytest.mark.parametrize(
+    ("one", "other", "is_same"),
+    [("Mark", "Mary", False), ("Daniel", "Danielle", False), ("Philip", "Phillip", True), ("Mark", "Mrak", True)],
+)
+def test_another_given_name_is_no_typing_error(headers, one, other, is_same):
+    names = [(one, "Okafor"), (other, "Okafor"), *(row[:2] for row in OTHERS)]
+    table = pd.DataFrame([name if len(headers) == 2 else [" ".join(name)] for name in names], columns=headers)
+    found = clusters(table.assign(street=[ANN[3], ANN[3], *(row[3] for row in OTHERS)]))
+    assert (found[0] == found[1]) == is_same
+
+
 def test_one_lone_duplicate_is_found_among_many_rows_without_any(people):
     distinct = people.drop_duplicates("person").drop(columns=["person", "id"]).reset_index(drop=True)
     full = distinct[(distinct != "").all(axis=1)].iloc[[0]]
@@ -113,7 +125,7 @@ def test_labels_lift_a_veto_that_the_data_does_not_bear_out(people):
     match = person[teacher.pool.pairs.left] == person[teacher.pool.pairs.right]
     asked = np.argsort(abs(teacher.odds + 2))[:20]
     before, after = ((odds[match] > 0).mean() for odds in (teacher.odds, teacher.corrector.odds(asked, match[asked])))
-    assert before < 0.5 < 0.75 < after
+    assert before < 0.4 and after > 0.7
 
 
 def test_the_teacher_is_trusted_less_the_more_is_labelled():
