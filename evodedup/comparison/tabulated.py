@@ -7,7 +7,7 @@ import numpy as np
 from evodedup.evidence.bank import tabulate
 from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import leaves
-from evodedup.matching.calibrate import estimate_shift, sigmoid
+from evodedup.matching.calibrate import estimate_shift
 from evodedup.matching.graph import FLOOR
 from evodedup.matching.matcher import CALIBRATED_ON, calibrated
 from evodedup.records.pairs import Pairs
@@ -31,10 +31,10 @@ class Tabulated(Study):
         if evidence is None:
             return calibrated(fitted.formula, fitted.calibration, context).probabilities(context.candidates)
         scores = evaluate(fitted.formula, lambda leaf: evidence[row_of[leaf]].astype(float))
-        log_odds = fitted.calibration.log_odds(np.broadcast_to(scores, len(context.candidates)))
-        sample = fitted.calibration.sample
-        shift = estimate_shift(sample, log_odds, 1, len(context.records)) if sample else 0
-        return sigmoid(log_odds + shift)
+        scores, calibration = np.broadcast_to(scores, len(context.candidates)), fitted.calibration
+        sample = calibration.sample
+        shift = estimate_shift(sample, calibration.log_odds(scores), 1, len(context.records)) if sample else 0
+        return calibration.probability(scores, shift)
 
     def _probability(self, fitted: Fitted) -> np.ndarray:
         if self._evidence_for(fitted) is None:

@@ -21,7 +21,7 @@ NEAR_AMONG_CHOSEN = -2.5  # pairs that were chosen for labelling hold few of the
 PRIOR_PAIRS = 5  # the weight of what the sizes alone suggest; a small batch has little else to go by
 HIGHEST_SHIFT = 1.0  # lifts no pair that holds nothing to compare to a match
 CLEAR_MATCH = 0.9  # the quantile of the sample's matches that stays a match however rare duplicates are
-FEWEST_MATCHES = 0.1
+FEWEST_MATCHES = 0.03
 """For each record, unless the sample had fewer still. One new record beside a clean master list is no less likely to
 be a duplicate for being alone."""
 MOST_SURPRISE = 2  # times the growth that is counted
@@ -55,6 +55,9 @@ class Calibration(Strict):
 
     def log_odds(self, scores: np.ndarray) -> np.ndarray:
         return self.slope * (np.clip(scores, -1e100, 1e100) - self.boundary)
+
+    def probability(self, scores: np.ndarray, shift: float) -> np.ndarray:
+        return sigmoid(self.log_odds(scores) + shift)
 
     def score_at(self, log_odds: float) -> float:
         return log_odds / self.slope + self.boundary

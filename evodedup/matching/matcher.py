@@ -9,7 +9,7 @@ from evodedup.arrays.parallel import spread
 from evodedup.evidence.context import Context
 from evodedup.formula.nodes import Node
 from evodedup.formula.printing import to_text
-from evodedup.matching.calibrate import NEAR, Calibration, estimate_shift, shift_by_size, sigmoid
+from evodedup.matching.calibrate import NEAR, Calibration, estimate_shift, shift_by_size
 from evodedup.matching.graph import FLOOR, graph_of
 from evodedup.matching.scoring import score_pairs, scorer
 from evodedup.records.pairs import Pairs
@@ -34,7 +34,7 @@ class Matcher:
     drawn_scores: np.ndarray
 
     def probability(self, scores: np.ndarray) -> np.ndarray:
-        return sigmoid(self.calibration.log_odds(scores) + self.shift)
+        return self.calibration.probability(scores, self.shift)
 
     def probabilities(self, pairs: Pairs) -> np.ndarray:
         """Exact, for any pairs."""

@@ -26,7 +26,7 @@ def test_the_shift_is_the_change_in_the_odds_whatever_the_size_says(sample):
 def test_without_duplicates_most_look_alikes_stop_matching(sample):
     odds = scores(0, 2000, seed=1)
     assert (odds > 0).sum() > 100
-    assert (sigmoid(odds + estimate_shift(sample, odds, 1, 4000)) > 0.45).sum() < (odds > 0).sum() / 2
+    assert (sigmoid(odds + estimate_shift(sample, odds, 1, 4000)) > 0.45).sum() < (odds > 0).sum() / 4
 
 
 def test_one_clear_duplicate_still_matches_among_none(sample):
