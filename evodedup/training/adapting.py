@@ -16,16 +16,16 @@ from evodedup.records.column import MISSING
 from evodedup.records.pairs import Pairs
 from evodedup.training.agreement import Clue, read_clues
 from evodedup.training.pool import PRIOR_RECORDS, Pool
-from evodedup.training.starting import ColumnRates, Rates, Start
+from evodedup.training.starting import SHORT_NAME, ColumnRates, Rates, Start
 
 ROUNDS = 3
 UNKNOWN_CHANCE = {"text": 1e-5, "category": 0.3}  # of agreeing in a column of unknown meaning, by its kind
 OTHER_CHANCE = 1e-3
 FULL = 0.9  # of the rows
-SHORT_NAME = 5  # words
 DRAWN = 2_000  # pairs of strangers
 CLEAR_LEAD = 0.15
 LIKELY = 2.0  # log-odds
+RELIABLE = 0.3  # duplicates differ in such a column less often
 CROWDED = 0.02  # of a source's records; if more have a likely partner that is taken, it is the many side
 
 
@@ -46,8 +46,7 @@ def adapt(pool: Pool, all_records: int, unique: Sequence[bool] | None) -> Start:
     for turn in range(ROUNDS):
         odds = pool.score(start.formula())
         if unique is None and turn == ROUNDS - 1:
-            # The fewer columns there are, the more look-alikes crowd by chance.
-            start = replace(start, unique=_unique(pool, odds, PRIOR_RECORDS / len(clues)))
+            start = replace(start, unique=_unique(pool, start, odds))
         clusters = pool.clusters(odds, start.unique)
         representatives, sizes = np.unique(clusters), np.bincount(clusters)[clusters]
         # An entity counts by its records, not by its pairs.
@@ -139,13 +138,18 @@ def _chance(clue: Clue, pool: Pool, strangers: np.ndarray) -> float:
     return float(min(chance, 0.9))
 
 
-def _unique(pool: Pool, odds: np.ndarray, slack: float) -> list[bool]:
+def _unique(pool: Pool, start: Start, odds: np.ndarray) -> list[bool]:
     """A source is taken to hold each entity once, unless its records often crowd round one partner.
 
     Siblings crowd on both sides, so a side is let repeat only if it does so twice as much as another.
     """
     source, pairs = pool.records.source, pool.pairs
-    links = np.flatnonzero((odds > LIKELY) & (source[pairs.left] != source[pairs.right]))
+    is_link = (odds > LIKELY) & (source[pairs.left] != source[pairs.right])
+    for clue in start.clues:  # a namesake from elsewhere is no second partner
+        if start.rates.columns[clue.name].differs < RELIABLE:
+            is_link &= pool.score(clue.differs) < 0.5
+    links = np.flatnonzero(is_link)
+    slack = PRIOR_RECORDS / len(start.clues)  # the fewer columns there are, the more look-alikes crowd by chance
     links = links[np.argsort(-odds[links], kind="stable")]
     seekers = np.c_[pairs.left[links], pairs.right[links]].ravel()
     partners = np.c_[pairs.right[links], pairs.left[links]].ravel()

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from evodedup.blocking.neighbours import neighbours_of
 from evodedup.evidence.bank import prose_columns
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.tokens import rarity, words
 from evodedup.records.column import MISSING, Column
+from evodedup.records.pairs import union
 from evodedup.records.table import Records
 
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 MOST_HOLDERS = 2_000  # a value or word that more records hold is slow to follow, and leads to strangers
 MOST_COMPANIONS = 25
 MOST_PARTNERS = 8  # in a source that is not searched for duplicates of its own
+FEWEST_TO_SHARE = 5  # columns; among fewer, two duplicates may well have no rare value in common
 HOPS = 2  # the hardest duplicates share little with the drawn record, but much with its other duplicates
 NEARLY_BEYOND_CHANCE = 0.75  # shared rarities that add up to 1 are expected of one other record at most
 
@@ -29,12 +32,37 @@ def close_knit(records: Records, within: Sequence[bool], size: int) -> tuple[np.
     """
     if len(records) <= size:
         return np.arange(len(records)), np.arange(len(records))
-    held, smallest = _rare_things(Statistics(records)), np.bincount(records.source).argmin()
+    statistics, smallest = Statistics(records), np.bincount(records.source).argmin()
     # Links are followed from one side, so that the records of that side all come with their partners.
     seekers = np.flatnonzero((records.source == smallest) | any(within))
     drawn = seekers[np.argsort(records.fingerprint[seekers], kind="stable")[:size]]
+    # A record's turn is the place of the first drawn record that leads to it.
     turn = np.full(len(records), size)
     turn[drawn] = np.arange(len(drawn))
+    if len(records.columns) < FEWEST_TO_SHARE and not prose_columns(statistics):
+        _follow_neighbours(statistics, within, turn, size)
+    else:
+        _follow_rare_things(statistics, within, turn, size)
+    members = np.argsort(turn, kind="stable")[:size]
+    return np.sort(members), np.sort(drawn[: max(turn[members[-1]], 1)])
+
+
+def _follow_neighbours(statistics: Statistics, within: Sequence[bool], turn: np.ndarray, size: int) -> None:
+    """Slow on large data, but it finds duplicates that share no whole value. The second step brings in their rivals."""
+    first_like = statistics.records.first_like
+    np.minimum.at(turn, first_like, turn.copy())  # identical rows search through the first of them
+    for count in (MOST_PARTNERS, 1):
+        is_reached = np.zeros(len(turn), bool)
+        is_reached[np.argsort(turn, kind="stable")[: min(size, (turn < size).sum())]] = True
+        pairs, before = union(neighbours_of(statistics, within, count, is_reached)), turn.copy()
+        np.minimum.at(turn, pairs.left, before[pairs.right])
+        np.minimum.at(turn, pairs.right, before[pairs.left])
+    turn[:] = turn[first_like]
+
+
+def _follow_rare_things(statistics: Statistics, within: Sequence[bool], turn: np.ndarray, size: int) -> None:
+    records, held = statistics.records, _rare_things(statistics)
+    smallest = np.bincount(records.source).argmin()
     sought = [np.flatnonzero(records.source == n) for n in range(records.sources) if any(within) or n != smallest]
     postings = [_postings(held, members) for members in sought]
     for _ in range(HOPS if any(within) else 1):
@@ -43,8 +71,6 @@ def close_knit(records: Records, within: Sequence[bool], size: int) -> tuple[np.
         for members, index in zip(sought, postings, strict=True):
             asker, found = _companions(queries, index, MOST_COMPANIONS if any(within) else MOST_PARTNERS)
             np.minimum.at(turn, members[found], turns[asker])
-    members = np.argsort(turn, kind="stable")[:size]
-    return np.sort(members), np.sort(drawn[: max(turn[members[-1]], 1)])
 
 
 def _postings(held: "csr_array", members: np.ndarray) -> "csr_matrix":
@@ -70,7 +96,7 @@ def _rare_things(statistics: Statistics) -> "csr_array":
             continue
         holds, counts = eye_array(len(column.values), format="csr"), column.counts.copy()
         counts[MISSING] = 0
-        if name in prose or len(records.columns) < 3:  # so few values would have to agree, all of them
+        if name in prose:
             tokens = statistics.tokens((name,), words)
             holds, counts = tokens.weights.sign(), tokens.counts
         weights = diags_array(rarity(counts, len(records)) * ((counts > 1) & (counts <= MOST_HOLDERS)))

@@ -34,6 +34,7 @@ MISSPELT = 2.5  # less for a conflict of rare words, which may be a bad misspell
 NEAR_NAME = 0.7  # of the weight of an equal name, for one that is near or very common
 LEAD = 8.0  # for a link that is far ahead of its rivals, and against one that is far behind
 RAREST_DUPLICATES = -2.5  # the most that a lack of other duplicates takes off; equal rows must match all the same
+SHORT_NAME = 5  # words
 NAME_PARTS = (m.GIVEN_NAME, m.MIDDLE_NAME, m.FAMILY_NAME, m.NAME_AFFIX)
 BY_FREQUENCY = (m.GIVEN_NAME, m.FAMILY_NAME, m.FULL_NAME, m.PLACE, m.BIRTHPLACE)
 
@@ -166,7 +167,12 @@ class Start:
     def _group(self, clue: Clue) -> str:
         """Columns that repeat each other, such as a town and its postcode, have the same group."""
         # A product's title names its brand and sort, and its siblings share them.
-        if self.subject == subjects.PRODUCT and (clue.meaning in (m.TITLE, m.BRAND) or clue.is_aside):
+        has_long_title = any(other.is_defining and other.words > SHORT_NAME for other in self.clues)
+        if (
+            self.subject == subjects.PRODUCT
+            and has_long_title
+            and (clue.meaning in (m.TITLE, m.BRAND) or clue.is_aside)
+        ):
             return m.TITLE.name
         is_own = clue.meaning in (m.UNKNOWN, m.VARIANT, m.AMOUNT)
         is_own |= clue.meaning is m.PART_NUMBER and self.subject != subjects.PUBLICATION

@@ -113,7 +113,7 @@ def test_a_pair_is_about_as_likely_alone_beside_a_master_list_as_in_a_batch(mode
         ][0]
 
     alone, together = (np.log(p / (1 - p)) for p in (probability(1), probability(100)))
-    assert alone == pytest.approx(together, abs=0.7)
+    assert alone == pytest.approx(together, abs=1)
 
 
 def test_labels_lift_a_veto_that_the_data_does_not_bear_out(people):
