@@ -59,6 +59,17 @@ def decimal_mark(values: pa.StringArray) -> Mark | None:
     return _majority(*_readings(values))
 
 
+def points_mark_thousands(values: pa.StringArray) -> bool:
+    """Whether values such as 1.200 are whole numbers, in a column that shows no decimal mark.
+
+    They are if they stand beside values such as 567: whoever pads decimals with zeros would have written 567.000.
+    """
+    text, point, comma = _readings(values)
+    is_padded = matches(text, r"-?[1-9]\d{0,2}\.\d\d0")
+    is_bare = matches(text, r"-?[1-9]\d{0,2}")
+    return bool(is_padded.any() and is_bare.any()) and _majority(text, point, comma) is None
+
+
 def _readings(values: pa.StringArray) -> tuple[pa.StringArray, Mask, Mask]:
     """The trimmed values, and which of them are numbers with a decimal point, and with a decimal comma."""
     text = fold(values)

@@ -12,7 +12,7 @@ from evodedup.cleaning.dates import date_order
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.fold import fold
 from evodedup.cleaning.meanings import Kind, Meaning
-from evodedup.cleaning.numbers import decimal_mark
+from evodedup.cleaning.numbers import Mark, decimal_mark, points_mark_thousands
 from evodedup.cleaning.recognise import Profile, profile, recognise
 from evodedup.cleaning.scripts import mixes_scripts
 from evodedup.config import Config
@@ -102,7 +102,6 @@ def _field(
         rows = sum(len(source) for source in sources if column.find(source) is not None)
         if kind == "name" and sum(map(len, held)) > LIST_LENGTH * rows:
             kind = "text"
-    marks = {decimal_mark(own.unique()) for own in held} - {None} if kind == "number" else set()
     order = None
     if kind == "date":
         order = column.stated.date_order or config.date_order or date_order(pa.concat_arrays(held))
@@ -114,9 +113,17 @@ def _field(
         part_of=tuple(column.part_of),
         transliterated=kind in m.WORDS and mixes_scripts(fold(sample.cells)),
         date_order=order,
-        decimal=marks.pop() if len(marks) == 1 else None,
+        decimal=_decimal_mark([cells.unique() for cells in held]) if kind == "number" else None,
         repeated=any(source.repeated(column.find(source) or "") for source in sources),
     )
+
+
+def _decimal_mark(columns: Sequence[pa.Array]) -> Mark | None:
+    """The mark for a source whose values do not show theirs. There is one of `columns` for each source."""
+    if any(map(points_mark_thousands, columns)):
+        return ","
+    marks = {decimal_mark(cells) for cells in columns} - {None}
+    return marks.pop() if len(marks) == 1 else None
 
 
 def _kind(sample: Profile, meaning: Meaning) -> Kind:

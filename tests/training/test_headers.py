@@ -1,6 +1,7 @@
-"""Pairing the columns of sources whose headers differ."""
+"""Choosing the columns, and pairing those of sources whose headers differ."""
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import evodedup
@@ -90,3 +91,15 @@ def test_dates_in_doubt_stop_a_run_only_where_the_order_could_matter():
     people.loc[1, "dob"] = "1985-02-01"
     with pytest.raises(InputError, match="column dob: cannot tell whether '01/02/1985'"):
         evodedup.dedupe(people)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1.234", "1.200", "567"], ["1234", "1200", "567"]),
+        (["1.234", "1.200", "567.000"], ["1.234", "1.2", "567"]),
+        (["1.234", "1.200", "567", "0.5"], ["1.234", "1.2", "567", "0.5"]),
+    ],
+)
+def test_points_mark_thousands_where_small_numbers_have_no_decimals(cells, expected):
+    assert fields(pd.DataFrame({"Betrag": cells}))["Betrag"].clean(pa.array(cells)).to_pylist() == expected
