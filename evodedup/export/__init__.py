@@ -1,4 +1,8 @@
-"""A model as SQL or Python that runs without evodedup."""
+"""A model as SQL or Python that runs without evodedup.
+
+`script` writes the whole run for DuckDB: `records`, `candidates`, `evidence` and `scoring`, in that order. `expression`
+writes the score of one pair, and `module` wraps both in Python. Patterns, tables and limits are the library's own.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial

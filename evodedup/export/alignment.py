@@ -51,6 +51,7 @@ def _phrases(placed_words: str) -> str:
             SELECT record, a.place AS first_place, b.place AS last_place, a.word || b.word AS word
             FROM {words} AS a JOIN {words} AS b USING (record)
             WHERE b.place = a.place + 1 AND NOT regexp_matches(right(a.word, 1) || left(b.word, 1), '[0-9][0-9]')),
+        -- The initials of each record, once with its small words and once without.
         spoken AS (
             SELECT record, list(place ORDER BY place) AS places, string_agg(left(word, 1), '' ORDER BY place) AS letters
             FROM {words}, (VALUES (FALSE), (TRUE)) AS ways(skips_small_words)
@@ -90,6 +91,7 @@ def _tallies(placed_words: str, phrases: str, meaning: Meaning, pairs: str) -> s
     return lines(
         """
         WITH pairs AS {pairs},
+        -- The runs of words in one record that spell a word of the other. Both ends get the credit.
         spelled AS (
             SELECT one, other, first_place, last_place, b.place AS other_place, credit
             FROM pairs JOIN {phrases} AS a ON a.record = one JOIN {words} AS b ON b.record = other AND b.word = a.word),
@@ -99,6 +101,7 @@ def _tallies(placed_words: str, phrases: str, meaning: Meaning, pairs: str) -> s
                   UNION ALL SELECT other, one, other_place, credit FROM spelled)
             GROUP BY ALL),
         credited AS (FROM pairs JOIN {words} ON record = one LEFT JOIN credits USING (one, other, place)),
+        -- What is left on both sides may be a typing error, an abbreviation or a nickname. Numbers never are.
         leftovers AS (
             SELECT one, other, place, word, left(word, {longest}) AS spelling
             FROM credited WHERE credit IS NULL AND NOT is_number),

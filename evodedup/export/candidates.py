@@ -82,10 +82,12 @@ def _keys(model: CalibratedModel, keys: list[Key]) -> list[str]:
     pairs = lines(
         """
         WITH sizes AS (SELECT rule, optional, size, count(*) AS blocks FROM dedup_blocks WHERE place = 1 GROUP BY ALL),
+        -- The pairs that each key makes with each width of window. A block has size - step pairs that far apart.
         costs AS (
             SELECT rule, optional,
                 sum(sum(blocks * greatest(size - step, 0))) OVER (PARTITION BY rule ORDER BY step) AS pairs
             FROM sizes, generate_series(1, {widest}) AS steps(step) GROUP BY rule, optional, step),
+        -- The widest window within the budget, which is the number of widths that fit it.
         windows AS (
             SELECT rule, optional, count(*) FILTER (
                 pairs <= {cheap} OR NOT optional AND pairs <= {each} * (
@@ -95,7 +97,7 @@ def _keys(model: CalibratedModel, keys: list[Key]) -> list[str]:
             SELECT rule, block, record,
                 place + unnest(generate_series(1, least(greatest(width, {narrowest}), size - place))) AS place
             FROM dedup_blocks JOIN windows USING (rule, optional)
-            WHERE width >= {narrowest} AND (SELECT count(*) FROM dedup_records) <= {small} OR NOT optional)
+            WHERE NOT optional OR (width >= {narrowest} AND (SELECT count(*) FROM dedup_records) <= {small}))
         SELECT a.record AS one, b.record AS other FROM partners AS a JOIN dedup_blocks AS b USING (rule, block, place)
         """,
         widest=WIDEST_WINDOW,
@@ -173,6 +175,7 @@ def _neighbours(model: CalibratedModel) -> list[str]:
         WITH searches(source, target) AS (VALUES {searches}),
         budgets AS (SELECT source, greatest({each}, {in_all} // count(*)) AS lookups FROM dedup_records GROUP BY ALL),
         postings AS (SELECT source AS target, token, count(*) AS holders FROM dedup_vectors GROUP BY ALL),
+        -- A record searches with its rarest tokens, until their holders use up its budget.
         queries AS (
             SELECT record, source, target, token, weight
             FROM dedup_vectors JOIN searches USING (source)
@@ -181,6 +184,7 @@ def _neighbours(model: CalibratedModel) -> list[str]:
         cosines AS (
             SELECT q.record AS one, v.record AS other, q.source, target, round(sum(q.weight * v.weight), 9) AS cosine
             FROM queries AS q JOIN dedup_vectors AS v ON v.source = target AND v.token = q.token GROUP BY ALL),
+        -- One more than is wanted, since in its own source a record is nearest to itself.
         nearest AS (
             SELECT one, source = target AS finds_itself, min_by(other, (-cosine, other), {count} + 1) AS others
             FROM cosines GROUP BY one, source, target)

@@ -28,6 +28,7 @@ def fillers(model: CalibratedModel) -> list[str]:
             WHERE value IS NOT NULL AND list_contains({identifying}, name) GROUP BY ALL),
         usual AS (SELECT name, coalesce(max(holders, {rank})[{rank}], 1) AS usual FROM counts GROUP BY name),
         marked AS (SELECT *, holders >= {excess} * usual AS is_suspect FROM counts JOIN usual USING (name)),
+        -- A column without a meaning identifies records if its other values are many, and seldom shared.
         varied AS (
             SELECT name FROM marked WHERE NOT is_suspect GROUP BY name
             HAVING count(*) >= {rank} AND sum(holders * (holders - 1)) <= {chance} * pow(sum(holders), 2))
@@ -53,6 +54,7 @@ def fillers(model: CalibratedModel) -> list[str]:
             SELECT suspect_name, suspect, name,
                 CASE WHEN 2 * max(holders) > sum(holders) THEN arg_max(value, holders) END AS prevailing
             FROM counts GROUP BY ALL),
+        -- A column speaks for a filler if the holders differ in it, and against if most hold one other value.
         votes AS (
             SELECT *, CASE WHEN prevailing IS NULL THEN -1 ELSE CAST(prevailing <> suspect AS INTEGER) END AS vote
             FROM majorities)

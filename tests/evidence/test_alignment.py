@@ -13,6 +13,7 @@ from rapidfuzz.distance import DamerauLevenshtein
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.nicknames import nickname_pairs
 from evodedup.evidence import alignment
+from evodedup.evidence.bank import offer
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.registry import compare
 from evodedup.evidence.tokens import rarity
@@ -175,3 +176,9 @@ def test_every_measure_equals_a_search_by_brute_force(meaning):
     for name, column in expected.items():
         found = compare(Leaf(name, ("x",)), statistics, Pairs(left, right))
         np.testing.assert_allclose(found, column.astype(float), atol=1e-9, err_msg=name)
+
+
+def test_short_names_are_offered_rivals_and_common_values_are_not():
+    rival = Leaf("aligned", ("x",), "rival")
+    assert rival in offer(statistics_of("organisation", [f"Acme {n}" for n in range(30)]), rivals=True)
+    assert rival not in offer(statistics_of("place", ["Leeds", "York"] * 15), rivals=True)

@@ -1,5 +1,7 @@
 """Choosing the columns, and pairing those of sources whose headers differ."""
 
+import json
+
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -103,3 +105,10 @@ def test_dates_in_doubt_stop_a_run_only_where_the_order_could_matter():
 )
 def test_points_mark_thousands_where_small_numbers_have_no_decimals(cells, expected):
     assert fields(pd.DataFrame({"Betrag": cells}))["Betrag"].clean(pa.array(cells)).to_pylist() == expected
+
+
+def test_nested_records_get_meanings_too(table, tmp_path):
+    people = [{"name": {"first": row.first_name}, "phones": [{"tel": row.phone}]} for row in table.itertuples()]
+    (tmp_path / "people.json").write_text(json.dumps(people), "utf-8")
+    found = {name: field.meaning for name, field in fields(tmp_path / "people.json").items()}
+    assert found == {"name/first": "given name", "phones/tel": "phone"}
