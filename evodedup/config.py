@@ -14,6 +14,7 @@ from evodedup.io.paths import local_path
 from evodedup.schema import Strict
 
 Link = Literal["one-to-one", "many-to-one", "one-to-many", "free"]
+Preference = Literal["accurate", "short", "fast"]
 Schema = TypeVar("Schema", bound=pydantic.BaseModel)
 
 
@@ -39,6 +40,7 @@ class Config(Strict):
     """Whatever is None is chosen from the data."""
 
     learner: str = "gp"
+    prefer: Preference = "accurate"
     seed: int = pydantic.Field(default=0, ge=0)
     id: str | None = None
     ignore: tuple[str, ...] = ()

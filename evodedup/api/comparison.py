@@ -165,7 +165,8 @@ def _finish(
     study: Tabulated, name: str, learn: Learner, budget: Budget | None, folds: Sequence[Sequence[Trial]]
 ) -> tuple[Model, pd.DataFrame]:
     """A new fit: the run with the best held-out F1 saw fewer labels, and owes part of its figure to its fold."""
-    return Model(final_model(study, learn, name, pooled(folds), budget)), tables.precision_recall(study, name, folds)
+    model = Model(final_model(study, learn, name, {"accurate": pooled(folds)}, budget))
+    return model, tables.precision_recall(study, name, folds)
 
 
 def _method(study: Study, effort: Effort) -> str:

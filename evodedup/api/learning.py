@@ -12,7 +12,7 @@ from evodedup.api.arguments import ConfigArgument, as_list, checked
 from evodedup.api.model import Model
 from evodedup.api.result import Result
 from evodedup.comparison.winner import train_best
-from evodedup.config import Link, load_config
+from evodedup.config import Link, Preference, load_config
 from evodedup.errors import InputError
 from evodedup.io.atomic import StrPath, check_outputs
 from evodedup.io.frames import frame_like, is_frame_of
@@ -39,6 +39,7 @@ def train(
     meaning: Mapping[str, str] | None = None,
     on: Mapping[str, str] | None = None,
     learner: str | None = None,
+    prefer: Preference | None = None,
     config: ConfigArgument | None = None,
     seed: int | None = None,
     link: Link | None = None,
@@ -56,6 +57,8 @@ def train(
         meaning: What some columns hold, where that is misjudged, as in `{"tel": "phone"}`.
         on: Columns of the first source, each with the column of the second that it is compared with.
         learner: The method: `gp` by default, or `best` to try all. `udd` and `tfidf` need no labels.
+        prefer: Which model of the training to return: `accurate` by default, `short` or `fast`. The others are its
+            `alternatives`.
         config: A TOML file, or a dict with the same content. The other arguments override it.
         seed: The same seed gives the same model. It is 0 by default.
         link: How many records of each source a cluster may take: `one-to-one`, `many-to-one`, `one-to-many` or
@@ -71,6 +74,7 @@ def train(
         meaning=meaning,
         on=on,
         learner=learner,
+        prefer=prefer,
         seed=seed,
         link=link,
         within=within,

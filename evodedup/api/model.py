@@ -38,6 +38,11 @@ class Model:
         held_out = self.stored.training.held_out
         return held_out.model_dump() if held_out else None
 
+    @property
+    def alternatives(self) -> list["Model"]:
+        """The other models of the same training, shortest first. `train` chooses among them with `prefer`."""
+        return [Model(stored, self.path) for stored in self.stored.others()]
+
     @checked
     def with_formula(self, text: str) -> "Model":
         """A copy of the model with another formula.

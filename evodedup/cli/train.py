@@ -1,6 +1,6 @@
 """The commands that make and show a model."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -8,6 +8,7 @@ import evodedup
 from evodedup.cli import options as o
 
 LEARNER_HELP = "The method, or best; gp by default. A few, such as udd, need no labels."
+PREFER_HELP = "The model to save: the most accurate (by default), a shorter one or a faster one."
 
 
 def train(
@@ -21,6 +22,9 @@ def train(
     link: o.Link = None,
     within: o.Within = None,
     learner: Annotated[str | None, Option(metavar="NAME", help=LEARNER_HELP, rich_help_panel=o.LEARNING)] = None,
+    prefer: Annotated[
+        Literal["accurate", "short", "fast"] | None, Option(help=PREFER_HELP, rich_help_panel=o.LEARNING)
+    ] = None,
     config: o.ConfigFile = None,
     seed: o.Seed = None,
     id: o.IdColumn = None,
@@ -38,6 +42,7 @@ def train(
         **o.column_options(ignore, meaning, on),
         **o.link_options(link, within),
         learner=learner,
+        prefer=prefer,
         config=config,
         seed=seed,
         output=output,

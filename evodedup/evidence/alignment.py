@@ -300,7 +300,7 @@ MEASURES = {
     name: Measure(
         _aligned,
         ("name", "text"),
-        500,
+        800,
         *words,
         grows_with_length=True,
         sql=Sql(f"CASE WHEN $a.mass + $b.mass > 0 THEN {_SQL[name]} END", aligns_words=True),

@@ -8,7 +8,7 @@ import numpy as np
 
 from evodedup.evidence.bank import tabulate
 from evodedup.evidence.context import Context
-from evodedup.evidence.registry import cost
+from evodedup.evidence.registry import MEASURES, cost
 from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import Leaf, Node
 from evodedup.records.pairs import Pairs
@@ -52,8 +52,27 @@ class Examples:
     def row_of(self) -> dict[Leaf, int]:
         return {leaf: row for row, leaf in enumerate(self.leaves)}
 
+    def evidence(self, leaf: Leaf) -> np.ndarray:
+        """A value is missing if it is neither the same nor different, which holds for synthetic examples too."""
+        if leaf.measure == "missing" and leaf not in self.row_of:
+            return 1 - self.evidence(Leaf("same", leaf.columns)) - self.evidence(Leaf("same", leaf.columns, "unlike"))
+        return self.values[self.row_of[leaf]]
+
+    def with_missing(self) -> "Examples":
+        """With a further leaf for each column that some matches lack."""
+        absences = (
+            Leaf("missing", leaf.columns) for leaf in self.leaves if (leaf.measure, leaf.view) == ("same", "unlike")
+        )
+        found = {leaf: values for leaf in absences if (values := self.evidence(leaf))[self.match].any()}
+        return replace(
+            self,
+            leaves=(*self.leaves, *found),
+            costs=np.r_[self.costs, [MEASURES["missing"].cost] * len(found)],
+            values=np.vstack([self.values, *found.values()]),
+        )
+
     def score(self, formula: Node) -> np.ndarray:
-        scores = evaluate(formula, lambda leaf: self.values[self.row_of[leaf]])
+        scores = evaluate(formula, self.evidence)
         return scores if isinstance(scores, np.ndarray) else np.full(len(self), scores)
 
     def share_in(self, fold: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The weights of a sum of terms, fitted by Newton steps on log-loss."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -30,8 +31,7 @@ def log_loss(scores: np.ndarray, match: np.ndarray) -> np.ndarray:
 
 def fit(design: np.ndarray, match: np.ndarray, weight: np.ndarray, start: np.ndarray) -> Fit:
     """`design` has a row of ones and then a row for each term. No term's weight goes below 0."""
-    ridge = np.r_[RIDGE / 100, np.full(len(design) - 1, RIDGE)]
-    lowest, highest = np.r_[-np.inf, np.zeros(len(design) - 1)], np.r_[HIGHEST_BIAS, np.full(len(design) - 1, np.inf)]
+    ridge, lowest, highest = _prior(len(design))
 
     def at(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         weights = weights.clip(lowest, highest)
@@ -55,3 +55,28 @@ def fit(design: np.ndarray, match: np.ndarray, weight: np.ndarray, start: np.nda
             break
         weights, scores, loss = better
     return Fit(weights, loss, scores, hessian)
+
+
+def optimism(design: np.ndarray, match: np.ndarray, weight: np.ndarray, fitted: Fit, shares: np.ndarray) -> float:
+    """How much higher the log-loss is when each fold is scored with weights that were fitted without it.
+
+    `shares` has a row for each fold, with how far each example lies in it. The weights without a fold are one Newton
+    step from those with it (Pregibon 1981, Logistic regression diagnostics).
+    """
+    ridge, lowest, highest = _prior(len(design))
+    p, kept = sigmoid(fitted.scores), weight * (shares == 0)
+    gradients = (kept * (p - match)) @ design.T + ridge * fitted.weights
+    hessians = (design * (kept * p * (1 - p))[:, None]) @ design.T + np.diag(ridge)
+    if fitted.weights[0] >= HIGHEST_BIAS:  # at its limit the bias cannot give way
+        hessians[:, 0, 0] = 1e9
+    weights = (fitted.weights - np.linalg.solve(hessians, gradients[..., None])[..., 0]).clip(lowest, highest)
+    rise = log_loss(weights.astype(design.dtype) @ design, match) - log_loss(fitted.scores, match)
+    return float((rise * shares).sum(axis=0) @ weight)
+
+
+@cache
+def _prior(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The ridge, the lowest and the highest value of so many weights, of which the bias is the first."""
+    ridge, lowest, highest = np.full(count, RIDGE), np.zeros(count), np.full(count, np.inf)
+    ridge[0], lowest[0], highest[0] = RIDGE / 100, -np.inf, HIGHEST_BIAS
+    return ridge, lowest, highest

@@ -1,12 +1,14 @@
 """What a learner is given, and what it returns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from time import thread_time
 
 import numpy as np
 
+from evodedup.blocking.timing import Timing
+from evodedup.config import Preference
 from evodedup.evidence.context import Context
 from evodedup.formula.nodes import Node
 from evodedup.learners.examples import Examples
@@ -36,6 +38,8 @@ class Task:
     context: Context
     rng: np.random.Generator
     budget: Budget | None = None
+    timing: Timing = Timing()
+    """What applying a formula takes with the blocking at hand."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,8 @@ class Learned:
     """Whether the odds follow the data at hand. A method with a fixed boundary keeps it."""
     history: tuple[Step, ...] = ()
     """Empty unless the learner searches."""
+    alternatives: Mapping[Preference, Node] = field(default_factory=dict)
+    """The formulas for those who prefer something else to accuracy, if the learner offers any."""
 
 
 @dataclass(frozen=True)
@@ -59,9 +65,14 @@ class Meter:
     started: float = field(default_factory=thread_time)
     steps: list[Step] = field(default_factory=lambda: [Step(0, 0, 0)])
 
+    @property
+    def is_limited(self) -> bool:
+        """Whether a budget replaces the learner's own stopping rule."""
+        return self.budget not in (None, Budget())
+
     def rounds(self, own: int) -> Iterator[int]:
         """0, 1, 2 and so on: `own` of them without a budget, else until it is spent, and at least one."""
-        if self.budget is None or self.budget == Budget():
+        if self.budget is None or not self.is_limited:
             yield from range(own)
             return
         evaluations, seconds = (np.inf if n is None else n for n in (self.budget.evaluations, self.budget.seconds))

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 from operator import not_
 from os import PathLike
@@ -11,10 +12,10 @@ import pydantic
 
 from evodedup.blocking.plan import Plan
 from evodedup.cleaning.field import Field
-from evodedup.config import first_problem
+from evodedup.config import Preference, first_problem
 from evodedup.errors import FormulaError, ModelError
 from evodedup.evidence.registry import MEASURES, vocabulary
-from evodedup.formula.nodes import Node, leaves
+from evodedup.formula.nodes import Node, leaves, size
 from evodedup.formula.parse import parse
 from evodedup.io.atomic import outputs
 from evodedup.io.paths import local_path
@@ -38,6 +39,19 @@ class Training(Strict):
     """None if the labels were too few to hold any out."""
     subject: str = pydantic.Field(default="", exclude_if=not_)
     """What a row was taken to be, in words. Empty if labels alone have taught the model."""
+    prefer: tuple[Preference, ...] = pydantic.Field(default=(), exclude_if=not_)
+    """The preferences that this model answers. Empty if its training offered no choice."""
+    speed: float | None = pydantic.Field(default=None, gt=0, exclude_if=not_)
+    """An estimate of how many times as fast it applies as the most accurate model of its training."""
+
+
+class Alternative(Strict):
+    """Another model of the same training, as far as it differs."""
+
+    formula: tuple[str, ...]
+    calibration: Calibration
+    blocking: Plan
+    training: Training
 
 
 class Stored(Strict):
@@ -52,6 +66,7 @@ class Stored(Strict):
     sources: tuple[Role, ...] = pydantic.Field(min_length=1, max_length=MOST_SOURCES)
     blocking: Plan
     training: Training
+    alternatives: tuple[Alternative, ...] = pydantic.Field(default=(), max_length=10, exclude_if=not_)
 
     @pydantic.field_validator("formula", mode="before")
     @classmethod
@@ -89,12 +104,28 @@ class Stored(Strict):
     def unique(self) -> list[bool]:
         return [role.unique for role in self.sources]
 
+    def switched_to(self, chosen: Alternative, others: Sequence[Alternative]) -> "Stored":
+        kept = {name: getattr(self, name) for name in Stored.model_fields}
+        return Stored.model_validate(kept | dict(chosen) | {"alternatives": tuple(others)})
+
+    def others(self) -> list["Stored"]:
+        """Each alternative as a model, shortest first. This one is among their alternatives, unless it was edited."""
+        own = Alternative(**{name: getattr(self, name) for name in Alternative.model_fields})
+        family = [*self.alternatives] if self.is_edited else [own, *self.alternatives]
+        models = (self.switched_to(one, [other for other in family if other is not one]) for one in self.alternatives)
+        return sorted(models, key=length)
+
     def needed_columns(self) -> list[Field]:
         subjects = [leaf.columns for leaf in leaves(self.tree)]
         used = self.blocking.columns().union(*subjects)
         needs_whole = self.blocking.neighbours > 0 or () in subjects
         needs_whole |= any(MEASURES[leaf.measure].reads_whole for leaf in leaves(self.tree))
         return [field for field in self.columns if field.name in used or needs_whole and field.in_whole]
+
+
+def length(stored: Stored) -> tuple[int, int]:
+    """The pieces of evidence in the formula, and its nodes."""
+    return len(leaves(stored.tree)), size(stored.tree)
 
 
 def save(stored: Stored, path: str | PathLike[str]) -> None:
@@ -129,7 +160,7 @@ def from_json(data: bytes, name: str) -> Stored:
         raise ModelError(f"{name} has format version {version}, and this release reads {VERSION}. Upgrade evodedup.")
     try:
         stored = Stored.model_validate(content)
-        stored.tree  # noqa: B018 - a wrong formula is reported now, with the file's name
+        stored.tree, stored.others()  # noqa: B018 - a wrong formula is reported now, with the file's name
     except pydantic.ValidationError as error:
         raise ModelError(f"{name} is damaged: {first_problem(error, Stored)} {remedy}") from None
     except FormulaError as error:

@@ -15,7 +15,7 @@ from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs, joined, pack, union
 from evodedup.training.adapting import unadapted
 from evodedup.training.pool import Pool
-from evodedup.training.synthetic_negatives import synthetic_negatives
+from evodedup.training.synthetic_negatives import coincidences, synthetic_negatives
 from evodedup.training.teacher import Teacher
 
 MOST_MATCHES = 6_000
@@ -50,7 +50,10 @@ def build_examples(
     )
     pool = Pool(Context(context.statistics, pairs), Plan(), within, np.flatnonzero(labels.entity != UNLABELLED))
     start = teacher.corrector.start if teacher else unadapted(pool, len(context.records))
-    return examples + synthetic_negatives(examples, context, labels, start)
+    made = synthetic_negatives(examples, context, labels, start)
+    if not teacher and labels.pairs is None:  # only whole labelled entities show how unlike a match can be
+        made += coincidences(examples, context)
+    return examples + made
 
 
 def _beyond_blocking(context: Context, within: Sequence[bool], labels: Labels, known: Pairs) -> Pairs:

@@ -1,8 +1,8 @@
 """What is prepared once for a training: records, labels, blocking and examples. Any learner is then fitted on it."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 import numpy as np
@@ -10,9 +10,10 @@ import numpy as np
 from evodedup.blocking.choose import choose_plan
 from evodedup.blocking.plan import Plan, candidates, searched
 from evodedup.blocking.sorting import choose_passes
+from evodedup.blocking.timing import timing
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.meanings import UNKNOWN, UNSTATED
-from evodedup.config import BlockingConfig, Config
+from evodedup.config import BlockingConfig, Config, Preference
 from evodedup.errors import InputError
 from evodedup.evidence.bank import offer, teachable
 from evodedup.evidence.context import Context, Statistics
@@ -21,6 +22,7 @@ from evodedup.formula.nodes import Node
 from evodedup.formula.printing import to_text
 from evodedup.io.source import Source
 from evodedup.learners.examples import Examples
+from evodedup.learners.fitness import f1
 from evodedup.learners.registry import Learner
 from evodedup.learners.task import Budget, Step, Task
 from evodedup.matching.calibrate import NEAR, NEAR_AMONG_CHOSEN, Calibration, summarise
@@ -44,8 +46,7 @@ log = logging.getLogger("evodedup")
 FOLDS = 4
 REPORTED_FOLD = 0
 FEWEST_TO_HOLD_OUT = 8  # entities with duplicates
-THRESHOLD = 0.45
-"""F1 gains from every pair whose probability is above half the F1 itself."""
+THRESHOLD, LOWEST_THRESHOLD = 0.45, 0.25
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Fitted:
     calibration: Calibration
     threshold: float
     history: tuple[Step, ...] = ()
+    alternatives: Mapping[Preference, "Fitted"] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -77,16 +79,39 @@ class Study:
 
     def fit(self, learn: Learner, seed: int, held_out: int | None = None, budget: Budget | None = None) -> Fitted:
         """A calibrated formula from all the labels, or from those outside one fold."""
-        examples = self.examples if held_out is None else self.examples[self.examples.share_in(held_out) == 0]
-        learned = learn(Task(examples, self.context, np.random.default_rng(seed), budget))
+        examples, rng = self.examples_outside(held_out), np.random.default_rng(seed)
+        learned = learn(Task(examples, self.context, rng, budget, timing(self.plan, self.context)))
         calibration = Calibration(boundary=learned.boundary, slope=learned.slope)
         if not learned.adapts:
             return Fitted(learned.formula, calibration, 0.5, learned.history)
-        log_odds = calibration.log_odds(examples.score(learned.formula).astype(float))
         records = self._labels_outside(held_out).count()
         near = NEAR if self.labels.pairs is None else NEAR_AMONG_CHOSEN
-        sample = summarise(log_odds, examples.match, examples.count, records, digest(learned.formula), near)
-        return Fitted(learned.formula, calibration.model_copy(update={"sample": sample}), THRESHOLD, learned.history)
+        threshold = self._threshold(examples, calibration.log_odds(examples.score(learned.formula).astype(float)))
+
+        def with_sample(formula: Node) -> Fitted:
+            log_odds = calibration.log_odds(examples.score(formula).astype(float))
+            sample = summarise(log_odds, examples.match, examples.count, records, digest(formula), near)
+            return Fitted(formula, calibration.model_copy(update={"sample": sample}), threshold)
+
+        alternatives = {preference: with_sample(formula) for preference, formula in learned.alternatives.items()}
+        return replace(with_sample(learned.formula), history=learned.history, alternatives=alternatives)
+
+    def _threshold(self, examples: Examples, log_odds: np.ndarray) -> float:
+        """F1 gains from every pair whose probability is above half the F1 itself (Lipton and others, 2014).
+
+        The examples flatter a formula, the more so on hard data, so their F1 is squared. Only whole labelled entities
+        tell the F1; without them the threshold stays at its highest.
+        """
+        if self.teacher or self.labels.pairs is not None:
+            return THRESHOLD
+        return round(min(max(f1(log_odds > 0, examples) ** 2 / 2, LOWEST_THRESHOLD), THRESHOLD), 2)
+
+    def examples_outside(self, fold: int | None) -> Examples:
+        return self.examples if fold is None else self.examples[self.examples.share_in(fold) == 0]
+
+    def searched_matches(self) -> Pairs:
+        matches = self.labels.matches()
+        return matches[searched(matches, self.context.records.source, self.within)]
 
     def validate(self, fitted: Fitted, held_out: int) -> Quality:
         """How the whole pipeline does on the entities of the fold that `fitted` did not see."""
@@ -151,13 +176,13 @@ class Study:
     def _unique(self, probability: np.ndarray, threshold: float, labels: Labels) -> list[bool]:
         records = self.context.records
 
-        def f1(unique: list[bool]) -> float:
+        def f1_with(unique: list[bool]) -> float:
             clusters = clusters_of(self.context, probability, threshold, unique)
             return quality(clusters, labels, records.source, self.within).f1
 
         if self.teacher:
             return self.teacher.unique
-        return stated_unique(self.config, records.sources) or choose_unique(labels, records, self.within, f1)
+        return stated_unique(self.config, records.sources) or choose_unique(labels, records, self.within, f1_with)
 
 
 def build_study(

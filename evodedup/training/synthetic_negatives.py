@@ -7,7 +7,7 @@ import numpy as np
 
 from evodedup.evidence.bank import tabulate
 from evodedup.evidence.context import Context
-from evodedup.evidence.registry import RIVAL_VIEWS
+from evodedup.evidence.registry import RIVAL_VIEWS, direction
 from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import Leaf, leaves
 from evodedup.learners.examples import SYNTHETIC, Examples
@@ -22,6 +22,9 @@ LEAST_SHARED = 0.3  # so that some relatives, like twins, share even what few do
 DRAWN = 1_500  # pairs
 LOOK_ALIKE_WEIGHT = 30  # of all together, in pairs
 LOOK_ALIKE_SHARE = 0.1  # of the matches, if that is less
+COINCIDENCES, COINCIDENCE_SHARE = 700, 0.1  # pairs, and the weight of all together as a share of the matches
+COINCIDING = (2, 3)  # columns
+LEAST_ALIKE = 0.02  # of the matches
 
 
 def synthetic_negatives(examples: Examples, context: Context, labels: Labels, start: Start) -> Examples:
@@ -85,6 +88,32 @@ def _look_alikes(examples: Examples, context: Context, start: Start) -> Examples
     made = replace(made, values=blend(made.leaves, made.values), match=~made.match, count=each, weight=each)
     # Where the starting formula refuses the match itself, it is the formula that is wrong.
     return made[np.broadcast_to((before > 0) & (after < RULED_OUT), DRAWN)]
+
+
+def coincidences(examples: Examples, context: Context) -> Examples:
+    """Strangers who agree in two or three columns by chance, such as a given name and a date of birth.
+
+    Such pairs grow with the square of the records. A sample holds next to none, so a formula would see no need to read
+    the columns that tell them apart. Only those count that are less alike overall than nearly all the matches, which
+    spares a table in which two columns do decide.
+    """
+    names = list(context.records.columns)
+    if len(names) <= max(COINCIDING):
+        return examples[np.zeros(0, int)]
+    rng, matches = np.random.default_rng(0), np.flatnonzero(examples.match)
+    weight = examples.weight[matches]
+    made = examples[rng.choice(matches, COINCIDENCES, p=weight / weight.sum())]
+    strangers = Pairs(made.records[0], rng.choice(examples.records[1], COINCIDENCES))
+    places = rng.random((len(names), COINCIDENCES)).argsort(axis=0)
+    is_taken = dict(zip(names, places >= rng.choice(COINCIDING, COINCIDENCES), strict=True))
+    taken = np.array([_share(is_taken, leaf) for leaf in made.leaves], np.float32)
+    values = made.values * (1 - taken) + tabulate(made.leaves, context, strangers) * taken
+    each = np.full(COINCIDENCES, COINCIDENCE_SHARE * weight.sum() / COINCIDENCES)
+    made = replace(
+        made, values=values, match=~made.match, count=each, weight=each, records=np.full_like(made.records, SYNTHETIC)
+    )
+    signs = np.array([direction(leaf) for leaf in made.leaves], np.float32)
+    return made[signs @ values < np.quantile(signs @ examples.values[:, matches], LEAST_ALIKE)]
 
 
 def _share(marked: dict[str, np.ndarray], leaf: Leaf) -> np.ndarray:

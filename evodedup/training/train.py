@@ -1,7 +1,7 @@
 """The one way from sources, with many labels, a few or none, to a model."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from evodedup.blocking.choose import NEIGHBOURS
 from evodedup.blocking.plan import Plan, candidates
 from evodedup.cleaning.field import Field
-from evodedup.config import Config
+from evodedup.config import Config, Preference
 from evodedup.errors import InputError
 from evodedup.evidence.context import Context, Statistics
 from evodedup.io.source import Source
@@ -21,6 +21,7 @@ from evodedup.matching.link import choose_within
 from evodedup.matching.model_file import Stored
 from evodedup.matching.quality import Quality
 from evodedup.matching.scoring import score_pairs
+from evodedup.training.alternatives import held_out_figures, options, stored_with_alternatives
 from evodedup.training.study import (
     REPORTED_FOLD,
     Fitted,
@@ -93,9 +94,10 @@ def _for_own_method(
 
 def trained(study: Study, learn: Learner, name: str) -> Stored:
     """Learns twice: without one fold, for figures that the search did not fit, and then from all the labels."""
-    held_out = None
+    held_out = {}
     if not study.teacher and can_hold_out(study.labels):
-        _, held_out = validated_on(REPORTED_FOLD, study, learn, study.config.seed)
+        fitted = study.fit(learn, study.config.seed, REPORTED_FOLD)
+        held_out = held_out_figures(study.widened(fitted, REPORTED_FOLD), fitted, REPORTED_FOLD)
     return final_model(study, learn, name, held_out)
 
 
@@ -108,28 +110,28 @@ def validated_on(
 
 
 def final_model(
-    study: Study, learn: Learner, name: str, held_out: Quality | None, budget: Budget | None = None
+    study: Study, learn: Learner, name: str, held_out: Mapping[Preference, Quality], budget: Budget | None = None
 ) -> Stored:
     """From all the labels."""
     if study.teacher:
         return _evolved_or_starting(study, study.teacher, learn, name, budget)
     fitted = study.fit(learn, study.config.seed, budget=budget)
-    return study.widened(fitted).stored(fitted, name, held_out)
+    return stored_with_alternatives(options(study.widened(fitted), fitted), name, held_out)
 
 
 def _evolved_or_starting(study: Study, teacher: Teacher, learn: Learner, name: str, budget: Budget | None) -> Stored:
     """Agreement with the teacher is no accuracy, so such a model holds no held-out figures."""
     if len(study.examples) or name in NEED_NO_LABELS:
-        evolved = _counted_on_all(study.fit(learn, study.config.seed, budget=budget), study)
         # A user who asks for another learner or for portable evidence wants that formula, however it does.
-        if (
-            name != Config().learner
-            or study.config.evidence == "portable"
-            or teacher.accepts(study.clusters(evolved, study.labels))
-        ):
-            return study.stored(evolved, name, None)
-    starting = Fitted(teacher.formula, Calibration(), 0.5)
-    return replace(study, plan=teacher.pool.plan).stored(starting, STARTING_FORMULA, None)
+        is_asked_for, accepted = name != Config().learner or study.config.evidence == "portable", {}
+        for preference, (own, fitted) in options(study, study.fit(learn, study.config.seed, budget=budget)).items():
+            evolved = _counted_on_all(fitted, own)
+            if is_asked_for or teacher.accepts(own.clusters(evolved, study.labels)):
+                accepted[preference] = own, evolved
+        if "accurate" in accepted:
+            return stored_with_alternatives(accepted, name, {})
+    starting = replace(study, plan=teacher.pool.plan), Fitted(teacher.formula, Calibration(), 0.5)
+    return stored_with_alternatives({"accurate": starting}, STARTING_FORMULA, {})
 
 
 def _counted_on_all(fitted: Fitted, study: Study) -> Fitted:

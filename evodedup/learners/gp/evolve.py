@@ -1,247 +1,203 @@
-"""The default learner. Evolution proposes terms, and Newton steps fit their weights."""
+"""The default learner. It evolves a population of formulas towards low loss, little evidence and little time.
 
-import heapq
+1. The entities of one fold are set aside.
+2. On the others, stepwise selection of single leaves gives the first formulas, and NSGA-II (Deb and others, 2002)
+   evolves them.
+3. For each preference, the entities that were set aside choose one formula.
+4. That formula is refitted on all the examples, and gains or loses single leaves where they call for it.
+"""
+
 import random
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from math import sqrt
 
 import numpy as np
+from deap import base, tools
 from pydantic import Field
 
 from evodedup.arrays.parallel import progress
-from evodedup.evidence.registry import RIVAL_VIEWS, work_of
-from evodedup.formula.nodes import weighted_sum
+from evodedup.config import Preference
+from evodedup.formula.nodes import Leaf, Node, weighted_sum
 from evodedup.formula.simplify import simplify
 from evodedup.learners.examples import Examples
 from evodedup.learners.fitness import f1
+from evodedup.learners.gp.sums import Newcomers, Prices, Search, Sum, design_of, rows_of
 from evodedup.learners.gp.terms import Breeder, Term, seeded
-from evodedup.learners.newton import HIGHEST_BIAS, RIDGE, Fit, fit, log_loss
+from evodedup.learners.newton import log_loss, optimism
 from evodedup.learners.noise import trusted
 from evodedup.learners.task import Learned, Meter, Task
 from evodedup.matching.calibrate import sigmoid
 from evodedup.schema import Strict
 
-DOUBTFUL = 4_000  # examples that offspring are screened on
-MOVES_TRIED = 4  # in each generation
-HOPELESS = 1.0  # of log-loss; a move that the screen expects to cost more is not fitted
-PARENTS = 30
-EXTRA_NODE = 3  # times a term's first node: each is picked from so many that some will fit by luck
-FIXED_COST = 500  # nanoseconds a pair, for all but the evidence
-REDUNDANT = 0.96  # of correlation
-AT_A_GLANCE, FURTHER_TERM = 8, 1.5  # terms, and the log-loss that each further one must save besides
-MANY_ENTITIES = 200  # each counts 1 to 2 in the squared weights of its pairs, whatever its size
-IDLE_WEIGHT = 0.05
+GENERATIONS_PER_ROOT = 0.5  # of the number of matches; on few labels, a long search finds mostly luck
+DOUBTFUL = 4_000  # examples that formulas are evolved on
+EVEN_SHARE = 0.25  # so many again are drawn evenly, as a shorter formula may fail where no other was in doubt
+PROMISING = 30  # terms that breed although no formula holds them
+FRESH_LEAVES = 50  # screened in each generation
+EXTRA_NODE = 2  # times a term's first node: each is picked from so many that some will fit by luck
+LEAF_PRICE, SHORT_LEAF_PRICE = 0.02, 0.2  # of log-loss, times the root of the number of matches
+FAST_COST_PENALTY = 30  # as `cost_penalty`, and on top of it
 
 
 class Settings(Strict):
     generations: int = Field(30, ge=0)
+    """At most. Fewer labels get fewer."""
     patience: int = Field(8, ge=1)
     """The search ends after so many generations without a gain."""
+    population: int = Field(24, ge=1)
     offspring: int = Field(200, ge=1)
+    """New terms in each generation."""
     most_terms: int = Field(12, ge=1, le=100)
     most_nodes: int = Field(5, ge=1, le=30)
     """In one term."""
     node_penalty: float = Field(0.5, ge=0)
-    """The log-loss that a node must save."""
-    cost_penalty: float = Field(3, ge=0)
-    """The log-loss for each thousand matches that evidence must save to double the time of scoring."""
+    """The log-loss that a term must save."""
+    cost_penalty: float = Field(6, ge=0)
+    """The log-loss for each thousand matches that evidence must save to double the time of applying."""
 
 
-@dataclass(frozen=True)
-class Sum:
-    terms: tuple[Term, ...]
-    design: np.ndarray
-    fit: Fit
-    penalty: float
+class Objectives(base.Fitness):
+    """Held-out loss, pieces of evidence, and time. All are to be low."""
 
-    @property
-    def loss(self) -> float:
-        return self.fit.loss + self.penalty
+    weights = (-1.0, -1.0, -1.0)
 
 
-@dataclass(frozen=True)
-class Search:
-    examples: Examples
-    settings: Settings
-    best: dict[int, Sum] = field(default_factory=dict)
-    """The best sum met so far of each number of terms."""
-    tried: set[frozenset[Term]] = field(default_factory=set)
-
-    @cached_property
-    def weight(self) -> np.ndarray:
-        return self.examples.weight.astype(np.float32)
-
-    @cached_property
-    def payer(self) -> list[int]:
-        """For each leaf, the first that takes the same measure of the same columns. They share their cost."""
-        firsts: dict[Hashable, int] = {}
-        return [firsts.setdefault(work_of(leaf), row) for row, leaf in enumerate(self.examples.leaves)]
-
-    @cached_property
-    def price_of_doubling(self) -> float:
-        """Only a large sample has log-loss to spare for speed."""
-        return self.settings.cost_penalty * float(self.weight @ self.examples.match) / 1000
-
-    def penalty(self, terms: Sequence[Term]) -> float:
-        return self.surcharges((), [terms])[0]
-
-    def surcharges(self, held: Sequence[Term], additions: Sequence[Sequence[Term]]) -> np.ndarray:
-        """What each addition adds to the penalty of the terms that are held. Evidence is paid for once."""
-        costs, paid = self.examples.costs.tolist(), {self.payer[row] for term in held for row in term.rows}
-        unpaid = ({self.payer[row] for term in terms for row in term.rows} - paid for terms in additions)
-        more = np.array([sum(costs[row] for row in rows) for rows in unpaid])
-        nodes = np.array([sum(1 + EXTRA_NODE * (term.size - 1) for term in terms) for terms in additions])
-        doublings = np.log2(1 + more / (FIXED_COST + sum(costs[row] for row in paid)))
-        return self.settings.node_penalty * nodes + self.price_of_doubling * doublings
-
-    def refunds(self, terms: tuple[Term, ...]) -> np.ndarray:
-        return np.array([self.surcharges(terms[:n] + terms[n + 1 :], [[term]])[0] for n, term in enumerate(terms)])
-
-    def fitted(self, terms: tuple[Term, ...], design: np.ndarray, start: np.ndarray) -> Sum:
-        self.tried.add(frozenset(terms))
-        found = Sum(terms, design, fit(design, self.examples.match, self.weight, start), self.penalty(terms))
-        if (idle := np.flatnonzero(found.fit.weights[1:] < IDLE_WEIGHT)).size:
-            return self.without(found, idle[0])
-        if len(terms) not in self.best or found.loss < self.best[len(terms)].loss:
-            self.best[len(terms)] = found
-        return found
-
-    def without(self, total: Sum, place: int) -> Sum:
-        terms = total.terms[:place] + total.terms[place + 1 :]
-        return self.fitted(terms, np.delete(total.design, place + 1, 0), np.delete(total.fit.weights, place + 1))
-
-    def moved(self, total: Sum, term: Term, place: int) -> Sum:
-        """The sum with `term` at `place`: instead of a term, or after the last."""
-        terms, row = (*total.terms[:place], term, *total.terms[place + 1 :]), _values(term, self.examples)
-        design = np.vstack([total.design[: place + 1], row, total.design[place + 2 :]])
-        if _repeats(row, np.delete(design, [0, place + 1], 0)):
-            self.tried.add(frozenset(terms))
-            return total
-        return self.fitted(terms, design, np.r_[total.fit.weights, 0][: len(design)])
-
-    def screen(self, total: Sum, newcomers: Sequence[Term]) -> np.ndarray:
-        """For each newcomer and place, the loss that the move would save if the loss were quadratic (a score test)."""
-        p = sigmoid(total.fit.scores)
-        residual, curvature = self.weight * (self.examples.match - p), self.weight * p * (1 - p)
-        rows, stands_for = _doubtful(abs(residual))
-        doubtful, design = self.examples[rows], total.design[:, rows]
-        residual, curvature = residual[rows] * stands_for, curvature[rows] * stands_for
-        new = np.array([_values(term, doubtful) for term in newcomers])
-        stiffness = np.full(len(design), RIDGE)
-        stiffness[0] = 1e9 if total.fit.weights[0] >= HIGHEST_BIAS else RIDGE  # at its limit the bias cannot give way
-        inverse = np.linalg.inv((design * curvature).astype(float) @ design.T + np.diag(stiffness))
-        overlap = new @ (design * curvature).T
-        explained = overlap @ inverse
-        novelty = np.maximum(new**2 @ curvature - (explained * overlap).sum(axis=1), 0) + RIDGE
-        slope = new @ residual - explained @ (design @ residual - RIDGE * total.fit.weights)
-        added = np.maximum(slope, 0) / novelty
-        gain = added**2 * novelty / 2 - self.surcharges(total.terms, [[term] for term in newcomers])
-        left_over = np.maximum(total.fit.weights - explained * added[:, None], 0)
-        missed = left_over**2 / (np.diag(inverse) + explained**2 / novelty[:, None]) / 2
-        refund = self.refunds(total.terms) - missed[:, 1:]
-        has_room = len(total.terms) < self.settings.most_terms
-        return gain[:, None] + np.c_[refund, np.full(len(new), 0 if has_room else -np.inf)]
-
-    def improved(self, total: Sum, newcomers: Sequence[Term], savings: np.ndarray) -> Sum:
-        """The best of the most promising moves that have not been tried yet."""
-        found = [total]
-        for move in np.argsort(-savings, axis=None, kind="stable")[: 10 * MOVES_TRIED]:
-            new, place = divmod(int(move), savings.shape[1])
-            after = frozenset([*total.terms[:place], newcomers[new], *total.terms[place + 1 :]])
-            if len(found) <= MOVES_TRIED and savings[new, place] > -HOPELESS and after not in self.tried:
-                found.append(self.moved(total, newcomers[new], place))
-        return self.trimmed(min(found, key=lambda option: option.loss))
-
-    def lightened(self, total: Sum) -> Sum:
-        """The sum without the term that is least missed."""
-        missed = total.fit.weights**2 / np.diag(np.linalg.inv(total.fit.hessian)) / 2
-        return self.without(total, int(np.argmin(missed[1:] - self.refunds(total.terms))))
-
-    def trimmed(self, total: Sum) -> Sum:
-        while len(total.terms) > 1 and (lighter := self.lightened(total)).loss < total.loss:
-            total = lighter
-        return total
-
-
-def _values(term: Term, examples: Examples) -> np.ndarray:
-    is_leaf = len(term.names) == 1
-    return term.sign * (examples.values[int(term.names[0])] if is_leaf else examples.score(term.node(examples.leaves)))
-
-
-def _repeats(row: np.ndarray, others: np.ndarray) -> bool:
-    """Whether a term says what another does. The ridge would reward sharing one weight between the two."""
-    row, others = row - row.mean(), others - others.mean(axis=1, keepdims=True)
-    return bool(((others @ row) ** 2 > REDUNDANT**2 * (row @ row) * np.einsum("ij,ij->i", others, others)).any())
-
-
-def _doubtful(doubt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The examples in most doubt and a sample of the rest, with the number that each stands for."""
-    chance = np.minimum(doubt * np.float32(DOUBTFUL / (doubt.sum() + 1e-9)), 1)
-    rows = np.flatnonzero(np.diff(np.floor(chance.cumsum(dtype=float) + random.random()), prepend=0))
-    return rows, 1 / chance[rows]
-
-
-def evolve(examples: Examples, settings: Settings, meter: Meter) -> list[Sum]:
-    """The best sum of each size, smallest first."""
-    search, breeder = Search(examples, settings), Breeder(examples.leaves, settings.most_nodes)
-    total, seeds = search.fitted((), np.ones((1, len(examples)), np.float32), np.zeros(1)), breeder.seeds()
-    parents, rounds, idle = seeds, settings.most_terms + settings.generations, 0
-    met: set[Term] = set()
-    for generation in progress(meter.rounds(rounds), "Evolving", rounds):
-        # Single leaves go first: a compound term then has to beat them, not just the empty formula.
-        is_bred = generation >= settings.most_terms
-        children = breeder.offspring([*parents, *total.terms * 2], settings.offspring) if is_bred else []
-        distinct = dict.fromkeys((*children, *parents, *(seeds if generation % 4 == 0 else ())))
-        held, before = set(total.terms), total.loss
-        newcomers = [term for term in distinct if term not in held]
-        if newcomers:
-            savings = search.screen(total, newcomers)
-            total, promise = search.improved(total, newcomers, savings), savings.max(axis=1)
-            fittest = heapq.nlargest(PARENTS, range(len(newcomers)), key=promise.__getitem__)
-            parents = [newcomers[n] for n in fittest] if generation + 1 >= settings.most_terms else seeds
-        # A term counts as an evaluation when it is first met, and a sum whenever it is fitted.
-        met.update(newcomers)
-        spent = len(met) + len(search.tried) - meter.steps[-1].evaluations
-        meter.record(max(spent, 1), f1(total.fit.scores > 0, examples))
-        idle = idle + 1 if is_bred and total.loss > before - settings.node_penalty else 0
-        if idle >= settings.patience and meter.budget is None:
-            break
-    while len(total.terms) > 1:
-        total = search.lightened(total)
-    return [search.best[count] for count in sorted(search.best) if count or len(search.best) == 1]
-
-
-def validation_loss(total: Sum, examples: Examples) -> float:
-    """The log-loss on each fold of entities, with weights fitted on the others."""
-    loss = 0.0
-    for fold in np.unique(examples.folds[examples.folds >= 0]):
-        share = examples.share_in(fold)
-        weight = (examples.weight * (share == 0)).astype(np.float32)
-        scores = fit(total.design, examples.match, weight, total.fit.weights).scores
-        loss += log_loss(scores, examples.match) @ (examples.weight * share)
-    return loss
-
-
-def _overlong(total: Sum, examples: Examples) -> float:
-    """Terms about rivals are not counted: linking needs several, and loses accuracy without them. Nor is a sample
-    of few entities asked for brevity, since a term that saves it little may still hold a large entity together."""
-    if (examples.weight[examples.match] ** 2 / examples.count[examples.match]).sum() < MANY_ENTITIES:
-        return 0
-    own = sum(all(examples.leaves[row].view not in RIVAL_VIEWS for row in term.rows) for term in total.terms)
-    return FURTHER_TERM * max(own - AT_A_GLANCE, 0)
+@dataclass(frozen=True, eq=False)
+class Individual:
+    total: Sum
+    loss: float
+    """On each fold, with weights fitted on the others."""
+    fitness: Objectives
 
 
 def learn(task: Task, settings: Settings) -> Learned:
-    meter, examples = Meter(task.budget), trusted(task.examples)
+    meter, examples = Meter(task.budget), trusted(task.examples).with_missing()
+    breeder, search = Breeder(examples.leaves, settings.most_nodes), Search(examples, task.timing, settings.most_terms)
+    aside = examples.share_in(examples.folds.max())
     with seeded(task.rng):
-        sums = evolve(examples, settings, meter)
-    chosen = min(sums, key=lambda total: validation_loss(total, examples) + total.penalty + _overlong(total, examples))
-    bias, *weights = chosen.fit.weights.round(2)
-    weighted = [
-        (term.sign * weight, simplify(term.node(examples.leaves)))
-        for term, weight in zip(chosen.terms, weights, strict=True)
-    ]
-    return Learned(
-        weighted_sum(bias, sorted(weighted, key=lambda item: (item[0] < 0, -abs(item[0])))), history=meter.history
+        population = evolve(examples[aside == 0], breeder, task, settings, meter)
+    judges = replace(examples, weight=examples.weight * aside)[aside > 0]
+    # Prices are set for all the examples, so the losses are scaled up to those.
+    scale = _matches(examples) / _matches(judges) if _matches(judges) else 0
+    losses = {total: scale * _loss_on(judges, total) for total in population}
+    prices, single_leaves = _prices(examples, settings), search.newcomers(breeder.seeds())
+    finalists = []
+    for price in prices.values():
+        chosen = min(population, key=lambda total: losses[total] + search.charge(total.terms, price))
+        finalists.append(search.climb(search.fitted(chosen.terms, chosen.fit.weights), single_leaves, price)[-1])
+    # Each preference takes the finalist that suits it best, so `short` is never the longer nor `fast` the slower.
+    formulas = {
+        preference: _formula(min(finalists, key=partial(search.charged_loss, prices=price)), examples.leaves)
+        for preference, price in prices.items()
+    }
+    return Learned(formulas.pop("accurate"), history=meter.history, alternatives=formulas)
+
+
+def evolve(examples: Examples, breeder: Breeder, task: Task, settings: Settings, meter: Meter) -> list[Sum]:
+    """The formulas of the last generation."""
+    prices, seeds = list(_prices(examples, settings).values()), breeder.seeds()
+    search = Search(examples, task.timing, settings.most_terms)
+    empty = search.fitted((), np.zeros(1))
+    generations = min(settings.generations, int(GENERATIONS_PER_ROOT * sqrt(_matches(examples))))
+    if not generations:
+        meter.record(len(seeds), 0)
+        return [empty]
+    path = search.climb(empty, search.newcomers(seeds), prices[0])
+    search = Search(_doubtful(examples, [path[len(path) // 2], path[-1]]), task.timing, settings.most_terms)
+    folds = np.unique(examples.folds[examples.folds >= 0])
+    shares = (search.examples.folds == folds[:, None, None]).mean(axis=1, dtype=np.float32)
+
+    def individual(total: Sum) -> Individual:
+        loss = total.fit.loss + optimism(total.design, search.examples.match, search.weight, total.fit, shares)
+        # The folds that judge the weights have also picked the terms, and the price of nodes stands for that luck.
+        luck = search.charge(total.terms, replace(prices[0], leaf=0, doubling=0))
+        return Individual(total, loss, Objectives((loss + luck, len(rows_of(total.terms)), search.time(total.terms))))
+
+    def charged_loss(one: Individual, price: Prices) -> float:
+        return one.loss + search.charge(one.total.terms, price)
+
+    def best_for_each(individuals: Sequence[Individual]) -> list[Individual]:
+        return [min(individuals, key=partial(charged_loss, price=price)) for price in prices]
+
+    population = [individual(search.fitted(total.terms, total.fit.weights)) for total in path]
+    champions, promising, idle = best_for_each(population), list[Term](), 0
+    for _ in progress(meter.rounds(generations), "Evolving", generations):
+        bred = breeder.offspring([*_terms_of(champions), *promising] or seeds, settings.offspring)
+        fresh = random.sample(seeds, min(len(seeds), FRESH_LEAVES))
+        # The terms of the whole population are on offer too, which is how formulas cross.
+        new = search.newcomers(list(dict.fromkeys([*bred, *promising, *_terms_of(population), *fresh])))
+        others = zip(random.choices(population, k=2), random.choices(prices, k=2), strict=True)
+        parents = [(one.total, price) for one, price in (*zip(champions, prices, strict=True), *others)]
+        savings = [search.screen(total, new, price) for total, price in parents]
+        promising = [new.terms[n] for n in np.argsort(-savings[0].max(axis=1), kind="stable")[:PROMISING]]
+        met = {frozenset(one.total.terms): one for one in population}
+        for (total, price), saved in zip(parents, savings, strict=True):
+            for child in _children(search, total, new, saved, price):
+                if frozenset(child.terms) not in met:
+                    met[frozenset(child.terms)] = individual(child)
+        everyone = list(met.values())
+        before, champions = champions, best_for_each(everyone)
+        meter.record(
+            len(new.terms) + len(met) - len(population), f1(champions[0].total.fit.scores > 0, search.examples)
+        )
+        population = list(dict.fromkeys([*champions, *tools.selNSGA2(everyone, settings.population, nd="log")]))
+        idle = idle + 1 if champions == before else 0
+        if idle >= settings.patience and not meter.is_limited:
+            break
+    return [one.total for one in population]
+
+
+def _children(search: Search, parent: Sum, new: Newcomers, savings: np.ndarray, prices: Prices) -> Iterator[Sum]:
+    """The parent after each of its two most promising moves, and the better of those less its weakest term."""
+    moved = list(islice(search.moves(parent, new, savings, prices), 2))
+    yield from moved
+    better = min(moved, key=partial(search.charged_loss, prices=prices), default=None)
+    if better is not None and len(better.terms) > 1:
+        yield search.lightened(better, prices)
+
+
+def _terms_of(individuals: Sequence[Individual]) -> list[Term]:
+    return [term for one in individuals for term in one.total.terms]
+
+
+def _matches(examples: Examples) -> float:
+    return float(examples.weight @ examples.match)
+
+
+def _prices(examples: Examples, settings: Settings) -> dict[Preference, Prices]:
+    """The loss grows with the labels, and so must the price of what is given up for size or speed."""
+    matches = _matches(examples)
+    accurate = Prices(
+        term=settings.node_penalty,
+        extra=EXTRA_NODE * settings.node_penalty,
+        leaf=LEAF_PRICE * sqrt(matches),
+        doubling=settings.cost_penalty * matches / 1000,
     )
+    return {
+        "accurate": accurate,
+        "short": replace(accurate, leaf=SHORT_LEAF_PRICE * sqrt(matches)),
+        "fast": replace(accurate, doubling=accurate.doubling + FAST_COST_PENALTY * matches / 1000),
+    }
+
+
+def _doubtful(examples: Examples, sums: Sequence[Sum]) -> Examples:
+    """A sample that favours the examples in doubt, reweighted to stand for all (local case-control sampling, Fithian
+    and Hastie 2014). The scores are halved, so that it also serves formulas which are less sure than these."""
+    doubts = np.array([examples.weight * abs(examples.match - sigmoid(total.fit.scores / 2)) for total in sums])
+    doubt = (doubts / doubts.sum(axis=1, keepdims=True)).mean(axis=0)
+    chance = np.minimum(DOUBTFUL * (doubt + EVEN_SHARE / len(examples)), 1)
+    rows = np.flatnonzero(np.diff(np.floor(chance.cumsum() + random.random()), prepend=0))
+    return replace(examples[rows], weight=examples.weight[rows] / chance[rows])
+
+
+def _loss_on(examples: Examples, total: Sum) -> float:
+    return float(log_loss(total.fit.weights @ design_of(total.terms, examples), examples.match) @ examples.weight)
+
+
+def _formula(total: Sum, bank: Sequence[Leaf]) -> Node:
+    bias, *weights = total.fit.weights.round(2)
+    parts = [(term.sign * weight, simplify(term.node(bank))) for term, weight in zip(total.terms, weights, strict=True)]
+    return weighted_sum(bias, sorted(parts, key=lambda part: (part[0] < 0, -abs(part[0]))))

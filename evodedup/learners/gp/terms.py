@@ -1,21 +1,21 @@
-"""Breeding the terms of a formula: small trees in which more alike never means a lower value."""
+"""The terms of a formula, and how they are bred. In a term, more alike never means a lower score."""
 
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
-from deap import gp
 
 from evodedup.evidence.registry import direction
-from evodedup.formula.nodes import Const, Leaf, Node, Op
+from evodedup.formula.nodes import Const, Leaf, Node, Op, joined
 
 JOINS = ("*", "min", "max")
-RAMP_ENDS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
-RAMPS = {f"ramp {low} {high}": (Const(float(low)), Const(float(high))) for low, high in combinations(RAMP_ENDS, 2)}
+NO_RAMP = (0.0, 1.0)
+RAMPS = list(combinations([tenths / 10 for tenths in range(11)], 2))
 
 
 @contextmanager
@@ -29,37 +29,55 @@ def seeded(rng: np.random.Generator) -> Iterator[None]:
         random.setstate(state)
 
 
-@dataclass(frozen=True)
-class Term:
-    names: tuple[str, ...]
-    """The tree in prefix order. A leaf is named by its row in the bank."""
-    tree: gp.PrimitiveTree = field(compare=False)
-    rows: frozenset[int] = field(compare=False)
-    sign: int = field(compare=False)
-    """1 for a term that raises the score, -1 for one that lowers it."""
+class Factor(NamedTuple):
+    """A leaf, by its row in the examples."""
 
-    @cached_property
-    def size(self) -> int:
-        """Its nodes as printed, where a join of three is written once."""
-        return len(set(self.names))
-
-    def is_plain(self) -> bool:
-        """Whether it can be read at a glance: no leaf twice, and at most one ramp."""
-        return len(self.names) <= 2 * len(self.rows) == 2 * sum(map(str.isdigit, self.names))
+    row: int
+    is_negated: bool = False
+    """Whether it counts as 1 less its value."""
+    ramp: tuple[float, float] = NO_RAMP
+    """The values between which it rises from 0 to 1."""
 
     def node(self, bank: Sequence[Leaf]) -> Node:
-        stack = list[Node]()
-        for name in reversed(self.names):
-            if name in RAMPS:
-                stack.append(Op("ramp", (stack.pop(), *RAMPS[name])))
-            else:
-                stack.append(Op(name, (stack.pop(), stack.pop())) if name in JOINS else bank[int(name)])
-        return stack[0]
+        node: Node = bank[self.row]
+        if self.ramp != NO_RAMP:
+            node = Op("ramp", (node, *map(Const, self.ramp)))
+        return Op("+", (Const(1.0), Op("*", (Const(-1.0), node)))) if self.is_negated else node
+
+    def values(self, table: np.ndarray) -> np.ndarray:
+        values = table[self.row]
+        if self.ramp != NO_RAMP:
+            low, high = self.ramp
+            values = ((values - low) / (high - low)).clip(0, 1)
+        return 1 - values if self.is_negated else values
 
 
-def _term(items: Sequence[gp.Primitive | gp.Terminal], sign: int) -> Term:
-    names = tuple(item.name for item in items)
-    return Term(names, gp.PrimitiveTree(items), frozenset(int(name) for name in names if name.isdigit()), sign)
+class Term(NamedTuple):
+    sign: int
+    """1 for a term that raises the score, -1 for one that lowers it."""
+    factors: tuple[Factor, ...]
+    join: str = "*"
+
+    @property
+    def extras(self) -> int:
+        """Its ramps, and its leaves after the first."""
+        return len(self.factors) - 1 + sum(factor.ramp != NO_RAMP for factor in self.factors)
+
+    @property
+    def size(self) -> int:
+        """Its nodes: leaves, ramps and the join."""
+        return 1 + self.extras + (len(self.factors) > 1)
+
+    def node(self, bank: Sequence[Leaf]) -> Node:
+        return joined(self.join, (factor.node(bank) for factor in self.factors))
+
+    def values(self, table: np.ndarray) -> np.ndarray:
+        """What `node` evaluates to, times the sign. A search asks this too often to build the node each time."""
+        combine = {"*": np.multiply, "min": np.minimum, "max": np.maximum}[self.join]
+        values = self.factors[0].values(table)
+        for factor in self.factors[1:]:
+            values = combine(values, factor.values(table))
+        return self.sign * values
 
 
 @dataclass(frozen=True)
@@ -68,43 +86,59 @@ class Breeder:
     most_nodes: int
 
     @cached_property
-    def sets(self) -> dict[int, gp.PrimitiveSet]:
-        """A term is made of evidence for a match or of evidence against, never both."""
-        sets = {sign: gp.PrimitiveSet(str(sign), 0) for sign in (1, -1)}
-        for sign, primitives in sets.items():
-            for name in (*JOINS, *RAMPS):
-                primitives.addPrimitive(None, 2 if name in JOINS else 1, name)
-            # DEAP draws primitives evenly, and the ramps would crowd out the joins.
-            primitives.primitives[object] += primitives.primitives[object][: len(JOINS)] * (len(RAMPS) // len(JOINS))
-            for row, leaf in enumerate(self.bank):
-                if direction(leaf) == sign:
-                    primitives.addTerminal(leaf, str(row))
-        return sets
+    def directions(self) -> list[int]:
+        """For each leaf: 1 if it speaks for a match, -1 if against, and 0 if it only says that a value is missing."""
+        return [0 if leaf.measure == "missing" else direction(leaf) for leaf in self.bank]
+
+    @cached_property
+    def absences(self) -> list[int]:
+        return [row for row, sign in enumerate(self.directions) if not sign]
 
     def seeds(self) -> list[Term]:
-        """Each leaf on its own."""
-        return [_term([end], sign) for sign, found in self.sets.items() for end in found.terminals[object]]
+        """Each piece of evidence on its own."""
+        return [Term(sign, (Factor(row),)) for row, sign in enumerate(self.directions) if sign]
 
     def offspring(self, parents: Sequence[Term], count: int) -> list[Term]:
         children = (self._vary(random.choice(parents), random.choice(parents)) for _ in range(count))
-        return [child for child in children if child.size <= self.most_nodes and child.is_plain()]
+        return [child for child in children if self._is_valid(child)]
 
     def _vary(self, parent: Term, mate: Term) -> Term:
-        tree, primitives, roll = gp.PrimitiveTree(parent.tree), self.sets[parent.sign], random.random()
-        if roll < 0.3 and mate.sign == parent.sign:
-            tree = self._cross(tree, gp.PrimitiveTree(mate.tree), primitives)
-        elif roll < 0.6:
-            (tree,) = gp.mutInsert(tree, primitives)
-        elif roll < 0.9 or len(tree) == 1:
-            # DEAP leaves the root alone, so lend the tree one.
-            (rooted,) = gp.mutNodeReplacement(gp.PrimitiveTree([primitives.mapping["ramp 0 1"], *tree]), primitives)
-            tree = rooted[1:]
+        factors, join = list(parent.factors), parent.join
+        place = random.randrange(len(factors))
+        change = random.choice(("cross", "cross", "grow", "gate", "ramp", "ramp", "swap", "shrink"))
+        if change == "ramp":
+            factors[place] = factors[place]._replace(ramp=random.choice(RAMPS))
+        elif change == "shrink" and len(factors) > 1:
+            del factors[place]
+        elif change == "swap":
+            factors[place] = self._factor(random.randrange(len(self.bank)), parent.sign, factors[place].ramp)
+        elif change == "gate" and self.absences:
+            factors.append(self._factor(random.choice(self.absences), parent.sign))
+        elif change == "cross":
+            gift = random.choice(mate.factors)
+            factors.append(self._factor(gift.row, parent.sign, gift.ramp))
         else:
-            tree = tree[tree.searchSubtree(random.randrange(1, len(tree)))]
-        return _term(tree, parent.sign)
+            factors.append(self._factor(random.randrange(len(self.bank)), parent.sign))
+        if len(parent.factors) == 1 or change == "shrink":
+            join = random.choice(JOINS)
+        # The highest of a leaf and a negated or missing one would not be 0 where there is nothing to compare.
+        if len(factors) == 1 or any(factor.is_negated or factor.row in self.absences for factor in factors):
+            join = "*"
+        return Term(parent.sign, tuple(sorted(factors, key=lambda factor: (factor.is_negated, factor.row))), join)
 
-    @staticmethod
-    def _cross(one: gp.PrimitiveTree, other: gp.PrimitiveTree, primitives: gp.PrimitiveSet) -> list[object]:
-        if min(len(one), len(other)) > 1 and random.random() < 0.5:
-            return gp.cxOnePoint(one, other)[0]
-        return [primitives.mapping[random.choice(JOINS)], *one, *other]
+    def _factor(self, row: int, sign: int, ramp: tuple[float, float] = NO_RAMP) -> Factor:
+        """Evidence that opposes the term's sign is negated, so that it weakens the term. A term may hold where a value
+        is missing, or where it is not."""
+        if not self.directions[row]:
+            return Factor(row, random.random() < 0.5)
+        return Factor(row, self.directions[row] != sign, ramp)
+
+    def _is_valid(self, term: Term) -> bool:
+        """A term names no leaf twice, and is 0 for two records that hold nothing to compare."""
+        rows = {factor.row for factor in term.factors}
+        return (
+            len(rows) == len(term.factors)
+            and term.size <= self.most_nodes
+            and any(self.directions[row] == term.sign for row in rows)
+            and all(factor.ramp == NO_RAMP for factor in term.factors if factor.row in self.absences)
+        )

@@ -12,14 +12,15 @@ from evodedup.blocking.plan import searched
 from evodedup.io.atomic import StrPath, outputs, typed_name
 from evodedup.io.terminal import escape
 from evodedup.matching.graph import FLOOR
+from evodedup.matching.model_file import Stored, length
 from evodedup.matching.quality import precision_recall_curve
 from evodedup.records.labels import Labels
 from evodedup.records.pairs import Pairs, union, within_groups
 from evodedup.rerun import lasting_ids
 from evodedup.results.explanation import Explanation, clipped, explain_all, shown
-from evodedup.results.report.charts import AXIS_ROOM, MARGIN, WIDTH, Axis, Mark, chart, linear, logarithmic, rows
+from evodedup.results.report.charts import AXIS_ROOM, MARGIN, TICKS, WIDTH, Axis, Mark, chart, linear, logarithmic, rows
 from evodedup.results.report.page import render
-from evodedup.results.report.summary import tally, verdict
+from evodedup.results.report.summary import front, tally, verdict
 from evodedup.results.run import Run
 
 # The most that is shown:
@@ -66,6 +67,7 @@ def html(run: Run, labels: Labels | None, figures: Mapping[str, float]) -> str:
     if labels:
         charts.append(_precision_recall(run, labels, figures))
         lists = _mistakes(run, labels)
+    charts += _alternatives(run.stored)
     for title, rank in (("Least certain clusters", lowest_confidence[shared]), ("Largest clusters", -sizes[shared])):
         lists[title] = [_cluster(run, cluster) for cluster in shared[np.argsort(rank, kind="stable")[:CLUSTERS]]]
     if run.changes is not None:
@@ -104,6 +106,27 @@ def _scores(run: Run) -> str:
     return chart(
         "Probabilities of the scored pairs", marks, linear("probability", [0, 1]), _counts("pairs", counts), caption
     )
+
+
+def _alternatives(stored: Stored) -> list[str]:
+    """One chart, or none if the training left no held-out figures to compare."""
+    marks = [
+        Mark(
+            "dots",
+            [length(model)[0]],
+            [model.training.held_out.f1],
+            f"{', '.join(model.training.prefer)}: {model.training.speed or 1:.1f}x",
+            style,
+        )
+        for style, model in enumerate(front(stored))
+        if model.training.held_out
+    ]
+    if not marks:
+        return []
+    x = linear("pieces of evidence", [0, TICKS, *(mark.x[0] for mark in marks)])
+    y = linear("held-out F1", [1, min(mark.y[0] for mark in marks) - 0.01])
+    caption = f"With the estimated speed of applying each. This run used: {', '.join(stored.training.prefer)}."
+    return [chart("The models of this training", marks, x, y, caption)]
 
 
 def _sizes(sizes: np.ndarray) -> str:

@@ -8,7 +8,7 @@ from evodedup.evidence.registry import GLOSSARY
 from evodedup.formula.printing import to_text, to_words
 from evodedup.io.terminal import escape
 from evodedup.matching.link import LINKS
-from evodedup.matching.model_file import Stored
+from evodedup.matching.model_file import Stored, length
 
 
 def summary(stored: Stored) -> str:
@@ -35,7 +35,26 @@ def verdict(stored: Stored) -> str:
     lines = [*_linking(stored), f"Records match from a probability of {stored.threshold:g}.", _figures(stored)]
     words = indent(to_words(stored.tree, GLOSSARY), "  ")
     heading = "Formula (points for two records; what is partly true earns part of its points):"
-    return "\n".join([heading, words, "", *map(escape, lines)])
+    return "\n".join([heading, words, "", *map(escape, lines), *_choices(stored)])
+
+
+def front(stored: Stored) -> list[Stored]:
+    """All the models of the training, shortest first. None if there is nothing to choose, or the formula was edited."""
+    return sorted([stored, *stored.others()], key=length) if stored.alternatives and not stored.is_edited else []
+
+
+def _choices(stored: Stored) -> list[str]:
+    rows = [("--prefer", "pieces of evidence", "held-out F1", "estimated speed", "")]
+    for model in front(stored):
+        training = model.training
+        f1 = f"{training.held_out.f1:.3f}" if training.held_out else "unknown"
+        mark = "(this model)" if model is stored else ""
+        rows.append((", ".join(training.prefer), str(length(model)[0]), f1, f"{training.speed or 1:.1f}x", mark))
+    if len(rows) == 1:
+        return []
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    table = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return ["", "The models of this training:", *table]
 
 
 def tally(clusters: np.ndarray) -> str:

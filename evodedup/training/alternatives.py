@@ -1,0 +1,112 @@
+"""The models of one training, one for each preference: the most accurate, a short one and a fast one."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from evodedup.blocking.keys import Key, key_hashes
+from evodedup.blocking.plan import Plan, candidates
+from evodedup.blocking.timing import time_of
+from evodedup.config import Preference
+from evodedup.evidence.context import Context, Statistics
+from evodedup.formula.printing import to_text
+from evodedup.learners.examples import SYNTHETIC
+from evodedup.matching.model_file import Alternative, Stored
+from evodedup.matching.quality import Quality, blocking_recall
+from evodedup.records.pairs import Pairs
+from evodedup.training.study import Fitted, Study
+
+log = logging.getLogger("evodedup")
+
+FOUND_WHEN_FAST = 0.95
+"""Of the matches that the formula accepts. Clustering joins many of the rest through a third record."""
+
+Option = tuple[Study, Fitted]
+
+
+def options(study: Study, fitted: Fitted, held_out: int | None = None) -> dict[Preference, Option]:
+    """Each formula that the learner offers, with the study whose blocking it is to use."""
+    found: dict[Preference, Option] = {"accurate": (study, fitted)}
+    for preference, other in fitted.alternatives.items():
+        found[preference] = (_with_fewer_keys(study, other, held_out) if preference == "fast" else study, other)
+    return found
+
+
+def held_out_figures(study: Study, fitted: Fitted, held_out: int) -> dict[Preference, Quality]:
+    offered = options(study, fitted, held_out)
+    figures: dict[Preference, Quality] = {}
+    for preferences in _alike(offered):
+        own_study, own = offered[preferences[0]]
+        figures |= dict.fromkeys(preferences, own_study.validate(own, held_out))
+    return figures
+
+
+def stored_with_alternatives(
+    offered: Mapping[Preference, Option], learner_name: str, held_out: Mapping[Preference, Quality]
+) -> Stored:
+    """The model that the configuration prefers, which carries the others."""
+    study, fitted = offered["accurate"]
+    stored = study.stored(fitted, learner_name, held_out.get("accurate"))
+    if study.config.prefer not in offered:
+        log.warning("This training gave no %s formula to prefer, so the most accurate is kept.", study.config.prefer)
+    if len(offered) == 1:
+        return stored
+
+    def alternative(preferences: tuple[Preference, ...]) -> Alternative:
+        own_study, own = offered[preferences[0]]
+        speed = time_of(fitted.formula, study.plan, study.context) / time_of(
+            own.formula, own_study.plan, own_study.context
+        )
+        figures = {
+            "prefer": preferences,
+            "speed": round(speed, 2),
+            "held_out": held_out.get(preferences[0]),
+            "blocking_recall": own_study.blocking_recall,
+        }
+        return Alternative(
+            formula=tuple(to_text(own.formula).split("\n")),
+            calibration=own.calibration,
+            blocking=own_study.plan,
+            training=stored.training.model_copy(update=figures),
+        )
+
+    models = [alternative(preferences) for preferences in _alike(offered)]
+    chosen = next((model for model in models if study.config.prefer in model.training.prefer), models[0])
+    return stored.switched_to(chosen, [model for model in models if model is not chosen])
+
+
+def _alike(offered: Mapping[Preference, Option]) -> list[tuple[Preference, ...]]:
+    """The preferences, in groups that get the same model."""
+    groups: dict[tuple[str, Plan], list[Preference]] = {}
+    for preference, (study, fitted) in offered.items():
+        groups.setdefault((to_text(fitted.formula), study.plan), []).append(preference)
+    return [tuple(group) for group in groups.values()]
+
+
+def _with_fewer_keys(study: Study, fitted: Fitted, held_out: int | None) -> Study:
+    """With only as many keys as find nearly all the matches that the formula accepts."""
+    if study.plan.neighbours or study.config.blocking.sorted_neighbourhood:
+        return study  # a few keys take no time beside neighbours, and passes of sorting are the user's choice
+    examples, statistics = study.examples_outside(held_out), study.context.statistics
+    accepted = examples.match & (examples.records[0] != SYNTHETIC) & (examples.score(fitted.formula) > 0)
+    keys = _first_keys(study.plan, statistics, Pairs(*examples.records[:, accepted]), examples.weight[accepted])
+    if not accepted.any() or not keys:
+        return study
+    plan = study.plan.model_copy(update={"keys": keys})
+    context = Context(statistics, candidates(plan, statistics, study.within))
+    recall = None if study.blocking_recall is None else blocking_recall(context, study.searched_matches())
+    return replace(study, plan=plan, context=context, blocking_recall=recall)
+
+
+def _first_keys(plan: Plan, statistics: Statistics, matches: Pairs, weight: np.ndarray) -> tuple[Key, ...]:
+    """As many of the plan's keys as find enough of the matches, or none if all do not. The best keys come first."""
+    keys, everyone = [key for key in plan.keys if isinstance(key, Key)], np.arange(len(statistics.records))
+    found = statistics.records.first_like[matches.left] == statistics.records.first_like[matches.right]
+    for count, key in enumerate(keys, 1):
+        hashes = key_hashes([part.hashes(statistics, everyone) for part in key.parts])
+        found |= (hashes[matches.left] == hashes[matches.right]) & (hashes[matches.left] != 0)
+        if weight @ found >= FOUND_WHEN_FAST * weight.sum():
+            return tuple(keys[:count])
+    return ()

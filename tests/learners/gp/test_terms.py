@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from evodedup.evidence.registry import direction, vocabulary
+from evodedup.formula.evaluate import evaluate
+from evodedup.formula.nodes import Leaf
+from evodedup.formula.parse import parse
+from evodedup.formula.printing import to_text
+from evodedup.formula.simplify import simplify
+from evodedup.learners.gp.terms import Breeder, seeded
+
+EVIDENCE = [Leaf("typos", (name,), view) for name in "abc" for view in ("", "unlike")]
+BANK = [*EVIDENCE, Leaf("missing", ("a",))]
+TABLE = np.random.default_rng(0).random((len(BANK), 50)).astype(np.float32)
+
+
+@pytest.fixture(scope="module")
+def terms():
+    breeder = Breeder(BANK, most_nodes=5)
+    found = breeder.seeds()
+    with seeded(np.random.default_rng(0)):
+        for _ in range(6):
+            found = list(dict.fromkeys([*found, *breeder.offspring(found, 100)]))
+    return found
+
+
+def test_terms_oppose_evidence_and_depend_on_missing_values(terms):
+    kinds = {(BANK[factor.row].measure, factor.is_negated) for term in terms for factor in term.factors}
+    assert kinds == {("typos", False), ("typos", True), ("missing", False), ("missing", True)}
+    assert max(term.size for term in terms) == 5
+
+
+def test_a_term_has_the_value_of_its_text(terms):
+    for term in terms:
+        node = parse(to_text(simplify(term.node(BANK))), vocabulary("abc"))
+        expected = term.sign * evaluate(node, lambda leaf: TABLE[BANK.index(leaf)])
+        np.testing.assert_allclose(term.values(TABLE), expected, atol=1e-5)
+
+
+def test_more_alike_never_lowers_a_term(terms):
+    for row, leaf in enumerate(EVIDENCE):
+        closer = TABLE.copy()
+        closer[row] = (closer[row] + 0.2 * direction(leaf)).clip(0, 1)
+        assert all((term.values(closer) >= term.values(TABLE)).all() for term in terms)
+
+
+def test_nothing_to_compare_scores_nothing(terms):
+    blank = np.array([[leaf.measure == "missing"] for leaf in BANK], np.float32)
+    assert not any(term.values(blank).any() for term in terms)
