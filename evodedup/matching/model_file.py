@@ -109,9 +109,11 @@ class Stored(Strict):
         return Stored.model_validate(kept | dict(chosen) | {"alternatives": tuple(others)})
 
     def others(self) -> list["Stored"]:
-        """Each alternative as a model, shortest first. This one is among their alternatives, unless it was edited."""
+        """Each alternative as a model that has this one among its own, shortest first. An edited model has none."""
+        if self.is_edited:
+            return []
         own = Alternative(**{name: getattr(self, name) for name in Alternative.model_fields})
-        family = [*self.alternatives] if self.is_edited else [own, *self.alternatives]
+        family = [own, *self.alternatives]
         models = (self.switched_to(one, [other for other in family if other is not one]) for one in self.alternatives)
         return sorted(models, key=length)
 

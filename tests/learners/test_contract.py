@@ -22,7 +22,7 @@ from evodedup.training import train as training
 
 PRESETS = Path(__file__).parents[2] / "configs"
 SEARCHING = ["gp-classic", "pso", "pso-local", "bat"]
-QUICK = {"gp": {"generations": 3}, "gp-classic": {"generations": 8}} | {name: {"steps": 20} for name in SEARCHING[1:]}
+QUICK = {"gp": {"generations": 3}, "gp-classic": {"generations": 12}} | {name: {"steps": 20} for name in SEARCHING[1:]}
 
 
 @pytest.fixture(scope="module")

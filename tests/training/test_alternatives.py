@@ -62,10 +62,10 @@ def test_a_learner_of_one_formula_says_so(sample, caplog):
     assert "no short formula" in caplog.text
 
 
-def test_an_edited_formula_is_no_alternative(model):
+def test_an_edited_formula_has_no_alternatives(model):
     edited = model.with_formula("-3 + 9 * same(email)")
     assert "--prefer" not in edited.describe()
-    assert all(edited.formula != other.formula for other in edited.alternatives[0].alternatives)
+    assert edited.alternatives == []
 
 
 def test_a_damaged_alternative_is_refused_on_loading(model, tmp_path):

@@ -39,8 +39,9 @@ def verdict(stored: Stored) -> str:
 
 
 def front(stored: Stored) -> list[Stored]:
-    """All the models of the training, shortest first. None if there is nothing to choose, or the formula was edited."""
-    return sorted([stored, *stored.others()], key=length) if stored.alternatives and not stored.is_edited else []
+    """All the models of the training, shortest first. Empty if there is nothing to choose."""
+    others = stored.others()
+    return sorted([stored, *others], key=length) if others else []
 
 
 def _choices(stored: Stored) -> list[str]:

@@ -93,7 +93,7 @@ def test_short_and_fast_give_up_what_adds_little():
     row, is_odd = sample.row_of[Leaf("same", ("c",))], sample.match & (np.arange(len(sample)) % 150 == 0)
     sample.values[:, is_odd] = 0
     sample.values[row] = is_odd
-    sample.costs[[row, row + len(COLUMNS)]] = 20_000
+    sample.costs[[row, row + len(COLUMNS)]] = 3_000
     found = learned(sample)
     assert sample.leaves[row] in leaves(found.formula)
     assert all("c" not in leaf.columns for leaf in leaves(found.alternatives["fast"]))
