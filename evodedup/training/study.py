@@ -47,6 +47,8 @@ FOLDS = 4
 REPORTED_FOLD = 0
 FEWEST_TO_HOLD_OUT = 8  # entities with duplicates
 THRESHOLD, LOWEST_THRESHOLD = 0.45, 0.25
+FLATTERY = 4
+"""Hard data has some three times the errors of its examples, and probabilities that are a little low besides."""
 
 
 @dataclass(frozen=True)
@@ -99,12 +101,12 @@ class Study:
     def _threshold(self, examples: Examples, log_odds: np.ndarray) -> float:
         """F1 gains from every pair whose probability is above half the F1 itself (Lipton and others, 2014).
 
-        The examples flatter a formula, the more so on hard data, so their F1 is squared. Only whole labelled entities
-        tell the F1; without them the threshold stays at its highest.
+        The examples flatter a formula, so their F1 is raised to a power. Only whole labelled entities tell the F1;
+        without them the threshold stays at its highest.
         """
         if self.teacher or self.labels.pairs is not None:
             return THRESHOLD
-        return round(min(max(f1(log_odds > 0, examples) ** 2 / 2, LOWEST_THRESHOLD), THRESHOLD), 2)
+        return round(min(max(f1(log_odds > 0, examples) ** FLATTERY / 2, LOWEST_THRESHOLD), THRESHOLD), 2)
 
     def examples_outside(self, fold: int | None) -> Examples:
         return self.examples if fold is None else self.examples[self.examples.share_in(fold) == 0]
