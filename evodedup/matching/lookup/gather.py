@@ -32,12 +32,15 @@ def _stacked(columns: Sequence[Column], chosen: Sequence[np.ndarray], order: np.
     values = pa.concat_arrays([column.values.take(codes) for column, codes in held])
     hashes, examples, codes = np.unique(hashes, return_index=True, return_inverse=True)
     children = [column.children.of(members) for column, members in zip(columns, chosen, strict=True) if column.children]
-    return replace(
-        columns[0],
+    return Column(
+        kind=columns[0].kind,
         values=values.take(examples),
         hashes=hashes,
         codes=codes[1:][order].astype(np.int32),
         children=_stacked_children(children).of(order) if children else None,
+        meaning=columns[0].meaning,
+        fillers=columns[0].fillers,
+        doubt=columns[0].doubt,
     )
 
 
