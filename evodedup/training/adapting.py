@@ -20,59 +20,69 @@ from evodedup.training.starting import SHORT_NAME, ColumnRates, Rates, Start
 
 ROUNDS = 3
 UNKNOWN_CHANCE = {"text": 1e-5, "category": 0.3}  # of agreeing in a column of unknown meaning, by its kind
-OTHER_CHANCE = 1e-3
-FULL = 0.9  # of the rows
-DRAWN = 2_000  # pairs of strangers
-CLEAR_LEAD = 0.15
-LIKELY = 2.0  # log-odds
-RELIABLE = 0.3  # duplicates differ in such a column less often
-CROWDED = 0.02  # of a source's records; if more have a likely partner that is taken, it is the many side
+OTHER_CHANCE = 1e-3  # for the remaining kinds
+FULL = 0.9  # the share of the rows that hold a value in a nearly full column
+DRAWN = 2_000  # random pairs, to count how often strangers' amounts or positions are near
+CLEAR_LEAD = 0.15  # in similarity, over the next best candidate
+LIKELY = 2.0  # the log-odds of a likely link, a probability of 0.88
+RELIABLE = 0.3  # a column is reliable if duplicates differ in it less often than this
+CROWDED = 0.02  # a source may repeat entities if more of its records than this share a best partner with another
 
 
 def unadapted(pool: Pool, all_records: int) -> Start:
-    """With the rates that meanings and plain counts give. The pool may be a part of `all_records`."""
+    """The start before any clustering, with rates from meanings and plain counts.
+
+    `all_records` is the number of records in the data, of which the pool may hold only a part.
+    """
     subject, clues = read_clues(pool)
-    records, sizes = pool.records, np.bincount(pool.records.source)
+    records = pool.records
+    sizes = np.bincount(records.source)
     columns = {clue.name: _first_rates(clue, pool) for clue in clues}
-    rates = Rates(columns, all_records, _entities(pool, records.distinct) * all_records / len(records), duplicated=0.5)
+    entities = _entities(pool, records.distinct) * all_records / len(records)
+    rates = Rates(columns, all_records, entities, duplicated=0.5)  # even odds, until duplicates are counted
     balance = float((sizes[0] - sizes[-1]) / max(sizes[0], sizes[-1]))
     return Start(subject, clues, rates, [not own for own in pool.within], not any(pool.within), balance)
 
 
 def adapt(pool: Pool, all_records: int, unique: Sequence[bool] | None) -> Start:
-    """`unique` is what the user says about the links, if anything."""
-    start, scale = unadapted(pool, all_records), all_records / len(pool.records)
-    start, clues = replace(start, unique=unique or start.unique), start.clues
+    """`unique` is whether each source holds an entity once at most, if the user says so. Otherwise it is estimated."""
+    start = unadapted(pool, all_records)
+    start = replace(start, unique=unique or start.unique)
+    scale = all_records / len(pool.records)
     for turn in range(ROUNDS):
         odds = pool.score(start.formula())
         if unique is None and turn == ROUNDS - 1:
             start = replace(start, unique=_unique(pool, start, odds))
         clusters = pool.clusters(odds, start.unique)
-        representatives, sizes = np.unique(clusters), np.bincount(clusters)[clusters]
-        # An entity counts by its records, not by its pairs.
+        representatives = np.unique(clusters)
+        sizes = np.bincount(clusters)[clusters]
+        # A cluster of n records has n(n - 1)/2 pairs. At 2/n each they add up to n - 1, so a large one cannot dominate.
         matches = pool.together(clusters) * 2 / sizes[pool.pairs.left]
         columns = {
             clue.name: _counted_rates(clue, start.rates.columns[clue.name], pool, representatives, matches)
-            for clue in clues
+            for clue in start.clues
         }
         has_duplicate = sizes[pool.smallest_source] > 1
+        # Smoothed towards 1/2, which also keeps its log-odds finite.
         duplicated = (has_duplicate.sum() + PRIOR_RECORDS / 2) / (len(has_duplicate) + PRIOR_RECORDS)
         start = replace(start, rates=Rates(columns, all_records, _entities(pool, representatives) * scale, duplicated))
     return start
 
 
 def _entities(pool: Pool, representatives: np.ndarray) -> float:
-    """Among how many a record's partner is sought."""
+    """The number of entities that a record could match. For links alone, the size of the largest source."""
     return len(representatives) if any(pool.within) else np.bincount(pool.records.source).max()
 
 
 def _first_rates(clue: Clue, pool: Pool) -> ColumnRates:
-    # Until they are clustered, the records that share an identifying value are mostly duplicates.
-    is_own = clue.meaning.identifying or clue.comparison == "wording"
-    chance = _chance(clue, pool, pool.records.distinct[: 0 if is_own else None])
+    if clue.meaning.identifying or clue.comparison == "wording":
+        # Records that share such a value are mostly duplicates, so chance cannot be counted until they are clustered.
+        chance = _chance(clue, pool, strangers=np.zeros(0, int))
+    else:
+        chance = _chance(clue, pool, strangers=pool.records.distinct)
     column = pool.records.columns[clue.name]
     is_full = column.counts[MISSING] <= (1 - FULL) * len(column.codes)
-    # An order's number stands in each of its lines, whereas only a few of a list's DOIs are there twice.
+    # Shared means that most records hold a repeated value. That is so for order numbers, but not for DOIs.
     holders = np.bincount(column.codes[pool.records.distinct], minlength=2)[1:]
     is_shared = holders @ (holders > 1) > holders.sum() / 2
     stray = _expected_stray(clue)
@@ -80,20 +90,24 @@ def _first_rates(clue: Clue, pool: Pool) -> ColumnRates:
 
 
 def _expected_stray(clue: Clue) -> float:
-    """A short name has no word to spare, but a long title is seldom written out twice alike."""
+    """How often one of two duplicates is expected to hold an extra word.
+
+    That is never in a short name. Long titles vary, so each further word adds a tenth, up to a half.
+    """
     return float(np.clip((clue.words - SHORT_NAME) / 10, 0, 0.5))
 
 
 def _counted_rates(
-    clue: Clue, first: ColumnRates, pool: Pool, representatives: np.ndarray, matches: np.ndarray
+    clue: Clue, previous: ColumnRates, pool: Pool, representatives: np.ndarray, matches: np.ndarray
 ) -> ColumnRates:
     """`matches` weighs each pair of the pool, with 0 for those that are apart."""
 
-    def rate(events: np.ndarray, among: np.ndarray, expected: float = 0) -> float:
+    def rate(events: np.ndarray, among: np.ndarray, expected: float) -> float:
+        """The share of `events` in the matches that `among` marks, smoothed towards `expected`."""
         return float((matches @ (events * among) + PRIOR_RECORDS * expected) / (matches @ among + PRIOR_RECORDS))
 
     chance = _chance(clue, pool, representatives)
-    rates = replace(first, chance=chance, differs=_expected_differs(clue, chance))
+    rates = replace(previous, chance=chance, differs=_expected_differs(clue, chance))
     if not clue.is_defining:
         differs = pool.score(clue.differs)
         if clue.comparison != "wording":  # what neither agrees nor clearly differs counts half
@@ -109,10 +123,11 @@ def _counted_rates(
         pool.score(clue.leaf("extra_word")) > 0, pool.score(clue.leaf("word_conflict")) == 0, _expected_stray(clue)
     )
     if not any(pool.within):
-        # Siblings come in crowds. So if most records have one clear favourite whose words conflict with theirs, that
-        # is just how the sources describe things.
+        # Related things come several at a time, so none of them has a clear lead. If over a third of the records have a
+        # clear favourite whose words conflict with theirs, the sources just word things differently.
         leads = (pool.score(clue.leaf("gram_cosine", view)) for view in LEADS)
-        is_favourite, conflicts = np.minimum(*leads) > CLEAR_LEAD, pool.score(clue.leaf("common_conflict")) > 0.1
+        is_favourite = np.minimum(*leads) > CLEAR_LEAD
+        conflicts = pool.score(clue.leaf("common_conflict")) > 0.1
         words = max(words, pool.share_with(is_favourite & conflicts) - 1 / 3)
     return replace(rates, stray_numbers=numbers, stray_words=words)
 
@@ -123,34 +138,44 @@ def _expected_differs(clue: Clue, chance: float) -> float:
 
 
 def _chance(clue: Clue, pool: Pool, strangers: np.ndarray) -> float:
-    """How often two of these records hold the same value. What the meaning suggests counts as one more such pair."""
+    """How often two of the records `strangers` hold the same value: Fellegi and Sunter's u.
+
+    The rate that the meaning suggests is the prior, with the weight of one agreeing pair. With no records, only
+    the prior counts.
+    """
     column = pool.records.columns[clue.name]
     expected = UNKNOWN_CHANCE.get(column.kind, OTHER_CHANCE) if clue.meaning is UNKNOWN else clue.meaning.chance
     holders = np.bincount(column.codes[strangers], minlength=2)[1:].astype(float)
     held = holders.sum()
-    agreeing, pairs = holders @ (holders - 1) / 2, max(held * (held - 1) / 2, 1)
-    # Duplicates that are not found yet could explain a pair for every two records, but no more.
-    chance = max((agreeing + 1) / (pairs + 1 / expected), (agreeing - held / 2) / pairs)
+    agreeing = holders @ (holders - 1) / 2
+    pairs = max(held * (held - 1) / 2, 1)
+    smoothed = (agreeing + 1) / (pairs + 1 / expected)
+    # Duplicates that are not found yet could explain one agreeing pair for every two records. The rest is chance.
+    lowest = (agreeing - held / 2) / pairs
+    chance = max(smoothed, lowest)
     if clue.comparison in ("amount", "position") and held > 1:  # near values agree too
         ends = np.random.default_rng(0).choice(strangers[column.codes[strangers] != MISSING], (2, DRAWN))
         drawn = Pairs(*ends)[ends[0] != ends[1]]
+        # If each record has a duplicate, about 1 / held of the drawn pairs are no strangers.
         chance = max(chance, score_pairs(clue.agrees, pool.context, drawn).mean() - 1 / held)
-    return float(min(chance, 0.9))
+    return float(min(chance, 0.9))  # below 1, since the weights take the logarithm of 1 - chance
 
 
 def _unique(pool: Pool, start: Start, odds: np.ndarray) -> list[bool]:
-    """A source is taken to hold each entity once, unless its records often crowd round one partner.
+    """Whether each source holds an entity once at most. It does unless its records often share a best partner.
 
-    Siblings crowd on both sides, so a side is let repeat only if it does so twice as much as another.
+    Related things share partners in both directions. So a source may repeat entities only if its records do so twice as
+    often as those of another source.
     """
     source, pairs = pool.records.source, pool.pairs
     is_link = (odds > LIKELY) & (source[pairs.left] != source[pairs.right])
-    for clue in start.clues:  # a namesake from elsewhere is no second partner
+    for clue in start.clues:  # a pair that differs in a reliable column is a namesake, and no link
         if start.rates.columns[clue.name].differs < RELIABLE:
             is_link &= pool.score(clue.differs) < 0.5
     links = np.flatnonzero(is_link)
     slack = PRIOR_RECORDS / len(start.clues)  # the fewer columns there are, the more look-alikes crowd by chance
     links = links[np.argsort(-odds[links], kind="stable")]
+    # Each link in both directions, the best first. `best` then picks each record's best link into each other source.
     seekers = np.c_[pairs.left[links], pairs.right[links]].ravel()
     partners = np.c_[pairs.right[links], pairs.left[links]].ravel()
     _, best = np.unique(seekers * pool.records.sources + source[partners], return_index=True)
@@ -158,7 +183,9 @@ def _unique(pool: Pool, start: Start, odds: np.ndarray) -> list[bool]:
     crowding = []
     for number in range(pool.records.sources):
         own = best[source[seekers[best]] == number]
-        seats = np.maximum(copies[partners[own]], 1)[np.unique(partners[own], return_index=True)[1]].sum()
-        crowding.append((copies[seekers[own]].sum() - seats - slack) / (source == number).sum())
+        # A partner has room for one record, or for as many as it has identical rows. The rest are surplus.
+        room = np.maximum(copies[np.unique(partners[own])], 1).sum()
+        surplus = copies[seekers[own]].sum() - room
+        crowding.append((surplus - slack) / (source == number).sum())
     is_many = [share > max(CROWDED, 2 * min(crowding)) for share in crowding]
     return [not own and not many for own, many in zip(pool.within, is_many, strict=True)]

@@ -1,6 +1,10 @@
 """For each column, a formula for "the two values agree" and one for "they clearly differ".
 
-Both run from 0 to 1, and both are 0 where a value is missing. Between them lies the doubt of a bad misspelling.
+Both run from 0 to 1, and both are 0 where a value is missing. A badly misspelt value is low in both.
+
+Most are ramps: `ramp(x, low, high)` is 0 up to `low`, and rises in a straight line to 1 at `high`. The view "unlike" of
+a measure is 1 minus that measure. `typos` is 1 for equal values, 2/3 for one typing error and 1/3 for two. `years`
+falls by 1/3 for each year between two values.
 """
 
 import re
@@ -22,7 +26,8 @@ from evodedup.training.subjects import Subject
 
 SPELLING = 0.7  # the share of letter triples in the similarity of two wordings; aligned words have the rest
 SHARED_CODES = 0.2  # what a shared model number adds to the similarity of two long titles
-FULLY_EXPLAINED = 0.7  # the similarity of two wordings whose words all explain each other, as IBM does its full name
+FULLY_EXPLAINED = 0.7  # the similarity of two wordings whose words all align, such as IBM and its full name
+PHRASE_WORDS = 1.5  # on average; a column of unknown meaning with more holds phrases, and is compared word by word
 BY_KIND: dict[Kind, Comparison] = {
     "name": "name",
     "text": "wording",
@@ -45,12 +50,12 @@ class Clue:
     differs: Node
     is_defining: bool
     is_telling: bool
-    """See `Subject`."""
+    """One difference in a defining column keeps two rows apart. In telling columns it takes two."""
     is_aside: bool
-    """Whether nothing is known of what it has to do with the subject."""
+    """Whether the column may be unrelated to what the row is about, such as an amount in a list of people."""
     is_list: bool
     words: float
-    """In a value, on average. 0 if it is not compared by aligned words."""
+    """The mean number of words in a value. 0 if the column is not compared by aligned words."""
 
     @property
     def has_words(self) -> bool:
@@ -61,6 +66,7 @@ class Clue:
 
 
 def read_clues(pool: Pool) -> tuple[Subject, list[Clue]]:
+    """What a row is about, and a clue for each column that is evidence."""
     columns = {name: column for name, column in pool.records.columns.items() if _is_evidence(column, pool)}
     columns = columns or {name: column for name, column in pool.records.columns.items() if not column.is_group}
     subject, defining = subjects.read_subject(columns, pool.records.sources)
@@ -74,7 +80,8 @@ def read_clues(pool: Pool) -> tuple[Subject, list[Clue]]:
         agrees, differs = _wording(name, column, pool) if has_words else _formulas(name, column, comparison)
         if meaning.nicknames and comparison == "name":
             agrees, differs = _unless_another_name(name, column, agrees, differs)
-        if meaning is m.YEAR and subject == subjects.PERSON:  # a year of birth is often worked out from an age
+        if meaning is m.YEAR and subject == subjects.PERSON:
+            # A year of birth is often worked out from an age, so the ramp starts above a gap of one year.
             differs = ramp(Leaf("years", (name,), "unlike"), 0.4, 1)
         if meaning is m.MODEL_NUMBER:  # the other source may add to it, or have it in its title alone
             differs = Leaf("same", (name,), "unlike")
@@ -102,15 +109,14 @@ def _is_evidence(column: Column, pool: Pool) -> bool:
 def _comparison(column: Column, meaning: Meaning, is_defining: bool, *, is_alone: bool) -> Comparison:
     comparison = meaning.comparison or BY_KIND[column.kind]
     if meaning is m.UNKNOWN and comparison == "amount":
-        return "position" if holds_coordinates(column) else "exact" if is_defining else "amount"
+        if holds_coordinates(column):
+            return "position"
+        return "exact" if is_defining else "amount"
     if comparison == "year" and is_defining:  # the next vintage is another wine
         return "exact"
-    if (
-        comparison == "name"
-        and meaning.group != "name"
-        and (is_alone or meaning is m.UNKNOWN and _mean_words(column) > 1.5)
-    ):
-        return "wording"
+    if comparison == "name" and meaning.group != "name":  # not a person's name
+        is_wording = is_alone or (meaning is m.UNKNOWN and _mean_words(column) > PHRASE_WORDS)
+        return "wording" if is_wording else "name"
     return "exact" if comparison == "none" else comparison
 
 
@@ -129,7 +135,14 @@ def total(*parts: tuple[float, Node]) -> Node:
     return joined("+", [weighted(weight, node) for weight, node in rounded if weight] or [Const(0.0)])
 
 
+def _complement(node: Node) -> Node:
+    """1 minus the node."""
+    return total((1, Const(1.0)), (-1, node))
+
+
 def _formulas(name: str, column: Column, comparison: Comparison) -> tuple[Node, Node]:
+    """The formulas for agreeing and for differing."""
+
     def alike(measure: str, low: float, high: float = 1) -> Node:
         return ramp(Leaf(measure, (name,)), low, high)
 
@@ -137,13 +150,13 @@ def _formulas(name: str, column: Column, comparison: Comparison) -> tuple[Node, 
         return ramp(Leaf(measure, (name,), "unlike"), low, high)
 
     match comparison:
-        case "code":  # one slip is half an agreement, and two are half a difference
+        case "code":  # one typing error is half an agreement, and two are half a difference
             return alike("typos", 0.3), unlike("typos", 0.4)
-        case "year":
+        case "year":  # a gap of one year is half a difference, and one of two years nearly a whole one
             return Leaf("years", (name,)), unlike("years", 0, 0.7)
-        case "amount" if column.meaning is m.UNKNOWN:  # a measurement, rounded in one way or another
+        case "amount" if column.meaning is m.UNKNOWN:  # a measurement: rounding explains a gap of under 10%
             return alike("close", 0.9), unlike("close", 0, 0.1)
-        case "amount":  # a price, which varies from shop to shop
+        case "amount":  # a price varies from shop to shop, so only a gap of 40% is a whole difference
             return alike("close", 0.7), unlike("close", 0, 0.4)
         case "position":  # agreeing within a hundred metres, and differing beyond a kilometre
             return alike("decimals", 0.3, 0.8), unlike("decimals", 0.3, 0.5)
@@ -159,44 +172,55 @@ def _formulas(name: str, column: Column, comparison: Comparison) -> tuple[Node, 
 
 
 def _unless_another_name(name: str, column: Column, agrees: Node, differs: Node) -> tuple[Node, Node]:
-    """Mark and Mary are spelled alike, yet neither word explains the other, since both are names. That is no agreement,
-    and half a difference."""
-    slips = (
-        ramp(Leaf("typos", (name,)), 0.4, 0.6)
-        if column.meaning is m.GIVEN_NAME
-        else ramp(Leaf("typos", (name,)), 0, 0.3)
-    )
-    is_close = joined("max", [slips, ramp(Leaf("starts", (name,)), 0.9, 1)])
-    is_other = joined("min", [is_close, ramp(Leaf("word_conflict", (name,)), 0, 0.01)])
-    return joined("min", [agrees, total((1, Const(1.0)), (-1, is_other))]), joined(
-        "max", [differs, weighted(0.5, is_other)]
-    )
+    """Mark and Mary are spelled alike, but both are known names, so neither is a typing error for the other. Such a
+    pair counts as no agreement, and as half a difference."""
+    if column.meaning is m.GIVEN_NAME:
+        few_typos = ramp(Leaf("typos", (name,)), 0.4, 0.6)  # one at most
+    else:
+        few_typos = ramp(Leaf("typos", (name,)), 0, 0.3)  # two at most
+    is_prefix = ramp(Leaf("starts", (name,)), 0.9, 1)
+    has_conflict = ramp(Leaf("word_conflict", (name,)), 0, 0.01)  # so steep that common names count too
+    is_other = joined("min", [joined("max", [few_typos, is_prefix]), has_conflict])
+    agrees = joined("min", [agrees, _complement(is_other)])
+    differs = joined("max", [differs, weighted(0.5, is_other)])
+    return agrees, differs
 
 
 def _wording(name: str, column: Column, pool: Pool) -> tuple[Node, Node]:
-    """A difference of a sort that is common among the closest pairs is how duplicates differ here, and costs less."""
-    aligned, within = Leaf("aligned", (name,)), Leaf("aligned_within", (name,))
-    is_plain = pool.score(Leaf("number_conflict", (name,))) == 0
-    says_more = is_plain & (pool.score(within) > 0.85) & (pool.score(aligned) < pool.score(within) - 0.1)
+    """The formulas for agreeing and for differing, for a column that is compared by aligned words.
+
+    Added words and misspelt words each cost less, the more records have a candidate that differs in just that way. That
+    is then taken to be how duplicates differ in this table.
+    """
+    aligned = Leaf("aligned", (name,))
+    within = Leaf("aligned_within", (name,))
+    no_number_conflict = pool.score(Leaf("number_conflict", (name,))) == 0
+    # One value holds nearly all of the other, and adds words of its own.
+    says_more = no_number_conflict & (pool.score(within) > 0.85) & (pool.score(aligned) < pool.score(within) - 0.1)
+    # The weight of `within`, which ignores added words. It stays below 1, so that an equal value still does better.
     lenience = min(1.5 * pool.share_with(says_more), 0.9)
+    is_long = mean_length(column) > PROSE_LENGTH
     similarity = total(
         ((1 - lenience) * SPELLING, Leaf("gram_cosine", (name,))),
         ((1 - lenience) * (1 - SPELLING), aligned),
         (lenience, within),
-        (SHARED_CODES * (mean_length(column) > PROSE_LENGTH), Leaf("serial_cosine", (name,))),
+        (SHARED_CODES if is_long else 0, Leaf("serial_cosine", (name,))),
     )
+    # 1 if every word has a partner. A near word earns 0.75, so the ramp ends there, and the factor of 10 lets a single
+    # word without a partner cancel the rest.
     explained = ramp(total((1, aligned), (-10, Leaf("extra_word", (name,)))), 0.6, 0.75)
     is_misspelt = (pool.score(explained) > 0.9) & (pool.score(aligned) < 1)
     credit = min(FULLY_EXPLAINED + pool.share_with(is_misspelt) / 2, 0.9)
-    # One word of two says little, and half of a long title much.
+    # Strangers often share one word of two, but seldom half of a long title. So the ramp starts later for short values.
     by_chance = min(0.25 + 0.5 / _mean_words(column), 0.6)
     agrees = ramp(joined("max", [similarity, total((credit, explained))]), by_chance, 1)
-    unlike = ramp(replace(within, view="unlike"), 0.6, 0.9), ramp(Leaf("gram_within", (name,), "unlike"), 0.5, 0.8)
-    return agrees, joined("min", unlike)
+    words_differ = ramp(replace(within, view="unlike"), 0.6, 0.9)
+    letters_differ = ramp(Leaf("gram_within", (name,), "unlike"), 0.5, 0.8)
+    return agrees, joined("min", [words_differ, letters_differ])
 
 
 def _named(clues: list[Clue]) -> list[Clue]:
-    """So that the formula reads `city_agrees`, and says once what that is."""
+    """Names each clue's formulas, such as `city_agrees`, so that the printed formula defines each of them once."""
     stems = [re.sub("[^a-z0-9]+", "_", clue.name.lower()).strip("_") for clue in clues]
     named = []
     for number, (clue, stem) in enumerate(zip(clues, stems, strict=True), 1):
@@ -216,16 +240,18 @@ def _with_other_given_names(clues: list[Clue]) -> list[Clue]:
     if not full:
         return clues
     alike = joined("max", [ramp(clue.leaf("aligned_within"), 0.6, 0.75) for clue in full])
-    unless = total((1, Const(1.0)), (-1, alike))
+    unless = _complement(alike)
     return [replace(c, differs=joined("min", [c.differs, unless])) if c.meaning is m.GIVEN_NAME else c for c in clues]
 
 
 def _with_swapped_names(clues: list[Clue]) -> list[Clue]:
+    """A given and a family name that were typed into each other's column agree, with the ramps of a code."""
     named = {clue.meaning: clue.name for clue in clues}
     if m.GIVEN_NAME not in named or m.FAMILY_NAME not in named:
         return clues
     names = named[m.GIVEN_NAME], named[m.FAMILY_NAME]
-    swapped, unswapped = ramp(Leaf("swapped", names), 0.3, 1), ramp(Leaf("swapped", names, "unlike"), 0.4, 1)
+    swapped = ramp(Leaf("swapped", names), 0.3, 1)
+    unswapped = ramp(Leaf("swapped", names, "unlike"), 0.4, 1)
     return [
         replace(clue, agrees=joined("max", [clue.agrees, swapped]), differs=joined("min", [clue.differs, unswapped]))
         if clue.name in names

@@ -26,8 +26,8 @@ from evodedup.training.headers import Headers, find_headers
 
 log = logging.getLogger("evodedup")
 
-LIST_LENGTH = 2  # children a record; so many names, once joined, read as a text
-NEARLY_UNIQUE = 0.8  # distinct values a row
+LIST_LENGTH = 2  # children per record; more names than this, once joined, are compared as a text
+NEARLY_UNIQUE = 0.8  # distinct values per row
 FEWEST_MATCHES_TO_JUDGE = 20  # on fewer, an honest column may well agree with every label
 
 
@@ -138,7 +138,8 @@ def _kind(sample: Profile, meaning: Meaning) -> Kind:
 
 def giveaways(records: Records, labels: Labels) -> dict[str, str]:
     """Columns that would teach a formula about the sample's bookkeeping, each with the reason."""
-    matches, reasons = labels.matches(), {}
+    matches = labels.matches()
+    reasons = {}
     if len(matches) < FEWEST_MATCHES_TO_JUDGE:
         return {}
     for name, column in records.columns.items():
@@ -147,14 +148,14 @@ def giveaways(records: Records, labels: Labels) -> dict[str, str]:
             continue
         if not column.may_be_numbering or (column.codes[labels.entity != UNLABELLED] == MISSING).any():
             continue
-        if agreeing == 1 and _parts_all_others(column, labels):
+        if agreeing == 1 and _separates_non_matches(column, labels):
             reasons[name] = "reproduces the labels exactly"
         elif agreeing < 0.02 and len(np.unique(column.codes * records.sources + records.source)) == len(records):
             reasons[name] = "only numbers the rows"
     return reasons if len(reasons) < len(records.columns) else {}
 
 
-def _parts_all_others(column: Column, labels: Labels) -> bool:
+def _separates_non_matches(column: Column, labels: Labels) -> bool:
     if labels.pairs is not None:
         others = labels.pairs[~labels.is_match(labels.pairs)]
         return bool((column.codes[others.left] != column.codes[others.right]).all())

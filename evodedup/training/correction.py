@@ -18,7 +18,7 @@ from evodedup.training.pool import Pool
 from evodedup.training.starting import Start
 
 BIAS, EVIDENCE, VETO = 1.0, 1.5, 3.0
-"""How far the formula may be off, in log-odds: on the whole, in the weight of a piece of evidence, and in a veto."""
+"""The priors' standard deviations, in log-odds: of the formula's constant, of a weight of evidence, and of a veto."""
 SETTLED = 12.0  # log-odds; a labelled pair is beyond doubt
 
 
@@ -40,14 +40,17 @@ class Corrector:
 
     @cached_property
     def design(self) -> tuple[np.ndarray, np.ndarray]:
-        """A row for the bias and for each term, scaled so that its weight has a standard normal prior, and centred on
-        the doubtful pairs. With it, the centre of each row."""
+        """The regression's design matrix, and what was subtracted from each of its rows.
+
+        It has a row for the bias and for each term. A term's row is scaled so that its weight has a standard normal
+        prior, and centred on its mean over the doubtful pairs.
+        """
         rows = np.array(
             [np.zeros(len(self.pool)), *(sd * self.pool.score(term) for sd, term in self.terms)], np.float32
         )
         doubt = sigmoid(-abs(self.prior)).astype(np.float32)
         centres = rows @ doubt / max(doubt.sum(), 1)
-        centres[0] = -BIAS
+        centres[0] = -BIAS  # so that the first row, of zeros, becomes the constant BIAS
         return rows - centres[:, None], centres
 
     def odds(self, asked: np.ndarray, match: np.ndarray) -> np.ndarray:
@@ -68,10 +71,13 @@ class Corrector:
     def _weights(self, asked: np.ndarray, match: np.ndarray) -> np.ndarray:
         from scipy.optimize import minimize
 
-        design, prior = self.design[0][:, asked].astype(float), self.prior[asked]
+        design = self.design[0][:, asked].astype(float)
+        prior = self.prior[asked]
 
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
             odds = prior + weights @ design
-            return log_loss(odds, match).sum() + weights @ weights / 2, design @ (sigmoid(odds) - match) + weights
+            value = log_loss(odds, match).sum() + weights @ weights / 2
+            gradient = design @ (sigmoid(odds) - match) + weights
+            return value, gradient
 
         return minimize(loss, np.zeros(len(design)), jac=True, method="L-BFGS-B").x

@@ -18,7 +18,7 @@ log = logging.getLogger("evodedup")
 
 @dataclass
 class Headers:
-    """One column, as the sources head it."""
+    """One column, with the headers that it has in the sources."""
 
     name: str
     stated: ColumnConfig = ColumnConfig()
@@ -43,9 +43,11 @@ def find_headers(sources: Sequence[Source], config: Config, entity: str | None) 
     _check_names(sources, config)
     columns = [Headers(name, stated, list(stated.also)) for name, stated in config.columns.items()]
     for left, right in config.on.items():
-        if not (named := [column for column in columns if column.is_named(left)]):
-            columns.append(Headers(_as_written(sources, left)))
-        (named or columns)[-1].also.append(_as_written(sources, right))
+        named = [column for column in columns if column.is_named(left)]
+        if not named:
+            named = [Headers(_as_written(sources, left))]
+            columns += named
+        named[-1].also.append(_as_written(sources, right))
     headers = [header for source in sources for header in source.headers]
     known = {header_key(name): column for column in columns for name in (column.name, *column.also)}
     for header in headers:
@@ -97,7 +99,8 @@ def _paired(columns: list[Headers], earlier: Sequence[Source], source: Source) -
     if len(columns) == 2 and len(left) == len(right) == 1:  # there is nothing else that the user could mean
         pairs = [(left[0], right[0])]
     for one, other in pairs:
-        kept, joining = named[one.header], named.pop(other.header)
+        kept = named[one.header]
+        joining = named.pop(other.header)
         kept.also += [joining.name, *joining.also]
         kept.meaning = kept.meaning or joining.meaning or (one.meaning if one.meaning is other.meaning else None)
         log.info("Paired %s with %s.", one.header, other.header)

@@ -22,21 +22,23 @@ MOST_COMPANIONS = 25
 MOST_PARTNERS = 8  # in a source that is not searched for duplicates of its own
 FEWEST_TO_SHARE = 5  # columns; among fewer, two duplicates may well have no rare value in common
 HOPS = 2  # the hardest duplicates share little with the drawn record, but much with its other duplicates
-NEARLY_BEYOND_CHANCE = 0.75  # shared rarities that add up to 1 are expected of one other record at most
+NEARLY_BEYOND_CHANCE = 0.75  # the least sum of shared rarities; by chance, about one other record reaches a sum of 1
 
 
 def close_knit(records: Records, within: Sequence[bool], size: int) -> tuple[np.ndarray, np.ndarray]:
-    """`size` records: some drawn by their content, each with those that share most with it. Then the drawn ones alone.
+    """The places of the part's `size` records, and of those among them that were drawn.
 
-    Those are a fair sample, and their duplicates are in the part. The others' duplicates may not be.
+    Records are drawn by a hash of their content, and each brings in the records that share most with it. The drawn ones
+    are a fair sample whose duplicates are in the part. The duplicates of the others may be outside it.
     """
     if len(records) <= size:
         return np.arange(len(records)), np.arange(len(records))
-    statistics, smallest = Statistics(records), np.bincount(records.source).argmin()
+    statistics = Statistics(records)
+    smallest = np.bincount(records.source).argmin()
     # Links are followed from one side, so that the records of that side all come with their partners.
     seekers = np.flatnonzero((records.source == smallest) | any(within))
     drawn = seekers[np.argsort(records.fingerprint[seekers], kind="stable")[:size]]
-    # A record's turn is the place of the first drawn record that leads to it.
+    # Records enter the part in the order of `turn`: the rank of the first drawn record that leads to them, else `size`.
     turn = np.full(len(records), size)
     turn[drawn] = np.arange(len(drawn))
     if len(records.columns) < FEWEST_TO_SHARE and not prose_columns(statistics):
@@ -48,29 +50,42 @@ def close_knit(records: Records, within: Sequence[bool], size: int) -> tuple[np.
 
 
 def _follow_neighbours(statistics: Statistics, within: Sequence[bool], turn: np.ndarray, size: int) -> None:
-    """Slow on large data, but it finds duplicates that share no whole value. The second step brings in their rivals."""
+    """Gives the nearest neighbours of each drawn record its turn, by changing `turn` in place.
+
+    This is slow on large data, but finds duplicates that share no whole value. A second pass adds the one nearest
+    neighbour of each record that was reached, so that its best rival is in the part too.
+    """
     first_like = statistics.records.first_like
     np.minimum.at(turn, first_like, turn.copy())  # identical rows search through the first of them
     for count in (MOST_PARTNERS, 1):
         is_reached = np.zeros(len(turn), bool)
-        is_reached[np.argsort(turn, kind="stable")[: min(size, (turn < size).sum())]] = True
-        pairs, before = union(neighbours_of(statistics, within, count, is_reached)), turn.copy()
+        is_reached[_reached(turn, size)] = True
+        pairs = union(neighbours_of(statistics, within, count, is_reached))
+        before = turn.copy()
         np.minimum.at(turn, pairs.left, before[pairs.right])
         np.minimum.at(turn, pairs.right, before[pairs.left])
     turn[:] = turn[first_like]
 
 
 def _follow_rare_things(statistics: Statistics, within: Sequence[bool], turn: np.ndarray, size: int) -> None:
-    records, held = statistics.records, _rare_things(statistics)
+    """Gives each drawn record's turn to the records that share rare values or words with it, in place."""
+    records = statistics.records
+    held = _rare_things(statistics)
     smallest = np.bincount(records.source).argmin()
     sought = [np.flatnonzero(records.source == n) for n in range(records.sources) if any(within) or n != smallest]
     postings = [_postings(held, members) for members in sought]
     for _ in range(HOPS if any(within) else 1):
-        first = np.argsort(turn, kind="stable")[: min(size, (turn < size).sum())]
-        queries, turns = held[first].sign(), turn[first]
+        reached = _reached(turn, size)
+        queries = held[reached].sign()
+        turns = turn[reached]
         for members, index in zip(sought, postings, strict=True):
             asker, found = _companions(queries, index, MOST_COMPANIONS if any(within) else MOST_PARTNERS)
             np.minimum.at(turn, members[found], turns[asker])
+
+
+def _reached(turn: np.ndarray, size: int) -> np.ndarray:
+    """The records that have a turn so far, the earliest first, and `size` at most."""
+    return np.argsort(turn, kind="stable")[: min(size, (turn < size).sum())]
 
 
 def _postings(held: "csr_array", members: np.ndarray) -> "csr_matrix":
@@ -90,11 +105,14 @@ def _rare_things(statistics: Statistics) -> "csr_array":
     """A row for each record, with the rarity of each value that it shares with a few others, or each word of prose."""
     from scipy.sparse import diags_array, eye_array, hstack
 
-    records, prose, parts = statistics.records, prose_columns(statistics), []
+    records = statistics.records
+    prose = prose_columns(statistics)
+    parts = []
     for name, column in records.columns.items():
         if column.is_group:  # its parts are columns too
             continue
-        holds, counts = eye_array(len(column.values), format="csr"), column.counts.copy()
+        holds = eye_array(len(column.values), format="csr")
+        counts = column.counts.copy()
         counts[MISSING] = 0
         if name in prose:
             tokens = statistics.tokens((name,), words)

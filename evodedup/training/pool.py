@@ -21,7 +21,7 @@ from evodedup.records.table import Records
 
 NEIGHBOURS = 15  # in a record's own source
 PARTNERS = 5  # in another source: enough for its partner and the rivals
-PRIOR_RECORDS = 5  # the weight of what is expected, beside what is counted
+PRIOR_RECORDS = 5  # a pseudo-count: when a rate is counted, its expected value weighs as much as so many records
 ABSENT = -1
 
 
@@ -31,6 +31,7 @@ class Pool:
     """Its candidates are the pool's pairs."""
     plan: Plan
     within: Sequence[bool]
+    """For each source, whether it is searched for duplicates of its own."""
     sample: np.ndarray
     """The records to count shares over. Where the pool is a part of the data, those that were drawn into it."""
     evidence: dict[Leaf, np.ndarray] = field(default_factory=dict)
@@ -60,7 +61,7 @@ class Pool:
 
     @cached_property
     def smallest_source(self) -> np.ndarray:
-        """Its sampled records. If the sources overlap at all, these are the ones that can all have a partner."""
+        """The sampled records of the smallest source. Only there can every record have a partner of its own."""
         source = self.records.source[self.sample]
         sizes = np.bincount(source)
         return self.sample[source == np.where(sizes > 0, sizes, len(source) + 1).argmin()]
@@ -73,15 +74,20 @@ class Pool:
 
     def places(self, pairs: Pairs) -> np.ndarray:
         """Where each pair stands in the pool, or ABSENT."""
-        held, wanted = np.r_[self.pairs.packed(), ABSENT], _of_representatives(pairs, self.records)
+        held = np.r_[self.pairs.packed(), ABSENT]  # the extra entry is for a search that runs past the end
+        wanted = _of_representatives(pairs, self.records)
         places = np.searchsorted(held[:-1], wanted)
         return np.where(held[places] == wanted, places, ABSENT)
 
 
 def _of_representatives(pairs: Pairs, records: Records) -> np.ndarray:
-    """Packed. As in blocking, the first of some identical rows represents them, and is paired with the second."""
+    """The pairs, packed, with each record replaced by the first of the rows that are identical to it.
+
+    As in blocking, a pair of two identical rows becomes the pair of the first and the second of them.
+    """
     left, right = records.first_like[pairs.left], records.first_like[pairs.right]
-    return pack(left, right + ((left == right) & (pairs.left != pairs.right)))
+    are_copies = (left == right) & (pairs.left != pairs.right)
+    return pack(left, np.where(are_copies, right + 1, right))
 
 
 def gather(statistics: Statistics, within: Sequence[bool], also: Pairs, sample: np.ndarray) -> Pool:
@@ -93,7 +99,7 @@ def gather(statistics: Statistics, within: Sequence[bool], also: Pairs, sample: 
 
 
 def _keys(records: Records) -> tuple[Key, ...]:
-    """Neighbours are found by the whole record, in which other columns may drown the one that identifies it."""
+    """Blocking keys on the identifying columns. Neighbours go by the whole record, which may drown those."""
     columns = {name: column.meaning for name, column in records.columns.items() if not column.is_group}
     keys = [[Part(column=name)] for name, meaning in columns.items() if meaning.identifying or meaning is MODEL_NUMBER]
     keys += [[Part(column=name, take="initials")] for name, meaning in columns.items() if meaning is ORGANISATION]

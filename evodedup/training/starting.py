@@ -22,19 +22,19 @@ from evodedup.training import subjects
 from evodedup.training.agreement import Clue, ramp, total
 from evodedup.training.subjects import Subject
 
-FEWEST_ENTITIES = 50  # a small table is a glimpse of a larger world, and its rows are no likelier to be alike for that
+FEWEST_ENTITIES = 50  # the prior assumes at least so many: rows are no likelier to match because their table is small
 PROOF = 5.0
 """Log-odds of two rows that agree in a defining column and differ in none. No single column proves more."""
-UNPROVEN = -1.0  # of two rows that have no defining column to compare, such as two of a household with no given name
-DEFINING = 7.0  # outweighs PROOF
-TELLING = 4.0  # does so only with a second
+UNPROVEN = -1.0  # log-odds if no defining column can be compared, as for two of a household with no given name
+DEFINING = 7.0  # the veto of a difference in a defining column; one outweighs PROOF
+TELLING = 4.0  # the veto of a difference in a telling column; it takes two to outweigh PROOF
 IDENTIFIED = 8.0  # an equal identifier outweighs one defining difference
-COPIED = 2.0  # for rows that are equal in every column
-MISSPELT = 2.5  # less for a conflict of rare words, which may be a bad misspelling
-NEAR_NAME = 0.7  # of the weight of an equal name, for one that is near or very common
-LEAD = 8.0  # for a link that is far ahead of its rivals, and against one that is far behind
+COPIED = 2.0  # log-odds added for rows that are equal in every column
+MISSPELT = 2.5  # taken off the veto of a conflict of rare words, which may be a bad misspelling
+NEAR_NAME = 0.7  # the share of an equal name's weight that a near or very common name gets
+LEAD = 8.0  # log-odds for a link that is far ahead of its rivals, and against one that is far behind
 RAREST_DUPLICATES = -2.5  # the most that a lack of other duplicates takes off; equal rows must match all the same
-SHORT_NAME = 5  # words
+SHORT_NAME = 5  # words; a longer value is a title or a description
 NAME_PARTS = (m.GIVEN_NAME, m.MIDDLE_NAME, m.FAMILY_NAME, m.NAME_AFFIX)
 BY_FREQUENCY = (m.GIVEN_NAME, m.FAMILY_NAME, m.FULL_NAME, m.PLACE, m.BIRTHPLACE)
 
@@ -42,9 +42,9 @@ BY_FREQUENCY = (m.GIVEN_NAME, m.FAMILY_NAME, m.FULL_NAME, m.PLACE, m.BIRTHPLACE)
 @dataclass(frozen=True)
 class ColumnRates:
     chance: float
-    """How often two strangers agree."""
+    """How often two strangers agree: Fellegi and Sunter's u."""
     differs: float
-    """How often two duplicates do not."""
+    """How often two duplicates differ: 1 - m."""
     is_full: bool
     """Whether nearly every row has a value."""
     is_shared: bool = False
@@ -58,7 +58,7 @@ class ColumnRates:
 class Rates:
     columns: Mapping[str, ColumnRates]
     records: int
-    """Those that the formula's counts are taken over."""
+    """The number of records that rarities are counted over."""
     entities: float
     duplicated: float
     """The share of the records that have a duplicate; for links, of the smallest source."""
@@ -66,6 +66,8 @@ class Rates:
 
 @dataclass(frozen=True)
 class Start:
+    """All that the starting formula is built from."""
+
     subject: Subject
     clues: Sequence[Clue]
     rates: Rates
@@ -81,40 +83,50 @@ class Start:
         return simplify(joined("min", both))
 
     def strangers(self) -> Node:
+        """The log-odds that two rows are one thing rather than unrelated."""
         groups: dict[str, list[Clue]] = {}
         for clue in self.clues:
             groups.setdefault(self._group(clue), []).append(clue)
         parts: list[tuple[float, Node]] = []
         for group in groups.values():
-            parts.append((1, self._once(group, [self._for(clue) for clue in group])))
-            parts.append((-1, self._once(group, [self._against(clue) for clue in group])))
+            parts.append((1, self._strongest(group, [self._for(clue) for clue in group])))
+            parts.append((-1, self._strongest(group, [self._against(clue) for clue in group])))
         return _plus(self._scarcity - self._log_entities, *parts, *self._leads(), self._copy())
 
     def relatives(self) -> Node:
+        """The log-odds that two rows are one thing rather than two related ones."""
         proofs = [clue.agrees for clue in self.clues if clue.is_defining or clue.meaning is m.EMAIL]
-        bias, parts = PROOF, list[tuple[float, Node]]()
-        if (name := self._linked_by) is not None:  # its lead may prove a link, but only an equal name makes it sure
-            bias, parts = PROOF - 1, [(1, name.leaf("same"))]
+        bias = PROOF
+        parts: list[tuple[float, Node]] = []
+        if (name := self._linked_by) is not None:
+            # A lead over the rivals may prove a link, so no agreement is required. An equal name earns the last 1.
+            bias = PROOF - 1
+            parts.append((1, name.leaf("same")))
         elif proofs:
-            bias, parts = UNPROVEN, [(PROOF - UNPROVEN, ramp(joined("max", proofs), 0, 0.7))]
+            # From UNPROVEN up to PROOF, as the best of these columns comes to agree.
+            bias = UNPROVEN
+            parts.append((PROOF - UNPROVEN, ramp(joined("max", proofs), 0, 0.7)))
         for clue in self.clues:
             parts.append((-self._veto(clue), clue.differs))
             if clue.is_defining and clue.has_words:
                 parts.append((-1, self._conflict(clue)))
-            if clue.is_list and self.subject == subjects.PUBLICATION:  # its tracks or cast
-                parts += [(TELLING, clue.agrees), (-TELLING * (not clue.is_telling), clue.differs)]
+            if clue.is_list and self.subject == subjects.PUBLICATION:  # such as an album's tracks or a film's cast
+                parts.append((TELLING, clue.agrees))
+                if not clue.is_telling:  # a telling column has its veto already
+                    parts.append((-TELLING, clue.differs))
         own = (m.IDENTIFIER, m.PERSONAL_NUMBER) if self.subject == subjects.PERSON else (m.IDENTIFIER,)
         identifiers = [clue.leaf("same") for clue in self.clues if clue.meaning in own]
-        # The lines of one order share its number, and the payments of one person theirs.
+        # An equal identifier proves nothing where distinct rows share it: an order's lines, or a person's payments.
         if identifiers and not self.subject.has_entries and not self._has_lines:
             parts.append((IDENTIFIED, joined("max", identifiers)))
         return _plus(bias + self._scarcity, *parts)
 
     def weight(self, clue: Clue) -> float:
-        """What agreement in the column says against strangers."""
-        most, rates = self._log_entities + PROOF, self.rates.columns[clue.name]
-        # The holders of such a name are mostly its own duplicates, so their number says nothing of chance.
-        if len(self.clues) == 1 or clue.meaning is m.ORGANISATION and self.subject == subjects.ORGANISATION:
+        """The match weight of agreement in the column, log(m / u). At most, it lifts the prior to PROOF."""
+        most = self._log_entities + PROOF
+        rates = self.rates.columns[clue.name]
+        # Records that share a firm's name, or the only column, are mostly duplicates. Counting them would overstate u.
+        if len(self.clues) == 1 or (clue.meaning is m.ORGANISATION and self.subject == subjects.ORGANISATION):
             return most
         return float(np.clip(np.log((1 - rates.differs) / rates.chance), 0, most))
 
@@ -129,44 +141,57 @@ class Start:
 
     @property
     def _has_lines(self) -> bool:
-        """Whether things that differ share an identifier."""
+        """Whether distinct rows share an identifier, as the lines of an order do."""
         is_shared = any(c.meaning is m.IDENTIFIER and self.rates.columns[c.name].is_shared for c in self.clues)
         return is_shared and self.subject != subjects.PUBLICATION
 
     def _copy(self) -> tuple[float, Node]:
-        """Rows that are equal in every column are copied far more often than the columns agree one by one."""
+        """A bonus for rows that are equal in all the nearly full columns, if most columns are nearly full.
+
+        Whole rows get copied, so this is far more common than the columns' separate rates would predict.
+        """
         if len(self.clues) == 1 or self.is_linking:
             return 0, NOTHING
         full = [clue.leaf("same") for clue in self.clues if self.rates.columns[clue.name].is_full]
-        return (COPIED - self._scarcity, joined("min", full)) if 2 * len(full) > len(self.clues) else (0, NOTHING)
+        if 2 * len(full) <= len(self.clues):
+            return 0, NOTHING
+        return COPIED - self._scarcity, joined("min", full)
 
     def _veto(self, clue: Clue) -> float:
-        if clue.is_defining or not clue.is_telling:
-            return DEFINING * clue.is_defining
+        """What a clear difference in the column takes off the log-odds against relatives."""
+        if clue.is_defining:
+            return DEFINING
+        if not clue.is_telling:
+            return 0
         if not self.is_linking:
             return TELLING
-        # One source may abbreviate what the other spells out. Then the links differ in it more often than expected.
+        # One source may abbreviate what the other spells out. So the veto shrinks where links differ in the column more
+        # often than its meaning suggests.
         return TELLING * float(min(np.log(self.rates.columns[clue.name].differs) / np.log(clue.meaning.differs), 1))
 
     def _for(self, clue: Clue) -> Node:
+        """The evidence of agreement in the column, against strangers."""
         weight = self.weight(clue)
         if clue.meaning in BY_FREQUENCY and clue.comparison == "name" and len(self.clues) > 1:
+            # Term-frequency adjustment: a value of the usual rarity gets `weight`, and a rarer one more.
             usual = min(-np.log(self.rates.columns[clue.name].chance) / np.log(max(self.rates.records, 3)), 0.95)
             return _highest(total((weight / usual, clue.leaf("rare"))), total((weight * NEAR_NAME, clue.agrees)))
         evidence = total((weight, clue.agrees))
-        if clue.meaning is m.TITLE and clue.has_words and len(self.clues) > 1:  # "Editorial" is no one's own title
+        if clue.meaning is m.TITLE and clue.has_words and len(self.clues) > 1:
+            # Many works share a title such as "Editorial", so a title counts only as far as its shared words are rare.
             return joined("min", [evidence, total((2 * self._log_entities, clue.leaf("rare_words")))])
         if clue.meaning is m.MODEL_NUMBER:  # the other record may have it in its title
             return _highest(evidence, total((weight * NEAR_NAME, ramp(clue.leaf("found"), 0.7, 1))))
         return evidence
 
     def _against(self, clue: Clue) -> Node:
+        """The evidence of a difference in the column, with the weight log((1 - u) / (1 - m))."""
         rates = self.rates.columns[clue.name]
         return total((max(np.log((1 - rates.chance) / rates.differs), 0), clue.differs))
 
     def _group(self, clue: Clue) -> str:
         """Columns that repeat each other, such as a town and its postcode, have the same group."""
-        # A product's title names its brand and sort, and its siblings share them.
+        # A product's long title already names its brand and category, so those columns add nothing to it.
         has_long_title = any(other.is_defining and other.words > SHORT_NAME for other in self.clues)
         if (
             self.subject == subjects.PRODUCT
@@ -174,12 +199,14 @@ class Start:
             and (clue.meaning in (m.TITLE, m.BRAND) or clue.is_aside)
         ):
             return m.TITLE.name
-        is_own = clue.meaning in (m.UNKNOWN, m.VARIANT, m.AMOUNT)
-        is_own |= clue.meaning is m.PART_NUMBER and self.subject != subjects.PUBLICATION
-        return f"column {clue.name}" if is_own else clue.meaning.group or clue.meaning.name
+        stands_alone = clue.meaning in (m.UNKNOWN, m.VARIANT, m.AMOUNT)
+        stands_alone |= clue.meaning is m.PART_NUMBER and self.subject != subjects.PUBLICATION
+        if stands_alone:
+            return f"column {clue.name}"
+        return clue.meaning.group or clue.meaning.name
 
     @staticmethod
-    def _once(group: Sequence[Clue], evidence: Sequence[Node]) -> Node:
+    def _strongest(group: Sequence[Clue], evidence: Sequence[Node]) -> Node:
         """The strongest of a group's evidence. The parts of a name, position or street address add up first."""
         parts = [*NAME_PARTS, m.HOUSE_NUMBER]
         if sum(clue.meaning is m.STREET for clue in group) == 1:
@@ -199,26 +226,34 @@ class Start:
         return max(named, key=self.weight, default=None)
 
     def _leads(self) -> list[tuple[float, Node]]:
-        """Two descriptions of one thing may share less than those of two siblings. What tells them apart is that a
-        record's next best candidate shows how alike the wrong ones get."""
+        """Terms that compare a link with its rivals, which are the other candidates of its two records.
+
+        Two descriptions of one product may be less alike than those of two related products, so no fixed similarity
+        tells them apart. A link therefore gains by its lead over the next best candidate, and loses if it is behind.
+        """
         if (clue := self._linked_by) is None:
             return []
         measures = [("gram_cosine", (clue.name,) if len(self.clues) == 1 else ()), ("aligned", (clue.name,))]
-        # The records of a short list mostly have a partner in the long one, and those of a many side have only one.
-        # So their rivals say more than those of the other side.
-        tilt = (self.unique[0] - self.unique[-1] or self.balance) / 2
+        # One side's rivals count more if its records should each have exactly one partner. That is the "many" side of a
+        # one-to-many link, or else the shorter list. `tilt` runs from -1/2 for the left side to 1/2 for the right.
+        tilt = self.balance / 2
+        if self.unique[0] != self.unique[-1]:
+            tilt = 0.5 if self.unique[0] else -0.5
+        # A record without a partner has a best candidate too. So a lead counts less if under half of them have one.
+        trust = min(2 * self.rates.duplicated, 1) ** 2
         parts: list[tuple[float, Node]] = []
         for measure, columns in measures:
             for side, share in (("left", (1 - tilt) / 2), ("right", (1 + tilt) / 2)):
                 lead = ramp(Leaf(measure, columns, f"lead_{side}"), 0, 0.4)
-                parts.append((share * LEAD * min(2 * self.rates.duplicated, 1) ** 2, lead))
+                parts.append((share * LEAD * trust, lead))
                 parts.append((-share * LEAD, Leaf(measure, columns, f"rival_{side}")))
         return parts
 
     def _conflict(self, clue: Clue) -> Node:
-        """Against values that each say something else: flat A and flat C, or Upper Mill and Lower Mill.
+        """The veto for values that each hold a word or number that the other lacks: Upper Mill and Lower Mill.
 
-        Where duplicates hold stray words on one side at a rate r, they do so on both sides at about r squared.
+        Where duplicates hold stray words on one side at a rate r, they do so on both sides at about r squared. So a
+        conflict of words weighs -2 log(r), and one of numbers half as much again. Adding 0.01 keeps both finite.
         """
         rates = self.rates.columns[clue.name]
         numbers = min(-3 * np.log(rates.stray_numbers + 0.01), 1.5 * DEFINING)
@@ -234,7 +269,7 @@ NOTHING = Const(0.0)
 
 
 def _highest(*nodes: Node) -> Node:
-    """Of some evidence that is never negative."""
+    """The maximum of nodes that are never negative, so that constant zeros can be left out."""
     return joined("max", [node for node in nodes if node != NOTHING] or [NOTHING])
 
 

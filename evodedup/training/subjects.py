@@ -1,6 +1,7 @@
 """What a row is about, and so which differences between two rows make them two things.
 
-Which difference matters is knowledge, not statistics: an episode number that differs says all, a time of entry nothing.
+Counts cannot tell which differences matter, so they are listed here. Another episode number makes another episode,
+whereas another time of entry means nothing.
 """
 
 from collections.abc import Collection, Mapping
@@ -41,7 +42,7 @@ class Subject:
     defining: tuple[Meaning, ...] | None
     """A clear difference in one such column keeps two rows apart. None stands for every column."""
     telling: tuple[Meaning, ...] = ()
-    """It takes two differences in these."""
+    """Differences in two such columns keep two rows apart."""
     has_entries: bool = field(default=False, compare=False)
     """Whether a row is one of several about the subject, such as a payment."""
 
@@ -102,11 +103,8 @@ def read_subject(columns: Mapping[str, Column], sources: int) -> tuple[Subject, 
     if m.EVENT_TIME in meanings & present:
         # Two visits of one person on one day are two if anything about them differs.
         defining |= {name for name, column in filled.items() if column.meaning in PARTICULARS}
-        subject = replace(
-            subject,
-            has_entries=True,
-            name="a dated event" + ("" if subject is THING else f" that concerns {subject.name}"),
-        )
+        event = "a dated event" if subject is THING else f"a dated event that concerns {subject.name}"
+        subject = replace(subject, has_entries=True, name=event)
     elif sources == 1 and (particulars := _repeated_for(filled, defining, subject)):
         defining |= particulars
         subject = replace(subject, has_entries=True, name=f"one of several entries for {subject.name}")
@@ -121,7 +119,7 @@ def _defining_meanings(subject: Subject, present: Collection[Meaning]) -> set[Me
         defining.add(m.EVENT_TIME)
     if subject is PRODUCT and m.TITLE not in present:
         defining.add(m.DESCRIPTION)
-    if m.GIVEN_NAME in present:  # it says the same more exactly
+    if m.GIVEN_NAME in present:  # it tells relatives apart more exactly than the full name does
         defining.discard(m.FULL_NAME)
     if subject is PERSON and m.BIRTH_DATE in present:  # no relative has both the given name and the birth date
         defining.discard(m.PERSONAL_NUMBER)
@@ -158,7 +156,8 @@ def _repeated_for(columns: Mapping[str, Column], defining: set[str], subject: Su
         return np.bincount(groups[firsts])[groups]
 
     entries = versions(digest(own), digest(others))
-    repeated, spellings = np.zeros(len(entries), bool), np.ones(len(entries))
+    repeated = np.zeros(len(entries), bool)
+    spellings = np.ones(len(entries))
     for name in names:
         column = columns[name]
         is_rare = column.meaning.identifying and (column.meaning.group != "address" or subject is ADDRESS)
@@ -166,7 +165,8 @@ def _repeated_for(columns: Mapping[str, Column], defining: set[str], subject: Su
         repeated |= (versions(digest(key), digest(columns)) > 1) & (column.codes != MISSING)
         if is_rare and column.spellings is not None:
             spellings = np.maximum(spellings, column.spellings[column.codes] * (column.codes != MISSING))
-    # One retyped duplicate respells the name for all of its entries. But each spelling must be there twice on average.
+    # A subject counts as copied if it has at least two entries for each spelling of its name. So one retyped duplicate
+    # among many entries does not hide that the others are copies.
     copied = entries >= 2 * spellings
     if copied.sum() <= NEARLY_ALL * (repeated.sum() + 1):
         return set()
