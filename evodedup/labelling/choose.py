@@ -1,4 +1,4 @@
-"""Choosing the next question."""
+"""Choosing the next question, by uncertainty sampling and query by committee."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,8 @@ from evodedup.labelling.committee import Member
 from evodedup.matching.calibrate import sigmoid
 from evodedup.records.pairs import Pairs, components, pack
 
-DISPUTED = 1.25  # times the doubt, for a pair on which the formulas disagree
-MISSED_EVERY = 10  # questions, one is about a likely match that blocking misses
+DISPUTED = 1.25  # a pair's uncertainty is multiplied by this if the committee's formulas disagree on it
+MISSED_EVERY = 10  # one question in so many is about a likely match that blocking misses
 
 
 def implied(pairs: Pairs, asked: np.ndarray, match: np.ndarray, records: int) -> np.ndarray:

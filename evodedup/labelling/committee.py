@@ -42,11 +42,15 @@ def member(formula: Node, context: Context, pairs: Pairs) -> Member:
 
 
 def refitted(members: Sequence[Member], odds: np.ndarray, draws: np.ndarray) -> list[Member]:
-    """Each with the weights that best repeat the verdicts of `odds`. `draws` picks among the pairs not in doubt."""
+    """The members, with their weights fitted to predict where `odds` is positive.
+
+    They are fitted on the most doubtful pairs and a sample of the rest. `draws` has a random number for each pair.
+    """
     chance = np.full(len(odds), min(OTHERS_FITTED / max(len(odds), 1), 1))
     chance[np.argsort(abs(odds), kind="stable")[:DOUBTFUL_FITTED]] = 1
     used = np.flatnonzero(draws <= chance)
-    match, weight = odds[used] > 0, (1 / chance[used]).astype(np.float32)
+    match = odds[used] > 0
+    weight = (1 / chance[used]).astype(np.float32)
     return [
         Member(m.terms, m.signs, m.design, fit(m.design.take(used, 1), match, weight, np.zeros(len(m.design))).weights)
         for m in members

@@ -49,13 +49,16 @@ def _progress(question: Question) -> str:
 
 
 def _side_by_side(question: Question) -> Table:
-    table, records = Table("", "", expand=True), (question.left, question.right)
+    table = Table("", "", expand=True)
+    records = question.left, question.right
     for record in records:
         table.add_column(Text(escape(record.name)), ratio=1, overflow="fold")
     for field in question.fields:
         one, other = (_shown(record, field) for record in records)
         if (one or other) and not field.parts:
-            mark = " " if not (one and other) else "=" if one.casefold() == other.casefold() else "x"
+            mark = " "
+            if one and other:
+                mark = "=" if one.casefold() == other.casefold() else "x"
             table.add_row(Text(escape(field.name)), mark, *highlighted(one, other))
     return table
 
@@ -63,7 +66,9 @@ def _side_by_side(question: Question) -> Table:
 def _shown(record: Record, field: Field) -> str:
     header = field.header_in(record.source)
     value = "" if header is None else record.source.text(header)[record.row].as_py().strip()
-    return escape(value[:LONGEST_SHOWN]) + "..." * (len(value) > LONGEST_SHOWN)
+    if len(value) > LONGEST_SHOWN:
+        return escape(value[:LONGEST_SHOWN]) + "..."
+    return escape(value)
 
 
 def highlighted(one: str, other: str) -> tuple[Text, Text]:

@@ -72,9 +72,11 @@ class Session:
 
     def converse(self, answerer: Callable[[Question], Reply], most: int | None = None) -> None:
         """Until the answerer quits, the sheet holds `most` more answers, or nothing is left to ask."""
-        goal, again = np.inf if most is None else len(self.sheet) + most, ABSENT
+        goal = np.inf if most is None else len(self.sheet) + most
+        again = ABSENT  # after an undo, the place of the pair to ask about once more
         while len(self.sheet) < goal and (chosen := self._next(again)):
-            (place, question), again = chosen, ABSENT
+            place, question = chosen
+            again = ABSENT
             if (reply := answerer(question)) == "quit":
                 return
             if reply != "undo":
@@ -85,7 +87,8 @@ class Session:
                 again = self.history.pop()[0]
 
     def _next(self, again: int) -> tuple[int, Question] | None:
-        pool, (asked, match) = self.corrector.pool, _answered(self.history)
+        pool = self.corrector.pool
+        asked, match = _answered(self.history)
         if not len(pool):
             return None
         with threadpool_limits(1, "blas"):
@@ -105,7 +108,8 @@ class Session:
     def _settled(self, odds: np.ndarray) -> float | None:
         if len(self.history) < RECENT:
             return None
-        now, before = odds > 0, self.corrector.odds(*_answered(self.history[:-RECENT])) > 0
+        now = odds > 0
+        before = self.corrector.odds(*_answered(self.history[:-RECENT])) > 0
         return 1 - float((now != before).sum() / max((now | before).sum(), 1))
 
     def _rows(self, place: int) -> tuple[int, int]:
@@ -134,7 +138,9 @@ def begin(sources: Sequence[Source], path: Path | None, config: Config) -> Sessi
 def _committee(
     sources: Sequence[Source], config: Config, fields: list[Field], teacher: Teacher
 ) -> tuple[list[Member], np.ndarray]:
-    pool, learn = teacher.pool, learner(config.learner, config.settings)
+    """The committee, and for each pair of the pool whether the committee's blocking misses it."""
+    pool = teacher.pool
+    learn = learner(config.learner, config.settings)
     study = taught(sources, config, fields, teacher)
     if not len(study.examples):
         return [member(teacher.formula, pool.context, pool.pairs)], np.zeros(len(pool), bool)

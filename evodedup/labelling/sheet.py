@@ -1,4 +1,4 @@
-"""The file of answers: plain labelled pairs, replaced whole after each answer so that a kill cannot tear it."""
+"""The file of answers: plain labelled pairs, replaced atomically after each answer so that a crash cannot damage it."""
 
 import os
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Sheet:
     table: pa.Table
     """All text. Columns that the user added are kept."""
     stamp: tuple[int, int] | None = None
-    """Of the file when it was last read or written."""
+    """The file's modification time and size when it was last read or written."""
     dialect: Dialect = PLAIN
 
     def __len__(self) -> int:
@@ -34,7 +34,8 @@ class Sheet:
 
     def add(self, rows: tuple[int, int], answer: bool | None) -> None:
         """`rows` count through all the sources."""
-        ids, cells = self.ids.together(), {"label": LABELS[answer]}
+        ids = self.ids.together()
+        cells = {"label": LABELS[answer]}
         for side, row in zip(SIDES, rows, strict=True):
             cells |= {f"{side}_id": ids[row].as_py(), f"{side}_source": source_names(self.ids, np.array([row]))[0]}
         added = pa.table({name: [cells.get(name, "")] for name in self.table.column_names})

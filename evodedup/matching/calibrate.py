@@ -18,13 +18,13 @@ from evodedup.schema import Strict
 NEAR = -5.0
 """Log-odds above which a pair is counted. Easier pairs say more about the blocking than about the data."""
 NEAR_AMONG_CHOSEN = -2.5  # pairs that were chosen for labelling hold few of the easier non-matches
-PRIOR_PAIRS = 5  # the weight of what the sizes alone suggest; a small batch has little else to go by
-HIGHEST_SHIFT = 1.0  # lifts no pair that holds nothing to compare to a match
+PRIOR_PAIRS = 5  # a pseudo-count for the growth that the sizes alone suggest; a small batch has little else to go by
+HIGHEST_SHIFT = 1.0  # low enough that a pair with nothing to compare does not become a match
 CLEAR_MATCH = 0.9  # the quantile of the sample's matches that stays a match however rare duplicates are
 FEWEST_MATCHES = 0.03
-"""For each record, unless the sample had fewer still. One new record beside a clean master list is no less likely to
-be a duplicate for being alone."""
-MOST_SURPRISE = 2  # times the growth that is counted
+"""The matches per record that are assumed at least, unless the sample had fewer still. One new record beside a clean
+master list is no less likely to be a duplicate for being alone."""
+MOST_SURPRISE = 2  # the expected growth of the near misses is capped at this many times their counted growth
 STEPS = 200
 GRID = 64  # scores are counted in steps of one over this, so that their order changes nothing
 
@@ -86,7 +86,8 @@ def shift_by_size(sample: Sample, records: int) -> float:
 def estimate_shift(sample: Sample, log_odds: np.ndarray, each_for: float, records: int) -> float:
     """`log_odds` are those of some of the candidates, of which each stands for `each_for`."""
     levels, counts = np.unique(np.rint(np.minimum(log_odds[log_odds > sample.near], 60) * GRID), return_counts=True)
-    shift, size_ratio = shift_by_size(sample, records), max(records, 1) / sample.records
+    shift = shift_by_size(sample, records)
+    size_ratio = max(records, 1) / sample.records
     least_growth = _growth(min(FEWEST_MATCHES * records, sample.matches * size_ratio), sample.matches, size_ratio)
     for _ in range(STEPS):
         matches = (counts * sigmoid(levels / GRID + shift)).sum()
@@ -95,7 +96,8 @@ def estimate_shift(sample: Sample, log_odds: np.ndarray, each_for: float, record
         # Sizes alone may suggest a hundred times the near misses that there are, and would then outweigh the counts.
         credible = max(MOST_SURPRISE * (near_misses + 1) / (sample.near_misses + 1), size_ratio)
         of_near_misses = _growth(near_misses, sample.near_misses, min(size_ratio * max(size_ratio, 1), credible))
-        of_matches = max(of_matches, min(least_growth, of_near_misses))  # which spares a fall, but never lifts
+        # FEWEST_MATCHES may bring a negative shift up towards 0, but never makes it positive.
+        of_matches = max(of_matches, min(least_growth, of_near_misses))
         shift = min(max(float(np.log(of_matches / of_near_misses)), sample.lowest_shift), HIGHEST_SHIFT)
     return round(shift, 3)
 

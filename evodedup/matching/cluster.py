@@ -1,4 +1,17 @@
-"""Average-linkage clustering, in rounds of merges between clusters that are each other's best choice."""
+"""Average-linkage clustering (Sokal and Michener, 1958) of the scored pairs.
+
+Two clusters A and B may merge if the average probability between them reaches the threshold:
+
+    average(A, B) = sum of the probabilities of the scored pairs / (scored + UNSCORED * unscored)
+    unscored      = max(reach(A) * reach(B) - scored, 0)
+
+Here `scored` is the number of pairs between A and B that blocking found, and a cluster's reach is its size, or less for
+a large one (see `_reach`). Where every pair is scored, this is the plain mean.
+
+Each round merges all reciprocal nearest neighbours: two clusters of which each has its highest average with the other.
+In plain average linkage, that gives the same clusters as merging the best pair one at a time (Murtagh, 1983). Here,
+constraints and `_are_cohesive` may also forbid a merge.
+"""
 
 from dataclasses import dataclass
 
@@ -11,7 +24,7 @@ from evodedup.records.pairs import Pairs, components, is_among, joined, pack, ro
 STEPS = 2**30
 """Probabilities are summed as whole numbers of this many steps, so that the order of a sum changes nothing."""
 UNSCORED = 0.1
-"""What a pair that was never scored counts against a merge, beside a scored one. Blocking misses true pairs too."""
+"""The weight of a pair that was never scored. It counts as a non-match, but lightly, as blocking misses matches too."""
 LEAST_REACH = 10  # records; any blocking can pair a record with so many of its entity
 OUTLIERS, CLOSEST = 2.5, 0.8
 """A few records may be careless copies, and far from the rest. Many that differ in the same way are another entity,
@@ -38,7 +51,9 @@ class Edges:
         packed = pack(left[apart], right[apart])
         order = sort_order(mix(packed))  # only to bring equal pairs together
         firsts = np.flatnonzero(starts_of_runs(packed[order]))
-        picks, lasts = apart[order], np.append(firsts[1:], len(order))[: len(firsts)] - 1
+        lasts = np.append(firsts[1:], len(order))[: len(firsts)] - 1
+        picks = apart[order]
+        # The sum over each run of equal pairs, as the difference of two running totals.
         total, count = (np.diff(sums[picks].cumsum()[lasts], prepend=0) for sums in (self.total, self.count))
         return Edges(unpack(packed[order[firsts]]), total, count)
 
@@ -57,21 +72,34 @@ def cluster(
     `exclusive` holds a bit for each record's source if a cluster may take only one record from there.
     The pairs of `must` are joined first, whatever that says, and no merge brings a pair of `never` together.
     """
-    count, good = len(fingerprint), pairs[np.flatnonzero(probability >= threshold - 1 / STEPS)]
-    # No cluster reaches beyond the records that matching pairs connect, so such groups can be done apart.
-    group, parts = components(joined([good, must]), count), count // RECORDS_AT_ONCE + 1
-    part, place = (group % parts).astype(np.int16), np.empty(count, np.int32)
+    count = len(fingerprint)
+    good = pairs[np.flatnonzero(probability >= threshold - 1 / STEPS)]
+    # A cluster lies within one connected component of the matching pairs, so the components are shared out among
+    # parts that are clustered separately.
+    group = components(joined([good, must]), count)
+    parts = count // RECORDS_AT_ONCE + 1
+    part = (group % parts).astype(np.int16)
     members = _split(np.arange(count, dtype=np.int32), part, parts)
+    place = np.empty(count, np.int32)  # of each record in its part
     for own in members:
         place[own] = np.arange(len(own))
-    inside = [_split(at := _inside(some, group), part.take(some.left[at]), parts) for some in (pairs, must, never)]
+
+    def by_part(some: Pairs) -> list[np.ndarray]:
+        """For each part, the places of the pairs that lie within one of its components."""
+        inside = _inside(some, group)
+        return _split(inside, part.take(some.left[inside]), parts)
+
+    scored_in, must_in, never_in = by_part(pairs), by_part(must), by_part(never)
     found = np.empty(count, np.int32)
 
     def merge(number: int) -> None:
-        own, (scored, ruled_in, ruled_out) = members[number], (places[number] for places in inside)
-        ends, *ruled = (some.renamed(place) for some in (pairs[scored], must[ruled_in], never[ruled_out]))
+        own = members[number]
+        scored = scored_in[number]
+        ends = pairs[scored].renamed(place)
+        own_must = must[must_in[number]].renamed(place)
+        own_never = never[never_in[number]].renamed(place)
         edges = Edges(ends, np.rint(probability[scored] * STEPS).astype(np.int64), np.ones(len(ends), np.int64))
-        found[own] = own[_merged(edges, threshold, fingerprint[own], exclusive[own], *ruled)]
+        found[own] = own[_merged(edges, threshold, fingerprint[own], exclusive[own], own_must, own_never)]
 
     spread(merge, range(parts), "Clustering")
     return found
@@ -88,10 +116,13 @@ def _split(items: np.ndarray, part: np.ndarray, parts: int) -> list[np.ndarray]:
 def _merged(
     edges: Edges, threshold: float, fingerprint: np.ndarray, exclusive: np.ndarray, must: Pairs, never: Pairs
 ) -> np.ndarray:
-    parent, size = np.arange(len(fingerprint), dtype=np.int32), np.ones(len(fingerprint))
+    """For each record of one part, the first record of its cluster."""
+    parent = np.arange(len(fingerprint), dtype=np.int32)
+    size = np.ones(len(fingerprint))
     if len(must):
         parent = components(must, len(parent))
-        size, edges = np.bincount(parent, minlength=len(parent)).astype(float), edges.between(parent)
+        size = np.bincount(parent, minlength=len(parent)).astype(float)
+        edges = edges.between(parent)
         np.bitwise_or.at(exclusive, parent, exclusive.copy())
     inner = np.zeros((2, len(parent)), np.int64)  # the total and the count of the pairs that merges took in
     while True:
@@ -99,14 +130,15 @@ def _merged(
         reach = _reach(size, inner[1])
         unscored = np.maximum(reach.take(left) * reach.take(right) - edges.count, 0)
         average = edges.total / (edges.count + UNSCORED * unscored)
-        good = np.flatnonzero((average >= threshold * STEPS) & (exclusive.take(left) & exclusive.take(right) == 0))
+        is_allowed = (exclusive.take(left) & exclusive.take(right)) == 0
+        good = np.flatnonzero((average >= threshold * STEPS) & is_allowed)
         if len(never):
             never = never.renamed(parent)
             good = good[~is_among(edges.ends[good].packed(), never.packed())]
-        ready = good[_are_one(edges[good], size, inner)]
+        ready = good[_are_cohesive(edges[good], size, inner)]
         if not len(ready):
             return roots(parent)
-        chosen = edges[ready[_mutual_best(edges.ends[ready], average[ready], fingerprint)]]
+        chosen = edges[ready[_reciprocal_nearest(edges.ends[ready], average[ready], fingerprint)]]
         merged = chosen.ends
         inner[:, merged.left] += inner[:, merged.right] + (chosen.total, chosen.count)
         parent[merged.right] = merged.left
@@ -118,34 +150,44 @@ def _merged(
 def _reach(size: np.ndarray, scored: np.ndarray) -> np.ndarray:
     """How many of a cluster's records a true member could expect to be scored with.
 
-    Blocking pairs each record of a large entity with a few others only. So a newcomer is held to what the members
-    achieve among themselves, and not to the cluster's size.
+    Blocking pairs each record of a large entity with a few others only. So the reach is 1 more than the mean number of
+    scored pairs that a member has within the cluster. It is LEAST_REACH at least, but never more than the size.
     """
     return np.minimum(size, np.maximum(1 + 2 * scored / np.maximum(size, 1), LEAST_REACH))
 
 
 def _among_ends(pairs: Pairs, good: Pairs, count: int) -> np.ndarray:
-    """The pairs that can still matter. An average never exceeds its parts, so a cluster with no good edge stays so."""
+    """The places of the pairs whose two clusters both have a good edge, one that allows a merge.
+
+    An average never exceeds the highest of its parts, so a cluster without a good edge will not get one later.
+    """
     is_open = np.zeros(count, bool)
     is_open[good.left] = is_open[good.right] = True
     return np.flatnonzero(is_open.take(pairs.left) & is_open.take(pairs.right))
 
 
-def _are_one(edges: Edges, size: np.ndarray, inner: np.ndarray) -> np.ndarray:
+def _are_cohesive(edges: Edges, size: np.ndarray, inner: np.ndarray) -> np.ndarray:
+    """Whether each edge's two clusters are nearly as close to each other as the looser one is within itself:
+
+    mean between >= min(1 - OUTLIERS / smaller size, CLOSEST) * lower mean within
+    """
     smaller = np.minimum(size.take(edges.ends.left), size.take(edges.ends.right))
-    are_one, large = np.ones(len(smaller), bool), np.flatnonzero(smaller > OUTLIERS)
-    edges, share = edges[large], np.minimum(1 - OUTLIERS / smaller[large], CLOSEST)
+    large = np.flatnonzero(smaller > OUTLIERS)
+    edges = edges[large]
+    share = np.minimum(1 - OUTLIERS / smaller[large], CLOSEST)
     within = np.minimum(*(inner[0, end] / np.maximum(inner[1, end], 1) for end in (edges.ends.left, edges.ends.right)))
-    are_one[large] = edges.total / edges.count >= share * within
-    return are_one
+    are_cohesive = np.ones(len(smaller), bool)
+    are_cohesive[large] = edges.total / edges.count >= share * within
+    return are_cohesive
 
 
-def _mutual_best(ends: Pairs, average: np.ndarray, fingerprint: np.ndarray) -> np.ndarray:
+def _reciprocal_nearest(ends: Pairs, average: np.ndarray, fingerprint: np.ndarray) -> np.ndarray:
     """The places of the edges that are the best of both ends. Ties go by a hash, so that a crowd of equals pairs
     off in few rounds."""
     draw = combine(fingerprint.take(ends.left), fingerprint.take(ends.right))
-    # The second pass parts the rare edges that tie on the hash too.
-    rank, places = average.astype(np.uint64) << 32 | draw >> 32, np.arange(len(ends))
+    rank = (average.astype(np.uint64) << 32) | (draw >> 32)  # by average, then by hash
+    places = np.arange(len(ends))
+    # The second pass ranks by the records' numbers, for the rare edges that tie on the hash too.
     for _ in range(2):
         best = np.zeros(len(fingerprint), np.uint64)
         np.maximum.at(best, ends.left, rank)

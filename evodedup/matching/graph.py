@@ -17,9 +17,9 @@ FLOOR = 0.05
 class Graph:
     records: Records
     first: np.ndarray
-    """For each record, the one that stands for it and its copies."""
+    """For each record, its representative. There is one for each set of identical rows, and the others are copies."""
     pairs: Pairs
-    """Between records that stand for others, and from such a record to one of its copies."""
+    """Between representatives, and from a representative to one of its copies."""
     probability: np.ndarray
     constraints: Constraints
 
@@ -29,16 +29,16 @@ class Graph:
         everyone = np.arange(len(records), dtype=np.int32)
         with_copy = pairs.marked(lambda some: first.take(some.right) == some.left)
         exclusive = (np.array(unique, np.int64) << np.arange(len(unique)))[records.source]
-        ruled = self.constraints.must, self.constraints.never
-        # A copy has no other pair, so at the floor it stays out.
-        found = cluster(
-            pairs, np.where(with_copy, FLOOR, probability), threshold, records.fingerprint, exclusive, *ruled
-        )
-        # Identical rows were scored once. They go where the first went, unless that is nowhere and they do not match.
+        must, never = self.constraints.must, self.constraints.never
+        # Representatives are clustered first. A copy's only pair is set to FLOOR, so that it stays alone for now.
+        without_copies = np.where(with_copy, FLOOR, probability)
+        found = cluster(pairs, without_copies, threshold, records.fingerprint, exclusive, must, never)
+        # Copies join their representative's cluster. If it is alone, they join it only when identical rows match.
         is_joined = np.bincount(found, minlength=len(records))[found] > 1
         is_joined[pairs.left[with_copy & (probability >= threshold)]] = True
         found = np.where(is_joined[first], found[first], everyone)
-        # From unique sources, the second copies form a cluster of their own, and so on.
+        # A unique source gives a cluster one record only. So the second copies of a cluster's records form a cluster of
+        # their own, as do the third copies, and so on.
         later = np.flatnonzero((everyone != first) & (exclusive != 0) & is_joined[first])
         _, earliest, group = np.unique(
             pack(found[later], later - first[later] + len(records)), return_index=True, return_inverse=True
@@ -47,7 +47,7 @@ class Graph:
         return found
 
     def confidence(self, clusters: np.ndarray) -> np.ndarray:
-        """A record's mean probability with the rest of its cluster or, if it is alone, 1 less its best with any."""
+        """A record's mean probability with the rest of its cluster or, if it is alone, 1 minus its highest one."""
         pairs, probability, first = self.pairs, self.probability, self.first
         inside = pairs.marked(lambda some: clusters.take(some.left) == clusters.take(some.right))
         notable = np.flatnonzero((probability > FLOOR) | inside)
@@ -68,18 +68,23 @@ def graph_of(
     first, packed, probability = _detached(records, pairs, probability, named)
     must = constraints.must.packed()
     free = ~is_among(packed, np.concatenate([must, constraints.never.packed()]))
-    packed, probability = np.concatenate([packed[free], must]), np.concatenate([probability[free], np.ones(len(must))])
+    packed = np.concatenate([packed[free], must])
+    probability = np.concatenate([probability[free], np.ones(len(must))])
     return Graph(records, first, unpack(packed), probability, constraints)
 
 
 def _detached(
     records: Records, pairs: Pairs, probability: np.ndarray, named: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A constraint is about a row and not about its copies, so each `named` row stands for itself, with the pairs
-    of its like. Returns who stands for whom, the packed pairs and their probabilities."""
+    """Makes each `named` row its own representative, since a constraint is about a row and not about its copies.
+
+    The row inherits the pairs of its former representative. Returns each record's representative, the packed pairs and
+    their probabilities.
+    """
     from scipy.sparse import csr_array
 
-    like, count = records.first_like, len(records)
+    like = records.first_like
+    count = len(records)
     everyone = np.arange(count, dtype=np.int32)
     is_named = np.isin(everyone, named)
     first = np.where(is_named, everyone, first_of_each(np.where(is_named, 0, like + 1)))

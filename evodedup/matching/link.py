@@ -13,7 +13,7 @@ LINKS = {"one-to-one": [True, True], "one-to-many": [True, False], "many-to-one"
 """Whether a cluster takes one record at most from the first source, and from the second."""
 SOME_OF_ITS_OWN = 0.02  # fewer are more likely slips in the labels
 MANY_OF_ITS_OWN = 0.25
-TOLERANCE = 0.005  # of F1; a limit helps more on new data, where the formula is less sure
+TOLERANCE = 0.005  # the F1 that one record per cluster may cost; it helps more on new data, where scores are less sure
 ENOUGH_LINKS = 30  # fewer may well miss that a record can have two partners
 
 
@@ -47,14 +47,19 @@ def choose_within(labels: Labels, records: Records, config: Config) -> list[bool
             raise InputError(f"within takes sources from 1 to {records.sources} that the link lets repeat.")
         return [number + 1 in config.within or records.sources == 1 for number in range(records.sources)]
     own = _own_share(labels, records)
-    return [records.sources == 1 or bool(own[n] > MANY_OF_ITS_OWN) and not unique[n] for n in range(records.sources)]
+    if records.sources == 1:
+        return [True]
+    return [bool(own[n] > MANY_OF_ITS_OWN) and not unique[n] for n in range(records.sources)]
 
 
 def maybe_within(labels: Labels, records: Records, config: Config) -> list[int]:
-    """The sources with only some such duplicates. Whether looking for them does more good than harm must be tried."""
-    unique, own = must_be_unique(config, records.sources), _own_share(labels, records)
-    unsure = (n for n in range(records.sources) if SOME_OF_ITS_OWN < own[n] <= MANY_OF_ITS_OWN and not unique[n])
-    return list(unsure) if config.within is None and records.sources > 1 else []
+    """The sources with some duplicates of their own, but too few for `choose_within`. Only a trial shows whether
+    searching them does more good than harm."""
+    unique = must_be_unique(config, records.sources)
+    if config.within is not None or records.sources == 1:
+        return []
+    own = _own_share(labels, records)
+    return [n for n in range(records.sources) if SOME_OF_ITS_OWN < own[n] <= MANY_OF_ITS_OWN and not unique[n]]
 
 
 def _own_share(labels: Labels, records: Records) -> np.ndarray:
@@ -67,8 +72,9 @@ def _own_share(labels: Labels, records: Records) -> np.ndarray:
 def choose_unique(
     labels: Labels, records: Records, within: list[bool], f1: Callable[[list[bool]], float]
 ) -> list[bool]:
-    """Limits each source to one record a cluster if that loses next to no F1 on the labels."""
-    held, unique = _held(labels, records) > 0, [False] * records.sources
+    """Limits each source to one record per cluster if that loses next to no F1 on the labels."""
+    held = _held(labels, records) > 0
+    unique = [False] * records.sources
     links = held[held.sum(axis=1) > 1].sum(axis=0)
     for number in range(records.sources):
         stricter = [*unique[:number], True, *unique[number + 1 :]]

@@ -42,7 +42,8 @@ class Matcher:
 
     def floored(self) -> np.ndarray:
         """The probability of each candidate, or FLOOR if that is higher."""
-        pairs, found = self.context.candidates, np.empty(len(self.drawn))
+        pairs = self.context.candidates
+        found = np.empty(len(self.drawn))
         lowest = self.calibration.score_at(np.log(FLOOR / (1 - FLOOR)) - self.shift)
         found[self.drawn] = np.maximum(self.probability(self.drawn_scores), FLOOR)
         if self.drawn.all():

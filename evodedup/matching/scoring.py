@@ -14,9 +14,10 @@ from evodedup.records.pairs import Pairs
 
 TRIAL_PAIRS = 2_000
 MOST_PLANNED = 30  # measures; planning takes time with the square of their number
-MOST_CHECKS = 15  # of the bounds of a formula with more; each visits the whole formula
-BOUNDS_COST = 3  # nanoseconds a pair for each leaf
-LIGHT, LONGER = 500, 4  # evidence of this cost needs little memory, so its batches can be so many times longer
+MOST_CHECKS = 15  # about how often the bounds of a larger formula are checked; each check visits the whole formula
+BOUNDS_COST = 3  # nanoseconds per pair and leaf
+LIGHT = 500  # evidence of up to this cost needs little memory
+LONGER = 4  # how many times longer the batches are if all the evidence is light
 ROUNDING = 1e-9
 
 
@@ -41,12 +42,15 @@ class Scorer:
     plan: list[tuple[Step, bool]]
 
     def __call__(self, batch: Pairs) -> np.ndarray:
-        scores, alive, known = np.full(len(batch), -np.inf), np.arange(len(batch)), dict[Leaf, np.ndarray]()
+        scores = np.full(len(batch), -np.inf)
+        alive = np.arange(len(batch))  # the pairs that may still reach `lowest`
+        known: dict[Leaf, np.ndarray] = {}
         for step, prunes in self.plan:
             known |= step.values(self.context, batch)
             if prunes:
                 kept = np.flatnonzero(bounds(self.formula, known)[1] >= self.lowest - ROUNDING)
-                batch, alive, known = batch[kept], alive[kept], {leaf: known[leaf][kept] for leaf in known}
+                batch, alive = batch[kept], alive[kept]
+                known = {leaf: known[leaf][kept] for leaf in known}
         scores[alive] = evaluate(self.formula, known.__getitem__)
         return np.where(scores < self.lowest, -np.inf, scores)
 
@@ -78,22 +82,34 @@ def _plan(formula: Node, context: Context, trial: Pairs, lowest: float) -> list[
     )
     if lowest == -np.inf or not len(trial):
         return [(step, False) for step in steps]
-    # This also has the columns tokenised side by side.
-    left = list(zip(steps, spread(lambda step: step.values(context, trial), steps, "Preparing"), strict=True))
-    plan, known, highest = [], dict[Leaf, np.ndarray](), np.full(len(trial), bounds(formula, {})[1])
-    alive, bounds_cost = np.ones(len(trial), bool), BOUNDS_COST * len(leaves(formula))
-    while left:
-        if len(steps) > MOST_PLANNED and len(left) % (len(steps) // MOST_CHECKS):
-            step, tried = left.pop(0)
+    # Trying every step also tokenises the columns, in parallel.
+    remaining = list(zip(steps, spread(lambda step: step.values(context, trial), steps, "Preparing"), strict=True))
+    plan = []
+    known: dict[Leaf, np.ndarray] = {}
+    highest = np.full(len(trial), bounds(formula, {})[1])  # the upper bound of each trial pair's score
+    alive = np.ones(len(trial), bool)
+    bounds_cost = BOUNDS_COST * len(leaves(formula))
+    is_large = len(steps) > MOST_PLANNED  # then the steps stay in the order of their cost
+    while remaining:
+        if is_large and len(remaining) % (len(steps) // MOST_CHECKS) != 0:
+            step, tried = remaining.pop(0)
             known |= tried
             plan.append((step, False))
             continue
-        options = [bounds(formula, known | tried)[1] for _, tried in left[: 1 if len(steps) > MOST_PLANNED else None]]
-        gains = [np.minimum(highest / 2 - after / 2, 1e30) @ alive / left[n][0].cost for n, after in enumerate(options)]
+        # The next step is the one that lowers the upper bounds most for its cost.
+        choices = remaining[:1] if is_large else remaining
+        options = [bounds(formula, known | tried)[1] for _, tried in choices]
+        gains = [
+            np.minimum(highest / 2 - after / 2, 1e30) @ alive / choice.cost
+            for (choice, _), after in zip(choices, options, strict=True)
+        ]
         best = int(np.argmax(gains))
-        (step, tried), highest = left.pop(best), options[best]
+        step, tried = remaining.pop(best)
+        highest = options[best]
         known |= tried
-        spared = (alive & (highest < lowest)).sum() * sum(later.cost for later, _ in left)
-        plan.append((step, prunes := bool(spared > alive.sum() * bounds_cost)))
-        alive &= (highest >= lowest) | (not prunes)
+        spared = (alive & (highest < lowest)).sum() * sum(later.cost for later, _ in remaining)
+        prunes = bool(spared > alive.sum() * bounds_cost)
+        plan.append((step, prunes))
+        if prunes:
+            alive &= highest >= lowest
     return plan
