@@ -90,12 +90,12 @@ def _by_table(cleaned: pa.StringArray, table: Mapping[str, str]) -> pa.StringArr
 
 def _with_signs(cleaned: pa.StringArray, folded: pa.StringArray) -> pa.StringArray:
     """A refund of -500 is not its charge of 500."""
-    is_negative = np.isin(_ends(folded) >> 8, list(b"- \t\n\r\f"))  # spares nearly all values the pattern
+    # The pattern is slow, so it sees only values that start with a minus or with padding.
+    is_negative = np.isin(_ends(folded) >> 8, list(b"- \t\n\r\f"))
     if not is_negative.any():
         return cleaned
-    is_negative[is_negative] = matches(folded.filter(is_negative), NEGATIVE) & ~among(
-        cleaned.filter(is_negative), ("",)
-    )
+    is_blank = among(cleaned.filter(is_negative), ("",))
+    is_negative[is_negative] = matches(folded.filter(is_negative), NEGATIVE) & ~is_blank
     return change_where(is_negative, cleaned, lambda digits: pc.binary_join_element_wise("-", digits, ""))
 
 
@@ -128,8 +128,11 @@ def _blank_placeholders(cleaned: pa.StringArray, folded: pa.StringArray, table: 
     suspects = _known_ends((*table, "na")).take(_ends(cleaned))
     if not suspects.any():
         return cleaned
-    letters, missing, spells_na = squeeze(cleaned.filter(suspects)), suspects.copy(), suspects.copy()
-    missing[suspects], spells_na[suspects] = among(letters, table), among(letters, ("na",))
+    letters = squeeze(cleaned.filter(suspects))
+    missing = suspects.copy()
+    missing[suspects] = among(letters, table)
+    spells_na = suspects.copy()
+    spells_na[suspects] = among(letters, ("na",))
     missing[spells_na] = matches(folded.filter(spells_na), NOT_APPLICABLE)
     return pc.if_else(missing, "", cleaned) if missing.any() else cleaned
 
@@ -143,6 +146,7 @@ def _known_ends(table: tuple[str, ...]) -> Mask:
 
 
 def _ends(values: pa.StringArray) -> np.ndarray:
+    """Each value's first and last byte as one number, with the first in the high eight bits."""
     data, offsets = utf8(values)
     if len(data) == 0:
         return np.zeros(len(values), np.uint16)

@@ -122,7 +122,9 @@ def date_order(values: pa.StringArray) -> Order | None:
     if _has_years_first(text, None):
         return "ymd"
     verdict = _verdict(_year_last(text).votes)
-    return None if verdict == 0 else "dmy" if verdict > 0 else "mdy"
+    if verdict == 0:
+        return None
+    return "dmy" if verdict > 0 else "mdy"
 
 
 def stray_dates(values: pa.StringArray) -> pa.StringArray:
@@ -267,6 +269,7 @@ def _day_first(parts: _YearLast, order: Order | None) -> np.ndarray:
 
 
 def _verdict(votes: np.ndarray) -> int:
+    """1 if the votes clearly put the day first, -1 if the month, and 0 if they are split or there are none."""
     day, month = int((votes > 0).sum()), int((votes < 0).sum())
     return (day >= VOTE_RATIO * month) - (month >= VOTE_RATIO * day)
 

@@ -43,14 +43,14 @@ class Meaning:
     rules: Rules = ()
     words: Mapping[str, str] = field(default_factory=dict)
     drops_zeros: bool = False
-    """Whether leading zeros go. Spreadsheets lose them, and a phone number has one only at home."""
+    """Whether leading zeros go. Spreadsheets lose them, and a phone number drops its own after a country code."""
     keeps_time: bool = False
     """Whether a date keeps its time of day."""
     nicknames: bool = False
     initials: bool = False
     """Whether one or two letters may stand for a word."""
     identifying: bool = False
-    """Whether few entities share a value, so that one which crowds of them hold is a filler."""
+    """Whether few entities share a value, so that a value which very many records hold is a placeholder."""
 
     # Weighing it without labels: rough rates from general knowledge, which the data then adjusts.
     differs: float = 0.3
@@ -58,7 +58,7 @@ class Meaning:
     shared: float | None = None
     """How often relatives, such as members of a household, hold the same value. None: as often as duplicates."""
     chance: float = 0.1
-    """How often two strangers do."""
+    """How often two unrelated records hold the same value."""
     group: str = ""
     """Columns of one group describe one thing, such as an address. They repeat each other's evidence, and a merged
     record takes them from one row."""
@@ -300,7 +300,7 @@ IDENTIFIER = Meaning(
     "exact",
     """doi pmid isbn ean gtin upc barcode sku stockcode itemcode itemnumber itemno productcode productid serial
     serialnumber vin invoice invoiceid invoicenumber orderid ordernumber orderno transactionid ticketid receipt
-plate numberplate kennzeichen fahrgestellnummer immatriculation matricula fin?
+    plate numberplate kennzeichen fahrgestellnummer immatriculation matricula fin?
     ticket incident casenumber caseno booking bookingid reservation tracking trackingnumber shipmentid assettag sampleid
     rechnung rechnungsnummer rechnungsnr artikelnummer artikelnr artnr bestellnummer belegnummer facture factura
     commande pedido invno orderref reference? ref? referencia? order?""",

@@ -79,4 +79,6 @@ def _readings(values: pa.StringArray) -> tuple[pa.StringArray, Mask, Mask]:
 
 def _majority(text: pa.StringArray, point: Mask, comma: Mask) -> Mark | None:
     points, commas = (len(text.filter(only).unique()) for only in (point & ~comma, comma & ~point))
-    return None if points == commas else "." if points > commas else ","
+    if points == commas:
+        return None
+    return "." if points > commas else ","

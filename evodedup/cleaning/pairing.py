@@ -59,10 +59,11 @@ def pair_columns(left: Sequence[Unpaired], right: Sequence[Unpaired]) -> list[tu
 
 def full_name_for(parts: Sequence[Unpaired], wholes: Sequence[Unpaired]) -> dict[str, Unpaired]:
     """For the headers of a given and a family name among `parts`, the column of `wholes` that holds both."""
-    given, family = ([c for c in parts if c.meaning is meaning][:1] for meaning in (m.GIVEN_NAME, m.FAMILY_NAME))
+    given = [c for c in parts if c.meaning is m.GIVEN_NAME]
+    family = [c for c in parts if c.meaning is m.FAMILY_NAME]
     if not given or not family:
         return {}
-    # A column of family names alone shares their words too.
+    # Most values must have several words, or a column of family names alone would fit too.
     worded = (c for c in wholes if c.meaning in OPEN_TO_DOUBT and c.profile.share(SEVERAL_WORDS) > 0.5)
     fits = [((column.meaning is m.FULL_NAME) + _shared_words(family[0], column), column) for column in worded]
     fit, whole = max(fits, key=lambda item: item[0], default=(0, None))

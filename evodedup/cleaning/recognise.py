@@ -78,11 +78,14 @@ class Profile:
 
     def header_fit(self, terms: str) -> tuple[bool, int, int] | None:
         """How well the best of `terms` fits the header, or None. The last word of a header is usually its subject
-        ("company phone"), and a longer term says more ("email address" than "address")."""
-        words, fits = self.header_words, []
-        glued, ends = "".join(words), np.cumsum([0, *map(len, words)]).tolist()
+        ("company phone"), and a longer term says more ("email address" than "address"). So a fit is whether the term
+        is firm (has no `?`), where it ends and how long it is, and the highest fit is the best."""
+        glued = "".join(self.header_words)
+        ends = np.cumsum([0, *map(len, self.header_words)]).tolist()
+        fits = []
         for term in terms.split():
-            is_firm, term = not term.endswith("?"), term.removesuffix("?")
+            is_firm = not term.endswith("?")
+            term = term.removesuffix("?")
             if (start := glued.rfind(term)) < 0:
                 continue
             end = start + len(term)
@@ -134,7 +137,7 @@ def recognise(profiles: Sequence[Profile], stated: Mapping[str, Meaning]) -> dic
     for place, column in enumerate(profiles):
         if found[column.header] is None:
             beside = [found[other.header] for other in profiles[max(place - 1, 0) : place + 2]]
-            found[column.header] = _by_company(column, beside, set(found.values()))
+            found[column.header] = _by_other_columns(column, beside, set(found.values()))
     meanings = {header: meaning or m.UNKNOWN for header, meaning in found.items()}
     if any(meaning.identifying for meaning in meanings.values()):
         for column in profiles:
@@ -148,7 +151,8 @@ def recognise(profiles: Sequence[Profile], stated: Mapping[str, Meaning]) -> dic
 
 def _by_header(column: Profile) -> Meaning | None:
     fits = {meaning: fit for meaning in MEANINGS.values() if (fit := column.header_fit(meaning.headers))}
-    if fits.get(m.BOOKKEEPING, (False,))[0]:  # "owner name" and "created date" are about the row
+    # A bookkeeping term without `?` overrules the rest: "owner name" and "created date" are about the row.
+    if m.BOOKKEEPING in fits and fits[m.BOOKKEEPING][0]:
         return m.BOOKKEEPING
     best = max((meaning for meaning in fits if column.suits(meaning)), key=fits.__getitem__, default=None)
     if column.numbers_rows and (best is None or not fits[best][0]):
@@ -188,7 +192,9 @@ def _is_full_name(column: Profile) -> bool:
     return column.share(r"[^\d\s]+(?:\s+[^\d\s]+){1,3}") >= NEARLY_ALL and column.given_names >= SOME
 
 
-def _by_company(column: Profile, beside: Sequence[Meaning | None], present: set[Meaning | None]) -> Meaning | None:
+def _by_other_columns(
+    column: Profile, beside: Sequence[Meaning | None], present: set[Meaning | None]
+) -> Meaning | None:
     """A name that neither header nor values explain, by the columns around it."""
     if column.kind not in m.WORDS:
         return None

@@ -77,11 +77,14 @@ class Wording:
 
 
 def _wording(statistics: Statistics, columns: tuple[str, ...]) -> Wording:
-    column, counted = statistics.records.column(columns), statistics.tokens(columns, cuts.words)
+    column = statistics.records.column(columns)
+    counted = statistics.tokens(columns, cuts.words)
     owner, place, texts = _split(column)
     # Words are numbered by their hashes, so that a value's rarities add up in one order whatever the other values are.
-    word, examples = number(hashes := hash_strings(texts))
-    vocabulary, word, hashes = texts.take(examples), word.astype(np.int64), hashes[examples]
+    hashes = hash_strings(texts)
+    word, examples = number(hashes)
+    word = word.astype(np.int64)
+    vocabulary, hashes = texts.take(examples), hashes[examples]
     count = np.bincount(owner, minlength=len(column.values))
     order = np.argsort(owner * len(vocabulary) + word, kind="stable")
     data, offsets = utf8(vocabulary)
@@ -116,7 +119,8 @@ def _split(column: Column) -> tuple[np.ndarray, np.ndarray, pa.Array]:
 
 
 def _phrases(owner: np.ndarray, place: np.ndarray, word: np.ndarray, vocabulary: pa.Array, values: int) -> Phrases:
-    known, (data, offsets) = pa.array(hash_strings(vocabulary)), utf8(vocabulary)
+    known = pa.array(hash_strings(vocabulary))
+    data, offsets = utf8(vocabulary)
     initial, final = data[offsets[:-1]][word], data[offsets[1:] - 1][word]
     found = []
 
@@ -126,11 +130,12 @@ def _phrases(owner: np.ndarray, place: np.ndarray, word: np.ndarray, vocabulary:
         places = (2 << place[last]) - (1 << place[first])
         found.append((owner[first], spelled, places.astype(np.uint64), np.full(len(first), credit)))
 
-    # Digits that meet would make another number.
+    # Two words that are run together, unless a digit meets a digit: "1 2" is not "12".
     first = np.flatnonzero((owner[:-1] == owner[1:]) & ~(cuts.is_digit(final[:-1]) & cuts.is_digit(initial[1:])))
     glued = pc.binary_join_element_wise(vocabulary.take(word[first]), vocabulary.take(word[first + 1]), "")
     add(first, first + 1, hash_strings(glued), 1.0)
     is_letter = (initial >= ord("a")) & (initial <= ord("z"))
+    # Acronyms, of all the words and then without the small ones.
     for spoken in (np.arange(len(word)), np.flatnonzero(~among(vocabulary, SMALL_WORDS)[word])):
         # A text of up to eight bytes hashes as the number that its bytes make.
         start = np.flatnonzero(is_letter[spoken])
@@ -142,13 +147,15 @@ def _phrases(owner: np.ndarray, place: np.ndarray, word: np.ndarray, vocabulary:
             letters = letters[goes_on] | initial[last].astype(np.uint64) << np.uint64(8 * step)
             add(spoken[start], last, mix(letters), NEAR)
     owners, *parts = (np.concatenate(part) for part in zip(*found, strict=True))
-    order, count = np.argsort(owners, kind="stable"), np.bincount(owners, minlength=values)
+    order = np.argsort(owners, kind="stable")
+    count = np.bincount(owners, minlength=values)
     return Phrases(np.cumsum(count) - count, count, *(part[order] for part in parts))
 
 
 def _nickname_keys(vocabulary: pa.Array) -> np.ndarray:
     name, short = (pc.index_in(side, vocabulary).fill_null(-1).to_numpy().astype(np.int64) for side in nickname_pairs())
-    name, short = name[held := (name >= 0) & (short >= 0)], short[held]
+    held = (name >= 0) & (short >= 0)
+    name, short = name[held], short[held]
     return np.sort(np.r_[name * len(vocabulary) + short, short * len(vocabulary) + name])
 
 
@@ -187,7 +194,8 @@ def _align_phrases(wording: Wording, own: Side, other: Side) -> None:
     keys = wording.key(pair, phrases.word[at])
     is_spelled = _holds(other.key, keys)
     for credit in np.unique(phrases.credit[at[is_spelled]]):
-        hits, places = is_spelled & (phrases.credit[at] == credit), np.zeros(len(own.value), np.uint64)
+        hits = is_spelled & (phrases.credit[at] == credit)
+        places = np.zeros(len(own.value), np.uint64)
         np.bitwise_or.at(places, pair[hits], phrases.places[at[hits]])
         np.maximum(own.credit, credit * (places[own.pair] >> own.place & 1), out=own.credit)
         np.maximum(other.credit, credit * _holds(np.sort(keys[hits]), other.key), out=other.credit)
@@ -206,7 +214,8 @@ def _align_leftovers(wording: Wording, left: Side, right: Side) -> None:
 def _are_near(wording: Wording, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     spellings = wording.spellings
     lengths = spellings.length[a], spellings.length[b]
-    shorter, allowed = np.minimum(*lengths), np.searchsorted(LETTERS_FOR_A_SLIP, np.maximum(*lengths), side="right")
+    shorter = np.minimum(*lengths)
+    allowed = np.searchsorted(LETTERS_FOR_A_SLIP, np.maximum(*lengths), side="right")
     near = slips(spellings, a, spellings, b, allowed) <= allowed
     # One word starts the other only if their first bytes agree, which settles it for a word of up to eight.
     start = np.minimum(wording.mask[a], wording.mask[b])
@@ -228,13 +237,15 @@ class Tally(NamedTuple):
     rarest_left: np.ndarray
     """The rarity of the rarest unexplained word."""
     commonest_left: np.ndarray
-    """1 less the rarity of the commonest."""
+    """1 minus the rarity of the commonest unexplained word."""
     number_left: np.ndarray
 
 
 def _tally(wording: Wording, side: Side) -> Tally:
-    rarity, is_left = wording.rarity[side.word], side.credit == 0
-    starts = np.cumsum(count := wording.count[side.value]) - count
+    rarity = wording.rarity[side.word]
+    is_left = side.credit == 0
+    count = wording.count[side.value]
+    starts = np.cumsum(count) - count
     sums = (np.add.reduceat(part, starts) for part in (rarity, rarity * side.credit))
     parts = (rarity, 1 - rarity, wording.is_number[side.word])
     return Tally(*sums, *(np.maximum.reduceat(part * is_left, starts) for part in parts))
@@ -243,7 +254,8 @@ def _tally(wording: Wording, side: Side) -> Tally:
 def _aligned(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
     """A row for each of the measures below, in their order."""
     wording = statistics.memo.get((columns, _wording), lambda: _wording(statistics, columns))
-    codes, result = statistics.records.column(columns).codes, np.full((len(_WORDS), len(pairs)), np.nan)
+    codes = statistics.records.column(columns).codes
+    result = np.full((len(_WORDS), len(pairs)), np.nan)
     one, other = codes.take(pairs.left), codes.take(pairs.right)
     held = np.flatnonzero((wording.count[one] > 0) & (wording.count[other] > 0))
     if not len(held):

@@ -19,8 +19,9 @@ from evodedup.records.pairs import Pairs
 PROSE_LENGTH = 24  # longer than a street address, as long as a short title
 LONGEST_SPELLED = 120  # beyond this, texts differ by whole passages rather than by typing
 MOST_SWAPPABLE = 4  # name columns; the pairs of them grow with the square
-SEVERAL = 1.1  # children a record; fewer are a plain value that a few records repeat
-FEWEST_HELD, SELDOM = 20, 0.01  # matches, and their share
+SEVERAL = 1.1  # children per record; fewer are a plain value that a few records repeat
+FEWEST_HELD = 20  # matches with a value on both sides, which are enough to learn a column's finer measures from
+SELDOM = 0.01  # the share of the matches that is enough too
 NEED_NO_MATCH = ("same", "found")  # two different values speak against a match, and one value can be found
 RIVALLED = ("gram_cosine", "word_cosine", "gram_within", "code_cosine", "serial_cosine", "aligned")
 LONGEST_ALIGNED = 200  # characters; longer texts are passages, of which only the start would be read
@@ -36,9 +37,12 @@ def prose_columns(statistics: Statistics) -> list[str]:
 
 
 def offer(statistics: Statistics, rivals: bool) -> list[Leaf]:
-    columns, prose = statistics.records.columns, prose_columns(statistics)
+    columns = statistics.records.columns
+    prose = prose_columns(statistics)
     wants_whole = len(columns) > 1 and (rivals or bool(prose))
-    subjects = [(name,) for name in columns] + [()] * wants_whole
+    subjects: list[tuple[str, ...]] = [(name,) for name in columns]
+    if wants_whole:
+        subjects.append(())  # the whole record
     plain = [
         Leaf(name, subject)
         for subject in subjects
@@ -58,7 +62,7 @@ def offer(statistics: Statistics, rivals: bool) -> list[Leaf]:
 
 
 def _names_entity(column: Column) -> bool:
-    """Whether a value is nearly the entity's own, so that a better rival speaks against a pair."""
+    """Whether few records share each value, so that a better rival in this column speaks against a pair."""
     return column.kind in ("name", "text") and 2 * len(column.values) > column.counts[1:].sum()
 
 
@@ -74,7 +78,8 @@ def teachable(leaves: Sequence[Leaf], statistics: Statistics, matches: Pairs) ->
 
 
 def _suits(name: str, subject: tuple[str, ...], statistics: Statistics, has_whole: bool) -> bool:
-    kinds, kind = MEASURES[name].kinds, statistics.records.column(subject).kind
+    kinds = MEASURES[name].kinds
+    kind = statistics.records.column(subject).kind
     if name in children.MEASURES:
         return bool(subject) and has_several(subject[0], statistics)
     if statistics.records.column(subject).is_group:  # its parts are offered under their own names
@@ -113,7 +118,8 @@ def tabulate(leaves: Sequence[Leaf], context: Context, pairs: Pairs) -> np.ndarr
             for leaf, found in values(group, context, pairs[part]).items():
                 table[rows[leaf], part] = found
 
-    table, rows = np.empty((len(leaves), len(pairs)), np.float32), dict[Leaf, list[int]]()
+    table = np.empty((len(leaves), len(pairs)), np.float32)
+    rows: dict[Leaf, list[int]] = {}
     for row, leaf in enumerate(leaves):
         rows.setdefault(leaf, []).append(row)
     spread(fill, by_work(rows), "Comparing")

@@ -41,7 +41,8 @@ def of_children(compare: CompareChildren) -> Compare:
     """Lifts a comparison of two records that both have children to any pairs."""
 
     def compare_pairs(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
-        children, result = statistics.derived(columns, children_of), np.full(len(pairs), np.nan)
+        children = statistics.derived(columns, children_of)
+        result = np.full(len(pairs), np.nan)
         at = np.flatnonzero((children.count[pairs.left] > 0) & (children.count[pairs.right] > 0))
         if len(at):
             result[at] = compare(statistics, columns, children, pairs.left[at], pairs.right[at])
@@ -55,8 +56,9 @@ class Side:
     """The children on one side of some pairs."""
 
     pair: np.ndarray
-    """For each child."""
+    """For each child, the pair that it belongs to."""
     place: np.ndarray
+    """For each child, its place among the column's children."""
     of_cell: np.ndarray
     """For each cell, its child on this side. A cell is one child of the left with one of the right."""
 
@@ -84,7 +86,7 @@ def grids(children: Children, one: np.ndarray, other: np.ndarray) -> Iterator[tu
 
 
 def spelled_alike(children: Children, left: Side, right: Side) -> np.ndarray:
-    """For each cell, 1 less the edit distance as a share of the longer text."""
+    """For each cell, 1 minus the edit distance as a share of the longer text."""
     texts = (pc.utf8_slice_codeunits(children.text.take(side.place), 0, LONGEST) for side in (left, right))
     a, b = (text.to_numpy(zero_copy_only=False) for text in texts)
     return cpdist(a[left.of_cell], b[right.of_cell], scorer=Levenshtein.normalized_similarity, dtype=np.float64)
@@ -140,7 +142,7 @@ class Holdings:
     """A row for each record, with the rarity of each distinct child that it holds."""
     mass: np.ndarray
     holders: np.ndarray
-    """For each child, the records that hold its like."""
+    """For each child, the number of records that hold an equal one."""
     tally: tuple[np.ndarray, np.ndarray]
     """The sorted hashes of the distinct children, and the records that hold each."""
 

@@ -17,7 +17,8 @@ Overlap = Callable[[Tokens, np.ndarray, np.ndarray], np.ndarray]
 
 
 def _per_row(reduce: np.ufunc, data: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    result, filled = np.zeros(len(starts) - 1), np.flatnonzero(np.diff(starts))
+    result = np.zeros(len(starts) - 1)
+    filled = np.flatnonzero(np.diff(starts))
     result[filled] = reduce.reduceat(data, starts[filled])
     return result
 
@@ -28,7 +29,7 @@ def _cosine(tokens: Tokens, one: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 def _within(tokens: Tokens, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """How much of the lighter text the other holds."""
+    """The weighted overlap coefficient: the weight of the shared tokens, over the lower of the two texts' weights."""
     shared = tokens.weights[one].multiply(tokens.weights[other])
     return _per_row(np.add, np.sqrt(shared.data), shared.indptr) / np.minimum(tokens.mass[one], tokens.mass[other])
 
@@ -42,7 +43,8 @@ def _clash(tokens: Tokens, one: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 def _over(cut: Cut, overlap: Overlap) -> Compare:
     def compare(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
-        tokens, result = statistics.tokens(columns, cut), np.full(len(one), np.nan)
+        tokens = statistics.tokens(columns, cut)
+        result = np.full(len(one), np.nan)
         held = np.flatnonzero((tokens.mass[one] > 0) & (tokens.mass[other] > 0))
         each = tokens.weights.nnz // tokens.weights.shape[0] + 1
         for part in batches(len(held), TOKENS_AT_ONCE // each + 1):
@@ -54,9 +56,11 @@ def _over(cut: Cut, overlap: Overlap) -> Compare:
 
 def _found(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
     """How much of one record's value stands anywhere in the other record, whichever way round is more."""
-    records, whole = statistics.records, statistics.tokens((), cuts.tight_grams)
+    records = statistics.records
+    whole = statistics.tokens((), cuts.tight_grams)
     own = statistics.memo.get((columns, _found), lambda: _among(statistics.tokens(columns, cuts.tight_grams), whole))
-    result, codes = np.full(len(pairs), np.nan), records.column(columns).codes
+    codes = records.column(columns).codes
+    result = np.full(len(pairs), np.nan)
     for one, other in ((pairs.left, pairs.right), (pairs.right, pairs.left)):
         at = np.flatnonzero(own.mass[codes[one]] > 0)
         shared = own.weights[codes[one[at]]].multiply(whole.weights[records.whole.codes[other[at]]])

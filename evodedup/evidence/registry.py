@@ -64,9 +64,16 @@ def view(leaf: Leaf, measured: np.ndarray, context: Context, pairs: Pairs) -> np
     if leaf.view == "unlike":
         measured = 1 - measured
     elif leaf.view:
-        best, source = best_of_each(leaf, context)[int(leaf.view in LEADS)], context.records.source
+        rank = 1 if leaf.view in LEADS else 0  # a pair that leads is the best itself, so its rival is the second best
+        best = best_of_each(leaf, context)[rank]
+        source = context.records.source
         left, right = best[pairs.left, source[pairs.right]], best[pairs.right, source[pairs.left]]
-        rival = np.maximum(left, right) if leaf.view == "rival" else left if leaf.view.endswith("left") else right
+        if leaf.view == "rival":
+            rival = np.maximum(left, right)
+        elif leaf.view.endswith("left"):
+            rival = left
+        else:
+            rival = right
         measured = measured - rival if leaf.view in LEADS else rival - measured
     return np.fmax(measured, 0)
 
@@ -81,7 +88,9 @@ def best_of_each(leaf: Leaf, context: Context) -> np.ndarray:
         pairs, source = context.candidates, context.records.source
         parts = batches(len(pairs), PAIRS_AT_ONCE)
         found = spread(lambda part: compare(leaf, context.statistics, pairs[part]), parts, "Finding rivals")
-        alike, sources = np.fmax(np.concatenate(found), 0), context.records.sources
+        alike = np.fmax(np.concatenate(found), 0)
+        sources = context.records.sources
+        # A seat is a record together with the source of its candidate. Each pair competes for two.
         seats = np.r_[pairs.left * sources + source[pairs.right], pairs.right * sources + source[pairs.left]]
         return top_two(seats, np.tile(alike, 2), len(source) * sources).reshape(2, -1, sources)
 
@@ -107,7 +116,7 @@ def counted_by(formula: Node) -> list[Counted]:
 
 
 def rivalled(formula: Node) -> list[Leaf]:
-    """The measures of which the formula needs each record's best."""
+    """The measures for which the formula needs each record's best candidates."""
     return list(dict.fromkeys(Leaf(x.measure, x.columns) for x in leaves(formula) if x.view in RIVAL_VIEWS))
 
 

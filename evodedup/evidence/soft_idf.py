@@ -23,7 +23,8 @@ def _weighed(
     one: np.ndarray,
     other: np.ndarray,
 ) -> np.ndarray:
-    holders, records = holdings(statistics, columns).holders, max(statistics.size, FEWEST_RECORDS)
+    holders = holdings(statistics, columns).holders
+    records = max(statistics.size, FEWEST_RECORDS)
 
     def soft_idf(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         either = holders[a] + holders[b] * (children.hashes[a] != children.hashes[b])

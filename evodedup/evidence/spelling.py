@@ -19,7 +19,7 @@ from evodedup.records.column import MISSING, Column
 from evodedup.records.pairs import Pairs
 
 LONGEST = 255  # characters compared; time grows with the square of the length
-MOST_SLIPS = 2
+MOST_SLIPS = 2  # a slip is a typing error: a character added, dropped, changed or exchanged with its neighbour
 VALUES_AT_ONCE = 16_384
 BITS = np.uint64(1) << (mix(np.arange(256)) >> 58)
 
@@ -32,7 +32,8 @@ class Spellings:
     length: np.ndarray
     initial: np.ndarray
     outline: np.ndarray
-    """A bit for each two characters that stand side by side, in either order. One slip clears two bits at most."""
+    """A 64-bit signature, with a hashed bit for each two neighbouring characters, in either order. One slip clears two
+    bits at most, so signatures rule out most pairs before an edit distance is computed."""
 
     def strings(self, codes: np.ndarray) -> np.ndarray:
         return self.values.take(codes).to_numpy(zero_copy_only=False)
@@ -49,7 +50,8 @@ def spellings_of(values: pa.Array) -> Spellings:
     initials, outlines = [], []
     for part in batches(len(values), VALUES_AT_ONCE):
         points = code_points(pc.binary_join_element_wise("", values[part], "", " ")).astype(np.uint8, copy=False)
-        starts, scrambled = np.cumsum(length[part] + 2) - length[part] - 2, points * (points * 74 + 11)
+        starts = np.cumsum(length[part] + 2) - length[part] - 2  # each value has a space at both ends
+        scrambled = points * (points * 74 + 11)  # a cheap hash of each byte
         initials.append(points[starts + 1])
         outlines.append(np.bitwise_or.reduceat(BITS.take(scrambled[:-1] ^ scrambled[1:]), starts) | BITS[0])
     return Spellings(values, length, np.concatenate(initials), np.concatenate(outlines))
@@ -61,7 +63,8 @@ Scorer = Callable[[Spellings, np.ndarray, Spellings, np.ndarray], np.ndarray]
 def _spelled(scorer: Scorer) -> Compare:
     def compare(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
         spellings = statistics.derived(columns, _spellings)
-        result, unequal = np.ones(len(one)), np.flatnonzero(one != other)
+        result = np.ones(len(one))
+        unequal = np.flatnonzero(one != other)
         result[unequal] = scorer(spellings, one[unequal], spellings, other[unequal])
         return result
 
@@ -78,7 +81,8 @@ def _jaro(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.
 
 def slips(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray, most: np.ndarray | int) -> np.ndarray:
     """The Damerau-Levenshtein distance, in which exchanging two neighbours is one slip. Above `most` it is inexact."""
-    result, first, second = np.full(len(one), MOST_SLIPS + 1), a.outline.take(one), b.outline.take(other)
+    result = np.full(len(one), MOST_SLIPS + 1)
+    first, second = a.outline.take(one), b.outline.take(other)
     cleared = np.maximum(np.bitwise_count(first & ~second), np.bitwise_count(second & ~first))
     near = np.flatnonzero(cleared <= 2 * most)
     near = near[abs(a.length.take(one[near]) - b.length.take(other[near])) <= np.broadcast_to(most, len(one))[near]]
@@ -94,7 +98,8 @@ def _typos(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np
 
 def _starts(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.ndarray:
     """The share of the shorter value that also starts the longer: 1 for an initial or a cut-off value."""
-    result, near = np.zeros(len(one)), np.flatnonzero(a.initial.take(one) == b.initial.take(other))
+    result = np.zeros(len(one))
+    near = np.flatnonzero(a.initial.take(one) == b.initial.take(other))
     one, other = one[near], other[near]
     shared = cpdist(a.strings(one), b.strings(other), scorer=Prefix.similarity, dtype=np.int32)
     result[near] = shared / np.minimum(a.length[one], b.length[other])

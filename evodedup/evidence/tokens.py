@@ -47,7 +47,7 @@ def words(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 
 def word_pairs(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Every two words in a row."""
+    """Word bigrams: every two consecutive words."""
     data, starts, ends, owners = runs(values, _is_of_word)
     firsts = np.flatnonzero(owners[1:] == owners[:-1])
     return hash_spans(data, starts[firsts], ends[firsts + 1]), owners[firsts]
@@ -67,7 +67,8 @@ def codes(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 def _windows(values: pa.Array, width: int) -> tuple[list[np.ndarray], np.ndarray]:
     """Every `width` characters in a row: an array for each place in the window, and the value that holds it."""
-    points, owners = code_points(values), np.repeat(np.arange(len(values)), pc.utf8_length(values).to_numpy())
+    points = code_points(values)
+    owners = np.repeat(np.arange(len(values)), pc.utf8_length(values).to_numpy())
     starts = np.flatnonzero(owners[: 1 - width] == owners[width - 1 :])
     return [points[place:][starts].astype(np.uint64) for place in range(width)], owners[starts]
 
@@ -77,13 +78,13 @@ def _squeezed(values: pa.Array) -> pa.Array:
 
 
 def grams(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Every three characters in a row, without hyphens and with a space at each end of the value."""
+    """Character trigrams, without hyphens and with a space at each end of the value."""
     (a, b, c), owners = _windows(pc.binary_join_element_wise("", pc.replace_substring(values, "-", ""), "", " "), 3)
     return a << 42 | b << 21 | c, owners
 
 
 def tight_grams(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Every three characters in a row, without hyphens or spaces."""
+    """Character trigrams, without hyphens or spaces."""
     (a, b, c), owners = _windows(_squeezed(values), 3)
     return a << 42 | b << 21 | c, owners
 
@@ -118,7 +119,7 @@ CUT_SQL: dict[Cut, str] = {
 
 
 def rarity(counts: np.ndarray, records: int) -> np.ndarray:
-    """1 for what only a pair holds, falling to nearly 0 for what every record holds."""
+    """Inverse document frequency, scaled to 1 for what only two records hold. It is nearly 0 for what all hold."""
     total = max(records, FEWEST_RECORDS) + 1
     return np.log(total / np.maximum(counts, 2)) / np.log(total / 2)
 

@@ -13,7 +13,7 @@ VERSION_CHECK = """SET VARIABLE dedup_version = CASE WHEN regexp_matches(version
 
 
 def script(model: CalibratedModel) -> str:
-    forms(model)  # a measure without SQL is the likeliest obstacle, so it is named first
+    forms(model)  # raises if a measure has no SQL form; that is the likeliest obstacle, so it is reported first
     rivals, all_evidence = with_rivals(model)
     statements = [
         _heading(model),
