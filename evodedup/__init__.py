@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from evodedup.api.learning import dedupe, label, run, train
     from evodedup.api.model import Model, load
     from evodedup.api.result import Result
-    from evodedup.distributed.apply import Outcome
+    from evodedup.distributed.outcome import Outcome
     from evodedup.records.read import read
     from evodedup.results.delivery import Outputs
 
@@ -47,7 +47,7 @@ _MODULES = {
     "Index": "api.index",
     "Match": "api.index",
     "Model": "api.model",
-    "Outcome": "distributed.apply",
+    "Outcome": "distributed.outcome",
     "Outputs": "results.delivery",
     "Result": "api.result",
     "compare": "api.comparison",

@@ -253,6 +253,10 @@ class Model:
         cluster: Any,
         *data: StrPath | Sequence[StrPath],
         output: StrPath,
+        pairs: StrPath | None = None,
+        golden: StrPath | None = None,
+        rules: Mapping[str, str] | None = None,
+        constraints: Table | None = None,
         id: str | None = None,
         threshold: float | None = None,
         partition_size: int | None = None,
@@ -263,15 +267,32 @@ class Model:
 
         Args:
             cluster: A `distributed.Client`, or the address of a scheduler.
-            data: For each source a file, a folder or a list of files, which the workers can read.
-            output: The folder to make.
-            id, threshold: As in `run`.
+            data: For each source a file, a folder or a list of files, which the workers can read. They may be URLs,
+                such as `s3://bucket/customers`.
+            output: The folder to make, by its path or URL.
+            pairs, golden: Further folders to make, with what `Outputs` writes under these names.
+            rules: As in `Outputs`.
+            constraints, id, threshold: As in `run`.
             partition_size: The number of records in a task.
             encoding, separator: As in `evodedup.read`.
         """
         from evodedup.distributed.apply import apply_on
 
-        return apply_on(cluster, self.stored, data, output, id, threshold, partition_size, encoding, separator)
+        return apply_on(
+            cluster,
+            self.stored,
+            data,
+            output=output,
+            pairs=pairs,
+            golden=golden,
+            rules=rules,
+            constraints=constraints,
+            id_column=id,
+            threshold=threshold,
+            partition_size=partition_size,
+            encoding=encoding,
+            separator=separator,
+        )
 
     @checked
     def export(self, to: str, *data: Data, id: str | None = None, output: StrPath | None = None) -> str:

@@ -12,7 +12,7 @@ from evodedup.cli import options as o
 log = logging.getLogger("evodedup")
 
 DASK = "On a Dask cluster"
-SCHEDULER_HELP = "Run on this cluster. DATA may then be folders, and the output is a new folder of Parquet."
+SCHEDULER_HELP = "Run on this cluster. DATA may be folders and URLs, and each output is a new folder of Parquet."
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help=SCHEDULER_HELP, rich_help_panel=DASK)]
 PartitionSize = Annotated[int | None, Option(metavar="N", help="The records of a task.", rich_help_panel=DASK)]
 
@@ -46,12 +46,8 @@ def apply(
         _refuse_on_a_cluster(
             clean=clean,
             removed=removed,
-            pairs=pairs,
-            golden=golden,
-            rule=rule or None,
             changes=changes,
             report=report,
-            constraints=constraints,
             precision=precision,
             previous=previous,
             full=full or None,
@@ -62,6 +58,10 @@ def apply(
             scheduler,
             *data,
             output=output or "-",
+            pairs=pairs,
+            golden=golden,
+            rules=o.rules(rule),
+            constraints=constraints,
             id=id,
             threshold=threshold,
             partition_size=partition_size,

@@ -1,95 +1,78 @@
 """A distributed run from start to end."""
 
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
-
-import numpy as np
-import pyarrow as pa
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from evodedup.blocking.sorting import Pass
 from evodedup.distributed.clusters import find_clusters
-from evodedup.distributed.files import Paths, list_files
-from evodedup.distributed.job import Job
-from evodedup.distributed.load import Input, load
-from evodedup.distributed.pairs import find_candidates, score_candidates
-from evodedup.distributed.shuffle import arrays, run_holding, starts_of
-from evodedup.distributed.tasks import connected, run_tasks
+from evodedup.distributed.outcome import Outcome
+from evodedup.distributed.pairs import score_candidates
+from evodedup.distributed.reading.constraints import find_constraints, read_file
+from evodedup.distributed.reading.load import load
+from evodedup.distributed.reading.pieces import Paths, list_files
+from evodedup.distributed.tasks import connected
+from evodedup.distributed.writing.clusters import write_clusters
+from evodedup.distributed.writing.folders import free_folders, published
+from evodedup.distributed.writing.golden import prepare_golden, write_golden
+from evodedup.distributed.writing.pairs import write_pairs
 from evodedup.errors import InputError
 from evodedup.evidence import children, soft_idf
 from evodedup.evidence.registry import MEASURES
 from evodedup.formula.nodes import leaves
-from evodedup.io.annotate import annotated
-from evodedup.io.atomic import StrPath, outputs
-from evodedup.io.source import Source
-from evodedup.io.write import write_table
+from evodedup.io.atomic import StrPath
+from evodedup.matching.cluster import NO_PAIRS
+from evodedup.matching.constraints import UNCONSTRAINED
 from evodedup.matching.model_file import Stored
-from evodedup.results.report.summary import tally_of
-from evodedup.results.run import DECIMALS, Request
-
-if TYPE_CHECKING:
-    from distributed import Client
+from evodedup.records.inputs import Table
+from evodedup.results.delivery import check_rules
+from evodedup.results.run import Request
 
 PARTITION_SIZE = 100_000  # records; a task then takes a few hundred megabytes
 WITH_NEIGHBOURS = 10_000  # a record's search may fetch thousands of holders
 
 
-@dataclass(frozen=True)
-class Outcome:
-    records: int
-    duplicates: int
-    clusters: int
-    """Those of several records."""
-    pairs: int
-    """The candidates that were scored."""
-    shuffled_bytes: int
-    """All that tasks wrote for later tasks, which is also the disk space that the run needed beside its output."""
-
-    def __str__(self) -> str:
-        return tally_of(self.records, self.duplicates, self.clusters)
-
-
 def apply_on(
-    scheduler: "Client | str",
+    scheduler: Any,
     stored: Stored,
     data: Sequence[Paths],
+    *,
     output: StrPath,
-    id_column: str | None = None,
-    threshold: float | None = None,
-    partition_size: int | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
+    pairs: StrPath | None,
+    golden: StrPath | None,
+    rules: Mapping[str, str] | None,
+    constraints: Table | None,
+    id_column: str | None,
+    threshold: float | None,
+    partition_size: int | None,
+    encoding: str | None,
+    separator: str | None,
 ) -> Outcome:
-    """Writes a Parquet file for each input file into the new folder `output`, which appears whole or not at all."""
+    """See `Model.apply_on`."""
     _check_model(stored)
+    check_rules(rules, golden)
     stored = stored.model_copy(update={"threshold": Request(threshold=threshold).threshold or stored.threshold})
     if partition_size is not None and partition_size < 1:
         raise InputError(
             f"The partition size is a number of records, so it cannot be {partition_size}. Give 1 or more."
         )
     size = partition_size or (WITH_NEIGHBOURS if stored.blocking.neighbours else PARTITION_SIZE)
-    files, place = list_files(data, encoding, separator), _free_place(output)
-    with (
-        connected(scheduler) as client,
-        outputs(output) as (temporary,),
-        TemporaryDirectory(prefix=".evodedup-", dir=place.parent, ignore_cleanup_errors=True) as name,
-    ):
-        folder = Path(name)
-        given, job = load(client, stored, files, id_column or stored.id, folder, size)
-        batches, pairs = find_candidates(client, job, size)
-        shift = score_candidates(client, job, batches, pairs)
-        clusters, repeated = find_clusters(client, job, batches, shift, given.starts)
-        run_tasks(client, _number, len(files), job, given, starts_of(clusters))
-        shuffled = sum(path.stat().st_size for path in folder.glob("*/*.arrow"))
-        parts = run_tasks(client, _write, len(files), job, given)
-        (folder / "output").mkdir()
-        for part in parts:
-            part.rename(folder / "output" / part.name)
-        (folder / "output").rename(temporary)
-    return Outcome(job.size, job.size - int(clusters.sum()), int(repeated.sum()), pairs, shuffled)
+    files = list_files(data, encoding, separator)
+    folders = free_folders({"output": output, "pairs": pairs, "golden": golden})
+    file = None if constraints is None else read_file(constraints)
+    with connected(scheduler), published(folders):
+        loaded = load(stored, files, id_column or stored.id, size, with_ids=pairs is not None)
+        job = loaded.job
+        partitions = loaded.partitions
+        ruled, tied = (UNCONSTRAINED, NO_PAIRS) if file is None else find_constraints(file, loaded)
+        merger = None if golden is None else prepare_golden(loaded, rules or {})
+        scored = score_candidates(job, partitions, size)
+        clusters = find_clusters(job, partitions, scored, ruled, tied, loaded.given.starts)
+        write_clusters(folders["output"], loaded, clusters)
+        if pairs is not None:
+            write_pairs(folders["pairs"], loaded, scored)
+        if merger:
+            write_golden(folders["golden"], loaded, clusters, merger)
+    return Outcome(job.size, job.size - int(clusters.first_ids[-1] - 1), clusters.repeated, scored.count)
 
 
 def _check_model(stored: Stored) -> None:
@@ -106,40 +89,3 @@ def _check_model(stored: Stored) -> None:
     ]
     if used:
         raise InputError(f"The model uses {used[0]}, which a cluster cannot run. Train without it, or run locally.")
-
-
-def _free_place(output: StrPath) -> Path:
-    place = Path(os.path.realpath(os.path.expanduser(output)))
-    if output == "-":
-        raise InputError("A cluster writes a folder of Parquet files. Name a new one with --output.")
-    if place.exists() and (not place.is_dir() or any(place.iterdir())):
-        raise InputError(
-            f"The output {output} exists, and a cluster replaces nothing. Remove it, or name a new folder."
-        )
-    if not place.parent.is_dir():
-        raise InputError(f"The folder of the output {output} does not exist. Create it first, or choose another.")
-    return place
-
-
-def _number(job: Job, given: Input, clusters_before: np.ndarray, file: int) -> None:
-    """Clusters are numbered from 1 as they first appear."""
-    table = job["clustered"].receive(file)
-    rows, first = arrays(table, "row", "first")
-    numbers = np.unique(first, return_inverse=True)[1] + clusters_before[file] + 1
-    table = table.drop_columns("first").append_column("cluster_id", [numbers])
-    job["numbered"].send(file, table, run_holding(given.starts, rows), len(given.files))
-
-
-def _write(job: Job, given: Input, file: int) -> Path:
-    source, files = given.files[file].read(), given.files
-    numbers, sure = arrays(job["numbered"].receive(file).sort_by("row"), "cluster_id", "confidence")
-    if len(source) != len(numbers):
-        raise InputError(f"{source.name} changed during the run. Run again, and leave it as it is meanwhile.")
-    added: dict[str, np.ndarray | pa.Array] = {"cluster_id": numbers, "confidence": sure.round(DECIMALS)}
-    if files[-1].source:
-        added["source"] = pa.repeat(files[file].source_name, len(source))
-    # Beside empty tables of every schema, each part gets the same columns and types.
-    others = [Source("", schema.empty_table()) for schema in given.headers]
-    path = job.folder / f"part-{file:0{max(len(str(len(files))), 5)}}.parquet"
-    write_table(annotated([*others, source], added), path)
-    return path

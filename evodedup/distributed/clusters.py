@@ -1,116 +1,163 @@
 """Clustering. No cluster reaches beyond a group of records that matching pairs connect, so each group is done apart."""
 
-from itertools import count
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
-from evodedup.distributed.job import Job
-from evodedup.distributed.shuffle import arrays, look_up, run_holding
-from evodedup.distributed.tasks import run_tasks
-from evodedup.matching.calibrate import sigmoid
+from evodedup.distributed.job import Job, Partition
+from evodedup.distributed.pairs import Batch, Scored
+from evodedup.distributed.rows import (
+    Rows,
+    by_hash,
+    few,
+    for_senders,
+    look_up,
+    run_holding,
+    scatter,
+    split,
+    starts_of,
+    together,
+)
+from evodedup.distributed.tasks import NUMBER, Parts, each, gather, keep, shuffle
 from evodedup.matching.cluster import STEPS
+from evodedup.matching.constraints import Constraints
 from evodedup.matching.graph import FLOOR, graph_of
 from evodedup.records.pairs import Pairs, components, unpack
-
-if TYPE_CHECKING:
-    from distributed import Client
+from evodedup.records.table import Records
 
 
-def find_clusters(client: "Client", job: Job, batches: int, shift: float, file_starts: np.ndarray) -> np.ndarray:
-    """Sends each cluster's rows to the file that holds its first, through the channel `clustered`.
-
-    Gives, for each file, how many clusters start in it, and how many of those have several records.
-    """
-    run_tasks(client, _start_groups, batches, job, shift)
-    for step in count():
-        job.answer(client, f"groups {step}", f"groups {step}", "min")
-        if not any(run_tasks(client, _widen_groups, batches, job, step)):
-            break
-    run_tasks(client, _ask_groups, batches + job.partitions, job, batches)
-    job.answer(client, "members", f"groups {step}", "min")
-    run_tasks(client, _send_pairs, batches, job, shift)
-    run_tasks(client, _send_records, job.partitions, job, batches)
-    return np.sum(run_tasks(client, _cluster, job.partitions, job, file_starts), axis=0)
+@dataclass(frozen=True)
+class Clusters:
+    of_rows: Parts
+    """For each piece of the input, the cluster id and the confidence of each row."""
+    first_ids: np.ndarray
+    """For each piece, the id of the first cluster that starts in it, and then one more than the last id."""
+    repeated: int
+    """The number of clusters with several records."""
 
 
-def _scored(job: Job, shift: float, batch: int) -> tuple[Pairs, np.ndarray, np.ndarray]:
-    """The pairs, their probabilities, and whether they are of identical rows."""
-    scores, is_copy = arrays(job["scored"].read(batch), "score", "is_copy")
-    probability = np.maximum(sigmoid(job.stored.calibration.log_odds(scores) + shift), FLOOR)
-    return _pairs(job, batch), probability, is_copy
+def find_clusters(
+    job: Job, partitions: Parts, scored: Scored, constraints: Constraints, tied: Pairs, piece_starts: np.ndarray
+) -> Clusters:
+    """`tied` has the pairs of records that must be clustered in one task, however they score."""
+    lowest = _connect_all(job, each(_links, job, tied, NUMBER, scored.batches, scored.probability))
+    groups = keep(each(_groups, job, NUMBER, partitions, shuffle(each(_to_partitions, job, lowest), job.partitions)))
+    of_ends = shuffle(each(_groups_of_ends, job, NUMBER, groups, scored.ends), scored.batches.npartitions)
+    tasks = max(few(job.partitions), few(scored.batches.npartitions))
+    pieces = len(piece_starts) - 1
+    pairs = shuffle(each(_send_pairs, tasks, scored.batches, scored.probability, of_ends), tasks)
+    records = shuffle(each(_send_records, job, tasks, NUMBER, partitions, groups), tasks)
+    by_first_row = keep(shuffle(each(_cluster, job, constraints, piece_starts, records, pairs), pieces))
+    counts, repeated = zip(*gather(_count, by_first_row), strict=True)
+    first_ids = starts_of(counts) + 1
+    numbered = shuffle(each(_number, piece_starts, first_ids, NUMBER, by_first_row), pieces)
+    return Clusters(keep(each(_in_order, numbered)), first_ids, sum(repeated))
 
 
-def _pairs(job: Job, batch: int) -> Pairs:
-    return unpack(job["pairs"].read(batch)["pair"].to_numpy())
+def _connect(links: Rows) -> Rows:
+    """Each record that the links name, and the lowest record that they connect it with."""
+    keys, places = np.unique(np.concatenate(links), return_inverse=True)
+    return keys, keys[components(Pairs(*np.split(places, 2)), len(keys))]
 
 
-def _connect(job: Job, links: Pairs, step: int, batch: int) -> None:
-    """Tells, of each record in `links`, the lowest record that they connect it with."""
-    keys = np.union1d(links.left, links.right)
-    lowest = keys[components(links.among(keys), len(keys))]
-    job[f"groups {step}"].scatter(batch, pa.table({"key": keys, "value": lowest}), job.partitions)
-
-
-def _start_groups(job: Job, shift: float, batch: int) -> None:
-    pairs, probability, is_copy = _scored(job, shift, batch)
+def _links(job: Job, tied: Pairs, number: int, batch: Batch, probability: np.ndarray) -> Rows:
+    """What the matching pairs of one batch connect. The first batch adds the pairs that are `tied`."""
     may_match = probability >= job.stored.threshold - 1 / STEPS  # clustering rounds to these steps
-    _connect(job, pairs[may_match | is_copy], 0, batch)
+    pairs = batch.pairs[may_match].renamed(batch.keys)
+    return _connect(together([(some.left, some.right) for some in ([pairs] if number else [pairs, tied])]))
 
 
-def _widen_groups(job: Job, step: int, batch: int) -> bool:
-    """Whether another batch knew a lower record. A batch then asks about that one too, which shortens long chains."""
-    told = pa.concat_tables(job[f"groups {step}"].read(batch, owner) for owner in range(job.partitions))
-    keys, own = arrays(told, "key", "value")
-    lowest = look_up(job.answers(f"groups {step}", batch), keys, own)
-    _connect(job, Pairs(np.concatenate([own, lowest]), np.concatenate([keys, keys])), step + 1, batch)
-    return bool((lowest != own).any())
+def _connect_all(job: Job, links: Parts) -> Parts:
+    """As `_connect`, over all parts. In each round a part learns the lowest record that any other part connects each
+    of its records with. It then asks about that one too, which shortens long chains."""
+    tasks = few(max(job.partitions, links.npartitions))
+    known = each(lambda inbox: _connect(together(inbox)), shuffle(each(scatter, links, tasks), tasks))
+    while tasks > 1:
+        known = keep(known)
+        told = keep(shuffle(each(_lowest, shuffle(each(scatter, known, tasks), tasks)), tasks))
+        if not any(gather(lambda inbox: any(len(keys) for keys, _ in inbox), told)):
+            break
+        known = each(lambda own, inbox: _connect(together([own, *inbox])), known, told)
+    return known
 
 
-def _ask_groups(job: Job, batches: int, asker: int) -> None:
-    """First come the batches of pairs, and then the partitions of records."""
-    if asker < batches:
-        pairs = _pairs(job, asker)
-        keys = np.union1d(pairs.left, pairs.right)
-    else:
-        keys = job["records"].read(asker - batches)["key"].to_numpy()
-    job["members"].scatter(asker, pa.table({"key": keys}), job.partitions)
+def _lowest(inbox: Sequence[Rows]) -> list[Rows]:
+    """For each sender, links from its records to any lower ones than it knew of."""
+    keys, known = together(inbox)
+    distinct, places = np.unique(keys, return_inverse=True)
+    np.minimum.at(distinct, places, known)
+    answers = zip(inbox, for_senders(inbox, distinct[places]), strict=True)
+    return [(own[lowest < known], lowest[lowest < known]) for (own, known), lowest in answers]
 
 
-def _send_pairs(job: Job, shift: float, batch: int) -> None:
+def _to_partitions(job: Job, lowest: Rows) -> list[Rows]:
+    return split(lowest, job.partition_of(lowest[0]), job.partitions)
+
+
+def _groups(job: Job, number: int, partition: Partition, inbox: Sequence[Rows]) -> np.ndarray:
+    """For each record, the lowest of its group. Identical rows are in the group of the first."""
+    first = job.keys(number)[partition.records.first_like]
+    return look_up(together(inbox), first, first)
+
+
+def _groups_of_ends(job: Job, number: int, groups: np.ndarray, ends: Sequence[np.ndarray]) -> list[np.ndarray]:
+    return [groups[keys - job.starts[number]] for keys in ends]
+
+
+def _send_pairs(
+    tasks: int, batch: Batch, probability: np.ndarray, of_ends: Sequence[np.ndarray]
+) -> list[tuple[Rows, Rows]]:
     """A pair across two groups matters only to the confidence of records that stay alone."""
-    (pairs, probability, _), groups = _scored(job, shift, batch), job.answers("members", batch)
-    left, right = (look_up(groups, end, end) for end in (pairs.left, pairs.right))
-    inside, near = left == right, (left != right) & (probability > FLOOR)
-    table = pa.table({"pair": pairs.packed(), "probability": probability}).filter(inside)
-    job["inside"].send(batch, table, left[inside] % job.partitions, job.partitions)
-    ends = np.concatenate([pairs.left[near], pairs.right[near]])
-    table = pa.table({"key": ends, "probability": np.tile(probability[near], 2)})
-    job["across"].send(batch, table, np.concatenate([left[near], right[near]]) % job.partitions, job.partitions)
+    groups = batch.pairs.renamed(np.concatenate(of_ends))
+    pairs = batch.pairs.renamed(batch.keys)
+    inside = groups.left == groups.right
+    near = ~inside & (probability > FLOOR)
+    within = split((pairs[inside].packed(), probability[inside]), by_hash(groups.left[inside], tasks), tasks)
+    ends = np.concatenate([pairs.left[near], pairs.right[near]]), np.tile(probability[near], 2)
+    across = split(ends, by_hash(np.concatenate([groups.left[near], groups.right[near]]), tasks), tasks)
+    return list(zip(within, across, strict=True))
 
 
-def _send_records(job: Job, batches: int, number: int) -> None:
-    table = job["records"].read(number).select(["key", "fingerprint", "row"])
-    first = table["key"].to_numpy()[job.as_records(table).first_like]
-    group = look_up(job.answers("members", batches + number), first, first)
-    job["grouped"].send(number, table, group % job.partitions, job.partitions)
+def _send_records(job: Job, tasks: int, number: int, partition: Partition, groups: np.ndarray) -> list[Rows]:
+    records = partition.records
+    return split((job.keys(number), records.fingerprint, records.rows), by_hash(groups, tasks), tasks)
 
 
-def _cluster(job: Job, file_starts: np.ndarray, number: int) -> np.ndarray:
-    table, stored = job["grouped"].receive(number), job.stored
-    records, keys = job.as_records(table), table["key"].to_numpy()
-    packed, probability = arrays(job["inside"].receive(number).sort_by("pair"), "pair", "probability")
-    graph = graph_of(records, unpack(packed).among(keys), probability)
-    clusters = graph.clusters(stored.threshold, stored.unique)
-    sure, sizes = graph.confidence(clusters), np.bincount(clusters)[clusters]
-    ends, across = arrays(job["across"].receive(number), "key", "probability")
+def _cluster(
+    job: Job, ruled: Constraints, piece_starts: np.ndarray, members: Sequence[Rows], pairs: Sequence[tuple[Rows, Rows]]
+) -> list[Rows]:
+    """Each row with its cluster's first row and its confidence, for the piece that holds that first row."""
+    keys, fingerprint, rows = together(members)
+    records = Records({}, job.source_of(keys), len(job.within), fingerprint, rows)
+    (packed, probability), (ends, across) = (together(messages) for messages in zip(*pairs, strict=True))
+    order = np.argsort(packed, kind="stable")
+    own = Constraints(*(some[np.isin(some.left, keys)].among(keys) for some in (ruled.must, ruled.never)))
+    graph = graph_of(records, unpack(packed[order]).among(keys), probability[order], own)
+    clusters = graph.clusters(job.stored.threshold, job.stored.unique)
+    sure = graph.confidence(clusters)
     best = np.zeros(len(keys))
     np.maximum.at(best, np.searchsorted(keys, ends), across)
-    sure = np.where(sizes > 1, sure, np.minimum(sure, 1 - best[records.first_like]))
-    first = np.full(len(keys), job.size)
-    np.minimum.at(first, clusters, records.rows)
-    first, files = first[clusters], len(file_starts) - 1
-    file, is_first = run_holding(file_starts, first), first == records.rows
-    job["clustered"].send(number, pa.table({"row": records.rows, "first": first, "confidence": sure}), file, files)
-    return np.array([np.bincount(file[chosen], minlength=files) for chosen in (is_first, is_first & (sizes > 1))])
+    sure = np.where(np.bincount(clusters)[clusters] > 1, sure, np.minimum(sure, 1 - best[records.first_like]))
+    first = np.full(len(keys), job.size, rows.dtype)
+    np.minimum.at(first, clusters, rows)
+    return split((rows, first[clusters], sure), run_holding(piece_starts, first[clusters]), len(piece_starts) - 1)
+
+
+def _count(inbox: Sequence[Rows]) -> tuple[int, int]:
+    """The clusters that start in one piece, and those of them that have several records."""
+    rows, first, _ = together(inbox)
+    return int((rows == first).sum()), len(np.unique(first[rows != first]))
+
+
+def _number(piece_starts: np.ndarray, first_ids: np.ndarray, piece: int, inbox: Sequence[Rows]) -> list[Rows]:
+    """Clusters are numbered from 1 as they first appear."""
+    rows, first, sure = together(inbox)
+    ids = np.unique(first, return_inverse=True)[1] + first_ids[piece]
+    return split((rows, ids, sure), run_holding(piece_starts, rows), len(piece_starts) - 1)
+
+
+def _in_order(inbox: Sequence[Rows]) -> Rows:
+    rows, ids, sure = together(inbox)
+    order = np.argsort(rows)
+    return ids[order], sure[order]

@@ -1,49 +1,28 @@
 """Nearest neighbours. A partition fetches the holders of its records' rarest tokens, and searches among those."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
+from scipy.sparse import csr_array, csr_matrix
 
+from evodedup.arrays.hashing import combine, hash_strings
 from evodedup.blocking.neighbours import CUTS, lookups_each, nearest, rarest, vectors
-from evodedup.distributed.counts import keys_of, tally, with_census
-from evodedup.distributed.job import Job
-from evodedup.distributed.shuffle import arrays, look_up
-from evodedup.distributed.tasks import run_tasks
-from evodedup.evidence.context import Statistics
+from evodedup.distributed.counts import tally, total_of, totals, with_census
+from evodedup.distributed.job import Job, Partition
+from evodedup.distributed.rows import Rows, look_up, scatter, together
+from evodedup.distributed.tasks import NUMBER, Parts, each, keep, shuffle
+from evodedup.evidence.context import Counted, Statistics
+from evodedup.records.children import expand
 
-if TYPE_CHECKING:
-    from distributed import Client
-    from scipy.sparse import csr_array
-
-
-def prepare_neighbours(client: "Client", job: Job, distinct: np.ndarray) -> None:
-    """`distinct` counts the distinct records of each source."""
-    run_tasks(client, _count_tokens, job.partitions, job)
-    job.answer(client, "tokens", "tokens", "sum")
-    run_tasks(client, _post, job.partitions, job, distinct)
-    job.answer(client, "queries", "postings")
+WEIGHED: list[Counted] = [((), cut) for cut in CUTS]
 
 
-def neighbour_pairs(job: Job, distinct: np.ndarray, number: int) -> Iterator[np.ndarray]:
-    """Packed pairs of a partition's records with their nearest."""
-    from scipy.sparse import csr_matrix
-
-    statistics, totals = _weighed(job, number)
-    seekers, fetched = statistics.records.distinct + job.starts[number], job.answers("queries", number)
-    for source, queries in _queries(job, statistics, totals, distinct, number):
-        keys = _token_keys(statistics, source)
-        places = pa.table({"key": keys, "value": np.arange(len(keys), dtype=np.int32)})
-        token = look_up(places, fetched["key"].to_numpy(), -1)
-        holder, weight = arrays(fetched.filter(token >= 0), "holder", "weight")
-        if len(holder):
-            # Tokens and targets keep the order of a local run, so that ties fall the same way.
-            targets, column = np.unique(holder, return_inverse=True)
-            postings = csr_matrix((weight, (token[token >= 0], column)), shape=(len(keys), len(targets)))
-            yield nearest(
-                queries, postings, seekers, targets, job.stored.blocking.neighbours, source == job.source[number]
-            )
+def neighbour_pairs(job: Job, partitions: Parts, distinct: np.ndarray) -> Parts:
+    """For each partition, lists of packed pairs. `distinct` counts the distinct records of each source."""
+    sums = keep(totals(each(_tallies, job, NUMBER, partitions)))
+    posted = shuffle(each(_post, job, distinct, NUMBER, partitions, sums), job.partitions)
+    return each(_search, job, distinct, NUMBER, partitions, sums, shuffle(each(_answer, posted), job.partitions))
 
 
 def _searched(job: Job, source: int) -> list[int]:
@@ -53,51 +32,77 @@ def _searched(job: Job, source: int) -> list[int]:
 
 def _token_keys(statistics: Statistics, source: int) -> np.ndarray:
     """For each column of the vectors, the key under which its holders in a source are found."""
-    return np.concatenate([keys_of(((), cut), statistics.tokens((), cut).vocabulary, int(source)) for cut in CUTS])
+    salts = (hash_strings(pa.array([f"{cut.__name__} {source}"])) for cut in CUTS)
+    keys = (combine(statistics.tokens((), cut).vocabulary, salt) for cut, salt in zip(CUTS, salts, strict=True))
+    return np.concatenate(list(keys))
 
 
-def _count_tokens(job: Job, number: int) -> None:
-    """Counts for the weights, and each token's holders by source. A count of 0 only asks for the total."""
-    statistics = Statistics(job.partition(number))
-    records, tables = statistics.records, [tally(statistics, [((), cut) for cut in CUTS])]
-    held = vectors(statistics, records.distinct)
-    holders = np.bincount(held.indices, minlength=held.shape[1]).astype(np.int32)
-    for source in range(records.sources):
-        tables.append(
-            pa.table({"key": _token_keys(statistics, source), "value": holders * (source == job.source[number])})
-        )
-    job["tokens"].scatter(number, pa.concat_tables(tables), job.partitions)
-
-
-def _weighed(job: Job, number: int) -> tuple[Statistics, pa.Table]:
-    totals = job.answers("tokens", number)
-    return with_census(job, job.partition(number), totals), totals
+def _tallies(job: Job, number: int, partition: Partition) -> list[Rows]:
+    """Counts for the weights, and then each token's holders by source. A count of 0 only asks for the total."""
+    statistics = Statistics(partition.records)
+    own = job.source[number]
+    held = vectors(statistics, partition.records.distinct)
+    holders = np.bincount(held.indices, minlength=held.shape[1])
+    by_source = [(_token_keys(statistics, source), holders * (source == own)) for source in range(len(job.within))]
+    return [*(tally(statistics, counted) for counted in WEIGHED), together(by_source)]
 
 
 def _queries(
-    job: Job, statistics: Statistics, totals: pa.Table, distinct: np.ndarray, number: int
-) -> Iterator[tuple[int, "csr_array"]]:
-    own = job.source[number]
+    job: Job, distinct: np.ndarray, own: int, statistics: Statistics, holders: Rows
+) -> Iterator[tuple[int, np.ndarray, csr_array]]:
+    """Each source that a partition looks in, the keys of its tokens there, and its records' rarest tokens."""
     for source in _searched(job, own):
-        holders = look_up(totals, _token_keys(statistics, source), 0)
-        yield (
-            source,
-            rarest(vectors(statistics, statistics.records.distinct), holders, lookups_each(max(distinct[own], 1))),
-        )
+        keys = _token_keys(statistics, source)
+        held = vectors(statistics, statistics.records.distinct)
+        yield source, keys, rarest(held, total_of(holders, keys), lookups_each(max(distinct[own], 1)))
 
 
-def _post(job: Job, distinct: np.ndarray, number: int) -> None:
-    (statistics, totals), own = _weighed(job, number), job.source[number]
-    members, keys = statistics.records.distinct, _token_keys(statistics, own)
+def _post(
+    job: Job, distinct: np.ndarray, number: int, partition: Partition, sums: Sequence[Rows]
+) -> list[tuple[Rows, Rows]]:
+    """For the owner of each token, the partition's holders of it, and whether the partition searches with it."""
+    statistics = with_census(job, partition.records, WEIGHED, sums[:-1])
+    own = job.source[number]
+    members = partition.records.distinct
+    keys = _token_keys(statistics, own)
     held = vectors(statistics, members).tocoo()
     # Nobody searches with a commoner token, so its holders need not gather on one worker.
     most = max(lookups_each(max(distinct[source], 1)) for source in _searched(job, own) or [own])
-    kept = (look_up(totals, keys, 0) <= most)[held.col]
-    holder = (members + job.starts[number]).astype(np.int32)[held.row[kept]]
-    postings = pa.table({"key": keys[held.col[kept]], "holder": holder, "weight": held.data[kept]})
-    job["postings"].scatter(number, postings, job.partitions)
-    wanted = [
-        _token_keys(statistics, source)[np.unique(queries.indices)]
-        for source, queries in _queries(job, statistics, totals, distinct, number)
-    ]
-    job["queries"].scatter(number, pa.table({"key": np.concatenate([keys[:0], *wanted])}), job.partitions)
+    kept = (total_of(sums[-1], keys) <= most)[held.col]
+    postings = keys[held.col[kept]], job.keys(number)[members[held.row[kept]]], held.data[kept]
+    wanted = [tokens[np.unique(q.indices)] for _, tokens, q in _queries(job, distinct, own, statistics, sums[-1])]
+    asked = scatter([np.concatenate([keys[:0], *wanted])], job.partitions)
+    return list(zip(scatter(postings, job.partitions), asked, strict=True))
+
+
+def _answer(inbox: Sequence[tuple[Rows, Rows]]) -> list[Rows]:
+    """For each partition, the tokens that it asked for with the number of their holders, and then the holders."""
+    keys, holder, weight = together([postings for postings, _ in inbox])
+    order = np.argsort(keys)
+    keys = keys[order]
+    answers = list[Rows]()
+    for _, (asked,) in inbox:
+        first, end = (np.searchsorted(keys, asked, side) for side in ("left", "right"))
+        token, rank = expand(end - first)
+        found = order[first[token] + rank]
+        answers.append((asked, end - first, holder[found], weight[found]))
+    return answers
+
+
+def _search(
+    job: Job, distinct: np.ndarray, number: int, partition: Partition, sums: Sequence[Rows], inbox: Sequence[Rows]
+) -> list[np.ndarray]:
+    """Packed pairs of a partition's records with their nearest, for each source that it looks in."""
+    statistics = with_census(job, partition.records, WEIGHED, sums[:-1])
+    own = job.source[number]
+    seekers = job.keys(number)[partition.records.distinct]
+    (asked, sizes, holder, weight) = together(inbox)
+    found = []
+    for source, keys, queries in _queries(job, distinct, own, statistics, sums[-1]):
+        token = np.repeat(look_up((keys, np.arange(len(keys), dtype=np.int32)), asked, -1), sizes)
+        if (here := token >= 0).any():
+            # Tokens and targets keep the order of a local run, so that ties fall the same way.
+            targets, column = np.unique(holder[here], return_inverse=True)
+            postings = csr_matrix((weight[here], (token[here], column)), shape=(len(keys), len(targets)))
+            found.append(nearest(queries, postings, seekers, targets, job.stored.blocking.neighbours, source == own))
+    return found

@@ -95,7 +95,7 @@ def outputs(*paths: StrPath) -> Iterator[list[Path]]:
     given = [Path(path) if Path(path) in pending or is_stream(path) else _beside(path) for path in paths]
     own = {new: os.fspath(path) for new, path in zip(given, paths, strict=True) if new != Path(path)}
     token = _pending.set({**pending, **own})
-    with _unwinding_on_termination():
+    with unwinding_on_termination():
         try:
             yield given
             _replace_all({temporary: _real(path) for temporary, path in own.items()})
@@ -152,7 +152,7 @@ def _replace_all(moves: Mapping[Path, Path]) -> None:
 
 
 @contextmanager
-def _unwinding_on_termination() -> Iterator[None]:
+def unwinding_on_termination() -> Iterator[None]:
     """Let `kill` run the clean-up as Ctrl-C does, unless the program has its own plan for that signal."""
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield

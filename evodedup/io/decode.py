@@ -15,10 +15,10 @@ ASCII_SAMPLE = 4_096
 VALID_BY_CHANCE = 0.1
 
 
-def as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
+def as_utf8(data: bytes, name: str, encoding: str | None, first_line: int = 1) -> bytes:
     """The same text in UTF-8 without a byte order mark. Bytes that are so already are not copied."""
     plain = data.isascii()
-    encoding = encoding or _detect(data[:ASCII_SAMPLE] if plain else data, name)
+    encoding = encoding or detect_encoding(data, name)
     try:
         codec = codecs.lookup(encoding).name
         if plain and codec in ("ascii", "cp1252", "utf-8"):
@@ -28,7 +28,7 @@ def as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
             log.info("%s: read as %s. If letters look wrong, name the right one with --encoding.", name, encoding)
             data = text.encode()
     except UnicodeDecodeError as error:
-        line = data[: error.start].decode(codec, "replace").count("\n") + 1
+        line = data[: error.start].decode(codec, "replace").count("\n") + first_line
         raise InputError(
             f"{name}, line {line}: this is not {encoding} text. Name the encoding with --encoding, or save it as UTF-8."
         ) from None
@@ -37,9 +37,10 @@ def as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
     return data.removeprefix(codecs.BOM_UTF8)
 
 
-def _detect(data: bytes, name: str) -> str:
+def detect_encoding(data: bytes, name: str) -> str:
     import chardet
 
+    data = data[:ASCII_SAMPLE] if data.isascii() else data
     found = chardet.detect(data, max_bytes=len(data), encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
     if not found["encoding"]:
         raise InputError(f"{name} is not text. Give a CSV, .parquet or .xlsx file, or name its --encoding.")

@@ -66,11 +66,28 @@ class LineByLine:
         return f"line {self.first + row}"
 
 
+@dataclass(frozen=True)
+class Layout:
+    """What the top of a file says about the rows below."""
+
+    separator: str
+    header: list[str]
+    header_line: int
+    start: int
+    line: int
+    """The byte and the line at which the rows start."""
+
+
 def read_delimited(content: bytes, name: str, encoding: str | None, separator: str | None) -> Source:
     """The table in `content`, the bytes of the file `name`. `encoding` and `separator` are detected if None."""
     refuse_unread_content(content, name)  # binary formats, before they are taken for text
     data = as_utf8(content, name, encoding)
     needs_mark = data != content  # it had a byte order mark, or another encoding
+    return read_body(data, name, find_layout(data, name, separator), needs_mark)
+
+
+def find_layout(data: bytes, name: str, separator: str | None) -> Layout:
+    """From a file in UTF-8, or from its first rows."""
     refuse_unread_content(data, name)
     if b"\0" in data[:SNIFF_BYTES].partition(b"\n")[0]:
         raise InputError(f"{name}, line 1: this is not a table of delimited text. Save it as CSV.")
@@ -85,15 +102,19 @@ def read_delimited(content: bytes, name: str, encoding: str | None, separator: s
     rows = split_rows(data, separator, name, start, 2 if hint else 1)
     head = list(islice(rows, HEAD_ROWS))
     at = find_header_row([row.cells for row in head], name)
-    header, place = head[at].cells, f"{name}, line {head[at].line}"
-    check_width(len(header), place)
+    check_width(len(head[at].cells), f"{name}, line {head[at].line}")
     first = next(iter(head[at + 1 :] or rows), Row(0, len(data), []))
-    data = with_standard_quotes(data, separator, first.start)
-    body = Body(data, separator, name, first.start, first.line, len(header))
+    return Layout(separator, head[at].cells, head[at].line, first.start, first.line)
+
+
+def read_body(data: bytes, name: str, layout: Layout, byte_order_mark: bool = False) -> Source:
+    """The rows of UTF-8 `data`, which is a file or a run of its rows."""
+    data = with_standard_quotes(data, layout.separator, layout.start)
+    body = Body(data, layout.separator, name, layout.start, layout.line, len(layout.header))
     columns = _parse_regular(body) or _parse_irregular(body)
     lines = data.count(b"\n", body.start) + (not data.endswith(b"\n"))
-    table = named(header, columns, place)
-    dialect = Dialect(separator, _decimal_mark(table, separator), needs_mark)
+    table = named(layout.header, columns, f"{name}, line {layout.header_line}")
+    dialect = Dialect(layout.separator, _decimal_mark(table, layout.separator), byte_order_mark)
     if lines == len(columns[0]):
         return Source(name, table, LineByLine(body.line), dialect=dialect)
     source = Source(name, table, body.locate, dialect=dialect)

@@ -53,7 +53,7 @@ def write_table(table: pa.Table, path: StrPath, dialect: Dialect = PLAIN) -> Non
             return
         _warn_of_lost_links(table, name)
         if kind in PARQUET:
-            _write_parquet(without_sheet_cells(table), file, name)
+            write_parquet(table, file, name)
             return
         if dialect.byte_order_mark and not is_stream(name):
             file.write(codecs.BOM_UTF8)
@@ -137,10 +137,10 @@ def _quoted(column: pa.StringArray, separator: str) -> pa.StringArray:
     return pc.replace_with_mask(column, needed, quoted)
 
 
-def _write_parquet(table: pa.Table, file: IO[bytes], name: str) -> None:
+def write_parquet(table: pa.Table, file: IO[bytes], name: str) -> None:
     import pyarrow.parquet as pq
 
     try:
-        pq.write_table(table, file)
+        pq.write_table(without_sheet_cells(table), file)
     except pa.ArrowNotImplementedError as error:
         raise OutputError(f"{name}: Parquet cannot hold a column ({error}). Write .csv instead.") from None

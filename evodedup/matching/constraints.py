@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.errors import InputError
@@ -54,11 +55,15 @@ def read_constraints(file: Source, ids: Ids, records: Records) -> Constraints:
     return Constraints(must, union([pack(left, right)[no]]))
 
 
+def named_ids(file: Source) -> list[pa.Array]:
+    """The left id of each row, and the right."""
+    remedy = "Constraints need the columns left_id,right_id,label."
+    return [identifiers(file, require(file, name, remedy)) for name in ("left_id", "right_id")]
+
+
 def _in_the_data(file: Source, ids: Ids) -> np.ndarray:
     """The rows whose records exist. One file serves for years, and outlives some of them."""
-    remedy = "Constraints need the columns left_id,right_id,label."
-    ends = [identifiers(file, require(file, name, remedy)) for name in ("left_id", "right_id")]
-    is_found = pc.and_(*(pc.is_in(end, ids.together()) for end in ends)).to_numpy(zero_copy_only=False)
+    is_found = pc.and_(*(pc.is_in(end, ids.together()) for end in named_ids(file))).to_numpy(zero_copy_only=False)
     if len(absent := np.flatnonzero(~is_found)):
         log.warning(
             "Passed over %d of %d constraints that name a record which is not in the data, the first at %s.",

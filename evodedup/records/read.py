@@ -5,7 +5,8 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -59,16 +60,26 @@ def read(
         sheet: The name of a workbook's sheet, or its number from 1, if it is not the first.
     """
     if isinstance(data, str | os.PathLike):
-        source = _read_file(os.fspath(data), encoding, separator, record, sheet)
-    else:
-        source = _read_frame(data, name)
+        return checked(parse(_load(os.fspath(data)), os.fspath(data), encoding, separator, record, sheet))
+    return checked(_read_frame(data, name))
+
+
+def checked(source: Source) -> Source:
+    """Refuses a table that parses, but cannot be what its user meant."""
     _check_sizes(source)
     _check_header_is_single(source)
     return source
 
 
-def _read_file(path: str, encoding: str | None, separator: str | None, record: str | None, sheet: str | None) -> Source:
-    data = _load(path)
+def parse(
+    data: bytes,
+    path: str,
+    encoding: str | None,
+    separator: str | None,
+    record: str | None = None,
+    sheet: str | None = None,
+) -> Source:
+    """The content of the file `path`, in the format that its suffix names."""
     refuse_unread_suffix(path)
     if holds_references(data, path):
         return read_references(data, path, encoding)
@@ -105,13 +116,22 @@ def _load(path: str) -> bytes:
 def _read_parquet(data: bytes, name: str) -> Source:
     import pyarrow.parquet as pq
 
+    with reading_parquet(name):
+        return parquet_source(pq.ParquetFile(pa.BufferReader(arrow_copy(data))).read(), name)
+
+
+@contextmanager
+def reading_parquet(name: str) -> Iterator[None]:
     try:
-        table = pq.ParquetFile(pa.BufferReader(arrow_copy(data))).read()
-        table.validate(full=True)
+        yield
     except (pa.ArrowException, OSError, UnicodeError):
         raise InputError(
             f"{name} is not a Parquet file, or is damaged. Export it again, or name it .csv if it is text."
         ) from None
+
+
+def parquet_source(table: pa.Table, name: str) -> Source:
+    table.validate(full=True)
     table = _without_row_numbers(table)
     return with_tree(Source(name, named(table.column_names, table.columns, name)))
 

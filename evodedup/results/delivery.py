@@ -87,12 +87,16 @@ class Outputs:
         """
         if self.changes and previous is None:
             raise InputError("Changes are counted from an earlier result. Name it with --previous.")
-        if self.rules and not self.golden:
-            raise InputError("Rules are for merged records. Write --golden FILE --rule COLUMN=RULE.")
+        check_rules(self.rules, self.golden)
         earlier = input_paths(previous)
         atomic.check_outputs([*self.paths, self.state], [*inputs, *earlier, *map(state.beside, earlier)])
         if self.clean or self.removed:
             check_formats(sources, [path for path in (self.clean, self.removed) if path])
+
+
+def check_rules(rules: Mapping[str, str] | None, golden: StrPath | None) -> None:
+    if rules and not golden:
+        raise InputError("Rules are for merged records. Write --golden FILE --rule COLUMN=RULE.")
 
 
 def input_paths(*inputs: object) -> list[str]:

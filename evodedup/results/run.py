@@ -207,20 +207,15 @@ class Run:
     def likely_pairs(self) -> pa.Table:
         """The candidates that are not ruled out, likeliest first. Of identical rows the first has all their pairs, and
         each of the others a pair with it."""
-        kept, first = np.flatnonzero(self.probability > FLOOR), self.records.first_like
-        pairs, with_copy = self.context.candidates[kept], np.full(len(first), -1)
-        is_own = first[pairs.right] == pairs.left
-        with_copy[pairs.left[is_own]] = kept[is_own]
-        further = np.flatnonzero((np.arange(len(first)) > first + 1) & (with_copy[first] >= 0))
-        kept, pairs = np.r_[kept, with_copy[first[further]]], joined([pairs, Pairs(first[further], further)])
+        kept = np.flatnonzero(self.probability > FLOOR)
+        further, like = further_copies(pairs := self.context.candidates[kept], self.records.first_like)
+        kept, pairs = np.r_[kept, kept[like]], joined([pairs, further])
         order = np.argsort(-self.probability[kept], kind="stable")
         kept, pairs = kept[order], pairs[order]
         rows = unpack(pack(self.records.rows[pairs.left], self.records.rows[pairs.right]))
-        ids, ends = self.ids.together(), {"left": rows.left, "right": rows.right}
-        columns = {f"{side}_id": ids.take(end) for side, end in ends.items()} | self._verdicts(self.probability[kept])
-        if len(self.sources) > 1:
-            columns |= {f"{side}_source": self._source_names(end) for side, end in ends.items()}
-        return pa.table(columns)
+        ids = [self.ids.together().take(end) for end in (rows.left, rows.right)]
+        sources = [self._source_names(end) for end in (rows.left, rows.right) if len(self.sources) > 1]
+        return pair_table(ids, self.probability[kept], self.threshold, sources)
 
     def scored(self, asked: Source) -> pa.Table:
         """The pairs that `asked` names, in its order and with its ids."""
@@ -228,13 +223,31 @@ class Run:
         pairs: Pairs = unpack(pack(*(self.records.of_row[rows] for rows in self.ids.find_pairs(asked))))
         ids = {name: asked.table[require(asked, name)] for name in ("left_id", "right_id")}
         sources = {name: asked.table[h] for name in ("left_source", "right_source") if (h := asked.find(name))}
-        return pa.table(ids | self._verdicts(self.judge.probabilities(pairs)) | sources)
-
-    def _verdicts(self, probability: np.ndarray) -> dict[str, np.ndarray]:
-        return {"probability": probability, "match": (probability >= self.threshold).astype(np.int64)}
+        return pa.table(ids | _verdicts(self.judge.probabilities(pairs), self.threshold) | sources)
 
     def _source_names(self, rows: np.ndarray) -> pa.Array:
         return pa.array([source.name for source in self.sources]).take(sources_of(self.sources, rows))
+
+
+def further_copies(pairs: Pairs, first: np.ndarray) -> tuple[Pairs, np.ndarray]:
+    """Of identical rows only the second is scored with the first. Gives the same pair for each later one, and the
+    place in `pairs` of the one that was scored."""
+    with_copy, is_own = np.full(len(first), -1), first[pairs.right] == pairs.left
+    with_copy[pairs.left[is_own]] = np.flatnonzero(is_own)
+    further = np.flatnonzero((np.arange(len(first)) > first + 1) & (with_copy[first] >= 0))
+    return Pairs(first[further], further), with_copy[first[further]]
+
+
+def pair_table(
+    ids: Sequence[pa.Array], probability: np.ndarray, threshold: float, sources: Sequence[pa.Array]
+) -> pa.Table:
+    """`ids` has the left ones and the right. So has `sources`, unless the data has only one."""
+    columns = {"left_id": ids[0], "right_id": ids[1]} | _verdicts(probability, threshold)
+    return pa.table(columns | dict(zip(("left_source", "right_source"), sources, strict=False)))
+
+
+def _verdicts(probability: np.ndarray, threshold: float) -> dict[str, np.ndarray]:
+    return {"probability": probability, "match": (probability >= threshold).astype(np.int64)}
 
 
 def start(

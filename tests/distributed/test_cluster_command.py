@@ -19,10 +19,14 @@ def apply(cli, files, client):
 def test_several_files_of_one_table_as_the_local_command_takes_them(apply, cli, new):
     new[:300].to_csv("a.csv", index=False)
     new[300:].assign(note="late").iloc[:, ::-1].to_parquet("b.parquet")
-    done = apply("a.csv b.parquet --threshold 0.9 -o out")
-    local = cli("apply model.json a.csv b.parquet --threshold 0.9 -o out.parquet")
+    Path("said.csv").write_text(f"left_id,right_id,label\n{new['id'][0]},{new['id'][400]},1\n")
+    Path("out").mkdir()
+    common = "a.csv b.parquet --threshold 0.9 --constraints said.csv --rule email=longest"
+    done = apply(f"{common} -o out --pairs pairs --golden golden")
+    local = cli(f"apply model.json {common} -o out.parquet --pairs pairs.parquet --golden golden.parquet")
     assert (done.code, done.err) == (0, local.err)
-    pd.testing.assert_frame_equal(pd.read_parquet("out"), pd.read_parquet("out.parquet"))
+    for name in ("out", "pairs", "golden"):
+        pd.testing.assert_frame_equal(pd.read_parquet(name), pd.read_parquet(f"{name}.parquet"))
 
 
 def test_an_id_in_two_files_is_named_and_nothing_is_left(apply, in_parts, new, files):
@@ -59,7 +63,11 @@ def test_a_warning_on_a_worker_reaches_the_user(apply, model, new):
         ("- -o out", "only files and folders"),
         ("new.csv ./new.csv -o out", "given twice"),
         ("new.jsonl -o out", "nested records"),
-        ("new.csv -o out --pairs pairs.csv", "--pairs does not work on a cluster"),
+        ("new.csv -o out --report report.html", "--report does not work on a cluster"),
+        ("new.csv -o out --pairs out", "a folder of its own"),
+        ("new.csv -o out --rule email=longest", "Rules are for merged records"),
+        ("new.csv -o out --golden merged --rule mail=longest", "no column 'mail'"),
+        ("nowhere://bucket/new.csv -o out", "nowhere://bucket/new.csv cannot be read"),
         ("new.csv -o out --partition-size 0", "1 or more"),
     ],
 )
@@ -67,7 +75,7 @@ def test_refusals(apply, new, rest, message):
     Path("empty").mkdir()
     new[:5].to_json("new.jsonl", orient="records", lines=True)
     done = apply(rest)
-    assert (done.code, Path("out").exists()) == (2, False)
+    assert (done.code, Path("out").exists(), list(Path().glob(".evodedup*"))) == (2, False, [])
     assert message in done.err
 
 
@@ -107,5 +115,7 @@ def test_a_scheduler_without_workers(start_cluster, model, files, monkeypatch):
 
 
 def test_without_dask(cli, files, monkeypatch):
+    for name in [name for name in sys.modules if name.startswith("evodedup.distributed.")]:
+        monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "evodedup[dask]" in cli("apply model.json new.csv -o out --scheduler tcp://127.0.0.1:0").err
+    assert "the extra [dask]" in cli("apply model.json new.csv -o out --scheduler tcp://127.0.0.1:0").err

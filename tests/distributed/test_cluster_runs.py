@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evodedup import InputError, Model
+from evodedup import InputError, Model, run
 from evodedup.blocking.keys import Key, Part
 from evodedup.blocking.plan import Plan
 from evodedup.customers import customers
-from evodedup.distributed.files import list_files
+from evodedup.distributed import rows
 from evodedup.distributed.keys import arrange_keys
-from evodedup.distributed.load import load
+from evodedup.distributed.reading.load import load
+from evodedup.distributed.reading.pieces import list_files
+from evodedup.distributed.tasks import connected, gather
 from evodedup.evidence import children, soft_idf
 from evodedup.evidence.registry import MEASURES
 from evodedup.records.inputs import as_sources
@@ -30,32 +32,54 @@ def column_of(model, kind):
 
 @pytest.fixture
 def check(client, in_parts, tmp_path):
-    def compare(model, *frames, partition_size=None, suffix="parquet"):
-        folders = [in_parts(frame, f"source {n}", suffix=suffix) for n, frame in enumerate(frames)]
-        size = partition_size or sum(map(len, frames)) // 3
-        outcome = model.apply_on(client, *folders, output=tmp_path / "out", partition_size=size)
+    def compare(model, *frames, partition_size=None, suffix="parquet", parts=2, rules=None, constraints=None):
+        """With `rules`, the pairs and the merged records are compared too."""
+        folders = [in_parts(frame, f"source {n}", parts, suffix) for n, frame in enumerate(frames)]
+        size = partition_size or sum(map(len, frames)) // 3 + 1
+        outputs = {name: tmp_path / name for name in (["output"] if rules is None else ["output", "pairs", "golden"])}
+        outcome = model.apply_on(client, *folders, **outputs, rules=rules, constraints=constraints, partition_size=size)
         named = dict(zip(map(str, folders), frames, strict=True))
-        found, expected = pd.read_parquet(tmp_path / "out"), model.apply(named).reset_index(drop=True)
-        pd.testing.assert_frame_equal(found, expected, check_dtype=False, check_exact=True)
-        sizes = expected["cluster_id"].value_counts()
-        assert (outcome.records, outcome.duplicates) == (len(found), (sizes - 1).sum())
+        local = model.run(named, constraints=constraints)
+        expected = {"output": local.clusters()} | (
+            {} if rules is None else {"pairs": local.pairs(), "golden": local.golden(rules)}
+        )
+        for name, frame in expected.items():
+            found = pd.read_parquet(outputs[name])
+            pd.testing.assert_frame_equal(found, frame.reset_index(drop=True), check_dtype=False, check_exact=True)
+        sizes = expected["output"]["cluster_id"].value_counts()
+        assert (outcome.records, outcome.duplicates) == (sizes.sum(), (sizes - 1).sum())
         assert outcome.clusters == (sizes > 1).sum()
         assert outcome.pairs == len(start(model.stored, as_sources([named])).context.candidates)
-        assert sorted(tmp_path.iterdir()) == sorted([*folders, tmp_path / "out"])
+        assert sorted(tmp_path.iterdir()) == sorted([*folders, *outputs.values()])
         return outcome
 
     return compare
 
 
-def test_one_table_of_csv_files_with_identical_rows(check, model, new):
-    copies = pd.concat([new, new[:40], new[:10]]).sample(frac=1, random_state=0)
-    assert check(model, copies.assign(id=[f"r{n}" for n in range(len(copies))]), suffix="csv").clusters > 100
+def test_one_large_file_with_identical_rows_constraints_pairs_and_merged_records(check, model, new, clusters):
+    copies = pd.concat([new, new[:40], new[:10]], ignore_index=True)
+    copies["id"] = [f"r{n}" for n in range(len(copies))]
+    # Only one row shows that the day comes first, and only one is of the source that a rule prefers.
+    copies["seen"] = [f"0{n % 9 + 1}/0{n % 7 + 1}/2020" for n in range(len(copies) - 1)] + ["25/12/2020"]
+    copies["source"] = ["shop"] + ["web"] * (len(copies) - 1)
+    matched = np.flatnonzero(clusters["cluster_id"] == clusters["cluster_id"].mode()[0])
+    said = [(0, len(new), 0), (1, 300, 1), (len(new) + 2, 400, 1), (3, 500, 0), (*matched[:2], 0), (4, "gone", 1)]
+    constraints = pd.DataFrame([(f"r{a}", f"r{b}", c) for a, b, c in said], columns=["left_id", "right_id", "label"])
+    rules = {"*": "newest:seen", "email": "longest", "phone": "source:shop"}
+    shuffled = copies.sample(frac=1, random_state=0)
+    assert check(model, shuffled, suffix="csv", parts=1, rules=rules, constraints=constraints).clusters > 100
 
 
 def test_linking_by_neighbours_with_identical_rows_in_the_other_order(check, linker, new_catalogues):
-    shop, market = (pd.concat([frame, frame[:20].assign(id=frame["id"][:20] + "b")]) for frame in new_catalogues)
+    """Without ids, rows are named by their numbers in the whole source."""
+    shop, market = (pd.concat([frame, frame[:20]]).drop(columns="id") for frame in new_catalogues)
     assert linker.stored.blocking.neighbours
-    assert check(linker, market, shop).clusters > 80
+    constraints = pd.DataFrame({"left_id": [100, 1], "right_id": [140, 3], "label": [1, 1]})
+    assert check(linker, market, shop, rules={"*": "source:2"}, constraints=constraints).clusters > 80
+
+
+def test_a_model_learned_without_labels(check, new):
+    assert check(run(new[:300]).model, new).clusters > 100
 
 
 def test_neighbours_that_tie_and_search_with_rare_tokens_only(check, model):
@@ -73,22 +97,22 @@ def test_every_measure_of_flat_data_and_every_view(check, linker, new_catalogues
     assert check(linker.with_formula(f"0.5 * ({' + '.join(terms)}) - {rivals} - 4"), *new_catalogues).clusters > 20
 
 
-def test_a_skewed_key_is_spread_and_walked_as_on_one_machine(check, client, model, in_parts, tmp_path_factory):
+def test_a_skewed_key_is_spread_and_walked_as_on_one_machine(check, client, model, in_parts):
     name, date = column_of(model, "name"), column_of(model, "date")
     crowd = customers(6000, seed=2).drop(columns="person")
     crowd.loc[crowd.index % 10 > 0, name] = "Smith"
     key = Key(parts=(Part(column=name),), sort_by=date)
     skewed = changed(model, blocking=Plan(keys=(key,)))
     assert 290_000 < check(skewed, crowd).pairs < 301_000
-    files = list_files([in_parts(crowd, "crowd")], None, None)
-    _, job = load(client, skewed.stored, files, None, tmp_path_factory.mktemp("work"), 1500)
-    arrange_keys(client, job)
-    sizes = [len(job["key 0"].receive(number)) for number in range(job.partitions)]
+    with connected(client):
+        loaded = load(skewed.stored, list_files([in_parts(crowd, "crowd")], None, None), None, 1500, with_ids=False)
+        sizes = gather(lambda ranges: len(ranges[0][0]), arrange_keys(loaded.job, loaded.partitions, 6000).parts)
     assert len(sizes) >= 4
     assert max(sizes) < 1.5 * np.mean(sizes)
 
 
-def test_a_long_chain_of_matches(check, model, new):
+def test_a_long_chain_of_matches(check, model, new, monkeypatch):
+    monkeypatch.setattr(rows, "LIGHT", 1)  # so that no single task sees the whole chain
     name, code = column_of(model, "name"), column_of(model, "code")
     links = np.arange(200)
     chain = new[:200].assign(**{name: [f"n{n}" for n in links // 2], code: [f"c{n}" for n in (links + 1) // 2]})
@@ -125,11 +149,11 @@ def test_a_filler_that_no_single_file_shows_and_a_key_of_initials(check, model, 
         Key(parts=(Part(column=name, take="initials"),), sort_by=name),
     )
     by_email = changed(model, blocking=Plan(keys=keys)).with_formula(f"20 * same({email}) - 5")
-    assert check(by_email, filled).clusters == 150 - 12
+    assert check(by_email, filled, parts=3).clusters == 150 - 12
 
 
 def test_files_without_rows_and_a_plan_without_keys(check, model, new):
-    assert check(changed(model, blocking=Plan()), new[:2], partition_size=1).pairs == 0
+    assert check(changed(model, blocking=Plan()), new[:2], partition_size=1, parts=3, rules={}).pairs == 0
 
 
 def test_a_worker_is_killed_in_the_middle_of_a_run(check, client, model, new, tmp_path_factory):
@@ -139,7 +163,7 @@ def test_a_worker_is_killed_in_the_middle_of_a_run(check, client, model, new, tm
 
     class Kill(WorkerPlugin):
         def transition(self, key, start, finish, **_):
-            if str(key).startswith("score") and finish == "memory":
+            if "score" in str(key) and finish == "memory":
                 try:
                     marker.touch(exist_ok=False)
                 except FileExistsError:
@@ -149,12 +173,13 @@ def test_a_worker_is_killed_in_the_middle_of_a_run(check, client, model, new, tm
     before = set(client.run(os.getpid).values())
     client.register_plugin(Kill(), name="kill")
     assert check(model, new).clusters > 100
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)
     client.unregister_worker_plugin("kill")
     assert len(before & set(client.run(os.getpid).values())) == 1
 
 
-def test_a_stray_date(check, model, new, caplog):
-    check(model, new.assign(birth_date=["01/02/1985", *new["birth_date"][1:]]))
+def test_a_stray_date_is_weighed_against_its_whole_source(check, model, new, caplog):
+    strays = new[:120].assign(birth_date=["01/02/1985", *(f"{1880 + n}-05-06" for n in range(119))])
+    check(model, strays, parts=9, partition_size=120)
     (told,) = [record.getMessage() for record in caplog.records if record.module == "tasks"]
     assert "'01/02/1985' may have the day or the month first" in told

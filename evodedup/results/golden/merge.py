@@ -41,12 +41,21 @@ def golden_records(run: Run, rules: Mapping[str, str]) -> pa.Table:
 
 
 def merge(
-    ids: Ids, of_row: np.ndarray, modelled: Sequence[Field], id_column: str, rules: Mapping[str, str], fillers: Fillers
+    ids: Ids,
+    of_row: np.ndarray,
+    modelled: Sequence[Field],
+    id_column: str,
+    rules: Mapping[str, str],
+    fillers: Fillers,
+    fields: Mapping[str, Field] | None = None,
 ) -> pa.Table:
-    """The merged records in order of cluster id. `of_row` has the cluster id of each row of `ids.sources`."""
+    """The merged records in order of cluster id. `of_row` has the cluster id of each row of `ids.sources`.
+
+    Where these are only some of the rows, `fields` from `describe_sources` makes all parts agree.
+    """
     sources, renamed = _with_paired_headers(ids.sources, modelled)
     rows = Source("the data", annotated(sources, {}))
-    fields = describe_columns(rows, modelled)
+    fields = fields or describe_columns(rows, modelled)
     headers = [header for header in rows.columns if header != rows.find(id_column)]
     groups = column_groups({header: fields[header] for header in headers})
 
@@ -81,6 +90,11 @@ def merge(
     table = annotated([records], added)
     cluster_id, *counts = table.column_names[len(headers) :]  # which have a prefix if the data has such columns
     return table.select([cluster_id, *headers, *counts])
+
+
+def describe_sources(sources: Sequence[Source], modelled: Sequence[Field]) -> dict[str, Field]:
+    """A field for each column of the merged records."""
+    return describe_columns(Source("the data", annotated(_with_paired_headers(sources, modelled)[0], {})), modelled)
 
 
 def _with_paired_headers(sources: Sequence[Source], fields: Sequence[Field]) -> tuple[list[Source], dict[str, str]]:

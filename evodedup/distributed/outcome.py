@@ -1,0 +1,18 @@
+"""What a distributed run reports. Importing it needs no Dask."""
+
+from dataclasses import dataclass
+
+from evodedup.results.report.summary import tally_of
+
+
+@dataclass(frozen=True)
+class Outcome:
+    records: int
+    duplicates: int
+    clusters: int
+    """Those of several records."""
+    pairs: int
+    """The candidates that were scored."""
+
+    def __str__(self) -> str:
+        return tally_of(self.records, self.duplicates, self.clusters)

@@ -1,0 +1,99 @@
+"""Output folders, which are filled under a hidden name and get their own only when all are complete."""
+
+import glob
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import permutations
+
+import fsspec
+import pyarrow as pa
+
+from evodedup.distributed.store import identity, located, store_of
+from evodedup.errors import EvodedupError, InputError, OutputError
+from evodedup.io.atomic import StrPath, unwinding_on_termination
+from evodedup.io.paths import URL
+from evodedup.io.write import write_parquet
+
+
+@dataclass(frozen=True)
+class Folder:
+    """An output, and the hidden folder beside it that the tasks fill."""
+
+    place: str
+    hidden: str
+
+    def write(self, table: pa.Table, number: int, parts: int) -> None:
+        """A task that runs again replaces what it left."""
+        place = f"{self.hidden}/part-{number:0{max(len(str(parts)), 5)}}.parquet"
+        with store_of(place, "written", OutputError) as (store, path), store.open(path, "wb") as file:
+            write_parquet(table, file, self.place)
+
+
+def free_folders(names: Mapping[str, StrPath | None]) -> dict[str, Folder]:
+    """A folder for each option that names one."""
+    folders = {option: _free_folder(option, os.fspath(name)) for option, name in names.items() if name is not None}
+    for (option, one), (other_option, other) in permutations(folders.items(), 2):
+        if f"{one.place}/".startswith(f"{other.place}/"):
+            raise InputError(f"--{option} lies in the folder of --{other_option}. Give each a folder of its own.")
+    return folders
+
+
+def _free_folder(option: str, name: str) -> Folder:
+    if name == "-":
+        raise InputError(f"A cluster writes a folder of Parquet files. Name a new one with --{option}.")
+    place = identity(located(name))
+    parent = place.rpartition("/" if URL.match(place) else os.sep)[0] or os.sep
+    # A store would take such a name for a pattern when it moves or removes the folder.
+    if URL.match(place) and (glob.has_magic(place) or parent.endswith(":/")):
+        raise InputError(f"The output {name} cannot be used. Name a folder inside a bucket, without *, ? or [.")
+    with store_of(place, "written", OutputError) as (store, path):
+        if store.exists(path) and (not store.isdir(path) or _holds_anything(store, path)):
+            raise InputError(
+                f"The output {name} exists, and a cluster replaces nothing. Remove it, or name a new folder."
+            )
+        # An object store has no folders but its buckets.
+        if not store.isdir((path.partition("/")[0] or "/") if URL.match(place) else parent):
+            raise InputError(f"The folder of the output {name} does not exist. Create it first, or choose another.")
+    return Folder(place, f"{parent}/.evodedup-{os.urandom(6).hex()}")
+
+
+def _holds_anything(store: fsspec.AbstractFileSystem, path: str) -> bool:
+    """An object store may mark an empty folder by an object of the same name."""
+    return any(name.rstrip("/") != path for name in store.ls(path, detail=False))
+
+
+@contextmanager
+def published(folders: Mapping[str, Folder]) -> Iterator[None]:
+    """Gives the folders their names if the block succeeds, and otherwise leaves none of them."""
+    unfinished = []
+    with unwinding_on_termination():
+        try:
+            for folder in folders.values():
+                unfinished.append(folder.hidden)
+                with store_of(folder.hidden, "written", OutputError) as (store, path):
+                    store.makedirs(path, exist_ok=True)
+            yield
+            free_folders({option: folder.place for option, folder in folders.items()})  # as hours may have passed
+            for folder in folders.values():
+                unfinished.append(folder.place)
+                _rename(folder)
+            unfinished.clear()
+        finally:
+            for place in unfinished:
+                with suppress(EvodedupError), store_of(place) as (store, path):
+                    store.rm(path, recursive=True)
+
+
+def _rename(folder: Folder) -> None:
+    with store_of(folder.place, "written", OutputError) as (store, path):
+        if URL.match(folder.place):  # an object store can only copy files
+            files = store.find(folder.hidden)
+            store.makedirs(path, exist_ok=True)
+            store.copy(files, [f"{path}/{file.rpartition('/')[2]}" for file in files])
+            store.rm(folder.hidden, recursive=True)
+            return
+        if store.exists(path):
+            store.rmdir(path)  # which is empty
+        os.rename(folder.hidden, path)
