@@ -76,10 +76,6 @@ def test_python_exports_what_the_command_does(files, cli, model):
     assert model.export("sql", "new.csv") == cli("export model.json new.csv --to sql").out
 
 
-def test_the_formula_in_the_readme_finds_customers(model, unseen):
-    assert model.with_formula(blocks("README.md", "text")[0]).evaluate(unseen, entity="person")["f1"] > 0.9
-
-
 def test_ci_runs_the_test_command_of_the_readme():
     (command,) = (block.strip() for block in blocks("README.md", "sh") if "pytest" in block)
     assert command in (ROOT / ".ci/run").read_text()

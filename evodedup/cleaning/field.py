@@ -79,6 +79,10 @@ class Field(Strict):
         """Whether the column under this header holds full names, of which the field takes a part."""
         return header is not None and header_key(header) in map(header_key, self.part_of)
 
+    def cells_in(self, source: Source) -> pa.Array:
+        header = self.header_in(source)
+        return source.text(header) if header is not None else pa.repeat("", len(source))
+
     def header_in(self, source: Source) -> str | None:
         found = (source.find(name) for name in (self.name, *self.also, *self.part_of))
         return next((header for header in found if header is not None), None)

@@ -47,6 +47,8 @@ class Meaning:
     keeps_time: bool = False
     """Whether a date keeps its time of day."""
     nicknames: bool = False
+    versions: bool = False
+    """Whether a word such as "live" or "pro" makes the value name another thing."""
     initials: bool = False
     """Whether one or two letters may stand for a word."""
     identifying: bool = False
@@ -74,14 +76,14 @@ class Meaning:
 
 
 _PERSON = rules.GENERATIONS + rules.UMLAUTS
-_WORDING = rules.ORDINALS + rules.QUANTITIES + rules.UMLAUTS
+_WORDING = rules.ORDINALS + rules.VERSION_NUMBERS + rules.QUANTITIES + rules.UMLAUTS
 _STREET_WORDS = "|".join(sorted({*rules.STREET_WORDS, *rules.STREET_WORDS.values(), "way"} - set("123456789nsewcr")))
 
 GIVEN_NAME = Meaning(
     "given name",
     "name",
-    """firstname givenname givennames forename forenames christianname fname firstnm fn vorname prenom prenoms
-    nombredepila primernombre first? given?""",
+    """firstname givenname givennames forename forenames christianname fname firstnm fn vorname voornaam prenom prenoms
+    vname nombredepila primernombre first? given?""",
     rules=_PERSON,
     words=rules.PERSON_WORDS,
     nicknames=True,
@@ -105,8 +107,8 @@ MIDDLE_NAME = Meaning(
 FAMILY_NAME = Meaning(
     "family name",
     "name",
-    """lastname surname familyname maidenname lname lastnm lstnm ln nachname familienname geburtsname zuname
-    nomdefamille apellido apellidos last?""",
+    """lastname surname familyname maidenname lname lastnm lstnm ln nachname achternaam cognome sobrenome familienname
+    nname geburtsname zuname nomdefamille apellido apellidos last?""",
     rules=_PERSON,
     words=rules.PERSON_WORDS,
     differs=0.05,
@@ -153,7 +155,8 @@ SEX = Meaning(
 BIRTH_DATE = Meaning(
     "birth date",
     "code",
-    "birth birthdate birthday dob born geburt geburtsdatum geburtstag geb gebdat geboren naissance ddn nacimiento nac",
+    """birth birthdate birthday dob born geburt geburtsdatum geburtstag geb gebdat geboren geboortedatum nascita
+    nascimento naissance ddn nacimiento nac""",
     kinds=("date",),
     identifying=True,
     differs=0.02,
@@ -170,6 +173,7 @@ ORGANISATION = Meaning(
     keeps_kind=True,
     rules=rules.LEGAL_FORM + rules.ORDINALS + rules.UMLAUTS,
     words=rules.ORGANISATION_WORDS,
+    versions=True,
     identifying=True,
     differs=0.15,
     chance=1e-5,
@@ -191,7 +195,7 @@ PHONE = Meaning(
     "phone",
     "code",
     """phone phonenumber telephone tel mobile mob cell fax ph telefon telefonnummer handy mobil rufnummer portable
-    telefono tfno movil celular contactnumber contactno""",
+    telefoon telefone cellulare telefono tfno movil celular contactnumber contactno""",
     kinds=("code", "number", "date"),
     fits=r"(?:\D*\d){6}.*",
     shows=r"\+[\d ()./-]{8,20}|(?:1\W)?\(?[2-9]\d\d\W{1,2}\d{3}\W\d{4}|0[1-9](?:[ ()./-]*\d){8,10}",
@@ -217,9 +221,11 @@ WEB_ADDRESS = Meaning(
 STREET = Meaning(
     "street address",
     "wording",
-    "address addr street streetname addressline strasse str anschrift adresse rue voie direccion domicilio calle",
+    """address addr street streetname addressline strasse str anschrift adres straat indirizzo endereco morada adresse
+    rue voie direccion domicilio calle""",
     keeps_kind=True,
-    shows=rf".*\d.*\b(?:{_STREET_WORDS})\b.*|.*(?:str\.?|strasse|weg|platz|gasse|allee) *\d.*|.*\b(?:rue|calle) .*",
+    shows=rf".*\d.*\b(?:{_STREET_WORDS})\b.*|.*(?:str\.?|strasse|weg|platz|gasse|allee) *\d.*"
+    r"|.*\b(?:rue|avenue|boulevard|chemin|calle|avenida|avda\.?|paseo|plaza) .*|c/.*\d.*",
     rules=rules.STREET + rules.UMLAUTS,
     words=rules.STREET_WORDS,
     identifying=True,
@@ -231,7 +237,8 @@ STREET = Meaning(
 HOUSE_NUMBER = Meaning(
     "house number",
     "exact",
-    "housenumber houseno streetnumber streetno hausnummer hausnr flat apt apartment suite wohnung piso",
+    """housenumber houseno streetnumber streetno huisnummer huisnr hausnummer hausnr flat apt apartment suite wohnung
+    piso""",
     kinds=("code", "category", "name"),
     differs=0.15,
     shared=0.9,
@@ -241,7 +248,7 @@ HOUSE_NUMBER = Meaning(
 POSTCODE = Meaning(
     "postcode",
     "code",
-    "postcode postalcode postcd pcode zip zipcode zipcd plz postleitzahl codepostal cp codigopostal postal",
+    "postcode postalcode postcd pcode zip zipcode zipcd plz postleitzahl codepostal cp codigopostal postal cap?",
     kinds=("code", "number"),
     shows=r"[a-z]{1,2}\d[a-z\d]? \d[a-z]{2}|\d{5}-\d{4}",
     rules=rules.ZIP_PLUS_FOUR,
@@ -255,7 +262,8 @@ PLACE = Meaning(
     "place",
     "name",
     """city town suburb village municipality locality district county state province region country place ort stadt
-    wohnort bundesland land ville commune departement pays ciudad poblacion localidad municipio provincia pais""",
+    woonplaats comune citta cidade wohnort bundesland land ville commune departement pays ciudad poblacion localidad
+    municipio provincia pais""",
     keeps_kind=True,
     rules=rules.UMLAUTS,
     words=rules.PLACE_WORDS,
@@ -287,9 +295,10 @@ COORDINATE = Meaning(
 PERSONAL_NUMBER = Meaning(
     "personal number",
     "code",
-    """ssn socsec socsecid socialsecurity socialsecuritynumber nationalid nhs nhsnumber nino passport taxid vat vatid
-    vatnumber ein iban steuerid ustid siret siren nir dni nif cif curp""",
+    """ssn socsec socsecid socialsecurity socialsecuritynumber nationalid nhs nhsnumber ninumber nationalinsurance nino
+    passport taxid vat vatid vatnumber ein iban steuerid ustid siret siren nir dni nif cif curp orcid npi""",
     kinds=("code", "date"),
+    rules=rules.AFTER_HOST,
     identifying=True,
     differs=0.05,
     shared=0.001,
@@ -300,7 +309,7 @@ IDENTIFIER = Meaning(
     "exact",
     """doi pmid isbn ean gtin upc barcode sku stockcode itemcode itemnumber itemno productcode productid serial
     serialnumber vin invoice invoiceid invoicenumber orderid ordernumber orderno transactionid ticketid receipt
-    plate numberplate kennzeichen fahrgestellnummer immatriculation matricula fin?
+    plate numberplate kennzeichen fahrgestellnummer immatriculation immat matricula fin? reg? accountcode
     ticket incident casenumber caseno booking bookingid reservation tracking trackingnumber shipmentid assettag sampleid
     rechnung rechnungsnummer rechnungsnr artikelnummer artikelnr artnr bestellnummer belegnummer facture factura
     commande pedido invno orderref reference? ref? referencia? order?""",
@@ -327,8 +336,8 @@ MODEL_NUMBER = Meaning(
 RECORD_KEY = Meaning(
     "record key",
     "exact",
-    """id uuid guid key rowid rownumber customernumber customerno membernumber kundennummer kundennr kdnr identifiant
-    numeroclient numerocliente row? index? line?""",
+    """id uuid guid key rowid rownumber customernumber customerno membernumber klantnummer klantnr personalnummer
+    personalnr kundennummer kundennr kdnr identifiant numeroclient numerocliente row? index? line?""",
     kinds=("code", "name", "category", "date"),
     fits=r".*\d.*",
     differs=0.9,
@@ -337,11 +346,13 @@ RECORD_KEY = Meaning(
 TITLE = Meaning(
     "title",
     "wording",
-    "title titel titre titulo productname itemname bezeichnung designation libelle product? item? artikel? produit?",
+    """title titel titre titulo productname itemname lineitem lineitemname bezeichnung designation libelle product?
+    item? artikel? produit? producto? articulo? ti?""",
     kinds=(*WORDS, "code"),
     keeps_kind=True,
     rules=_WORDING,
     words=rules.TITLE_WORDS,
+    versions=True,
     identifying=True,
     differs=0.1,
     chance=1e-5,
@@ -349,7 +360,8 @@ TITLE = Meaning(
 AUTHORS = Meaning(
     "authors",
     "wording",
-    "author authors coauthors creator artist composer inventors autor autoren interpret auteur auteurs artiste autores",
+    """author authors coauthors creator artist composer inventors autor autoren interpret auteur auteurs artiste autores
+    au?""",
     keeps_kind=True,
     rules=rules.UMLAUTS,
     words=rules.CONJUNCTIONS,
@@ -361,7 +373,8 @@ AUTHORS = Meaning(
 VENUE = Meaning(
     "venue",
     "wording",
-    "journal venue booktitle sourcetitle conference publication album zeitschrift revue revista",
+    """journal venue booktitle sourcetitle publicationtitle journaltitle conference publication album zeitschrift revue
+    revista""",
     keeps_kind=True,
     rules=rules.ORDINALS + rules.UMLAUTS,
     words=rules.TITLE_WORDS,
@@ -415,7 +428,7 @@ EVENT_TIME = Meaning(
     zeitpunkt zeitstempel uhrzeit horodatage date? time? day? when? datum? zeit? jour? heure? fecha? hora?""",
     kinds=("date", "code"),
     keeps_kind=True,
-    fits=r".*\d.*",
+    fits=r"\D*\d+\D*|.*(?:\d[:h/-]\d|\d\.\d+\.\d|[a-z]{3}|\d{6}).*",  # but not 12.50, as under "total paid"
     rules=rules.CLOCK,
     keeps_time=True,
     differs=0.05,
@@ -425,8 +438,8 @@ EVENT_TIME = Meaning(
 AMOUNT = Meaning(
     "amount",
     "exact",
-    """amount amt total debit credit quantity qty betrag summe menge anzahl montant quantite importe monto cantidad
-    value? wert? valeur? valor?""",
+    """amount amt total debit credit quantity qty gross net hours betrag summe menge anzahl montant quantite importe
+    monto cantidad value? wert? valeur? valor?""",
     kinds=("number", "code", "category"),
     fits=r"[^a-z]*(?:[a-z]{0,3}\W*)\d[^a-z]*[a-z]{0,3}\W*",
     rules=rules.DEBIT,
@@ -438,7 +451,7 @@ AMOUNT = Meaning(
 PRICE = Meaning(
     "price",
     "amount",
-    "price cost msrp rrp uvp preis prix precio",
+    "price cost fee msrp rrp uvp preis kosten prix cout precio coste",
     kinds=AMOUNT.kinds,
     fits=AMOUNT.fits,
     chance=0.2,
@@ -485,18 +498,24 @@ PASSAGE = Meaning("long text", "wording", kinds=("text",), differs=0.4, chance=0
 BOOKKEEPING = Meaning(
     "bookkeeping",
     "none",
-    """created createdby updated modified changed entered added imported exported loaded synced scraped accessed
-    signup signedup registered registration joined subscribed since submitted lastlogin lastseen lastcontact
-    lastcontacted lastactivity lastvisit lastorder lastpurchase owner assigned salesrep accountmanager erstellt
-    angelegt erfasst geaendert geandert bearbeiter betreuer quelle creation cree modifie modification inscription
-    statut responsable proprietaire creado creacion modificado actualizado alta registro propietario origen fuente
-    source? status? stage? database? batch? notes? note? comment? comments? remarks? tags? notiz? bemerkung?""",
+    """created createdby updated modified changed entered added imported exported loaded synced scraped accessed optin
+    confirm consent hired hiredate signup signedup registered registration joined subscribed since submitted lastlogin
+    lastseen lastcontact lastcontacted lastactivity lastvisit lastorder lastpurchase erstellt angelegt erfasst geaendert
+    geandert quelle creation cree saisi modifie modification inscription statut creado creacion modificado actualizado
+    alta registro origen fuente source? status? stage? database? db? batch? notes? note? comment? comments? remarks?
+    regdate enrolled tags? notiz? bemerkung?""",
     kinds=(*SHORT, "date"),
     keeps_kind=True,
     keeps_time=True,
 )
 UNKNOWN = Meaning(
-    "unknown", kinds=BOOKKEEPING.kinds, keeps_kind=True, keeps_time=True, rules=_WORDING, words=rules.TITLE_WORDS
+    "unknown",
+    kinds=BOOKKEEPING.kinds,
+    keeps_kind=True,
+    keeps_time=True,
+    rules=_WORDING,
+    words=rules.TITLE_WORDS,
+    versions=True,
 )
 UNSTATED = Meaning("", kinds=BOOKKEEPING.kinds, keeps_kind=True)
 """For the columns of models in formats 1 and 2, which were trained on values that no meaning had cleaned."""

@@ -33,8 +33,11 @@ def nickname_pairs() -> tuple[pa.Array, pa.Array]:
 
 @cache
 def known_names() -> pa.Array:
-    """One of these is no typing error for another: Mark is not Mary."""
-    return pa.concat_arrays(nickname_pairs()).unique()
+    """One of these is no typing error for another: Mark is not Mary. Many languages end a man's name in o and a
+    woman's in a, so those forms count too: Mario is not Maria."""
+    names = set(pa.concat_arrays(nickname_pairs()).to_pylist())
+    stems = {re.sub("[ao]$", "", name) for name in names if len(name) > 3}
+    return pa.array(sorted(names | {stem + ending for stem in stems for ending in "ao"}))
 
 
 def _sound(name: str) -> str:

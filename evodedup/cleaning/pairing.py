@@ -16,7 +16,9 @@ from evodedup.cleaning.meanings import Meaning
 from evodedup.cleaning.recognise import SEVERAL_WORDS, Profile
 
 SHARED_WORDS = 0.3  # of a column's words; two lists seldom overlap fully, and unrelated columns share next to none
+SPELLED_OUT = 0.5  # of a column's words
 LIKE_HEADERS = 0.7
+DETAILS = (m.UNKNOWN, m.BRAND, m.VARIANT, m.MODEL_NUMBER, m.TITLE)
 OPEN_TO_DOUBT = (m.UNKNOWN, m.TITLE, m.DESCRIPTION, m.ORGANISATION, m.FULL_NAME, m.BRAND, m.PLACE, m.MODEL_NUMBER)
 """A column of names or codes may be taken for any of these, so its values can overrule them."""
 
@@ -68,6 +70,14 @@ def full_name_for(parts: Sequence[Unpaired], wholes: Sequence[Unpaired]) -> dict
     fits = [((column.meaning is m.FULL_NAME) + _shared_words(family[0], column), column) for column in worded]
     fit, whole = max(fits, key=lambda item: item[0], default=(0, None))
     return {given[0].header: whole, family[0].header: whole} if whole and fit >= SHARED_WORDS else {}
+
+
+def details_of(text: Unpaired, parts: Sequence[Unpaired]) -> list[Unpaired]:
+    """Those of `parts` that the other source spells out inside `text`, as a shop's title holds brand and colour."""
+    if text.profile.kind not in m.WORDS or text.meaning not in OPEN_TO_DOUBT:
+        return []
+    worded = (part for part in parts if part.meaning in DETAILS and len(part.sampled_words))
+    return [part for part in worded if as_mask(pc.is_in(part.sampled_words, text.all_words)).mean() >= SPELLED_OUT]
 
 
 def _fit(one: Unpaired, other: Unpaired) -> float:

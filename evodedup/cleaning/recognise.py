@@ -25,21 +25,29 @@ SHORTEST_GLUED_TERM = 5  # letters; "capacity" ends in "city", and "update" in "
 LONG_TEXT = 600  # characters; a shop's description of a product is shorter, and holds its model number
 LIFETIME = 30  # years; dates of entry or of events seldom span as many as dates of birth do
 
+INITIALLED = ("fname", "mname", "lname", "vname", "nname", "coname")
+"""These count only as whole words, since they also end "staffname", "teamname" and "hotelname"."""
 GLUED_QUALIFIER = r"\b(billing|shipping|mailing|delivery|customer|home|work)"
 """These are cut off the start of a word, since `city` or `zip` is too short to be looked for inside one."""
 SEVERAL_WORDS = r"[^\s,]+[\s,]+\S.*"
 BOTH_NAMES = r"(?i)[,&+]|(?:^|[\W_])(?:and|und|et|y)[\W_]"  # in a header: "Nom et prénom", "Last, First"
-NAME_TERMS = """name names nom nombre nm customer client contact person member patient student employee donor
-    kunde cliente"""
+PERSON_TERMS = """person member patient student pupil employee emp staff donor guest attendee tenant volunteer
+    mitarbeiter mitglied adherent salarie empleado alumno socio"""
+NAME_TERMS = f"name names nom nombre nm naam nome customer client contact kunde cliente klant {PERSON_TERMS}"
 """Headers that announce a name, but not whether it is that of a person, a firm or a thing."""
 NUMBER_TERMS = "number nummer numero no? nr? num? code? codigo?"
 DATE_TERMS = f"{m.BIRTH_DATE.headers} date datum fecha"
 OTHER_PEOPLE = """father mother parent guardian spouse partner emergency director editor manager actor teacher doctor
-    vater mutter pere mere padre madre job"""
+    owner vater mutter pere mere padre madre job"""
 """A name under such a header is not that of the row's subject."""
+STAFF = """owner assigned assignee salesrep accountmanager bearbeiter betreuer responsable proprietaire propietario
+    by? par? por?"""
+FEW_STAFF = 12
+CERTAIN = (m.PHONE, m.EMAIL, m.WEB_ADDRESS)
+"""Their patterns overrule a vague header, such as "number" above phones."""
 NAMES = (m.GIVEN_NAME, m.MIDDLE_NAME, m.FAMILY_NAME, m.FULL_NAME, m.TITLE)
 FIRM = (
-    rf".*\w\W+(?:{'|'.join(form for form in LEGAL_FORMS if len(form) > 2)}|co|ag|[sb]\.?[av])\W*"
+    rf".*\w\W+(?:{'|'.join(form for form in LEGAL_FORMS if len(form) > 2)}|co|ag|[sb]\.?[avl]|(?:[a-z]\.){{2,}})\W*"
     r"|.*\b(?:inc|ltd|llc|gmbh|association|universit\w+|institute?|group|holdings?|services|foundation)\b.*"
 )
 
@@ -73,6 +81,11 @@ class Profile:
     def header_words(self) -> list[str]:
         return header_words(self.header)
 
+    @property
+    def variety(self) -> float:
+        """Distinct values per value."""
+        return len(self.folded.unique()) / max(len(self.folded), 1)
+
     def share(self, pattern: str) -> float:
         return float(matches(self.folded, pattern).sum() / max(len(self.folded), 1))
 
@@ -92,6 +105,8 @@ class Profile:
             is_word = start in ends and end in ends
             is_glued = len(term) >= SHORTEST_GLUED_TERM and end in ends
             is_glued |= len(term) > SHORTEST_GLUED_TERM and start in ends and is_firm
+            # A term must not take only the end of one word with the next, as "lname" would of "legal name".
+            is_glued &= term not in INITIALLED and (start in ends or not any(start < cut < end for cut in ends))
             if (is_word or is_glued) and (is_firm or end == len(glued) or start == 0 and self.kind == "date"):
                 fits.append((is_firm, end, len(term)))
         return max(fits, default=None)
@@ -139,6 +154,11 @@ def recognise(profiles: Sequence[Profile], stated: Mapping[str, Meaning]) -> dic
             beside = [found[other.header] for other in profiles[max(place - 1, 0) : place + 2]]
             found[column.header] = _by_other_columns(column, beside, set(found.values()))
     meanings = {header: meaning or m.UNKNOWN for header, meaning in found.items()}
+    # A few full names that recur beside many other names are those of staff, and not of the row's subject.
+    most = max((column.variety for column in profiles if meanings[column.header].group == "name"), default=0)
+    for column in profiles:
+        if meanings[column.header] is m.FULL_NAME and column.header not in stated and column.variety < most / 2:
+            meanings[column.header] = m.UNKNOWN
     if any(meaning.identifying for meaning in meanings.values()):
         for column in profiles:
             is_open = meanings[column.header] in (m.DESCRIPTION, m.UNKNOWN) and column.header not in stated
@@ -154,9 +174,14 @@ def _by_header(column: Profile) -> Meaning | None:
     # A bookkeeping term without `?` overrules the rest: "owner name" and "created date" are about the row.
     if m.BOOKKEEPING in fits and fits[m.BOOKKEEPING][0]:
         return m.BOOKKEEPING
+    # Who entered or looks after a row is one of a few. The owner of a pet or a car is part of what the row describes.
+    if column.header_fit(STAFF) and (len(column.folded.unique()) <= FEW_STAFF or column.variety < SOME):
+        return m.BOOKKEEPING
     best = max((meaning for meaning in fits if column.suits(meaning)), key=fits.__getitem__, default=None)
     if column.numbers_rows and (best is None or not fits[best][0]):
         return m.RECORD_KEY
+    if best is not None and not fits[best][0] and best is not m.TITLE and (shown := _shown(column)) in CERTAIN:
+        return shown
     if best is None and column.kind == "code" and column.header_fit(NAME_TERMS) and column.header_fit(NUMBER_TERMS):
         return m.RECORD_KEY  # "member no": someone who is entered twice gets two
     if best in (*NAMES, None) and column.kind in m.WORDS and column.header_fit(OTHER_PEOPLE):
@@ -171,21 +196,31 @@ def _by_header(column: Profile) -> Meaning | None:
     return best
 
 
+def _shown(column: Profile) -> Meaning | None:
+    """The meaning whose pattern nearly all the values have. Some phones are always typed as bare digits."""
+    if column.share(m.PHONE.shows) >= SOME and column.share(r"\W*(?:\d\W*){9,13}") >= NEARLY_ALL:
+        return m.PHONE
+    patterned = (meaning for meaning in MEANINGS.values() if meaning.shows and column.kind in meaning.kinds)
+    return next((meaning for meaning in patterned if column.share(meaning.shows) >= NEARLY_ALL), None)
+
+
 def _by_values(column: Profile) -> Meaning | None:
-    for meaning in MEANINGS.values():
-        if meaning.shows and column.kind in meaning.kinds and column.share(meaning.shows) >= NEARLY_ALL:
-            return meaning
+    if shown := _shown(column):
+        return shown
     if column.kind == "date":
-        years = pc.utf8_slice_codeunits(clean(column.cells, "date"), 0, 4)
+        years = pc.utf8_slice_codeunits(clean(column.cells, "date", order="dmy"), 0, 4)  # the same in either order
         years = years.filter(matches(years, r"\d{4}")).cast(pa.int64()).to_numpy()
         return m.BIRTH_DATE if len(years) and np.ptp(np.quantile(years, [0.1, 0.9])) > LIFETIME else None
-    if column.kind not in ("name", "text"):
+    if column.kind not in m.WORDS:
         return None
+    if column.header_fit(PERSON_TERMS) and column.share(SEVERAL_WORDS) >= NEARLY_ALL and column.given_names > 0:
+        return m.FULL_NAME if column.share(FIRM) < 0.5 else m.ORGANISATION
     if column.share(FIRM) >= SOME:
         return m.ORGANISATION
     if _is_full_name(column):
         return m.FULL_NAME
-    return m.GIVEN_NAME if column.given_names >= 0.5 and column.share(r"\S+") >= NEARLY_ALL else None
+    is_one_word = column.kind != "category" and column.share(r"\S+") >= NEARLY_ALL
+    return m.GIVEN_NAME if is_one_word and column.given_names >= 0.5 else None
 
 
 def _is_full_name(column: Profile) -> bool:

@@ -63,12 +63,24 @@ ROMAN = {numeral: str(value) for value, numeral in enumerate(_NUMERALS.split(), 
 SPELLED_ORDINALS = _table("1 first, 2 second, 3 third, 4 fourth, 5 fifth, 6 sixth, 7 seventh, 8 eighth, 9 ninth")
 CONJUNCTIONS = _table("- and und et")  # "&" is punctuation, and goes too
 TITLE_WORDS = ROMAN | SPELLED_ORDINALS | CONJUNCTIONS | _table("st saint sankt, mt mount, vol volume")
+VERSION_WORDS = """live acoustic remix instrumental unplugged karaoke demo erratum corrigendum retraction reply
+    pro mini lite plus max ultra xl xxl decaf diet zero refill northeast northwest southeast southwest
+    northeastern northwestern southeastern southwestern june july juni juli junio julio"""
+"""With one of these, a name is that of another thing: a song and its live version, a phone and its Pro. The months
+are those that look like typing errors of each other."""
+# Otherwise 4.2.0 would be the three words 4, 2 and 0, in any order.
+VERSION_NUMBERS: Rules = ((r"\b(v?\d+)\.(\d+)\.(\d+)\b", r"\1v\2v\3"),)
 
 GENERATION = r"(?:jr|jnr|junior|sr|snr|senior|ii|iii|iv|2nd|3rd|4th)"
 PERSON_WORDS = _table(
-    "1 sr snr, 2 jr jnr ii 2nd, 3 iii 3rd, 4 iv 4th, mr herr monsieur, ms mrs miss frau mme madame, - dr prof phd esq"
+    "1 sr snr, 2 jr jnr ii 2nd, 3 iii 3rd, 4 iv 4th, mr herr monsieur, ms mrs miss frau mme madame sra srta,"
+    "- dr prof phd esq"
 )
-GENERATIONS: Rules = ((r"(\w)\W+junior\W*$", r"\1 jr"), (r"(\w)\W+senior\W*$", r"\1 sr"))
+GENERATIONS: Rules = (
+    (r"(\w)\W+junior\W*$", r"\1 jr"),
+    (r"(\w)\W+senior\W*$", r"\1 sr"),
+    (r"^\s*sr[\s.]+(\w)", r"mr \1"),  # before a name it is the Spanish señor
+)
 # Leaves a comma only between a family name and the given names: "Smith, John, Jr., PhD" becomes "Smith Jr, John".
 _ONE_COMMA: Rules = (
     (r"(?:,\s*(?:ph\.?d|m\.?d|esq|mba|cpa|dds)\b\.?)+\s*$", ""),
@@ -76,7 +88,7 @@ _ONE_COMMA: Rules = (
     (rf",\s*({GENERATION})\b", r" \1"),
 )
 LAST_NAME_FIRST: Rules = (*_ONE_COMMA, (r"^([^,]+),([^,]+)$", r"\2 \1"))
-_FORMS_OF_ADDRESS = r"^\s*(?:(?:mrs?|ms|miss|dr|prof|herr|frau|mme)[\s.]+)+"
+_FORMS_OF_ADDRESS = r"^\s*(?:(?:mrs?|ms|miss|dr|prof|herr|frau|mme|sra?|srta)[\s.]+)+"
 _PARTICLES = r"(?:(?:van|von|de|del|della|der|den|di|da|dos|du|la|le|ten|ter|al|el|bin|st\.?)\s+)*"
 _FAMILY_NAME = rf"{_PARTICLES}[^\s,]+(?:\s+{GENERATION}\.?)?"
 _FAMILY_NAME_FIRST: Rules = (
@@ -103,7 +115,8 @@ LEGAL_FORM: Rules = (
 )
 ORGANISATION_WORDS = TITLE_WORDS | _table(
     """- the inc incorporated ltd llc llp plc gmbh corp corporation, intl international, natl national,
-    assn association assoc, dept department, univ university, bros brothers, mfg manufacturing, ctr center centre"""
+    assn association associates assoc, dept department, univ university, bros brothers, mfg manufacturing,
+    ctr center centre, svcs services service svc, mgmt management, grp group"""
 )
 
 # A flat's number gets a leading zero, so that flat 3 at number 24 is not flat 24 at number 3, and so that the A of
@@ -130,12 +143,13 @@ _TWO_DIGIT_CODE = "2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]"
 _THREE_DIGIT_CODE = r"(?:2[1-689]|3[578]|42|5[09]|6[7-9]|8[035789]|9[679])\d"
 _CALLING_CODE = f"(?:[17]|{_TWO_DIGIT_CODE}|{_THREE_DIGIT_CODE})"
 PHONE: Rules = (
-    (r"\s*(?:x|ext\.?)\s*\d+\s*$", ""),
+    (r"(\d)[^\da-z]*(?:x|ext\.?)\s*\d+\s*$", r"\1"),
     (rf"^[^\d+]*(?:\+|00)\s*{_CALLING_CODE}", ""),
     (r"^\s*1\W*([2-9]\d\d\W*\d{3}\W*\d{4})\s*$", r"\1"),  # North America writes its code without the plus too
 )
 EMAIL: Rules = ((r"^.*<(.*@.*)>.*$", r"\1"), (r"^\s*mailto:", ""), (r"\+[^@]*@", "@"))
 WEB_ADDRESS: Rules = ((r"^\s*(?:https?://)?www\.|^\s*https?://", ""),)
+AFTER_HOST: Rules = ((r"^\s*https?://[^/]+/", ""),)  # an ORCID is often given as a web address
 DOI: Rules = ((r"^\s*(?:(?:doi\W*)?(?:https?://)?(?:dx\.|www\.)?doi\.org/|doi\W*)", ""), (r"%2f", "/"))
 # Bookkeepers write -500 as (500) or 500-, and banks as EUR -500.
 DEBIT: Rules = ((r"^\s*(?:\((\d[\d,.]*)\)|(\d[\d,.]*\d|\d)-)\s*$", r"-\1\2"), (r"^\s*([a-z]{3}|\$)\s*-", r"-\1"))
@@ -162,7 +176,7 @@ SIZE_WORDS = _table("s small, m medium, l large, gray grey")
 # a leading zero, then no seconds if they are zero: 2:05:00 pm becomes 14:05.
 CLOCK: Rules = (
     (r"^\s*(\d{8})[t ]?(\d\d)(\d\d)(\d\d)($|\D)", r"\1 \2:\3:\4\5"),
-    (r"\b12(:[\d:]+)\s*a\.?m\b\.?", r"00\1"),
+    (r"(^|[^\d:])12(:[\d:]+)\s*a\.?m\b\.?", r"\1 00\2"),
     *((rf"(^|[^\d:])0?{hour}(:[\d:]+)\s*p\.?m\b\.?", rf"\1 {hour + 12}\2") for hour in range(1, 12)),
     (r"(\d)\s*[ap]\.?m\b\.?", r"\1"),
     (r"(^|[^\d:+-])(\d:\d\d)", r"\1 0\2"),

@@ -19,6 +19,7 @@ from evodedup.arrays.parallel import batches
 from evodedup.cleaning.fold import among, as_mask
 from evodedup.cleaning.meanings import Meaning
 from evodedup.cleaning.nicknames import known_names, nickname_pairs
+from evodedup.cleaning.rules import VERSION_WORDS
 from evodedup.evidence import tokens as cuts
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.measure import Measure, Sql
@@ -64,7 +65,7 @@ class Wording:
     spellings: Spellings
     rarity: np.ndarray
     is_number: np.ndarray
-    is_given_name: np.ndarray
+    is_listed: np.ndarray
     head: np.ndarray
     mask: np.ndarray
     """These six are for each word. `head` is its first eight bytes, and `mask` has ones where it has them."""
@@ -97,11 +98,18 @@ def _wording(statistics: Statistics, columns: tuple[str, ...]) -> Wording:
         spellings=spellings_of(vocabulary),
         rarity=counted.rarities[np.searchsorted(counted.vocabulary, hashes)],
         is_number=as_mask(pc.match_substring_regex(vocabulary, r"\d")),
-        is_given_name=as_mask(pc.is_in(vocabulary, known_names() if column.meaning.nicknames else vocabulary[:0])),
+        is_listed=as_mask(pc.is_in(vocabulary, listed_words(column.meaning))),
         head=eight_bytes(data, offsets[:-1], offsets[1:]),
         mask=FIRST_BYTES[np.minimum(np.diff(offsets), 8)],
         nicknames=_nickname_keys(vocabulary) if column.meaning.nicknames else np.zeros(0, np.int64),
         shortest_abbreviation=shortest_abbreviation(column.meaning),
+    )
+
+
+def listed_words(meaning: Meaning) -> pa.Array:
+    """Given names, or the words that tell versions apart. None of them is a typing error for another."""
+    return (
+        known_names() if meaning.nicknames else pa.array(VERSION_WORDS.split() if meaning.versions else [], pa.string())
     )
 
 
@@ -225,7 +233,7 @@ def _are_near(wording: Wording, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         cpdist(spellings.strings(a[at]), spellings.strings(b[at]), scorer=Prefix.similarity) == shorter[at]
     )
     near |= starts_alike
-    near &= ~(wording.is_given_name[a] & wording.is_given_name[b])
+    near &= ~(wording.is_listed[a] & wording.is_listed[b])
     return near | _holds(wording.nicknames, wording.key(a, b)) if len(wording.nicknames) else near
 
 
@@ -239,6 +247,7 @@ class Tally(NamedTuple):
     commonest_left: np.ndarray
     """1 minus the rarity of the commonest unexplained word."""
     number_left: np.ndarray
+    listed_left: np.ndarray
 
 
 def _tally(wording: Wording, side: Side) -> Tally:
@@ -247,7 +256,7 @@ def _tally(wording: Wording, side: Side) -> Tally:
     count = wording.count[side.value]
     starts = np.cumsum(count) - count
     sums = (np.add.reduceat(part, starts) for part in (rarity, rarity * side.credit))
-    parts = (rarity, 1 - rarity, wording.is_number[side.word])
+    parts = (rarity, 1 - rarity, wording.is_number[side.word], wording.is_listed[side.word])
     return Tally(*sums, *(np.maximum.reduceat(part * is_left, starts) for part in parts))
 
 
@@ -284,8 +293,18 @@ def _measured(wording: Wording, one: np.ndarray, other: np.ndarray) -> np.ndarra
         np.minimum(a.commonest_left, b.commonest_left),
         np.maximum(a.number_left, b.number_left),
         np.minimum(a.number_left, b.number_left),
+        np.minimum(a.listed_left, b.listed_left),
+        np.maximum(a.listed_left, b.listed_left),
     )
     return np.array(measured)
+
+
+def _holds_given_names(column: Column) -> bool:
+    return column.meaning.nicknames
+
+
+def _holds_versions(column: Column) -> bool:
+    return column.meaning.versions
 
 
 _WORDS = {
@@ -297,6 +316,8 @@ _WORDS = {
     "common_conflict": ("each {} has a common word that the other lacks", ""),
     "extra_number": ("one {} has a number that the other lacks", ""),
     "number_conflict": ("the numbers in {} conflict", ""),
+    "name_conflict": ("each {} has a given name that the other lacks", ""),
+    "extra_version": ("one {} names a version that the other does not", ""),
 }
 _SQL = {
     "aligned": "($a.explained + $b.explained) / ($a.mass + $b.mass)",
@@ -307,7 +328,10 @@ _SQL = {
     "common_conflict": "least($a.commonest_left, $b.commonest_left)",
     "extra_number": "greatest($a.number_left, $b.number_left)",
     "number_conflict": "least($a.number_left, $b.number_left)",
+    "name_conflict": "least($a.listed_left, $b.listed_left)",
+    "extra_version": "greatest($a.listed_left, $b.listed_left)",
 }
+_SUITS = {"name_conflict": _holds_given_names, "extra_version": _holds_versions}
 MEASURES = {
     name: Measure(
         _aligned,
@@ -316,6 +340,7 @@ MEASURES = {
         *words,
         grows_with_length=True,
         sql=Sql(f"CASE WHEN $a.mass + $b.mass > 0 THEN {_SQL[name]} END", aligns_words=True),
+        suits=_SUITS.get(name),
         row=row,
         counts=(cuts.words,),
     )

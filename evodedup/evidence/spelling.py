@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import permutations
 
 import numpy as np
@@ -21,6 +22,10 @@ from evodedup.records.pairs import Pairs
 LONGEST = 255  # characters compared; time grows with the square of the length
 MOST_SLIPS = 2  # a slip is a typing error: a character added, dropped, changed or exchanged with its neighbour
 VALUES_AT_ONCE = 16_384
+MOST_KEPT_STRINGS = 100_000  # making Python's strings is slow, and keeping more of them takes too much memory
+LONGEST_COUNTED = 13  # characters; with the two spaces around a value, four bits count them all
+LOW_HALVES = np.uint64(0x0F0F0F0F0F0F0F0F)
+CLASSES = np.uint64(1) << (np.arange(256, dtype=np.uint64) % 16 * 4)
 BITS = np.uint64(1) << (mix(np.arange(256)) >> 58)
 
 
@@ -34,9 +39,18 @@ class Spellings:
     outline: np.ndarray
     """A 64-bit signature, with a hashed bit for each two neighbouring characters, in either order. One slip clears two
     bits at most, so signatures rule out most pairs before an edit distance is computed."""
+    letters: np.ndarray
+    """How many of its characters fall into each of 16 classes, in four bits each. Two short values share so few
+    neighbours that only this rules them out."""
 
     def strings(self, codes: np.ndarray) -> np.ndarray:
+        if len(self.values) <= MOST_KEPT_STRINGS:
+            return self._all_strings.take(codes)
         return self.values.take(codes).to_numpy(zero_copy_only=False)
+
+    @cached_property
+    def _all_strings(self) -> np.ndarray:
+        return self.values.to_numpy(zero_copy_only=False)
 
 
 def _spellings(column: Column) -> Spellings:
@@ -47,14 +61,15 @@ def spellings_of(values: pa.Array) -> Spellings:
     length = pc.utf8_length(values).to_numpy()
     if length.max(initial=0) > LONGEST:
         values, length = pc.utf8_slice_codeunits(values, 0, LONGEST), np.minimum(length, LONGEST)
-    initials, outlines = [], []
+    initials, outlines, letters = [], [], []
     for part in batches(len(values), VALUES_AT_ONCE):
         points = code_points(pc.binary_join_element_wise("", values[part], "", " ")).astype(np.uint8, copy=False)
         starts = np.cumsum(length[part] + 2) - length[part] - 2  # each value has a space at both ends
         scrambled = points * (points * 74 + 11)  # a cheap hash of each byte
         initials.append(points[starts + 1])
         outlines.append(np.bitwise_or.reduceat(BITS.take(scrambled[:-1] ^ scrambled[1:]), starts) | BITS[0])
-    return Spellings(values, length, np.concatenate(initials), np.concatenate(outlines))
+        letters.append(np.add.reduceat(CLASSES.take(points), starts))
+    return Spellings(values, length, *map(np.concatenate, (initials, outlines, letters)))
 
 
 Scorer = Callable[[Spellings, np.ndarray, Spellings, np.ndarray], np.ndarray]
@@ -85,10 +100,22 @@ def slips(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray, most: 
     first, second = a.outline.take(one), b.outline.take(other)
     cleared = np.maximum(np.bitwise_count(first & ~second), np.bitwise_count(second & ~first))
     near = np.flatnonzero(cleared <= 2 * most)
-    near = near[abs(a.length.take(one[near]) - b.length.take(other[near])) <= np.broadcast_to(most, len(one))[near]]
-    texts = a.strings(one[near]), b.strings(other[near])
-    result[near] = cpdist(*texts, scorer=DamerauLevenshtein.distance, dtype=np.int32)
+    one, other, most = one[near], other[near], np.broadcast_to(most, len(one))[near]
+    lengths = a.length.take(one), b.length.take(other)
+    unshared = _unshared(a.letters.take(one), b.letters.take(other)) * (np.maximum(*lengths) <= LONGEST_COUNTED)
+    # A slip changes the length by one and the letters by one, or else the letters by two at most.
+    gap = abs(lengths[0] - lengths[1])
+    kept = np.flatnonzero(np.maximum(unshared, gap) + gap <= 2 * most)
+    texts = a.strings(one[kept]), b.strings(other[kept])
+    result[near[kept]] = cpdist(*texts, scorer=DamerauLevenshtein.distance, dtype=np.int32)
     return result
+
+
+def _unshared(letters: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The sum of the differences between two values' 16 counts."""
+    halves = (((side >> shift & LOW_HALVES).view(np.int8) for side in (letters, others)) for shift in (0, 4))
+    differences = np.add(*(abs(one - other).view(np.uint64) for one, other in halves))
+    return (differences * np.uint64(0x0101010101010101) >> 56).astype(np.int32)  # adds up the eight bytes
 
 
 def _typos(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ def aligned_words(name: str, subject: str, meaning: Meaning, pairs: str) -> list
     phrases = f"dedup_phrases_of_{subject}"
     return [
         tokens(subject, CUT_SQL[words]),
-        table(placed_words, "The words of each record, in their order.", _placed_words(subject)),
+        table(placed_words, "The words of each record, in their order.", _placed_words(subject, meaning)),
         table(
             phrases,
             "What runs of words spell: one word itself, two run together, or an acronym.",
@@ -30,15 +30,18 @@ def aligned_words(name: str, subject: str, meaning: Meaning, pairs: str) -> list
     ]
 
 
-def _placed_words(subject: str) -> str:
+def _placed_words(subject: str, meaning: Meaning) -> str:
+    listed = literal(" ".join(alignment.listed_words(meaning).to_pylist()))
     return lines(
         """
-        SELECT record, place, token AS word, weight AS rarity, regexp_matches(token, '[0-9]') AS is_number
+        SELECT record, place, token AS word, weight AS rarity, regexp_matches(token, '[0-9]') AS is_number,
+            {is_listed} AS is_listed
         FROM (SELECT record, unnest(words) AS token, generate_subscripts(words, 1) AS place
               FROM (SELECT record, {words}[:{most}] AS words FROM dedup_records))
         JOIN {tokens} USING (record, token)
         """,
         words=fill(CUT_SQL[words], text=subject),
+        is_listed=f"token IN (SELECT unnest(string_split({listed}, ' ')))",
         most=alignment.MOST_WORDS,
         tokens=tokens_table(subject, CUT_SQL[words]),
     )
@@ -103,7 +106,7 @@ def _tallies(placed_words: str, phrases: str, meaning: Meaning, pairs: str) -> s
         credited AS (FROM pairs JOIN {words} ON record = one LEFT JOIN credits USING (one, other, place)),
         -- What is left on both sides may be a typing error, an abbreviation or a nickname. Numbers never are.
         leftovers AS (
-            SELECT one, other, place, word, left(word, {longest}) AS spelling
+            SELECT one, other, place, word, is_listed, left(word, {longest}) AS spelling
             FROM credited WHERE credit IS NULL AND NOT is_number),
         near AS (
             SELECT DISTINCT a.one, a.other, a.place, {near} AS near_credit
@@ -112,8 +115,9 @@ def _tallies(placed_words: str, phrases: str, meaning: Meaning, pairs: str) -> s
         SELECT one, other, sum(rarity) AS mass, sum(rarity * credit) AS explained,
             max(CASE WHEN credit = 0 THEN rarity ELSE 0 END) AS rarest_left,
             max(CASE WHEN credit = 0 THEN 1 - rarity ELSE 0 END) AS commonest_left,
-            max(CAST(credit = 0 AND is_number AS INTEGER)) AS number_left
-        FROM (SELECT one, other, rarity, is_number, coalesce(credit, near_credit, 0) AS credit
+            max(CAST(credit = 0 AND is_number AS INTEGER)) AS number_left,
+            max(CAST(credit = 0 AND is_listed AS INTEGER)) AS listed_left
+        FROM (SELECT one, other, rarity, is_number, is_listed, coalesce(credit, near_credit, 0) AS credit
               FROM credited LEFT JOIN near USING (one, other, place))
         GROUP BY ALL
         """,
@@ -136,8 +140,7 @@ def _ways_to_be_near(meaning: Meaning) -> list[str]:
         f"damerau_levenshtein(a.spelling, b.spelling) <= {slips}",
         f"{is_start} AND {shorter} >= {alignment.shortest_abbreviation(meaning)}",
     ]
+    ways = [f"({' OR '.join(ways)}) AND NOT (a.is_listed AND b.is_listed)"]
     if meaning.nicknames:
-        known = "SELECT split_part(both_names, ' ', 1) FROM dedup_nicknames"
-        ways = [f"({' OR '.join(ways)}) AND NOT (a.word IN ({known}) AND b.word IN ({known}))"]
         ways.append("a.word || ' ' || b.word IN (FROM dedup_nicknames)")
     return ways

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from evodedup.cleaning.meanings import UNSTATED, Kind, Meaning
 from evodedup.export.calibrated_model import CalibratedModel
 from evodedup.export.dialect import lines, literal, number, table
-from evodedup.records.fillers import EXCESS, FEWEST_VALUES, RANK, describes_entity, may_identify
+from evodedup.records.fillers import EXCESS, FEWEST_VALUES, RANK, describes_entity, is_often_shared, may_identify
 
 
 def fillers(model: CalibratedModel) -> list[str]:
@@ -26,18 +26,22 @@ def fillers(model: CalibratedModel) -> list[str]:
         WITH counts AS (
             SELECT name, value, count(*) AS holders FROM ({cells})
             WHERE value IS NOT NULL AND list_contains({identifying}, name) GROUP BY ALL),
-        usual AS (SELECT name, coalesce(max(holders, {rank})[{rank}], 1) AS usual FROM counts GROUP BY name),
+        usual AS (
+            SELECT name, max(holders, {rank})[least({rank}, count(*) // 2 + 1)] AS usual FROM counts GROUP BY name),
         marked AS (SELECT *, holders >= {excess} * usual AS is_suspect FROM counts JOIN usual USING (name)),
-        -- A column without a meaning identifies records if its other values are many, and seldom shared.
+        -- Some columns identify records only if their other values are many, and seldom shared.
         varied AS (
             SELECT name FROM marked WHERE NOT is_suspect GROUP BY name
-            HAVING count(*) >= {rank} AND sum(holders * (holders - 1)) <= {chance} * pow(sum(holders), 2))
+            HAVING count(*) >= {rank} AND sum(holders * (holders - 1)) <= {chance} * pow(sum(holders), 2)),
+        crowded AS (SELECT name FROM marked GROUP BY name HAVING 2 * sum(holders) FILTER (is_suspect) >= sum(holders))
         SELECT name AS suspect_name, value AS suspect FROM marked
-        WHERE is_suspect AND (name IN (FROM varied) OR NOT list_contains({without_meaning}, name))
+        WHERE is_suspect AND (name IN (FROM varied) OR NOT list_contains({unproven}, name))
+            AND NOT (name IN (FROM crowded) AND list_contains({often_shared}, name))
         """,
         cells=cells("dedup_cleaned"),
         identifying=columns_that(may_identify),
-        without_meaning=columns_that(lambda meaning, kind: meaning is UNSTATED),
+        unproven=columns_that(lambda meaning, kind: meaning is UNSTATED or is_often_shared(meaning)),
+        often_shared=columns_that(lambda meaning, kind: is_often_shared(meaning)),
         rank=RANK,
         excess=EXCESS,
         chance=number(FEWEST_VALUES),

@@ -31,7 +31,7 @@ TAB_SEPARATED = (".tsv", ".tab")
 UNWRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".xml", ".zip", ".bz2", ".xz", ".zst", *REFERENCES)
 # Rows turned into text at one time: few enough to stay in the processor's cache.
 BATCH_ROWS = 16_384
-BATCHES_AT_ONCE = 32
+BATCHES_AT_ONCE = 8
 # Several times faster than the usual 6, for files a little larger.
 GZIP_LEVEL = 1
 # Characters that a terminal would obey, in UTF-8.

@@ -44,6 +44,8 @@ class Sample(Strict):
     lowest_shift: float = Field(le=0)
     near: float = Field(default=NEAR, ge=NEAR, lt=0, exclude_if=NEAR.__eq__)
     """The log-odds above which it counted a pair."""
+    blank: float | None = Field(default=None, allow_inf_nan=False, exclude_if=lambda value: value is None)
+    """The log-odds of a pair with nothing to compare. Such pairs are not counted, as they do not look alike."""
 
 
 class Calibration(Strict):
@@ -63,10 +65,21 @@ class Calibration(Strict):
         return log_odds / self.slope + self.boundary
 
 
+def _is_counted(log_odds: np.ndarray, above: float, blank: float | None) -> np.ndarray:
+    is_near = log_odds > above
+    return is_near if blank is None else is_near & (abs(log_odds - blank) > 1 / GRID / 2)
+
+
 def summarise(
-    log_odds: np.ndarray, match: np.ndarray, count: np.ndarray, records: int, digest: str, above: float = NEAR
+    log_odds: np.ndarray,
+    match: np.ndarray,
+    count: np.ndarray,
+    records: int,
+    digest: str,
+    above: float = NEAR,
+    blank: float | None = None,
 ) -> Sample:
-    near = log_odds > above
+    near = _is_counted(log_odds, above, blank)
     matches = float(sigmoid(log_odds[near]) @ count[near])
     return Sample(
         formula=digest,
@@ -75,6 +88,7 @@ def summarise(
         near_misses=round(max(float(count[near].sum()) - matches, 0), 1),
         lowest_shift=round(min(0.5 - float(np.quantile(log_odds[match], CLEAR_MATCH)), 0), 2) if match.any() else 0,
         near=above,
+        blank=blank,
     )
 
 
@@ -85,7 +99,8 @@ def shift_by_size(sample: Sample, records: int) -> float:
 
 def estimate_shift(sample: Sample, log_odds: np.ndarray, each_for: float, records: int) -> float:
     """`log_odds` are those of some of the candidates, of which each stands for `each_for`."""
-    levels, counts = np.unique(np.rint(np.minimum(log_odds[log_odds > sample.near], 60) * GRID), return_counts=True)
+    counted = log_odds[_is_counted(log_odds, sample.near, sample.blank)]
+    levels, counts = np.unique(np.rint(np.minimum(counted, 60) * GRID), return_counts=True)
     shift = shift_by_size(sample, records)
     size_ratio = max(records, 1) / sample.records
     least_growth = _growth(min(FEWEST_MATCHES * records, sample.matches * size_ratio), sample.matches, size_ratio)

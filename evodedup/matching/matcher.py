@@ -7,6 +7,7 @@ import numpy as np
 
 from evodedup.arrays.parallel import spread
 from evodedup.evidence.context import Context
+from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import Node
 from evodedup.formula.printing import to_text
 from evodedup.matching.calibrate import NEAR, Calibration, estimate_shift, shift_by_size
@@ -19,6 +20,12 @@ CALIBRATED_ON = 100_000  # candidates
 
 def digest(formula: Node) -> str:
     return sha256(to_text(formula).encode()).hexdigest()[:12]
+
+
+def blank_log_odds(formula: Node, calibration: Calibration) -> float:
+    """Of a pair with nothing to compare."""
+    score = evaluate(formula, lambda leaf: np.full(1, float(leaf.measure == "missing")))
+    return round(float(calibration.log_odds(np.atleast_1d(score))[0]), 4)
 
 
 @dataclass(frozen=True)

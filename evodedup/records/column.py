@@ -34,8 +34,6 @@ class Column:
     fillers: np.ndarray | None = None
     """The hashes of the values that were made missing for being fillers."""
 
-    spellings: np.ndarray | None = None
-    """For each value, how many distinct cells were cleaned to it."""
     rarities: np.ndarray | None = None
     """For each value, its rarity in the larger data of which these records are a part."""
     doubt: AmbiguousDates | None = None
@@ -68,10 +66,7 @@ def encode(kind: Kind, cleaned: pa.Array, picks: np.ndarray, meaning: Meaning = 
     values = pa.concat_arrays([pa.array([""], cleaned.type), cleaned])
     hashes = hash_strings(values)
     codes, examples = number(hashes)
-    spellings = np.bincount(codes[1:], minlength=len(examples)).astype(np.int32)
-    return Column(
-        kind, values.take(examples), hashes[examples], codes[1:].take(picks), meaning=meaning, spellings=spellings
-    )
+    return Column(kind, values.take(examples), hashes[examples], codes[1:].take(picks), meaning=meaning)
 
 
 def build_column(sources: Sequence[Source], field: Field) -> Column:
@@ -90,9 +85,7 @@ def build_column(sources: Sequence[Source], field: Field) -> Column:
 def _flat_column(sources: Sequence[Source], field: Field) -> Column:
     cleaned, picks, seen = [], [], 0
     for source in sources:
-        header = field.header_in(source)
-        cells = source.text(header) if header is not None else pa.repeat("", len(source))
-        distinct, places = field.cleaned(source, header, cells)
+        distinct, places = field.cleaned(source, field.header_in(source), field.cells_in(source))
         cleaned.append(distinct)
         picks.append(places + seen)
         seen += len(distinct)

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evodedup.cleaning.meanings import FAMILY_NAME, GIVEN_NAME, POSTCODE, UNSTATED, Kind, Meaning
+from evodedup.cleaning.meanings import FAMILY_NAME, GIVEN_NAME, ORGANISATION, POSTCODE, TITLE, UNSTATED, Kind, Meaning
 from evodedup.records.column import MISSING, Column
 
 RANK, EXCESS = 10, 5
-"""A suspect has EXCESS times the holders of the column's RANKth commonest value. Common values that are real thin out
-gradually."""
+"""A suspect has EXCESS times the holders of the column's RANKth commonest value, or of the middle one if there are few.
+Common values that are real thin out gradually."""
 IDENTIFYING_KINDS = ("code", "date", "text")  # for the columns of old models, which have no meaning
 FEWEST_VALUES = 0.002
 """The highest chance that two records share an ordinary value, in a column of an old model that is to identify them."""
@@ -110,10 +110,19 @@ def may_identify(meaning: Meaning, kind: Kind) -> bool:
     return meaning.identifying or (meaning is UNSTATED and kind in IDENTIFYING_KINDS)
 
 
+def is_often_shared(meaning: Meaning) -> bool:
+    """Many people buy one product or work for one firm. So most rows must show that such a column identifies them."""
+    return meaning in (TITLE, ORGANISATION)
+
+
 def _suspects(column: Column, seen: Frequencies) -> np.ndarray:
-    is_suspect = seen.counts >= EXCESS * (seen.counts[-1] if seen.values >= RANK else 1)
-    if column.meaning is UNSTATED:
-        crowds = frequencies(seen.hashes[is_suspect], seen.counts[is_suspect])
+    if not seen.values:
+        return seen.hashes
+    is_suspect = seen.counts >= EXCESS * seen.counts[min(RANK - 1, seen.values // 2)]
+    crowds = frequencies(seen.hashes[is_suspect], seen.counts[is_suspect])
+    if is_often_shared(column.meaning):
+        is_suspect &= 2 * crowds.holders < seen.holders
+    if column.meaning is UNSTATED or is_often_shared(column.meaning):
         is_varied = seen.agreeing - crowds.agreeing <= FEWEST_VALUES * (seen.holders - crowds.holders) ** 2
         is_suspect &= is_varied and seen.values - crowds.values >= RANK
     return seen.hashes[is_suspect]

@@ -1,7 +1,7 @@
 """Cleaned records as dictionary-encoded columns, in an order that depends on their content alone."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +28,8 @@ class Records:
     """A hash of each record's cleaned values."""
     rows: np.ndarray
     """Where each record stands in the input, counting through all sources."""
+    cells: Mapping[str, pa.ChunkedArray] | None = None
+    """The flat columns before cleaning, in the order of the input. Only training keeps them."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -41,6 +43,12 @@ class Records:
 
     def column(self, names: Sequence[str]) -> Column:
         return self.columns[names[0]] if names else self.whole
+
+    def typed(self, name: str) -> np.ndarray:
+        """For each record, a hash of its value as it was typed, or as it was cleaned if that is not kept."""
+        if self.cells and name in self.cells:
+            return hash_strings(self.cells[name].take(self.rows).combine_chunks())
+        return self.columns[name].hashes[self.columns[name].codes]
 
     @cached_property
     def first_like(self) -> np.ndarray:
@@ -83,6 +91,11 @@ def build_records(
     if any(column.children for column in columns):
         pa.default_memory_pool().release_unused()  # sorting children takes several times what they hold
     return Records(named, source[rows], max(roles) + 1, fingerprint[rows], rows)
+
+
+def with_cells(records: Records, sources: Sequence[Source], fields: Sequence[Field]) -> Records:
+    flat = (field for field in fields if not field.has_children)
+    return replace(records, cells={f.name: pa.chunked_array([f.cells_in(s) for s in sources]) for f in flat})
 
 
 def fingerprints(source: np.ndarray, columns: Sequence[Column]) -> np.ndarray:

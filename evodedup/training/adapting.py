@@ -9,19 +9,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from evodedup.cleaning.meanings import UNKNOWN
+from evodedup.cleaning import meanings as m
 from evodedup.evidence.registry import LEADS
 from evodedup.matching.scoring import score_pairs
 from evodedup.records.column import MISSING
 from evodedup.records.pairs import Pairs
 from evodedup.training.agreement import Clue, read_clues
 from evodedup.training.pool import PRIOR_RECORDS, Pool
+from evodedup.training.repeats import MANY, MOST
 from evodedup.training.starting import SHORT_NAME, ColumnRates, Rates, Start
 
 ROUNDS = 3
 UNKNOWN_CHANCE = {"text": 1e-5, "category": 0.3}  # of agreeing in a column of unknown meaning, by its kind
 OTHER_CHANCE = 1e-3  # for the remaining kinds
 FULL = 0.9  # the share of the rows that hold a value in a nearly full column
+STRAY_PRIOR = 25  # matches; one loosely worded duplicate in a small table must not lift a veto
 DRAWN = 2_000  # random pairs, to count how often strangers' amounts or positions are near
 CLEAR_LEAD = 0.15  # in similarity, over the next best candidate
 LIKELY = 2.0  # the log-odds of a likely link, a probability of 0.88
@@ -38,6 +40,9 @@ def unadapted(pool: Pool, all_records: int) -> Start:
     records = pool.records
     sizes = np.bincount(records.source)
     columns = {clue.name: _first_rates(clue, pool) for clue in clues}
+    for clue in clues:
+        if clue.meaning in (m.IDENTIFIER, m.MODEL_NUMBER):
+            columns[clue.name] = replace(columns[clue.name], is_shared=_is_shared(clue, clues, pool))
     entities = _entities(pool, records.distinct) * all_records / len(records)
     rates = Rates(columns, all_records, entities, duplicated=0.5)  # even odds, until duplicates are counted
     balance = float((sizes[0] - sizes[-1]) / max(sizes[0], sizes[-1]))
@@ -82,19 +87,37 @@ def _first_rates(clue: Clue, pool: Pool) -> ColumnRates:
         chance = _chance(clue, pool, strangers=pool.records.distinct)
     column = pool.records.columns[clue.name]
     is_full = column.counts[MISSING] <= (1 - FULL) * len(column.codes)
-    # Shared means that most records hold a repeated value. That is so for order numbers, but not for DOIs.
-    holders = np.bincount(column.codes[pool.records.distinct], minlength=2)[1:]
-    is_shared = holders @ (holders > 1) > holders.sum() / 2
-    stray = _expected_stray(clue)
-    return ColumnRates(chance, _expected_differs(clue, chance), bool(is_full), bool(is_shared), stray, stray)
+    stray = _expected_stray(clue, pool)
+    return ColumnRates(
+        chance, _expected_differs(clue, chance), bool(is_full), False, stray, max(stray, _reworded(clue, pool))
+    )
 
 
-def _expected_stray(clue: Clue) -> float:
-    """How often one of two duplicates is expected to hold an extra word.
+def _expected_stray(clue: Clue, pool: Pool) -> float:
+    """How often one of two duplicates is expected to hold an extra word, until matches show it.
 
-    That is never in a short name. Long titles vary, so each further word adds a tenth, up to a half.
+    Within one table never, or variants with long titles would merge. Two sources word a long title differently, so each
+    word beyond those of a short name adds a tenth, up to a half.
     """
-    return float(np.clip((clue.words - SHORT_NAME) / 10, 0, 0.5))
+    return 0 if any(pool.within) else float(np.clip((clue.words - SHORT_NAME) / 10, 0, 0.5))
+
+
+def _is_shared(clue: Clue, clues: Sequence[Clue], pool: Pool) -> bool:
+    """Whether distinct things share a value, as the lines of an order share its number.
+
+    They do if most records of a source hold a repeated value, or if those that do often clearly differ.
+    """
+    records = pool.records
+    codes = records.columns[clue.name].codes[records.distinct]
+    for source in range(records.sources):
+        holders = np.bincount(codes[records.source[records.distinct] == source], minlength=2)[1:]
+        if holders @ (holders > 1) > MOST * holders.sum():
+            return True
+    is_same = (pool.score(clue.leaf("same")) > 0) & (
+        records.source[pool.pairs.left] == records.source[pool.pairs.right]
+    )
+    known = [pool.score(other.differs) for other in clues if other.is_defining and other.meaning is not m.UNKNOWN]
+    return bool(((np.max(known, axis=0, initial=0) > 0.5) & is_same).sum() > MANY * is_same.sum())
 
 
 def _counted_rates(
@@ -102,9 +125,9 @@ def _counted_rates(
 ) -> ColumnRates:
     """`matches` weighs each pair of the pool, with 0 for those that are apart."""
 
-    def rate(events: np.ndarray, among: np.ndarray, expected: float) -> float:
+    def rate(events: np.ndarray, among: np.ndarray, expected: float, weight: float = PRIOR_RECORDS) -> float:
         """The share of `events` in the matches that `among` marks, smoothed towards `expected`."""
-        return float((matches @ (events * among) + PRIOR_RECORDS * expected) / (matches @ among + PRIOR_RECORDS))
+        return float((matches @ (events * among) + weight * expected) / (matches @ among + weight))
 
     chance = _chance(clue, pool, representatives)
     rates = replace(previous, chance=chance, differs=_expected_differs(clue, chance))
@@ -116,20 +139,25 @@ def _counted_rates(
     if not clue.has_words:
         return rates
     # Pairs with something unexplained on both sides may be relatives, and are not counted.
-    numbers = rate(
-        pool.score(clue.leaf("extra_number")), pool.score(clue.leaf("number_conflict")) == 0, _expected_stray(clue)
-    )
-    words = rate(
-        pool.score(clue.leaf("extra_word")) > 0, pool.score(clue.leaf("word_conflict")) == 0, _expected_stray(clue)
-    )
-    if not any(pool.within):
-        # Related things come several at a time, so none of them has a clear lead. If over a third of the records have a
-        # clear favourite whose words conflict with theirs, the sources just word things differently.
-        leads = (pool.score(clue.leaf("gram_cosine", view)) for view in LEADS)
-        is_favourite = np.minimum(*leads) > CLEAR_LEAD
-        conflicts = pool.score(clue.leaf("common_conflict")) > 0.1
-        words = max(words, pool.share_with(is_favourite & conflicts) - 1 / 3)
-    return replace(rates, stray_numbers=numbers, stray_words=words)
+    extra_number, extra_word = (pool.score(clue.leaf(measure)) > 0 for measure in ("extra_number", "extra_word"))
+    expected = _expected_stray(clue, pool)
+    numbers = rate(extra_number, pool.score(clue.leaf("number_conflict")) == 0, expected, STRAY_PRIOR)
+    words = rate(extra_word, pool.score(clue.leaf("word_conflict")) == 0, expected, STRAY_PRIOR)
+    return replace(rates, stray_numbers=numbers, stray_words=max(words, _reworded(clue, pool)))
+
+
+def _reworded(clue: Clue, pool: Pool) -> float:
+    """How often two linked sources just word things differently.
+
+    Related things come several at a time, so none of them has a clear lead. What counts is therefore the share of the
+    records, beyond a third, that have a clear favourite whose words conflict with theirs.
+    """
+    if any(pool.within) or not clue.is_defining or not clue.has_words:
+        return 0
+    leads = (pool.score(clue.leaf("gram_cosine", view)) for view in LEADS)
+    is_favourite = np.minimum(*leads) > CLEAR_LEAD
+    conflicts = pool.score(clue.leaf("common_conflict")) > 0.1
+    return pool.share_with(is_favourite & conflicts) - 1 / 3
 
 
 def _expected_differs(clue: Clue, chance: float) -> float:
@@ -144,7 +172,7 @@ def _chance(clue: Clue, pool: Pool, strangers: np.ndarray) -> float:
     the prior counts.
     """
     column = pool.records.columns[clue.name]
-    expected = UNKNOWN_CHANCE.get(column.kind, OTHER_CHANCE) if clue.meaning is UNKNOWN else clue.meaning.chance
+    expected = UNKNOWN_CHANCE.get(column.kind, OTHER_CHANCE) if clue.meaning is m.UNKNOWN else clue.meaning.chance
     holders = np.bincount(column.codes[strangers], minlength=2)[1:].astype(float)
     held = holders.sum()
     agreeing = holders @ (holders - 1) / 2

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from evodedup.cleaning import meanings as m
+from evodedup.cleaning.fold import as_mask
 from evodedup.cleaning.meanings import Comparison, Kind, Meaning
 from evodedup.evidence.bank import LONGEST_ALIGNED, PROSE_LENGTH
 from evodedup.evidence.closeness import holds_coordinates
@@ -28,6 +29,9 @@ SPELLING = 0.7  # the share of letter triples in the similarity of two wordings;
 SHARED_CODES = 0.2  # what a shared model number adds to the similarity of two long titles
 FULLY_EXPLAINED = 0.7  # the similarity of two wordings whose words all align, such as IBM and its full name
 PHRASE_WORDS = 1.5  # on average; a column of unknown meaning with more holds phrases, and is compared word by word
+BARE_YEARS = 0.05  # of the rows; of true birthdays, 0.003 are on the first of January
+DELAYED = 0.1  # of the smaller source's records
+UNLISTED = 0.05  # of the rows
 BY_KIND: dict[Kind, Comparison] = {
     "name": "name",
     "text": "wording",
@@ -69,7 +73,8 @@ def read_clues(pool: Pool) -> tuple[Subject, list[Clue]]:
     """What a row is about, and a clue for each column that is evidence."""
     columns = {name: column for name, column in pool.records.columns.items() if _is_evidence(column, pool)}
     columns = columns or {name: column for name, column in pool.records.columns.items() if not column.is_group}
-    subject, defining = subjects.read_subject(columns, pool.records.sources)
+    subject, defining, bookkeeping = subjects.read_subject(pool.records, columns)
+    columns = {name: column for name, column in columns.items() if name not in bookkeeping}
     clues = []
     for name, column in columns.items():
         is_list = subjects.is_list(column)
@@ -79,21 +84,27 @@ def read_clues(pool: Pool) -> tuple[Subject, list[Clue]]:
         has_words = comparison == "wording" and mean_length(column) <= LONGEST_ALIGNED
         agrees, differs = _wording(name, column, pool) if has_words else _formulas(name, column, comparison)
         if meaning.nicknames and comparison == "name":
-            agrees, differs = _unless_another_name(name, column, agrees, differs)
-        if meaning is m.YEAR and subject == subjects.PERSON:
+            agrees, differs = _unless_another_name(name, agrees, differs)
+        if meaning is m.YEAR and subject == subjects.PERSON and name not in defining:
             # A year of birth is often worked out from an age, so the ramp starts above a gap of one year.
             differs = ramp(Leaf("years", (name,), "unlike"), 0.4, 1)
+        if meaning is m.BIRTH_DATE and _holds_bare_years(column):
+            # `days` is 1/2 for a gap of a year, and 1/3 for two.
+            differs = joined("min", [differs, ramp(Leaf("days", (name,), "unlike"), 0.5, 0.7)])
         if meaning is m.MODEL_NUMBER:  # the other source may add to it, or have it in its title alone
             differs = Leaf("same", (name,), "unlike")
             if pool.records.sources > 1:
                 differs = joined("min", [differs, ramp(Leaf("found", (name,), "unlike"), 0, 0.4)])
+        if _is_detail(column, pool):
+            agrees, differs = ramp(Leaf("found", (name,)), 0.7, 1), ramp(Leaf("found", (name,), "unlike"), 0.2, 0.5)
+            has_words = False
         is_telling = meaning in subject.telling or is_specification
         is_aside = meaning in subjects.aside_from(subject) and name not in defining and not is_telling
         words = _mean_words(column) if has_words else 0
         clues.append(
             Clue(name, meaning, comparison, agrees, differs, name in defining, is_telling, is_aside, is_list, words)
         )
-    return subject, _named(_with_other_given_names(_with_swapped_names(clues)))
+    return subject, _named(_with_delays(_with_other_given_names(_with_swapped_names(clues)), pool))
 
 
 def _is_evidence(column: Column, pool: Pool) -> bool:
@@ -112,12 +123,32 @@ def _comparison(column: Column, meaning: Meaning, is_defining: bool, *, is_alone
         if holds_coordinates(column):
             return "position"
         return "exact" if is_defining else "amount"
-    if comparison == "year" and is_defining:  # the next vintage is another wine
+    if comparison in ("year", "amount") and is_defining:  # the next vintage is another wine
         return "exact"
     if comparison == "name" and meaning.group != "name":  # not a person's name
         is_wording = is_alone or (meaning is m.UNKNOWN and _mean_words(column) > PHRASE_WORDS)
-        return "wording" if is_wording else "name"
+        if is_wording:
+            return "wording"
+        return "exact" if meaning is m.UNKNOWN and is_defining and _is_closed(column) else "name"
     return "exact" if comparison == "none" else comparison
+
+
+def _is_detail(column: Column, pool: Pool) -> bool:
+    """Whether only one of two linked sources has the column, so that it can only be found inside the other's text."""
+    sources = np.unique(pool.records.source[column.codes != MISSING])
+    return len(sources) == 1 and not any(pool.within) and column.kind not in ("number", "date")
+
+
+def _holds_bare_years(column: Column) -> bool:
+    """Whether many dates give only a year, or the first of January in place of an unknown day."""
+    is_bare = as_mask(pc.match_substring_regex(column.values, r"^\d{4}(?:0000|0101)$"))
+    return column.kind == "date" and not column.doubt and column.counts @ is_bare > BARE_YEARS * len(column.codes)
+
+
+def _is_closed(column: Column) -> bool:
+    """Whether nearly every value recurs, as if picked from a list. A like value is then no typing error."""
+    counts = column.counts[1:]
+    return (counts == 1).sum() < UNLISTED * counts.sum()
 
 
 def _mean_words(column: Column) -> float:
@@ -171,19 +202,10 @@ def _formulas(name: str, column: Column, comparison: Comparison) -> tuple[Node, 
     return Leaf("same", (name,)), Leaf("same", (name,), "unlike")
 
 
-def _unless_another_name(name: str, column: Column, agrees: Node, differs: Node) -> tuple[Node, Node]:
-    """Mark and Mary are spelled alike, but both are known names, so neither is a typing error for the other. Such a
-    pair counts as no agreement, and as half a difference."""
-    if column.meaning is m.GIVEN_NAME:
-        few_typos = ramp(Leaf("typos", (name,)), 0.4, 0.6)  # one at most
-    else:
-        few_typos = ramp(Leaf("typos", (name,)), 0, 0.3)  # two at most
-    is_prefix = ramp(Leaf("starts", (name,)), 0.9, 1)
-    has_conflict = ramp(Leaf("word_conflict", (name,)), 0, 0.01)  # so steep that common names count too
-    is_other = joined("min", [joined("max", [few_typos, is_prefix]), has_conflict])
-    agrees = joined("min", [agrees, _complement(is_other)])
-    differs = joined("max", [differs, weighted(0.5, is_other)])
-    return agrees, differs
+def _unless_another_name(name: str, agrees: Node, differs: Node) -> tuple[Node, Node]:
+    """Mark and Mary are spelled alike, but both are known names, so neither is a typing error for the other."""
+    is_other = Leaf("name_conflict", (name,))
+    return joined("min", [agrees, _complement(is_other)]), joined("max", [differs, weighted(0.75, is_other)])
 
 
 def _wording(name: str, column: Column, pool: Pool) -> tuple[Node, Node]:
@@ -258,3 +280,23 @@ def _with_swapped_names(clues: list[Clue]) -> list[Clue]:
         else clue
         for clue in clues
     ]
+
+
+def _with_delays(clues: list[Clue], pool: Pool) -> list[Clue]:
+    """A bank books a payment some days after the ledger does. Linked dates may lie a week apart if many records have
+    just one candidate that agrees in all else, and its date is a few days off."""
+    dates = [c for c in clues if c.meaning is m.EVENT_TIME and pool.records.columns[c.name].kind == "date"]
+    others = [clue for clue in clues if clue.is_defining and clue.meaning is not m.EVENT_TIME]
+    if any(pool.within) or len(dates) != 1 or not others or pool.records.columns[dates[0].name].doubt:
+        return clues
+    [date] = dates
+    # `days` is 365 / (365 + the gap in days): 0.98 for a week, and 0.97 for eleven days.
+    agrees, differs = ramp(date.leaf("days"), 0.97, 1), ramp(date.leaf("days", "unlike"), 0.02, 0.03)
+    fits = (pool.score(joined("max", [clue.differs for clue in others])) < 0.5) & (
+        pool.score(joined("max", [clue.agrees for clue in others])) > 0.5
+    )
+    fitting = np.bincount(np.r_[pool.pairs.left[fits], pool.pairs.right[fits]], minlength=len(pool.records))
+    is_only = fits & (fitting[pool.pairs.left] == 1) & (fitting[pool.pairs.right] == 1)
+    if pool.share_with(is_only & (pool.score(differs) == 0) & (pool.score(date.differs) > 0)) < DELAYED:
+        return clues
+    return [replace(clue, agrees=agrees, differs=differs) if clue is date else clue for clue in clues]

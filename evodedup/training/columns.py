@@ -34,7 +34,7 @@ FEWEST_MATCHES_TO_JUDGE = 20  # on fewer, an honest column may well agree with e
 def choose_fields(sources: Sequence[Source], config: Config, entity: str | None) -> list[Field]:
     """Every column that holds something and, where there are several sources, is in at least two."""
     found = find_headers(sources, config, entity)
-    lone = [column.name for column in found if column.holders(sources) == 1 < len(sources)]
+    lone = [column.name for column in found if column.holders(sources) == 1 < len(sources) and not column.is_detail]
     if lone:
         log.info("Left out what only one source has: %s. --on LEFT=RIGHT pairs two headers.", ", ".join(lone))
     columns = [column for column in found if column.name not in lone]

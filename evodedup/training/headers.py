@@ -4,8 +4,8 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from evodedup.cleaning.meanings import Meaning, meaning_named
-from evodedup.cleaning.pairing import Unpaired, full_name_for, pair_columns
+from evodedup.cleaning.meanings import DESCRIPTION, TITLE, Meaning, meaning_named
+from evodedup.cleaning.pairing import Unpaired, details_of, full_name_for, pair_columns
 from evodedup.cleaning.recognise import profile, recognise
 from evodedup.config import ColumnConfig, Config
 from evodedup.errors import InputError
@@ -27,6 +27,8 @@ class Headers:
     """Headers of full names, of which this column is the given or the family name."""
     meaning: Meaning | None = None
     """What the user says, or what pairing has settled."""
+    is_detail: bool = False
+    """Whether only one source has it as a column, while another spells it out inside a text."""
 
     def find(self, source: Source) -> str | None:
         return next((found for name in (self.name, *self.also) if (found := source.find(name)) is not None), None)
@@ -104,6 +106,11 @@ def _paired(columns: list[Headers], earlier: Sequence[Source], source: Source) -
         kept.also += [joining.name, *joining.also]
         kept.meaning = kept.meaning or joining.meaning or (one.meaning if one.meaning is other.meaning else None)
         log.info("Paired %s with %s.", one.header, other.header)
+        for text, side in ((one, right), (other, left)):
+            for detail in details_of(text, [c for c in side if not any(c is end for pair in pairs for end in pair)]):
+                named[detail.header].is_detail = True
+                kept.meaning = kept.meaning or (TITLE if text.meaning in (TITLE, DESCRIPTION) else None)
+                log.info("Looking for %s inside %s.", detail.header, text.header)
     return list(named.values())
 
 

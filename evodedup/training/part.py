@@ -127,8 +127,12 @@ def only(records: Records, members: np.ndarray) -> Records:
     if len(members) == len(records):
         return records
     columns = {name: _only(column, members) for name, column in records.columns.items()}
-    return Records(
-        columns, records.source[members], records.sources, records.fingerprint[members], records.rows[members]
+    return replace(
+        records,
+        columns=columns,
+        source=records.source[members],
+        fingerprint=records.fingerprint[members],
+        rows=records.rows[members],
     )
 
 
@@ -136,10 +140,8 @@ def _only(column: Column, members: np.ndarray) -> Column:
     kept, codes = np.unique(np.r_[MISSING, column.codes[members]], return_inverse=True)
     values, hashes = column.values.take(kept), column.hashes[kept]
     rarities = rarity(column.counts[kept], len(column.codes))
-    spellings = None if column.spellings is None else column.spellings[kept]
     return replace(
         column.of(members),
-        spellings=spellings,
         rarities=rarities,
         values=values,
         hashes=hashes,

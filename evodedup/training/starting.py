@@ -30,11 +30,15 @@ DEFINING = 7.0  # the veto of a difference in a defining column; one outweighs P
 TELLING = 4.0  # the veto of a difference in a telling column; it takes two to outweigh PROOF
 IDENTIFIED = 8.0  # an equal identifier outweighs one defining difference
 COPIED = 2.0  # log-odds added for rows that are equal in every column
-MISSPELT = 2.5  # taken off the veto of a conflict of rare words, which may be a bad misspelling
+MISSPELT = 1.5  # taken off the veto of a conflict of rare words, which may be a bad misspelling
 NEAR_NAME = 0.7  # the share of an equal name's weight that a near or very common name gets
 LEAD = 8.0  # log-odds for a link that is far ahead of its rivals, and against one that is far behind
 RAREST_DUPLICATES = -2.5  # the most that a lack of other duplicates takes off; equal rows must match all the same
 SHORT_NAME = 5  # words; a longer value is a title or a description
+ELSEWHERE = 3.0  # the veto of each way of contact that differs, where none agrees
+CONTACTS = (m.EMAIL, m.PHONE, m.STREET, m.ORGANISATION)
+OWN = (m.EMAIL, m.BIRTH_DATE, m.PERSONAL_NUMBER)
+"""What a person hardly ever shares with a namesake or a colleague."""
 NAME_PARTS = (m.GIVEN_NAME, m.MIDDLE_NAME, m.FAMILY_NAME, m.NAME_AFFIX)
 BY_FREQUENCY = (m.GIVEN_NAME, m.FAMILY_NAME, m.FULL_NAME, m.PLACE, m.BIRTHPLACE)
 
@@ -99,9 +103,9 @@ class Start:
         bias = PROOF
         parts: list[tuple[float, Node]] = []
         if (name := self._linked_by) is not None:
-            # A lead over the rivals may prove a link, so no agreement is required. An equal name earns the last 1.
-            bias = PROOF - 1
-            parts.append((1, name.leaf("same")))
+            # A lead over the rivals may prove a link, so no agreement is required. An equal name earns the last 1.5.
+            bias = PROOF - 1.5
+            parts.append((1.5, name.leaf("same")))
         elif proofs:
             # From UNPROVEN up to PROOF, as the best of these columns comes to agree.
             bias = UNPROVEN
@@ -114,8 +118,10 @@ class Start:
                 parts.append((TELLING, clue.agrees))
                 if not clue.is_telling:  # a telling column has its veto already
                     parts.append((-TELLING, clue.differs))
+        if self.subject == subjects.PERSON:
+            parts += self._namesakes()
         own = (m.IDENTIFIER, m.PERSONAL_NUMBER) if self.subject == subjects.PERSON else (m.IDENTIFIER,)
-        identifiers = [clue.leaf("same") for clue in self.clues if clue.meaning in own]
+        identifiers = [clue.leaf("same") for clue in self.clues if clue.meaning in own or self._is_part_number(clue)]
         # An equal identifier proves nothing where distinct rows share it: an order's lines, or a person's payments.
         if identifiers and not self.subject.has_entries and not self._has_lines:
             parts.append((IDENTIFIED, joined("max", identifiers)))
@@ -144,6 +150,30 @@ class Start:
         """Whether distinct rows share an identifier, as the lines of an order do."""
         is_shared = any(c.meaning is m.IDENTIFIER and self.rates.columns[c.name].is_shared for c in self.clues)
         return is_shared and self.subject != subjects.PUBLICATION
+
+    def _is_part_number(self, clue: Clue) -> bool:
+        """A model number that distinct things do not share identifies a product, as a barcode does."""
+        is_own = clue.meaning is m.MODEL_NUMBER and not self.rates.columns[clue.name].is_shared
+        return is_own and clue.is_defining
+
+    def _namesakes(self) -> list[tuple[float, Node]]:
+        """Against people who share only a name, and against colleagues, who share a given name and an office."""
+
+        def unless_any_agrees(meanings: Sequence[m.Meaning], node: Node) -> Node:
+            agreeing = [clue.agrees for clue in self.clues if clue.meaning in meanings]
+            return joined("min", [node, total((1, Const(1.0)), (-1, ramp(_highest(*agreeing), 0, 0.5)))])
+
+        parts = []
+        for meaning in CONTACTS:
+            if differing := [clue.differs for clue in self.clues if clue.meaning is meaning]:
+                parts.append(
+                    (-ELSEWHERE, unless_any_agrees((*OWN, m.PHONE, m.STREET, m.POSTCODE), _highest(*differing)))
+                )
+        # A new family name may come with a marriage, but that takes proof.
+        for clue in self.clues:
+            if clue.meaning is m.FAMILY_NAME:
+                parts.append((TELLING - DEFINING, unless_any_agrees(OWN, clue.differs)))
+        return parts
 
     def _copy(self) -> tuple[float, Node]:
         """A bonus for rows that are equal in all the nearly full columns, if most columns are nearly full.
@@ -252,13 +282,17 @@ class Start:
     def _conflict(self, clue: Clue) -> Node:
         """The veto for values that each hold a word or number that the other lacks: Upper Mill and Lower Mill.
 
-        Where duplicates hold stray words on one side at a rate r, they do so on both sides at about r squared. So a
-        conflict of words weighs -2 log(r), and one of numbers half as much again. Adding 0.01 keeps both finite.
+        Where duplicates hold stray words on one side at a rate r, they do so on both sides at about r squared, which
+        gives a conflict the weight -2 log(r). That does for the words of a link, whose rivals also speak against a
+        sibling. Any other conflict weighs half as much again. Adding 0.01 keeps the weights finite.
         """
         rates = self.rates.columns[clue.name]
         numbers = min(-3 * np.log(rates.stray_numbers + 0.01), 1.5 * DEFINING)
-        words = min(-2 * np.log(rates.stray_words + 0.01), DEFINING)
+        words = min(-(2 if self.is_linking else 3) * np.log(rates.stray_words + 0.01), DEFINING)
+        # In a link, a version may be what one source leaves out. The rivals tell there.
+        version = DEFINING if clue.meaning.versions and not self.is_linking else 0
         return _highest(
+            total((version, clue.leaf("extra_version"))),
             total((numbers, clue.leaf("number_conflict"))),
             total((words, ramp(clue.leaf("common_conflict"), 0.05, 0.25))),
             total((max(words - MISSPELT, 0), ramp(clue.leaf("word_conflict"), 0, 0.3))),

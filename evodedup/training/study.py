@@ -12,7 +12,6 @@ from evodedup.blocking.plan import Plan, candidates, searched
 from evodedup.blocking.sorting import choose_passes
 from evodedup.blocking.timing import timing
 from evodedup.cleaning.field import Field
-from evodedup.cleaning.meanings import UNKNOWN, UNSTATED
 from evodedup.config import BlockingConfig, Config, Preference
 from evodedup.errors import InputError
 from evodedup.evidence.bank import offer, teachable
@@ -27,7 +26,7 @@ from evodedup.learners.registry import Learner
 from evodedup.learners.task import Budget, Step, Task
 from evodedup.matching.calibrate import NEAR, NEAR_AMONG_CHOSEN, Calibration, summarise
 from evodedup.matching.link import choose_unique, choose_within, maybe_within, stated_unique
-from evodedup.matching.matcher import calibrated, clusters_of, digest
+from evodedup.matching.matcher import blank_log_odds, calibrated, clusters_of, digest
 from evodedup.matching.model_file import Stored, Training
 from evodedup.matching.quality import Quality, blocking_recall, quality
 from evodedup.records.gaps import notice_stray_dates
@@ -36,7 +35,7 @@ from evodedup.records.inputs import as_labels
 from evodedup.records.labels import UNLABELLED, Labels, no_labels
 from evodedup.records.pairs import Pairs
 from evodedup.records.roles import Role, as_learned, looks
-from evodedup.records.table import Records, build_records
+from evodedup.records.table import Records, build_records, with_cells
 from evodedup.training.columns import choose_fields, giveaways
 from evodedup.training.sampling import build_examples
 from evodedup.training.teacher import Teacher
@@ -92,7 +91,8 @@ class Study:
 
         def with_sample(formula: Node) -> Fitted:
             log_odds = calibration.log_odds(examples.score(formula).astype(float))
-            sample = summarise(log_odds, examples.match, examples.count, records, digest(formula), near)
+            blank = blank_log_odds(formula, calibration)
+            sample = summarise(log_odds, examples.match, examples.count, records, digest(formula), near, blank)
             return Fitted(formula, calibration.model_copy(update={"sample": sample}), threshold)
 
         alternatives = {preference: with_sample(formula) for preference, formula in learned.alternatives.items()}
@@ -256,11 +256,11 @@ def _learned(sources: Sequence[Source], config: Config) -> Sequence[Source]:
 
 def _records(sources: Sequence[Source], fields: list[Field], config: Config) -> Records:
     learned = _learned(sources, config)
-    return build_records(learned, fields, range(len(learned)))
+    return with_cells(build_records(learned, fields, range(len(learned))), learned, fields)
 
 
 def _log_columns(fields: list[Field]) -> None:
-    named = (f"{f.name} ({f.kind if f.means in (UNKNOWN, UNSTATED) else f.meaning})" for f in fields)
+    named = (f"{f.name} ({f.meaning or f.kind})" for f in fields)
     log.info("Columns: %s.", ", ".join(named))
 
 

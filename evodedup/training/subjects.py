@@ -6,21 +6,18 @@ whereas another time of entry means nothing.
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import reduce
 
-import numpy as np
-
-from evodedup.arrays.hashing import combine
 from evodedup.cleaning import meanings as m
 from evodedup.cleaning.meanings import Meaning
 from evodedup.evidence.bank import PROSE_LENGTH, SEVERAL
 from evodedup.evidence.children import mean_children
 from evodedup.evidence.registry import mean_length
 from evodedup.records.column import MISSING, Column
+from evodedup.records.table import Records
+from evodedup.training import repeats
 
 WELL_FILLED = 0.25  # of the rows; an emptier column does not say what the table is about
 CROWDED_POSITION = 0.2  # of the rows; a position that so many share is the centre of a town, or a filler
-NEARLY_ALL = 0.8
 PARTICULARS = (
     m.UNKNOWN,
     m.AMOUNT,
@@ -56,7 +53,9 @@ PUBLICATION = Subject("a published work", (m.TITLE,), (m.AUTHORS, m.YEAR, m.PAGE
 PRODUCT = Subject(
     "a product or other named thing", (m.TITLE, m.VARIANT, m.PART_NUMBER, m.MODEL_NUMBER, m.YEAR), (m.BRAND,)
 )
-ORGANISATION = Subject("an organisation", (m.ORGANISATION, m.STREET, m.HOUSE_NUMBER, m.PERSONAL_NUMBER), (m.PLACE,))
+ORGANISATION = Subject(
+    "an organisation", (m.ORGANISATION, m.STREET, m.HOUSE_NUMBER, m.PERSONAL_NUMBER), (m.PLACE, m.POSTCODE)
+)
 ADDRESS = Subject("an address", (m.STREET, m.HOUSE_NUMBER, m.POSTCODE), (m.PLACE,))
 THING = Subject("an entry that all its columns describe", None)
 
@@ -67,7 +66,9 @@ def subject_of(present: Collection[Meaning]) -> Subject:
     def has(*wanted: Meaning) -> bool:
         return any(meaning in present for meaning in wanted)
 
-    if has(m.GIVEN_NAME, m.FAMILY_NAME) or has(m.FULL_NAME) and not has(m.TITLE):
+    # Beside someone's contact details, a title is that of their job.
+    has_details = has(m.EMAIL, m.PHONE, m.BIRTH_DATE, m.SEX, m.STREET)
+    if has(m.GIVEN_NAME, m.FAMILY_NAME) or has(m.FULL_NAME) and (has_details or not has(m.TITLE)):
         return PERSON
     if has(m.TITLE) and has(m.AUTHORS, m.VENUE):
         return PUBLICATION
@@ -88,8 +89,26 @@ def aside_from(subject: Subject) -> tuple[Meaning, ...]:
     return (*PARTICULARS, m.AUTHORS) if subject in (PERSON, ORGANISATION, ADDRESS) else (m.UNKNOWN, m.AMOUNT)
 
 
-def read_subject(columns: Mapping[str, Column], sources: int) -> tuple[Subject, set[str]]:
-    """What a row is, and the names of the columns that define it."""
+def read_subject(records: Records, columns: Mapping[str, Column]) -> tuple[Subject, set[str], set[str]]:
+    """What a row is, the names of the columns that define it, and of those that turn out to be bookkeeping."""
+    subject, defining, filled = _by_meanings(columns, records.sources)
+    is_event = any(filled[name].meaning is m.EVENT_TIME for name in defining & filled.keys())
+    if is_event:  # two visits of one person on one day are two if anything about them differs
+        defining |= {name for name, column in filled.items() if column.meaning in PARTICULARS}
+    if incidental := _incidental(records, filled, defining & filled.keys(), subject):
+        subject, defining, more = read_subject(records, {n: c for n, c in columns.items() if n not in incidental})
+        return subject, defining, incidental | more
+    if is_event:
+        event = "a dated event" if subject is THING else f"a dated event that concerns {subject.name}"
+        subject = replace(subject, has_entries=True, name=event)
+    elif records.sources == 1 and (particulars := _repeated_for(records, filled, defining, subject)):
+        defining |= particulars
+        subject = replace(subject, has_entries=True, name=f"one of several entries for {subject.name}")
+    return subject, defining, set()
+
+
+def _by_meanings(columns: Mapping[str, Column], sources: int) -> tuple[Subject, set[str], dict[str, Column]]:
+    """The subject and the defining columns as the meanings have it, and the well filled columns that tell so."""
     flat = {name: column for name, column in columns.items() if not is_list(column)}
     filled = {name: column for name, column in flat.items() if (column.codes != MISSING).mean() > WELL_FILLED}
     present = {column.meaning for column in filled.values()}
@@ -98,17 +117,15 @@ def read_subject(columns: Mapping[str, Column], sources: int) -> tuple[Subject, 
     # A short name does not spell out a product's details, so the other columns may. Two shops word those differently.
     if subject is PRODUCT and sources == 1 and all(mean_length(column) <= PROSE_LENGTH for column in filled.values()):
         meanings.add(m.UNKNOWN)
+    if subject is ADDRESS and sources == 1 and present & {m.EMAIL, m.PHONE}:  # people, under headers that say nothing
+        meanings.add(m.UNKNOWN)
+    if (
+        subject in (PRODUCT, ADDRESS) and sources == 1
+    ):  # the same vacancy at another firm, or book with another borrower
+        meanings |= {m.FULL_NAME, m.ORGANISATION, m.EMAIL}
     defining = {name for name, column in flat.items() if column.meaning in meanings - {m.UNKNOWN}}
     defining |= {name for name, column in filled.items() if column.meaning in meanings or _locates(column, subject)}
-    if m.EVENT_TIME in meanings & present:
-        # Two visits of one person on one day are two if anything about them differs.
-        defining |= {name for name, column in filled.items() if column.meaning in PARTICULARS}
-        event = "a dated event" if subject is THING else f"a dated event that concerns {subject.name}"
-        subject = replace(subject, has_entries=True, name=event)
-    elif sources == 1 and (particulars := _repeated_for(filled, defining, subject)):
-        defining |= particulars
-        subject = replace(subject, has_entries=True, name=f"one of several entries for {subject.name}")
-    return subject, defining
+    return subject, defining, filled
 
 
 def _defining_meanings(subject: Subject, present: Collection[Meaning]) -> set[Meaning]:
@@ -132,42 +149,34 @@ def _locates(column: Column, subject: Subject) -> bool:
     return column.meaning is m.COORDINATE and subject is not PERSON and is_precise
 
 
-def _repeated_for(columns: Mapping[str, Column], defining: set[str], subject: Subject) -> set[str]:
-    """The columns for whose sake the subject is repeated, such as the course in a list of students' grades.
-
-    Someone who is entered twice by mistake is often typed differently. If the subject's columns are nearly always
-    copied to the letter while others differ, the rows are repeated on purpose.
-    """
-    others = {
-        name for name, column in columns.items() if column.meaning in aside_from(subject) and name not in defining
-    }
+def _repeated_for(records: Records, columns: Mapping[str, Column], defining: set[str], subject: Subject) -> set[str]:
+    """The particulars that make each row one of several entries for its subject."""
+    aside = (*aside_from(subject), m.ORGANISATION)  # a person's employer, or the shop of each purchase
+    others = {name for name, column in columns.items() if column.meaning in aside and name not in defining}
     own = [name for name in columns if name not in others]
+    # A code that no two rows share only numbers them.
+    others -= {name for name in others if columns[name].kind == "code" and columns[name].counts[1:].max() == 1}
     names = [name for name in own if columns[name].meaning.identifying or name in defining]
-    if not others or not names:
+    return repeats.repeated_for(records, own, names, others) if others and names else set()
+
+
+def _incidental(records: Records, columns: Mapping[str, Column], defining: set[str], subject: Subject) -> set[str]:
+    """The columns that were presumed to define a row, but only tell one entry of it from the next."""
+
+    def meaning(*wanted: Meaning) -> set[str]:
+        return {name for name in defining if columns[name].meaning in wanted}
+
+    # The time of a payment or a visit defines it. Beside someone's contact and no amount, it may be when a form came.
+    is_priced = bool(meaning(m.AMOUNT, m.PRICE))
+    if records.sources > 1:
+        times = set() if subject is THING or is_priced else meaning(m.EVENT_TIME)
+        return repeats.unshared(records, defining - times, times) if times and defining - times else set()
+    is_form = subject is PERSON and not is_priced and any(c.meaning in (m.EMAIL, m.PHONE) for c in columns.values())
+    times = meaning(m.EVENT_TIME) if is_form else set()
+    # Words may name a thing, such as an owner's pet. So only dates, numbers, codes and categories are doubted.
+    presumed = times | {name for name in meaning(m.UNKNOWN) if columns[name].kind not in ("name", "text")}
+    key = defining - presumed
+    if not key or not presumed:
         return set()
-
-    def digest(chosen: Collection[str]) -> np.ndarray:
-        return reduce(combine, (columns[name].hashes[columns[name].codes] for name in sorted(chosen)))
-
-    def versions(key: np.ndarray, of: np.ndarray) -> np.ndarray:
-        """For each record, how many values of `of` there are among the records with its key."""
-        groups = np.unique(key, return_inverse=True)[1]
-        firsts = np.unique(combine(key, of), return_index=True)[1]
-        return np.bincount(groups[firsts])[groups]
-
-    entries = versions(digest(own), digest(others))
-    repeated = np.zeros(len(entries), bool)
-    spellings = np.ones(len(entries))
-    for name in names:
-        column = columns[name]
-        is_rare = column.meaning.identifying and (column.meaning.group != "address" or subject is ADDRESS)
-        key = [name] if is_rare else [n for n in own if n == name or columns[n].meaning.group == "name"]
-        repeated |= (versions(digest(key), digest(columns)) > 1) & (column.codes != MISSING)
-        if is_rare and column.spellings is not None:
-            spellings = np.maximum(spellings, column.spellings[column.codes] * (column.codes != MISSING))
-    # A subject counts as copied if it has at least two entries for each spelling of its name. So one retyped duplicate
-    # among many entries does not hide that the others are copies.
-    copied = entries >= 2 * spellings
-    if copied.sum() <= NEARLY_ALL * (repeated.sum() + 1):
-        return set()
-    return {name for name in others if (versions(digest(own), digest([name])) > 1).sum() > copied.sum() / 2}
+    names = key | {name for name, column in columns.items() if column.meaning.identifying} - presumed
+    return repeats.incidental(records, key, names, presumed)

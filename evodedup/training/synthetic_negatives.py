@@ -62,7 +62,7 @@ def _look_alikes(examples: Examples, context: Context, start: Start) -> Examples
     made = examples[rng.choice(matches, DRAWN, p=weight / weight.sum())]
     pairs = Pairs(*made.records)
     strangers = Pairs(pairs.left, rng.choice(examples.records[1], DRAWN))
-    defining = [clue.name for clue in start.clues if clue.is_defining]
+    defining = [clue.name for clue in start.clues if clue.is_defining or clue.is_telling]
     sort, names = rng.choice(["relative", "blend", "namesake"], DRAWN), list(context.records.columns)
     parting, held = rng.choice(defining or names, DRAWN), rng.choice(names, DRAWN)
     is_taken, is_empty = {}, {}

@@ -18,6 +18,7 @@ from evodedup.learners.registry import NEED_NO_LABELS, Learner, learner
 from evodedup.learners.task import Budget
 from evodedup.matching.calibrate import Calibration, summarise
 from evodedup.matching.link import choose_within
+from evodedup.matching.matcher import blank_log_odds
 from evodedup.matching.model_file import Stored
 from evodedup.matching.quality import Quality
 from evodedup.matching.scoring import score_pairs
@@ -141,5 +142,10 @@ def _counted_on_all(fitted: Fitted, study: Study) -> Fitted:
     context, match = study.context, study.labels.is_match(study.context.candidates)
     calibration = fitted.calibration.model_copy(update={"slope": fitted.calibration.slope * MODESTY})
     log_odds = calibration.log_odds(score_pairs(fitted.formula, context, context.candidates))
-    sample = summarise(log_odds, match, np.ones(len(match)), len(context.records), sample.formula)
+    # In a part of larger data, only the records that were drawn have all their look-alikes with them.
+    is_drawn = np.isin(np.arange(len(context.records)), study.teacher.pool.sample).astype(float)
+    count = is_drawn[context.candidates.left] + is_drawn[context.candidates.right]
+    count *= match.sum() / max(count @ match, 1)
+    blank = blank_log_odds(fitted.formula, calibration)
+    sample = summarise(log_odds, match, count, len(context.records), sample.formula, blank=blank)
     return replace(fitted, calibration=calibration.model_copy(update={"sample": sample}))

@@ -22,6 +22,7 @@ EXAMPLES = {
         "john smith 2": ["John Smith Jr.", "John Smith, Jr", "John Smith II", "Smith Jr., John", "Smith, John, Jr."],
         "john smith 1": ["John Smith Sr.", "John Smith Senior", "Smith, John Sr"],
         "john smith 3": ["John Smith III", "John Smith 3rd"],
+        "mr juan perez": ["Sr. Juan Pérez", "Mr Juan Perez"],
         "jurgen muller": ["Jürgen Müller", "Juergen Mueller", "Muller, Jurgen"],
     },
     "given name": {"sue": ["Sue"], "joe": ["Joe"], "jo": ["Jo"], "jorg": ["Jörg", "Joerg"]},
@@ -37,6 +38,7 @@ EXAMPLES = {
     "phone": {
         "2079460018": ["020 7946 0018", "+44 20 7946 0018", "+44 (0)20 7946 0018", "0044 20 7946 0018"],
         "4046885855": ["(404) 688-5855", "+1 404 688 5855", "1-404-688-5855", "404.688.5855 ext. 12"],
+        "fax4046885855": ["Fax 4046885855"],
         "12345678": ["01 234 5678", "+353 1 234 5678", "Phone: +35312345678"],
     },
     "email": {"annxorg": ["ann@x.org", "Ann+news@X.org", "Ann Lee <ann@x.org>", "mailto:ann@x.org"]},
@@ -73,6 +75,7 @@ EXAMPLES = {
         "202403050815": ["2024-03-05 08:15", "2024-03-05T08:15:00Z", "5/3/2024 8:15 AM", "20240305T081500"],
         "20240305174012": ["2024-03-05 17:40:12", "05.03.2024 5:40:12 pm", "20240305174012"],
         "202403050005": ["2024-03-05 12:05 am"],
+        "20240305091230": ["2024-03-05 9:12:30 AM", "2024-03-05 09:12:30"],
         "202403051205": ["2024-03-05 12:05 pm"],
         "20240305": ["2024-03-05", "2024-03-05 00:00:00"],
     },

@@ -101,3 +101,33 @@ def test_a_stated_meaning_wins():
 def test_the_order_of_the_rows_changes_no_meaning(meaning, header, rng):
     cells = VALUES[meaning]
     assert recognised({header: rng.sample(cells, len(cells))}) == recognised({header: cells})
+
+
+def test_dates_in_a_doubtful_order_are_recognised_by_their_years():
+    dates = [f"0{1 + n % 9}/0{9 - n % 8}/{1940 + 6 * n}" for n in range(10)]
+    assert beside_a_title("column 3", dates) == "birth date"
+
+
+@pytest.mark.parametrize("header", ["Legal Name", "hotelname", "Staff name", "TeamName"])
+def test_the_end_of_one_word_and_the_next_are_no_term(header):
+    assert recognised({header: VALUES["organisation"]}) == ["organisation"]
+
+
+def test_phones_overrule_a_vague_header():
+    phones = [f"(404) 688-58{n}5" if n % 2 else f"40468858{n}5" for n in range(10)]
+    assert recognised({"Number": phones}) == ["phone"]
+
+
+def test_an_amount_paid_is_no_time():
+    assert beside_a_title("Total Paid", [f"{n}.00" for n in range(11, 41, 3)]) == "amount"
+
+
+def test_an_owner_is_bookkeeping_only_if_there_are_few():
+    owners = [f"{first} {last}" for first in GIVEN for last in FAMILY]
+    assert recognised({"Owner": owners[:3] * 33, "Email": VALUES["email"] * 10})[0] == "bookkeeping"
+    assert recognised({"Owner": owners, "Email": VALUES["email"] * 10})[0] == "unknown"
+
+
+def test_a_few_names_beside_many_are_other_people():
+    many = [f"{first} {last}" for first in GIVEN for last in FAMILY]
+    assert recognised({"Candidate": many, "Recruiter": VALUES["full name"][:4] * 25}) == ["full name", "unknown"]

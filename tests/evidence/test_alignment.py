@@ -12,6 +12,7 @@ from rapidfuzz.distance import DamerauLevenshtein
 
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.nicknames import nickname_pairs
+from evodedup.cleaning.rules import VERSION_WORDS
 from evodedup.evidence import alignment
 from evodedup.evidence.bank import offer
 from evodedup.evidence.context import Statistics
@@ -23,6 +24,7 @@ from evodedup.records.read import read
 from evodedup.records.table import build_records
 
 NICKNAMES = set(zip(*(side.to_pylist() for side in nickname_pairs()), strict=True))
+VERSIONS = set(VERSION_WORDS.split())
 KNOWN = {name for pair in NICKNAMES for name in pair}
 
 
@@ -114,7 +116,7 @@ def are_near(a, b, is_person):
     start = os.path.commonprefix([a, b])
     is_abbreviation = start in (a, b) and (is_person or len(start) >= alignment.SHORTEST_ABBREVIATION)
     is_nickname = is_person and bool({(a, b), (b, a)} & NICKNAMES)
-    if is_person and {a, b} <= KNOWN:
+    if {a, b} <= (KNOWN if is_person else VERSIONS):
         return is_nickname
     return DamerauLevenshtein.distance(a, b) <= allowed or is_abbreviation
 
@@ -138,7 +140,7 @@ def credits(sides, is_person):
 
 
 def by_brute_force(sides, weights, is_person):
-    mass, explained, rarest, commonest, numbers = [], [], [], [], []
+    mass, explained, rarest, commonest, numbers, listed = [], [], [], [], [], []
     for words, given in zip(sides, credits(sides, is_person), strict=True):
         unexplained = [word for word, credit in zip(words, given, strict=True) if not credit]
         mass.append(sum(weights[word] for word in words))
@@ -146,6 +148,7 @@ def by_brute_force(sides, weights, is_person):
         rarest.append(max((weights[word] for word in unexplained), default=0))
         commonest.append(max((1 - weights[word] for word in unexplained), default=0))
         numbers.append(any(map(has_digit, unexplained)))
+        listed.append(not (KNOWN if is_person else VERSIONS).isdisjoint(unexplained))
     return {
         "aligned": sum(explained) / sum(mass),
         "aligned_within": max(np.divide(explained, mass)),
@@ -155,13 +158,15 @@ def by_brute_force(sides, weights, is_person):
         "common_conflict": min(commonest),
         "extra_number": max(numbers),
         "number_conflict": min(numbers),
+        "name_conflict": min(listed),
+        "extra_version": max(listed),
     }
 
 
 @pytest.mark.parametrize("meaning", ["title", "full name"])
 def test_every_measure_equals_a_search_by_brute_force(meaning):
-    text = """bank of the north west northwest north-west bnw bonw nw b n w bill william wiliam int international
-        internatoinal internetionel 12 1 2 a a1 12b мир миръ"""
+    text = """bank of the north west northwest north-west northeast bnw bonw nw b n w bill william wiliam int
+        international internatoinal internetionel 12 1 2 a a1 12b мир миръ"""
     vocabulary, rng = text.split(), random.Random(0)
     statistics = statistics_of(meaning, [" ".join(rng.choices(vocabulary, k=rng.randint(1, 7))) for _ in range(60)])
     column = statistics.records.columns["x"]

@@ -48,3 +48,9 @@ def test_easy_non_matches_that_nobody_chose_for_labelling_shift_nothing():
 def test_the_counts_of_a_small_sample_outweigh_what_its_size_suggests():
     sample = summarise(scores(100, 100), np.arange(200) < 100, np.ones(200), 200, "")
     assert estimate_shift(sample, scores(10_000, 10_000, seed=1), 1, 20_000) == pytest.approx(0, abs=0.5)
+
+
+def test_pairs_with_nothing_to_compare_change_nothing():
+    sample = summarise(scores(100, 100), np.arange(200) < 100, np.ones(200), 200, "", blank=-2.1)
+    odds = scores(100, 100, seed=1)
+    assert estimate_shift(sample, np.r_[odds, np.full(5000, -2.1)], 1, 200) == estimate_shift(sample, odds, 1, 200)

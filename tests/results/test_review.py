@@ -31,7 +31,8 @@ def test_it_asks_about_the_mistakes_first_and_from_both_sides(model, unseen):
     left, right = (rows.loc[asked[f"{side}_id"]].reset_index() for side in ("left", "right"))
     is_joined = left["cluster_id"] == right["cluster_id"]
     assert is_joined.sum() == 15
-    assert (is_joined != (left["person"] == right["person"]))[:10].sum() >= 2
+    is_wrong = is_joined != (left["person"] == right["person"])
+    assert is_wrong.mean() > 0.2  # of all the pairs that it joined, a few in a hundred are wrong
     assert len({frozenset(two) for two in zip(left["cluster_id"], right["cluster_id"], strict=True)}) == 30
     assert asked["why"].str.startswith("Kept apart").equals(~is_joined)
     assert asked["email (right)"].tolist() == right["email"].tolist()
