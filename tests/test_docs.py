@@ -8,7 +8,7 @@ import pytest
 
 from evodedup.config import ColumnConfig, Config
 from evodedup.evidence.registry import MEASURES, VIEWS
-from evodedup.matching.model_file import Stored
+from evodedup.matching.model_file import ModelFile
 
 ROOT = Path(__file__).parents[1]
 WITH_EXAMPLES = [
@@ -86,7 +86,7 @@ def test_ci_runs_the_test_command_of_the_readme():
     [
         ("formula", [*MEASURES, *VIEWS]),
         ("configuration", [*Config.model_fields, *ColumnConfig.model_fields]),
-        ("model", list(Stored.model_fields)),
+        ("model", list(ModelFile.model_fields)),
     ],
 )
 def test_the_reference_is_complete(page, names):

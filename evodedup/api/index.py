@@ -17,7 +17,7 @@ from evodedup.io.source import Source
 from evodedup.matching.lookup.conventions import with_conventions
 from evodedup.matching.lookup.master import Master, master_of
 from evodedup.matching.lookup.rows import Rows
-from evodedup.matching.model_file import Stored
+from evodedup.matching.model_file import ModelFile
 from evodedup.records.ids import DEFAULT_ID
 from evodedup.records.inputs import Table, as_source
 from evodedup.records.read import read_dicts
@@ -121,7 +121,7 @@ def _outermost(path: object) -> str:
 
 
 def build_index(
-    stored: Stored, sources: Sequence[Source], id_column: str | None, request: Request, number: int | None
+    stored: ModelFile, sources: Sequence[Source], id_column: str | None, request: Request, number: int | None
 ) -> Index:
     """`number` is the model's source, from 1, that the master list is."""
     role = _role(stored, sources, number)
@@ -140,7 +140,7 @@ def build_index(
     return Index(master, rows, [with_conventions(field, sources) for field in stored.needed_columns()], role)
 
 
-def _role(stored: Stored, sources: Sequence[Source], number: int | None) -> int:
+def _role(stored: ModelFile, sources: Sequence[Source], number: int | None) -> int:
     count = len(stored.sources)
     if number is not None and not 1 <= number <= count:
         raise InputError(f"source takes a number from 1 to {count} for this model, not {number}.")

@@ -23,7 +23,7 @@ from evodedup.results.run import read_request, start
 class Model:
     """A formula with all that it needs to find duplicates. `train` and `load` return one."""
 
-    stored: model_file.Stored
+    stored: model_file.ModelFile
     path: StrPath | None = field(default=None, compare=False)
     """The file that it was loaded from, which no output of a run may replace."""
 

@@ -7,7 +7,7 @@ from textwrap import fill
 import pandas as pd
 
 from evodedup.io.terminal import escape
-from evodedup.matching.model_file import Stored
+from evodedup.matching.model_file import ModelFile
 from evodedup.results.report.charts import Mark, chart, linear, logarithmic, rows
 from evodedup.results.report.page import render
 
@@ -27,7 +27,7 @@ def text(method: str, ranking: pd.DataFrame) -> str:
     return "\n\n".join([wrapped(escape(method)), "\n".join(lines), wrapped(_verdict(ranking)), wrapped(KEY)])
 
 
-def html(method: str, tables: Mapping[str, pd.DataFrame], models: Mapping[str, Stored]) -> str:
+def html(method: str, tables: Mapping[str, pd.DataFrame], models: Mapping[str, ModelFile]) -> str:
     """A page with the ranking, the charts and each learner's formula."""
     ranking = tables["ranking"]
     styles = {name: place for place, name in enumerate(ranking["learner"])}

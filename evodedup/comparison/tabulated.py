@@ -11,7 +11,7 @@ from evodedup.matching.calibrate import estimate_shift
 from evodedup.matching.graph import FLOOR
 from evodedup.matching.matcher import CALIBRATED_ON, calibrated
 from evodedup.records.pairs import Pairs
-from evodedup.training.study import Fitted, Study
+from evodedup.training.study import CalibratedFormula, Study
 
 MOST_VALUES = 50_000_000  # 200 MB in each process
 
@@ -25,7 +25,7 @@ class Tabulated(Study):
     evidence_of: Pairs
     """Those candidates. A study that is widened to search more sources has others."""
 
-    def probabilities(self, fitted: Fitted) -> np.ndarray:
+    def probabilities(self, fitted: CalibratedFormula) -> np.ndarray:
         """For each candidate, however small."""
         evidence, row_of, context = self._evidence_for(fitted), self.examples.row_of, self.context
         if evidence is None:
@@ -36,12 +36,12 @@ class Tabulated(Study):
         shift = estimate_shift(sample, calibration.log_odds(scores), 1, len(context.records)) if sample else 0
         return calibration.probability(scores, shift)
 
-    def _probability(self, fitted: Fitted) -> np.ndarray:
+    def _probability(self, fitted: CalibratedFormula) -> np.ndarray:
         if self._evidence_for(fitted) is None:
             return super()._probability(fitted)
         return np.maximum(self.probabilities(fitted), FLOOR)
 
-    def _evidence_for(self, fitted: Fitted) -> np.ndarray | None:
+    def _evidence_for(self, fitted: CalibratedFormula) -> np.ndarray | None:
         """The table, if it holds all that the formula needs."""
         has_leaves = self.examples.row_of.keys() >= set(leaves(fitted.formula))
         return self.evidence if has_leaves and self.evidence_of is self.context.candidates else None

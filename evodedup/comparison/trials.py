@@ -15,9 +15,9 @@ from evodedup.arrays.parallel import progress
 from evodedup.config import Config
 from evodedup.errors import EvodedupError, InputError
 from evodedup.learners.registry import LEARNERS, Learner, learner
-from evodedup.learners.task import Budget, Learned, Task
+from evodedup.learners.task import Budget, LearnedFormula, Task
 from evodedup.matching.quality import Quality, quality_of
-from evodedup.training.study import FOLDS, Fitted, Study
+from evodedup.training.study import FOLDS, CalibratedFormula, Study
 from evodedup.training.train import validated_on
 
 log = logging.getLogger("evodedup")
@@ -31,7 +31,7 @@ class Trial:
 
     fold: int
     seed: int
-    fitted: Fitted
+    fitted: CalibratedFormula
     quality: Quality
     seconds: float
     """The processor time that the learner took."""
@@ -94,7 +94,7 @@ def _try_fold(
     """The runs of one learner on one fold, or the error with which it refuses the data."""
     seconds = 0.0
 
-    def timed(task: Task) -> Learned:
+    def timed(task: Task) -> LearnedFormula:
         nonlocal seconds
         start = time.process_time()
         learned = learn(task)

@@ -11,7 +11,7 @@ from evodedup.comparison.trials import entrants, pooled, run_trials
 from evodedup.config import Config
 from evodedup.io.source import Source
 from evodedup.learners.registry import LEARNERS
-from evodedup.matching.model_file import Stored
+from evodedup.matching.model_file import ModelFile
 from evodedup.records.inputs import label_source
 from evodedup.training.study import FOLDS, REPORTED_FOLD, Study, can_hold_out
 from evodedup.training.train import prepare, trained
@@ -19,7 +19,7 @@ from evodedup.training.train import prepare, trained
 log = logging.getLogger("evodedup")
 
 
-def train_best(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> Stored:
+def train_best(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> ModelFile:
     """The model that `train` gives with the learner that `best` chooses."""
     learners = entrants(list(LEARNERS), config)
     with threadpool_limits(1, "blas"):

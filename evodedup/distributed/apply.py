@@ -22,7 +22,7 @@ from evodedup.formula.nodes import leaves
 from evodedup.io.atomic import StrPath
 from evodedup.matching.cluster import NO_PAIRS
 from evodedup.matching.constraints import UNCONSTRAINED
-from evodedup.matching.model_file import Stored
+from evodedup.matching.model_file import ModelFile
 from evodedup.records.inputs import Table
 from evodedup.results.delivery import check_rules
 from evodedup.results.run import Request
@@ -33,7 +33,7 @@ WITH_NEIGHBOURS = 10_000  # a record's search may fetch thousands of holders
 
 def apply_on(
     scheduler: Any,
-    stored: Stored,
+    stored: ModelFile,
     data: Sequence[Paths],
     *,
     output: StrPath,
@@ -75,7 +75,7 @@ def apply_on(
     return Outcome(job.size, job.size - int(clusters.first_ids[-1] - 1), clusters.repeated, scored.count)
 
 
-def _check_model(stored: Stored) -> None:
+def _check_model(stored: ModelFile) -> None:
     """Refuses what would not give the clusters of a local run."""
     apart = {field.name for field in stored.columns if not field.in_whole}
     used = [f"sorted neighbourhood ({key})" for key in stored.blocking.keys if isinstance(key, Pass)]

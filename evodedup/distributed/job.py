@@ -9,7 +9,7 @@ import pyarrow as pa
 from evodedup.cleaning.dates import AmbiguousDates
 from evodedup.distributed.rows import run_holding
 from evodedup.distributed.tasks import measured
-from evodedup.matching.model_file import Stored
+from evodedup.matching.model_file import ModelFile
 from evodedup.records.column import Column, encode
 from evodedup.records.table import Records
 
@@ -18,7 +18,7 @@ from evodedup.records.table import Records
 class Job:
     """A record's key is its place in the order of a local run. Each partition holds a range of one source's keys."""
 
-    stored: Stored
+    stored: ModelFile
     starts: np.ndarray
     """The first key of each partition, and then the number of records."""
     source: np.ndarray

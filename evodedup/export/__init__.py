@@ -14,7 +14,7 @@ from evodedup.export.expression import expression
 from evodedup.export.module import module
 from evodedup.export.script import script
 from evodedup.io.source import Source
-from evodedup.matching.model_file import Stored
+from evodedup.matching.model_file import ModelFile
 
 TARGETS: dict[str, Callable[[CalibratedModel], str]] = {
     "sql": script,
@@ -24,7 +24,7 @@ TARGETS: dict[str, Callable[[CalibratedModel], str]] = {
 }
 
 
-def export(stored: Stored, to: str, sources: Sequence[Source] = (), id_column: str | None = None) -> str:
+def export(stored: ModelFile, to: str, sources: Sequence[Source] = (), id_column: str | None = None) -> str:
     """The text of the export. The calibration is frozen for `sources`, or without any for the training sample."""
     if to not in TARGETS:
         raise InputError(f"Cannot export to {to!r}. Choose one of: {', '.join(TARGETS)}.")

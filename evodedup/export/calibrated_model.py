@@ -14,7 +14,7 @@ from evodedup.export.dialect import comment, identifier
 from evodedup.formula.nodes import Leaf, leaves
 from evodedup.io.source import Source
 from evodedup.io.terminal import escape
-from evodedup.matching.model_file import Stored
+from evodedup.matching.model_file import ModelFile
 from evodedup.records.ids import DEFAULT_ID
 from evodedup.records.table import Records
 from evodedup.results.run import start
@@ -43,7 +43,7 @@ class Layout:
 class CalibratedModel:
     """A model as it would run on one set of data. An export is written from this."""
 
-    stored: Stored
+    stored: ModelFile
     layouts: Sequence[Layout]
     """For each source, in the order of training."""
     shift: float
@@ -99,7 +99,7 @@ def plain_name(name: str, number: int) -> str:
     return f"{letters or 'column'}_{number}"
 
 
-def calibrated_model(stored: Stored, sources: Sequence[Source], id_column: str | None) -> CalibratedModel:
+def calibrated_model(stored: ModelFile, sources: Sequence[Source], id_column: str | None) -> CalibratedModel:
     """Calibrated for `sources`, or without any for the training sample."""
     id_name = id_column or stored.id or DEFAULT_ID
     fields = stored.needed_columns()

@@ -13,7 +13,7 @@ from evodedup.evidence.bank import has_several
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.soft_idf import SCALE
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, joined
-from evodedup.learners.task import Learned, Task
+from evodedup.learners.task import LearnedFormula, Task
 from evodedup.learners.threshold import with_threshold
 from evodedup.learners.xmldup.network import fullest
 from evodedup.records.column import MISSING
@@ -51,7 +51,7 @@ def description(statistics: Statistics, settings: Settings) -> list[str]:
     return fullest(sorted(chosen, key=depth_and_blanks)[: settings.closest], statistics)
 
 
-def learn(task: Task, settings: Settings) -> Learned:
+def learn(task: Task, settings: Settings) -> LearnedFormula:
     columns = description(task.context.statistics, settings)
 
     def total(measure: str) -> Node:

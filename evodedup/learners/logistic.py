@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 
 from evodedup.learners.estimators import fitted, linear
 from evodedup.learners.odds import guarded
-from evodedup.learners.task import Learned, Task
+from evodedup.learners.task import LearnedFormula, Task
 from evodedup.schema import Strict
 
 
@@ -14,6 +14,6 @@ class Settings(Strict):
     """The penalty on squared weights; scikit-learn's C is its inverse."""
 
 
-def learn(task: Task, settings: Settings) -> Learned:
+def learn(task: Task, settings: Settings) -> LearnedFormula:
     model = fitted(LogisticRegression(C=1 / settings.ridge, solver="newton-cholesky"), task.examples)
-    return guarded(Learned(linear(model.intercept_[0], model.coef_[0], task.examples.leaves)))
+    return guarded(LearnedFormula(linear(model.intercept_[0], model.coef_[0], task.examples.leaves)))

@@ -16,7 +16,7 @@ from evodedup.formula.nodes import Leaf, Named, Op
 from evodedup.learners.estimators import fitted, linear
 from evodedup.learners.examples import Examples
 from evodedup.learners.odds import guarded
-from evodedup.learners.task import Learned, Task
+from evodedup.learners.task import LearnedFormula, Task
 from evodedup.learners.tfidf import PUBLISHED_THRESHOLD
 from evodedup.schema import Strict
 
@@ -35,7 +35,7 @@ class Settings(Strict):
     ridge: float = Field(0.1, ge=0, le=1e6)
 
 
-def learn(task: Task, settings: Settings) -> Learned:
+def learn(task: Task, settings: Settings) -> LearnedFormula:
     examples = _tfidf_examples(task) if settings.inputs == "tfidf" else task.examples
     network = MLPClassifier(
         (settings.hidden,),
@@ -55,10 +55,10 @@ def learn(task: Task, settings: Settings) -> Learned:
     units = [Named(f"unit{number}", Op(settings.activation, (total,))) for number, total in enumerate(sums, 1)]
     formula = linear(output_bias, output_weights[:, 0], units)
     if settings.threshold is None and settings.inputs == "all":
-        return guarded(Learned(formula))
+        return guarded(LearnedFormula(formula))
     threshold = settings.threshold or PUBLISHED_THRESHOLD
     log_odds = log(threshold / (1 - threshold))
-    return guarded(Learned(formula, boundary=round(log_odds, 4), adapts=False))
+    return guarded(LearnedFormula(formula, boundary=round(log_odds, 4), adapts=False))
 
 
 def _tfidf_examples(task: Task) -> Examples:

@@ -11,7 +11,7 @@ from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import Const, Leaf, Node, Op, joined, leaves
 from evodedup.learners.examples import Examples
 from evodedup.learners.newton import HIGHEST_BIAS, log_loss
-from evodedup.learners.task import Learned, Step
+from evodedup.learners.task import LearnedFormula, Step
 
 RIDGE = 0.01  # keeps the slope finite when the boundary separates the examples cleanly
 # A margin is a score less the boundary. For the fit, margins are scaled so that a typical one is 1.
@@ -33,7 +33,7 @@ def blank_score(formula: Node) -> float:
 
 def with_odds(
     formula: Node, boundary: float, examples: Examples, *, adapts: bool, history: tuple[Step, ...] = ()
-) -> Learned:
+) -> LearnedFormula:
     """Fits the slope by logistic regression, with the odds held even at the boundary."""
     from scipy.optimize import minimize_scalar
 
@@ -52,10 +52,10 @@ def with_odds(
         unguarded = -HIGHEST_BIAS / gap * 1.01
         if slope < unguarded <= STEEPEST * slope:
             slope = unguarded
-    return guarded(Learned(formula, boundary, float(f"{slope:.3g}"), adapts, history))
+    return guarded(LearnedFormula(formula, boundary, float(f"{slope:.3g}"), adapts, history))
 
 
-def guarded(learned: Learned) -> Learned:
+def guarded(learned: LearnedFormula) -> LearnedFormula:
     """If the formula could match two blank records, puts it behind a guard: that some evidence is above 0."""
     # Odds that adapt may be raised on other data, so they need more room below the boundary than fixed ones.
     unlikely = learned.boundary + HIGHEST_BIAS / learned.slope

@@ -8,9 +8,9 @@ from typing import Any
 
 from evodedup.config import validated
 from evodedup.errors import InputError
-from evodedup.learners.task import Learned, Task
+from evodedup.learners.task import LearnedFormula, Task
 
-Learner = Callable[[Task], Learned]
+Learner = Callable[[Task], LearnedFormula]
 
 LEARNERS = {
     "gp": "evodedup.learners.gp.evolve",

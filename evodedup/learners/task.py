@@ -43,7 +43,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Learned:
+class LearnedFormula:
     formula: Node
     boundary: float = 0
     """The score at which a match is as likely as not."""

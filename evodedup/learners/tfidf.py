@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from evodedup.formula.nodes import Leaf
-from evodedup.learners.task import Learned, Task
+from evodedup.learners.task import LearnedFormula, Task
 from evodedup.learners.threshold import with_threshold
 from evodedup.schema import Strict
 
@@ -17,5 +17,5 @@ class Settings(Strict):
     tokens: Literal["word", "gram"] = "word"
 
 
-def learn(task: Task, settings: Settings) -> Learned:
+def learn(task: Task, settings: Settings) -> LearnedFormula:
     return with_threshold(Leaf(f"{settings.tokens}_cosine"), task, settings.threshold, PUBLISHED_THRESHOLD)

@@ -9,7 +9,7 @@ from evodedup.learners.estimators import fitted
 from evodedup.learners.examples import Examples
 from evodedup.learners.newton import log_loss
 from evodedup.learners.odds import guarded
-from evodedup.learners.task import Learned, Task
+from evodedup.learners.task import LearnedFormula, Task
 from evodedup.schema import Strict
 
 PRUNINGS = (
@@ -28,7 +28,7 @@ class Settings(Strict):
     """The bits that a condition must save on the examples. None chooses by validation."""
 
 
-def learn(task: Task, settings: Settings) -> Learned:
+def learn(task: Task, settings: Settings) -> LearnedFormula:
     examples = task.examples
     seed = int(task.rng.integers(2**32))
 
@@ -48,7 +48,7 @@ def learn(task: Task, settings: Settings) -> Learned:
         return total
 
     pruning = min(PRUNINGS, key=validation_loss) if settings.pruning is None else settings.pruning
-    return guarded(Learned(grow(examples, pruning)))
+    return guarded(LearnedFormula(grow(examples, pruning)))
 
 
 def _branch(model: DecisionTreeClassifier, at: int, examples: Examples) -> Node:

@@ -21,7 +21,7 @@ from evodedup.formula.nodes import Const, Leaf, Named, Node, Op
 from evodedup.io.terminal import escape
 from evodedup.learners.estimators import DECIMALS, linear, without_convergence_warnings
 from evodedup.learners.odds import guarded
-from evodedup.learners.task import Learned, Task
+from evodedup.learners.task import LearnedFormula, Task
 from evodedup.records.pairs import Pairs, joined, pack, union
 from evodedup.schema import Strict
 
@@ -51,7 +51,7 @@ class Round:
     """The bias, then a weight for each column, of the latest SVM. None until one could be trained."""
 
 
-def learn(task: Task, settings: Settings) -> Learned:
+def learn(task: Task, settings: Settings) -> LearnedFormula:
     """The formula matches a pair when the last round's WCSS or SVM does. The task's examples are not read."""
     by_column = default_leaves(task.context.statistics)
     similarities = list(by_column.values())
@@ -66,7 +66,7 @@ def learn(task: Task, settings: Settings) -> Learned:
     history = list(iterate(values[is_inexact], present[is_inexact], is_potential[is_inexact], settings))
     _log_rounds(history, list(by_column), settings.threshold)
     formula = _formula(history[-1], similarities, absences, settings.threshold)
-    return guarded(Learned(formula, slope=SLOPE, adapts=False))
+    return guarded(LearnedFormula(formula, slope=SLOPE, adapts=False))
 
 
 def iterate(values: np.ndarray, present: np.ndarray, is_potential: np.ndarray, settings: Settings) -> Iterator[Round]:

@@ -54,7 +54,7 @@ class Alternative(Strict):
     training: Training
 
 
-class Stored(Strict):
+class ModelFile(Strict):
     format: Literal["evodedup model"] = "evodedup model"
     version: int = pydantic.Field(default=VERSION, ge=1)
     formula: tuple[str, ...]
@@ -104,11 +104,11 @@ class Stored(Strict):
     def unique(self) -> list[bool]:
         return [role.unique for role in self.sources]
 
-    def switched_to(self, chosen: Alternative, others: Sequence[Alternative]) -> "Stored":
-        kept = {name: getattr(self, name) for name in Stored.model_fields}
-        return Stored.model_validate(kept | dict(chosen) | {"alternatives": tuple(others)})
+    def switched_to(self, chosen: Alternative, others: Sequence[Alternative]) -> "ModelFile":
+        kept = {name: getattr(self, name) for name in ModelFile.model_fields}
+        return ModelFile.model_validate(kept | dict(chosen) | {"alternatives": tuple(others)})
 
-    def others(self) -> list["Stored"]:
+    def others(self) -> list["ModelFile"]:
         """Each alternative as a model that has this one among its own, shortest first. An edited model has none."""
         if self.is_edited:
             return []
@@ -125,12 +125,12 @@ class Stored(Strict):
         return [field for field in self.columns if field.name in used or needs_whole and field.in_whole]
 
 
-def length(stored: Stored) -> tuple[int, int]:
+def length(stored: ModelFile) -> tuple[int, int]:
     """The pieces of evidence in the formula, and its nodes."""
     return len(leaves(stored.tree)), size(stored.tree)
 
 
-def save(stored: Stored, path: str | PathLike[str]) -> None:
+def save(stored: ModelFile, path: str | PathLike[str]) -> None:
     text = stored.model_dump_json(indent=2)
     if str(path) == "-":
         print(text)
@@ -139,7 +139,7 @@ def save(stored: Stored, path: str | PathLike[str]) -> None:
         temporary.write_text(text + "\n", "utf-8", newline="\n")
 
 
-def load(path: str | PathLike[str]) -> Stored:
+def load(path: str | PathLike[str]) -> ModelFile:
     try:
         with local_path(path).open("rb") as file:
             data = file.read(MOST_BYTES + 1)
@@ -150,7 +150,7 @@ def load(path: str | PathLike[str]) -> Stored:
     return from_json(data, str(path))
 
 
-def from_json(data: bytes, name: str) -> Stored:
+def from_json(data: bytes, name: str) -> ModelFile:
     remedy = "Give a file that `train` wrote, or undo the last edit."
     try:
         content = json.loads(data)
@@ -161,10 +161,10 @@ def from_json(data: bytes, name: str) -> Stored:
     if isinstance(version := content.get("version"), int) and version > VERSION:
         raise ModelError(f"{name} has format version {version}, and this release reads {VERSION}. Upgrade evodedup.")
     try:
-        stored = Stored.model_validate(content)
+        stored = ModelFile.model_validate(content)
         stored.tree, stored.others()  # noqa: B018 - a wrong formula is reported now, with the file's name
     except pydantic.ValidationError as error:
-        raise ModelError(f"{name} is damaged: {first_problem(error, Stored)} {remedy}") from None
+        raise ModelError(f"{name} is damaged: {first_problem(error, ModelFile)} {remedy}") from None
     except FormulaError as error:
         raise FormulaError(f"{name}: {error}") from None
     return stored

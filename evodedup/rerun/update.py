@@ -19,7 +19,7 @@ from evodedup.matching.cluster import NO_PAIRS
 from evodedup.matching.constraints import Constraints
 from evodedup.matching.graph import FLOOR, graph_of
 from evodedup.matching.matcher import Matcher, shifted
-from evodedup.matching.model_file import Stored
+from evodedup.matching.model_file import ModelFile
 from evodedup.records.pairs import Pairs, first_of_each, is_among, joined
 from evodedup.records.table import Records
 from evodedup.rerun.previous import NEW, Previous
@@ -59,7 +59,7 @@ def checksums(
 
 
 def updated(
-    stored: Stored, records: Records, keys: np.ndarray, constraints: Constraints, previous: Previous
+    stored: ModelFile, records: Records, keys: np.ndarray, constraints: Constraints, previous: Previous
 ) -> Update | None:
     """The clusters after comparing only what has changed, or None if so much has that a full run is due."""
     assert previous.state
@@ -131,7 +131,7 @@ def _with_clusters_and_copies(marked: np.ndarray, clusters: np.ndarray, records:
             return marked
 
 
-def _searching(stored: Stored, statistics: Statistics, has_changes: bool) -> tuple[Search, Context]:
+def _searching(stored: ModelFile, statistics: Statistics, has_changes: bool) -> tuple[Search, Context]:
     """How to find the candidates of some records, and a context for scoring them."""
     if not has_changes:
         return lambda wanted: NO_PAIRS, Context(statistics, NO_PAIRS)

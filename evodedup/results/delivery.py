@@ -105,7 +105,7 @@ def input_paths(*inputs: object) -> list[str]:
     return [os.fspath(item) for item in named if isinstance(item, str | os.PathLike)]
 
 
-def deliver(run: Run, model: model_file.Stored, outputs: Outputs) -> None:
+def deliver(run: Run, model: model_file.ModelFile, outputs: Outputs) -> None:
     """Writes the outputs, which must have passed their `check`. `model` is as it was before the run's options."""
     makers: list[tuple[StrPath | None, Callable[[], pa.Table]]] = [
         (outputs.clusters, lambda: annotated(run.sources, run.cluster_columns())),

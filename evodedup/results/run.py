@@ -20,7 +20,7 @@ from evodedup.io.source import Source, sources_of
 from evodedup.matching.constraints import UNCONSTRAINED, Constraints, read_constraints
 from evodedup.matching.graph import FLOOR, Graph, graph_of
 from evodedup.matching.matcher import Matcher, calibrated, shifted
-from evodedup.matching.model_file import Stored
+from evodedup.matching.model_file import ModelFile
 from evodedup.matching.threshold import expected_threshold
 from evodedup.records.column import MISSING
 from evodedup.records.gaps import check_gaps, notice_stray_dates
@@ -78,7 +78,7 @@ def read_request(
 class Scores:
     """Blocking and scoring of all the records. Neither depends on the threshold, so runs can share them."""
 
-    stored: Stored
+    stored: ModelFile
     records: Records
 
     @cached_property
@@ -101,7 +101,7 @@ class Scores:
 class Run:
     """Arrays "for each record" follow the order of `records`, which are sorted by content, not that of the rows."""
 
-    stored: Stored
+    stored: ModelFile
     sources: Sequence[Source]
     ids: Ids
     records: Records
@@ -251,7 +251,7 @@ def _verdicts(probability: np.ndarray, threshold: float) -> dict[str, np.ndarray
 
 
 def start(
-    stored: Stored, sources: Sequence[Source], id_column: str | None = None, request: Request | None = None
+    stored: ModelFile, sources: Sequence[Source], id_column: str | None = None, request: Request | None = None
 ) -> Run:
     """A run on the sources, which are checked and cleaned now. Nothing is scored yet."""
     request = request or Request()
@@ -268,7 +268,7 @@ def start(
     return Run(stored, sources, ids, records, Scores(stored, records), request, constraints)
 
 
-def check_columns(stored: Stored, sources: Sequence[Source], order: Sequence[int], records: Records) -> None:
+def check_columns(stored: ModelFile, sources: Sequence[Source], order: Sequence[int], records: Records) -> None:
     scored = {name for leaf in leaves(stored.tree) for name in leaf.columns or records.columns}
     check_gaps(sources, [stored.sources[number] for number in order], stored.columns, records, scored)
     if stored.is_edited or stored.calibration.sample is None:  # a learner takes only measures that suit

@@ -13,20 +13,20 @@ from evodedup.config import Preference
 from evodedup.evidence.context import Context, Statistics
 from evodedup.formula.printing import to_text
 from evodedup.learners.examples import SYNTHETIC
-from evodedup.matching.model_file import Alternative, Stored
+from evodedup.matching.model_file import Alternative, ModelFile
 from evodedup.matching.quality import Quality, blocking_recall
 from evodedup.records.pairs import Pairs
-from evodedup.training.study import Fitted, Study
+from evodedup.training.study import CalibratedFormula, Study
 
 log = logging.getLogger("evodedup")
 
 FOUND_WHEN_FAST = 0.95
 """Of the matches that the formula accepts. Clustering joins many of the rest through a third record."""
 
-Option = tuple[Study, Fitted]
+Option = tuple[Study, CalibratedFormula]
 
 
-def options(study: Study, fitted: Fitted, held_out: int | None = None) -> dict[Preference, Option]:
+def options(study: Study, fitted: CalibratedFormula, held_out: int | None = None) -> dict[Preference, Option]:
     """Each formula that the learner offers, with the study whose blocking it is to use."""
     found: dict[Preference, Option] = {"accurate": (study, fitted)}
     for preference, other in fitted.alternatives.items():
@@ -34,7 +34,7 @@ def options(study: Study, fitted: Fitted, held_out: int | None = None) -> dict[P
     return found
 
 
-def held_out_figures(study: Study, fitted: Fitted, held_out: int) -> dict[Preference, Quality]:
+def held_out_figures(study: Study, fitted: CalibratedFormula, held_out: int) -> dict[Preference, Quality]:
     offered = options(study, fitted, held_out)
     figures: dict[Preference, Quality] = {}
     for preferences in _alike(offered):
@@ -45,7 +45,7 @@ def held_out_figures(study: Study, fitted: Fitted, held_out: int) -> dict[Prefer
 
 def stored_with_alternatives(
     offered: Mapping[Preference, Option], learner_name: str, held_out: Mapping[Preference, Quality]
-) -> Stored:
+) -> ModelFile:
     """The model that the configuration prefers, which carries the others."""
     study, fitted = offered["accurate"]
     stored = study.stored(fitted, learner_name, held_out.get("accurate"))
@@ -85,7 +85,7 @@ def _alike(offered: Mapping[Preference, Option]) -> list[tuple[Preference, ...]]
     return [tuple(group) for group in groups.values()]
 
 
-def _with_fewer_keys(study: Study, fitted: Fitted, held_out: int | None) -> Study:
+def _with_fewer_keys(study: Study, fitted: CalibratedFormula, held_out: int | None) -> Study:
     """With only as many keys as find nearly all the matches that the formula accepts."""
     if study.plan.neighbours or study.config.blocking.sorted_neighbourhood:
         return study  # a few keys take no time beside neighbours, and passes of sorting are the user's choice

@@ -27,7 +27,7 @@ from evodedup.learners.task import Budget, Step, Task
 from evodedup.matching.calibrate import NEAR, NEAR_AMONG_CHOSEN, Calibration, summarise
 from evodedup.matching.link import choose_unique, choose_within, maybe_within, stated_unique
 from evodedup.matching.matcher import blank_log_odds, calibrated, clusters_of, digest
-from evodedup.matching.model_file import Stored, Training
+from evodedup.matching.model_file import ModelFile, Training
 from evodedup.matching.quality import Quality, blocking_recall, quality
 from evodedup.records.gaps import notice_stray_dates
 from evodedup.records.ids import Ids, read_ids
@@ -51,12 +51,12 @@ FLATTERY = 4
 
 
 @dataclass(frozen=True)
-class Fitted:
+class CalibratedFormula:
     formula: Node
     calibration: Calibration
     threshold: float
     history: tuple[Step, ...] = ()
-    alternatives: Mapping[Preference, "Fitted"] = field(default_factory=dict)
+    alternatives: Mapping[Preference, "CalibratedFormula"] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -78,22 +78,24 @@ class Study:
     teacher: Teacher | None = None
     """If there is one, `labels` are its verdicts, which the user's labels have corrected."""
 
-    def fit(self, learn: Learner, seed: int, held_out: int | None = None, budget: Budget | None = None) -> Fitted:
+    def fit(
+        self, learn: Learner, seed: int, held_out: int | None = None, budget: Budget | None = None
+    ) -> CalibratedFormula:
         """A calibrated formula from all the labels, or from those outside one fold."""
         examples, rng = self.examples_outside(held_out), np.random.default_rng(seed)
         learned = learn(Task(examples, self.context, rng, budget, timing(self.plan, self.context)))
         calibration = Calibration(boundary=learned.boundary, slope=learned.slope)
         if not learned.adapts:
-            return Fitted(learned.formula, calibration, 0.5, learned.history)
+            return CalibratedFormula(learned.formula, calibration, 0.5, learned.history)
         records = self._labels_outside(held_out).count()
         near = NEAR if self.labels.pairs is None else NEAR_AMONG_CHOSEN
         threshold = self._threshold(examples, calibration.log_odds(examples.score(learned.formula).astype(float)))
 
-        def with_sample(formula: Node) -> Fitted:
+        def with_sample(formula: Node) -> CalibratedFormula:
             log_odds = calibration.log_odds(examples.score(formula).astype(float))
             blank = blank_log_odds(formula, calibration)
             sample = summarise(log_odds, examples.match, examples.count, records, digest(formula), near, blank)
-            return Fitted(formula, calibration.model_copy(update={"sample": sample}), threshold)
+            return CalibratedFormula(formula, calibration.model_copy(update={"sample": sample}), threshold)
 
         alternatives = {preference: with_sample(formula) for preference, formula in learned.alternatives.items()}
         return replace(with_sample(learned.formula), history=learned.history, alternatives=alternatives)
@@ -115,12 +117,12 @@ class Study:
         matches = self.labels.matches()
         return matches[searched(matches, self.context.records.source, self.within)]
 
-    def validate(self, fitted: Fitted, held_out: int) -> Quality:
+    def validate(self, fitted: CalibratedFormula, held_out: int) -> Quality:
         """How the whole pipeline does on the entities of the fold that `fitted` did not see."""
         clusters = self.clusters(fitted, self._labels_outside(held_out))
         return quality(clusters, self.labels, self.context.records.source, self.within, self.folds == held_out)
 
-    def widened(self, fitted: Fitted, held_out: int | None = None) -> "Study":
+    def widened(self, fitted: CalibratedFormula, held_out: int | None = None) -> "Study":
         """With each source that has some duplicates of its own searched for them, if that raises F1.
 
         It does for customer lists. In a catalogue, a formula learned across the sources would join siblings.
@@ -138,12 +140,12 @@ class Study:
             study = wider if after > before else study
         return study
 
-    def stored(self, fitted: Fitted, learner_name: str, held_out: Quality | None) -> Stored:
+    def stored(self, fitted: CalibratedFormula, learner_name: str, held_out: Quality | None) -> ModelFile:
         is_linking = not all(self.within)
         unique = self._unique(self._probability(fitted), fitted.threshold, self.labels) if is_linking else None
         sources = _learned(self.sources, self.config)
         roles = zip(sources, self.within, unique or [False] * len(sources), strict=True)
-        return Stored(
+        return ModelFile(
             formula=tuple(to_text(fitted.formula).split("\n")),
             threshold=fitted.threshold,
             calibration=fitted.calibration,
@@ -167,12 +169,12 @@ class Study:
     def _labels_outside(self, fold: int | None) -> Labels:
         return self.labels if fold is None else self.labels.only(self.folds != fold)
 
-    def clusters(self, fitted: Fitted, labels: Labels) -> np.ndarray:
+    def clusters(self, fitted: CalibratedFormula, labels: Labels) -> np.ndarray:
         probability = self._probability(fitted)
         unique = self._unique(probability, fitted.threshold, labels)
         return clusters_of(self.context, probability, fitted.threshold, unique)
 
-    def _probability(self, fitted: Fitted) -> np.ndarray:
+    def _probability(self, fitted: CalibratedFormula) -> np.ndarray:
         return calibrated(fitted.formula, fitted.calibration, self.context).floored()
 
     def _unique(self, probability: np.ndarray, threshold: float, labels: Labels) -> list[bool]:

@@ -19,13 +19,13 @@ from evodedup.learners.task import Budget
 from evodedup.matching.calibrate import Calibration, summarise
 from evodedup.matching.link import choose_within
 from evodedup.matching.matcher import blank_log_odds
-from evodedup.matching.model_file import Stored
+from evodedup.matching.model_file import ModelFile
 from evodedup.matching.quality import Quality
 from evodedup.matching.scoring import score_pairs
 from evodedup.training.alternatives import held_out_figures, options, stored_with_alternatives
 from evodedup.training.study import (
     REPORTED_FOLD,
-    Fitted,
+    CalibratedFormula,
     Study,
     build_study,
     can_hold_out,
@@ -43,7 +43,7 @@ MODESTY = 0.7
 STARTING_FORMULA = "starting formula"
 
 
-def train(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> Stored:
+def train(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> ModelFile:
     learn = learner(config.learner, config.settings)
     if entity is None and label_file is None and config.learner not in NEED_NO_LABELS:
         raise InputError(
@@ -54,7 +54,7 @@ def train(sources: Sequence[Source], entity: str | None, label_file: Source | No
         return trained(prepare(sources, entity, label_file, config), learn, config.learner)
 
 
-def train_by_guessing(sources: Sequence[Source], config: Config) -> Stored:
+def train_by_guessing(sources: Sequence[Source], config: Config) -> ModelFile:
     learn = learner(config.learner, config.settings)
     with threadpool_limits(1, "blas"):
         return trained(prepare(sources, None, None, config), learn, config.learner)
@@ -93,7 +93,7 @@ def _for_own_method(
     return without_examples(sources, config, fields, context, plan, within)
 
 
-def trained(study: Study, learn: Learner, name: str) -> Stored:
+def trained(study: Study, learn: Learner, name: str) -> ModelFile:
     """Learns twice: without one fold, for figures that the search did not fit, and then from all the labels."""
     held_out = {}
     if not study.teacher and can_hold_out(study.labels):
@@ -104,7 +104,7 @@ def trained(study: Study, learn: Learner, name: str) -> Stored:
 
 def validated_on(
     fold: int, study: Study, learn: Learner, seed: int, budget: Budget | None = None
-) -> tuple[Fitted, Quality]:
+) -> tuple[CalibratedFormula, Quality]:
     """A formula learned without one fold, and how it does on that fold."""
     fitted = _counted_on_all(study.fit(learn, seed, fold, budget), study)
     return fitted, study.widened(fitted, fold).validate(fitted, fold)
@@ -112,7 +112,7 @@ def validated_on(
 
 def final_model(
     study: Study, learn: Learner, name: str, held_out: Mapping[Preference, Quality], budget: Budget | None = None
-) -> Stored:
+) -> ModelFile:
     """From all the labels."""
     if study.teacher:
         return _evolved_or_starting(study, study.teacher, learn, name, budget)
@@ -120,7 +120,7 @@ def final_model(
     return stored_with_alternatives(options(study.widened(fitted), fitted), name, held_out)
 
 
-def _evolved_or_starting(study: Study, teacher: Teacher, learn: Learner, name: str, budget: Budget | None) -> Stored:
+def _evolved_or_starting(study: Study, teacher: Teacher, learn: Learner, name: str, budget: Budget | None) -> ModelFile:
     """Agreement with the teacher is no accuracy, so such a model holds no held-out figures."""
     if len(study.examples) or name in NEED_NO_LABELS:
         # A user who asks for another learner or for portable evidence wants that formula, however it does.
@@ -131,11 +131,11 @@ def _evolved_or_starting(study: Study, teacher: Teacher, learn: Learner, name: s
                 accepted[preference] = own, evolved
         if "accurate" in accepted:
             return stored_with_alternatives(accepted, name, {})
-    starting = replace(study, plan=teacher.pool.plan), Fitted(teacher.formula, Calibration(), 0.5)
+    starting = replace(study, plan=teacher.pool.plan), CalibratedFormula(teacher.formula, Calibration(), 0.5)
     return stored_with_alternatives({"accurate": starting}, STARTING_FORMULA, {})
 
 
-def _counted_on_all(fitted: Fitted, study: Study) -> Fitted:
+def _counted_on_all(fitted: CalibratedFormula, study: Study) -> CalibratedFormula:
     """With a teacher, calibrated on all the candidates: its doubtful ones weigh little in the examples, yet exist."""
     if not study.teacher or (sample := fitted.calibration.sample) is None:
         return fitted

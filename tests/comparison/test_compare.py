@@ -17,7 +17,7 @@ from evodedup.config import Config
 from evodedup.customers import customers
 from evodedup.formula.nodes import Const
 from evodedup.learners.registry import learner
-from evodedup.learners.task import Budget, Learned
+from evodedup.learners.task import Budget, LearnedFormula
 from evodedup.records.inputs import as_sources
 from evodedup.training.train import REPORTED_FOLD, prepare
 
@@ -41,7 +41,7 @@ def comparison(people):
 
 
 def never(task):
-    return Learned(Const(-9.0), adapts=False)
+    return LearnedFormula(Const(-9.0), adapts=False)
 
 
 def refuses(task):

@@ -18,7 +18,7 @@ from evodedup.learners.gp.terms import seeded
 from evodedup.learners.odds import blank_score, guarded, with_odds
 from evodedup.learners.swarms import bat, pso
 from evodedup.learners.swarms.swarm import sparse_weights
-from evodedup.learners.task import Learned, Meter
+from evodedup.learners.task import LearnedFormula, Meter
 
 X, Y = Leaf("same", ("x",)), Leaf("same", ("y",))
 FLIGHTS = {
@@ -130,7 +130,7 @@ def test_huge_scores_of_matches_leave_non_matches_unlikely():
 
 
 def test_a_formula_that_would_match_nothing_with_nothing_is_guarded():
-    formula = guarded(Learned(weighted_sum(3, [(1, X)]))).formula
+    formula = guarded(LearnedFormula(weighted_sum(3, [(1, X)]))).formula
     assert blank_score(formula) == -2
     assert evaluate(formula, lambda leaf: np.array([0.5])) == [3.5]
 

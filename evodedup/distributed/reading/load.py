@@ -18,7 +18,7 @@ from evodedup.distributed.rows import Rows, few, places_for, run_holding, scatte
 from evodedup.distributed.tasks import NUMBER, Parts, each, gather, keep, parts_of, shuffle
 from evodedup.errors import InputError
 from evodedup.io.source import Source
-from evodedup.matching.model_file import Stored
+from evodedup.matching.model_file import ModelFile
 from evodedup.records.column import Column, encode
 from evodedup.records.fillers import Frequencies, Question, find_fillers, without_fillers
 from evodedup.records.ids import DEFAULT_ID, read_ids
@@ -87,7 +87,7 @@ class Cleaned(NamedTuple):
     ids: pa.Array | None
 
 
-def load(stored: Stored, files: Sequence[Piece], id_column: str | None, size: int, with_ids: bool) -> Loaded:
+def load(stored: ModelFile, files: Sequence[Piece], id_column: str | None, size: int, with_ids: bool) -> Loaded:
     """`size` is the number of records in a partition. They carry their ids only if `with_ids`."""
     pieces = [piece for own in gather(cut, parts_of(files), size) for piece in own]
     tables = keep(each(read_piece, parts_of(pieces)))
@@ -116,7 +116,7 @@ def load(stored: Stored, files: Sequence[Piece], id_column: str | None, size: in
     return Loaded(given, tables, job, partitions, fillers)
 
 
-def _survey(stored: Stored, table: Source) -> tuple[int, pa.Schema, set[str]]:
+def _survey(stored: ModelFile, table: Source) -> tuple[int, pa.Schema, set[str]]:
     """A piece's number of rows, its schema, and the columns whose reading depends on other pieces."""
     return len(table), table.table.schema.remove_metadata(), votes(table, stored.needed_columns())
 
@@ -149,13 +149,13 @@ def _places(given: Input, key: np.uint64, piece: int, table: Source) -> list[str
     return [table.place(row) for row in np.flatnonzero(_id_keys(given, piece, table) == key).tolist()]
 
 
-def _find_roles(stored: Stored, given: Input, *longest: Source) -> list[int]:
+def _find_roles(stored: ModelFile, given: Input, *longest: Source) -> list[int]:
     sources = [replace(table, name=name) for table, name in zip(longest, given.names, strict=True)]
     return assign_roles(sources, stored.sources, stored.needed_columns())
 
 
 def _clean(
-    stored: Stored, given: Input, roles: list[int], readings: Readings, piece: int, table: Source
+    stored: ModelFile, given: Input, roles: list[int], readings: Readings, piece: int, table: Source
 ) -> dict[str, Column]:
     source = given.source[piece]
     fields = stored.needed_columns()
@@ -164,7 +164,7 @@ def _clean(
 
 
 def _check_columns(
-    stored: Stored, given: Input, roles: list[int], piece: int, table: Source, columns: Mapping[str, Column]
+    stored: ModelFile, given: Input, roles: list[int], piece: int, table: Source, columns: Mapping[str, Column]
 ) -> dict[str, AmbiguousDates | None]:
     """Warns of lost columns as a local run does, and gives the `doubt` of each column."""
     if piece in given.longest:

@@ -25,7 +25,7 @@ from evodedup.learners.examples import Examples
 from evodedup.learners.fitness import NODE_PENALTY, f1
 from evodedup.learners.gp.terms import seeded
 from evodedup.learners.odds import CLEARANCE, blank_score, with_odds
-from evodedup.learners.task import Learned, Meter, Task
+from evodedup.learners.task import LearnedFormula, Meter, Task
 from evodedup.schema import Strict
 
 ARITIES = {"+": 2, "-": 2, "*": 2, "/": 2, "exp": 1}
@@ -64,7 +64,7 @@ class Settings(Strict):
         return self
 
 
-def learn(task: Task, settings: Settings) -> Learned:
+def learn(task: Task, settings: Settings) -> LearnedFormula:
     examples = task.examples
     meter = Meter(task.budget)
     words = vocabulary(task.context.records.columns)

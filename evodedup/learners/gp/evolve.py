@@ -28,7 +28,7 @@ from evodedup.learners.gp.sums import Newcomers, Prices, Search, Sum, design_of,
 from evodedup.learners.gp.terms import Breeder, Term, seeded
 from evodedup.learners.newton import log_loss, optimism
 from evodedup.learners.noise import trusted
-from evodedup.learners.task import Learned, Meter, Task
+from evodedup.learners.task import LearnedFormula, Meter, Task
 from evodedup.matching.calibrate import sigmoid
 from evodedup.schema import Strict
 
@@ -73,7 +73,7 @@ class Individual:
     fitness: Objectives
 
 
-def learn(task: Task, settings: Settings) -> Learned:
+def learn(task: Task, settings: Settings) -> LearnedFormula:
     meter, examples = Meter(task.budget), trusted(task.examples).with_missing()
     breeder, search = Breeder(examples.leaves, settings.most_nodes), Search(examples, task.timing, settings.most_terms)
     aside = examples.share_in(examples.folds.max())
@@ -93,7 +93,7 @@ def learn(task: Task, settings: Settings) -> Learned:
         preference: _formula(min(finalists, key=partial(search.charged_loss, prices=price)), examples.leaves)
         for preference, price in prices.items()
     }
-    return Learned(formulas.pop("accurate"), history=meter.history, alternatives=formulas)
+    return LearnedFormula(formulas.pop("accurate"), history=meter.history, alternatives=formulas)
 
 
 def evolve(examples: Examples, breeder: Breeder, task: Task, settings: Settings, meter: Meter) -> list[Sum]:

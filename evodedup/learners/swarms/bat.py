@@ -15,7 +15,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from evodedup.learners.swarms.swarm import Cost, SwarmSettings, learn_weights
-from evodedup.learners.task import Learned, Task
+from evodedup.learners.task import LearnedFormula, Task
 
 
 class Settings(SwarmSettings):
@@ -36,7 +36,7 @@ class Settings(SwarmSettings):
         return self
 
 
-def learn(task: Task, settings: Settings) -> Learned:
+def learn(task: Task, settings: Settings) -> LearnedFormula:
     return learn_weights(task, settings, partial(fly, settings=settings, rng=task.rng))
 
 

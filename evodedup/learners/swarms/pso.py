@@ -17,7 +17,7 @@ import numpy as np
 from pydantic import Field
 
 from evodedup.learners.swarms.swarm import Cost, SwarmSettings, learn_weights
-from evodedup.learners.task import Learned, Task
+from evodedup.learners.task import LearnedFormula, Task
 
 
 class Settings(SwarmSettings):
@@ -26,7 +26,7 @@ class Settings(SwarmSettings):
     social: float = Field(1.496172, ge=0, le=4)
 
 
-def learn(task: Task, settings: Settings) -> Learned:
+def learn(task: Task, settings: Settings) -> LearnedFormula:
     return learn_weights(task, settings, partial(fly, settings=settings, rng=task.rng))
 
 

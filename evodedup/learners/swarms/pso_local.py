@@ -6,7 +6,7 @@ from pydantic import Field
 
 from evodedup.learners.swarms import pso
 from evodedup.learners.swarms.swarm import learn_weights
-from evodedup.learners.task import Learned, Task
+from evodedup.learners.task import LearnedFormula, Task
 
 
 class Settings(pso.Settings):
@@ -14,5 +14,5 @@ class Settings(pso.Settings):
     """Neighbours on each side."""
 
 
-def learn(task: Task, settings: Settings) -> Learned:
+def learn(task: Task, settings: Settings) -> LearnedFormula:
     return learn_weights(task, settings, partial(pso.fly, settings=settings, rng=task.rng, reach=settings.reach))

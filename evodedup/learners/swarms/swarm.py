@@ -12,7 +12,7 @@ from evodedup.formula.nodes import weighted_sum
 from evodedup.formula.simplify import simplify
 from evodedup.learners.fitness import NODE_PENALTY, best_cuts
 from evodedup.learners.odds import with_odds
-from evodedup.learners.task import Learned, Meter, Task
+from evodedup.learners.task import LearnedFormula, Meter, Task
 from evodedup.schema import Strict
 
 Cost = Callable[[np.ndarray], np.ndarray]
@@ -30,7 +30,7 @@ class SwarmSettings(Strict):
     node_penalty: float = Field(NODE_PENALTY, ge=0)
 
 
-def learn_weights(task: Task, settings: SwarmSettings, fly: Flight) -> Learned:
+def learn_weights(task: Task, settings: SwarmSettings, fly: Flight) -> LearnedFormula:
     """The weighted sum of leaves with the best F1 that `fly` finds. Evidence against a match is subtracted."""
     examples = task.examples
     meter = Meter(task.budget)

@@ -15,7 +15,7 @@ from evodedup.formula.nodes import leaves
 from evodedup.io.terminal import escape
 from evodedup.learners.examples import Examples
 from evodedup.learners.newton import log_loss
-from evodedup.learners.task import Learned, Task
+from evodedup.learners.task import LearnedFormula, Task
 from evodedup.learners.threshold import SLOPE, with_threshold
 from evodedup.learners.xmldup.network import Network, shaped_like
 from evodedup.learners.xmldup.pruning import Order, Pruning, compared, ordered, tuned
@@ -38,14 +38,14 @@ class Settings(Strict):
     order: Order = "length"
 
 
-def learn(task: Task, settings: Settings) -> Learned:
+def learn(task: Task, settings: Settings) -> LearnedFormula:
     pruning, slope = fit(task, settings)
     if settings.recall_loss:
         sample = task.context.candidates.sample(TUNED_ON, task.context.records)
         pruning = tuned(pruning, compared(pruning.network, task.context, sample), settings.recall_loss)
         factors = (f"{name} {pruning.factors.get(name, 1):g}" for name in pruning.order)
         log.info("Pruning factors: %s.", escape(", ".join(factors)))
-    return Learned(pruning.formula(), pruning.threshold, slope, adapts=False)
+    return LearnedFormula(pruning.formula(), pruning.threshold, slope, adapts=False)
 
 
 def fit(task: Task, settings: Settings) -> tuple[Pruning, float]:

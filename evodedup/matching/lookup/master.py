@@ -12,7 +12,7 @@ from evodedup.evidence.registry import best_of_each, rivalled
 from evodedup.matching.lookup.search import Found, search
 from evodedup.matching.lookup.segments import Segment, first_to_merge, merged, segment_of, whole_list
 from evodedup.matching.matcher import calibrated
-from evodedup.matching.model_file import Stored
+from evodedup.matching.model_file import ModelFile
 from evodedup.records.pairs import Pairs, components
 from evodedup.records.table import Records
 
@@ -25,7 +25,7 @@ class Hit(NamedTuple):
 
 @dataclass(frozen=True)
 class Master:
-    stored: Stored
+    stored: ModelFile
     segments: tuple[Segment, ...]
     shift: float
     highest_cluster_id: int
@@ -80,7 +80,7 @@ class Master:
         return master_of(stored, context, cluster_ids)
 
 
-def master_of(stored: Stored, context: Context, cluster_ids: np.ndarray) -> Master:
+def master_of(stored: ModelFile, context: Context, cluster_ids: np.ndarray) -> Master:
     """A master list of one segment. `context` holds the candidates among its own records."""
     shift = calibrated(stored.tree, stored.calibration, context).shift
     best = {leaf: best_of_each(leaf, context) for leaf in rivalled(stored.tree)}

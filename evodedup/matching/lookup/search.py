@@ -11,7 +11,7 @@ from evodedup.formula.nodes import Leaf
 from evodedup.matching.lookup.gather import gather
 from evodedup.matching.lookup.segments import Segment
 from evodedup.matching.matcher import shifted
-from evodedup.matching.model_file import Stored
+from evodedup.matching.model_file import ModelFile
 from evodedup.records.pairs import Pairs, pack, union, unpack
 from evodedup.records.table import Records
 
@@ -29,7 +29,7 @@ class Found:
     """What `best_of_each` gives for the query and for the candidate, now that they have met."""
 
 
-def search(stored: Stored, segments: Sequence[Segment], shift: float, queries: Records) -> Found:
+def search(stored: ModelFile, segments: Sequence[Segment], shift: float, queries: Records) -> Found:
     """Scores as a batch of the master list and the queries would.
 
     Records that are being added are the last segment as well as the queries, so that they find each other too.

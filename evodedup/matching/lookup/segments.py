@@ -10,7 +10,7 @@ from evodedup.evidence.registry import counted_by
 from evodedup.formula.nodes import Leaf
 from evodedup.matching.lookup.finders import Finder, finders
 from evodedup.matching.lookup.gather import gather
-from evodedup.matching.model_file import Stored
+from evodedup.matching.model_file import ModelFile
 from evodedup.records.fillers import find_fillers, without_fillers
 from evodedup.records.table import Records, fingerprints
 
@@ -39,7 +39,7 @@ class Segment:
 
 
 def segment_of(
-    stored: Stored, statistics: Statistics, cluster_ids: np.ndarray, best: Mapping[Leaf, np.ndarray]
+    stored: ModelFile, statistics: Statistics, cluster_ids: np.ndarray, best: Mapping[Leaf, np.ndarray]
 ) -> Segment:
     # Counted now, so that no lookup has to wait for it.
     census = census_of([statistics])
@@ -57,7 +57,7 @@ def first_to_merge(segments: Sequence[Segment]) -> int:
     return first
 
 
-def merged(stored: Stored, segments: Sequence[Segment]) -> Segment:
+def merged(stored: ModelFile, segments: Sequence[Segment]) -> Segment:
     if len(segments) == 1:
         return segments[0]
     records, order = _together([segment.records for segment in segments])

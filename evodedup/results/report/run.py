@@ -12,7 +12,7 @@ from evodedup.blocking.plan import searched
 from evodedup.io.atomic import StrPath, outputs, typed_name
 from evodedup.io.terminal import escape
 from evodedup.matching.graph import FLOOR
-from evodedup.matching.model_file import Stored, length
+from evodedup.matching.model_file import ModelFile, length
 from evodedup.matching.quality import precision_recall_curve
 from evodedup.records.labels import Labels
 from evodedup.records.pairs import Pairs, union, within_groups
@@ -108,7 +108,7 @@ def _scores(run: Run) -> str:
     )
 
 
-def _alternatives(stored: Stored) -> list[str]:
+def _alternatives(stored: ModelFile) -> list[str]:
     """One chart, or none if the training left no held-out figures to compare."""
     marks = [
         Mark(

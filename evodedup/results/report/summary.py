@@ -8,15 +8,15 @@ from evodedup.evidence.registry import GLOSSARY
 from evodedup.formula.printing import to_text, to_words
 from evodedup.io.terminal import escape
 from evodedup.matching.link import LINKS
-from evodedup.matching.model_file import Stored, length
+from evodedup.matching.model_file import ModelFile, length
 
 
-def summary(stored: Stored) -> str:
+def summary(stored: ModelFile) -> str:
     """All of the model, ending on what matters most."""
     return f"{settings(stored)}\n\n{verdict(stored)}"
 
 
-def settings(stored: Stored) -> str:
+def settings(stored: ModelFile) -> str:
     """The columns, the blocking and the formula's exact text."""
     plan = stored.blocking
     searches = [str(key) for key in plan.keys]
@@ -30,7 +30,7 @@ def settings(stored: Stored) -> str:
     return "\n".join(map(escape, lines)) + f"\n\nFormula, as the model file has it:\n{text}"
 
 
-def verdict(stored: Stored) -> str:
+def verdict(stored: ModelFile) -> str:
     """The formula, the rule for a match, and how well they did."""
     lines = [*_linking(stored), f"Records match from a probability of {stored.threshold:g}.", _figures(stored)]
     words = indent(to_words(stored.tree, GLOSSARY), "  ")
@@ -38,13 +38,13 @@ def verdict(stored: Stored) -> str:
     return "\n".join([heading, words, "", *map(escape, lines), *_choices(stored)])
 
 
-def front(stored: Stored) -> list[Stored]:
+def front(stored: ModelFile) -> list[ModelFile]:
     """All the models of the training, shortest first. Empty if there is nothing to choose."""
     others = stored.others()
     return sorted([stored, *others], key=length) if others else []
 
 
-def _choices(stored: Stored) -> list[str]:
+def _choices(stored: ModelFile) -> list[str]:
     rows = [("--prefer", "pieces of evidence", "held-out F1", "estimated speed", "")]
     for model in front(stored):
         training = model.training
@@ -73,7 +73,7 @@ def _many(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _linking(stored: Stored) -> list[str]:
+def _linking(stored: ModelFile) -> list[str]:
     roles = stored.sources
     if len(roles) == 1:
         return []
@@ -85,7 +85,7 @@ def _linking(stored: Stored) -> list[str]:
     ]
 
 
-def _figures(stored: Stored) -> str:
+def _figures(stored: ModelFile) -> str:
     held_out = stored.training.held_out
     if stored.is_edited:
         return "The formula was edited after training. Measure it with `evaluate`."
