@@ -19,9 +19,13 @@ PARTS = {
     "adapting": ("training.adapting.ROUNDS", 0, WITHOUT_LABELS),
     "scarcity of duplicates": ("training.starting.RAREST_DUPLICATES", 0, WITHOUT_LABELS),
     "leads and rivals": ("training.starting.LEAD", 0, WITHOUT_LABELS),
+    "namesakes": ("training.starting.ELSEWHERE", 0, WITHOUT_LABELS),
+    "purposeful repeats": ("training.repeats.repeated_for", lambda *_: set(), WITHOUT_LABELS),
     "evolution": ("training.train.FEWEST_TO_EVOLVE", np.inf, WITHOUT_LABELS),
+    "softened odds": ("training.train.MODESTY", 1, ("unlabelled", "clean")),
     "doubt about near misses": ("training.teacher.DOUBT", 1e-9, ("unlabelled",)),
     "made-up look-alikes": ("training.synthetic_negatives.LOOK_ALIKE_WEIGHT", 1e-9, WITH_LABELS),
+    "made-up coincidences": ("training.synthetic_negatives.COINCIDENCE_SHARE", 1e-9, WITH_LABELS),
     "made-up orphans": ("training.synthetic_negatives.ORPHAN_SHARE", 1e-9, WITH_LABELS),
 }
 """For each part: what to replace, by what, and the modes in which it may matter."""

@@ -55,7 +55,7 @@ class Network:
         return {path for name in self.leaves for path in lineage(name)[:-1]}
 
     def _owner(self, name: str) -> str:
-        """The element that a column belongs to. One with parts of its own holds its text as a value."""
+        """The element that a column belongs to. An element that has children owns its own text as well."""
         if self._is_repeated(name):
             return parent(name.removesuffix("/*"))
         return name if name in self._parents else parent(name)
