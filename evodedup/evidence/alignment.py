@@ -61,6 +61,8 @@ class Wording:
     word: np.ndarray
     place: np.ndarray
     """Where each word stands in its value."""
+    signature: np.ndarray
+    """For each value, the bits of its words. A word whose bit it lacks needs no search."""
     phrases: Phrases
     spellings: Spellings
     rarity: np.ndarray
@@ -89,11 +91,14 @@ def _wording(statistics: Statistics, columns: tuple[str, ...]) -> Wording:
     count = np.bincount(owner, minlength=len(column.values))
     order = np.argsort(owner * len(vocabulary) + word, kind="stable")
     data, offsets = utf8(vocabulary)
+    signature = np.zeros(len(count), np.uint64)
+    np.bitwise_or.at(signature, owner, _bit(word))
     return Wording(
         first=np.cumsum(count) - count,
         count=count,
         word=word[order],
         place=place[order].astype(np.uint64),
+        signature=signature,
         phrases=_phrases(owner, place, word, vocabulary, len(count)),
         spellings=spellings_of(vocabulary),
         rarity=counted.rarities[np.searchsorted(counted.vocabulary, hashes)],
@@ -194,19 +199,35 @@ def _holds(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return np.append(keys, -1)[np.searchsorted(keys, wanted)] == wanted
 
 
+def _bit(word: np.ndarray) -> np.ndarray:
+    return np.uint64(1) << (word & 63).view(np.uint64)
+
+
+def _has_words(wording: Wording, side: Side, pair: np.ndarray, word: np.ndarray) -> np.ndarray:
+    """Whether the side of each pair holds the word."""
+    found = wording.signature.take(side.value).take(pair) & _bit(word) != 0
+    maybe = np.flatnonzero(found)
+    found[maybe] = _holds(side.key, wording.key(pair[maybe], word[maybe]))
+    return found
+
+
 def _align_phrases(wording: Wording, own: Side, other: Side) -> None:
     """Credits the runs of words in `own` that spell a word of `other`, and that word."""
     phrases = wording.phrases
     pair, rank = expand(phrases.count[own.value])
     at = phrases.first[own.value][pair] + rank
-    keys = wording.key(pair, phrases.word[at])
-    is_spelled = _holds(other.key, keys)
-    for credit in np.unique(phrases.credit[at[is_spelled]]):
-        hits = is_spelled & (phrases.credit[at] == credit)
+    is_spelled = _has_words(wording, other, pair, phrases.word.take(at).astype(np.int64))
+    pair, at = pair[is_spelled], at[is_spelled]
+    for credit in np.unique(phrases.credit[at]):
+        hits = phrases.credit[at] == credit
         places = np.zeros(len(own.value), np.uint64)
         np.bitwise_or.at(places, pair[hits], phrases.places[at[hits]])
         np.maximum(own.credit, credit * (places[own.pair] >> own.place & 1), out=own.credit)
-        np.maximum(other.credit, credit * _holds(np.sort(keys[hits]), other.key), out=other.credit)
+        keys = wording.key(pair[hits], phrases.word[at[hits]])
+        # A value may hold the word more than once.
+        firsts, ends = other.key.searchsorted(keys), other.key.searchsorted(keys, side="right")
+        which, rank = expand(ends - firsts)
+        np.maximum.at(other.credit, firsts[which] + rank, credit)
 
 
 def _align_leftovers(wording: Wording, left: Side, right: Side) -> None:
@@ -280,7 +301,7 @@ def _aligned(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> 
 def _measured(wording: Wording, one: np.ndarray, other: np.ndarray) -> np.ndarray:
     left, right = _side(wording, one), _side(wording, other)
     for own, opposite in ((left, right), (right, left)):
-        np.maximum(own.credit, _holds(opposite.key, own.key), out=own.credit)
+        np.maximum(own.credit, _has_words(wording, opposite, own.pair, own.word), out=own.credit)
         _align_phrases(wording, own, opposite)
     _align_leftovers(wording, left, right)
     a, b = _tally(wording, left), _tally(wording, right)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pyarrow.compute as pc
@@ -11,7 +11,7 @@ from evodedup.arrays.parallel import batches, spread
 from evodedup.cleaning.recognise import LONG_TEXT
 from evodedup.evidence import alignment, children
 from evodedup.evidence.context import Context, Statistics
-from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, RIVAL_VIEWS, by_work, mean_length, values
+from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, RIVAL_VIEWS, best_of_each, by_work, mean_length, values
 from evodedup.formula.nodes import Leaf
 from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs
@@ -113,14 +113,17 @@ def _mostly_phrases(column: Column) -> bool:
 def tabulate(leaves: Sequence[Leaf], context: Context, pairs: Pairs) -> np.ndarray:
     """A row for each leaf and a column for each pair."""
 
-    def fill(group: list[Leaf]) -> None:
-        for part in batches(len(pairs), PAIRS_AT_ONCE):
-            for leaf, found in values(group, context, pairs[part]).items():
-                table[rows[leaf], part] = found
+    def fill(task: tuple[slice, list[Leaf]]) -> None:
+        part, group = task
+        for leaf, found in values(group, context, pairs[part]).items():
+            table[rows[leaf], part] = found
 
     table = np.empty((len(leaves), len(pairs)), np.float32)
     rows: dict[Leaf, list[int]] = {}
     for row, leaf in enumerate(leaves):
         rows.setdefault(leaf, []).append(row)
-    spread(fill, by_work(rows), "Comparing")
+    for leaf in rows:
+        if leaf.view in RIVAL_VIEWS:
+            best_of_each(leaf, context)  # now, on all cores, rather than inside one batch
+    spread(fill, list(product(batches(len(pairs), PAIRS_AT_ONCE // 2), by_work(rows))), "Comparing")
     return table

@@ -46,6 +46,13 @@ def work_of(leaf: Leaf) -> Hashable:
     return MEASURES[leaf.measure].compare, leaf.columns
 
 
+def measured_with(leaf: Leaf) -> list[Leaf]:
+    """The leaf, and the others that its comparison gives for nothing, rivals aside."""
+    served = {name: measure for name, measure in MEASURES.items() if measure.compare is MEASURES[leaf.measure].compare}
+    opposites = (Leaf(name, leaf.columns, "unlike") for name, measure in served.items() if measure.opposite)
+    return [leaf, *(Leaf(name, leaf.columns) for name in served), *opposites]
+
+
 def by_work(wanted: Iterable[Leaf]) -> list[list[Leaf]]:
     groups: dict[Hashable, list[Leaf]] = {}
     for leaf in wanted:

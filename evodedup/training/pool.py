@@ -11,6 +11,7 @@ from evodedup.blocking.plan import Plan, candidates
 from evodedup.cleaning.meanings import FAMILY_NAME, GIVEN_NAME, MODEL_NUMBER, ORGANISATION
 from evodedup.evidence.bank import tabulate
 from evodedup.evidence.context import Context, Statistics
+from evodedup.evidence.registry import measured_with
 from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import Leaf, Node, leaves
 from evodedup.matching.calibrate import sigmoid
@@ -49,7 +50,8 @@ class Pool:
         return len(self.pairs)
 
     def score(self, formula: Node) -> np.ndarray:
-        new = [leaf for leaf in leaves(formula) if leaf not in self.evidence]
+        lacking = (leaf for leaf in leaves(formula) if leaf not in self.evidence)
+        new = list(dict.fromkeys(other for leaf in lacking for other in measured_with(leaf)))
         self.evidence.update(zip(new, tabulate(new, self.context, self.pairs), strict=True))
         return np.broadcast_to(evaluate(formula, self.evidence.__getitem__), len(self)).astype(float)
 
