@@ -20,6 +20,10 @@ def progress(items: Iterable[Item], title: str, total: int) -> Iterable[Item]:
     return tqdm(items, title, total, delay=1, leave=False, disable=None, bar_format="{l_bar}{bar}| {remaining} left")
 
 
+def cores() -> int:
+    return 1 if _is_serial.get() else pa.cpu_count()
+
+
 def spread(job: Callable[[Item], Result], items: Sequence[Item], title: str) -> list[Result]:
     """Runs `job` on each item, on all cores, and returns the results in order. `title` labels the progress bar.
 

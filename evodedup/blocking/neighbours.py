@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evodedup.arrays.parallel import batches, spread
+from evodedup.arrays.parallel import batches, cores, spread
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.tokens import grams, word_pairs
 from evodedup.records.pairs import pack
@@ -58,11 +58,14 @@ def _search(
 
     def search(part: slice) -> np.ndarray:
         queries = rarest(vectors(statistics, seekers[part]), holders, lookups)
-        return nearest(queries, postings, seekers[part], targets, count, is_own)
+        return nearest(queries, postings, seekers[part], targets, count, is_own, threads)
 
     each = postings.nnz // len(targets) + 1
     size = min(QUERIES_AT_ONCE, len(seekers) // FEWEST_BATCHES + 1, TOKENS_AT_ONCE // each + 1)
-    return np.concatenate(spread(search, batches(len(seekers), size), "Finding neighbours"))
+    parts = batches(len(seekers), size)
+    # A single batch runs in the caller's thread. OpenMP threads started from there would hang a later fork.
+    threads = cores() if len(parts) > 1 else 1
+    return np.concatenate(spread(search, parts, "Finding neighbours"))
 
 
 def postings_of(statistics: Statistics, targets: np.ndarray) -> "csr_matrix":
@@ -77,7 +80,13 @@ def lookups_each(seekers: int) -> int:
 
 
 def nearest(
-    queries: "csr_array", postings: "csr_matrix", seekers: np.ndarray, targets: np.ndarray, count: int, is_own: bool
+    queries: "csr_array",
+    postings: "csr_matrix",
+    seekers: np.ndarray,
+    targets: np.ndarray,
+    count: int,
+    is_own: bool,
+    threads: int = 1,
 ) -> np.ndarray:
     """Packed pairs of each seeker with its `count` nearest targets.
 
@@ -87,7 +96,8 @@ def nearest(
     from scipy.sparse import csr_matrix
     from sparse_dot_topn import sp_matmul_topn
 
-    found = sp_matmul_topn(csr_matrix(queries), postings, top_n=count + is_own)
+    # It holds the GIL, so only its own threads can use the other cores.
+    found = sp_matmul_topn(csr_matrix(queries), postings, top_n=count + is_own, n_threads=threads)
     one = np.repeat(seekers, np.diff(found.indptr))
     other = targets[found.indices]
     return pack(one, other)[one != other]
