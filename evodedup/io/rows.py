@@ -65,7 +65,8 @@ def with_standard_quotes(data: bytes, separator: str, start: int) -> bytes:
 
     MySQL and Spark escape a quote with a backslash, and then a backslash too.
     """
-    if data.find(b'\\"', start) < 0 or is_quoted_plainly(data, separator, start):
+    # The search for one byte is far quicker than that for two.
+    if b"\\" not in data or data.find(b'\\"', start) < 0 or is_quoted_plainly(data, separator, start):
         return data
     rewritten = data[:start] + re.sub(rb'\\([\\"])', lambda escape: escape[1].replace(b'"', b'""'), data[start:])
     return rewritten if is_quoted_plainly(rewritten, separator, start) else data
