@@ -38,10 +38,11 @@ def seconds(job: Callable[[], object]) -> float:
 
 
 def jobs(frame: pd.DataFrame, work: Path) -> dict[str, tuple[str, Callable[[], object]]]:
-    """Each as a command and as a call. The command `label` needs a person at a terminal."""
+    """Each as a command and as a call. The command `label` needs a person, and one learner stands for all."""
     ids, plain, model = frame.id.tolist(), frame.drop(columns="person"), evodedup.train(frame, entity="person")
     asked = pd.DataFrame({"left_id": ids[1:], "right_id": ids[:-1]})
-    for name, content in {"data": frame, "plain": plain, "asked": asked}.items():
+    left, right = plain[::2], plain[1::2]
+    for name, content in {"data": frame, "plain": plain, "asked": asked, "left": left, "right": right}.items():
         content.to_csv(work / f"{name}.csv", index=False)
     model.save(work / "model.json")
     labelled, on, out = f"{work}/data.csv --entity person", f"{work}/model.json {work}/data.csv", f"{work}/out"
@@ -59,7 +60,11 @@ def jobs(frame: pd.DataFrame, work: Path) -> dict[str, tuple[str, Callable[[], o
         "export": (f"export {work}/model.json --to sql -o {out}.sql", partial(model.export, "sql")),
         "show": (f"show {work}/model.json", model.show),
         "dedupe": (f"dedupe {work}/plain.csv -o {out}.csv", partial(evodedup.dedupe, plain)),
-    } | {f"train {n}": (f"train {labelled} --learner {n} -o {out}.json", partial(train, learner=n)) for n in LEARNERS}
+        "join": (f"join {work}/left.csv {work}/right.csv -o {out}.csv", partial(evodedup.join, left, right)),
+        "review": (f"review {on} -o {out}.xlsx", partial(model.review, frame)),
+        "index and lookup": ("", lambda: model.index(plain).lookup(plain.iloc[0].dropna().to_dict())),
+        "train gp": (f"train {labelled} -o {out}.json", train),
+    } | {f"train {name}": ("", partial(train, learner=name)) for name in LEARNERS if name != "gp"}
 
 
 def measure(size: int, width: int, only: str = "") -> dict[tuple[str, str], float]:

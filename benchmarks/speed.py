@@ -10,9 +10,8 @@ import sys
 import time
 from argparse import Namespace
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
+from tempfile import gettempdir
 
 import common
 import pandas as pd
@@ -135,24 +134,7 @@ def text(args: Namespace) -> None:
     common.publish(pd.DataFrame(row, pd.Index([TITLES], name="titles each")), args.results / "speed_text.csv")
 
 
-def first(args: Namespace) -> None:
-    """The first `train` and `apply` in a new environment, beside the next. Not every installer compiles bytecode."""
-    rows, work = {}, args.work / "first"
-    timed(sys.executable, args.shared / "yardstick" / "split.py", args.shared / "datasets" / "abt_buy", work)
-    for name, options in {"compiled at install": [], "not compiled": ["--no-compile"]}.items():
-        with TemporaryDirectory() as place:
-            timed(sys.executable, "-m", "venv", place)
-            timed(f"{place}/bin/pip", "install", *options, common.RESULTS.parent)
-            run, model = partial(timed, f"{place}/bin/evodedup"), work / "model.json"
-            rows[name] = {
-                f"{turn} s": run("train", *sorted(work.glob("sample*.csv")), "--entity", "entity", "-o", model).seconds
-                + run("apply", model, *sorted(work.glob("new*.csv")), "-o", work / "clusters.csv").seconds
-                for turn in ("first", "second")
-            }
-    common.publish(pd.DataFrame(rows).T.rename_axis("bytecode"), args.results / "speed_first.csv")
-
-
-PARTS = {"small": small, "large": large, "text": text, "first": first}
+PARTS = {"small": small, "large": large, "text": text}
 
 if __name__ == "__main__":
     options = common.parser(__doc__)

@@ -1,8 +1,7 @@
 """`evodedup dedupe` beside GoldenMatch, neither with labels. Writes unlabelled.csv.
 
 GoldenMatch needs an environment of its own, with the yardstick's peers/requirements-goldenmatch.txt. Times are of
-whole processes. `false duplicates` is the share of records that `dedupe` joins to another once all but one record
-of each entity have been removed.
+whole processes.
 """
 
 from argparse import Namespace
@@ -13,8 +12,6 @@ import common
 import pandas as pd
 from speed import evodedup as command
 from speed import timed
-
-import evodedup
 
 
 def race(args: Namespace, name: str, seed: int) -> dict[str, object]:
@@ -28,18 +25,11 @@ def race(args: Namespace, name: str, seed: int) -> dict[str, object]:
             runner = args.shared / "yardstick" / "peers" / "run_goldenmatch.py"
             seconds = timed(args.goldenmatch_python, runner, name, work, out).seconds
             row |= {"GoldenMatch F1": score(work / "truth.csv", out)["f1"], "GoldenMatch s": seconds}
-    return row | {"false duplicates": false_duplicates(common.split(args.shared, name, seed).new)}
-
-
-def false_duplicates(frames: list[pd.DataFrame]) -> float:
-    everyone = pd.concat(frames).sample(frac=1, random_state=0)
-    kept = everyone["id"][~everyone["entity"].duplicated()]
-    clusters = evodedup.dedupe([frame[frame["id"].isin(kept)].drop(columns="entity") for frame in frames])
-    return clusters["cluster_id"].duplicated().mean()
+    return row
 
 
 def main() -> None:
-    options = common.parser(__doc__)
+    options = common.parser(__doc__, common.CSV_SETS + common.WIDER_SETS)
     options.set_defaults(seeds=[0])
     options.add_argument("--goldenmatch-python", type=Path, help="the Python of GoldenMatch's environment")
     args = options.parse_args()
