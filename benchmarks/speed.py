@@ -47,14 +47,14 @@ def evodedup(*arguments: object) -> Timed:
 
 
 def race(args: Namespace, name: str, work: Path, with_splink: bool = True) -> pd.Series:
-    """Medians over the repeats, in which the two take turns."""
+    """Medians over the repeats, in which the two take turns. A size too large for Splink is run once."""
     model, out, rows = work / "model.json", work / "clusters.csv", []
 
     def f1() -> float:
         scorer = args.shared / "yardstick" / "score.py"  # in a process of its own, or its memory would count as theirs
         return json.loads(timed(sys.executable, scorer, work / "truth.csv", out).output)["f1"]
 
-    for repeat in range(args.repeats):
+    for repeat in range(args.repeats if with_splink else 1):
         train = evodedup("train", *sorted(work.glob("sample*.csv")), "--entity", "entity", "-o", model)
         apply = evodedup("apply", model, *sorted(work.glob("new*.csv")), "-o", out)
         row = {"train s": train.seconds, "apply s": apply.seconds, "total s": train.seconds + apply.seconds}

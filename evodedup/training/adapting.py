@@ -24,6 +24,7 @@ UNKNOWN_CHANCE = {"text": 1e-5, "category": 0.3}  # of agreeing in a column of u
 OTHER_CHANCE = 1e-3  # for the remaining kinds
 FULL = 0.9  # the share of the rows that hold a value in a nearly full column
 STRAY_PRIOR = 25  # matches; one loosely worded duplicate in a small table must not lift a veto
+LOPSIDED = 0.3  # the share of similar titles that are lopsided where each seller writes their own
 DRAWN = 2_000  # random pairs, to count how often strangers' amounts or positions are near
 CLEAR_LEAD = 0.15  # in similarity, over the next best candidate
 LIKELY = 2.0  # the log-odds of a likely link, a probability of 0.88
@@ -96,10 +97,17 @@ def _first_rates(clue: Clue, pool: Pool) -> ColumnRates:
 def _expected_stray(clue: Clue, pool: Pool) -> float:
     """How often one of two duplicates is expected to hold an extra word, until matches show it.
 
-    Within one table never, or variants with long titles would merge. Two sources word a long title differently, so each
-    word beyond those of a short name adds a tenth, up to a half.
+    Long titles vary, so each word beyond those of a short name adds a tenth, up to a half. But a catalogue's own titles
+    follow one pattern, and differ only where its products do. So within a table, this counts as far as similar titles
+    are lopsided: one of the two says clearly more.
     """
-    return 0 if any(pool.within) else float(np.clip((clue.words - SHORT_NAME) / 10, 0, 0.5))
+    by_length = float(np.clip((clue.words - SHORT_NAME) / 10, 0, 0.5))
+    if not any(pool.within) or not by_length:
+        return by_length
+    aligned, within = (pool.score(clue.leaf(measure)) for measure in ("aligned", "aligned_within"))
+    is_similar = (within > 0.5) & (aligned < 1)
+    lopsided = (is_similar & (within - aligned > 0.1)).sum() / (is_similar.sum() + PRIOR_RECORDS)
+    return by_length * min(lopsided / LOPSIDED, 1)
 
 
 def _is_shared(clue: Clue, clues: Sequence[Clue], pool: Pool) -> bool:
