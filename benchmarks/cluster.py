@@ -21,7 +21,7 @@ from unittest.mock import patch
 import common
 import pandas as pd
 import speed
-from distributed import Client, LocalCluster, Worker
+from distributed import Client, LocalCluster
 
 import evodedup
 
@@ -32,12 +32,6 @@ KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": "33000000", "MALLOC_TRIM_THRESHOL
 
 def peak_megabytes() -> float:
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 2**10
-
-
-def shuffled_bytes(dask_worker: Worker) -> float:
-    """What Dask's shuffles wrote to this worker's disk."""
-    totals = dask_worker.digests_total.items()
-    return sum(total for name, total in totals if name[0] == "p2p" and name[-2:] == ("disk-write", "bytes"))
 
 
 def on_cluster(
@@ -60,7 +54,7 @@ def on_cluster(
         seconds = time.perf_counter() - start
         killer.cancel()
         cpu = time.process_time() + sum(client.run(time.process_time).values()) - cpu
-        peaks, shuffled = client.run(peak_megabytes), sum(client.run(shuffled_bytes).values())
+        peaks = client.run(peak_megabytes)
     restarted = len(workers.keys() - peaks.keys())
     compare = "import sys, pandas; print(pandas.read_parquet(sys.argv[1]).equals(pandas.read_parquet(sys.argv[2])))"
     same = speed.timed(sys.executable, "-c", compare, work / "out", work / "local.parquet").output.strip()
@@ -74,7 +68,6 @@ def on_cluster(
         "limit MB": limit,
         "peak MB": round(max(peaks.values())),
         "workers restarted": restarted,
-        "bytes shuffled a record": None if restarted else round(shuffled / outcome.records),
     }
 
 
