@@ -10,6 +10,7 @@ import pydantic
 from evodedup.cleaning.clean import by_rules, clean
 from evodedup.cleaning.dates import Order
 from evodedup.cleaning.fold import fold
+from evodedup.cleaning.garbled import restored
 from evodedup.cleaning.meanings import GIVEN_NAME, MEANINGS, Kind, Meaning, stored_meaning
 from evodedup.cleaning.numbers import Mark
 from evodedup.cleaning.rules import FAMILY_PART, GIVEN_PART, Rules
@@ -53,6 +54,11 @@ class Field(Strict):
         return self.means.joins_whole(self.kind)
 
     @property
+    def restores(self) -> bool:
+        """Whether garbled text is restored. Models of formats 1 and 2 clean as they did when they were trained."""
+        return bool(self.meaning)
+
+    @property
     def has_children(self) -> bool:
         return self.repeated or bool(self.parts)
 
@@ -66,14 +72,18 @@ class Field(Strict):
         encoded = pc.dictionary_encode(cells)
         distinct = encoded.dictionary
         if self.is_part_of(header):
-            distinct = by_rules(fold(distinct), self.part_rules)
+            distinct = by_rules(fold(self._restored(distinct)), self.part_rules)
         return self.clean(distinct, f"{source.name}, column {header}"), encoded.indices.to_numpy()
 
     def clean(self, cells: pa.Array, where: str = "") -> pa.Array:
         """`where` names the column in messages."""
+        cells = self._restored(cells)
         if self.transliterated:
             cells = transliterate(fold(cells))
         return clean(cells, self.kind, where, self.date_order, self.decimal, self.means)
+
+    def _restored(self, cells: pa.Array) -> pa.Array:
+        return restored(cells) if self.restores else cells
 
     def is_part_of(self, header: str | None) -> bool:
         """Whether the column under this header holds full names, of which the field takes a part."""

@@ -74,7 +74,7 @@ VERSION_NUMBERS: Rules = ((r"\b(v?\d+)\.(\d+)\.(\d+)\b", r"\1v\2v\3"),)
 GENERATION = r"(?:jr|jnr|junior|sr|snr|senior|ii|iii|iv|2nd|3rd|4th)"
 PERSON_WORDS = _table(
     "1 sr snr, 2 jr jnr ii 2nd, 3 iii 3rd, 4 iv 4th, mr herr monsieur, ms mrs miss frau mme madame sra srta,"
-    "- dr prof phd esq"
+    "- dr prof professor phd esq sir rev revd reverend mx"
 )
 GENERATIONS: Rules = (
     (r"(\w)\W+junior\W*$", r"\1 jr"),
@@ -88,7 +88,7 @@ _ONE_COMMA: Rules = (
     (rf",\s*({GENERATION})\b", r" \1"),
 )
 LAST_NAME_FIRST: Rules = (*_ONE_COMMA, (r"^([^,]+),([^,]+)$", r"\2 \1"))
-_FORMS_OF_ADDRESS = r"^\s*(?:(?:mrs?|ms|miss|dr|prof|herr|frau|mme|sra?|srta)[\s.]+)+"
+_FORMS_OF_ADDRESS = r"^\s*(?:(?:mrs?|ms|mx|miss|dr|prof|professor|sir|revd?|reverend|herr|frau|mme|sra?|srta)[\s.]+)+"
 _PARTICLES = r"(?:(?:van|von|de|del|della|der|den|di|da|dos|du|la|le|ten|ter|al|el|bin|st\.?)\s+)*"
 _FAMILY_NAME = rf"{_PARTICLES}[^\s,]+(?:\s+{GENERATION}\.?)?"
 _FAMILY_NAME_FIRST: Rules = (

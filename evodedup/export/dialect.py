@@ -116,6 +116,10 @@ class Dialect:
         """In Unicode's normal form C."""
         return f"normalize({text}, NFC)" if self.is_postgresql else f"nfc_normalize({text})"
 
+    def decoded(self, digits: str) -> str:
+        """The text whose UTF-8 has these hexadecimal digits."""
+        return f"convert_from(decode({digits}, 'hex'), 'UTF8')" if self.is_postgresql else f"decode(unhex({digits}))"
+
     def double(self, text: str) -> str:
         """NULL for a number that is too large."""
         if self.is_postgresql:  # it raises at either end of the range

@@ -9,7 +9,7 @@ from evodedup.evidence.registry import MEASURES, RIVAL_VIEWS
 from evodedup.export.calibrated_model import CalibratedModel, Layout
 from evodedup.export.cleaning import cleaning
 from evodedup.export.dialect import Dialect, Step, case, literals, selection
-from evodedup.export.folding import folded
+from evodedup.export.folding import folded, restored
 from evodedup.export.records import whole
 from evodedup.export.scoring import comparison, forms, refuse, scoring
 from evodedup.formula.nodes import Leaf
@@ -50,8 +50,10 @@ def expression(model: CalibratedModel, dialect: Dialect) -> str:
             cleanings.append(_cleaning(model, field, layout, dialect, prefix))
     # The cells are folded as one list, so that the long table of letters is written once.
     raw_cells = ", ".join(f"{prefix}raw" for prefix in cells)
+    readable = restored("raw", dialect) if fields[0].restores else "raw"  # a model's fields all do, or none
     steps: list[Step] = [
-        {"folded": dialect.each("raw", f"ARRAY[{raw_cells}]", folded("raw", dialect))},
+        {"cells": dialect.each("raw", f"ARRAY[{raw_cells}]", readable)},
+        {"folded": dialect.each("raw", "cells", folded("raw", dialect))},
         {f"{prefix}typed": f"folded[{place}]" for place, prefix in enumerate(cells, 1)},
         *_side_by_side(cleanings),
         {f"{side}_whole_value": whole(model, fields, side + "_{}_value") for side in "ab"},

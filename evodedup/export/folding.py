@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.cleaning.fold import as_mask, fold
+from evodedup.cleaning.garbled import GARBLED, THEIR_BYTES, WINDOWS_CHARACTERS
 from evodedup.cleaning.scripts import OTHER_SCRIPTS, latin_spelling
 from evodedup.export.dialect import BEYOND_ASCII, Dialect, case, literal
 
@@ -18,6 +19,14 @@ SEPARATOR = "A"  # no folded text holds a capital
 SURROGATES = range(0xD800, 0xE000)
 # Unassigned and private code points all fold to a space. They are too many to ask the library about.
 UNASSIGNED = range(0x40000, 0xE0000), range(0xF0000, sys.maxunicode + 1)
+
+
+def restored(text: str, dialect: Dialect) -> str:
+    """Garbled text as it was meant."""
+    their_bytes = " || ".join(f"chr({ord(byte)})" for byte in THEIR_BYTES)  # control characters are not written out
+    as_bytes = dialect.characters(f"translate({text}, {literal(WINDOWS_CHARACTERS)}, {their_bytes})")
+    digits = dialect.joined(dialect.each("byte", as_bytes, "lpad(to_hex(ascii(byte)), 2, '0')"))
+    return case({dialect.matches(text, GARBLED): dialect.decoded(digits)}, text)
 
 
 def folded(text: str, dialect: Dialect) -> str:

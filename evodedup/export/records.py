@@ -11,7 +11,7 @@ from evodedup.export.cleaning import cleaning
 from evodedup.export.dates import READ_BY_CHECK, order_check
 from evodedup.export.dialect import DUCKDB, case, comment, fill, identifier, lines, selection, table
 from evodedup.export.fillers import fillers
-from evodedup.export.folding import folded
+from evodedup.export.folding import folded, restored
 from evodedup.formula.nodes import Leaf
 
 RECORD_COUNT = "(SELECT count(*) FROM dedup_input)"
@@ -43,10 +43,12 @@ def whole(model: CalibratedModel, fields: Sequence[Field], column: str) -> str:
 
 def records(model: CalibratedModel) -> list[str]:
     """The statements from the user's tables to `dedup_records`."""
+    restoring = comment("Text that was once read in the wrong encoding, as it was meant.")
     folding = comment("Lower case without accents. The long lines list each letter that changes, and what it becomes.")
     return [
         f"CREATE OR REPLACE TEMP MACRO dedup_text(cell) AS\n{DUCKDB.text('cell')};",
         table("dedup_input", "The columns that the model needs, as text.", _input(model)),
+        f"{restoring}\nCREATE OR REPLACE TEMP MACRO dedup_restore(raw) AS\n{restored('raw', DUCKDB)};",
         f"{folding}\nCREATE OR REPLACE TEMP MACRO dedup_fold(raw) AS\n{folded('raw', DUCKDB)};",
         *(statement for field in model.fields for statement in _cleaned_values(model, field)),
         table("dedup_cleaned", "The rows with their cleaned values.", _cleaned_rows(model)),
@@ -71,7 +73,9 @@ def _input(model: CalibratedModel) -> str:
 def _cleaned_values(model: CalibratedModel, field: Field) -> list[str]:
     """Each distinct value of a source is cleaned once."""
     name = model.names[field.name]
-    values = f"SELECT *, dedup_fold(raw) AS typed FROM (SELECT DISTINCT source, {name} AS raw FROM dedup_input)"
+    distinct = f"SELECT DISTINCT source, {name} AS raw FROM dedup_input"
+    readable = f"SELECT *, {'dedup_restore(raw)' if field.restores else 'raw'} AS readable FROM ({distinct})"
+    values = f"SELECT *, dedup_fold(readable) AS typed FROM ({readable})"
     with_full_names = [str(source) for source, layout in enumerate(model.layouts, 1) if layout.has_full_name(field)]
     is_full_name = f"source IN ({', '.join(with_full_names)})" if with_full_names else ""
     steps = cleaning(field, DUCKDB, sees_column=True, is_full_name=is_full_name)

@@ -11,6 +11,7 @@ from evodedup.cleaning import meanings as m
 from evodedup.cleaning.dates import date_order
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.fold import fold
+from evodedup.cleaning.garbled import restored
 from evodedup.cleaning.meanings import Kind, Meaning
 from evodedup.cleaning.numbers import Mark, decimal_mark, points_mark_thousands
 from evodedup.cleaning.recognise import Profile, profile, recognise
@@ -111,7 +112,7 @@ def _field(
         meaning=meaning.name,
         also=tuple(column.also),
         part_of=tuple(column.part_of),
-        transliterated=kind in m.WORDS and mixes_scripts(fold(sample.cells)),
+        transliterated=kind in m.WORDS and mixes_scripts(fold(restored(sample.cells))),
         date_order=order,
         decimal=_decimal_mark([cells.unique() for cells in held]) if kind == "number" else None,
         repeated=any(source.repeated(column.find(source) or "") for source in sources),

@@ -18,7 +18,14 @@ from evodedup.errors import InputError
 
 EXAMPLES = {
     "full name": {
-        "john smith": ["John Smith", "SMITH, John", "Dr. John Smith", "John Smith, MD", "Smith, John, PhD"],
+        "john smith": [
+            "John Smith",
+            "SMITH, John",
+            "Dr. John Smith",
+            "Sir John Smith",
+            "John Smith, MD",
+            "Smith, John, PhD",
+        ],
         "john smith 2": ["John Smith Jr.", "John Smith, Jr", "John Smith II", "Smith Jr., John", "Smith, John, Jr."],
         "john smith 1": ["John Smith Sr.", "John Smith Senior", "Smith, John Sr"],
         "john smith 3": ["John Smith III", "John Smith 3rd"],

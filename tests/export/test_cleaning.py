@@ -6,13 +6,14 @@ import re
 import pyarrow as pa
 import pytest
 
+from evodedup.cleaning import garbled
 from evodedup.cleaning.clean import by_rules
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.fold import fold
 from evodedup.cleaning.meanings import MEANINGS
 from evodedup.export.cleaning import cleaning
 from evodedup.export.dialect import DUCKDB, POSTGRESQL
-from evodedup.export.folding import folded
+from evodedup.export.folding import folded, restored
 
 WORDS = [
     *("Müller", "Mu\u0308ller", "İ", "ΟΔΟΣ", "Straße", "Łódź", "ﬁ", "Ａ１", "한글", "हिंदी"),
@@ -128,6 +129,16 @@ def test_a_value_alone_is_cleaned_as_the_library_does(request, engine, dialect):
         assert by_engine(database, dialect, field, values, False) == expected
     with pytest.raises(Exception, match="whether 01/02/1985 has the day or the month first"):
         by_engine(database, dialect, Field(name="x", kind="date"), ["01/02/1985"], False)
+
+
+@pytest.mark.parametrize(("engine", "dialect"), ENGINES)
+def test_garbled_text_is_restored_as_the_library_does(request, engine, dialect):
+    pieces = ["Ã¼", "Ã\x9f", "ÃŸ", "â€™", "Ð˜", "Ã", "É®", "é", "\u00a0", "a", " ", "\n", "'"]
+    values, slot = made_of(pieces), "%s" if dialect is POSTGRESQL else "?"
+    query = f"SELECT raw, {restored('raw', dialect)} FROM (SELECT unnest(CAST({slot} AS TEXT[])) AS raw) AS cells"
+    found = dict(request.getfixturevalue(engine).execute(query, [values]).fetchall())
+    assert found["Ã¼"] == "ü"
+    assert differences(found, values, garbled.restored(pa.array(values)).to_pylist()) == []
 
 
 def folded_values(rules, table):
