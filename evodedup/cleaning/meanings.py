@@ -402,7 +402,7 @@ PART_NUMBER = Meaning(
     temporada episodio capitulo number? no? nr? numero?""",
     kinds=("code", "category"),
     fits=r"\D{0,10}\d{1,3}(?:\D.*)?",
-    rules=rules.LEADING_ZEROS,
+    rules=rules.SEQUENCE_NUMBER,
     differs=0.03,
     shared=0.3,
     chance=0.05,

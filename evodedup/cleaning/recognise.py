@@ -152,7 +152,10 @@ def recognise(profiles: Sequence[Profile], stated: Mapping[str, Meaning]) -> dic
     for place, column in enumerate(profiles):
         if found[column.header] is None:
             beside = [found[other.header] for other in profiles[max(place - 1, 0) : place + 2]]
-            found[column.header] = _by_other_columns(column, beside, set(found.values()))
+            # A name that few of the rows hold is not the other part of this one.
+            sparse = (o for o in profiles if found[o.header] in NAMES and 2 * len(o.folded) < len(column.folded))
+            present = {found[header] for header in found.keys() - {other.header for other in sparse}}
+            found[column.header] = _by_other_columns(column, beside, present)
     meanings = {header: meaning or m.UNKNOWN for header, meaning in found.items()}
     # A few full names that recur beside many other names are those of staff, and not of the row's subject.
     most = max((column.variety for column in profiles if meanings[column.header].group == "name"), default=0)

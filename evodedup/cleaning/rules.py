@@ -153,7 +153,13 @@ AFTER_HOST: Rules = ((r"^\s*https?://[^/]+/", ""),)  # an ORCID is often given a
 DOI: Rules = ((r"^\s*(?:(?:doi\W*)?(?:https?://)?(?:dx\.|www\.)?doi\.org/|doi\W*)", ""), (r"%2f", "/"))
 # Bookkeepers write -500 as (500) or 500-, and banks as EUR -500.
 DEBIT: Rules = ((r"^\s*(?:\((\d[\d,.]*)\)|(\d[\d,.]*\d|\d)-)\s*$", r"-\1\2"), (r"^\s*([a-z]{3}|\$)\s*-", r"-\1"))
-LEADING_ZEROS: Rules = ((r"^(\D*)0+(\d)", r"\1\2"),)  # the last stays, as there is an episode 0
+_COUNTED = "volume|vol|number|no|nr|issue|episode|ep|season|track|disc|cd|chapter|band|bd|heft|folge|tome"
+SEQUENCE_NUMBER: Rules = (
+    (rf"^\W*(?:{_COUNTED})(?:\W*(\d)|\W+([ivx]))", r"\1\2"),
+    *((rf"^\W*{numeral}\W*$", str(value)) for value, numeral in enumerate(["i", *_NUMERALS.split()], 1)),
+    *ORDINALS,
+    (r"^(\D*)0+(\d)", r"\1\2"),  # the last zero stays, as there is an episode 0
+)
 ZIP_PLUS_FOUR: Rules = ((r"^\s*(\d{5})-\d{4}\s*$", r"\1"),)
 PAGES: Rules = (
     (r"\b(?:pages?|pp?)\b\.?", ""),

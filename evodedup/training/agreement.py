@@ -91,6 +91,8 @@ def read_clues(pool: Pool) -> tuple[Subject, list[Clue]]:
         if meaning is m.BIRTH_DATE and _holds_bare_years(column):
             # `days` is 1/2 for a gap of a year, and 1/3 for two.
             differs = joined("min", [differs, ramp(Leaf("days", (name,), "unlike"), 0.5, 0.7)])
+        if meaning is m.PART_NUMBER and subject == subjects.PUBLICATION:  # volume 9 may also be cited as 9(1)
+            differs = ramp(Leaf("starts", (name,), "unlike"), 0, 0.25)
         if meaning is m.MODEL_NUMBER:  # the other source may add to it, or have it in its title alone
             differs = Leaf("same", (name,), "unlike")
             if pool.records.sources > 1:

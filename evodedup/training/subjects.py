@@ -80,8 +80,8 @@ def subject_of(present: Collection[Meaning]) -> Subject:
 
 
 def is_list(column: Column) -> bool:
-    """Whether a record has several values as a rule, and not just now and then."""
-    return column.children is not None and mean_children(column) >= SEVERAL
+    """Whether a record has several values as a rule, and not just now and then. Those of a year are parts of a date."""
+    return column.children is not None and column.meaning is not m.YEAR and mean_children(column) >= SEVERAL
 
 
 def aside_from(subject: Subject) -> tuple[Meaning, ...]:
@@ -114,6 +114,10 @@ def _by_meanings(columns: Mapping[str, Column], sources: int) -> tuple[Subject, 
     present = {column.meaning for column in filled.values()}
     subject = subject_of(present)
     meanings = _defining_meanings(subject, present)
+    # Where most rows name a firm and no person, the rows are firms. Two contacts at one firm still stay apart.
+    usual = {column.meaning for column in filled.values() if (column.codes != MISSING).mean() > 0.5}
+    if subject is PERSON and m.ORGANISATION in usual and subject_of(usual) is not PERSON:
+        subject, meanings = ORGANISATION, meanings | _defining_meanings(ORGANISATION, present)
     # A short name does not spell out a product's details, so the other columns may. Two shops word those differently.
     if subject is PRODUCT and sources == 1 and all(mean_length(column) <= PROSE_LENGTH for column in filled.values()):
         meanings.add(m.UNKNOWN)
