@@ -19,6 +19,7 @@ PARTS = {
     "adapting": ("training.adapting.ROUNDS", 0, WITHOUT_LABELS),
     "scarcity of duplicates": ("training.starting.RAREST_DUPLICATES", 0, WITHOUT_LABELS),
     "leads and rivals": ("training.starting.LEAD", 0, WITHOUT_LABELS),
+    "codes in titles": ("training.starting.CODES", 0, WITHOUT_LABELS),
     "namesakes": ("training.starting.ELSEWHERE", 0, WITHOUT_LABELS),
     "purposeful repeats": ("training.repeats.repeated_for", lambda *_: set(), WITHOUT_LABELS),
     "evolution": ("training.train.FEWEST_TO_EVOLVE", np.inf, WITHOUT_LABELS),

@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from evodedup.arrays.hashing import combine, starts_of_runs
-from evodedup.blocking.keys import Key, Part, Take, key_hashes
+from evodedup.blocking.keys import CHEAP_PAIRS, Key, Part, Take, key_hashes
 from evodedup.blocking.neighbours import neighbours
 from evodedup.blocking.plan import Plan
 from evodedup.cleaning.meanings import ORGANISATION, Kind
@@ -85,7 +85,9 @@ def choose_plan(
     chance = _chance_rates(statistics, parts, options, matches, covers)
     chosen = _set_cover(covers, chance, np.ones(len(matches)))
     if nearest is None:
-        is_covered = np.logical_or.reduce(covers[list(chosen)])
+        # A coarse key covers the sample's matches, but on larger data its pairs outgrow the budget, and most are lost.
+        fine = [place for place in chosen if chance[place] * _all_pairs(TIERS[-1][0]) <= CHEAP_PAIRS]
+        is_covered = covers[fine].any(axis=0)
         nearest = 0 if _keys_suffice(statistics, matches, is_covered) else round(NEIGHBOURS + 2 * matches_each)
     if nearest:
         is_found = np.isin(matches.packed(), union(neighbours(statistics, within, nearest)).packed())

@@ -33,6 +33,7 @@ COPIED = 2.0  # log-odds added for rows that are equal in every column
 MISSPELT = 1.5  # taken off the veto of a conflict of rare words, which may be a bad misspelling
 NEAR_NAME = 0.7  # the share of an equal name's weight that a near or very common name gets
 LEAD = 8.0  # log-odds for a link that is far ahead of its rivals, and against one that is far behind
+CODES = 3.0  # log-odds for long titles that share their codes, and against those that share none
 RAREST_DUPLICATES = -2.5  # the most that a lack of other duplicates takes off; equal rows must match all the same
 SHORT_NAME = 5  # words; a longer value is a title or a description
 ELSEWHERE = 3.0  # the veto of each way of contact that differs, where none agrees
@@ -95,7 +96,7 @@ class Start:
         for group in groups.values():
             parts.append((1, self._strongest(group, [self._for(clue) for clue in group])))
             parts.append((-1, self._strongest(group, [self._against(clue) for clue in group])))
-        return _plus(self._scarcity - self._log_entities, *parts, *self._leads(), self._copy())
+        return _plus(self._scarcity - self._log_entities, *parts, *self._leads(), *self._codes(), self._copy())
 
     def relatives(self) -> Node:
         """The log-odds that two rows are one thing rather than two related ones."""
@@ -174,6 +175,16 @@ class Start:
             if clue.meaning is m.FAMILY_NAME:
                 parts.append((TELLING - DEFINING, unless_any_agrees(OWN, clue.differs)))
         return parts
+
+    def _codes(self) -> list[tuple[float, Node]]:
+        """A product's long title mostly holds its model number, which counts as if it had a column of its own."""
+        titles = [clue for clue in self.clues if clue.is_defining and clue.words > SHORT_NAME]
+        if self.subject != subjects.PRODUCT or not titles:
+            return []
+        title = max(titles, key=self.weight)
+        shared, unshared = title.leaf("serial_within"), title.leaf("serial_within", "unlike")
+        credit = 0 if self.is_linking else CODES  # a link has its lead over the rivals instead
+        return [(credit, ramp(shared, 0.3, 0.9)), (-CODES, ramp(unshared, 0.6, 1))]
 
     def _copy(self) -> tuple[float, Node]:
         """A bonus for rows that are equal in all the nearly full columns, if most columns are nearly full.
