@@ -46,6 +46,8 @@ class Sample(Strict):
     """The log-odds above which it counted a pair."""
     blank: float | None = Field(default=None, allow_inf_nan=False, exclude_if=lambda value: value is None)
     """The log-odds of a pair with nothing to compare. Such pairs are not counted, as they do not look alike."""
+    damping: float = Field(default=1, gt=0, le=1, exclude_if=lambda value: value == 1)
+    """What the estimated shift is multiplied by. Log-odds that were softened take a shift that is softened as much."""
 
 
 class Calibration(Strict):
@@ -114,7 +116,7 @@ def estimate_shift(sample: Sample, log_odds: np.ndarray, each_for: float, record
         # FEWEST_MATCHES may bring a negative shift up towards 0, but never makes it positive.
         of_matches = max(of_matches, min(least_growth, of_near_misses))
         shift = min(max(float(np.log(of_matches / of_near_misses)), sample.lowest_shift), HIGHEST_SHIFT)
-    return round(shift, 3)
+    return round(sample.damping * shift, 3)
 
 
 def _growth(now: float, then: float, expected: float) -> float:

@@ -148,4 +148,5 @@ def _counted_on_all(fitted: CalibratedFormula, study: Study) -> CalibratedFormul
     count *= match.sum() / max(count @ match, 1)
     blank = blank_log_odds(fitted.formula, calibration)
     sample = summarise(log_odds, match, count, len(context.records), sample.formula, blank=blank)
+    sample = sample.model_copy(update={"damping": MODESTY})
     return replace(fitted, calibration=calibration.model_copy(update={"sample": sample}))
