@@ -53,7 +53,9 @@ class Index:
         is_linking = len(master.stored.sources) > 1
         self._query_role = int(is_linking and role == 0)
         self._query_fields = master.stored.needed_columns() if is_linking else fields
-        self._keys = {_outermost(name) for field in fields for name in (field.name, *field.also, *field.part_of)}
+        self._keys = {
+            _outermost(name) for field in fields for name in (field.name, *field.also, *field.part_of, *field.details)
+        }
         self._adding = Lock()
 
     @checked

@@ -1,5 +1,6 @@
 """What a model remembers of its columns."""
 
+from collections.abc import Sequence
 from operator import not_
 
 import numpy as np
@@ -29,6 +30,10 @@ class Field(Strict):
     """Other headers under which a source may hold this column."""
     part_of: tuple[str, ...] = pydantic.Field(default=(), exclude_if=not_)
     """Headers under which a source holds a full name, from which this given or family name is taken."""
+    details: tuple[str, ...] = pydantic.Field(default=(), exclude_if=not_)
+    """Headers whose values are added to the column's own, in a source that has them."""
+    unsigned: bool = pydantic.Field(default=False, exclude_if=not_)
+    """Whether amounts lose their sign, as one source books with a minus what the other books without."""
     transliterated: bool = pydantic.Field(default=False, exclude_if=not_)
     """Whether other scripts are compared in Latin letters."""
     date_order: Order | None = None
@@ -80,7 +85,8 @@ class Field(Strict):
         cells = self._restored(cells)
         if self.transliterated:
             cells = transliterate(fold(cells))
-        return clean(cells, self.kind, where, self.date_order, self.decimal, self.means)
+        cleaned = clean(cells, self.kind, where, self.date_order, self.decimal, self.means)
+        return pc.ascii_ltrim(cleaned, "-") if self.unsigned else cleaned
 
     def _restored(self, cells: pa.Array) -> pa.Array:
         return restored(cells) if self.restores else cells
@@ -91,8 +97,18 @@ class Field(Strict):
 
     def cells_in(self, source: Source) -> pa.Array:
         header = self.header_in(source)
-        return source.text(header) if header is not None else pa.repeat("", len(source))
+        own = source.text(header) if header is not None else pa.repeat("", len(source))
+        return with_details(own, source, self.details)
+
+    def details_in(self, source: Source) -> list[str]:
+        return [header for name in self.details if (header := source.find(name)) is not None]
 
     def header_in(self, source: Source) -> str | None:
         found = (source.find(name) for name in (self.name, *self.also, *self.part_of))
         return next((header for header in found if header is not None), None)
+
+
+def with_details(cells: pa.Array, source: Source, details: Sequence[str]) -> pa.Array:
+    """Each cell, followed by those of its row under the headers `details`, as far as the source has them."""
+    added = [source.text(header) for name in details if (header := source.find(name)) is not None]
+    return pc.binary_join_element_wise(cells, *added, " ") if added else cells

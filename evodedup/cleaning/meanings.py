@@ -5,7 +5,7 @@ exports and Dask all read this table.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from evodedup.cleaning import rules
@@ -169,7 +169,7 @@ ORGANISATION = Meaning(
     """company companyname organisation organization org firm business employer vendor supplier payee merchant empfanger
     empfaenger beneficiaire beneficiario institution affiliation accountname school firma firmenname unternehmen
     lieferant arbeitgeber societe entreprise raisonsociale fournisseur employeur empresa compania razonsocial
-    proveedor orgname coname""",
+    proveedor orgname coname dba tradename tradingname""",
     keeps_kind=True,
     rules=rules.LEGAL_FORM + rules.ORDINALS + rules.UMLAUTS,
     words=rules.ORGANISATION_WORDS,
@@ -238,8 +238,9 @@ HOUSE_NUMBER = Meaning(
     "house number",
     "exact",
     """housenumber houseno streetnumber streetno huisnummer huisnr hausnummer hausnr flat apt apartment suite wohnung
-    piso""",
+    piso floor etage planta building? bldg?""",
     kinds=("code", "category", "name"),
+    rules=rules.FLOOR,
     differs=0.15,
     shared=0.9,
     chance=0.02,
@@ -307,8 +308,9 @@ PERSONAL_NUMBER = Meaning(
 IDENTIFIER = Meaning(
     "identifier",
     "exact",
-    """doi pmid isbn ean gtin upc barcode sku stockcode itemcode itemnumber itemno productcode productid serial
-    serialnumber vin invoice invoiceid invoicenumber orderid ordernumber orderno transactionid ticketid receipt
+    """doi pmid ean gtin upc barcode sku stockcode itemcode itemnumber itemno productcode productid serial
+    serialnumber vin imei macaddress microchip
+    invoice invoiceid invoicenumber orderid ordernumber orderno transactionid ticketid receipt
     plate numberplate kennzeichen fahrgestellnummer immatriculation immat matricula fin? reg? accountcode
     ticket incident casenumber caseno booking bookingid reservation tracking trackingnumber shipmentid assettag sampleid
     rechnung rechnungsnummer rechnungsnr artikelnummer artikelnr artnr bestellnummer belegnummer facture factura
@@ -316,13 +318,15 @@ IDENTIFIER = Meaning(
     kinds=("code", "name"),
     fits=r".*\d.*",
     shows=r"(?:\S*doi\.org/)?10\.\d{4,5}/\S+",
-    rules=rules.DOI,
+    rules=rules.DOI + rules.REMARK,
     drops_zeros=True,
     identifying=True,
     differs=0.02,
     shared=0.001,
     chance=1e-7,
 )
+ISBN = replace(IDENTIFIER, name="isbn", headers="isbn", shows="", rules=rules.ISBN + rules.REMARK)
+IDENTIFIERS = (IDENTIFIER, ISBN)
 MODEL_NUMBER = Meaning(
     "model number",
     "code",
@@ -346,8 +350,8 @@ RECORD_KEY = Meaning(
 TITLE = Meaning(
     "title",
     "wording",
-    """title titel titre titulo productname itemname lineitem lineitemname bezeichnung designation libelle product?
-    item? artikel? produit? producto? articulo? ti?""",
+    """title titel titre titulo productname itemname lineitem lineitemname bezeichnung designation libelle headline
+    product? item? artikel? produit? producto? articulo? ti?""",
     kinds=(*WORDS, "code"),
     keeps_kind=True,
     rules=_WORDING,
@@ -503,7 +507,7 @@ BOOKKEEPING = Meaning(
     lastseen lastcontact lastcontacted lastactivity lastvisit lastorder lastpurchase erstellt angelegt erfasst geaendert
     geandert quelle creation cree saisi modifie modification inscription statut creado creacion modificado actualizado
     alta registro origen fuente source? status? stage? database? db? batch? notes? note? comment? comments? remarks?
-    regdate enrolled tags? notiz? bemerkung?""",
+    regdate enrolled tags? portal? platform? priority? via? ipaddress notiz? bemerkung?""",
     kinds=(*SHORT, "date"),
     keeps_kind=True,
     keeps_time=True,
@@ -525,7 +529,7 @@ MEANINGS = {
     for meaning in (
         *(GIVEN_NAME, MIDDLE_NAME, FAMILY_NAME, FULL_NAME, NAME_AFFIX, SEX, BIRTH_DATE, BIRTHPLACE, PERSONAL_NUMBER),
         *(ORGANISATION, EMAIL, PHONE, STREET, HOUSE_NUMBER, POSTCODE, PLACE, COORDINATE),
-        *(IDENTIFIER, WEB_ADDRESS, MODEL_NUMBER, RECORD_KEY, TITLE, AUTHORS, VENUE, PAGES, PART_NUMBER, YEAR),
+        *(*IDENTIFIERS, WEB_ADDRESS, MODEL_NUMBER, RECORD_KEY, TITLE, AUTHORS, VENUE, PAGES, PART_NUMBER, YEAR),
         *(EVENT_TIME, AMOUNT, PRICE, CURRENCY, BRAND, VARIANT, DESCRIPTION, PASSAGE, BOOKKEEPING, UNKNOWN),
     )
 }

@@ -1,9 +1,9 @@
 """Pairing the columns of two sources whose headers differ, by their meanings, headers and values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from itertools import product
+from math import sqrt
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,15 +12,16 @@ from rapidfuzz import fuzz
 from evodedup.cleaning import meanings as m
 from evodedup.cleaning.clean import clean
 from evodedup.cleaning.fold import as_mask
-from evodedup.cleaning.meanings import Meaning
+from evodedup.cleaning.meanings import Kind, Meaning
 from evodedup.cleaning.recognise import SEVERAL_WORDS, Profile
 
 SHARED_WORDS = 0.3  # of a column's words; two lists seldom overlap fully, and unrelated columns share next to none
-SPELLED_OUT = 0.5  # of a column's words
 LIKE_HEADERS = 0.7
-DETAILS = (m.UNKNOWN, m.BRAND, m.VARIANT, m.MODEL_NUMBER, m.TITLE)
 OPEN_TO_DOUBT = (m.UNKNOWN, m.TITLE, m.DESCRIPTION, m.ORGANISATION, m.FULL_NAME, m.BRAND, m.PLACE, m.MODEL_NUMBER)
 """A column of names or codes may be taken for any of these, so its values can overrule them."""
+VAGUE = (m.PLACE, m.VARIANT, m.PART_NUMBER, *m.IDENTIFIERS, m.EVENT_TIME, m.TITLE, m.DESCRIPTION)
+"""Such a meaning pairs no columns by itself. A town and a country are both places, one firm's stock codes are not
+another's, and a day of purchase is not that of the last use."""
 
 
 @dataclass(frozen=True)
@@ -30,23 +31,29 @@ class Unpaired:
     profile: Profile
     meaning: Meaning
     cells: pa.Array
+    _words: dict[tuple[Kind, bool], pa.Array] = field(default_factory=dict)
 
     @property
     def header(self) -> str:
         return self.profile.header
 
-    @cached_property
-    def sampled_words(self) -> pa.Array:
-        return self._words(self.profile.cells)
+    def words(self, kind: Kind, *, sampled: bool) -> pa.Array:
+        """Those of the sample or of all the cells, when they are read as values of `kind`."""
+        if (kind, sampled) not in self._words:
+            self._words[kind, sampled] = _words((self.profile.cells if sampled else self.cells).unique(), kind)
+        return self._words[kind, sampled]
 
-    @cached_property
-    def all_words(self) -> pa.Array:
-        return self._words(self.cells.unique())
 
-    def _words(self, cells: pa.Array) -> pa.Array:
-        """Without short numbers, which any two columns of counts share."""
-        words = pc.split_pattern(clean(cells, "code" if self.profile.kind == "code" else "text"), " ").flatten()
-        return words.filter(pc.match_substring_regex(words, r"\D.|\d{5}")).unique()
+def _words(cells: pa.Array, kind: Kind) -> pa.Array:
+    """Without short numbers, which any two columns of counts share."""
+    if kind == "date":
+        cleaned = pa.concat_arrays([clean(cells, "date", order=order) for order in ("dmy", "mdy")])
+    elif kind == "code":
+        cleaned = pc.ascii_ltrim(clean(cells, "code"), "0")
+    else:
+        cleaned = pc.replace_substring(clean(cells, "text"), "-", "")
+    words = pc.split_pattern(cleaned, " ").flatten()
+    return words.filter(pc.match_substring_regex(words, r"\D.|\d{5}")).unique()
 
 
 def pair_columns(left: Sequence[Unpaired], right: Sequence[Unpaired]) -> list[tuple[Unpaired, Unpaired]]:
@@ -59,25 +66,21 @@ def pair_columns(left: Sequence[Unpaired], right: Sequence[Unpaired]) -> list[tu
     return pairs
 
 
-def full_name_for(parts: Sequence[Unpaired], wholes: Sequence[Unpaired]) -> dict[str, Unpaired]:
-    """For the headers of a given and a family name among `parts`, the column of `wholes` that holds both."""
+def full_name_for(parts: Sequence[Unpaired], wholes: Sequence[Unpaired]) -> tuple[Unpaired, Unpaired, Unpaired] | None:
+    """A given and a family name among `parts`, and the column of `wholes` that holds both."""
     given = [c for c in parts if c.meaning is m.GIVEN_NAME]
     family = [c for c in parts if c.meaning is m.FAMILY_NAME]
     if not given or not family:
-        return {}
+        return None
     # Most values must have several words, or a column of family names alone would fit too.
     worded = (c for c in wholes if c.meaning in OPEN_TO_DOUBT and c.profile.share(SEVERAL_WORDS) > 0.5)
-    fits = [((column.meaning is m.FULL_NAME) + _shared_words(family[0], column), column) for column in worded]
+    # Both parts count, since firms are named after families too.
+    fits = [
+        ((c.meaning is m.FULL_NAME) + (max(_shared_words(given[0], c)) + max(_shared_words(family[0], c))) / 2, c)
+        for c in worded
+    ]
     fit, whole = max(fits, key=lambda item: item[0], default=(0, None))
-    return {given[0].header: whole, family[0].header: whole} if whole and fit >= SHARED_WORDS else {}
-
-
-def details_of(text: Unpaired, parts: Sequence[Unpaired]) -> list[Unpaired]:
-    """Those of `parts` that the other source spells out inside `text`, as a shop's title holds brand and colour."""
-    if text.profile.kind not in m.WORDS or text.meaning not in OPEN_TO_DOUBT:
-        return []
-    worded = (part for part in parts if part.meaning in DETAILS and len(part.sampled_words))
-    return [part for part in worded if as_mask(pc.is_in(part.sampled_words, text.all_words)).mean() >= SPELLED_OUT]
+    return (given[0], family[0], whole) if whole and fit >= SHARED_WORDS else None
 
 
 def _fit(one: Unpaired, other: Unpaired) -> float:
@@ -87,18 +90,25 @@ def _fit(one: Unpaired, other: Unpaired) -> float:
     kinds = {one.profile.kind, other.profile.kind}
     is_same = one.meaning is other.meaning is not m.UNKNOWN
     is_open = m.UNKNOWN in (one.meaning, other.meaning) or {one.meaning, other.meaning} <= set(OPEN_TO_DOUBT)
-    if not is_same and not (is_open and (len(kinds) == 1 or kinds <= set(m.WORDS))):
+    is_open |= {one.meaning, other.meaning} == set(m.IDENTIFIERS)  # a book's barcode is its ISBN
+    is_coded = "code" in kinds and bool({one.meaning, other.meaning} & set(m.IDENTIFIERS))  # such as KA BT 114
+    if not is_same and not (is_open and (len(kinds) == 1 or kinds <= set(m.WORDS) or is_coded)):
         return 0
-    shared = _shared_words(one, other)
+    shares = _shared_words(one, other)
+    shared = max(shares)
     headers = fuzz.ratio(*("".join(column.profile.header_words) for column in (one, other))) / 100
-    # A town and a country are both places, and one firm's stock codes are not another's.
-    is_proven = is_same and (shared > 0 or one.meaning not in (m.PLACE, m.VARIANT, m.PART_NUMBER, m.IDENTIFIER))
+    needs_proof = one.meaning in VAGUE or one.meaning in OPEN_TO_DOUBT and "code" in kinds and len(kinds) > 1
+    is_proven = is_same and (shared > 0 or not needs_proof)
     if is_proven or shared >= SHARED_WORDS or headers >= LIKE_HEADERS and (is_same or shared > 0):
-        return is_same + shared + headers / 2
+        # Both ways round count here, or a brand would fit a description as well as the title does.
+        return is_same + sqrt(shares[0] * shares[1]) + headers / 2
     return 0
 
 
-def _shared_words(one: Unpaired, other: Unpaired) -> float:
-    """The share of one column's words that the other holds too, whichever way round is more."""
-    held = (as_mask(pc.is_in(a.sampled_words, b.all_words)) for a, b in ((one, other), (other, one)))
-    return max((float(found.mean()) for found in held if len(found)), default=0)
+def _shared_words(one: Unpaired, other: Unpaired) -> list[float]:
+    """For each of the two columns, the share of its words that the other holds too."""
+    kinds = {one.profile.kind, other.profile.kind}
+    kind: Kind = "date" if kinds == {"date"} else "code" if "code" in kinds else "text"
+    both_ways = ((one, other), (other, one))
+    held = (as_mask(pc.is_in(a.words(kind, sampled=True), b.words(kind, sampled=False))) for a, b in both_ways)
+    return [float(found.mean()) if len(found) else 0 for found in held]

@@ -30,11 +30,15 @@ INITIALLED = ("fname", "mname", "lname", "vname", "nname", "coname")
 GLUED_QUALIFIER = r"\b(billing|shipping|mailing|delivery|customer|home|work)"
 """These are cut off the start of a word, since `city` or `zip` is too short to be looked for inside one."""
 SEVERAL_WORDS = r"[^\s,]+[\s,]+\S.*"
+SENTENCE = r"(?:[^\s,]+ +){6}[^,]*"  # too many words for a name, and without the commas of an affiliation
 BOTH_NAMES = r"(?i)[,&+]|(?:^|[\W_])(?:and|und|et|y)[\W_]"  # in a header: "Nom et prénom", "Last, First"
 PERSON_TERMS = """person member patient student pupil employee emp staff donor guest attendee tenant volunteer
     mitarbeiter mitglied adherent salarie empleado alumno socio"""
 NAME_TERMS = f"name names nom nombre nm naam nome customer client contact kunde cliente klant {PERSON_TERMS}"
 """Headers that announce a name, but not whether it is that of a person, a firm or a thing."""
+CLASS_TERMS = "category type class department"  # the name of one of these is not that of the row
+DEPENDANTS = "patient pet animal dog child kid student pupil player kind enfant"
+"""Beside the full name of an owner or a parent, a single word under such a header is a given name."""
 NUMBER_TERMS = "number nummer numero no? nr? num? code? codigo?"
 DATE_TERMS = f"{m.BIRTH_DATE.headers} date datum fecha"
 OTHER_PEOPLE = """father mother parent guardian spouse partner emergency director editor manager actor teacher doctor
@@ -49,6 +53,7 @@ NAMES = (m.GIVEN_NAME, m.MIDDLE_NAME, m.FAMILY_NAME, m.FULL_NAME, m.TITLE)
 FIRM = (
     rf".*\w\W+(?:{'|'.join(form for form in LEGAL_FORMS if len(form) > 2)}|co|ag|[sb]\.?[avl]|(?:[a-z]\.){{2,}})\W*"
     r"|.*\b(?:inc|ltd|llc|gmbh|association|universit\w+|institute?|group|holdings?|services|foundation)\b.*"
+    r"|.*\b(?:school|elementary|academy|college|hospital|clinic|hotel|restaurant|library|museum|cent(?:er|re))\b.*"
 )
 
 
@@ -124,7 +129,7 @@ class Profile:
 
 def header_words(header: str) -> list[str]:
     """The words of a header, folded: `billingAddress_2` has `billing` and `address`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).replace("#", " number ")
     folded = fold(pa.array([spaced]))[0].as_py()
     return re.findall("[a-z]+", re.sub(GLUED_QUALIFIER, r"\1 ", folded))
 
@@ -162,6 +167,10 @@ def recognise(profiles: Sequence[Profile], stated: Mapping[str, Meaning]) -> dic
     for column in profiles:
         if meanings[column.header] is m.FULL_NAME and column.header not in stated and column.variety < most / 2:
             meanings[column.header] = m.UNKNOWN
+    present = set(meanings.values())
+    if present >= {m.STREET, m.PHONE} and not present & {m.ORGANISATION, m.FULL_NAME, m.FAMILY_NAME, m.PRICE}:
+        # What has a title, an address and a phone is a business, as in a directory.
+        meanings |= {h: m.ORGANISATION for h, meaning in meanings.items() if meaning is m.TITLE and h not in stated}
     if any(meaning.identifying for meaning in meanings.values()):
         for column in profiles:
             is_open = meanings[column.header] in (m.DESCRIPTION, m.UNKNOWN) and column.header not in stated
@@ -214,11 +223,11 @@ def _by_values(column: Profile) -> Meaning | None:
         years = pc.utf8_slice_codeunits(clean(column.cells, "date", order="dmy"), 0, 4)  # the same in either order
         years = years.filter(matches(years, r"\d{4}")).cast(pa.int64()).to_numpy()
         return m.BIRTH_DATE if len(years) and np.ptp(np.quantile(years, [0.1, 0.9])) > LIFETIME else None
-    if column.kind not in m.WORDS:
+    if column.kind not in m.WORDS or column.header_fit(CLASS_TERMS):
         return None
     if column.header_fit(PERSON_TERMS) and column.share(SEVERAL_WORDS) >= NEARLY_ALL and column.given_names > 0:
         return m.FULL_NAME if column.share(FIRM) < 0.5 else m.ORGANISATION
-    if column.share(FIRM) >= SOME:
+    if column.share(FIRM) >= SOME and column.share(SENTENCE) < 0.5:
         return m.ORGANISATION
     if _is_full_name(column):
         return m.FULL_NAME
@@ -236,7 +245,7 @@ def _by_other_columns(
     """A name that neither header nor values explain, by the columns around it."""
     if column.kind not in m.WORDS:
         return None
-    is_name = column.header_fit(NAME_TERMS) is not None
+    is_name = column.header_fit(NAME_TERMS) is not None and not column.header_fit(CLASS_TERMS)
     has_given, has_family = m.GIVEN_NAME in present, m.FAMILY_NAME in present
     if has_given and not has_family and (is_name or m.GIVEN_NAME in beside and column.kind == "name"):
         return m.FAMILY_NAME
@@ -244,6 +253,10 @@ def _by_other_columns(
         return None
     if has_family != has_given:
         return m.GIVEN_NAME
+    if m.FULL_NAME in present and column.header_fit(DEPENDANTS) and column.share(r"\S+") >= NEARLY_ALL:
+        return m.GIVEN_NAME
+    if column.kind == "category" and present & {m.TITLE, m.ORGANISATION, m.FULL_NAME}:  # the rows have another name
+        return None
     if has_given or present & {m.BIRTH_DATE, m.SEX}:
         return m.FULL_NAME
     if m.EMAIL in present and column.share(r"[^\d\s]+(?:\s+[^\d\s]+){1,2}") >= NEARLY_ALL:

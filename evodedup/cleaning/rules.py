@@ -49,6 +49,7 @@ QUANTITIES: Rules = (
     (r"(\d) ?x ?(\d)", r"\1x\2"),
     (r"(\d),(\d{3})($|[^\d a-z])", r"\1\2\3"),  # before a unit, the comma may be a decimal mark
     *((rf"(\d) ?(?:{spellings})\b", rf"\1{unit}") for unit, spellings in _UNITS.items()),
+    (r"(\d) ([kmgt]b|[mc]m|[kmg]hz|mah|mp)\b", r"\1\2"),
     (rf"(^|\s)\.(\d+(?:{'|'.join(_UNITS)}))\b", r"\10.\2"),  # .5l is 0.5l
     (rf"{_BEFORE_NUMBER}([1-9]\d?)[.,](\d{{3}}(?:ml|g))\b", r"\1\2\3"),  # in 1,000ml the mark parts thousands
     *_smaller_unit("l", "ml", 3),
@@ -62,7 +63,8 @@ _NUMERALS = "ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix 
 ROMAN = {numeral: str(value) for value, numeral in enumerate(_NUMERALS.split(), 2) if len(numeral) > 1}
 SPELLED_ORDINALS = _table("1 first, 2 second, 3 third, 4 fourth, 5 fifth, 6 sixth, 7 seventh, 8 eighth, 9 ninth")
 CONJUNCTIONS = _table("- and und et")  # "&" is punctuation, and goes too
-TITLE_WORDS = ROMAN | SPELLED_ORDINALS | CONJUNCTIONS | _table("st saint sankt, mt mount, vol volume")
+_ABBREVIATIONS = _table("st saint sankt, mt mount, vol volume, vs versus, jr junior, sr senior")
+TITLE_WORDS = ROMAN | SPELLED_ORDINALS | CONJUNCTIONS | _ABBREVIATIONS
 VERSION_WORDS = """live acoustic remix instrumental unplugged karaoke demo erratum corrigendum retraction reply
     pro mini lite plus max ultra xl xxl decaf diet zero refill northeast northwest southeast southwest
     northeastern northwestern southeastern southwestern june july juni juli junio julio"""
@@ -74,7 +76,7 @@ VERSION_NUMBERS: Rules = ((r"\b(v?\d+)\.(\d+)\.(\d+)\b", r"\1v\2v\3"),)
 GENERATION = r"(?:jr|jnr|junior|sr|snr|senior|ii|iii|iv|2nd|3rd|4th)"
 PERSON_WORDS = _table(
     "1 sr snr, 2 jr jnr ii 2nd, 3 iii 3rd, 4 iv 4th, mr herr monsieur, ms mrs miss frau mme madame sra srta,"
-    "- dr prof professor phd esq sir rev revd reverend mx"
+    "- dr dra prof professor phd esq sir rev revd reverend mx"
 )
 GENERATIONS: Rules = (
     (r"(\w)\W+junior\W*$", r"\1 jr"),
@@ -84,11 +86,12 @@ GENERATIONS: Rules = (
 # Leaves a comma only between a family name and the given names: "Smith, John, Jr., PhD" becomes "Smith Jr, John".
 _ONE_COMMA: Rules = (
     (r"(?:,\s*(?:ph\.?d|m\.?d|esq|mba|cpa|dds)\b\.?)+\s*$", ""),
+    (r"^([^,]*\w +\w[^,]*),\s*(?:d\.?o|dmd|dvm|rn|np|pa-c)\.?\s*$", r"\1"),  # after one word, these are initials
     (rf"^([^,]+),([^,]*[^\s,])[\s,]+({GENERATION})\W*$", r"\1 \3,\2"),
     (rf",\s*({GENERATION})\b", r" \1"),
 )
 LAST_NAME_FIRST: Rules = (*_ONE_COMMA, (r"^([^,]+),([^,]+)$", r"\2 \1"))
-_FORMS_OF_ADDRESS = r"^\s*(?:(?:mrs?|ms|mx|miss|dr|prof|professor|sir|revd?|reverend|herr|frau|mme|sra?|srta)[\s.]+)+"
+_FORMS_OF_ADDRESS = r"^\s*(?:(?:mrs?|ms|mx|miss|dra?|prof|professor|sir|revd?|reverend|herr|frau|mme|sra?|srta)[\s.]+)+"
 _PARTICLES = r"(?:(?:van|von|de|del|della|der|den|di|da|dos|du|la|le|ten|ter|al|el|bin|st\.?)\s+)*"
 _FAMILY_NAME = rf"{_PARTICLES}[^\s,]+(?:\s+{GENERATION}\.?)?"
 _FAMILY_NAME_FIRST: Rules = (
@@ -122,9 +125,12 @@ ORGANISATION_WORDS = TITLE_WORDS | _table(
 # A flat's number gets a leading zero, so that flat 3 at number 24 is not flat 24 at number 3, and so that the A of
 # "flat A" counts as a number.
 FLAT_WORDS = "flat|apt|apartment|appt|appartement|unit|suite|ste|whg|wohnung|piso|depto"
+FLOOR: Rules = ((r"(\d)\.?o\b", r"\1"), (r"(\d)\.?o([a-z])\b", r"\1 \2"))  # folding has made 3oc of the Spanish 3ºC
 STREET: Rules = (
+    *FLOOR,
     (rf"(?:\b(?:{FLAT_WORDS})\b[\s.#]*|#\s*)([a-z]?\d+[a-z]?|[a-z])\b", r" 0\1"),
     (r"([a-z]{3})-?(?:strasse|str)\b\.?", r"\1 str "),
+    (r"\b(?:no|nr)\.? *(\d)", r"\1"),
     (r"\b([ns])\.([ew])\b", r"\1\2"),
     *ORDINALS,
 )
@@ -151,6 +157,9 @@ EMAIL: Rules = ((r"^.*<(.*@.*)>.*$", r"\1"), (r"^\s*mailto:", ""), (r"\+[^@]*@",
 WEB_ADDRESS: Rules = ((r"^\s*(?:https?://)?www\.|^\s*https?://", ""),)
 AFTER_HOST: Rules = ((r"^\s*https?://[^/]+/", ""),)  # an ORCID is often given as a web address
 DOI: Rules = ((r"^\s*(?:(?:doi\W*)?(?:https?://)?(?:dx\.|www\.)?doi\.org/|doi\W*)", ""), (r"%2f", "/"))
+REMARK: Rules = ((r"^\D*[a-z] +[a-z]\D*$", ""),)  # words such as "to be filled" are no identifier
+# The two forms of an ISBN share nine digits, before a check digit that differs.
+ISBN: Rules = ((r"^\D*(?:9\W*7\W*8\W*)?((?:\d\W*){9})[\dx](?:\s*\(.*)?\W*$", r"\1"),)
 # Bookkeepers write -500 as (500) or 500-, and banks as EUR -500.
 DEBIT: Rules = ((r"^\s*(?:\((\d[\d,.]*)\)|(\d[\d,.]*\d|\d)-)\s*$", r"-\1\2"), (r"^\s*([a-z]{3}|\$)\s*-", r"-\1"))
 _COUNTED = "volume|vol|number|no|nr|issue|episode|ep|season|track|disc|cd|chapter|band|bd|heft|folge|tome"

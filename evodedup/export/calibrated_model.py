@@ -1,9 +1,10 @@
 """A model with its calibration fixed, and the names that its parts have in SQL."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from evodedup.io.source import Source
 from evodedup.io.terminal import escape
 from evodedup.matching.model_file import ModelFile
 from evodedup.records.ids import DEFAULT_ID
+from evodedup.records.roles import Role
 from evodedup.records.table import Records
 from evodedup.results.run import start
 
@@ -30,9 +32,14 @@ class Layout:
     id: str
     headers: dict[str, str]
     """For each of the model's columns that it has."""
+    details: Mapping[str, Sequence[str]]
+    """For each of the model's columns, the headers whose values are added to it."""
 
-    def cell(self, field: Field, table: str) -> str:
-        return f"{table}.{identifier(self.headers[field.name])}" if field.name in self.headers else "NULL"
+    def text(self, field: Field, table: str, as_text: Callable[[str], str]) -> str:
+        """The field's cell. `as_text` turns a cell of any type into text."""
+        own = f"{table}.{identifier(self.headers[field.name])}" if field.name in self.headers else "NULL"
+        cells = (own, *(f"{table}.{identifier(header)}" for header in self.details.get(field.name, ())))
+        return " || ' ' || ".join(map(as_text, cells))
 
     def has_full_name(self, field: Field) -> bool:
         """Whether the field is to be taken out of this source's full names."""
@@ -105,7 +112,7 @@ def calibrated_model(stored: ModelFile, sources: Sequence[Source], id_column: st
     fields = stored.needed_columns()
     if nested := ", ".join(field.name for field in fields if field.has_children):
         raise InputError(f"An export cannot express the nested values of {nested}. Train with them under `ignore`.")
-    layouts = [Layout(id_name, {name: look.header for name, look in role.columns.items()}) for role in stored.sources]
+    layouts = [_layout_at_training(role, id_name) for role in stored.sources]
     if not sources:
         return CalibratedModel(stored, layouts, 0.0, "the training sample", {})
     run = start(stored, sources, id_column)
@@ -126,10 +133,16 @@ def _fillers(records: Records) -> dict[str, list[str]]:
     }
 
 
+def _layout_at_training(role: Role, id_name: str) -> Layout:
+    looks = role.columns.items()
+    return Layout(id_name, {name: look.header for name, look in looks}, {name: look.details for name, look in looks})
+
+
 def _layout(source: Source, fields: Sequence[Field], id_name: str) -> Layout:
     headers = {field.name: header for field in fields if (header := field.header_in(source))}
-    for header in headers.values():
+    details = {field.name: field.details_in(source) for field in fields}
+    for header in chain(headers.values(), *details.values()):
         # DuckDB would take the first of them for both, without a word.
         if twins := [other for other in source.columns if other != header and other.lower() == header.lower()]:
             raise InputError(f"{source.name}: an export cannot tell {header!r} from {twins[0]!r}. Rename one of them.")
-    return Layout(source.find(id_name) or id_name, headers)
+    return Layout(source.find(id_name) or id_name, headers, details)

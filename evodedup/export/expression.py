@@ -46,7 +46,7 @@ def expression(model: CalibratedModel, dialect: Dialect) -> str:
     for side, layout in (("a", model.layouts[0]), ("b", model.layouts[-1])):
         for field in fields:
             prefix = f"{side}_{model.names[field.name]}_"
-            cells[prefix] = dialect.text(layout.cell(field, side))
+            cells[prefix] = layout.text(field, side, dialect.text)
             cleanings.append(_cleaning(model, field, layout, dialect, prefix))
     # The cells are folded as one list, so that the long table of letters is written once.
     raw_cells = ", ".join(f"{prefix}raw" for prefix in cells)

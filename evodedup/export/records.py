@@ -65,7 +65,7 @@ def _input(model: CalibratedModel) -> str:
     selects = []
     for source, (name, layout) in enumerate(zip(input_tables(model), model.layouts, strict=True), 1):
         keys = {"source": str(source), "id": f"{name}.{identifier(layout.id)}"}
-        cells = {model.names[field.name]: f"dedup_text({layout.cell(field, name)})" for field in model.fields}
+        cells = {model.names[field.name]: layout.text(field, name, "dedup_text({})".format) for field in model.fields}
         selects.append(f"SELECT{selection(keys | cells)}\nFROM {name}")
     return "\nUNION ALL\n".join(selects)
 

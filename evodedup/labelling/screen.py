@@ -64,8 +64,8 @@ def _side_by_side(question: Question) -> Table:
 
 
 def _shown(record: Record, field: Field) -> str:
-    header = field.header_in(record.source)
-    value = "" if header is None else record.source.text(header)[record.row].as_py().strip()
+    headers = (field.header_in(record.source), *field.details_in(record.source))
+    value = " ".join(record.source.text(header)[record.row].as_py() for header in headers if header is not None).strip()
     if len(value) > LONGEST_SHOWN:
         return escape(value[:LONGEST_SHOWN]) + "..."
     return escape(value)

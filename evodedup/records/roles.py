@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from itertools import permutations
+from operator import not_
 from pathlib import PurePath
 
 import numpy as np
@@ -26,12 +27,14 @@ MOST_REORDERED = 7  # every order is tried
 CLEARLY_BETTER = 0.6  # another order must have less than this share of the given order's misfit
 NOISE = 0.5  # misfit that a column shows by chance in one row; it falls with the root of the rows
 NAME_WEIGHT = 0.3
+NEEDED = "The model needs it: rename the column, or train without it."
 
 
 class Look(Strict):
     """How a column looks in one source."""
 
     header: str
+    details: tuple[str, ...] = pydantic.Field(default=(), exclude_if=not_)
     filled: float = pydantic.Field(ge=0, le=1)
     length: float = pydantic.Field(ge=0, lt=1e9)
     usable: float = pydantic.Field(default=0, ge=0, le=1)
@@ -79,7 +82,9 @@ def _looks_as_typed(source: Source, fields: Sequence[Field]) -> dict[str, Look]:
             lengths = pc.binary_length(source.text(header)).to_numpy()
             filled = np.count_nonzero(lengths)
             share, length = filled / max(len(source), 1), lengths.sum() / max(filled, 1)
-            found[field.name] = Look(header=header, filled=round(share, 3), length=round(length, 1))
+            found[field.name] = Look(
+                header=header, details=tuple(field.details_in(source)), filled=round(share, 3), length=round(length, 1)
+            )
     return found
 
 
@@ -104,7 +109,9 @@ def assign_roles(sources: Sequence[Source], roles: Sequence[Role], fields: Seque
                 and field.header_in(source) is None
                 and not _is_unfilled(source, field)
             ):
-                require(source, field.name, "The model needs it: rename the column, or train without it.")
+                require(source, field.name, NEEDED)
+            for detail in roles[number].columns[field.name].details if field.name in roles[number].columns else ():
+                require(source, detail, NEEDED)
     return order
 
 

@@ -92,7 +92,8 @@ def _deciding_columns(run: Run) -> list[str]:
 
 
 def _headers_of(run: Run, source: Source, columns: list[str]) -> set[str | None]:
-    return {field.header_in(source) for field in run.stored.columns if field.name in columns}
+    fields = (field for field in run.stored.columns if field.name in columns)
+    return {header for field in fields for header in (field.header_in(source), *field.details_in(source))}
 
 
 def _columns(run: Run, deciding: list[str]) -> list[str]:

@@ -16,7 +16,7 @@ from evodedup.records.column import MISSING, Column
 from evodedup.results.run import Run
 
 # What changes from one order, visit or variant of a thing to the next. Several of these tend to change together.
-OCCASIONAL = (m.IDENTIFIER, m.EVENT_TIME, m.AMOUNT, m.PRICE, m.VARIANT, m.PART_NUMBER, m.DESCRIPTION)
+OCCASIONAL = (*m.IDENTIFIERS, m.EVENT_TIME, m.AMOUNT, m.PRICE, m.VARIANT, m.PART_NUMBER, m.DESCRIPTION)
 MANY_SHARE = 0.02  # of the rows
 FEWEST_ROWS = 2
 

@@ -42,7 +42,7 @@ def unadapted(pool: Pool, all_records: int) -> Start:
     sizes = np.bincount(records.source)
     columns = {clue.name: _first_rates(clue, pool) for clue in clues}
     for clue in clues:
-        if clue.meaning in (m.IDENTIFIER, m.MODEL_NUMBER):
+        if clue.meaning in (*m.IDENTIFIERS, m.MODEL_NUMBER):
             columns[clue.name] = replace(columns[clue.name], is_shared=_is_shared(clue, clues, pool))
     entities = _entities(pool, records.distinct) * all_records / len(records)
     rates = Rates(columns, all_records, entities, duplicated=0.5)  # even odds, until duplicates are counted

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from evodedup.cleaning import meanings as m
 from evodedup.cleaning.fold import as_mask
 from evodedup.cleaning.meanings import Comparison, Kind, Meaning
+from evodedup.cleaning.recognise import header_words
 from evodedup.evidence.bank import LONGEST_ALIGNED, PROSE_LENGTH
 from evodedup.evidence.closeness import holds_coordinates
 from evodedup.evidence.registry import mean_length
@@ -31,6 +32,7 @@ FULLY_EXPLAINED = 0.7  # the similarity of two wordings whose words all align, s
 PHRASE_WORDS = 1.5  # on average; a column of unknown meaning with more holds phrases, and is compared word by word
 BARE_YEARS = 0.05  # of the rows; of true birthdays, 0.003 are on the first of January
 DELAYED = 0.1  # of the smaller source's records
+PUBLISHED = {"posted", "published", "publication", "listed", "veroffentlicht", "publicacion"}  # words of a header
 UNLISTED = 0.05  # of the rows
 BY_KIND: dict[Kind, Comparison] = {
     "name": "name",
@@ -97,9 +99,6 @@ def read_clues(pool: Pool) -> tuple[Subject, list[Clue]]:
             differs = Leaf("same", (name,), "unlike")
             if pool.records.sources > 1:
                 differs = joined("min", [differs, ramp(Leaf("found", (name,), "unlike"), 0, 0.4)])
-        if _is_detail(column, pool):
-            agrees, differs = ramp(Leaf("found", (name,)), 0.7, 1), ramp(Leaf("found", (name,), "unlike"), 0.2, 0.5)
-            has_words = False
         is_telling = meaning in subject.telling or is_specification
         is_aside = meaning in subjects.aside_from(subject) and name not in defining and not is_telling
         words = _mean_words(column) if has_words else 0
@@ -112,7 +111,7 @@ def read_clues(pool: Pool) -> tuple[Subject, list[Clue]]:
 def _is_evidence(column: Column, pool: Pool) -> bool:
     if column.is_group or column.meaning in (m.BOOKKEEPING, m.RECORD_KEY):
         return False
-    if column.meaning is not m.IDENTIFIER or pool.records.sources == 1:
+    if column.meaning not in m.IDENTIFIERS or pool.records.sources == 1:
         return True
     # Each source may number things in its own way.
     first = pool.records.source == 0
@@ -133,12 +132,6 @@ def _comparison(column: Column, meaning: Meaning, is_defining: bool, *, is_alone
             return "wording"
         return "exact" if meaning is m.UNKNOWN and is_defining and _is_closed(column) else "name"
     return "exact" if comparison == "none" else comparison
-
-
-def _is_detail(column: Column, pool: Pool) -> bool:
-    """Whether only one of two linked sources has the column, so that it can only be found inside the other's text."""
-    sources = np.unique(pool.records.source[column.codes != MISSING])
-    return len(sources) == 1 and not any(pool.within) and column.kind not in ("number", "date")
 
 
 def _holds_bare_years(column: Column) -> bool:
@@ -285,20 +278,27 @@ def _with_swapped_names(clues: list[Clue]) -> list[Clue]:
 
 
 def _with_delays(clues: list[Clue], pool: Pool) -> list[Clue]:
-    """A bank books a payment some days after the ledger does. Linked dates may lie a week apart if many records have
-    just one candidate that agrees in all else, and its date is a few days off."""
+    """Lets the date of an event lie a week apart where it is known to lag."""
     dates = [c for c in clues if c.meaning is m.EVENT_TIME and pool.records.columns[c.name].kind == "date"]
     others = [clue for clue in clues if clue.is_defining and clue.meaning is not m.EVENT_TIME]
-    if any(pool.within) or len(dates) != 1 or not others or pool.records.columns[dates[0].name].doubt:
+    if len(dates) != 1 or not others or pool.records.columns[dates[0].name].doubt:
         return clues
     [date] = dates
     # `days` is 365 / (365 + the gap in days): 0.98 for a week, and 0.97 for eleven days.
-    agrees, differs = ramp(date.leaf("days"), 0.97, 1), ramp(date.leaf("days", "unlike"), 0.02, 0.03)
+    late = replace(date, agrees=ramp(date.leaf("days"), 0.97, 1), differs=ramp(date.leaf("days", "unlike"), 0.02, 0.03))
+    # One advertisement or story reaches each site on another day. A payment that is posted is an event of its own.
+    is_published = bool(PUBLISHED & set(header_words(date.name))) and all(c.meaning is not m.AMOUNT for c in clues)
+    if is_published or not any(pool.within) and _is_delayed(date, late, others, pool):
+        return [late if clue is date else clue for clue in clues]
+    return clues
+
+
+def _is_delayed(date: Clue, late: Clue, others: list[Clue], pool: Pool) -> bool:
+    """Whether many records have just one candidate that agrees in all else, and its date is a few days off. So a bank
+    books a payment some days after the ledger does."""
     fits = (pool.score(joined("max", [clue.differs for clue in others])) < 0.5) & (
         pool.score(joined("max", [clue.agrees for clue in others])) > 0.5
     )
     fitting = np.bincount(np.r_[pool.pairs.left[fits], pool.pairs.right[fits]], minlength=len(pool.records))
     is_only = fits & (fitting[pool.pairs.left] == 1) & (fitting[pool.pairs.right] == 1)
-    if pool.share_with(is_only & (pool.score(differs) == 0) & (pool.score(date.differs) > 0)) < DELAYED:
-        return clues
-    return [replace(clue, agrees=agrees, differs=differs) if clue is date else clue for clue in clues]
+    return pool.share_with(is_only & (pool.score(late.differs) == 0) & (pool.score(date.differs) > 0)) >= DELAYED

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evodedup.arrays.parallel import spread
 from evodedup.cleaning import meanings as m
+from evodedup.cleaning.clean import clean
 from evodedup.cleaning.dates import date_order
-from evodedup.cleaning.field import Field
+from evodedup.cleaning.field import Field, with_details
 from evodedup.cleaning.fold import fold
 from evodedup.cleaning.garbled import restored
 from evodedup.cleaning.meanings import Kind, Meaning
@@ -29,13 +31,14 @@ log = logging.getLogger("evodedup")
 
 LIST_LENGTH = 2  # children per record; more names than this, once joined, are compared as a text
 NEARLY_UNIQUE = 0.8  # distinct values per row
+OPPOSITE = 3  # times as many amounts are shared without their signs; refunds beside their charges make it 2 at most
 FEWEST_MATCHES_TO_JUDGE = 20  # on fewer, an honest column may well agree with every label
 
 
 def choose_fields(sources: Sequence[Source], config: Config, entity: str | None) -> list[Field]:
     """Every column that holds something and, where there are several sources, is in at least two."""
     found = find_headers(sources, config, entity)
-    lone = [column.name for column in found if column.holders(sources) == 1 < len(sources) and not column.is_detail]
+    lone = [column.name for column in found if column.holders(sources) == 1 < len(sources)]
     if lone:
         log.info("Left out what only one source has: %s. --on LEFT=RIGHT pairs two headers.", ", ".join(lone))
     columns = [column for column in found if column.name not in lone]
@@ -46,7 +49,8 @@ def choose_fields(sources: Sequence[Source], config: Config, entity: str | None)
     held = [(c, sample) for c, sample, kind in zip(columns, profiles, kinds, strict=True) if kind or c.stated.kind]
     meanings = recognise([sample for _, sample in held], {c.name: c.meaning for c in columns if c.meaning})
     names = ", ".join(source.name for source in sources)
-    if lone and not config.on and not any(_tells_apart(c, meanings[c.name], sources) for c, _ in held):
+    is_dated = m.EVENT_TIME in meanings.values() and _are_distinct([column for column, _ in held], sources)
+    if lone and not config.on and not is_dated and not any(_tells_apart(c, meanings[c.name], sources) for c, _ in held):
         paired = ", ".join(column.name for column, _ in held)
         raise InputError(
             f"{names}: "
@@ -60,8 +64,21 @@ def choose_fields(sources: Sequence[Source], config: Config, entity: str | None)
     return fields + _groups(fields, sources)
 
 
+def _have_opposite_signs(held: list[pa.Array], kind: Kind, meaning: Meaning) -> bool:
+    """Whether two sources share their amounts mostly with the sign reversed, as a bank statement and a ledger may."""
+    if len(held) != 2 or kind not in ("number", "code"):
+        return False
+    one, other = (clean(cells.unique(), kind, meaning=meaning).unique() for cells in held)
+    signed, unsigned = (
+        pc.sum(pc.is_in(pc.ascii_ltrim(one, sign), pc.ascii_ltrim(other, sign)), min_count=0).as_py()
+        for sign in ("", "-")
+    )
+    return unsigned > OPPOSITE * (signed + 1)
+
+
 def _cells(column: Headers, sources: Sequence[Source]) -> list[pa.Array]:
-    return [source.cells(header) for source in sources if (header := column.find(source)) is not None]
+    held = ((source, column.find(source)) for source in sources)
+    return [with_details(source.cells(header), source, column.details) for source, header in held if header is not None]
 
 
 def _tells_apart(column: Headers, meaning: Meaning, sources: Sequence[Source]) -> bool:
@@ -71,6 +88,15 @@ def _tells_apart(column: Headers, meaning: Meaning, sources: Sequence[Source]) -
     if meaning not in (m.UNKNOWN, m.PLACE, m.DESCRIPTION, m.BRAND, m.VENUE, m.AUTHORS, m.RECORD_KEY):
         return False
     return any(len(cells.unique()) > NEARLY_UNIQUE * len(cells) for cells in _cells(column, sources))
+
+
+def _are_distinct(columns: Sequence[Headers], sources: Sequence[Source]) -> bool:
+    """Whether several columns together tell each source's rows apart, as a date and two teams do those of matches."""
+    held = ([s.text(header) for c in columns if (header := c.find(s)) is not None] for s in sources)
+    return all(
+        len(texts) > 1 and len(pc.binary_join_element_wise(*texts, "\t").unique()) > NEARLY_UNIQUE * len(texts[0])
+        for texts in held
+    )
 
 
 def _groups(fields: list[Field], sources: Sequence[Source]) -> list[Field]:
@@ -112,6 +138,8 @@ def _field(
         meaning=meaning.name,
         also=tuple(column.also),
         part_of=tuple(column.part_of),
+        details=tuple(column.details),
+        unsigned=meaning in (m.AMOUNT, m.PRICE) and _have_opposite_signs(held, kind, meaning),
         transliterated=kind in m.WORDS and mixes_scripts(fold(restored(sample.cells))),
         date_order=order,
         decimal=_decimal_mark([cells.unique() for cells in held]) if kind == "number" else None,
@@ -145,7 +173,7 @@ def giveaways(records: Records, labels: Labels) -> dict[str, str]:
         return {}
     for name, column in records.columns.items():
         agreeing = (column.codes[matches.left] == column.codes[matches.right]).mean()
-        if column.meaning not in (m.UNKNOWN, m.RECORD_KEY, m.IDENTIFIER, m.PART_NUMBER, m.BOOKKEEPING):
+        if column.meaning not in (m.UNKNOWN, m.RECORD_KEY, *m.IDENTIFIERS, m.PART_NUMBER, m.BOOKKEEPING):
             continue
         if not column.may_be_numbering or (column.codes[labels.entity != UNLABELLED] == MISSING).any():
             continue

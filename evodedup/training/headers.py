@@ -3,9 +3,20 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import permutations, product
 
-from evodedup.cleaning.meanings import DESCRIPTION, TITLE, Meaning, meaning_named
-from evodedup.cleaning.pairing import Unpaired, details_of, full_name_for, pair_columns
+from evodedup.cleaning.details import is_detail
+from evodedup.cleaning.meanings import (
+    DESCRIPTION,
+    FAMILY_NAME,
+    FULL_NAME,
+    STREET,
+    TITLE,
+    UNKNOWN,
+    Meaning,
+    meaning_named,
+)
+from evodedup.cleaning.pairing import Unpaired, full_name_for, pair_columns
 from evodedup.cleaning.recognise import profile, recognise
 from evodedup.config import ColumnConfig, Config
 from evodedup.errors import InputError
@@ -27,8 +38,8 @@ class Headers:
     """Headers of full names, of which this column is the given or the family name."""
     meaning: Meaning | None = None
     """What the user says, or what pairing has settled."""
-    is_detail: bool = False
-    """Whether only one source has it as a column, while another spells it out inside a text."""
+    details: list[str] = field(default_factory=list)
+    """Headers of one source whose values are added to this column's there, as another source writes them inside it."""
 
     def find(self, source: Source) -> str | None:
         return next((found for name in (self.name, *self.also) if (found := source.find(name)) is not None), None)
@@ -62,6 +73,7 @@ def find_headers(sources: Sequence[Source], config: Config, entity: str | None) 
     if not any(source.document for source in sources):
         for number in range(1, len(sources)):
             columns = _paired(columns, sources[:number], sources[number])
+        columns = _with_details(columns, sources)
     return columns
 
 
@@ -91,12 +103,25 @@ def _paired(columns: list[Headers], earlier: Sequence[Source], source: Source) -
     left, right = _unpaired(lacking, columns, earlier), _unpaired(new, columns, [source])
     named = {column.name: column for column in columns}
     for parts, wholes in ((left, right), (right, left)):
-        for header, whole in full_name_for(parts, wholes).items():
-            named[header].part_of.append(whole.header)
-            named[header].meaning = next(part.meaning for part in parts if part.header == header)
-            named.pop(whole.header, None)
-            log.info("Paired %s with a part of %s.", header, whole.header)
-    left, right = ([c for c in side if c.header in named and not named[c.header].part_of] for side in (left, right))
+        if not (found := full_name_for(parts, wholes)):
+            continue
+        given, family, whole = found
+        named.pop(whole.header, None)
+        families = [part.header for part in parts if part.meaning is FAMILY_NAME]
+        if len(families) > 1:  # as in Spain; nothing then tells where a full name's given names end
+            kept = named[given.header]
+            kept.also.append(whole.header)
+            kept.meaning, kept.details = FULL_NAME, [named.pop(header).name for header in families]
+            log.info("Paired %s with %s.", ", ".join([given.header, *families]), whole.header)
+            continue
+        for part in (given, family):
+            named[part.header].part_of.append(whole.header)
+            named[part.header].meaning = part.meaning
+            log.info("Paired %s with a part of %s.", part.header, whole.header)
+    left, right = (
+        [c for c in side if c.header in named and not named[c.header].part_of and not named[c.header].details]
+        for side in (left, right)
+    )
     pairs = pair_columns(left, right)
     if len(columns) == 2 and len(left) == len(right) == 1:  # there is nothing else that the user could mean
         pairs = [(left[0], right[0])]
@@ -104,13 +129,33 @@ def _paired(columns: list[Headers], earlier: Sequence[Source], source: Source) -
         kept = named[one.header]
         joining = named.pop(other.header)
         kept.also += [joining.name, *joining.also]
-        kept.meaning = kept.meaning or joining.meaning or (one.meaning if one.meaning is other.meaning else None)
+        kept.meaning = kept.meaning or joining.meaning or _common_meaning(one, other)
         log.info("Paired %s with %s.", one.header, other.header)
-        for text, side in ((one, right), (other, left)):
-            for detail in details_of(text, [c for c in side if not any(c is end for pair in pairs for end in pair)]):
-                named[detail.header].is_detail = True
-                kept.meaning = kept.meaning or (TITLE if text.meaning in (TITLE, DESCRIPTION) else None)
-                log.info("Looking for %s inside %s.", detail.header, text.header)
+    return list(named.values())
+
+
+def _common_meaning(one: Unpaired, other: Unpaired) -> Meaning | None:
+    """None leaves it to the values of both together."""
+    known = {one.meaning, other.meaning} - {UNKNOWN}
+    return known.pop() if len(known) == 1 else None
+
+
+def _with_details(columns: list[Headers], sources: Sequence[Source]) -> list[Headers]:
+    """The columns, once those that only one source has are added to the texts in which another spells them out."""
+    lone = [column for column in columns if column.holders(sources) == 1 < len(sources)]
+    if not lone or any(source.tree for source in sources):
+        return columns
+    read = [{found.header: found for found in _unpaired(columns, columns, [source])} for source in sources]
+    named = {column.name: column for column in columns}
+    for (own, other), part in product(permutations(read, 2), sorted(column.name for column in lone)):
+        for text in sorted(own.keys() & other.keys()):
+            if part in own and part in named and is_detail(own[part], own[text], other[text]):
+                kept = named[text]
+                kept.details.append(named.pop(part).name)
+                kept.meaning = kept.meaning or {TITLE: TITLE, DESCRIPTION: TITLE, STREET: STREET}.get(
+                    other[text].meaning
+                )
+                log.info("Added %s to %s, as another source writes them together.", part, text)
     return list(named.values())
 
 

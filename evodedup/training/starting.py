@@ -121,7 +121,7 @@ class Start:
                     parts.append((-TELLING, clue.differs))
         if self.subject == subjects.PERSON:
             parts += self._namesakes()
-        own = (m.IDENTIFIER, m.PERSONAL_NUMBER) if self.subject == subjects.PERSON else (m.IDENTIFIER,)
+        own = (*m.IDENTIFIERS, m.PERSONAL_NUMBER) if self.subject == subjects.PERSON else m.IDENTIFIERS
         identifiers = [clue.leaf("same") for clue in self.clues if clue.meaning in own or self._is_part_number(clue)]
         # An equal identifier proves nothing where distinct rows share it: an order's lines, or a person's payments.
         if identifiers and not self.subject.has_entries and not self._has_lines:
@@ -149,7 +149,7 @@ class Start:
     @property
     def _has_lines(self) -> bool:
         """Whether distinct rows share an identifier, as the lines of an order do."""
-        is_shared = any(c.meaning is m.IDENTIFIER and self.rates.columns[c.name].is_shared for c in self.clues)
+        is_shared = any(c.meaning in m.IDENTIFIERS and self.rates.columns[c.name].is_shared for c in self.clues)
         return is_shared and self.subject != subjects.PUBLICATION
 
     def _is_part_number(self, clue: Clue) -> bool:

@@ -17,6 +17,7 @@ from evodedup.records.table import Records
 from evodedup.training import repeats
 
 WELL_FILLED = 0.25  # of the rows; an emptier column does not say what the table is about
+USUALLY_FILLED = 0.7  # of the rows; a list of people names them in more
 CROWDED_POSITION = 0.2  # of the rows; a position that so many share is the centre of a town, or a filler
 PARTICULARS = (
     m.UNKNOWN,
@@ -114,19 +115,21 @@ def _by_meanings(columns: Mapping[str, Column], sources: int) -> tuple[Subject, 
     present = {column.meaning for column in filled.values()}
     subject = subject_of(present)
     meanings = _defining_meanings(subject, present)
-    # Where most rows name a firm and no person, the rows are firms. Two contacts at one firm still stay apart.
-    usual = {column.meaning for column in filled.values() if (column.codes != MISSING).mean() > 0.5}
+    # Where the rows name a firm but often no person, the rows are firms. Two contacts at one firm still stay apart.
+    usual = {column.meaning for column in filled.values() if (column.codes != MISSING).mean() > USUALLY_FILLED}
     if subject is PERSON and m.ORGANISATION in usual and subject_of(usual) is not PERSON:
         subject, meanings = ORGANISATION, meanings | _defining_meanings(ORGANISATION, present)
     # A short name does not spell out a product's details, so the other columns may. Two shops word those differently.
     if subject is PRODUCT and sources == 1 and all(mean_length(column) <= PROSE_LENGTH for column in filled.values()):
         meanings.add(m.UNKNOWN)
-    if subject is ADDRESS and sources == 1 and present & {m.EMAIL, m.PHONE}:  # people, under headers that say nothing
+    if subject is ADDRESS and present & {m.EMAIL, m.PHONE}:  # people or firms, under headers that say nothing
         meanings.add(m.UNKNOWN)
     if (
         subject in (PRODUCT, ADDRESS) and sources == 1
     ):  # the same vacancy at another firm, or book with another borrower
         meanings |= {m.FULL_NAME, m.ORGANISATION, m.EMAIL}
+    if subject is PRODUCT:  # a shop or a flat of the same name at another address
+        meanings |= {m.STREET, m.HOUSE_NUMBER}
     defining = {name for name, column in flat.items() if column.meaning in meanings - {m.UNKNOWN}}
     defining |= {name for name, column in filled.items() if column.meaning in meanings or _locates(column, subject)}
     return subject, defining, filled
@@ -135,7 +138,7 @@ def _by_meanings(columns: Mapping[str, Column], sources: int) -> tuple[Subject, 
 def _defining_meanings(subject: Subject, present: Collection[Meaning]) -> set[Meaning]:
     if subject.defining is None:
         return set(present)
-    defining = {*subject.defining, m.IDENTIFIER}
+    defining = {*subject.defining, *m.IDENTIFIERS}
     if subject is not PUBLICATION:
         defining.add(m.EVENT_TIME)
     if subject is PRODUCT and m.TITLE not in present:
