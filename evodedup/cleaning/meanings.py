@@ -238,7 +238,7 @@ HOUSE_NUMBER = Meaning(
     "house number",
     "exact",
     """housenumber houseno streetnumber streetno huisnummer huisnr hausnummer hausnr flat apt apartment suite wohnung
-    piso floor etage planta building? bldg?""",
+    numerovoie piso floor etage planta building? bldg?""",
     kinds=("code", "category", "name"),
     rules=rules.FLOOR,
     differs=0.15,
@@ -365,7 +365,7 @@ AUTHORS = Meaning(
     "authors",
     "wording",
     """author authors coauthors creator artist composer inventors autor autoren interpret auteur auteurs artiste autores
-    au?""",
+    byline au?""",
     keeps_kind=True,
     rules=rules.UMLAUTS,
     words=rules.CONJUNCTIONS,

@@ -63,7 +63,7 @@ _NUMERALS = "ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix 
 ROMAN = {numeral: str(value) for value, numeral in enumerate(_NUMERALS.split(), 2) if len(numeral) > 1}
 SPELLED_ORDINALS = _table("1 first, 2 second, 3 third, 4 fourth, 5 fifth, 6 sixth, 7 seventh, 8 eighth, 9 ninth")
 CONJUNCTIONS = _table("- and und et")  # "&" is punctuation, and goes too
-_ABBREVIATIONS = _table("st saint sankt, mt mount, vol volume, vs versus, jr junior, sr senior")
+_ABBREVIATIONS = _table("st saint sankt, mt mount, vol volume, vs versus, junior jr, senior sr")
 TITLE_WORDS = ROMAN | SPELLED_ORDINALS | CONJUNCTIONS | _ABBREVIATIONS
 VERSION_WORDS = """live acoustic remix instrumental unplugged karaoke demo erratum corrigendum retraction reply
     pro mini lite plus max ultra xl xxl decaf diet zero refill northeast northwest southeast southwest

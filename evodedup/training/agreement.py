@@ -111,7 +111,7 @@ def read_clues(pool: Pool) -> tuple[Subject, list[Clue]]:
 def _is_evidence(column: Column, pool: Pool) -> bool:
     if column.is_group or column.meaning in (m.BOOKKEEPING, m.RECORD_KEY):
         return False
-    if column.meaning not in m.IDENTIFIERS or pool.records.sources == 1:
+    if column.meaning not in (*m.IDENTIFIERS, m.PERSONAL_NUMBER) or pool.records.sources == 1:
         return True
     # Each source may number things in its own way.
     first = pool.records.source == 0

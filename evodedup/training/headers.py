@@ -10,6 +10,7 @@ from evodedup.cleaning.meanings import (
     DESCRIPTION,
     FAMILY_NAME,
     FULL_NAME,
+    MODEL_NUMBER,
     STREET,
     TITLE,
     UNKNOWN,
@@ -137,6 +138,8 @@ def _paired(columns: list[Headers], earlier: Sequence[Source], source: Source) -
 def _common_meaning(one: Unpaired, other: Unpaired) -> Meaning | None:
     """None leaves it to the values of both together."""
     known = {one.meaning, other.meaning} - {UNKNOWN}
+    if len(known) == 2 and known <= {TITLE, DESCRIPTION, MODEL_NUMBER}:  # all three may name a product
+        return TITLE
     return known.pop() if len(known) == 1 else None
 
 

@@ -121,6 +121,8 @@ class Start:
                     parts.append((-TELLING, clue.differs))
         if self.subject == subjects.PERSON:
             parts += self._namesakes()
+        if self.subject == subjects.ORGANISATION:
+            parts += self._branches()
         own = (*m.IDENTIFIERS, m.PERSONAL_NUMBER) if self.subject == subjects.PERSON else m.IDENTIFIERS
         identifiers = [clue.leaf("same") for clue in self.clues if clue.meaning in own or self._is_part_number(clue)]
         # An equal identifier proves nothing where distinct rows share it: an order's lines, or a person's payments.
@@ -159,22 +161,28 @@ class Start:
 
     def _namesakes(self) -> list[tuple[float, Node]]:
         """Against people who share only a name, and against colleagues, who share a given name and an office."""
-
-        def unless_any_agrees(meanings: Sequence[m.Meaning], node: Node) -> Node:
-            agreeing = [clue.agrees for clue in self.clues if clue.meaning in meanings]
-            return joined("min", [node, total((1, Const(1.0)), (-1, ramp(_highest(*agreeing), 0, 0.5)))])
-
         parts = []
         for meaning in CONTACTS:
             if differing := [clue.differs for clue in self.clues if clue.meaning is meaning]:
                 parts.append(
-                    (-ELSEWHERE, unless_any_agrees((*OWN, m.PHONE, m.STREET, m.POSTCODE), _highest(*differing)))
+                    (-ELSEWHERE, self._unless_any_agrees((*OWN, m.PHONE, m.STREET, m.POSTCODE), _highest(*differing)))
                 )
         # A new family name may come with a marriage, but that takes proof.
         for clue in self.clues:
             if clue.meaning is m.FAMILY_NAME:
-                parts.append((TELLING - DEFINING, unless_any_agrees(OWN, clue.differs)))
+                parts.append((TELLING - DEFINING, self._unless_any_agrees(OWN, clue.differs)))
         return parts
+
+    def _branches(self) -> list[tuple[float, Node]]:
+        """Against firms of one name in two towns, where nothing shows that one has moved."""
+        if not (towns := [clue.differs for clue in self.clues if clue.meaning is m.PLACE]):
+            return []
+        shown_by = (m.EMAIL, m.PHONE, m.STREET, m.POSTCODE, m.PERSONAL_NUMBER, m.COORDINATE)
+        return [(-ELSEWHERE, self._unless_any_agrees(shown_by, _highest(*towns)))]
+
+    def _unless_any_agrees(self, meanings: Sequence[m.Meaning], node: Node) -> Node:
+        agreeing = [clue.agrees for clue in self.clues if clue.meaning in meanings]
+        return joined("min", [node, total((1, Const(1.0)), (-1, ramp(_highest(*agreeing), 0, 0.5)))])
 
     def _codes(self) -> list[tuple[float, Node]]:
         """A product's long title mostly holds its model number, which counts as if it had a column of its own."""
