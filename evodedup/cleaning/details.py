@@ -10,8 +10,9 @@ from evodedup.cleaning.meanings import Meaning
 from evodedup.cleaning.pairing import Unpaired
 
 SPELLED_OUT = 0.5  # of the rows
+OVERLAP = 0.3  # the same for values that seldom recur, such as model numbers, as two lists never overlap fully
 SHORTEST_ABBREVIATION = 3  # letters, as in "tab" for "tablet"
-_OF_THINGS = (m.UNKNOWN, m.BRAND, m.VARIANT, m.MODEL_NUMBER, m.TITLE, m.YEAR, m.AUTHORS, m.ORGANISATION)
+_OF_THINGS = (m.UNKNOWN, m.BRAND, m.VARIANT, m.MODEL_NUMBER, m.TITLE, m.YEAR, m.ORGANISATION, m.AUTHORS, m.VENUE)
 DETAILS: dict[Meaning, tuple[Meaning, ...]] = {
     **dict.fromkeys((m.TITLE, m.DESCRIPTION, m.UNKNOWN), _OF_THINGS),
     m.STREET: (m.HOUSE_NUMBER, m.POSTCODE, m.PLACE),
@@ -26,9 +27,11 @@ def is_detail(part: Unpaired, own: Unpaired, other: Unpaired) -> bool:
         return False
     if part.meaning not in DETAILS.get(other.meaning, ()):
         return False
+    if part.meaning is m.HOUSE_NUMBER:  # also one that few rows have, such as the letter of 12a
+        return own.profile.share(r".*\d.*") < SPELLED_OUT < other.profile.share(r".*\d.*")
     wanted, there, here = (_words(column, other.meaning) for column in (part, other, own))
     vocabulary = wanted.flatten().unique()
-    if part.meaning not in (m.HOUSE_NUMBER, m.POSTCODE, m.YEAR):  # any two columns share some counts
+    if part.meaning not in (m.POSTCODE, m.YEAR):  # any two columns share some counts
         vocabulary = vocabulary.filter(pc.match_substring_regex(vocabulary, r"\D.|.\D"))
     abbreviations = pc.utf8_slice_codeunits(vocabulary.filter(pc.utf8_is_alpha(vocabulary)), 0, SHORTEST_ABBREVIATION)
     spellings = pa.concat_arrays([vocabulary, abbreviations])
@@ -36,14 +39,15 @@ def is_detail(part: Unpaired, own: Unpaired, other: Unpaired) -> bool:
     is_written = as_mask(pc.is_in(vocabulary, written))
     is_written |= as_mask(pc.is_in(pc.utf8_slice_codeunits(vocabulary, 0, SHORTEST_ABBREVIATION), written))
     held_there = _share_with(there, spellings)
-    is_spelled_out = min(held_there, _share_with(wanted, vocabulary.filter(is_written))) >= SPELLED_OUT
+    least = OVERLAP if part.profile.variety > 0.5 else SPELLED_OUT
+    is_spelled_out = min(held_there, _share_with(wanted, vocabulary.filter(is_written))) >= least
     return is_spelled_out and _share_with(here, spellings) < held_there / 2
 
 
 def _words(column: Unpaired, meaning: Meaning) -> pa.ListArray:
     """Of each sampled cell that holds any."""
     cleaned = clean(column.profile.cells, "text", meaning=meaning)
-    return pc.split_pattern(cleaned.filter(pc.not_equal(cleaned, "")), " ")
+    return pc.split_pattern(pc.replace_substring(cleaned.filter(pc.not_equal(cleaned, "")), "-", ""), " ")
 
 
 def _share_with(cells: pa.ListArray, vocabulary: pa.Array) -> float:

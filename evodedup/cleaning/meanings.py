@@ -238,7 +238,7 @@ HOUSE_NUMBER = Meaning(
     "house number",
     "exact",
     """housenumber houseno streetnumber streetno huisnummer huisnr hausnummer hausnr flat apt apartment suite wohnung
-    numerovoie piso floor etage planta building? bldg?""",
+    numerovoie zusatz? toevoeging piso floor etage planta building? bldg?""",
     kinds=("code", "category", "name"),
     rules=rules.FLOOR,
     differs=0.15,
@@ -252,7 +252,7 @@ POSTCODE = Meaning(
     "postcode postalcode postcd pcode zip zipcode zipcd plz postleitzahl codepostal cp codigopostal postal cap?",
     kinds=("code", "number"),
     shows=r"[a-z]{1,2}\d[a-z\d]? \d[a-z]{2}|\d{5}-\d{4}",
-    rules=rules.ZIP_PLUS_FOUR,
+    rules=rules.POSTCODE,
     drops_zeros=True,
     differs=0.15,
     shared=0.9,
@@ -318,7 +318,7 @@ IDENTIFIER = Meaning(
     kinds=("code", "name"),
     fits=r".*\d.*",
     shows=r"(?:\S*doi\.org/)?10\.\d{4,5}/\S+",
-    rules=rules.DOI + rules.REMARK,
+    rules=rules.DOI + rules.REMARK + rules.NUMBER_LABEL,
     drops_zeros=True,
     identifying=True,
     differs=0.02,
@@ -461,6 +461,18 @@ PRICE = Meaning(
     chance=0.2,
     group="money",
 )
+MEASUREMENT = Meaning(
+    "measurement",
+    "amount",
+    """mileage odometer kilometerstand kilometrage kilometraje laufleistung surface wohnflache floorarea superficie sqft
+    sqm""",
+    kinds=("code", "number", "category"),
+    fits=r"\D{0,6}\d[\d,.' ]*(?:km|mi|miles|m2|sq ?ft)?\W*",
+    rules=((r"(?:km|miles|mi|m2|sq ?ft)\W*$", ""),),
+    differs=0.05,
+    shared=0.1,
+    chance=0.1,
+)
 CURRENCY = Meaning(
     "currency", "exact", "currency ccy waehrung wahrung devise moneda divisa", differs=0.1, chance=0.7, group="money"
 )
@@ -530,7 +542,8 @@ MEANINGS = {
         *(GIVEN_NAME, MIDDLE_NAME, FAMILY_NAME, FULL_NAME, NAME_AFFIX, SEX, BIRTH_DATE, BIRTHPLACE, PERSONAL_NUMBER),
         *(ORGANISATION, EMAIL, PHONE, STREET, HOUSE_NUMBER, POSTCODE, PLACE, COORDINATE),
         *(*IDENTIFIERS, WEB_ADDRESS, MODEL_NUMBER, RECORD_KEY, TITLE, AUTHORS, VENUE, PAGES, PART_NUMBER, YEAR),
-        *(EVENT_TIME, AMOUNT, PRICE, CURRENCY, BRAND, VARIANT, DESCRIPTION, PASSAGE, BOOKKEEPING, UNKNOWN),
+        *(EVENT_TIME, AMOUNT, PRICE, MEASUREMENT, CURRENCY, BRAND, VARIANT),
+        *(DESCRIPTION, PASSAGE, BOOKKEEPING, UNKNOWN),
     )
 }
 

@@ -30,7 +30,7 @@ INITIALLED = ("fname", "mname", "lname", "vname", "nname", "coname")
 GLUED_QUALIFIER = r"\b(billing|shipping|mailing|delivery|customer|home|work)"
 """These are cut off the start of a word, since `city` or `zip` is too short to be looked for inside one."""
 SEVERAL_WORDS = r"[^\s,]+[\s,]+\S.*"
-SENTENCE = r"(?:[^\s,]+ +){6}[^,]*"  # too many words for a name, and without the commas of an affiliation
+SENTENCE = r"(?:\S+ +){7}.*"  # too many words for a name
 BOTH_NAMES = r"(?i)[,&+]|(?:^|[\W_])(?:and|und|et|y)[\W_]"  # in a header: "Nom et prénom", "Last, First"
 PERSON_TERMS = """person member patient student pupil employee emp staff donor guest attendee tenant volunteer
     mitarbeiter mitglied adherent salarie empleado alumno socio"""
@@ -46,6 +46,10 @@ OTHER_PEOPLE = """father mother parent guardian spouse partner emergency directo
 """A name under such a header is not that of the row's subject."""
 STAFF = """owner assigned assignee salesrep accountmanager bearbeiter betreuer responsable proprietaire propietario
     by? par? por?"""
+QUALIFIED = ("name", "address", "office", "number", "no")
+"""A header that ends so is about the row's subject after all, if its values vary: "registered address"."""
+LATEST = "last lst latest letzte letzter dernier derniere ultimo ultima"
+"""The date of someone's last gift or order does not make the row that gift."""
 FEW_STAFF = 12
 CERTAIN = (m.PHONE, m.EMAIL, m.WEB_ADDRESS)
 """Their patterns overrule a vague header, such as "number" above phones."""
@@ -183,8 +187,13 @@ def recognise(profiles: Sequence[Profile], stated: Mapping[str, Meaning]) -> dic
 
 def _by_header(column: Profile) -> Meaning | None:
     fits = {meaning: fit for meaning in MEANINGS.values() if (fit := column.header_fit(meaning.headers))}
-    # A bookkeeping term without `?` overrules the rest: "owner name" and "created date" are about the row.
+    # A bookkeeping term without `?` overrules the rest: "source name" and "created date" are about the row.
     if m.BOOKKEEPING in fits and fits[m.BOOKKEEPING][0]:
+        is_qualifier = column.header_words[-1] in QUALIFIED and "by" not in column.header_words
+        if not is_qualifier or column.variety < SOME:
+            return m.BOOKKEEPING
+        del fits[m.BOOKKEEPING]
+    if column.kind == "date" and column.header_fit(LATEST):
         return m.BOOKKEEPING
     # Who entered or looks after a row is one of a few. The owner of a pet or a car is part of what the row describes.
     if column.header_fit(STAFF) and (len(column.folded.unique()) <= FEW_STAFF or column.variety < SOME):

@@ -114,12 +114,15 @@ LEGAL_FORMS = sorted(
 LEGAL_FORM: Rules = (
     *DOTTED_INITIALS,
     (r"\ba/s\b", "as"),
+    (r"\b([a-z])\. ([a-z])\.?\s*$", r"\1\2"),  # N. V.
+    (r"^\s*(?:sarl|eurl|sasu|nv|bv)\W+(\w)", r"\1"),  # these may come first
     (rf"(\w)(?:\W+and)?(?:[^\w-]+(?:{'|'.join(LEGAL_FORMS)}))+[^\w\x{{80}}-\x{{10ffff}}]*$", r"\1"),
 )
+# The long form is the one that stays, so that a misspelling of it is still near.
 ORGANISATION_WORDS = TITLE_WORDS | _table(
-    """- the inc incorporated ltd llc llp plc gmbh corp corporation, intl international, natl national,
-    assn association associates assoc, dept department, univ university, bros brothers, mfg manufacturing,
-    ctr center centre, svcs services service svc, mgmt management, grp group"""
+    """- the inc incorporated ltd llc llp plc gmbh corp corporation, international intl, national natl,
+    association assn associates assoc, department dept, university univ, brothers bros, manufacturing mfg,
+    center ctr centre, services svcs service svc, management mgmt, group grp"""
 )
 
 # A flat's number gets a leading zero, so that flat 3 at number 24 is not flat 24 at number 3, and so that the A of
@@ -128,6 +131,8 @@ FLAT_WORDS = "flat|apt|apartment|appt|appartement|unit|suite|ste|whg|wohnung|pis
 FLOOR: Rules = ((r"(\d)\.?o\b", r"\1"), (r"(\d)\.?o([a-z])\b", r"\1 \2"))  # folding has made 3oc of the Spanish 3ºC
 STREET: Rules = (
     *FLOOR,
+    (r"([a-z]{4})(\d)", r"\1 \2"),
+    (r"(\d) ([a-h])\s*$", r"\1\2"),  # 12 a is 12a
     (rf"(?:\b(?:{FLAT_WORDS})\b[\s.#]*|#\s*)([a-z]?\d+[a-z]?|[a-z])\b", r" 0\1"),
     (r"([a-z]{3})-?(?:strasse|str)\b\.?", r"\1 str "),
     (r"\b(?:no|nr)\.? *(\d)", r"\1"),
@@ -169,7 +174,9 @@ SEQUENCE_NUMBER: Rules = (
     *ORDINALS,
     (r"^(\D*)0+(\d)", r"\1\2"),  # the last zero stays, as there is an episode 0
 )
-ZIP_PLUS_FOUR: Rules = ((r"^\s*(\d{5})-\d{4}\s*$", r"\1"),)
+# Without the last four digits of a ZIP+4, and without a town that follows.
+POSTCODE: Rules = ((r"^\s*(\d{5})-\d{4}\s*$", r"\1"), (r"^\s*(\d{4,5}) +[a-z]{3}\D*$", r"\1"))
+NUMBER_LABEL: Rules = ((r"^\W*(?:invoice|inv|no|nr)\W*(\d)", r"\1"),)
 PAGES: Rules = (
     (r"\b(?:pages?|pp?)\b\.?", ""),
     (r"(\d)\s*-+\s*", r"\1-"),

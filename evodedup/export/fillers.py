@@ -39,7 +39,7 @@ def fillers(model: CalibratedModel) -> list[str]:
             AND NOT (name IN (FROM crowded) AND list_contains({often_shared}, name))
         """,
         cells=cells("dedup_cleaned"),
-        identifying=columns_that(may_identify),
+        identifying=columns_that(lambda meaning, kind: may_identify(meaning, kind, {f.means for f in model.fields})),
         unproven=columns_that(lambda meaning, kind: meaning is UNSTATED or is_often_shared(meaning)),
         often_shared=columns_that(lambda meaning, kind: is_often_shared(meaning)),
         rank=RANK,

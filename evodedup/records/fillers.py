@@ -4,13 +4,24 @@ A filler stands out in a column that otherwise identifies records, and its holde
 second test spares an entity with hundreds of rows, whose rows do agree in their other columns.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from evodedup.cleaning.meanings import FAMILY_NAME, GIVEN_NAME, ORGANISATION, POSTCODE, TITLE, UNSTATED, Kind, Meaning
+from evodedup.cleaning.meanings import (
+    FAMILY_NAME,
+    FULL_NAME,
+    GIVEN_NAME,
+    ORGANISATION,
+    POSTCODE,
+    STREET,
+    TITLE,
+    UNSTATED,
+    Kind,
+    Meaning,
+)
 from evodedup.records.column import MISSING, Column
 
 RANK, EXCESS = 10, 5
@@ -79,7 +90,8 @@ def find_fillers(
         return dict(zip(questions, answers, strict=True))
 
     flat = {name: column for name, column in columns.items() if column.children is None}
-    overall = ask([Question(name) for name, column in flat.items() if may_identify(column.meaning, column.kind)])
+    present = {column.meaning for column in flat.values()}
+    overall = ask([Question(name) for name, c in flat.items() if may_identify(c.meaning, c.kind, present)])
     suspects = [(name, value) for (name, _), seen in overall.items() for value in _suspects(flat[name], seen)]
     beside = ask([Question(other, suspect) for suspect in suspects for other in flat if other != suspect[0]])
     voters = {name for name, column in flat.items() if describes_entity(column.meaning, column.kind)}
@@ -105,8 +117,10 @@ def describes_entity(meaning: Meaning, kind: Kind) -> bool:
     return meaning in (GIVEN_NAME, FAMILY_NAME, POSTCODE) or (meaning.identifying and meaning.comparison != "exact")
 
 
-def may_identify(meaning: Meaning, kind: Kind) -> bool:
-    """Whether such a column is searched for fillers."""
+def may_identify(meaning: Meaning, kind: Kind, present: Set[Meaning]) -> bool:
+    """Whether such a column is searched for fillers, in a table whose columns have the meanings `present`."""
+    if meaning is ORGANISATION and STREET in present and not present & {FULL_NAME, FAMILY_NAME}:
+        return False  # one name at many addresses is that of a chain
     return meaning.identifying or (meaning is UNSTATED and kind in IDENTIFYING_KINDS)
 
 

@@ -124,7 +124,9 @@ def _comparison(column: Column, meaning: Meaning, is_defining: bool, *, is_alone
         if holds_coordinates(column):
             return "position"
         return "exact" if is_defining else "amount"
-    if comparison in ("year", "amount") and is_defining:  # the next vintage is another wine
+    if (
+        comparison in ("year", "amount") and is_defining and meaning is not m.MEASUREMENT
+    ):  # the next vintage is another wine
         return "exact"
     if comparison == "name" and meaning.group != "name":  # not a person's name
         is_wording = is_alone or (meaning is m.UNKNOWN and _mean_words(column) > PHRASE_WORDS)
@@ -180,7 +182,7 @@ def _formulas(name: str, column: Column, comparison: Comparison) -> tuple[Node, 
             return alike("typos", 0.3), unlike("typos", 0.4)
         case "year":  # a gap of one year is half a difference, and one of two years nearly a whole one
             return Leaf("years", (name,)), unlike("years", 0, 0.7)
-        case "amount" if column.meaning is m.UNKNOWN:  # a measurement: rounding explains a gap of under 10%
+        case "amount" if column.meaning in (m.UNKNOWN, m.MEASUREMENT):  # rounding explains a gap of under 10%
             return alike("close", 0.9), unlike("close", 0, 0.1)
         case "amount":  # a price varies from shop to shop, so only a gap of 40% is a whole difference
             return alike("close", 0.7), unlike("close", 0, 0.4)

@@ -112,7 +112,14 @@ class Start:
             bias = UNPROVEN
             parts.append((PROOF - UNPROVEN, ramp(joined("max", proofs), 0, 0.7)))
         for clue in self.clues:
-            parts.append((-self._veto(clue), clue.differs))
+            # A car's mileage changes, so it parts only rows that no identifier joins.
+            is_reading = clue.meaning is m.MEASUREMENT
+            parts.append(
+                (
+                    -self._veto(clue),
+                    self._unless_any_agrees(m.IDENTIFIERS, clue.differs) if is_reading else clue.differs,
+                )
+            )
             if clue.is_defining and clue.has_words:
                 parts.append((-1, self._conflict(clue)))
             if clue.is_list and self.subject == subjects.PUBLICATION:  # such as an album's tracks or a film's cast
@@ -248,7 +255,7 @@ class Start:
             and (clue.meaning in (m.TITLE, m.BRAND) or clue.is_aside)
         ):
             return m.TITLE.name
-        stands_alone = clue.meaning in (m.UNKNOWN, m.VARIANT, m.AMOUNT)
+        stands_alone = clue.meaning in (m.UNKNOWN, m.VARIANT, m.AMOUNT, m.MEASUREMENT)
         stands_alone |= clue.meaning is m.PART_NUMBER and self.subject != subjects.PUBLICATION
         if stands_alone:
             return f"column {clue.name}"
@@ -307,6 +314,8 @@ class Start:
         """
         rates = self.rates.columns[clue.name]
         numbers = min(-3 * np.log(rates.stray_numbers + 0.01), 1.5 * DEFINING)
+        if clue.meaning is m.STREET:  # a postcode or flat may be left out, but another number is another door
+            numbers = max(numbers, DEFINING)
         words = min(-(2 if self.is_linking else 3) * np.log(rates.stray_words + 0.01), DEFINING)
         # In a link, a version may be what one source leaves out. The rivals tell there.
         version = DEFINING if clue.meaning.versions and not self.is_linking else 0

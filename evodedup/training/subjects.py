@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from evodedup.cleaning import meanings as m
 from evodedup.cleaning.meanings import Meaning
+from evodedup.cleaning.recognise import header_words
 from evodedup.evidence.bank import PROSE_LENGTH, SEVERAL
 from evodedup.evidence.children import mean_children
 from evodedup.evidence.registry import mean_length
@@ -19,6 +20,7 @@ from evodedup.training import repeats
 WELL_FILLED = 0.25  # of the rows; an emptier column does not say what the table is about
 USUALLY_FILLED = 0.7  # of the rows; a list of people names them in more
 CROWDED_POSITION = 0.2  # of the rows; a position that so many share is the centre of a town, or a filler
+POSTED = {"posted", "posting", "booked", "buchungsdatum", "buchungstag"}  # words of a header
 PARTICULARS = (
     m.UNKNOWN,
     m.AMOUNT,
@@ -30,6 +32,7 @@ PARTICULARS = (
     m.TITLE,
     m.MODEL_NUMBER,
     m.VARIANT,
+    m.MEASUREMENT,
 )
 """Such columns may tell of a person or a firm, or of one of many things that it has bought, paid or done."""
 
@@ -52,7 +55,9 @@ PERSON = Subject(
 )
 PUBLICATION = Subject("a published work", (m.TITLE,), (m.AUTHORS, m.YEAR, m.PAGES, m.PART_NUMBER, m.VENUE))
 PRODUCT = Subject(
-    "a product or other named thing", (m.TITLE, m.VARIANT, m.PART_NUMBER, m.MODEL_NUMBER, m.YEAR), (m.BRAND,)
+    "a product or other named thing",
+    (m.TITLE, m.VARIANT, m.PART_NUMBER, m.MODEL_NUMBER, m.YEAR, m.MEASUREMENT),
+    (m.BRAND,),
 )
 ORGANISATION = Subject(
     "an organisation", (m.ORGANISATION, m.STREET, m.HOUSE_NUMBER, m.PERSONAL_NUMBER), (m.PLACE, m.POSTCODE)
@@ -96,7 +101,8 @@ def read_subject(records: Records, columns: Mapping[str, Column]) -> tuple[Subje
     is_event = any(filled[name].meaning is m.EVENT_TIME for name in defining & filled.keys())
     if is_event:  # two visits of one person on one day are two if anything about them differs
         defining |= {name for name, column in filled.items() if column.meaning in PARTICULARS}
-    if incidental := _incidental(records, filled, defining & filled.keys(), subject):
+    incidental = _of_booking(filled) if is_event and records.sources == 1 else set()
+    if incidental := incidental or _incidental(records, filled, defining & filled.keys(), subject):
         subject, defining, more = read_subject(records, {n: c for n, c in columns.items() if n not in incidental})
         return subject, defining, incidental | more
     if is_event:
@@ -165,6 +171,19 @@ def _repeated_for(records: Records, columns: Mapping[str, Column], defining: set
     others -= {name for name in others if columns[name].kind == "code" and columns[name].counts[1:].max() == 1}
     names = [name for name in own if columns[name].meaning.identifying or name in defining]
     return repeats.repeated_for(records, own, names, others) if others and names else set()
+
+
+def _of_booking(columns: Mapping[str, Column]) -> set[str]:
+    """Where events have a number and a date of their own, as invoices do: the columns that tell of their booking.
+
+    One that is booked twice gets two vouchers and two days of posting.
+    """
+    times = {name for name, column in columns.items() if column.meaning is m.EVENT_TIME}
+    posted = {name for name in times if POSTED & set(header_words(name))}
+    if not posted or posted == times or all(column.meaning is not m.IDENTIFIER for column in columns.values()):
+        return set()
+    unknown = (name for name, column in columns.items() if column.meaning is m.UNKNOWN and column.kind == "code")
+    return posted | {name for name in unknown if columns[name].counts[1:].max() == 1}
 
 
 def _incidental(records: Records, columns: Mapping[str, Column], defining: set[str], subject: Subject) -> set[str]:
