@@ -130,7 +130,8 @@ def build_index(
     everyone = list(sources)
     if len(stored.sources) > 1:
         # The model's other tables take part without rows.
-        headers = [id_column or stored.id or DEFAULT_ID, *(field.name for field in stored.columns)]
+        headers = [id_column or stored.id or DEFAULT_ID]
+        headers += [name for field in stored.columns for name in (field.name, *field.details)]
         empty = pa.table(dict.fromkeys(headers, pa.array([], pa.string())))
         everyone = [Source(f"source {n + 1}", empty) for n in range(len(stored.sources))]
         everyone[role] = sources[0]

@@ -87,7 +87,7 @@ def choose_plan(
     if nearest is None:
         # A coarse key covers the sample's matches, but on larger data its pairs outgrow the budget, and most are lost.
         fine = [place for place in chosen if chance[place] * _all_pairs(TIERS[-1][0]) <= CHEAP_PAIRS]
-        is_covered = covers[fine].any(axis=0)
+        is_covered = np.logical_or.reduce(covers[fine])
         nearest = 0 if _keys_suffice(statistics, matches, is_covered) else round(NEIGHBOURS + 2 * matches_each)
     if nearest:
         is_found = np.isin(matches.packed(), union(neighbours(statistics, within, nearest)).packed())

@@ -89,7 +89,8 @@ def module(model: CalibratedModel) -> str:
 def _compared_headers(model: CalibratedModel, layout: Layout) -> list[str]:
     """Each once, though a given and a family name may come from the same column."""
     names = [field.name for field in compared_fields(model)]
-    return list(dict.fromkeys(layout.headers[name] for name in names if name in layout.headers))
+    held = (name for name in names if name in layout.headers)
+    return list(dict.fromkeys(header for name in held for header in (layout.headers[name], *layout.details[name])))
 
 
 def _pair_query(model: CalibratedModel, headers: list[list[str]]) -> str:

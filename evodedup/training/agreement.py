@@ -256,7 +256,7 @@ def _named(clues: list[Clue]) -> list[Clue]:
 def _with_other_given_names(clues: list[Clue]) -> list[Clue]:
     """Someone may go by a middle name. Then the given names differ, but the full names do not."""
     full = [clue for clue in clues if clue.meaning is m.FULL_NAME]
-    if not full:
+    if not full or all(clue.meaning is not m.FAMILY_NAME for clue in clues):  # it may then be an owner's or a parent's
         return clues
     alike = joined("max", [ramp(clue.leaf("aligned_within"), 0.6, 0.75) for clue in full])
     unless = _complement(alike)

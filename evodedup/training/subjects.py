@@ -149,7 +149,7 @@ def _defining_meanings(subject: Subject, present: Collection[Meaning]) -> set[Me
         defining.add(m.EVENT_TIME)
     if subject is PRODUCT and m.TITLE not in present:
         defining.add(m.DESCRIPTION)
-    if m.GIVEN_NAME in present:  # it tells relatives apart more exactly than the full name does
+    if m.GIVEN_NAME in present and m.FAMILY_NAME in present:  # they tell relatives apart better than the full name
         defining.discard(m.FULL_NAME)
     if subject is PERSON and m.BIRTH_DATE in present:  # no relative has both the given name and the birth date
         defining.discard(m.PERSONAL_NUMBER)

@@ -71,6 +71,8 @@ def _look_alikes(examples: Examples, context: Context, start: Start) -> Examples
         draw = rng.random(DRAWN)
         is_taken[name] = (sort == "relative") & ((draw > shared) | (parting == name)) | (sort == "blend") & (draw > 0.5)
         is_empty[name] = (sort == "namesake") & (held != name) | (sort == "blend") & (draw < 0.1)
+        # What else differs between relatives may be left blank, and the formula must part them all the same.
+        is_empty[name] |= (sort == "relative") & (parting != name) & is_taken[name] & (rng.random(DRAWN) < 0.5)
 
     def blend(wanted: Sequence[Leaf], own: np.ndarray) -> np.ndarray:
         taken, empty = (

@@ -25,6 +25,7 @@ EXAMPLES = {
             "Sir John Smith",
             "John Smith, MD",
             "Smith, John, PhD",
+            "John Smith, DO",
         ],
         "john smith 2": ["John Smith Jr.", "John Smith, Jr", "John Smith II", "Smith Jr., John", "Smith, John, Jr."],
         "john smith 1": ["John Smith Sr.", "John Smith Senior", "Smith, John Sr"],
@@ -36,6 +37,8 @@ EXAMPLES = {
     "sex": {"m": ["M", "male", "männlich", "Hombre"], "f": ["F", "Female", "w", "Mujer"]},
     "organisation": {
         "acme": ["Acme Ltd", "ACME, Inc.", "The Acme Company", "Acme GmbH & Co. KG", "Acme S.A.R.L.", "Acme Pty Ltd"],
+        "philips": ["Philips N. V.", "N.V. Philips", "SARL Philips"],
+        "acme international": ["Acme Intl", "Acme International"],
         "acme uk": ["Acme (UK) Limited"],
         "ibm": ["I.B.M.", "IBM Corp."],
         "johnson johnson": ["Johnson & Johnson", "Johnson and Johnson"],
@@ -54,15 +57,21 @@ EXAMPLES = {
         "5 ave nw": ["5th Avenue Northwest", "Fifth Ave N.W."],
         "haupt st 5": ["Hauptstraße 5", "Hauptstr. 5", "Hauptstr.5", "Haupt-Str. 5", "Haupt Strasse 5"],
         "24 mill rd 03": ["24 Mill Road, Flat 3", "24 Mill Rd #3", "24 Mill Rd Apt. 3"],
+        "linden st 12a": ["Lindenstraße 12 a", "Lindenstrasse12a", "Lindenstr. Nr. 12a"],
         "3 mill rd 024": ["3 Mill Road, Flat 24"],
         "0a 24 mill rd": ["Flat A, 24 Mill Road"],
     },
-    "postcode": {"2134": ["02134", "2134", "02134-1234"], "sw1a1aa": ["SW1A 1AA"]},
+    "house number": {"3c": ["3ºC", "3.º C", "3 C"]},
+    "postcode": {"2134": ["02134", "2134", "02134-1234"], "sw1a1aa": ["SW1A 1AA"], "50667": ["50667 Köln"]},
+    "isbn": {"30640615": ["0-306-40615-2", "978-0-306-40615-7", "9780306406157 (pbk.)"]},
+    "measurement": {"36707": ["36.707 km", "36,707 miles", "36707"]},
     "identifier": {
+        "1042": ["INV-1042", "No. 01042"],
+        "": ["To be filled"],
         "101000xyz12": [
             *("10.1000/XYZ.12", "doi:10.1000/xyz.12", "https://doi.org/10.1000/xyz.12"),
             *("dx.doi.org/10.1000%2Fxyz.12", "doi: https://doi.org/10.1000/xyz.12"),
-        ]
+        ],
     },
     "pages": {"411-419": ["411-9", "411 - 19", "pp. 411–419", "411--419"], "99-101": ["99-101"]},
     "sequence number": {

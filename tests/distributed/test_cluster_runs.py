@@ -82,6 +82,14 @@ def test_a_model_learned_without_labels(check, new):
     assert check(run(new[:300]).model, new).clusters > 100
 
 
+def test_a_column_that_one_source_keeps_in_several(check, new):
+    whole = new[:300].drop_duplicates("last_name")[["first_name", "last_name", "street", "city"]]
+    joined = whole.assign(street=whole["street"] + ", " + whole["city"]).drop(columns="city")
+    model = run(whole, joined).model
+    assert any(field.details for field in model.stored.columns)
+    assert check(model, whole, joined, rules={}).clusters > 50
+
+
 def test_neighbours_that_tie_and_search_with_rare_tokens_only(check, model):
     many = customers(7000, seed=1).drop(columns="person")
     few_words = many.assign(**dict.fromkeys(many.columns.drop(["id", column_of(model, "name")])[1:], ""))

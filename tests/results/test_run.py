@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evodedup
+from evodedup.customers import customers
 
 
 def test_unseen_people_are_found(model, unseen):
@@ -38,9 +39,11 @@ def test_tiny_tables_and_no_candidates(model, unseen, linker, catalogues, files,
     assert (done.code, len(done.out.splitlines())) == (0, rows + 1)
 
 
-def test_a_list_without_duplicates_stays_single(model, unseen):
-    found = model.apply(unseen.drop_duplicates("person"))["cluster_id"]
-    assert found.duplicated(keep=False).mean() <= 0.01
+def test_lists_without_duplicates_stay_single():
+    """A sample of a few hundred may happen to hold no namesakes, so several are drawn."""
+    models = (evodedup.train(customers(750, seed), entity="person") for seed in range(4))
+    people = customers(750, seed=9).drop_duplicates("person")
+    assert np.mean([model.apply(people)["cluster_id"].duplicated(keep=False).mean() for model in models]) <= 0.005
 
 
 def test_several_files_are_one_table_to_a_model_of_one(model, new, clusters):

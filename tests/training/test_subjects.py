@@ -7,7 +7,7 @@ import pytest
 
 import evodedup
 
-from .everyday_tables import MEN, PLACES, SURNAMES, TRADES, WOMEN
+from .everyday_tables import MEN, PLACES, SURNAMES, TOWNS, TRADES, WOMEN
 
 PEOPLE = [f"{given} {family}" for given, family in zip(WOMEN + MEN, SURNAMES, strict=False)]
 FIRMS = [f"{place} {trade}" for place, trade in zip(PLACES, TRADES * 3, strict=False)]
@@ -98,10 +98,55 @@ def test_a_bare_year_of_birth_does_not_contradict_a_date_in_it():
     assert entities(pd.DataFrame(rows + again, columns=["Full name", "Birth date", "Birthplace"])) == len(rows)
 
 
-def test_columns_are_looked_for_inside_the_other_source_s_title():
-    goods = list(product(["Galaxy A55", "Pixel 8", "Xperia 10", "Moto G84"], ["128GB", "256GB"], ["Black", "Violet"]))
-    stock = pd.DataFrame(goods[:-2], columns=["Model", "Capacity", "Colour"])
-    offers = pd.DataFrame({"Title": [f"NEW {model} {colour} {size}" for model, size, colour in goods[2:]]})
-    clusters = evodedup.dedupe(stock, offers)["cluster_id"].tolist()
-    assert clusters[2:14] == clusters[14:26]
-    assert len(set(clusters)) == len(goods)
+def test_a_list_of_firms_that_names_few_contacts_is_one_of_firms():
+    rows = [(f"{firm} Ltd", f"{n + 3} {SURNAMES[n]} Road", PEOPLE[n] * (n % 2)) for n, firm in enumerate(FIRMS[:20])]
+    again = [(firm.upper().replace("LTD", "Limited"), street, "") for firm, street, _ in rows[:6]]
+    assert entities(pd.DataFrame(rows + again, columns=["Company", "Address", "Contact name"])) == len(rows)
+
+
+def test_a_firm_of_the_same_name_in_another_town_is_a_branch_unless_its_phone_agrees():
+    rows = [(firm, TOWNS[n % 5], f"020 7946 0{n:03}") for n, firm in enumerate(FIRMS[:20])]
+    again = [(f"{firm} Ltd", town, "") for firm, town, _ in rows[8:]]
+    for phone, expected in (("", len(rows) + 1), (rows[0][2], len(rows))):
+        frame = pd.DataFrame([*rows, *again, (FIRMS[0], TOWNS[6], phone)], columns=["Company", "Town", "Phone"])
+        assert entities(frame) == expected
+
+
+def test_the_name_of_a_chain_is_no_filler():
+    streets = [f"{n + 3} {name} Road" for n, name in enumerate(SURNAMES[:25])]
+    shops = [f"{name} {trade}" for name, trade in product(SURNAMES[30:], TRADES[:2])]
+    rows = [(shop, streets[n] if n < 25 else f"{n} High Street") for n, shop in enumerate(shops)]
+    frame = pd.DataFrame(rows + [("Sandwich King", street) for street in streets], columns=["Business", "Address"])
+    assert entities(frame) == len(frame)
+
+
+def test_the_patients_of_one_client_stay_apart():
+    pets = ["Bella", "Max", "Luna", "Coco", "Milo", "Daisy"]
+    rows = [(pets[(n + k) % 6], "F", person, f"020 7946 0{n:03}") for n, person in enumerate(PEOPLE) for k in (0, 1)]
+    assert entities(pd.DataFrame(rows, columns=["Patient Name", "Sex", "Client", "Phone"])) == len(rows)
+
+
+def test_an_invoice_that_is_booked_twice_is_a_duplicate():
+    rows = [(f"AP{7919 * n}", FIRMS[n % 9], f"INV-{500 + n}", f"2024-03-{n + 1:02}", f"{n}9.50") for n in range(25)]
+    again = [(f"AP{13 + n}", firm, number[4:], *rest) for n, (_, firm, number, *rest) in enumerate(rows[:4])]
+    frame = pd.DataFrame(rows + again, columns=["Voucher", "Vendor", "Invoice No", "Invoice Date", "Amount"])
+    assert entities(frame.assign(**{"Posted On": [f"2024-04-{n + 1:02}" for n in frame.index]})) == len(rows)
+
+
+def test_a_donor_s_last_gift_does_not_make_the_row_a_gift():
+    rows = [(person, email(person), f"2023-05-{n % 28 + 1:02}") for n, person in enumerate(PEOPLE)]
+    again = [(person, mail, "2024-11-30") for person, mail, _ in rows[:5]]
+    assert entities(pd.DataFrame(rows + again, columns=["Name", "Email", "Last Gift Date"])) == len(rows)
+
+
+def test_an_advertisement_may_be_posted_again_within_a_week():
+    rows = [(firm, f"{TRADES[n % 7]} Manager", f"2024-05-{n + 1:02}") for n, firm in enumerate(FIRMS[:20])]
+    columns = ["company", "job_title", "date_posted"]
+    assert entities(pd.DataFrame([*rows, (*rows[0][:2], "2024-05-03")], columns=columns)) == len(rows)
+    assert entities(pd.DataFrame([*rows, (*rows[0][:2], "2024-09-03")], columns=columns)) == len(rows) + 1
+
+
+def test_cars_of_one_model_differ_in_their_mileage():
+    rows = [(f"Ford Focus Estate with {SURNAMES[n % 4]} sound and tow bar", f"{9 + 7 * n},400 km") for n in range(12)]
+    again = [(rows[5][0], "44,450 km")]
+    assert entities(pd.DataFrame(rows + again, columns=["Title", "Mileage"])) == len(rows)

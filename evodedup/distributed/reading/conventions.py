@@ -43,7 +43,7 @@ Telling: TypeAlias = Mapping[tuple[str, int], pa.Array]
 
 def votes(piece: Source, fields: Sequence[Field]) -> set[str]:
     """The columns in which a piece has cells that are not plain."""
-    plain = ((f, matches(_cells_of(piece, f).unique(), PLAIN[f.kind])) for f in fields if f.kind in PLAIN)
+    plain = ((f, matches(f.cells_in(piece).unique(), PLAIN[f.kind])) for f in fields if f.kind in PLAIN)
     return {field.name for field, is_plain in plain if not is_plain.all()}
 
 
@@ -60,7 +60,7 @@ def find_readings(
 
 
 def _telling(fields: Sequence[Field], sources: np.ndarray, number: int, piece: Source) -> Telling:
-    return {(field.name, int(sources[number])): _telling_cells(_cells_of(piece, field), field) for field in fields}
+    return {(field.name, int(sources[number])): _telling_cells(field.cells_in(piece), field) for field in fields}
 
 
 def _pool(fields: Sequence[Field], parts: Sequence[Telling]) -> Telling:
@@ -100,16 +100,11 @@ def _notice_strays(
         notice_stray_dates(_as_sources(field, names, pooled), [field])
 
 
-def _cells_of(piece: Source, field: Field) -> pa.Array:
-    header = field.header_in(piece)
-    return pa.repeat("", len(piece)) if header is None else piece.text(header)
-
-
 def column_of(piece: Source, field: Field, reading: Reading | None) -> Column:
     """As `build_column`, for a piece of a source."""
     if reading is None:
         return build_column([piece], field)
-    cells = _cells_of(piece, field).dictionary_encode()
+    cells = field.cells_in(piece).dictionary_encode()
     known = reading.cleaned.take(pc.index_in(cells.dictionary, reading.cells))
     cleaned = pc.replace_with_mask(known, known.is_null(), field.clean(cells.dictionary.filter(known.is_null())))
     return replace(encode(field.kind, cleaned, cells.indices.to_numpy(), field.means), doubt=reading.doubt)
