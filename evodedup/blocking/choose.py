@@ -13,7 +13,7 @@ from evodedup.blocking.keys import CHEAP_PAIRS, Key, Part, Take, key_hashes
 from evodedup.blocking.neighbours import neighbours
 from evodedup.blocking.plan import Plan
 from evodedup.cleaning.meanings import ORGANISATION, Kind
-from evodedup.cleaning.recognise import LONG_TEXT
+from evodedup.cleaning.profile import LONG_TEXT
 from evodedup.evidence.bank import prose_columns
 from evodedup.evidence.closeness import holds_coordinates
 from evodedup.evidence.context import Statistics

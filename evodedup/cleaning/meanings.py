@@ -171,7 +171,7 @@ ORGANISATION = Meaning(
     lieferant arbeitgeber societe entreprise raisonsociale fournisseur employeur empresa compania razonsocial
     proveedor orgname coname dba tradename tradingname""",
     keeps_kind=True,
-    rules=rules.LEGAL_FORM + rules.ORDINALS + rules.UMLAUTS,
+    rules=rules.LEGAL_FORM + rules.SAINT + rules.ORDINALS + rules.UMLAUTS,
     words=rules.ORGANISATION_WORDS,
     versions=True,
     identifying=True,
@@ -266,7 +266,7 @@ PLACE = Meaning(
     woonplaats comune citta cidade wohnort bundesland land ville commune departement pays ciudad poblacion localidad
     municipio provincia pais""",
     keeps_kind=True,
-    rules=rules.UMLAUTS,
+    rules=rules.SAINT + rules.UMLAUTS,
     words=rules.PLACE_WORDS,
     differs=0.15,
     shared=0.9,
@@ -429,7 +429,8 @@ EVENT_TIME = Meaning(
     "event time",
     "exact",
     """timestamp datetime aired airdate opened departure arrival checkin posted booked paid due buchungstag valuta
-    zeitpunkt zeitstempel uhrzeit horodatage date? time? day? when? datum? zeit? jour? heure? fecha? hora?""",
+    zeitpunkt zeitstempel uhrzeit horodatage death died sterbedatum deces
+    date? time? day? when? datum? zeit? jour? heure? fecha? hora?""",
     kinds=("date", "code"),
     keeps_kind=True,
     fits=r"\D*\d+\D*|.*(?:\d[:h/-]\d|\d\.\d+\.\d|[a-z]{3}|\d{6}).*",  # but not 12.50, as under "total paid"

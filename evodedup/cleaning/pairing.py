@@ -13,7 +13,8 @@ from evodedup.cleaning import meanings as m
 from evodedup.cleaning.clean import clean
 from evodedup.cleaning.fold import as_mask
 from evodedup.cleaning.meanings import Kind, Meaning
-from evodedup.cleaning.recognise import SEVERAL_WORDS, Profile
+from evodedup.cleaning.profile import Profile
+from evodedup.cleaning.recognise import SEVERAL_WORDS
 
 SHARED_WORDS = 0.3  # of a column's words; two lists seldom overlap fully, and unrelated columns share next to none
 LIKE_HEADERS = 0.7

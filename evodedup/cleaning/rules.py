@@ -33,6 +33,7 @@ def _smaller_unit(unit: str, smaller: str, zeros: int) -> Rules:
 # Folding has made u of ü, so ue becomes u too. At the end of a word (Sue, Joe) it is no umlaut.
 UMLAUTS: Rules = ((r"([aou])e([a-z])", r"\1\2"),)
 DOTTED_INITIALS: Rules = ((r"\b([a-z])\.([a-z])\.([a-z])\b", r"\1\2\3"), (r"\b([a-z]{1,3})\.([a-z])\b", r"\1\2"))
+SAINT: Rules = ((r"\b(?:saint|sankt|st)\.?-", "st "),)  # a table of words would not see it before a hyphen
 ORDINALS: Rules = ((r"\b(\d+)(?:st|nd|rd|th)\b", r"\1"),)
 
 _UNITS = {
@@ -76,7 +77,9 @@ VERSION_NUMBERS: Rules = ((r"\b(v?\d+)\.(\d+)\.(\d+)\b", r"\1v\2v\3"),)
 GENERATION = r"(?:jr|jnr|junior|sr|snr|senior|ii|iii|iv|2nd|3rd|4th)"
 PERSON_WORDS = _table(
     "1 sr snr, 2 jr jnr ii 2nd, 3 iii 3rd, 4 iv 4th, mr herr monsieur, ms mrs miss frau mme madame sra srta,"
-    "- dr dra prof professor phd esq sir rev revd reverend mx"
+    "- dr dra prof professor phd esq sir rev revd reverend mx,"
+    # as old registers write them
+    "william wm, charles chas, thomas thos, james jas, john jno, robert robt, george geo, margaret margt"
 )
 GENERATIONS: Rules = (
     (r"(\w)\W+junior\W*$", r"\1 jr"),
@@ -131,6 +134,7 @@ FLAT_WORDS = "flat|apt|apartment|appt|appartement|unit|suite|ste|whg|wohnung|pis
 FLOOR: Rules = ((r"(\d)\.?o\b", r"\1"), (r"(\d)\.?o([a-z])\b", r"\1 \2"))  # folding has made 3oc of the Spanish 3ºC
 STREET: Rules = (
     *FLOOR,
+    *SAINT,
     (r"([a-z]{4})(\d)", r"\1 \2"),
     (r"(\d) ([a-h])\s*$", r"\1\2"),  # 12 a is 12a
     (rf"(?:\b(?:{FLAT_WORDS})\b[\s.#]*|#\s*)([a-z]?\d+[a-z]?|[a-z])\b", r" 0\1"),

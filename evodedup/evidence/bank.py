@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from evodedup.arrays.parallel import batches, spread
-from evodedup.cleaning.recognise import LONG_TEXT
+from evodedup.cleaning.profile import LONG_TEXT
 from evodedup.evidence import alignment, children
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, RIVAL_VIEWS, best_of_each, by_work, mean_length, values

@@ -10,7 +10,8 @@ from evodedup.arrays.hashing import hash_strings
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.fold import among, fold, matches
 from evodedup.cleaning.kinds import UNTELLING
-from evodedup.cleaning.recognise import profile, recognise
+from evodedup.cleaning.profile import profile
+from evodedup.cleaning.recognise import recognise
 from evodedup.io.source import Source
 from evodedup.records.table import Records
 

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from evodedup.cleaning import meanings as m
 from evodedup.cleaning.fold import as_mask
 from evodedup.cleaning.meanings import Comparison, Kind, Meaning
-from evodedup.cleaning.recognise import header_words
+from evodedup.cleaning.profile import header_words
 from evodedup.evidence.bank import LONGEST_ALIGNED, PROSE_LENGTH
 from evodedup.evidence.closeness import holds_coordinates
 from evodedup.evidence.registry import mean_length

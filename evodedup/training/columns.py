@@ -16,7 +16,8 @@ from evodedup.cleaning.fold import fold
 from evodedup.cleaning.garbled import restored
 from evodedup.cleaning.meanings import Kind, Meaning
 from evodedup.cleaning.numbers import Mark, decimal_mark, points_mark_thousands
-from evodedup.cleaning.recognise import Profile, profile, recognise
+from evodedup.cleaning.profile import Profile, profile
+from evodedup.cleaning.recognise import recognise
 from evodedup.cleaning.scripts import mixes_scripts
 from evodedup.config import Config
 from evodedup.errors import InputError

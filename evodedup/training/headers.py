@@ -18,7 +18,8 @@ from evodedup.cleaning.meanings import (
     meaning_named,
 )
 from evodedup.cleaning.pairing import Unpaired, full_name_for, pair_columns
-from evodedup.cleaning.recognise import profile, recognise
+from evodedup.cleaning.profile import profile
+from evodedup.cleaning.recognise import recognise
 from evodedup.config import ColumnConfig, Config
 from evodedup.errors import InputError
 from evodedup.io.header import header_key

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from evodedup.cleaning import meanings as m
 from evodedup.cleaning.meanings import Meaning
-from evodedup.cleaning.recognise import header_words
+from evodedup.cleaning.profile import header_words
 from evodedup.evidence.bank import PROSE_LENGTH, SEVERAL
 from evodedup.evidence.children import mean_children
 from evodedup.evidence.registry import mean_length

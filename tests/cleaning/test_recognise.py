@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evodedup.cleaning import meanings
-from evodedup.cleaning.recognise import profile, recognise
+from evodedup.cleaning.profile import profile
+from evodedup.cleaning.recognise import recognise
 
 GIVEN = ["Ann", "John", "Mary", "Robert", "Susan", "Michael", "Linda", "David", "Karen", "James"]
 FAMILY = ["Smith", "Jones", "Okafor", "Nguyen", "Garcia", "Weber", "Dubois", "Rossi", "Kowalski", "Tanaka"]

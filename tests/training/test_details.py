@@ -31,6 +31,10 @@ LINKS = {
         pd.DataFrame(HOMES, columns=["Street", "House number", "Town"]),
         pd.DataFrame({"Address": [f"{number} {street}, {town}" for street, number, town in HOMES]}),
     ),
+    "bare numbers": (
+        pd.DataFrame(HOMES, columns=["nom_voie", "numero", "commune"]),
+        pd.DataFrame({"adresse": [f"{number} {street} {town}" for street, number, town in HOMES]}),
+    ),
     "two family names": (
         pd.DataFrame({"Nombre": MEN[:20], "Primer apellido": SURNAMES[:20], "Segundo apellido": SURNAMES[20:40]}),
         pd.DataFrame(

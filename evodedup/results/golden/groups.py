@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.meanings import COORDINATE, STREET, UNKNOWN, Meaning
-from evodedup.cleaning.recognise import header_words
+from evodedup.cleaning.profile import header_words
 
 
 def column_groups(fields: Mapping[str, Field]) -> list[list[str]]:

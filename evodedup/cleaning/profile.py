@@ -1,0 +1,117 @@
+"""A column's header and a sample of its cells, with the questions that recognising and pairing ask of them."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evodedup.arrays.hashing import hash_strings
+from evodedup.cleaning import meanings as m
+from evodedup.cleaning.clean import clean
+from evodedup.cleaning.fold import as_mask, fold, matches
+from evodedup.cleaning.kinds import infer_kind
+from evodedup.cleaning.meanings import Kind, Meaning
+from evodedup.cleaning.nicknames import known_names
+
+PROFILED_CELLS = 5_000
+SHORTEST_GLUED_TERM = 5  # letters; "capacity" ends in "city", and "update" in "date"
+LONG_TEXT = 600  # characters; a shop's description of a product is shorter, and holds its model number
+INITIALLED = ("fname", "mname", "lname", "vname", "nname", "coname")
+"""These count only as whole words, since they also end "staffname", "teamname" and "hotelname"."""
+GLUED_QUALIFIER = r"\b(billing|shipping|mailing|delivery|customer|home|work)"
+"""These are cut off the start of a word, since `city` or `zip` is too short to be looked for inside one."""
+DATE_TERMS = f"{m.BIRTH_DATE.headers} date datum fecha"
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A column's header and a sample of its cells."""
+
+    header: str
+    cells: pa.Array
+    numbers_rows: bool
+    """Whether the whole column counts the rows off: 1, 2, 3, in any order and with few gaps."""
+
+    @cached_property
+    def kind(self) -> Kind | None:
+        """None if every cell is missing."""
+        ending = self.header_fit(DATE_TERMS)
+        says_date = ending is not None and ending[1] == len("".join(self.header_words))
+        return infer_kind(self.cells, has_day_numbers=says_date)
+
+    @cached_property
+    def wording(self) -> pa.Array:
+        return clean(self.cells, "text")
+
+    @cached_property
+    def folded(self) -> pa.Array:
+        """The cells that hold a value."""
+        return pc.utf8_trim_whitespace(fold(self.cells.filter(pc.not_equal(self.wording, ""))))
+
+    @cached_property
+    def header_words(self) -> list[str]:
+        return header_words(self.header)
+
+    @property
+    def variety(self) -> float:
+        """Distinct values per value."""
+        return len(self.folded.unique()) / max(len(self.folded), 1)
+
+    def share(self, pattern: str) -> float:
+        return float(matches(self.folded, pattern).sum() / max(len(self.folded), 1))
+
+    def header_fit(self, terms: str) -> tuple[bool, int, int] | None:
+        """How well the best of `terms` fits the header, or None. The last word of a header is usually its subject
+        ("company phone"), and a longer term says more ("email address" than "address"). So a fit is whether the term
+        is firm (has no `?`), where it ends and how long it is, and the highest fit is the best."""
+        glued = "".join(self.header_words)
+        ends = np.cumsum([0, *map(len, self.header_words)]).tolist()
+        fits = []
+        for term in terms.split():
+            is_firm = not term.endswith("?")
+            term = term.removesuffix("?")
+            if (start := glued.rfind(term)) < 0:
+                continue
+            end = start + len(term)
+            is_word = start in ends and end in ends
+            is_glued = len(term) >= SHORTEST_GLUED_TERM and end in ends
+            is_glued |= len(term) > SHORTEST_GLUED_TERM and start in ends and is_firm
+            # A term must not take only the end of one word with the next, as "lname" would of "legal name".
+            is_glued &= term not in INITIALLED and (start in ends or not any(start < cut < end for cut in ends))
+            if (is_word or is_glued) and (is_firm or end == len(glued) or start == 0 and self.kind == "date"):
+                fits.append((is_firm, end, len(term)))
+        return max(fits, default=None)
+
+    def suits(self, meaning: Meaning) -> bool:
+        return self.kind in meaning.kinds and (not meaning.fits or self.share(meaning.fits) > 0.5)
+
+    @cached_property
+    def given_names(self) -> float:
+        """The share of the distinct values that start with a known given name, or have one after a comma."""
+        firsts = pc.replace_substring_regex(self.folded.unique(), r"^(?:[^,]*,\s*)?(?:mrs?\W+|ms\W+)?(\w*).*", r"\1")
+        known = pc.is_in(clean(firsts, "name", meaning=m.GIVEN_NAME), known_names())
+        return float(as_mask(known).mean()) if len(firsts) else 0
+
+
+def header_words(header: str) -> list[str]:
+    """The words of a header, folded: `billingAddress_2` has `billing` and `address`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).replace("#", " number ")
+    folded = fold(pa.array([spaced]))[0].as_py()
+    return re.findall("[a-z]+", re.sub(GLUED_QUALIFIER, r"\1 ", folded))
+
+
+def profile(header: str, cells: pa.Array) -> Profile:
+    """The sample keeps the values' shares, whatever the order of the rows."""
+    sample = cells.take(np.argsort(hash_strings(cells))[:: len(cells) // PROFILED_CELLS + 1])
+    sample = pc.utf8_slice_codeunits(sample, 0, 2 * LONG_TEXT)  # the start of a text tells what it is
+    return Profile(header, sample, bool(matches(sample, r"\d+").all()) and _numbers_rows(cells))
+
+
+def _numbers_rows(cells: pa.Array) -> bool:
+    if not len(cells) or not matches(cells, r"\d{1,9}").all():
+        return False
+    numbers = cells.cast(pa.int64()).to_numpy()
+    return bool(np.ptp(numbers) < 2 * len(numbers) and len(np.unique(numbers)) == len(numbers))
