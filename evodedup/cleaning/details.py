@@ -12,7 +12,18 @@ from evodedup.cleaning.pairing import Unpaired
 SPELLED_OUT = 0.5  # of the rows
 OVERLAP = 0.3  # the same for values that seldom recur, such as model numbers, as two lists never overlap fully
 SHORTEST_ABBREVIATION = 3  # letters, as in "tab" for "tablet"
-_OF_THINGS = (m.UNKNOWN, m.BRAND, m.VARIANT, m.MODEL_NUMBER, m.TITLE, m.YEAR, m.ORGANISATION, m.AUTHORS, m.VENUE)
+_OF_THINGS = (
+    m.UNKNOWN,
+    m.BRAND,
+    m.VARIANT,
+    m.MODEL_NUMBER,
+    m.TITLE,
+    m.YEAR,
+    m.ORGANISATION,
+    m.AUTHORS,
+    m.VENUE,
+    m.PART_NUMBER,
+)
 DETAILS: dict[Meaning, tuple[Meaning, ...]] = {
     **dict.fromkeys((m.TITLE, m.DESCRIPTION, m.UNKNOWN), _OF_THINGS),
     m.STREET: (m.HOUSE_NUMBER, m.POSTCODE, m.PLACE),

@@ -32,8 +32,6 @@ class Field(Strict):
     """Headers under which a source holds a full name, from which this given or family name is taken."""
     details: tuple[str, ...] = pydantic.Field(default=(), exclude_if=not_)
     """Headers whose values are added to the column's own, in a source that has them."""
-    unsigned: bool = pydantic.Field(default=False, exclude_if=not_)
-    """Whether amounts lose their sign, as one source books with a minus what the other books without."""
     transliterated: bool = pydantic.Field(default=False, exclude_if=not_)
     """Whether other scripts are compared in Latin letters."""
     date_order: Order | None = None
@@ -85,8 +83,7 @@ class Field(Strict):
         cells = self._restored(cells)
         if self.transliterated:
             cells = transliterate(fold(cells))
-        cleaned = clean(cells, self.kind, where, self.date_order, self.decimal, self.means)
-        return pc.ascii_ltrim(cleaned, "-") if self.unsigned else cleaned
+        return clean(cells, self.kind, where, self.date_order, self.decimal, self.means)
 
     def _restored(self, cells: pa.Array) -> pa.Array:
         return restored(cells) if self.restores else cells

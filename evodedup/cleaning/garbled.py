@@ -4,11 +4,12 @@ Each byte of the UTF-8 then shows as a character of Windows-1252 or Latin-1. Suc
 A value is restored only if all of it fits that pattern, which sound text hardly ever does.
 """
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.arrays.hashing import utf8
-from evodedup.cleaning.fold import as_mask, change_where, matches
+from evodedup.cleaning.fold import Mask, as_mask, change_where, matches
 
 _BYTE_SHOWN_AS = {bytes([byte]).decode("cp1252", "ignore"): chr(byte) for byte in range(0x80, 0xA0)}
 _BYTE_SHOWN_AS.pop("")  # five bytes have no character in Windows-1252
@@ -23,11 +24,15 @@ GARBLED = f"{_ASCII}(?:(?:{_CHARACTER}){_ASCII})+"
 
 def restored(values: pa.StringArray) -> pa.StringArray:
     values = values.cast(pa.string())
+    return change_where(is_garbled(values), values, _decoded)
+
+
+def is_garbled(values: pa.StringArray) -> Mask:
     if utf8(values)[0].max(initial=0) < 0x80:
-        return values
-    is_garbled = ~as_mask(pc.string_is_ascii(values))
-    is_garbled[is_garbled] = matches(values.filter(is_garbled), GARBLED)
-    return change_where(is_garbled, values, _decoded)
+        return np.zeros(len(values), bool)
+    suspects = ~as_mask(pc.string_is_ascii(values))
+    suspects[suspects] = matches(values.filter(suspects), GARBLED)
+    return suspects
 
 
 def _decoded(values: pa.StringArray) -> pa.StringArray:

@@ -44,6 +44,11 @@ def _close(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, ot
     return np.maximum(1 - abs(a - b) / larger, 0)
 
 
+def _negated(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    numbers = statistics.derived(columns, _numbers)
+    return np.where(np.isnan(numbers[one] + numbers[other]), np.nan, numbers[one] == -numbers[other])
+
+
 def _decimals(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """To how many decimal places two numbers agree. To `close`, all the latitudes of a country are alike."""
     numbers = statistics.derived(columns, _numbers)
@@ -115,6 +120,10 @@ def shows_slips(column: Column) -> bool:
     return not _holds_counts(column)
 
 
+def holds_debits(column: Column) -> bool:
+    return column.meaning in (meanings.AMOUNT, meanings.PRICE) and bool((_numbers(column) < 0).any())
+
+
 def _is_sized(column: Column) -> bool:
     return _holds_counts(column) or column.kind == "number" and not holds_coordinates(column)
 
@@ -124,6 +133,15 @@ DECIMALS_SQL = _of_numbers_sql(f"-log10(least(greatest(abs({{a}} - {{b}}), 1e-{M
 MEASURES = {
     "close": Measure(
         of_values(_close), ("number", "code"), 30, "{} close", "{} far apart", suits=_is_sized, sql=CLOSE_SQL
+    ),
+    "negated": Measure(
+        of_values(_negated),
+        ("number", "code"),
+        30,
+        "same {} with the other sign",
+        "not the same {} with the other sign",
+        suits=holds_debits,
+        sql=_of_numbers_sql("CAST({a} = -({b}) AS INTEGER)"),
     ),
     "decimals": Measure(
         of_values(_decimals),

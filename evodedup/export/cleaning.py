@@ -26,8 +26,6 @@ def cleaning(field: Field, sql: Dialect, *, sees_column: bool, is_full_name: str
         is_full_name: An SQL condition for the cells that hold a full name, of which the field takes a part.
     """
     steps = [*_preparation(field, sql, is_full_name), *STEPS_BY_KIND[field.kind](field, sql, sees_column)]
-    if field.unsigned:
-        steps[-1:] = [{"signed": steps[-1]["cleaned"]}, {"cleaned": "ltrim($signed, '-')"}]
     names = {name: prefix + name for step in [{"typed": ""}, *steps] for name in step}
     return [{prefix + name: fill(expression, **names) for name, expression in step.items()} for step in steps]
 

@@ -171,8 +171,8 @@ def _doubt(run: Run) -> list[str]:
     if in_doubt.sum() <= MUCH_DOUBT * concerned.sum():
         return []
     return [
-        f"Much is in doubt: {in_doubt.sum():,} rows have a confidence below {SURE}. Answer a few questions with "
-        "`evodedup label`, and give the answers to `evodedup train --labels`."
+        f"Much is in doubt: the confidence is below {SURE} for {in_doubt.sum():,} of the rows. Answer a few questions "
+        "with `evodedup label`, and give the answers to `evodedup train --labels`."
     ]
 
 

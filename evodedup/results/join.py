@@ -79,7 +79,9 @@ class Join:
         """The columns after those of the two sources. A name that a source has taken gets a prefix."""
         rows = _indices(self.runner_up.row)
         right = self.run.sources[1]
-        values = [right.text(header).take(rows) for _, header in paired_headers(self.run)]
+        headers = [header for _, header in paired_headers(self.run)]
+        headers += [header for field in self.run.stored.columns for header in field.details_in(right)]
+        values = [right.text(header).take(rows) for header in headers]
         columns = {
             "probability": self.partner.shown_probability(),
             "runner_up_id": self.run.ids.values[1].take(rows),

@@ -26,8 +26,9 @@ def fillers_of(records: Records) -> Fillers:
 
 
 def modelled_fields(source: Source, fields: Sequence[Field]) -> dict[str, Field]:
-    """The model's `fields`, by their headers in `source`. A field that is only a part of a column is left out."""
-    headers = ((field.header_in(source), field) for field in fields)
+    """The model's `fields`, by their headers in `source`. A field that is only a part of a column, or joins
+    several, is left out."""
+    headers = ((field.header_in(source), field) for field in fields if not field.details)
     return {header: field for header, field in headers if header is not None and not field.is_part_of(header)}
 
 

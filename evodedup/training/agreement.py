@@ -18,7 +18,7 @@ from evodedup.cleaning.fold import as_mask
 from evodedup.cleaning.meanings import Comparison, Kind, Meaning
 from evodedup.cleaning.profile import header_words
 from evodedup.evidence.bank import LONGEST_ALIGNED, PROSE_LENGTH
-from evodedup.evidence.closeness import holds_coordinates
+from evodedup.evidence.closeness import holds_coordinates, holds_debits
 from evodedup.evidence.registry import mean_length
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, joined, weighted
 from evodedup.records.column import MISSING, Column
@@ -99,6 +99,8 @@ def read_clues(pool: Pool) -> tuple[Subject, list[Clue]]:
             differs = Leaf("same", (name,), "unlike")
             if pool.records.sources > 1:
                 differs = joined("min", [differs, ramp(Leaf("found", (name,), "unlike"), 0, 0.4)])
+        if holds_debits(column) and _has_reversed_signs(name, pool):
+            agrees, differs = Leaf("negated", (name,)), Leaf("negated", (name,), "unlike")
         is_telling = meaning in subject.telling or is_specification
         is_aside = meaning in subjects.aside_from(subject) and name not in defining and not is_telling
         words = _mean_words(column) if has_words else 0
@@ -134,6 +136,17 @@ def _comparison(column: Column, meaning: Meaning, is_defining: bool, *, is_alone
             return "wording"
         return "exact" if meaning is m.UNKNOWN and is_defining and _is_closed(column) else "name"
     return "exact" if comparison == "none" else comparison
+
+
+def _has_reversed_signs(name: str, pool: Pool) -> bool:
+    """Whether one of two linked sources books with a minus what the other books without, as a bank and a ledger may.
+
+    Where the signs agree, a refund and its charge make two such pairs, but two pairs of equal amounts as well.
+    """
+    if any(pool.within) or pool.records.sources != 2:
+        return False
+    negated, same = (pool.score(Leaf(measure, (name,))).sum() for measure in ("negated", "same"))
+    return bool(negated > 2 * same)
 
 
 def _holds_bare_years(column: Column) -> bool:

@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 
 from evodedup.arrays.parallel import spread
 from evodedup.cleaning import meanings as m
-from evodedup.cleaning.clean import clean
 from evodedup.cleaning.dates import date_order
 from evodedup.cleaning.field import Field, with_details
 from evodedup.cleaning.fold import fold
@@ -32,7 +31,6 @@ log = logging.getLogger("evodedup")
 
 LIST_LENGTH = 2  # children per record; more names than this, once joined, are compared as a text
 NEARLY_UNIQUE = 0.8  # distinct values per row
-OPPOSITE = 3  # times as many amounts are shared without their signs; refunds beside their charges make it 2 at most
 FEWEST_MATCHES_TO_JUDGE = 20  # on fewer, an honest column may well agree with every label
 
 
@@ -63,18 +61,6 @@ def choose_fields(sources: Sequence[Source], config: Config, entity: str | None)
     fields = [_field(c, sample, meanings[c.name], sources, config, is_alone=len(held) == 1) for c, sample in held]
     fields.sort(key=lambda field: field.name)
     return fields + _groups(fields, sources)
-
-
-def _have_opposite_signs(held: list[pa.Array], kind: Kind, meaning: Meaning) -> bool:
-    """Whether two sources share their amounts mostly with the sign reversed, as a bank statement and a ledger may."""
-    if len(held) != 2 or kind not in ("number", "code"):
-        return False
-    one, other = (clean(cells.unique(), kind, meaning=meaning).unique() for cells in held)
-    signed, unsigned = (
-        pc.sum(pc.is_in(pc.ascii_ltrim(one, sign), pc.ascii_ltrim(other, sign)), min_count=0).as_py()
-        for sign in ("", "-")
-    )
-    return unsigned > OPPOSITE * (signed + 1)
 
 
 def _cells(column: Headers, sources: Sequence[Source]) -> list[pa.Array]:
@@ -140,7 +126,6 @@ def _field(
         also=tuple(column.also),
         part_of=tuple(column.part_of),
         details=tuple(column.details),
-        unsigned=meaning in (m.AMOUNT, m.PRICE) and _have_opposite_signs(held, kind, meaning),
         transliterated=kind in m.WORDS and mixes_scripts(fold(restored(sample.cells))),
         date_order=order,
         decimal=_decimal_mark([cells.unique() for cells in held]) if kind == "number" else None,

@@ -28,6 +28,8 @@ def test_a_garbled_row_meets_its_sound_duplicate_and_comes_back_as_it_was():
     found = evodedup.dedupe(pd.DataFrame({"name": names, "street": streets, "town": towns}))
     assert found["cluster_id"].tolist() == [1, 1, 2, 3, 3]
     assert found["name"].tolist() == names
+    merged = evodedup.run(found.drop(columns=["cluster_id", "confidence"])).golden()
+    assert merged["name"].tolist() == ["Jürgen Müller", "Jörg Müller", "Anna Weiß"]
 
 
 def test_a_field_of_an_earlier_format_cleans_as_before():

@@ -21,7 +21,7 @@ CELLS = {
     "years": ["1985.", "(１９８５)", "1986", "1996a", "2020", "85", "soon", "1985-86"],
     "counts": ["120", "１２０", "0", "-3", "1e300", "0.0001", "twelve", "7"],
 }
-NEEDS = {"years": "years", "close": "counts"}
+NEEDS = {"years": "years", "close": "counts", "negated": "counts"}
 OFFERED = [(name, kind) for name, measure in MEASURES.items() for kind in measure.kinds]
 
 
@@ -40,7 +40,8 @@ def test_contract(name, kind):
     square = measured.reshape(10, 10)
     np.testing.assert_allclose(square, square.T, atol=1e-6)
     np.testing.assert_array_equal(square[0], square[1])
-    assert square[0, 1] == pytest.approx(1 if MEASURES[name].opposite else 0, abs=1e-6)
+    rewards_equality = MEASURES[name].opposite and name != "negated"
+    assert square[0, 1] == pytest.approx(1 if rewards_equality else 0, abs=1e-6)
     assert len(compare(Leaf(name, columns), statistics, pairs[:0])) == 0
     for how in ("", *VIEWS):
         leaf = Leaf(name, columns, how)
@@ -49,6 +50,11 @@ def test_contract(name, kind):
         # A value may be found in the other record although that leaves the column blank.
         assert not values[-2:, -2 if MEASURES[name].reads_whole else 0 :].any()
         assert "{" not in describe(leaf)
+
+
+def test_only_the_same_amount_with_the_other_sign_is_negated():
+    statistics, pairs = everything(["12.50", "-12.5", "(12.50)", "-12.51"], "number")
+    assert compare(Leaf("negated", ("a",)), statistics, pairs)[:4].tolist() == [0, 1, 1, 0]
 
 
 def test_missing_is_either_side_missing():

@@ -94,6 +94,19 @@ def test_a_model_asks_for_a_column_that_it_adds_to_another():
         evodedup.run(left, right).model.apply(left.drop(columns="Colour"), right)
 
 
+def test_a_refund_meets_the_refund_where_the_sources_reverse_their_signs():
+    bank, books = LINKS["payments"]
+    bank, books = pd.concat([bank, books[:3]]), pd.concat([books, bank[:3]])
+    clusters = evodedup.dedupe(bank, books)["cluster_id"].tolist()
+    assert clusters == 2 * list(range(1, len(bank) + 1))
+
+
+def test_a_merged_record_keeps_a_text_apart_from_the_columns_that_it_spells_out():
+    merged = evodedup.run(*LINKS["goods"]).golden()
+    assert set(merged["Model"]) == {model for model, _, _ in GOODS}
+    assert merged["Title"].str.startswith("NEW").all()
+
+
 def test_a_refund_keeps_its_sign_where_both_sources_agree_on_signs():
     left, right = LINKS["payments"][1], LINKS["payments"][1].copy()
     right.loc[0, "Amount"] = "-5.25"

@@ -12,6 +12,7 @@ from evodedup.arrays.hashing import combine, hash_strings, number, starts_of_run
 from evodedup.arrays.parallel import spread
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.fold import as_mask
+from evodedup.cleaning.garbled import is_garbled
 from evodedup.io.annotate import annotated
 from evodedup.io.source import Source, find_header
 from evodedup.records.ids import DEFAULT_ID, Ids, require
@@ -146,6 +147,7 @@ def _best_rows(
         np.any(list(length.values()), axis=0),
         preference,
         np.sum([_votes(values[header], cluster) * is_real[header] for header in cells], axis=0),
+        -np.sum([is_garbled(column) for column in cells.values()], axis=0),
         np.sum([_votes(typed[header], cluster) * (length[header] > 0) for header in cells], axis=0),
         np.sum([_has_mixed_case(column) for column in cells.values()], axis=0),
         np.sum(list(length.values()), axis=0),
