@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import evodedup
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.garbled import restored
+from evodedup.records.read import read
 
 
 @given(st.text("aZ 1.éüßÀÑłžΩяИ€’北京さ", max_size=8), st.sampled_from(["cp1252", "latin-1"]))
@@ -30,6 +31,11 @@ def test_a_garbled_row_meets_its_sound_duplicate_and_comes_back_as_it_was():
     assert found["name"].tolist() == names
     merged = evodedup.run(found.drop(columns=["cluster_id", "confidence"])).golden()
     assert merged["name"].tolist() == ["Jürgen Müller", "Jörg Müller", "Anna Weiß"]
+
+
+def test_a_garbled_letter_at_the_end_of_an_element_stays_whole(tmp_path):
+    (tmp_path / "a.xml").write_text("<all><one><a> voilÃ\u00a0</a></one><one><a>b</a></one></all>", "utf-8")
+    assert restored(read(tmp_path / "a.xml").cells("a")).to_pylist() == ["voilà", "b"]
 
 
 def test_a_field_of_an_earlier_format_cleans_as_before():

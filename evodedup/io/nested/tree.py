@@ -17,6 +17,7 @@ from evodedup.io.header import MAX_COLUMNS, header_key
 MAX_DEPTH = 20  # XMLDup's formula nests four operators for each level, and formulas stop at 100
 MAX_CHILDREN = 10_000  # in one record, at all depths; more is a collection that was taken for a record
 TOO_DEEP = f"the nesting is over the limit of {MAX_DEPTH} levels. Flatten the record"
+PADDING = " \t\r\n"  # a no-break space stays, as it may be half of a garbled letter
 OWN_TEXT = "#text"
 """The key of the text of an element that has attributes or children too."""
 LISTS = (list, tuple, np.ndarray)
@@ -127,7 +128,7 @@ class _TreeBuilder:
         """Add the children of `element`, which is the one of that `number` in `branch`."""
         for key, value in element.items():
             if key == OWN_TEXT and branch.depth:
-                branch.texts[number] = cell_text(value).strip()
+                branch.texts[number] = cell_text(value).strip(PADDING)
             else:
                 below = branch.by_key.get(key) or self._branch(branch, key)
                 below.spellings[key] += 1

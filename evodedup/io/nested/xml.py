@@ -14,7 +14,7 @@ from typing import Any
 from evodedup.errors import InputError
 from evodedup.io.header import MAX_COLUMNS
 from evodedup.io.nested.document import from_records
-from evodedup.io.nested.tree import MAX_DEPTH, OWN_TEXT, TOO_DEEP, BadRecord, lineage, parent
+from evodedup.io.nested.tree import MAX_DEPTH, OWN_TEXT, PADDING, TOO_DEEP, BadRecord, lineage, parent
 from evodedup.io.source import Document, Pieces, Source, find_header
 
 log = logging.getLogger("evodedup")
@@ -162,7 +162,7 @@ def _as_dict(element: Any, depth: int) -> dict[str, Any]:
     for child in element:
         own_text += child.tail or ""
         if type(tag := child.tag) is str:  # else a comment or a processing instruction
-            value = _as_dict(child, depth + 1) if len(child) or child.keys() else (child.text or "").strip()
+            value = _as_dict(child, depth + 1) if len(child) or child.keys() else (child.text or "").strip(PADDING)
             content.setdefault(_local(tag), []).append(value or "")
     if own_text.strip():  # in mixed content, the words inside the markup belong to the sentence
         content[OWN_TEXT] = "".join(element.itertext()) if depth else own_text.strip()
