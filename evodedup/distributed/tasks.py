@@ -125,11 +125,30 @@ def gather(task: Callable[..., Result], *arguments: object) -> list[Result]:
     """As `each`, for small results, which it waits for. It logs the tasks' warnings, and raises the first's error."""
     outcomes = keep(_mapped(task.__name__, partial(_with_warnings, _Call.of(task, arguments)), arguments))
     futures = sorted(futures_of(outcomes), key=lambda future: future.key)
-    wait(futures)  # for all, so that none is still writing when a failed run is cleared away
+    _wait_for(futures)  # for all, so that none is still writing when a failed run is cleared away
     results, warnings = zip(*Client.current().gather(futures), strict=True)
     for warning in dict.fromkeys(line for lines in warnings for line in lines):
         log.warning("%s", warning)
     return list(results)
+
+
+def _wait_for(futures: Sequence[object]) -> None:
+    """Dask pauses a worker whose memory is nearly full, and would wait for ever if none of them can free any."""
+    were_paused = False
+    while True:
+        try:
+            wait(futures, timeout=PATIENCE)
+            return
+        except TimeoutError:
+            are_paused = _are_all_paused()
+        if are_paused and were_paused:
+            raise EvodedupError("The workers have run out of memory. Give them more, or lower --partition-size.")
+        were_paused = are_paused
+
+
+def _are_all_paused() -> bool:
+    workers = Client.current().scheduler_info(n_workers=-1)["workers"].values()
+    return {worker["status"] for worker in workers} == {"paused"}
 
 
 _META = np.empty((0, 0), object)
