@@ -8,9 +8,9 @@ from typing import Any, Literal, TypeVar
 import pydantic
 
 from evodedup.cleaning.dates import Order
-from evodedup.cleaning.meanings import Kind
 from evodedup.errors import InputError
 from evodedup.io.paths import local_path
+from evodedup.knowledge.meanings import Kind
 from evodedup.schema import Strict
 
 Link = Literal["one-to-one", "many-to-one", "one-to-many", "free"]

@@ -12,12 +12,12 @@ from evodedup.arrays.hashing import combine, starts_of_runs
 from evodedup.blocking.keys import CHEAP_PAIRS, Key, Part, Take, key_hashes
 from evodedup.blocking.neighbours import neighbours
 from evodedup.blocking.plan import Plan
-from evodedup.cleaning.meanings import ORGANISATION, Kind
 from evodedup.cleaning.profile import LONG_TEXT
 from evodedup.evidence.bank import prose_columns
 from evodedup.evidence.closeness import holds_coordinates
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.registry import mean_length
+from evodedup.knowledge.meanings import ORGANISATION, Kind
 from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs, components, union
 from evodedup.records.table import Records

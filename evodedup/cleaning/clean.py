@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from evodedup.arrays.hashing import utf8
 from evodedup.cleaning.dates import PLACEHOLDER_DATES, Order, clean_dates
 from evodedup.cleaning.fold import Mask, among, as_mask, change_where, fold, matches, rewriter, squeeze, words
-from evodedup.cleaning.meanings import UNSTATED, Kind, Meaning
 from evodedup.cleaning.numbers import CURRENCY, Mark, clean_numbers
-from evodedup.cleaning.rules import CLOCK, Rules
+from evodedup.knowledge.meanings import UNSTATED, Kind, Meaning
+from evodedup.knowledge.rules import CLOCK, Rules
 
 # A value is missing if its letters and digits spell one of these.
 PLACEHOLDERS = (
@@ -50,7 +50,7 @@ def clean(
     """
     if kind == "date":
         dates = clean_dates(values, where, order)
-        return _with_times(dates, fold(values)) if meaning.keeps_time else dates
+        return _with_times(dates, fold(values)) if meaning.cleaning.keeps_time else dates
     if kind == "number":
         return clean_numbers(values, decimal)
     if len(values) > 1 and values.nbytes > BYTES_AT_ONCE:
@@ -58,11 +58,11 @@ def clean(
         return pa.concat_arrays([clean(half, kind, meaning=meaning) for half in halves])
     folded = fold(values)
     if kind != "code":
-        cleaned = _blank_placeholders(words(by_rules(folded, meaning.rules)), folded, PLACEHOLDERS)
-        return _by_table(cleaned, meaning.words)
-    rewritten = by_rules(_drop_float_tails(folded), meaning.rules)
+        cleaned = _blank_placeholders(words(by_rules(folded, meaning.cleaning.rules)), folded, PLACEHOLDERS)
+        return _by_table(cleaned, meaning.cleaning.words)
+    rewritten = by_rules(_drop_float_tails(folded), meaning.cleaning.rules)
     cleaned = _blank_placeholders(squeeze(rewritten), folded, PLACEHOLDERS + CODE_PLACEHOLDERS)
-    if meaning.drops_zeros:
+    if meaning.cleaning.drops_zeros:
         cleaned = pc.ascii_ltrim(cleaned, "0")
     return _with_signs(cleaned, rewritten)
 

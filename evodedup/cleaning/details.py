@@ -3,11 +3,11 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evodedup.cleaning import meanings as m
 from evodedup.cleaning.clean import clean
 from evodedup.cleaning.fold import as_mask
-from evodedup.cleaning.meanings import Meaning
 from evodedup.cleaning.pairing import Unpaired
+from evodedup.knowledge import meanings as m
+from evodedup.knowledge.meanings import Meaning
 
 SPELLED_OUT = 0.5  # of the rows
 OVERLAP = 0.3  # the same for values that seldom recur, such as model numbers, as two lists never overlap fully

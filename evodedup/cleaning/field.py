@@ -12,12 +12,12 @@ from evodedup.cleaning.clean import by_rules, clean
 from evodedup.cleaning.dates import Order
 from evodedup.cleaning.fold import fold
 from evodedup.cleaning.garbled import restored
-from evodedup.cleaning.meanings import GIVEN_NAME, MEANINGS, Kind, Meaning, stored_meaning
 from evodedup.cleaning.numbers import Mark
-from evodedup.cleaning.rules import FAMILY_PART, GIVEN_PART, Rules
 from evodedup.cleaning.scripts import transliterate
 from evodedup.io.header import header_key
 from evodedup.io.source import Source
+from evodedup.knowledge.meanings import GIVEN_NAME, MEANINGS, Kind, Meaning, stored_meaning
+from evodedup.knowledge.rules import FAMILY_PART, GIVEN_PART, Rules
 from evodedup.schema import Strict
 
 

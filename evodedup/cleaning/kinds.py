@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 from evodedup.cleaning.clean import clean
 from evodedup.cleaning.dates import DAY_NUMBER_AS_TYPED, recognise_dates
 from evodedup.cleaning.fold import Mask, among, as_mask, fold, matches, squeeze
-from evodedup.cleaning.meanings import Kind
 from evodedup.cleaning.numbers import read_numbers
+from evodedup.knowledge.meanings import Kind
 
 # Values in a column of names, but gaps in any other, so they say nothing about the kind.
 UNTELLING = ("na", "nan", "null")

@@ -7,7 +7,7 @@ from itertools import combinations
 import pyarrow as pa
 
 from evodedup.cleaning.fold import fold, rewriter, squeeze
-from evodedup.cleaning.rules import UMLAUTS
+from evodedup.knowledge.rules import UMLAUTS
 
 
 @cache

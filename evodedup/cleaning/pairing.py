@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from rapidfuzz import fuzz
 
-from evodedup.cleaning import meanings as m
 from evodedup.cleaning.clean import clean
 from evodedup.cleaning.fold import as_mask
-from evodedup.cleaning.meanings import Kind, Meaning
 from evodedup.cleaning.profile import Profile
 from evodedup.cleaning.recognise import SEVERAL_WORDS
+from evodedup.knowledge import meanings as m
+from evodedup.knowledge.meanings import Kind, Meaning
 
 SHARED_WORDS = 0.3  # of a column's words; two lists seldom overlap fully, and unrelated columns share next to none
 LIKE_HEADERS = 0.7

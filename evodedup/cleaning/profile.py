@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.arrays.hashing import hash_strings
-from evodedup.cleaning import meanings as m
 from evodedup.cleaning.clean import clean
 from evodedup.cleaning.fold import as_mask, fold, matches
 from evodedup.cleaning.kinds import infer_kind
-from evodedup.cleaning.meanings import Kind, Meaning
 from evodedup.cleaning.nicknames import known_names
+from evodedup.knowledge import meanings as m
+from evodedup.knowledge.meanings import Kind, Meaning
 
 PROFILED_CELLS = 5_000
 SHORTEST_GLUED_TERM = 5  # letters; "capacity" ends in "city", and "update" in "date"

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evodedup.cleaning import meanings as m
 from evodedup.cleaning.clean import clean
 from evodedup.cleaning.fold import matches
-from evodedup.cleaning.meanings import MEANINGS, Meaning
 from evodedup.cleaning.profile import LONG_TEXT, Profile
-from evodedup.cleaning.rules import LEGAL_FORMS
+from evodedup.knowledge import meanings as m
+from evodedup.knowledge.meanings import MEANINGS, Meaning
+from evodedup.knowledge.rules import LEGAL_FORMS
 
 NEARLY_ALL = 0.8  # of the values; real columns hold typing errors and stray entries
 SOME = 0.3  # of the values; the lists of given names and of words for firms are far from complete

@@ -17,13 +17,13 @@ from rapidfuzz.process import cpdist
 from evodedup.arrays.hashing import FIRST_BYTES, eight_bytes, hash_strings, mix, number, utf8
 from evodedup.arrays.parallel import batches
 from evodedup.cleaning.fold import among, as_mask
-from evodedup.cleaning.meanings import Meaning
 from evodedup.cleaning.nicknames import known_names, nickname_pairs
-from evodedup.cleaning.rules import VERSION_WORDS
 from evodedup.evidence import tokens as cuts
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.measure import Measure, Sql
 from evodedup.evidence.spelling import Spellings, slips, spellings_of
+from evodedup.knowledge.meanings import Meaning
+from evodedup.knowledge.rules import VERSION_WORDS
 from evodedup.records.children import expand
 from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs

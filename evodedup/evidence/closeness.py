@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evodedup.cleaning import meanings
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.measure import Measure, Sql, in_both, of_values
+from evodedup.knowledge import meanings
 from evodedup.records.column import Column
 
 HALF_LIFE_DAYS = 365

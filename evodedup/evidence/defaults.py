@@ -1,9 +1,9 @@
 """The one similarity by which a column is compared when a method does not choose among several."""
 
-from evodedup.cleaning.meanings import Kind
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.registry import MEASURES
 from evodedup.formula.nodes import Leaf
+from evodedup.knowledge.meanings import Kind
 
 DEFAULT_MEASURES: dict[Kind, tuple[str, ...]] = {
     "name": ("edits",),

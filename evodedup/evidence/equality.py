@@ -4,9 +4,9 @@ from typing import get_args
 
 import numpy as np
 
-from evodedup.cleaning.meanings import Kind
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.measure import Measure, Sql, in_both, of_values
+from evodedup.knowledge.meanings import Kind
 from evodedup.records.column import MISSING
 from evodedup.records.pairs import Pairs
 

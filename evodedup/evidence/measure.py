@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evodedup.cleaning.meanings import Kind
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.tokens import Cut
+from evodedup.knowledge.meanings import Kind
 from evodedup.records.column import MISSING, Column
 from evodedup.records.pairs import Pairs
 

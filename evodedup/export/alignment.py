@@ -1,12 +1,12 @@
 """Aligned words in SQL, by the rules of `evidence/alignment.py` and with its limits."""
 
-from evodedup.cleaning.meanings import Meaning
 from evodedup.cleaning.nicknames import nickname_pairs
 from evodedup.evidence import alignment
 from evodedup.evidence.spelling import LONGEST
 from evodedup.evidence.tokens import CUT_SQL, words
 from evodedup.export.dialect import fill, lines, literal, literals, number, table
 from evodedup.export.records import tokens, tokens_table
+from evodedup.knowledge.meanings import Meaning
 
 
 def aligned_words(name: str, subject: str, meaning: Meaning, pairs: str) -> list[str]:

@@ -9,12 +9,12 @@ from itertools import chain
 import numpy as np
 
 from evodedup.cleaning.field import Field
-from evodedup.cleaning.meanings import UNSTATED, Meaning
 from evodedup.errors import InputError
 from evodedup.export.dialect import comment, identifier
 from evodedup.formula.nodes import Leaf, leaves
 from evodedup.io.source import Source
 from evodedup.io.terminal import escape
+from evodedup.knowledge.meanings import UNSTATED, Meaning
 from evodedup.matching.model_file import ModelFile
 from evodedup.records.ids import DEFAULT_ID
 from evodedup.records.roles import Role

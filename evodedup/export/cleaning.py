@@ -9,10 +9,10 @@ from evodedup.cleaning import numbers
 from evodedup.cleaning.clean import CODE_PLACEHOLDERS, FLOAT_TAIL, NEGATIVE, NOT_APPLICABLE, PLACEHOLDERS
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.fold import APOSTROPHES, JOINERS
-from evodedup.cleaning.meanings import WORDS
 from evodedup.export.dates import date_steps
 from evodedup.export.dialect import Dialect, Step, case, fill, literal, literals
 from evodedup.export.folding import LETTERS, squeezed, transliterated
+from evodedup.knowledge.meanings import WORDS
 
 PLAIN_EXPONENTS = "-6 AND 9"  # outside them, the library writes a number with an exponent
 
@@ -45,10 +45,10 @@ def _word_steps(field: Field, sql: Dialect, sees_column: bool) -> list[Step]:
     joined = f"translate($rewritten, {literal((JOINERS + APOSTROPHES).decode())}, '{'-' * len(JOINERS)}')"
     spaced = sql.rewrite(joined, [(f"[^{LETTERS}]{{2,}}|[^{LETTERS}-]", " ")])
     return [
-        {"rewritten": sql.rewrite("$folded", field.means.rules)},
+        {"rewritten": sql.rewrite("$folded", field.means.cleaning.rules)},
         {"bare": f"trim(BOTH ' -' FROM {spaced})"},
         {"present": _unless_placeholder(sql, PLACEHOLDERS)},
-        {"cleaned": _with_words_replaced("$present", field.means.words, sql)},
+        {"cleaned": _with_words_replaced("$present", field.means.cleaning.words, sql)},
     ]
 
 
@@ -64,10 +64,10 @@ def _with_words_replaced(text: str, table: Mapping[str, str], sql: Dialect) -> s
 
 
 def _code_steps(field: Field, sql: Dialect, sees_column: bool) -> list[Step]:
-    kept = "nullif(ltrim($present, '0'), '')" if field.means.drops_zeros else "$present"
+    kept = "nullif(ltrim($present, '0'), '')" if field.means.cleaning.drops_zeros else "$present"
     sign = case({sql.matches("$rewritten", NEGATIVE): "'-'"}, "''")
     return [
-        {"rewritten": sql.rewrite("$folded", [(FLOAT_TAIL, r"\1\2"), *field.means.rules])},
+        {"rewritten": sql.rewrite("$folded", [(FLOAT_TAIL, r"\1\2"), *field.means.cleaning.rules])},
         {"bare": squeezed("$rewritten", sql)},
         {"present": _unless_placeholder(sql, PLACEHOLDERS + CODE_PLACEHOLDERS)},
         {"cleaned": f"{sign} || {kept}"},

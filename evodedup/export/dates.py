@@ -6,9 +6,9 @@ from itertools import groupby
 from evodedup.cleaning import dates
 from evodedup.cleaning.clean import MIDNIGHT, TIME_OF_DAY
 from evodedup.cleaning.field import Field
-from evodedup.cleaning.rules import CLOCK
 from evodedup.export.dialect import Dialect, Step, case, comment, lines, literal, literals
 from evodedup.export.folding import squeezed
+from evodedup.knowledge.rules import CLOCK
 
 # The error for a date such as 01/02/1985, with a slot for it.
 DOUBT = "'Cannot tell whether ' || {} || ' has the day or the month first. Train with a date_order.'"
@@ -22,7 +22,7 @@ def date_steps(field: Field, sql: Dialect, sees_column: bool) -> list[Step]:
         *_order_of_day_and_month(field, sql, sees_column),
         *_spelling(sql),
         *_date(sql, sees_column),
-        *(_with_time(sql) if field.means.keeps_time else [{"cleaned": "$dated"}]),
+        *(_with_time(sql) if field.means.cleaning.keeps_time else [{"cleaned": "$dated"}]),
     ]
 
 

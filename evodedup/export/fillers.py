@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from evodedup.cleaning.meanings import UNSTATED, Kind, Meaning
 from evodedup.export.calibrated_model import CalibratedModel
 from evodedup.export.dialect import lines, literal, number, table
+from evodedup.knowledge.meanings import UNSTATED, Kind, Meaning
 from evodedup.records.fillers import EXCESS, FEWEST_VALUES, RANK, describes_entity, is_often_shared, may_identify
 
 

@@ -26,7 +26,7 @@ from evodedup.matching.quality import Quality
 from evodedup.records.roles import MOST_SOURCES, Role
 from evodedup.schema import Strict
 
-VERSION = 3  # each format only adds to the one before, so all are read alike
+VERSION = 4  # each format only adds to the one before, so all are read alike
 MOST_BYTES = 10_000_000  # a model of two thousand columns takes under one million
 
 
@@ -62,6 +62,8 @@ class ModelFile(Strict):
     threshold: float = pydantic.Field(gt=FLOOR, lt=1)
     calibration: Calibration
     id: str | None
+    ignored: tuple[str, ...] = pydantic.Field(default=(), exclude_if=not_)
+    """Headers that the user left out. Accounts, reports and reviews do not show them."""
     columns: tuple[Field, ...] = pydantic.Field(min_length=1, max_length=2000)
     sources: tuple[Role, ...] = pydantic.Field(min_length=1, max_length=MOST_SOURCES)
     blocking: Plan

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from evodedup.arrays.hashing import hash_strings, number
 from evodedup.cleaning.dates import AmbiguousDates, order_matters
 from evodedup.cleaning.field import Field
-from evodedup.cleaning.meanings import UNSTATED, Kind, Meaning
 from evodedup.io.source import Source
+from evodedup.knowledge.meanings import UNSTATED, Kind, Meaning
 from evodedup.records.children import Children, build_children
 
 MOST_SERIAL_DIGITS = 8

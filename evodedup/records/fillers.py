@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evodedup.cleaning.meanings import (
+from evodedup.knowledge.meanings import (
     FAMILY_NAME,
     FULL_NAME,
     GIVEN_NAME,
@@ -114,7 +114,9 @@ def describes_entity(meaning: Meaning, kind: Kind) -> bool:
     """Order numbers, amounts and times differ between the rows of one customer too, so they have no vote."""
     if meaning is UNSTATED:
         return kind not in ("number", "category")
-    return meaning in (GIVEN_NAME, FAMILY_NAME, POSTCODE) or (meaning.identifying and meaning.comparison != "exact")
+    return meaning in (GIVEN_NAME, FAMILY_NAME, POSTCODE) or (
+        meaning.identifying and meaning.comparison.method != "exact"
+    )
 
 
 def may_identify(meaning: Meaning, kind: Kind, present: Set[Meaning]) -> bool:

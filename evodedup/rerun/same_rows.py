@@ -24,8 +24,8 @@ from evodedup.arrays.hashing import combine, hash_strings, mix, sort_order, star
 from evodedup.arrays.parallel import spread
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.fold import as_mask, fold, squeeze
-from evodedup.cleaning.meanings import BOOKKEEPING, RECORD_KEY
 from evodedup.io.source import Source, first_rows, sources_of
+from evodedup.knowledge.meanings import BOOKKEEPING, RECORD_KEY
 from evodedup.records.column import MISSING, Column
 from evodedup.records.ids import Ids
 from evodedup.records.table import Records

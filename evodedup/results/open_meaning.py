@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from evodedup.arrays.hashing import combine, hash_strings, number
-from evodedup.cleaning import meanings as m
+from evodedup.knowledge import meanings as m
 from evodedup.records.column import MISSING, Column
 from evodedup.results.run import Run
 

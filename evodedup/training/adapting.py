@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from evodedup.cleaning import meanings as m
 from evodedup.evidence.registry import LEADS
+from evodedup.knowledge import meanings as m
 from evodedup.matching.scoring import score_pairs
 from evodedup.records.column import MISSING
 from evodedup.records.pairs import Pairs
@@ -170,7 +170,7 @@ def _reworded(clue: Clue, pool: Pool) -> float:
 
 def _expected_differs(clue: Clue, chance: float) -> float:
     """A column that may be unrelated starts with no weight: duplicates differ in it as often as strangers do."""
-    return 1 - chance if clue.is_aside else clue.meaning.differs
+    return 1 - chance if clue.is_aside else clue.meaning.comparison.differs
 
 
 def _chance(clue: Clue, pool: Pool, strangers: np.ndarray) -> float:
@@ -180,7 +180,9 @@ def _chance(clue: Clue, pool: Pool, strangers: np.ndarray) -> float:
     the prior counts.
     """
     column = pool.records.columns[clue.name]
-    expected = UNKNOWN_CHANCE.get(column.kind, OTHER_CHANCE) if clue.meaning is m.UNKNOWN else clue.meaning.chance
+    expected = (
+        UNKNOWN_CHANCE.get(column.kind, OTHER_CHANCE) if clue.meaning is m.UNKNOWN else clue.meaning.comparison.chance
+    )
     holders = np.bincount(column.codes[strangers], minlength=2)[1:].astype(float)
     held = holders.sum()
     agreeing = holders @ (holders - 1) / 2

@@ -13,14 +13,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow.compute as pc
 
-from evodedup.cleaning import meanings as m
 from evodedup.cleaning.fold import as_mask
-from evodedup.cleaning.meanings import Comparison, Kind, Meaning
 from evodedup.cleaning.profile import header_words
 from evodedup.evidence.bank import LONGEST_ALIGNED, PROSE_LENGTH
 from evodedup.evidence.closeness import holds_coordinates, holds_debits
 from evodedup.evidence.registry import mean_length
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, joined, weighted
+from evodedup.knowledge import meanings as m
+from evodedup.knowledge.comparisons import Method
+from evodedup.knowledge.meanings import Kind, Meaning
 from evodedup.records.column import MISSING, Column
 from evodedup.training import subjects
 from evodedup.training.pool import Pool
@@ -34,7 +35,7 @@ BARE_YEARS = 0.05  # of the rows; of true birthdays, 0.003 are on the first of J
 DELAYED = 0.1  # of the smaller source's records
 PUBLISHED = {"posted", "published", "publication", "listed", "veroffentlicht", "publicacion"}  # words of a header
 UNLISTED = 0.05  # of the rows
-BY_KIND: dict[Kind, Comparison] = {
+BY_KIND: dict[Kind, Method] = {
     "name": "name",
     "text": "wording",
     "number": "amount",
@@ -51,7 +52,7 @@ class Clue:
 
     name: str
     meaning: Meaning
-    comparison: Comparison
+    comparison: Method
     agrees: Node
     differs: Node
     is_defining: bool
@@ -120,8 +121,8 @@ def _is_evidence(column: Column, pool: Pool) -> bool:
     return bool((np.intersect1d(column.codes[first], column.codes[~first]) != MISSING).any())
 
 
-def _comparison(column: Column, meaning: Meaning, is_defining: bool, *, is_alone: bool) -> Comparison:
-    comparison = meaning.comparison or BY_KIND[column.kind]
+def _comparison(column: Column, meaning: Meaning, is_defining: bool, *, is_alone: bool) -> Method:
+    comparison = meaning.comparison.method or BY_KIND[column.kind]
     if meaning is m.UNKNOWN and comparison == "amount":
         if holds_coordinates(column):
             return "position"
@@ -181,7 +182,7 @@ def _complement(node: Node) -> Node:
     return total((1, Const(1.0)), (-1, node))
 
 
-def _formulas(name: str, column: Column, comparison: Comparison) -> tuple[Node, Node]:
+def _formulas(name: str, column: Column, comparison: Method) -> tuple[Node, Node]:
     """The formulas for agreeing and for differing."""
 
     def alike(measure: str, low: float, high: float = 1) -> Node:

@@ -8,12 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.arrays.parallel import spread
-from evodedup.cleaning import meanings as m
 from evodedup.cleaning.dates import date_order
 from evodedup.cleaning.field import Field, with_details
 from evodedup.cleaning.fold import fold
 from evodedup.cleaning.garbled import restored
-from evodedup.cleaning.meanings import Kind, Meaning
 from evodedup.cleaning.numbers import Mark, decimal_mark, points_mark_thousands
 from evodedup.cleaning.profile import Profile, profile
 from evodedup.cleaning.recognise import recognise
@@ -22,6 +20,8 @@ from evodedup.config import Config
 from evodedup.errors import InputError
 from evodedup.io.nested.tree import lineage
 from evodedup.io.source import Source
+from evodedup.knowledge import meanings as m
+from evodedup.knowledge.meanings import Kind, Meaning
 from evodedup.records.column import MISSING, Column
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.table import Records

@@ -6,7 +6,14 @@ from dataclasses import dataclass, field
 from itertools import permutations, product
 
 from evodedup.cleaning.details import is_detail
-from evodedup.cleaning.meanings import (
+from evodedup.cleaning.pairing import Unpaired, full_name_for, pair_columns
+from evodedup.cleaning.profile import profile
+from evodedup.cleaning.recognise import recognise
+from evodedup.config import ColumnConfig, Config
+from evodedup.errors import InputError
+from evodedup.io.header import header_key
+from evodedup.io.source import Source
+from evodedup.knowledge.meanings import (
     DESCRIPTION,
     FAMILY_NAME,
     FULL_NAME,
@@ -17,13 +24,6 @@ from evodedup.cleaning.meanings import (
     Meaning,
     meaning_named,
 )
-from evodedup.cleaning.pairing import Unpaired, full_name_for, pair_columns
-from evodedup.cleaning.profile import profile
-from evodedup.cleaning.recognise import recognise
-from evodedup.config import ColumnConfig, Config
-from evodedup.errors import InputError
-from evodedup.io.header import header_key
-from evodedup.io.source import Source
 from evodedup.records.ids import DEFAULT_ID
 
 log = logging.getLogger("evodedup")

@@ -8,12 +8,12 @@ import numpy as np
 
 from evodedup.blocking.keys import Key, Part
 from evodedup.blocking.plan import Plan, candidates
-from evodedup.cleaning.meanings import FAMILY_NAME, GIVEN_NAME, MODEL_NUMBER, ORGANISATION
 from evodedup.evidence.bank import tabulate
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import measured_with
 from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import Leaf, Node, leaves
+from evodedup.knowledge.meanings import FAMILY_NAME, GIVEN_NAME, MODEL_NUMBER, ORGANISATION
 from evodedup.matching.calibrate import sigmoid
 from evodedup.matching.graph import FLOOR
 from evodedup.matching.matcher import clusters_of

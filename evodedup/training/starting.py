@@ -15,9 +15,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evodedup.cleaning import meanings as m
 from evodedup.formula.nodes import Const, Leaf, Named, Node, joined
 from evodedup.formula.simplify import simplify
+from evodedup.knowledge import meanings as m
 from evodedup.training import subjects
 from evodedup.training.agreement import Clue, ramp, total
 from evodedup.training.subjects import Subject
@@ -223,7 +223,9 @@ class Start:
             return TELLING
         # One source may abbreviate what the other spells out. So the veto shrinks where links differ in the column more
         # often than its meaning suggests.
-        return TELLING * float(min(np.log(self.rates.columns[clue.name].differs) / np.log(clue.meaning.differs), 1))
+        return TELLING * float(
+            min(np.log(self.rates.columns[clue.name].differs) / np.log(clue.meaning.comparison.differs), 1)
+        )
 
     def _for(self, clue: Clue) -> Node:
         """The evidence of agreement in the column, against strangers."""

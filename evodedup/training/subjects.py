@@ -7,12 +7,12 @@ whereas another time of entry means nothing.
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
-from evodedup.cleaning import meanings as m
-from evodedup.cleaning.meanings import Meaning
 from evodedup.cleaning.profile import header_words
 from evodedup.evidence.bank import PROSE_LENGTH, SEVERAL
 from evodedup.evidence.children import mean_children
 from evodedup.evidence.registry import mean_length
+from evodedup.knowledge import meanings as m
+from evodedup.knowledge.meanings import Meaning
 from evodedup.records.column import MISSING, Column
 from evodedup.records.table import Records
 from evodedup.training import repeats

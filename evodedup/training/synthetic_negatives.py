@@ -67,7 +67,7 @@ def _look_alikes(examples: Examples, context: Context, start: Start) -> Examples
     parting, held = rng.choice(defining or names, DRAWN), rng.choice(names, DRAWN)
     is_taken, is_empty = {}, {}
     for name, column in context.records.columns.items():
-        shared = 1 if column.meaning.shared is None else max(column.meaning.shared, LEAST_SHARED)
+        shared = 1 if column.meaning.comparison.shared is None else max(column.meaning.comparison.shared, LEAST_SHARED)
         draw = rng.random(DRAWN)
         is_taken[name] = (sort == "relative") & ((draw > shared) | (parting == name)) | (sort == "blend") & (draw > 0.5)
         is_empty[name] = (sort == "namesake") & (held != name) | (sort == "blend") & (draw < 0.1)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evodedup.cleaning.clean import CODE_PLACEHOLDERS, PLACEHOLDERS, clean
-from evodedup.cleaning.meanings import Kind
+from evodedup.knowledge.meanings import Kind
 
 KINDS = get_args(Kind)
 PIECES = [*"abnNAZ0019 \t\n\0-/.,'`&(_éÖßŁİΣςЙ李김Ａ５’–€\u00a0\u0301\u200b", "Unknown", "null", "000", ".0", "कि"]

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from evodedup.cleaning.clean import by_rules
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.fold import fold
-from evodedup.cleaning.meanings import MEANINGS, meaning_named
 from evodedup.cleaning.scripts import mixes_scripts
 from evodedup.errors import InputError
+from evodedup.knowledge.meanings import MEANINGS, meaning_named
 
 EXAMPLES = {
     "full name": {

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evodedup.cleaning import meanings
 from evodedup.cleaning.profile import profile
 from evodedup.cleaning.recognise import recognise
+from evodedup.knowledge import meanings
 
 GIVEN = ["Ann", "John", "Mary", "Robert", "Susan", "Michael", "Linda", "David", "Karen", "James"]
 FAMILY = ["Smith", "Jones", "Okafor", "Nguyen", "Garcia", "Weber", "Dubois", "Rossi", "Kowalski", "Tanaka"]

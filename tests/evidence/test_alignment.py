@@ -12,13 +12,13 @@ from rapidfuzz.distance import DamerauLevenshtein
 
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.nicknames import nickname_pairs
-from evodedup.cleaning.rules import VERSION_WORDS
 from evodedup.evidence import alignment
 from evodedup.evidence.bank import offer
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.registry import compare
 from evodedup.evidence.tokens import rarity
 from evodedup.formula.nodes import Leaf
+from evodedup.knowledge.rules import VERSION_WORDS
 from evodedup.records.pairs import Pairs
 from evodedup.records.read import read
 from evodedup.records.table import build_records

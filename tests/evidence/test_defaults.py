@@ -3,11 +3,11 @@ from typing import get_args
 import pandas as pd
 import pytest
 
-from evodedup.cleaning.meanings import Kind
 from evodedup.config import Config
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.defaults import DEFAULT_MEASURES, default_leaves
 from evodedup.formula.nodes import Leaf
+from evodedup.knowledge.meanings import Kind
 from evodedup.records.read import read
 from evodedup.records.table import build_records
 from evodedup.training.columns import choose_fields

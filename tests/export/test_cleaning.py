@@ -10,10 +10,10 @@ from evodedup.cleaning import garbled
 from evodedup.cleaning.clean import by_rules
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.fold import fold
-from evodedup.cleaning.meanings import MEANINGS
 from evodedup.export.cleaning import cleaning
 from evodedup.export.dialect import DUCKDB, POSTGRESQL
 from evodedup.export.folding import folded, restored
+from evodedup.knowledge.meanings import MEANINGS
 
 WORDS = [
     *("Müller", "Mu\u0308ller", "İ", "ΟΔΟΣ", "Straße", "Łódź", "ﬁ", "Ａ１", "한글", "हिंदी"),
@@ -162,7 +162,7 @@ def test_every_meaning_cleans_as_in_the_library(request, engine, dialect):
     database = request.getfixturevalue(engine)
     wrong = []
     for name, meaning in MEANINGS.items():
-        values = folded_values(meaning.rules, meaning.words)
+        values = folded_values(meaning.cleaning.rules, meaning.cleaning.words)
         # A user may state any kind. Of dates, a meaning changes only the time of day.
         by_kind = {"text": values, "code": values}
         if "date" in meaning.kinds:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from evodedup.cleaning.field import Field
-from evodedup.cleaning.meanings import COORDINATE, STREET, UNKNOWN, Meaning
 from evodedup.cleaning.profile import header_words
+from evodedup.knowledge.meanings import COORDINATE, STREET, UNKNOWN, Meaning
 
 
 def column_groups(fields: Mapping[str, Field]) -> list[list[str]]:

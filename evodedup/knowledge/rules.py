@@ -5,6 +5,8 @@ A table replaces whole words once the punctuation is gone; a word that maps to "
 """
 
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from cleanco import termdata
 
@@ -208,3 +210,60 @@ CLOCK: Rules = (
     (r"(^|[^\d:+-])(\d:\d\d)", r"\1 0\2"),
     (r"(\d\d:\d\d):00(?:\.0+)?($|[^\d.])", r"\1\2"),
 )
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    rules: Rules = ()
+    words: Mapping[str, str] = field(default_factory=dict)
+    drops_zeros: bool = False
+    """Whether leading zeros go. Spreadsheets lose them, and a phone number drops its own after a country code."""
+    keeps_time: bool = False
+    """Whether a date keeps its time of day."""
+
+
+_PERSON = GENERATIONS + UMLAUTS
+_WORDING = ORDINALS + VERSION_NUMBERS + QUANTITIES + UMLAUTS
+CLEANINGS = {
+    "given name": Cleaning(rules=_PERSON, words=PERSON_WORDS),
+    "middle name": Cleaning(rules=_PERSON),
+    "family name": Cleaning(rules=_PERSON, words=PERSON_WORDS),
+    "full name": Cleaning(rules=GENERATIONS + LAST_NAME_FIRST + UMLAUTS, words=PERSON_WORDS),
+    "name affix": Cleaning(rules=GENERATIONS, words=PERSON_WORDS),
+    "sex": Cleaning(words=SEX_WORDS),
+    "birth date": Cleaning(),
+    "birthplace": Cleaning(rules=UMLAUTS, words=PLACE_WORDS),
+    "personal number": Cleaning(rules=AFTER_HOST),
+    "organisation": Cleaning(rules=LEGAL_FORM + SAINT + ORDINALS + UMLAUTS, words=ORGANISATION_WORDS),
+    "email": Cleaning(rules=EMAIL),
+    "phone": Cleaning(rules=PHONE, drops_zeros=True),
+    "street address": Cleaning(rules=STREET + UMLAUTS, words=STREET_WORDS),
+    "house number": Cleaning(rules=FLOOR),
+    "postcode": Cleaning(rules=POSTCODE, drops_zeros=True),
+    "place": Cleaning(rules=SAINT + UMLAUTS, words=PLACE_WORDS),
+    "coordinate": Cleaning(),
+    "identifier": Cleaning(rules=DOI + REMARK + NUMBER_LABEL, drops_zeros=True),
+    "isbn": Cleaning(rules=ISBN + REMARK, drops_zeros=True),
+    "web address": Cleaning(rules=WEB_ADDRESS),
+    "model number": Cleaning(),
+    "record key": Cleaning(),
+    "title": Cleaning(rules=_WORDING, words=TITLE_WORDS),
+    "authors": Cleaning(rules=UMLAUTS, words=CONJUNCTIONS),
+    "venue": Cleaning(rules=ORDINALS + UMLAUTS, words=TITLE_WORDS),
+    "pages": Cleaning(rules=PAGES),
+    "sequence number": Cleaning(rules=SEQUENCE_NUMBER),
+    "year": Cleaning(rules=YEAR),
+    "event time": Cleaning(rules=CLOCK, keeps_time=True),
+    "amount": Cleaning(rules=DEBIT),
+    "price": Cleaning(),
+    "measurement": Cleaning(rules=((r"(?:km|miles|mi|m2|sq ?ft)\W*$", ""),)),
+    "currency": Cleaning(),
+    "brand": Cleaning(rules=LEGAL_FORM + UMLAUTS, words=ORGANISATION_WORDS),
+    "variant": Cleaning(rules=QUANTITIES, words=SIZE_WORDS),
+    "description": Cleaning(rules=_WORDING, words=TITLE_WORDS),
+    "long text": Cleaning(),
+    "bookkeeping": Cleaning(keeps_time=True),
+    "unknown": Cleaning(keeps_time=True, rules=_WORDING, words=TITLE_WORDS),
+    "": Cleaning(),
+}
+"""By the name of the meaning."""

@@ -1,0 +1,1 @@
+"""What evodedup knows before it sees any data: the meanings of columns, and the kinds of entity."""
