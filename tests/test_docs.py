@@ -52,7 +52,7 @@ def test_the_walkthrough_does_what_it_says(tmp_path, monkeypatch, process):
     assert [month[one] == month[other] for month in (january, february, march)] == [True, False, False]
     assert "Together: their score" in done.stdout
     assert "Apart: the constraints" in done.stdout
-    assert done.stderr.count("that changes touch") == 2
+    assert done.stderr.count("Clusters since the last run") == 2
     assert (january.reindex(march.index).dropna() == march[march.index.isin(january.index)]).mean() > 0.99
     assert pd.read_csv("customers.csv")["cluster_id"].tolist() == sorted(set(march))
     assert "CREATE" in Path("match.sql").read_text("utf-8")

@@ -103,7 +103,6 @@ def run(
     within: list[int] | None = None,
     previous: Table | None = None,
     constraints: Table | None = None,
-    full: bool = False,
     threshold: float | None = None,
     precision: float | None = None,
     outputs: Outputs | None = None,
@@ -112,7 +111,7 @@ def run(
 
     Args:
         data, id, ignore, meaning, on, learner, config, seed, link, within: As in `train`.
-        previous, constraints, full, threshold, precision, outputs: As in `Model.run`.
+        previous, constraints, threshold, precision, outputs: As in `Model.run`.
     """
     settings = load_config(
         config,
@@ -127,7 +126,7 @@ def run(
     )
     # Learning takes longest, so whatever can be refused is refused before it.
     sources = as_sources(data)
-    request = read_request(constraints, previous, full, threshold, precision)
+    request = read_request(constraints, previous, threshold, precision)
     if outputs:
         outputs.check(sources, input_paths(*sources, constraints, config), request.previous)
     model = Model(training.train_by_guessing(sources, settings))
@@ -135,7 +134,6 @@ def run(
         sources,
         previous=request.previous,
         constraints=request.constraints,
-        full=full,
         threshold=threshold,
         precision=precision,
         outputs=outputs,
@@ -156,7 +154,6 @@ def dedupe(
     within: list[int] | None = None,
     previous: Table | None = None,
     constraints: Table | None = None,
-    full: bool = False,
     threshold: float | None = None,
     precision: float | None = None,
     output: StrPath | None = None,
@@ -175,7 +172,7 @@ def dedupe(
 
     Args:
         data, id, ignore, meaning, on, learner, config, seed, link, within: As in `train`.
-        previous, constraints, full, threshold, precision: As in `Model.run`.
+        previous, constraints, threshold, precision: As in `Model.run`.
         output: Where to write these rows too.
         pairs, golden, rules, changes, report, clean, removed, model: Further files to write, as in `Outputs`.
     """
@@ -192,7 +189,6 @@ def dedupe(
         within=within,
         previous=previous,
         constraints=constraints,
-        full=full,
         threshold=threshold,
         precision=precision,
         outputs=Outputs(output, pairs, golden, rules, changes, report, clean, removed, model),

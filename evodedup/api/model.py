@@ -60,7 +60,6 @@ class Model:
         id: str | None = None,
         previous: Table | None = None,
         constraints: Table | None = None,
-        full: bool = False,
         threshold: float | None = None,
         precision: float | None = None,
         outputs: Outputs | None = None,
@@ -70,16 +69,14 @@ class Model:
         Args:
             data: One table or path for each source: one by one, in a list, or in a dict that names them.
             id: The id column, if it is neither `id` nor the one that the model was trained with.
-            previous: Earlier clusters, whose ids are carried over. If they are a file that a run wrote, only what
-                has changed since is compared.
+            previous: Earlier clusters, whose ids are carried over.
             constraints: Pairs that must, or must never, match: a table or file with `left_id,right_id,label`.
-            full: With `previous`, compare the unchanged rows again too.
             threshold: The probability from which records match, instead of the model's.
             precision: Raise the threshold until this precision is expected.
             outputs: Files to write at once. They are checked before any work is done.
         """
         sources = as_sources(data)
-        request = read_request(constraints, previous, full, threshold, precision)
+        request = read_request(constraints, previous, threshold, precision)
         inputs = input_paths(self.path, *sources, constraints)
         if outputs:
             outputs.check(sources, inputs, request.previous)
@@ -95,7 +92,6 @@ class Model:
         id: str | None = None,
         previous: Table | None = None,
         constraints: Table | None = None,
-        full: bool = False,
         threshold: float | None = None,
         precision: float | None = None,
         output: StrPath | None = None,
@@ -110,7 +106,7 @@ class Model:
         """Every row in order, with `cluster_id`, `confidence` and, for several tables, `source`.
 
         Args:
-            data, id, previous, constraints, full, threshold, precision: As in `run`.
+            data, id, previous, constraints, threshold, precision: As in `run`.
             output: Where to write these rows too.
             pairs, golden, rules, changes, report, clean, removed: Further files to write, as in `Outputs`.
         """
@@ -119,7 +115,6 @@ class Model:
             id=id,
             previous=previous,
             constraints=constraints,
-            full=full,
             threshold=threshold,
             precision=precision,
             outputs=Outputs(output, pairs, golden, rules, changes, report, clean, removed),
@@ -142,7 +137,7 @@ class Model:
             source: For a model that links several tables, which of them the master list is, from 1. By default its
                 columns tell.
         """
-        request = read_request(constraints, previous, True, None, None)
+        request = read_request(constraints, previous, None, None)
         return build_index(self.stored, as_sources(data), id, request, source)
 
     @checked

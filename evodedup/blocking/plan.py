@@ -1,15 +1,14 @@
 """A blocking plan, and the candidates that it gives."""
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 from pydantic import Field
 
 from evodedup.arrays.parallel import spread
 from evodedup.blocking.keys import Blocks, Key, Part, arrange
-from evodedup.blocking.neighbours import neighbours, neighbours_of
+from evodedup.blocking.neighbours import neighbours
 from evodedup.blocking.sorting import Pass
 from evodedup.evidence.context import Statistics
 from evodedup.records.pairs import Pairs, pack, union
@@ -40,28 +39,17 @@ def candidates(plan: Plan, statistics: Statistics, within: Sequence[bool], annou
     One representative takes part for each set of identical rows. `announce` logs the number of pairs to expect.
     """
     blocks = _blocks(plan, statistics)
+    records = statistics.records
     if announce:
-        records = statistics.records
         seekers = np.bincount(records.source[records.distinct], minlength=len(within))
         sources_searched = len(within) - 1 + np.array(within)
         expected = sum(block.count for block in blocks) + seekers @ sources_searched * plan.neighbours
         log.info("Blocking %s records makes at most %s pairs.", f"{len(records):,}", f"{expected:,}")
-    return _paired(blocks, neighbours(statistics, within, plan.neighbours), statistics, within)
-
-
-def limited_search(plan: Plan, statistics: Statistics, within: Sequence[bool]) -> Callable[[np.ndarray], Pairs]:
-    """A function that gives the candidates of only the records that a mask marks.
-
-    It misses a pair that exists only because the marked record is among the unmarked one's nearest neighbours.
-    """
-    blocks = _blocks(plan, statistics)
-
-    def search(wanted: np.ndarray) -> Pairs:
-        nearest = neighbours_of(statistics, within, plan.neighbours, wanted) if plan.neighbours else []
-        pairs = _paired([_holding(wanted, each) for each in blocks], nearest, statistics, within)
-        return pairs[wanted[pairs.left] | wanted[pairs.right]]
-
-    return search
+    # A set of identical rows is scored by one pair: its representative and the next of them.
+    copied = records.distinct[np.diff(records.distinct, append=len(records)) > 1]
+    nearest = neighbours(statistics, within, plan.neighbours)
+    pairs = union([pack(copied, copied + 1), *nearest, *spread(lambda block: block.pairs(), blocks, "Pairing")])
+    return pairs if all(within) else pairs[searched(pairs, records.source, within)]
 
 
 def _blocks(plan: Plan, statistics: Statistics) -> list[Blocks]:
@@ -73,20 +61,6 @@ def _blocks(plan: Plan, statistics: Statistics) -> list[Blocks]:
         return arrange(key, statistics, members, plan.pairs_per_record)
 
     return spread(blocks_of, plan.keys, "Blocking")
-
-
-def _holding(wanted: np.ndarray, blocks: Blocks) -> Blocks:
-    """The blocks that hold a record which `wanted` marks."""
-    kept = np.isin(blocks.block, blocks.block[wanted[blocks.members]], kind="table")
-    return replace(blocks, members=blocks.members[kept], block=blocks.block[kept])
-
-
-def _paired(blocks: list[Blocks], nearest: list[np.ndarray], statistics: Statistics, within: Sequence[bool]) -> Pairs:
-    records = statistics.records
-    # A set of identical rows is scored by one pair: its representative and the next of them.
-    copied = records.distinct[np.diff(records.distinct, append=len(records)) > 1]
-    pairs = union([pack(copied, copied + 1), *nearest, *spread(lambda block: block.pairs(), blocks, "Pairing")])
-    return pairs if all(within) else pairs[searched(pairs, records.source, within)]
 
 
 def searched(pairs: Pairs, source: np.ndarray, within: Sequence[bool]) -> np.ndarray:

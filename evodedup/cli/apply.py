@@ -32,7 +32,6 @@ def apply(
     threshold: o.Threshold = None,
     precision: o.Precision = None,
     previous: o.Previous = None,
-    full: o.Full = False,
     id: o.IdColumn = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
@@ -50,7 +49,6 @@ def apply(
             report=report,
             precision=precision,
             previous=previous,
-            full=full or None,
             record=record,
             sheet=sheet,
         )
@@ -78,7 +76,6 @@ def apply(
         id=id,
         previous=previous,
         constraints=constraints,
-        full=full,
         threshold=threshold,
         precision=precision,
         outputs=evodedup.Outputs(clusters, pairs, golden, o.rules(rule), changes, report, clean, removed),

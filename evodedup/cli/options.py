@@ -49,7 +49,6 @@ Constraints = Annotated[str | None, _option(MATCHING, "FILE", "Pairs to obey: le
 Threshold = Annotated[float | None, _option(MATCHING, "P", "Match from this probability, not the model's.")]
 Precision = Annotated[float | None, _option(MATCHING, "P", "Raise the threshold until this precision is expected.")]
 Previous = Annotated[str | None, _option(MATCHING, "FILE", "The last run's clusters, whose ids are kept.")]
-Full = Annotated[bool, _option(MATCHING, None, "With --previous, compare the unchanged rows again too.", "--full")]
 
 OUTPUTS = "Outputs"
 Clusters = Annotated[

@@ -1,1 +1,1 @@
-"""Running a model again on data that has changed: lasting cluster ids, and scoring only what is new."""
+"""Running a model again on data that has changed, with cluster ids that last."""

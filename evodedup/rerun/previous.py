@@ -36,8 +36,6 @@ class Previous:
     """The cluster ids of the rows that are gone."""
     highest_id: int
     """The highest cluster id that is known to have been given."""
-    state: State | None
-    """None unless there is one that belongs to this result."""
 
 
 def has_real_ids(ids: Ids, id_column: str | None) -> bool:
@@ -72,17 +70,15 @@ def read_previous(
     is_file = file.frame is None and file.name != "-"
     state = state_file.load(state_file.beside(file.name)) if is_file else None
     highest_id = _highest_id_remembered(file, state)
-    known_roles = roles_by_name(ids, records) | (state.header.roles if state else {})
+    known_roles = roles_by_name(ids, records) | (state.roles if state else {})
     file, earlier = _keyed(file, id_column or DEFAULT_ID, known_roles, records.sources)
     cluster_ids = _cluster_ids(file)
-    if state and state.header.clusters != membership(earlier.keys, cluster_ids):
+    if state and state.clusters != membership(earlier.keys, cluster_ids):
         log.warning(
-            "%s was edited, or %s is of another run, so all records are compared again. Corrections that should "
-            "last belong in constraints.",
+            "%s was edited, or %s is of another run. Corrections that should last belong in constraints.",
             file.name,
             state_file.beside(file.name),
         )
-        state = None
     today = Keyed(keys[records.of_row], records.source[records.of_row])
     rows = find_rows(ids, records, fields, today, file, earlier)
     found = rows[rows != NOT_FOUND]
@@ -92,7 +88,6 @@ def read_previous(
         cluster_ids=np.append(cluster_ids, NEW)[rows[records.rows]],  # NOT_FOUND takes the last
         deleted=np.delete(cluster_ids, found),
         highest_id=max(highest_id, int(cluster_ids.max(initial=0))),
-        state=state,
     )
 
 
@@ -121,15 +116,15 @@ def _id_problem(ids: Ids, id_column: str | None) -> str | None:
 def _highest_id_remembered(file: Source, state: State | None) -> int:
     """The file itself lacks the ids of clusters that were retired earlier."""
     if state:
-        return state.header.highest_id
+        return state.highest_id
     if is_frame_of("pandas", file.frame):
         return int(file.frame.attrs.get(HIGHEST_ID_ATTRIBUTE, 0))
     if file.frame is not None:
         log.warning("This table does not remember retired cluster ids, so one may come back. Keep a file of clusters.")
         return 0
     log.warning(
-        "%s is missing, so all records are compared again. New cluster ids start above the highest in %s; one that "
-        "was higher still, and retired earlier, may come back.",
+        "%s is missing. New cluster ids start above the highest in %s; one that was higher still, and retired "
+        "earlier, may come back.",
         state_file.beside(file.name),
         file.name,
     )

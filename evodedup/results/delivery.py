@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -20,7 +19,6 @@ from evodedup.matching import model_file
 from evodedup.records.frames import DataFrame
 from evodedup.rerun import lasting_ids, state
 from evodedup.rerun.previous import HIGHEST_ID_ATTRIBUTE, has_real_ids, membership, roles_by_name
-from evodedup.rerun.update import checksums
 from evodedup.results.filtering import counts_by_source, filter_files
 from evodedup.results.golden.merge import golden_records
 from evodedup.results.run import Run
@@ -118,10 +116,10 @@ def deliver(run: Run, model: model_file.ModelFile, outputs: Outputs) -> None:
     # A rerun finds rows again by their ids, so data without ids gets no state.
     state_file = outputs.state if has_real_ids(run.ids, run.stored.id) else None
     paths = [*outputs.paths, state_file] if state_file else outputs.paths
-    with atomic.outputs(*paths) as temporaries, ThreadPoolExecutor(1) as pool:
+    with atomic.outputs(*paths) as temporaries:
         temporary = dict(zip(paths, temporaries, strict=True))
-        # The state is saved on another core, so that it adds nothing to the time of a run that is never repeated.
-        saving = pool.submit(lambda: state.save(_state(run), temporary[state_file])) if state_file else None
+        if state_file:
+            state.save(_state(run), temporary[state_file])
         if outputs.report:
             from evodedup.results.report.run import write_report
 
@@ -133,8 +131,6 @@ def deliver(run: Run, model: model_file.ModelFile, outputs: Outputs) -> None:
             model_file.save(model, temporary[outputs.model])
         for path, table in tables.items():
             write_table(table, temporary[path], dialect_of(run.sources))
-        if saving:
-            saving.result()
     if outputs.clean or outputs.removed:
         log.info("Kept %s records and removed %s.", f"{kept.sum():,}", f"{(~kept).sum():,}")
         if len(run.sources) > 1:
@@ -159,15 +155,8 @@ def _highest_id(run: Run) -> int:
 
 
 def _state(run: Run) -> state.State:
-    header = state.Header(
-        settings=run.settings,
+    return state.State(
         clusters=membership(run.keys, run.cluster_ids),
         highest_id=_highest_id(run),
-        shift=run.matcher.shift,
-        threshold=run.threshold,
-        turnover=run.update.turnover if run.update else 0,
         roles=roles_by_name(run.ids, run.records),
-    )
-    return state.State(
-        header, checksums(run.records, run.keys, run.constraints, run.clusters, run.cluster_ids), run.confidence
     )

@@ -27,7 +27,7 @@ def evaluate(
     matches = labels.matches()
     matches = matches[searched(matches, source, run.stored.within)]
     figures = quality(run.clusters, labels, source, run.stored.within).model_dump()
-    figures |= {"blocking_recall": blocking_recall(run.judge.context, matches), "labelled_records": labels.count()}
+    figures |= {"blocking_recall": blocking_recall(run.context, matches), "labelled_records": labels.count()}
     figures |= bcubed(run.clusters, labels) | chosen
     if report:
         from evodedup.results.report.run import write_report
@@ -37,8 +37,6 @@ def evaluate(
 
 
 def _run_with_precision(run: Run, labels: Labels, precision: float) -> Run:
-    run = run.at_threshold(run.threshold)
-
     def measured(threshold: float) -> float:
         clusters = run.graph.clusters(threshold, run.stored.unique)
         found = quality(clusters, labels, run.records.source, run.stored.within)

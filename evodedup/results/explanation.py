@@ -103,7 +103,7 @@ def explain_all(run: Run, asked: Pairs) -> list[Explanation]:
     if not len(asked):
         return []
     pairs = unpack(asked.packed())
-    context, formula = run.judge.context, run.stored.tree
+    context, formula = run.context, run.stored.tree
     representatives = pairs.renamed(run.records.first_like)
     evidence = {
         leaf: view(leaf, compare(leaf, context.statistics, representatives), context, representatives)
@@ -115,8 +115,8 @@ def explain_all(run: Run, asked: Pairs) -> list[Explanation]:
         return np.broadcast_to(evaluate(node, evidence.__getitem__), len(pairs))
 
     score = values_of(formula)
-    calibration = run.stored.calibration.log_odds(score) + run.judge.shift - score
-    probability = run.judge.probabilities(pairs)
+    calibration = run.stored.calibration.log_odds(score) + run.matcher.shift - score
+    probability = run.matcher.probabilities(pairs)
     was_candidate = is_candidate(context, pairs)
     names, cells = shown(run, np.concatenate([asked.left, asked.right]))
 

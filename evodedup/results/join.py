@@ -152,7 +152,7 @@ def _options(run: Run, is_right: np.ndarray) -> tuple[np.ndarray, np.ndarray, np
     Identical records are scored through one representative. Of a set of identical right records, a left record is
     offered the first two, so that a tie shows as a runner-up, and the first that lies in its own cluster.
     """
-    graph, clusters = run.full_graph, run.clusters
+    graph, clusters = run.graph, run.clusters
     rights = np.flatnonzero(is_right)
     left, representative, probability = _scored_with(graph, np.flatnonzero(~is_right))
 
@@ -170,7 +170,7 @@ def _options(run: Run, is_right: np.ndarray) -> tuple[np.ndarray, np.ndarray, np
 
     left = np.concatenate([left, left, left, indirect])
     right = np.concatenate([first, second, in_cluster, mate])
-    probability = np.concatenate([*[probability] * 3, run.judge.probabilities(unpack(pack(indirect, mate)))])
+    probability = np.concatenate([*[probability] * 3, run.matcher.probabilities(unpack(pack(indirect, mate)))])
     exists = right != NONE
     return left[exists], right[exists], probability[exists]
 

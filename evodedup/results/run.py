@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from hashlib import sha256
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +18,7 @@ from evodedup.formula.printing import to_line
 from evodedup.io.source import Source, sources_of
 from evodedup.matching.constraints import UNCONSTRAINED, Constraints, read_constraints
 from evodedup.matching.graph import FLOOR, Graph, graph_of
-from evodedup.matching.matcher import Matcher, calibrated, shifted
+from evodedup.matching.matcher import Matcher, calibrated
 from evodedup.matching.model_file import ModelFile
 from evodedup.matching.threshold import expected_threshold
 from evodedup.records.column import MISSING
@@ -31,7 +30,6 @@ from evodedup.records.roles import assign_roles
 from evodedup.records.table import Records, build_records
 from evodedup.rerun.lasting_ids import changes, cluster_ids
 from evodedup.rerun.previous import Previous, read_previous, record_keys
-from evodedup.rerun.update import Update, updated
 
 log = logging.getLogger("evodedup")
 
@@ -44,8 +42,6 @@ class Request:
 
     constraints: Source | None = None
     previous: Source | None = None
-    full: bool = False
-    """Whether all records are compared, even if `previous` would spare that."""
     threshold: float | None = None
     precision: float | None = None
 
@@ -63,12 +59,11 @@ def check_threshold(threshold: float | None, precision: float | None) -> None:
 
 
 def read_request(
-    constraints: Table | None, previous: Table | None, full: bool, threshold: float | None, precision: float | None
+    constraints: Table | None, previous: Table | None, threshold: float | None, precision: float | None
 ) -> Request:
     return Request(
         None if constraints is None else as_source(constraints, "constraints"),
         None if previous is None else as_source(previous, "previous"),
-        full,
         threshold,
         precision,
     )
@@ -109,11 +104,6 @@ class Run:
     request: Request = Request()
     constraints: Constraints = UNCONSTRAINED
 
-    @property
-    def settings(self) -> str:
-        """A digest of all that decides clusters, besides the data and the constraints."""
-        return sha256(f"{self.stored.model_dump_json()} {self.request.precision}".encode()).hexdigest()
-
     @cached_property
     def keys(self) -> np.ndarray:
         return record_keys(self.ids, self.records)
@@ -124,42 +114,21 @@ class Run:
             return None
         return read_previous(file, self.ids, self.stored.id, self.stored.needed_columns(), self.records, self.keys)
 
-    @cached_property
-    def update(self) -> Update | None:
-        """The result of comparing only what has changed since `previous`. None if all records must be compared."""
-        if not self.previous or not self.previous.state or self.request.full:
-            return None
-        if self.previous.state.header.settings != self.settings:
-            log.info("The model or its threshold differs from last time, so all records are compared again.")
-            return None
-        return updated(self.stored, self.records, self.keys, self.constraints, self.previous)
-
     @property
     def context(self) -> Context:
-        return self.update.matcher.context if self.update else self.scores.context
+        return self.scores.context
 
     @property
     def matcher(self) -> Matcher:
-        return self.update.matcher if self.update else self.scores.matcher
-
-    @cached_property
-    def judge(self) -> Matcher:
-        """A matcher that can score any pair. That of an update knows only the candidates of the changed records."""
-        if not self.update:
-            return self.matcher
-        statistics = self.context.statistics
-        context = Context(statistics, candidates(self.stored.blocking, statistics, self.stored.within))
-        return shifted(self.stored.tree, self.stored.calibration, context, self.matcher.shift)
+        return self.scores.matcher
 
     @property
     def probability(self) -> np.ndarray:
         """For each candidate."""
-        return self.update.probability if self.update else self.scores.probability
+        return self.scores.probability
 
     @cached_property
     def threshold(self) -> float:
-        if self.update:
-            return self.update.threshold
         if self.request.precision is None:
             return self.stored.threshold
         return expected_threshold(self.probability, self.stored.threshold, self.request.precision)
@@ -169,14 +138,9 @@ class Run:
         return graph_of(self.records, self.context.candidates, self.probability, self.constraints)
 
     @cached_property
-    def full_graph(self) -> Graph:
-        """With all the candidates. After an update, `graph` has only those of the records that changed."""
-        return self.at_threshold(self.threshold).graph if self.update else self.graph
-
-    @cached_property
     def clusters(self) -> np.ndarray:
         """For each record, the number of a record that represents its cluster."""
-        return self.update.clusters if self.update else self.graph.clusters(self.threshold, self.stored.unique)
+        return self.graph.clusters(self.threshold, self.stored.unique)
 
     @cached_property
     def cluster_ids(self) -> np.ndarray:
@@ -191,12 +155,12 @@ class Run:
     @cached_property
     def confidence(self) -> np.ndarray:
         """For each record."""
-        return (self.update.confidence if self.update else self.graph.confidence(self.clusters)).round(DECIMALS)
+        return self.graph.confidence(self.clusters).round(DECIMALS)
 
     def at_threshold(self, threshold: float) -> "Run":
-        """A full run with another threshold, which shares this one's scores."""
+        """A run with another threshold, which shares this one's scores."""
         stored = self.stored.model_copy(update={"threshold": threshold})
-        return replace(self, stored=stored, request=replace(self.request, full=True, precision=None))
+        return replace(self, stored=stored, request=replace(self.request, precision=None))
 
     def cluster_columns(self) -> dict[str, np.ndarray | pa.Array]:
         """What is added to the input rows."""
@@ -223,7 +187,7 @@ class Run:
         pairs: Pairs = unpack(pack(*(self.records.of_row[rows] for rows in self.ids.find_pairs(asked))))
         ids = {name: asked.table[require(asked, name)] for name in ("left_id", "right_id")}
         sources = {name: asked.table[h] for name in ("left_source", "right_source") if (h := asked.find(name))}
-        return pa.table(ids | _verdicts(self.judge.probabilities(pairs), self.threshold) | sources)
+        return pa.table(ids | _verdicts(self.matcher.probabilities(pairs), self.threshold) | sources)
 
     def _source_names(self, rows: np.ndarray) -> pa.Array:
         return pa.array([source.name for source in self.sources]).take(sources_of(self.sources, rows))

@@ -1,6 +1,6 @@
 import logging
 import os
-from dataclasses import replace
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +8,6 @@ import pandas as pd
 import pytest
 
 import evodedup
-from evodedup.records.inputs import as_sources
-from evodedup.records.read import read
-from evodedup.results.run import Request, start
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +24,7 @@ def by_phone(model):
 
 
 def phones(**groups):
-    """Each keyword is an id with its phone. The hundred others keep the changes a small share."""
+    """Each keyword is an id with its phone. A hundred others never change."""
     rows = groups | {f"x{n}": 1000 + n for n in range(100)}
     return pd.DataFrame({"id": list(rows), "phone": [f"312555{phone:04}" for phone in rows.values()]})[::-1]
 
@@ -36,44 +33,45 @@ def ids_of(result):
     return dict(zip(result["id"], result["cluster_id"], strict=True))
 
 
-def test_unchanged_data_gives_the_same_file_and_scores_nothing(files, cli, new):
+def test_unchanged_data_gives_the_same_file(files, cli, new):
     cli("apply model.json new.csv -o last.csv")
     done = cli("apply model.json new.csv --previous last.csv -o now.csv")
-    assert "Scored 0 pairs" in done.err
     assert "0 new, 0 grown, 0 merged, 0 split, 0 shrunk, 0 deleted" in done.err
     for suffix in ("", ".state"):
         assert Path(f"now.csv{suffix}").read_bytes() == Path(f"last.csv{suffix}").read_bytes()
     new[::-1].to_csv("turned.csv", index=False)
-    for option in ("", "--full"):
-        cli(f"apply model.json turned.csv --previous last.csv -o now.parquet {option}")
-        assert ids_of(pd.read_parquet("now.parquet")) == ids_of(pd.read_csv("last.csv"))
+    cli("apply model.json turned.csv --previous last.csv -o now.parquet")
+    assert ids_of(pd.read_parquet("now.parquet")) == ids_of(pd.read_csv("last.csv"))
 
 
-@pytest.mark.parametrize("neighbours", [0, 3])
 @pytest.mark.parametrize("seed", range(3))
-def test_a_rerun_agrees_with_a_full_run(files, model, new, together, seed, neighbours):
-    plan = model.stored.blocking.model_copy(update={"neighbours": neighbours})
-    model = evodedup.Model(model.stored.model_copy(update={"blocking": plan}))
+def test_a_rerun_gives_the_clusters_of_a_first_run(files, model, new, together, seed):
     rows = new.sample(frac=1, random_state=seed)
     model.apply(rows[10:], output="last.csv")
     now = rows[:-5].copy()
     now.iloc[20:23, 1:] = now.iloc[30:33, 1:].to_numpy()
-    run, full = (start(model.stored, as_sources([now]), None, Request(previous=p)) for p in (read("last.csv"), None))
-    # A rerun keeps the last calibration, and the slightest shift can move a group that stands at the threshold.
-    assert run.matcher.shift == pytest.approx(full.matcher.shift, abs=0.2)
-    vars(full.scores)["matcher"] = replace(full.matcher, shift=run.matcher.shift)
-    assert 0 < len(run.context.candidates) < 0.2 * len(full.context.candidates)
-    ours, theirs = (together(now["id"], each.cluster_columns()["cluster_id"]) for each in (run, full))
-    assert len(ours ^ theirs) <= 2
-    assert np.abs(run.confidence - full.confidence).mean() < 0.005
+    rerun, first = (model.apply(now, previous=previous) for previous in ("last.csv", None))
+    assert together(now["id"], rerun["cluster_id"]) == together(now["id"], first["cluster_id"])
+    assert rerun["confidence"].equals(first["confidence"])
 
 
-def test_each_change_is_named_and_no_id_comes_back(files, by_phone, caplog):
+def test_a_state_of_version_1_still_keeps_a_retired_id_from_coming_back(files, new, caplog):
+    """The released run had six clusters at first, and then lost the last."""
+    shutil.copytree(Path(__file__).parents[1] / "released", "released")
+    last = pd.read_csv("released/clusters.csv", dtype=str, keep_default_na=False)
+    stranger = new[-1:].assign(id="stranger")
+    rows = pd.concat([last.drop(columns=["cluster_id", "confidence"]), stranger])
+    now = evodedup.load("released/model-3.json").apply(rows, previous="released/clusters.csv")
+    assert last["cluster_id"].max() == "5"
+    assert now["cluster_id"].tolist() == [*last["cluster_id"].astype(int), 7]
+    assert "clusters.csv.state" not in caplog.text
+
+
+def test_each_change_is_named_and_no_id_comes_back(files, by_phone):
     first = ids_of(by_phone.apply(phones(a=1, b=1, c=2, d=3, e=3, f=3, g=4, h=5, i=5, j=6)[::-1], output="1.csv"))
     assert [first[name] for name in "acdghj"] == [1, 2, 3, 4, 5, 6]
     second = phones(a=1, b=1, c=1, d=7, e=3, f=3, g=4, k=4, h=5, m=8)
     found = ids_of(by_phone.apply(second, previous="1.csv", output="2.csv", changes="changes.csv"))
-    assert "that changes touch" in caplog.text
     assert [found[name] for name in "acegkhmd"] == [1, 1, 3, 4, 4, 5, 107, 108]
     assert Path("changes.csv").read_text().splitlines()[1:] == [
         "1,merged,3,1 2",
@@ -106,28 +104,26 @@ def test_the_datas_own_cluster_id_is_not_taken_for_ours(files, by_phone):
     assert by_phone.apply(data[::-1], previous="last.csv")["evodedup_cluster_id"].tolist() == before.tolist()[::-1]
 
 
-@pytest.mark.parametrize("fault", ["missing", "of another run", "edited", "model", "turnover"])
-def test_a_state_that_will_not_do_gives_a_full_run(files, by_phone, caplog, fault):
+@pytest.mark.parametrize("fault", ["missing", "of another run", "edited"])
+def test_ids_last_with_a_warning_if_the_state_does_not_fit(files, by_phone, caplog, fault):
     data = phones(a=1, b=1, c=2)
-    last = by_phone.apply(data, output="last.csv", threshold=0.6 if fault == "model" else None)
+    last = by_phone.apply(data, output="last.csv")
     if fault == "missing":
         os.remove("last.csv.state")
     elif fault == "of another run":
         by_phone.apply(phones(a=1), output="other.csv")
         os.replace("other.csv.state", "last.csv.state")
-    elif fault == "edited":
+    else:
         last.assign(cluster_id=last["cluster_id"].replace(101, 102)).to_csv("last.csv", index=False)
-    elif fault == "turnover":
-        data = data[30:]
     found = ids_of(by_phone.apply(data, previous="last.csv"))
-    assert "all" in caplog.text and "compared" in caplog.text and "changes touch" not in caplog.text
+    assert fault in caplog.text
     assert found["a"] == found["b"] == 102 != found["c"]
 
 
 def test_a_damaged_state_is_refused_or_harmless(files, by_phone):
     expected = ids_of(by_phone.apply(phones(a=1, b=1), output="last.csv"))
     good, refused = Path("last.csv.state").read_bytes(), 0
-    flipped = [good[:at] + bytes([good[at] ^ 0x5F]) + good[at + 1 :] for at in range(0, len(good), 37)]
+    flipped = [good[:at] + bytes([good[at] ^ 0x5F]) + good[at + 1 :] for at in range(0, len(good), 5)]
     for damaged in [b"", b"text", good[:-30], *flipped]:
         Path("last.csv.state").write_bytes(damaged)
         try:
@@ -140,7 +136,7 @@ def test_a_damaged_state_is_refused_or_harmless(files, by_phone):
 def test_a_later_state_asks_for_an_upgrade(files, cli):
     cli("apply model.json new.csv -o last.csv")
     with open("last.csv.state", "wb") as file:
-        np.savez(file, header=np.frombuffer(b'{"version": 2}', np.uint8))
+        np.savez(file, header=np.frombuffer(b'{"version": 3}', np.uint8))
     assert "Upgrade" in cli("apply model.json new.csv --previous last.csv").err
 
 
@@ -170,30 +166,19 @@ def test_bad_input_leaves_neither_clusters_nor_state(files, cli, new, arguments,
 
 
 @pytest.mark.parametrize("formula", [None, "-6 + 16 * gram_cosine(title) - 30 * rival(gram_cosine(title))"])
-def test_linked_sources_may_be_renamed_and_swapped(files, linker, new_catalogues, caplog, together, formula):
+def test_linked_sources_may_be_renamed_and_swapped(files, linker, new_catalogues, together, formula):
     linker, (shop, market) = linker.with_formula(formula) if formula else linker, new_catalogues
     last = linker.apply({"shop 1": shop[3:], "market 1": market}, output="last.csv")
     now, full = (linker.apply({"m": market[2:], "s": shop}, previous=p) for p in ("last.csv", None))
-    assert "changes touch" in caplog.text
     assert together(now["title"], now["cluster_id"]) == together(full["title"], full["cluster_id"])
     both = last.merge(now, on="title")
     assert (both["cluster_id_x"] == both["cluster_id_y"]).mean() > 0.98
 
 
-def test_a_constraint_that_comes_or_goes_is_noticed(files, by_phone, caplog):
+def test_a_constraint_that_comes_or_goes_is_noticed(files, by_phone):
     data, rules = phones(a=1, b=1, c=2), pd.DataFrame({"left_id": ["a", "a"], "right_id": ["b", "c"], "label": [0, 1]})
     by_phone.apply(data, output="1.csv")
     ruled = ids_of(by_phone.apply(data, previous="1.csv", constraints=rules, output="2.csv"))
     free = ids_of(by_phone.apply(data, previous="2.csv"))
     assert ruled["b"] != ruled["a"] == ruled["c"]
     assert free["b"] == free["a"] != free["c"]
-    assert caplog.text.count("changes touch") == 2
-
-
-def test_a_reruns_report_explains_untouched_pairs_as_a_full_run_does(files, linker, new_catalogues):
-    rivalled = linker.with_formula("-4 + 16 * gram_cosine(title) - 9 * rival(word_cosine(title))")
-    rivalled.apply(new_catalogues, output="last.csv", report="full.html")
-    rivalled.apply(new_catalogues, previous="last.csv", report="rerun.html")
-    full, rerun = (Path(name).read_text("utf-8").partition("Least certain")[2] for name in ("full.html", "rerun.html"))
-    assert "their score makes them a match" in rerun
-    assert rerun == full

@@ -101,8 +101,7 @@ def _scores(run: Run) -> str:
         for low, high, count in zip(edges, edges[1:], counts, strict=False)
         if count
     ]
-    scope = "pairs that changes touch" if run.update else "pairs"
-    caption = f"Of {len(run.probability):,} {scope}, {len(run.probability) - len(notable):,} are below {FLOOR}."
+    caption = f"Of {len(run.probability):,} pairs, {len(run.probability) - len(notable):,} are below {FLOOR}."
     return chart(
         "Probabilities of the scored pairs", marks, linear("probability", [0, 1]), _counts("pairs", counts), caption
     )
@@ -141,7 +140,7 @@ def _sizes(sizes: np.ndarray) -> str:
 def _precision_recall(run: Run, labels: Labels, figures: Mapping[str, float]) -> str:
     known = labels.known(run.context.candidates)
     known = known[searched(known, run.records.source, run.stored.within)]
-    curve = precision_recall_curve(run.judge.probabilities(known), labels.is_match(known))
+    curve = precision_recall_curve(run.matcher.probabilities(known), labels.is_match(known))
     # The curve covers only the candidates, so the true pairs that blocking lost count against its recall.
     recall = curve.recall * (figures["blocking_recall"] if labels.pairs is None else 1)
     marks = [
@@ -165,7 +164,7 @@ def _mistakes(run: Run, labels: Labels) -> dict[str, list[Case]]:
 
     def worst(pairs: Pairs, sign: int) -> list[Case]:
         pairs = pairs[searched(pairs, run.records.source, run.stored.within)][:MOST_WEIGHED]
-        pairs = pairs[np.argsort(sign * run.judge.probabilities(pairs), kind="stable")[:MISTAKES]]
+        pairs = pairs[np.argsort(sign * run.matcher.probabilities(pairs), kind="stable")[:MISTAKES]]
         return [
             Case(_title(each), _table(list(each.ids), each.records), [_waterfall(each)])
             for each in explain_all(run, pairs)
@@ -179,7 +178,7 @@ def _cluster(run: Run, cluster: int) -> Case:
     everyone = np.flatnonzero(run.clusters == cluster)
     members = everyone[np.argsort(run.confidence[everyone], kind="stable")[:MEMBERS]]
     pairs = union([within_groups(members, np.zeros(len(members)), MEMBERS)])
-    weakest = pairs[np.argsort(run.judge.probabilities(pairs), kind="stable")[:PAIRS]]
+    weakest = pairs[np.argsort(run.matcher.probabilities(pairs), kind="stable")[:PAIRS]]
     lowest = run.confidence[members[0]]
     title = f"Cluster {run.cluster_ids[cluster]}: {len(everyone):,} records, lowest confidence {lowest:.2f}"
     if len(everyone) > MEMBERS:

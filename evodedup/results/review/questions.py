@@ -59,7 +59,7 @@ def choose_pairs(run: Run, count: int) -> Pairs:
 
 def _open_pairs(run: Run) -> tuple[Pairs, np.ndarray]:
     """The scored pairs that can be asked about and that no constraint has settled, with exact probabilities."""
-    pairs, probability = run.full_graph.pairs, run.full_graph.probability
+    pairs, probability = run.graph.pairs, run.graph.probability
     clusters, never = run.clusters, run.constraints.never
     has_id = pc.binary_length(run.ids.together()).to_numpy()[run.records.rows] > 0
     bound = components(run.constraints.must, len(clusters))
@@ -70,7 +70,7 @@ def _open_pairs(run: Run) -> tuple[Pairs, np.ndarray]:
     is_drawn = pairs.draws(run.records) * is_unlikely.sum() <= MOST_RESCORED
     kept = np.flatnonzero(is_open & (~is_unlikely | is_drawn))
     pairs, probability, is_unlikely = pairs[kept], probability[kept], is_unlikely[kept]
-    probability[is_unlikely] = run.judge.probabilities(pairs[is_unlikely])
+    probability[is_unlikely] = run.matcher.probabilities(pairs[is_unlikely])
     return pairs, probability
 
 
