@@ -11,10 +11,11 @@ from evodedup.errors import InputError, OutputError
 from evodedup.io.dialect import PLAIN, Dialect
 from evodedup.io.source import Source, sources_of
 from evodedup.io.write import write_table
-from evodedup.records.ids import Ids, require, without_blank_rows
+from evodedup.records.checksums import as_cells
+from evodedup.records.ids import SIDES, Ids, require, without_blank_rows
+from evodedup.records.labels import rows_in_force
 from evodedup.records.read import read
 
-SIDES = ("left", "right")
 NEEDED = ("left_id", "right_id", "label")
 LABELS = {True: "1", False: "0", None: "unsure"}
 
@@ -28,18 +29,23 @@ class Sheet:
     stamp: tuple[int, int] | None = None
     """The file's modification time and size when it was last read or written."""
     dialect: Dialect = PLAIN
+    passed_over: pa.Table | None = None
+    """Earlier answers about records that are no longer in the data. They stay in the file, above `table`."""
 
     def __len__(self) -> int:
         return self.table.num_rows
 
     def add(self, rows: tuple[int, int], answer: bool | None) -> None:
         """`rows` count through all the sources."""
-        ids = self.ids.together()
-        cells = {"label": LABELS[answer]}
-        for side, row in zip(SIDES, rows, strict=True):
-            cells |= {f"{side}_id": ids[row].as_py(), f"{side}_source": source_names(self.ids, np.array([row]))[0]}
-        added = pa.table({name: [cells.get(name, "")] for name in self.table.column_names})
+        cells = pair_columns(self.ids, np.array(rows[:1]), np.array(rows[1:])) | {"label": [LABELS[answer]]}
+        added = pa.table({name: cells.get(name, [""]) for name in self.table.column_names})
         self._become(pa.concat_tables([self.table, added]).combine_chunks())
+
+    def replace(self, row_number: int, answer: bool | None) -> None:
+        """Gives a row of `table`, counted from 0, another answer. The row keeps its place and the user's notes."""
+        labels = self.table["label"].to_pylist()
+        labels[row_number] = LABELS[answer]
+        self._become(self.table.set_column(self.table.column_names.index("label"), "label", pa.array(labels)))
 
     def drop_last(self) -> None:
         self._become(self.table.slice(0, len(self) - 1))
@@ -48,25 +54,46 @@ class Sheet:
         if self.path is not None:
             if _stamp(self.path) != self.stamp:
                 raise OutputError(f"{self.path} was changed by another program. Run the command again to go on.")
-            write_table(table, self.path, self.dialect)
+            whole = table if self.passed_over is None else pa.concat_tables([self.passed_over, table])
+            write_table(whole, self.path, self.dialect)
             self.stamp = _stamp(self.path)
         self.table = table
 
 
 def open_sheet(path: Path | None, ids: Ids) -> tuple[Sheet, Source | None]:
-    """The sheet, and the earlier answers if there are any."""
-    sources = [f"{side}_source" for side in SIDES] if len(ids.sources) > 1 else []
+    """The sheet, and the earlier answers if there are any. Both have the same rows in the same order."""
+    headers = list(dict.fromkeys([*NEEDED, *pair_columns(ids, np.zeros(0, int), np.zeros(0, int))]))
     stamp = _stamp(path) if path else None
     file = read(path) if path and stamp and path.stat().st_size else None
     if file is None:
-        return Sheet(path, ids, pa.table(dict.fromkeys([*NEEDED, *sources], pa.array([], pa.string()))), stamp), None
+        return Sheet(path, ids, pa.table(dict.fromkeys(headers, pa.array([], pa.string()))), stamp), None
     remedy = "Earlier answers need the columns left_id,right_id,label. To start afresh, name another file."
-    names = {require(file, name, remedy): name for name in NEEDED} | {file.find(name): name for name in sources}
+    names = {require(file, name, remedy): name for name in NEEDED} | {file.find(name): name for name in headers}
     file = without_blank_rows(file) if len(file) else file
     columns = {names.get(header, header): file.text(header) for header in file.columns}
-    for name, rows in zip(sources, ids.find_pairs(file), strict=False):
-        columns[name] = pa.array(source_names(ids, rows), pa.string())
-    return Sheet(path, ids, pa.table(columns), stamp, file.dialect), file if len(file) else None
+    whole = pa.table(columns | {name: pa.repeat("", len(file)) for name in headers if name not in columns})
+    in_force = rows_in_force(file, ids)
+    earlier = file.only(in_force)
+    # The rows may have moved, so they get today's numbers. Those that had no checksums get them too.
+    table = pa.table(
+        {name: whole[name].take(in_force) for name in whole.column_names} | pair_columns(ids, *ids.find_pairs(earlier))
+    )
+    passed_over = whole.take(np.delete(np.arange(len(file)), in_force))
+    return Sheet(path, ids, table, stamp, file.dialect, passed_over), earlier if len(earlier) else None
+
+
+def pair_columns(ids: Ids, left: np.ndarray, right: np.ndarray) -> dict[str, pa.Array]:
+    """The columns by which a table of answers names pairs of input rows.
+
+    These are `left_id` and `right_id`, then the sources if there are several, then checksums if any source has no ids.
+    """
+    ends = dict(zip(SIDES, (left, right), strict=True))
+    columns = {f"{side}_id": ids.together().take(rows) for side, rows in ends.items()}
+    if len(ids.sources) > 1:
+        columns |= {f"{side}_source": pa.array(source_names(ids, rows), pa.string()) for side, rows in ends.items()}
+    if ids.numbered:
+        columns |= {f"{side}_checksum": as_cells(ids.checksums_of(rows)) for side, rows in ends.items()}
+    return columns
 
 
 def source_names(ids: Ids, rows: np.ndarray) -> list[str]:

@@ -1,21 +1,17 @@
 """The pairs that the user says must match, or must never."""
 
-import logging
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evodedup.errors import InputError
 from evodedup.io.source import Source
 from evodedup.matching.cluster import NO_PAIRS
 from evodedup.records.ids import Ids, identifiers, require, without_blank_rows
-from evodedup.records.labels import answers
+from evodedup.records.labels import answers, rows_in_force
 from evodedup.records.pairs import Pairs, components, pack, union
 from evodedup.records.table import Records
-
-log = logging.getLogger("evodedup")
 
 MOST_NAMED = 5  # contradictions in one message
 
@@ -36,7 +32,8 @@ def read_constraints(file: Source, ids: Ids, records: Records) -> Constraints:
     """From `left_id,right_id,label`. Contradictions are refused, since no result could obey them."""
     file = without_blank_rows(file)
     yes, no = answers(file)
-    kept = _in_the_data(file, ids)
+    named_ids(file)  # which refuses a file that lacks them
+    kept = rows_in_force(file, ids, skip_unknown_ids=True)
     present, yes, no = file.only(kept), yes[kept], no[kept]
     left, right = (records.of_row[rows] for rows in ids.find_pairs(present))
     must = union([pack(left, right)[yes & (left != right)]])
@@ -59,17 +56,6 @@ def named_ids(file: Source) -> list[pa.Array]:
     """The left id of each row, and the right."""
     remedy = "Constraints need the columns left_id,right_id,label."
     return [identifiers(file, require(file, name, remedy)) for name in ("left_id", "right_id")]
-
-
-def _in_the_data(file: Source, ids: Ids) -> np.ndarray:
-    """The rows whose records exist. One file serves for years, and outlives some of them."""
-    is_found = pc.and_(*(pc.is_in(end, ids.together()) for end in named_ids(file))).to_numpy(zero_copy_only=False)
-    if len(absent := np.flatnonzero(~is_found)):
-        log.warning(
-            "Passed over %d of %d constraints that name a record which is not in the data, the first at %s.",
-            *(len(absent), len(file), file.place(absent[0])),
-        )
-    return np.flatnonzero(is_found)
 
 
 def _chain(must: Pairs, count: int, start: int, end: int) -> list[int]:

@@ -1,8 +1,9 @@
 """The ids by which label and candidate files name records."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -12,9 +13,13 @@ import pyarrow.compute as pc
 from evodedup.arrays.hashing import hash_strings, starts_of_runs
 from evodedup.cleaning.fold import among
 from evodedup.errors import InputError
-from evodedup.io.source import Source, first_rows
+from evodedup.io.source import Source, first_rows, sources_of
+from evodedup.records.checksums import NO_CHECKSUM, read_checksums, row_checksums
+from evodedup.records.shown_values import check_shown_values
 
 DEFAULT_ID = "id"
+SIDES = ("left", "right")
+ABSENT = -1
 
 
 def require(source: Source, column: str, remedy: str = "") -> str:
@@ -47,20 +52,30 @@ class Ids:
     sources: Sequence[Source]
     values: Sequence[pa.Array]
     """For each source, its ids as text."""
+    numbered: Sequence[int] = ()
+    """The sources that have no ids, so that row numbers stand in for them."""
+
+    @cached_property
+    def checksums(self) -> list[np.ndarray]:
+        """For each source, the checksum of each row."""
+        return [row_checksums(source) for source in self.sources]
 
     def find(self, file: Source, column: str, source_column: str, expected: int | None = None) -> np.ndarray:
-        """For each row of `file`, the input row whose id is in its `column`.
+        """For each row of `file`, the input row that its `column` names.
 
         Where sources share ids, `source_column` names the source. If `file` lacks it, the source `expected` is meant.
         """
-        wanted = identifiers(file, require(file, column))
-        # Both arrays have a row for each source, and a column for each row of the file.
-        rows = np.array([pc.index_in(wanted, ids).fill_null(-1).to_numpy() for ids in self.values])
-        found = (rows >= 0) & (pc.binary_length(wanted).to_numpy() > 0)
+        rows, has_checksum = self.matches(file, column)
+        found = rows != ABSENT
+        if (is_gone := has_checksum & ~found.any(axis=0)).any():
+            raise InputError(
+                f"{file.place(int(is_gone.argmax()))}: the record in {column} was edited or deleted since this file "
+                "was written. Give the data as it was then, or delete this row."
+            )
         if len(self.sources) > 1 and (header := file.find(source_column)) is not None:
             found &= self._named(file, header)
         elif expected is not None and self._overlap():
-            found[np.arange(len(found)) != expected] = False
+            found[np.arange(len(found)) != expected] &= has_checksum
         remedy = "Check the ids" if found.any() else "Check the ids, or name their column with --id"
         for is_wrong, problem in (
             (~found.any(axis=0), f"in none of the data ({', '.join(s.name for s in self.sources)}). {remedy}"),
@@ -68,15 +83,40 @@ class Ids:
         ):
             if is_wrong.any():
                 row = int(is_wrong.argmax())
+                wanted = identifiers(file, require(file, column))[row].as_py()
                 others = f" ({is_wrong.sum():,} of {len(file):,} rows are like this)" if len(file) > 1 else ""
-                raise InputError(f"{file.place(row)}: {column} {wanted[row].as_py()!r} is {problem}{others}.")
+                raise InputError(f"{file.place(row)}: {column} {wanted!r} is {problem}{others}.")
         source = found.argmax(axis=0)
-        return first_rows(self.sources)[source] + rows[source, np.arange(len(file))]
+        own_rows = rows[source, np.arange(len(file))]
+        for number in self.numbered:
+            unchecked = np.flatnonzero((source == number) & ~has_checksum)
+            check_shown_values(file.only(unchecked), _side(column), self.sources[number], own_rows[unchecked])
+        return first_rows(self.sources)[source] + own_rows
 
     def find_pairs(self, file: Source) -> tuple[np.ndarray, np.ndarray]:
         """The input rows that `left_id` and `right_id` name. Of two sources, the left is by default the first."""
         first, second = (0, 1) if len(self.sources) == 2 else (None, None)
         return self.find(file, "left_id", "left_source", first), self.find(file, "right_id", "right_source", second)
+
+    def matches(self, file: Source, column: str) -> tuple[np.ndarray, np.ndarray]:
+        """Looks up the records in a `column` of `file`: by the checksum beside the id if there is one, else by the id.
+
+        Returns:
+            For each source and each row of `file`, the record's row in that source, or ABSENT. Then which rows of
+            `file` have a checksum.
+        """
+        wanted = identifiers(file, require(file, column))
+        checksums = read_checksums(file, _side(column))
+        has_checksum = checksums != NO_CHECKSUM
+        rows = np.where(pc.binary_length(wanted).to_numpy() > 0, _places(wanted, self.values), ABSENT)
+        if has_checksum.any():
+            rows = np.where(has_checksum, _places(pa.array(checksums), map(pa.array, self.checksums)), rows)
+        return rows, has_checksum
+
+    def checksums_of(self, rows: np.ndarray) -> np.ndarray:
+        """NO_CHECKSUM for a row that has an id, since that finds it even after an edit."""
+        is_numbered = np.isin(sources_of(self.sources, rows), self.numbered)
+        return np.where(is_numbered, np.concatenate(self.checksums)[rows], NO_CHECKSUM)
 
     def together(self) -> pa.Array:
         """The ids of all the sources, end to end."""
@@ -96,7 +136,17 @@ class Ids:
 def read_ids(sources: Sequence[Source], column: str | None) -> Ids:
     """The ids in `column`. Without one, those in `id` if a source has it, or else its row numbers from 1."""
     _check_apart(sources)
-    return Ids(sources, [_ids_of(source, column) for source in sources])
+    numbered = [number for number, source in enumerate(sources) if source.find(column or DEFAULT_ID) is None]
+    return Ids(sources, [_ids_of(source, column) for source in sources], numbered)
+
+
+def _side(column: str) -> str:
+    return column.removesuffix("_id")
+
+
+def _places(wanted: pa.Array, arrays: Iterable[pa.Array]) -> np.ndarray:
+    """For each of the arrays, the place in it of each wanted value, or ABSENT."""
+    return np.array([pc.index_in(wanted, values).fill_null(ABSENT).to_numpy() for values in arrays])
 
 
 def _check_apart(sources: Sequence[Source]) -> None:

@@ -13,7 +13,7 @@ from evodedup.cleaning.fold import among, matches
 from evodedup.cleaning.numbers import read_numbers
 from evodedup.errors import InputError
 from evodedup.io.source import Source
-from evodedup.records.ids import Ids, identifiers, require, without_blank_rows
+from evodedup.records.ids import ABSENT, SIDES, Ids, identifiers, require, without_blank_rows
 from evodedup.records.pairs import Pairs, components, pack, union, unpack, within_groups
 from evodedup.records.table import Records
 
@@ -88,7 +88,7 @@ def from_file(file: Source, ids: Ids, records: Records) -> Labels:
     """Labels from a `file` with the columns `id,entity` or `left_id,right_id,label`."""
     file = without_blank_rows(file)
     if file.find("left_id") is not None:
-        return _from_pairs(file, ids, records)
+        return _from_pairs(file.only(rows_in_force(file, ids)), ids, records)
     shapes = "Labels need the columns id,entity or left_id,right_id,label."
     require(file, "id", shapes)
     names = _entity_names(file, require(file, "entity", shapes))
@@ -152,6 +152,35 @@ def answers(file: Source) -> tuple[np.ndarray, np.ndarray]:
             f"({len(unclear):,} in all). Write 1 or 0, or leave it empty."
         )
     return yes, no
+
+
+def rows_in_force(file: Source, ids: Ids, skip_unknown_ids: bool = False) -> np.ndarray:
+    """The rows of a file of pairs whose records are still in the data. One file serves for years, and outlives some.
+
+    An unknown id may be a typing mistake, so its row is left for `Ids.find_pairs` to refuse unless `skip_unknown_ids`.
+    """
+    rows, has_checksum = map(np.array, zip(*(ids.matches(file, f"{side}_id") for side in SIDES), strict=True))
+    is_found = (rows != ABSENT).any(axis=1)
+    if has_checksum.any() and not is_found[has_checksum].any():
+        raise InputError(
+            f"No record of {file.name} is in the data. Without ids a row is known by all its values and headers, so "
+            "give the data with the columns and values that it had when the questions were asked."
+        )
+    shows_values = any(header.endswith(" (left)") for header in file.columns)
+    if not shows_values and ((rows[:, list(ids.numbered)] != ABSENT).any(axis=1) & ~has_checksum).any():
+        log.warning(
+            "%s names records by row number alone. If rows were sorted, added or deleted since, it names the wrong "
+            "ones. An id column in the data avoids that.",
+            file.name,
+        )
+    is_gone = (~is_found & (has_checksum | skip_unknown_ids)).any(axis=0)
+    if is_gone.any():
+        log.warning(
+            "Passed over %d of %d %s that name a record which is not in the data, the first at %s.",
+            *(is_gone.sum(), len(file), "constraints" if skip_unknown_ids else "answers"),
+            file.place(int(is_gone.argmax())),
+        )
+    return np.flatnonzero(~is_gone)
 
 
 def _warn_of_ignored(file: Source, rows: np.ndarray, reason: str) -> None:

@@ -20,12 +20,13 @@ import pyarrow.compute as pc
 from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
-from evodedup.arrays.hashing import combine, hash_strings, mix, sort_order, starts_of_runs
+from evodedup.arrays.hashing import combine, hash_strings, mix, sort_order
 from evodedup.arrays.parallel import spread
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.fold import as_mask, fold, squeeze
 from evodedup.io.source import Source, first_rows, sources_of
 from evodedup.knowledge.meanings import BOOKKEEPING, RECORD_KEY
+from evodedup.records.checksums import places_in_runs
 from evodedup.records.column import MISSING, Column
 from evodedup.records.ids import Ids
 from evodedup.records.table import Records
@@ -188,9 +189,8 @@ def _counted_off(side: Leftovers, chosen: np.ndarray) -> np.ndarray:
     """A hash of each chosen row's values and of its number among identical rows, so that copies pair one to one."""
     hashes = side.values[chosen]
     order = np.lexsort((side.keys[chosen], hashes))
-    places = np.arange(len(hashes))
     count = np.empty(len(hashes), np.uint64)
-    count[order] = places - np.maximum.accumulate(places * starts_of_runs(hashes[order]))
+    count[order] = places_in_runs(hashes[order])
     return combine(hashes, count)
 
 

@@ -19,6 +19,8 @@ from evodedup.distributed.reading.pieces import list_files
 from evodedup.distributed.tasks import connected, gather
 from evodedup.evidence import children, soft_idf
 from evodedup.evidence.registry import MEASURES
+from evodedup.labelling.sheet import open_sheet
+from evodedup.records.ids import read_ids
 from evodedup.records.inputs import as_sources
 from evodedup.results.run import start
 
@@ -77,6 +79,18 @@ def test_linking_by_neighbours_with_identical_rows_in_the_other_order(check, lin
     assert linker.stored.blocking.neighbours
     constraints = pd.DataFrame({"left_id": [100, 1], "right_id": [140, 3], "label": [1, 1]})
     assert check(linker, market, shop, rules={"*": "source:2"}, constraints=constraints).clusters > 80
+
+
+def test_answers_about_data_without_ids_follow_their_rows(check, model, new):
+    rows = pd.concat([new[:90], new[:1]]).drop(columns="id")
+    sheet, _ = open_sheet(None, read_ids(as_sources([rows]), None))
+    for pair, answer in (((0, 90), False), ((3, 80), True), ((5, 1), True)):
+        sheet.add(pair, answer)
+    moved = rows.drop(index=1)[::-1]
+    assert (
+        check(model, moved, constraints=sheet.table.to_pandas()).clusters
+        == 1 + (model.apply(moved[1:])["cluster_id"].value_counts() > 1).sum()
+    )
 
 
 def test_a_model_learned_without_labels(check, new):

@@ -1,0 +1,60 @@
+"""Checksums, by which an answer finds its rows again in data without ids.
+
+The high 48 bits of a checksum are a hash of the row's values. The low 16 number the rows that are identical, so that an
+answer can name two of them.
+"""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evodedup.arrays.hashing import combine, hash_strings, mix, sort_order, starts_of_runs
+from evodedup.errors import InputError
+from evodedup.io.cells import as_text
+from evodedup.io.header import header_key
+from evodedup.io.source import Source
+
+NO_CHECKSUM = 0
+COPY_BITS = 16
+PREFIX = "h"  # without a letter in front, a spreadsheet would take some checksums for numbers
+
+
+def content_hashes(source: Source) -> np.ndarray:
+    """The high bits of each row's checksum. The order of the columns, and blank cells, do not change them."""
+    total = np.ones(len(source), np.uint64)
+    headers = hash_strings(pa.array(map(header_key, source.columns), pa.string()))
+    for header, cells in zip(headers, source.table.columns, strict=True):
+        values = hash_strings(pc.utf8_trim_whitespace(as_text(cells)))
+        total += combine(values, header) * (values != 0)
+    return mix(total) >> COPY_BITS
+
+
+def row_checksums(source: Source) -> np.ndarray:
+    checksums = content_hashes(source) << COPY_BITS
+    order = sort_order(checksums)
+    checksums[order] += places_in_runs(checksums[order]).clip(max=2**COPY_BITS - 1).astype(np.uint64)
+    return checksums
+
+
+def places_in_runs(ordered: np.ndarray) -> np.ndarray:
+    """For each item of a sorted array, how many equal items stand before it."""
+    places = np.arange(len(ordered))
+    return places - np.maximum.accumulate(places * starts_of_runs(ordered))
+
+
+def as_cells(checksums: np.ndarray) -> pa.Array:
+    return pa.array(["" if value == NO_CHECKSUM else f"{PREFIX}{value:016x}" for value in checksums], pa.string())
+
+
+def read_checksums(file: Source, side: str) -> np.ndarray:
+    """The checksum of the `left` or `right` record in each row of `file`, or NO_CHECKSUM."""
+    checksums = np.full(len(file), NO_CHECKSUM, np.uint64)
+    if header := file.find(f"{side}_checksum"):
+        for row, cell in enumerate(pc.utf8_trim_whitespace(file.text(header)).to_pylist()):
+            if re.fullmatch(f"{PREFIX}[0-9a-f]{{16}}", cell):
+                checksums[row] = int(cell.removeprefix(PREFIX), 16)
+            elif cell:
+                raise InputError(f"{file.place(row)}: the {header} {cell!r} is damaged. Restore it or delete the row.")
+    return checksums
