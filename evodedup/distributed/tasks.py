@@ -3,11 +3,13 @@
 Data is a Dask array of one column, in which each block is a part: any Python object, such as some records.
 """
 
+import asyncio
+import concurrent.futures
 import logging
 import pickle
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -25,7 +27,7 @@ from evodedup.records.table import Records
 try:
     import dask.array as da
     from dask.sizeof import sizeof
-    from distributed import Client, KilledWorker, futures_of, wait
+    from distributed import Client, Future, KilledWorker, futures_of, wait
     from distributed.comm import CommClosedError, get_address_host_port
 except ImportError:
     raise InputError("A cluster needs Dask. Install evodedup with the extra [dask].") from None
@@ -37,6 +39,8 @@ Result = TypeVar("Result")
 Kept = TypeVar("Kept", bound=type)
 
 PATIENCE = 10  # seconds for a scheduler to answer, and again for its first worker
+LONGEST_STALL = 30.0  # seconds; enough for a worker to free memory by moving data to disk, or to be restarted
+CHECKS_IN_A_STALL = 15
 REDUCED_AT_ONCE = 8  # parts
 NUMBER = ...
 """Stands among the arguments of a task for the number of its part."""
@@ -80,7 +84,7 @@ def connected(scheduler: Client | str) -> Iterator[None]:
         raise EvodedupError(
             "Workers keep dying on one task, most likely for lack of memory. Give them more, or lower --partition-size."
         ) from None
-    except (CancelledError, CommClosedError):
+    except (concurrent.futures.CancelledError, CommClosedError):
         raise EvodedupError("The Dask scheduler was lost, and nothing was written. Start it and run again.") from None
 
 
@@ -125,30 +129,52 @@ def gather(task: Callable[..., Result], *arguments: object) -> list[Result]:
     """As `each`, for small results, which it waits for. It logs the tasks' warnings, and raises the first's error."""
     outcomes = keep(_mapped(task.__name__, partial(_with_warnings, _Call.of(task, arguments)), arguments))
     futures = sorted(futures_of(outcomes), key=lambda future: future.key)
-    _wait_for(futures)  # for all, so that none is still writing when a failed run is cleared away
-    results, warnings = zip(*Client.current().gather(futures), strict=True)
+    results, warnings = zip(*_results_of(futures), strict=True)
     for warning in dict.fromkeys(line for lines in warnings for line in lines):
         log.warning("%s", warning)
     return list(results)
 
 
-def _wait_for(futures: Sequence[object]) -> None:
-    """Dask pauses a worker whose memory is nearly full, and would wait for ever if none of them can free any."""
-    were_paused = False
-    while True:
-        try:
-            wait(futures, timeout=PATIENCE)
-            return
-        except TimeoutError:
-            are_paused = _are_all_paused()
-        if are_paused and were_paused:
-            raise EvodedupError("The workers have run out of memory. Give them more, or lower --partition-size.")
-        were_paused = are_paused
+def _results_of(futures: Sequence[Future]) -> list[Any]:
+    """Waits for the results, unless the cluster stalls. Dask itself would wait for ever."""
+    client = Client.current()
+
+    async def fetch() -> list[Any]:
+        await wait(futures)  # for all, so that none is still writing when a failed run is cleared away
+        return list(await client.gather(futures))
+
+    fetching = asyncio.run_coroutine_threadsafe(fetch(), client.loop.asyncio_loop)
+    last_active = time.monotonic()
+    try:
+        while not concurrent.futures.wait([fetching], LONGEST_STALL / CHECKS_IN_A_STALL).done:
+            if (cause := _cause_of_stall(client)) is None:
+                last_active = time.monotonic()
+            elif time.monotonic() - last_active > LONGEST_STALL:
+                client.cancel(futures)  # or a worker that comes back would still write its part of an output
+                raise EvodedupError(cause)
+        return fetching.result()
+    finally:
+        fetching.cancel()
 
 
-def _are_all_paused() -> bool:
-    workers = Client.current().scheduler_info(n_workers=-1)["workers"].values()
-    return {worker["status"] for worker in workers} == {"paused"}
+def _cause_of_stall(client: Client) -> str | None:
+    """Why no task can run, or None if one can.
+
+    Dask pauses a worker whose memory is nearly full. One such worker is enough to stop a run, since a shuffle ties
+    some tasks to each worker.
+    """
+    workers = client.scheduler_info(n_workers=-1)["workers"]
+    if not workers:
+        return "All Dask workers have left, and nothing was written. Start some and run again."
+    paused = [address for address, worker in workers.items() if worker["status"] == "paused"]
+    if not paused or any(workers[address]["metrics"]["task_counts"].get("executing") for address in paused):
+        return None
+    if any(tasks for address, tasks in client.processing().items() if address not in paused):
+        return None
+    return (
+        f"The Dask worker {paused[0]} has run out of memory and stays paused, so nothing was written. Give the workers "
+        "more memory, or lower --partition-size."
+    )
 
 
 _META = np.empty((0, 0), object)

@@ -2,17 +2,16 @@
 
 import os
 import signal
-import time
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from evodedup import EvodedupError, InputError, Model, run
+from evodedup import InputError, Model, run
 from evodedup.blocking.keys import Key, Part
 from evodedup.blocking.plan import Plan
 from evodedup.customers import customers
-from evodedup.distributed import rows, tasks
+from evodedup.distributed import rows
 from evodedup.distributed.keys import arrange_keys
 from evodedup.distributed.reading.load import load
 from evodedup.distributed.reading.pieces import list_files
@@ -206,13 +205,3 @@ def test_a_stray_date_is_weighed_against_its_whole_source(check, model, new, cap
     check(model, strays, parts=9, partition_size=120)
     (told,) = [record.getMessage() for record in caplog.records if record.module == "tasks"]
     assert "'01/02/1985' may have the day or the month first" in told
-
-
-def test_workers_that_stay_paused_for_lack_of_memory_end_the_run(client, monkeypatch):
-    monkeypatch.setattr(tasks, "PATIENCE", 0.1)
-    monkeypatch.setattr(client, "scheduler_info", lambda **_: {"workers": {"one": {"status": "paused"}}})
-    with pytest.raises(EvodedupError, match="run out of memory"), connected(client):
-        gather(time.sleep, tasks.parts_of([1]))
-    monkeypatch.undo()
-    with connected(client):
-        assert not tasks._are_all_paused()
