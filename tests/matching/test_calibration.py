@@ -23,10 +23,15 @@ def test_the_shift_is_the_change_in_the_odds_whatever_the_size_says(sample):
     assert estimate_shift(sample, scores(4000, 80_000, seed=1), 1, 8000) == pytest.approx(-np.log(20), abs=0.2)
 
 
-def test_without_duplicates_most_look_alikes_stop_matching(sample):
-    odds = scores(0, 2000, seed=1)
-    assert (odds > 0).sum() > 100
-    assert (sigmoid(odds + estimate_shift(sample, odds, 1, 4000)) > 0.45).sum() < (odds > 0).sum() / 4
+def test_without_duplicates_one_look_alike_in_a_hundred_matches_and_most_lone_duplicates_would(sample):
+    """The two trade against each other, since a look-alike and a duplicate with one score cannot be told apart."""
+    look_alikes, duplicates = scores(0, 2000, seed=1), scores(2000, 0, seed=2)
+    shift = estimate_shift(sample, look_alikes, 1, 4000)
+    assert (look_alikes > 0).sum() > 100
+    assert (sigmoid(look_alikes + shift) > 0.45).sum() <= 20
+    assert (sigmoid(duplicates + shift) > 0.45).mean() > 0.7
+    # Any shift that let only two look-alikes through would miss most duplicates that come alone, as in a lookup.
+    assert (duplicates > np.sort(look_alikes)[-3]).mean() < 0.5
 
 
 def test_one_clear_duplicate_still_matches_among_none(sample):

@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 import evodedup
+from evodedup.blocking.keys import Key, Part
+from evodedup.blocking.plan import Plan
 from evodedup.records.read import read
 from evodedup.results.run import start
 
@@ -32,14 +34,34 @@ def test_identical_rows_are_scored_once_and_form_one_cluster(model, new):
     assert len(set(run.clusters)) == 1
 
 
-def test_a_value_that_half_the_table_shares_makes_linear_work(model, new):
-    def candidates(rows):
-        rng = np.random.default_rng(0)
-        data = pd.DataFrame({name: rng.choice(new[name], rows) for name in new.columns.drop("id")})
-        data.loc[::2, ["phone", "email", "birth_date"]] = ["212-555-0100", "info@example.com", "1970-01-01"]
-        return len(start(model.stored, [read(data)]).context.candidates)
+def drawn_rows(new, rows):
+    rng = np.random.default_rng(0)
+    return pd.DataFrame({name: rng.choice(new[name], rows) for name in new.columns.drop("id")})
 
-    assert candidates(20_000) < 20 * 20_000
+
+def candidates(stored, data):
+    return len(start(stored, [read(data)]).context.candidates)
+
+
+def test_a_value_that_half_the_table_shares_makes_linear_work(model, new):
+    """All the pairs of that one block would be 12 million at the smallest size, and 20 billion at the largest."""
+    plan = Plan(keys=(Key(parts=(Part(column="city"),), sort_by="last_name"),), pairs_per_record=5)
+    stored = model.with_formula("-5 + 10 * same(street)").stored.model_copy(update={"blocking": plan})
+    counts = {}
+    for rows in (10_000, 20_000, 200_000, 400_000):
+        data = drawn_rows(new[["id", "city", "last_name"]], rows).assign(street=np.arange(rows).astype(str))
+        data.loc[::2, "city"] = "Chicago"
+        counts[rows] = candidates(stored, data)
+    assert 10_000 < counts[20_000] < 2.5 * counts[10_000]
+    assert 400_000 < counts[400_000] < 2.5 * counts[200_000]
+
+
+def test_contact_details_that_half_the_table_shares_add_no_candidates(model, new):
+    """Rows drawn from few values also meet by chance. Those pairs grow with the square, up to each key's budget."""
+    data = drawn_rows(new, 20_000)
+    by_chance = candidates(model.stored, data)
+    data.loc[::2, ["phone", "email", "birth_date"]] = ["212-555-0100", "info@example.com", "1970-01-01"]
+    assert candidates(model.stored, data) < min(by_chance, 20 * 20_000)
 
 
 def test_bookkeeping_columns_are_left_out_and_real_keys_kept(sample, brief, caplog):
