@@ -162,13 +162,20 @@ class Model:
         )
         return result.golden(rules)
 
-    def filter(self, *data: Data, id: str | None = None) -> tuple[DataFrame, DataFrame]:
+    def filter(
+        self,
+        *data: Data,
+        id: str | None = None,
+        constraints: Table | None = None,
+        threshold: float | None = None,
+        precision: float | None = None,
+    ) -> tuple[DataFrame, DataFrame]:
         """The fullest row of each cluster, and the other rows.
 
         Args:
-            data, id: As in `run`.
+            data, id, constraints, threshold, precision: As in `run`.
         """
-        return self.run(*data, id=id).filter()
+        return self.run(*data, id=id, constraints=constraints, threshold=threshold, precision=precision).filter()
 
     @checked
     def explain(

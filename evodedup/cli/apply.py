@@ -94,6 +94,9 @@ def filter(
     data: o.DataFiles,
     clean: o.Clean,
     removed: o.Removed = None,
+    constraints: o.Constraints = None,
+    threshold: o.Threshold = None,
+    precision: o.Precision = None,
     id: o.IdColumn = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
@@ -101,8 +104,14 @@ def filter(
     sheet: o.Sheet = None,
 ) -> None:
     """Split records into a clean file and a file of duplicates, both in the input's format."""
-    outputs = evodedup.Outputs(clean=clean, removed=removed)
-    evodedup.load(model).run(o.read_all(data, encoding, separator, record, sheet), id=id, outputs=outputs)
+    evodedup.load(model).run(
+        o.read_all(data, encoding, separator, record, sheet),
+        id=id,
+        constraints=constraints,
+        threshold=threshold,
+        precision=precision,
+        outputs=evodedup.Outputs(clean=clean, removed=removed),
+    )
 
 
 def score(

@@ -21,13 +21,12 @@ COPY_BITS = 16
 PREFIX = "h"  # without a letter in front, a spreadsheet would take some checksums for numbers
 
 
-def content_hashes(source: Source) -> np.ndarray:
+def content_hashes(source: Source, left_out: str | None = None) -> np.ndarray:
     """The high bits of each row's checksum. The order of the columns, and blank cells, do not change them."""
     total = np.ones(len(source), np.uint64)
-    headers = hash_strings(pa.array(map(header_key, source.columns), pa.string()))
-    for header, cells in zip(headers, source.table.columns, strict=True):
-        values = hash_strings(pc.utf8_trim_whitespace(as_text(cells)))
-        total += combine(values, header) * (values != 0)
+    for header in set(source.columns) - {left_out}:
+        values = hash_strings(pc.utf8_trim_whitespace(as_text(source.table[header])))
+        total += combine(values, hash_strings(pa.array([header_key(header)]))) * (values != 0)
     return mix(total) >> COPY_BITS
 
 

@@ -1,18 +1,25 @@
 """The filter step: one record of each cluster is kept, and the others are removed."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 
+from evodedup.arrays.hashing import number
 from evodedup.io.annotate import annotated_frame
 from evodedup.io.atomic import StrPath
 from evodedup.io.frames import wants_polars
 from evodedup.io.source import Source, first_rows, sources_of
 from evodedup.io.split import write_split
+from evodedup.records.checksums import content_hashes
 from evodedup.records.frames import DataFrame
+from evodedup.records.ids import DEFAULT_ID
+from evodedup.records.pairs import first_of_each
 from evodedup.results.real_values import NO_VALUE, describe_columns, fillers_of, value_hashes
 from evodedup.results.run import Run
+
+log = logging.getLogger("evodedup")
 
 
 def kept_rows(run: Run) -> np.ndarray:
@@ -49,9 +56,34 @@ def _real_values(run: Run, source: Source, is_wanted: np.ndarray) -> np.ndarray:
     return counts
 
 
+def _warn_of_kept_copies(run: Run, kept: np.ndarray) -> None:
+    """Nobody expects identical rows in a clean file, though the model or a constraint may have kept them apart."""
+    rows = np.flatnonzero(kept)
+    hashes = np.concatenate(
+        [content_hashes(source, source.find(run.stored.id or DEFAULT_ID)) for source in run.sources]
+    )
+    originals = rows[first_of_each(number(hashes[rows])[0])]
+    copies = np.flatnonzero(originals != rows)
+    if not len(copies):
+        return
+    pair = np.array([rows[copies[0]], originals[copies[0]]])
+    numbers = sources_of(run.sources, pair)
+    places = [run.sources[n].place(row - first_rows(run.sources)[n]) for n, row in zip(numbers, pair, strict=True)]
+    role = run.records.source[run.records.of_row[pair]]
+    if role[0] == role[1] and not run.stored.within[role[0]]:
+        reason = "The model only links the sources. To search each for its own duplicates, learn it with --within."
+    else:
+        reason = "`explain` tells why the two stayed apart, and --constraints can join them."
+    log.warning(
+        "%s of the kept rows repeat another kept row in every column but the id. The first is %s, a copy of %s. %s",
+        *(f"{len(copies):,}", *places, reason),
+    )
+
+
 def filter_files(run: Run, clean: StrPath | None, removed: StrPath | None) -> np.ndarray:
     """Writes the kept records to `clean` and the others to `removed`, in the input's format. Returns `kept_rows`."""
     kept = kept_rows(run)
+    _warn_of_kept_copies(run, kept)
     write_split(run.sources, kept, clean, removed)
     return kept
 
@@ -60,6 +92,7 @@ def filter_frames(run: Run) -> tuple[DataFrame, DataFrame]:
     """The clean rows and the removed ones."""
     rows = annotated_frame(run.sources, {})
     kept = kept_rows(run)
+    _warn_of_kept_copies(run, kept)
     if wants_polars(run.sources):
         return rows.filter(kept), rows.filter(~kept)
     return rows[kept], rows[~kept]
