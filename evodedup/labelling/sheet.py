@@ -37,7 +37,7 @@ class Sheet:
 
     def add(self, rows: tuple[int, int], answer: bool | None) -> None:
         """`rows` count through all the sources."""
-        cells = pair_columns(self.ids, np.array(rows[:1]), np.array(rows[1:])) | {"label": [LABELS[answer]]}
+        cells = identifying_columns(self.ids, np.array(rows[:1]), np.array(rows[1:])) | {"label": [LABELS[answer]]}
         added = pa.table({name: cells.get(name, [""]) for name in self.table.column_names})
         self._become(pa.concat_tables([self.table, added]).combine_chunks())
 
@@ -62,7 +62,7 @@ class Sheet:
 
 def open_sheet(path: Path | None, ids: Ids) -> tuple[Sheet, Source | None]:
     """The sheet, and the earlier answers if there are any. Both have the same rows in the same order."""
-    headers = list(dict.fromkeys([*NEEDED, *pair_columns(ids, np.zeros(0, int), np.zeros(0, int))]))
+    headers = list(dict.fromkeys([*NEEDED, *identifying_columns(ids, np.zeros(0, int), np.zeros(0, int))]))
     stamp = _stamp(path) if path else None
     file = read(path) if path and stamp and path.stat().st_size else None
     if file is None:
@@ -76,13 +76,14 @@ def open_sheet(path: Path | None, ids: Ids) -> tuple[Sheet, Source | None]:
     earlier = file.only(in_force)
     # The rows may have moved, so they get today's numbers. Those that had no checksums get them too.
     table = pa.table(
-        {name: whole[name].take(in_force) for name in whole.column_names} | pair_columns(ids, *ids.find_pairs(earlier))
+        {name: whole[name].take(in_force) for name in whole.column_names}
+        | identifying_columns(ids, *ids.find_pairs(earlier))
     )
     passed_over = whole.take(np.delete(np.arange(len(file)), in_force))
     return Sheet(path, ids, table, stamp, file.dialect, passed_over), earlier if len(earlier) else None
 
 
-def pair_columns(ids: Ids, left: np.ndarray, right: np.ndarray) -> dict[str, pa.Array]:
+def identifying_columns(ids: Ids, left: np.ndarray, right: np.ndarray) -> dict[str, pa.Array]:
     """The columns by which a table of answers names pairs of input rows.
 
     These are `left_id` and `right_id`, then the sources if there are several, then checksums if any source has no ids.

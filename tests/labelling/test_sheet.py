@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evodedup
-from evodedup.labelling.sheet import open_sheet, pair_columns
+from evodedup.labelling.sheet import identifying_columns, open_sheet
 from evodedup.records.ids import read_ids
 from evodedup.records.read import read
 
@@ -58,7 +58,9 @@ def test_constraints_and_labels_follow_their_rows(model, bare, change, caplog):
 def test_in_any_order_two_rows_are_found_as_two_rows_of_the_same_values(lines, random):
     rows = pd.DataFrame([line.split(",") for line in lines], columns=["x", "y"])
     left, right = np.triu_indices(len(rows), 1)
-    file = read(pd.DataFrame({name: list(map(str, c)) for name, c in pair_columns(ids_of(rows), left, right).items()}))
+    file = read(
+        pd.DataFrame({name: list(map(str, c)) for name, c in identifying_columns(ids_of(rows), left, right).items()})
+    )
     order = np.array(random.sample(range(len(rows)), len(rows)))
     one, other = (order[found] for found in ids_of(rows.iloc[order]).find_pairs(file))
     assert np.array(lines)[[one, other]].tolist() == np.array(lines)[[left, right]].tolist()
