@@ -12,6 +12,7 @@ from evodedup.blocking.plan import Plan, candidates, searched
 from evodedup.blocking.sorting import choose_passes
 from evodedup.blocking.timing import timing
 from evodedup.cleaning.field import Field
+from evodedup.columns.fields import choose_fields, giveaways
 from evodedup.config import BlockingConfig, Config, Preference
 from evodedup.errors import InputError
 from evodedup.evidence.bank import offer, teachable
@@ -36,7 +37,6 @@ from evodedup.records.labels import UNLABELLED, Labels, no_labels
 from evodedup.records.pairs import Pairs
 from evodedup.records.roles import Role, as_learned, looks
 from evodedup.records.table import Records, build_records, with_cells
-from evodedup.training.columns import choose_fields, giveaways
 from evodedup.training.sampling import build_examples
 from evodedup.training.teacher import Teacher
 

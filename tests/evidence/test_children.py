@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
 
+from evodedup.columns.fields import choose_fields
 from evodedup.config import Config
 from evodedup.evidence import children, soft_idf
 from evodedup.evidence.bank import offer
@@ -17,7 +18,6 @@ from evodedup.formula.nodes import Leaf
 from evodedup.records.pairs import Pairs
 from evodedup.records.read import read
 from evodedup.records.table import build_records
-from evodedup.training.columns import choose_fields
 
 
 def statistics_of(cells):

@@ -3,6 +3,7 @@ from typing import get_args
 import pandas as pd
 import pytest
 
+from evodedup.columns.fields import choose_fields
 from evodedup.config import Config
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.defaults import DEFAULT_MEASURES, default_leaves
@@ -10,7 +11,6 @@ from evodedup.formula.nodes import Leaf
 from evodedup.knowledge.meanings import Kind
 from evodedup.records.read import read
 from evodedup.records.table import build_records
-from evodedup.training.columns import choose_fields
 
 
 def test_every_kind_has_a_default():

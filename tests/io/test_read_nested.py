@@ -6,11 +6,11 @@ import sys
 import pandas as pd
 import pytest
 
+from evodedup.columns.fields import choose_fields
 from evodedup.config import Config
 from evodedup.errors import InputError
 from evodedup.records.read import read
 from evodedup.records.table import build_records
-from evodedup.training.columns import choose_fields
 
 FILMS = [
     {"id": "1", "title": "Up", "cast": {"actor": [{"name": "Ed", "born": "1929"}, {"name": "Al"}]}},

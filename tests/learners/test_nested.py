@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evodedup
+from evodedup.columns.fields import choose_fields
 from evodedup.config import Config
 from evodedup.evidence.context import Context, Statistics
 from evodedup.learners import dogmatix
@@ -20,7 +21,6 @@ from evodedup.matching.scoring import score_pairs
 from evodedup.records.pairs import Pairs
 from evodedup.records.read import read
 from evodedup.records.table import build_records
-from evodedup.training.columns import choose_fields
 
 ONE = {"title": "abcd", "place": "efgh", "boss": {"name": "ijkl"}, "cast": [{"name": "mmmm"}, {"name": "mmnn"}]}
 OTHER = {"title": "abcz", "place": "efgh", "boss": {"name": "ijzz"}, "cast": [{"name": "mmmz"}]}

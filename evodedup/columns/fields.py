@@ -16,6 +16,7 @@ from evodedup.cleaning.numbers import Mark, decimal_mark, points_mark_thousands
 from evodedup.cleaning.profile import Profile, profile
 from evodedup.cleaning.recognise import recognise
 from evodedup.cleaning.scripts import mixes_scripts
+from evodedup.columns.headers import Headers, find_headers
 from evodedup.config import Config
 from evodedup.errors import InputError
 from evodedup.io.nested.tree import lineage
@@ -25,7 +26,6 @@ from evodedup.knowledge.meanings import Kind, Meaning
 from evodedup.records.column import MISSING, Column
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.table import Records
-from evodedup.training.headers import Headers, find_headers
 
 log = logging.getLogger("evodedup")
 

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pytest
 
 import evodedup
+from evodedup.columns.fields import choose_fields
 from evodedup.config import Config
 from evodedup.errors import InputError
 from evodedup.records.inputs import as_sources
-from evodedup.training.columns import choose_fields
 
 COLUMNS = ["first_name", "last_name", "birth_date", "email", "phone", "street", "postcode", "city"]
 

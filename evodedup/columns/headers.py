@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import permutations, product
 
-from evodedup.cleaning.details import is_detail
-from evodedup.cleaning.pairing import Unpaired, full_name_for, pair_columns
 from evodedup.cleaning.profile import profile
 from evodedup.cleaning.recognise import recognise
+from evodedup.columns.details import is_detail
+from evodedup.columns.pairing import Unpaired, full_name_for, pair_columns
 from evodedup.config import ColumnConfig, Config
 from evodedup.errors import InputError
 from evodedup.io.header import header_key

@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 
 from evodedup.cleaning.clean import clean
 from evodedup.cleaning.fold import as_mask
-from evodedup.cleaning.pairing import Unpaired
+from evodedup.columns.pairing import Unpaired
 from evodedup.knowledge import meanings as m
 from evodedup.knowledge.meanings import Meaning
 
