@@ -88,6 +88,14 @@ class Profile:
     def suits(self, meaning: Meaning) -> bool:
         return self.kind in meaning.kinds and (not meaning.fits or self.share(meaning.fits) > 0.5)
 
+    def kind_as(self, meaning: Meaning) -> Kind:
+        """The meaning decides how a column is cleaned, so that a short list of names is not taken for categories."""
+        if self.kind == "category" and meaning.identifying and meaning.keeps:
+            return "name"
+        # As words, 1932.0 would not be 1932.
+        is_numeric = meaning.kinds[0] in m.WORDS and self.share(r"-?\d+\.0+") > 0 and self.share(r"-?[\d.]+") > 0.5
+        return self.kind if self.kind and (self.kind in meaning.keeps or is_numeric) else meaning.kinds[0]
+
     @cached_property
     def given_names(self) -> float:
         """The share of the distinct values that start with a known given name, or have one after a comma."""

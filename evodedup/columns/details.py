@@ -1,49 +1,34 @@
 """Finding the columns of one source that another spells out inside a text, as a shop's title holds brand and size."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.cleaning.clean import clean
 from evodedup.cleaning.fold import as_mask
+from evodedup.columns.anchors import FEWEST_MATCHES
 from evodedup.columns.pairing import Unpaired
-from evodedup.knowledge import meanings as m
-from evodedup.knowledge.meanings import Meaning
+from evodedup.knowledge.meanings import WORDS, Meaning
 
 SPELLED_OUT = 0.5  # of the rows
 OVERLAP = 0.3  # the same for values that seldom recur, such as model numbers, as two lists never overlap fully
 SHORTEST_ABBREVIATION = 3  # letters, as in "tab" for "tablet"
-_OF_THINGS = (
-    m.UNKNOWN,
-    m.BRAND,
-    m.VARIANT,
-    m.MODEL_NUMBER,
-    m.TITLE,
-    m.YEAR,
-    m.ORGANISATION,
-    m.AUTHORS,
-    m.VENUE,
-    m.PART_NUMBER,
-)
-DETAILS: dict[Meaning, tuple[Meaning, ...]] = {
-    **dict.fromkeys((m.TITLE, m.DESCRIPTION, m.UNKNOWN), _OF_THINGS),
-    m.STREET: (m.HOUSE_NUMBER, m.POSTCODE, m.PLACE),
-}
-"""For the meaning of a text, those of the columns that it may spell out."""
 
 
 def is_detail(part: Unpaired, own: Unpaired, other: Unpaired) -> bool:
     """Whether `other` holds the words of `part` and `own` lacks them. `own` is the partner of `other`, in the source of
     `part`."""
-    if other.profile.kind not in m.WORDS or part.profile.kind == "date":
+    if other.profile.kind not in WORDS or part.profile.kind == "date":
         return False
-    if part.meaning not in DETAILS.get(other.meaning, ()):
+    if part.meaning.name not in other.meaning.spells_out:
         return False
-    if part.meaning is m.HOUSE_NUMBER:  # also one that few rows have, such as the letter of 12a
+    if part.meaning.short:  # also one that few rows have, such as the letter of 12a
         return own.profile.share(r".*\d.*") < SPELLED_OUT < other.profile.share(r".*\d.*")
+    if _is_refuted(part, own, other):
+        return False
     wanted, there, here = (_words(column, other.meaning) for column in (part, other, own))
     vocabulary = wanted.flatten().unique()
-    if part.meaning not in (m.POSTCODE, m.YEAR):  # any two columns share some counts
-        vocabulary = vocabulary.filter(pc.match_substring_regex(vocabulary, r"\D.|.\D"))
+    vocabulary = vocabulary.filter(pc.match_substring_regex(vocabulary, r"\D.|.\D|\d{4}"))  # any two share some counts
     abbreviations = pc.utf8_slice_codeunits(vocabulary.filter(pc.utf8_is_alpha(vocabulary)), 0, SHORTEST_ABBREVIATION)
     spellings = pa.concat_arrays([vocabulary, abbreviations])
     written = there.flatten().unique()
@@ -53,6 +38,14 @@ def is_detail(part: Unpaired, own: Unpaired, other: Unpaired) -> bool:
     least = OVERLAP if part.profile.variety > 0.5 else SPELLED_OUT
     is_spelled_out = min(held_there, _share_with(wanted, vocabulary.filter(is_written))) >= least
     return is_spelled_out and _share_with(here, spellings) < held_there / 2
+
+
+def _is_refuted(part: Unpaired, own: Unpaired, other: Unpaired) -> bool:
+    """Whether rows that match show the shared words to be chance, as `Power` is in a plant's name and in an owner's."""
+    starts = part.anchored_words.astype(f"U{SHORTEST_ABBREVIATION}")
+    in_own, in_other = (np.char.find(column.anchored_words.astype(str), starts) >= 0 for column in (own, other))
+    in_other = in_other[(starts != "") & ~in_own]
+    return len(in_other) >= FEWEST_MATCHES and in_other.mean() < OVERLAP
 
 
 def _words(column: Unpaired, meaning: Meaning) -> pa.ListArray:

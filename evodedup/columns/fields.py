@@ -1,7 +1,7 @@
 """Which columns are evidence, what they mean, and of what kind they are."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -16,13 +16,13 @@ from evodedup.cleaning.numbers import Mark, decimal_mark, points_mark_thousands
 from evodedup.cleaning.profile import Profile, profile
 from evodedup.cleaning.recognise import recognise
 from evodedup.cleaning.scripts import mixes_scripts
+from evodedup.columns.anchors import LabelledRows
 from evodedup.columns.headers import Headers, find_headers
 from evodedup.config import Config
 from evodedup.errors import InputError
 from evodedup.io.nested.tree import lineage
 from evodedup.io.source import Source
-from evodedup.knowledge import meanings as m
-from evodedup.knowledge.meanings import Kind, Meaning
+from evodedup.knowledge.meanings import UNKNOWN, WORDS, Meaning
 from evodedup.records.column import MISSING, Column
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.table import Records
@@ -34,23 +34,25 @@ NEARLY_UNIQUE = 0.8  # distinct values per row
 FEWEST_MATCHES_TO_JUDGE = 20  # on fewer, an honest column may well agree with every label
 
 
-def choose_fields(sources: Sequence[Source], config: Config, entity: str | None) -> list[Field]:
+def choose_fields(
+    sources: Sequence[Source], config: Config, entity: str | None, label_file: Source | None = None
+) -> list[Field]:
     """Every column that holds something and, where there are several sources, is in at least two."""
-    found = find_headers(sources, config, entity)
-    lone = [column.name for column in found if column.holders(sources) == 1 < len(sources)]
+    found = find_headers(sources, config, LabelledRows(sources, config.id, entity, label_file))
+    lone = [column.name for column in found if column.is_lone(sources)]
     if lone:
         log.info("Left out what only one source has: %s. --on LEFT=RIGHT pairs two headers.", ", ".join(lone))
-    columns = [column for column in found if column.name not in lone]
-    profiles = spread(
-        lambda column: profile(column.name, pa.concat_arrays(_cells(column, sources))), columns, "Profiling"
-    )
+    columns = [column for column in found if column.held and not column.is_lone(sources)]
+    profiles = spread(lambda column: profile(column.name, pa.concat_arrays(_cells(column))), columns, "Profiling")
     kinds = spread(lambda sample: sample.kind, profiles, "Profiling")
-    held = [(c, sample) for c, sample, kind in zip(columns, profiles, kinds, strict=True) if kind or c.stated.kind]
-    meanings = recognise([sample for _, sample in held], {c.name: c.meaning for c in columns if c.meaning})
+    held = {c: sample for c, sample, kind in zip(columns, profiles, kinds, strict=True) if kind or c.stated.kind}
+    meanings = recognise(list(held.values()), {c.name: c.meaning for c in columns if c.meaning})
+    # What the user has paired is compared, even if it looks like bookkeeping.
+    meanings |= {c.name: UNKNOWN for c in held if c.is_paired_by_user and not (c.meaning or meanings[c.name].describes)}
+    fields = {c: _field(c, sample, meanings[c.name], config, is_alone=len(held) == 1) for c, sample in held.items()}
     names = ", ".join(source.name for source in sources)
-    is_dated = m.EVENT_TIME in meanings.values() and _are_distinct([column for column, _ in held], sources)
-    if lone and not config.on and not is_dated and not any(_tells_apart(c, meanings[c.name], sources) for c, _ in held):
-        paired = ", ".join(column.name for column, _ in held)
+    if lone and not config.on and not _tell_records_apart(fields, sources):
+        paired = ", ".join(column.name for column in held)
         raise InputError(
             f"{names}: "
             + (f"the columns that pair up ({paired}) cannot tell records apart" if held else "no columns pair up")
@@ -58,32 +60,30 @@ def choose_fields(sources: Sequence[Source], config: Config, entity: str | None)
         )
     if not held:
         raise InputError(f"{names}: no column is left that tells records apart. Check the file.")
-    fields = [_field(c, sample, meanings[c.name], sources, config, is_alone=len(held) == 1) for c, sample in held]
-    fields.sort(key=lambda field: field.name)
-    return fields + _groups(fields, sources)
+    by_name = sorted(fields.values(), key=lambda field: field.name)
+    return by_name + _groups(by_name, sources)
 
 
-def _cells(column: Headers, sources: Sequence[Source]) -> list[pa.Array]:
-    held = ((source, column.find(source)) for source in sources)
-    return [with_details(source.cells(header), source, column.details) for source, header in held if header is not None]
+def _cells(column: Headers) -> list[pa.Array]:
+    return [with_details(source.cells(header), source, column.details) for source, header in column.held.items()]
 
 
-def _tells_apart(column: Headers, meaning: Meaning, sources: Sequence[Source]) -> bool:
-    """Whether a column names what a row is about. A place does so only in a list of places."""
-    if meaning.identifying or meaning in (m.GIVEN_NAME, m.FAMILY_NAME, m.MODEL_NUMBER, m.COORDINATE):
-        return True
-    if meaning not in (m.UNKNOWN, m.PLACE, m.DESCRIPTION, m.BRAND, m.VENUE, m.AUTHORS, m.RECORD_KEY):
-        return False
-    return any(len(cells.unique()) > NEARLY_UNIQUE * len(cells) for cells in _cells(column, sources))
+def _tell_records_apart(fields: Mapping[Headers, Field], sources: Sequence[Source]) -> bool:
+    """Whether a column names what a row is about, or several do together, as a date and two teams name a match."""
+    for column, field in fields.items():
+        if field.means.identifying or field.means.name_part:
+            return True
+        may_name = field.kind != "date" and (field.means.confusable or field.means.serial)
+        if may_name and any(map(_is_nearly_unique, _cells(column))):  # a place does so only in a list of places
+            return True
+    kinds = [field.kind for field in fields.values() if field.means.describes]
+    is_placed = "date" in kinds or kinds.count("number") > 1  # in time, or by two coordinates
+    held = ([source.text(column.held[source]) for column in fields if source in column.held] for source in sources)
+    return is_placed and all(len(t) > 1 and _is_nearly_unique(pc.binary_join_element_wise(*t, "\t")) for t in held)
 
 
-def _are_distinct(columns: Sequence[Headers], sources: Sequence[Source]) -> bool:
-    """Whether several columns together tell each source's rows apart, as a date and two teams do those of matches."""
-    held = ([s.text(header) for c in columns if (header := c.find(s)) is not None] for s in sources)
-    return all(
-        len(texts) > 1 and len(pc.binary_join_element_wise(*texts, "\t").unique()) > NEARLY_UNIQUE * len(texts[0])
-        for texts in held
-    )
+def _is_nearly_unique(cells: pa.Array) -> bool:
+    return len(cells.unique()) > NEARLY_UNIQUE * len(cells)
 
 
 def _groups(fields: list[Field], sources: Sequence[Source]) -> list[Field]:
@@ -105,16 +105,13 @@ def _element(path: str, fields: list[Field], repeats: set[str]) -> Field:
     return Field(name=f"{path}/*", kind="text", repeated=path in repeats, parts=parts)
 
 
-def _field(
-    column: Headers, sample: Profile, meaning: Meaning, sources: Sequence[Source], config: Config, *, is_alone: bool
-) -> Field:
-    held = _cells(column, sources)
-    kind = column.stated.kind or _kind(sample, meaning)
+def _field(column: Headers, sample: Profile, meaning: Meaning, config: Config, *, is_alone: bool) -> Field:
+    held = _cells(column)
+    kind = column.stated.kind or sample.kind_as(meaning)
     if not column.stated.kind:
         if kind == "category" and is_alone:  # then its rare values are most likely misspellings
             kind = "name"
-        rows = sum(len(source) for source in sources if column.find(source) is not None)
-        if kind == "name" and sum(map(len, held)) > LIST_LENGTH * rows:
+        if kind == "name" and sum(map(len, held)) > LIST_LENGTH * sum(map(len, column.held)):
             kind = "text"
     order = None
     if kind == "date":
@@ -123,13 +120,13 @@ def _field(
         name=column.name,
         kind=kind,
         meaning=meaning.name,
-        also=tuple(column.also),
+        also=tuple(column.names[1:]),
         part_of=tuple(column.part_of),
         details=tuple(column.details),
-        transliterated=kind in m.WORDS and mixes_scripts(fold(restored(sample.cells))),
+        transliterated=kind in WORDS and mixes_scripts(fold(restored(sample.cells))),
         date_order=order,
         decimal=_decimal_mark([cells.unique() for cells in held]) if kind == "number" else None,
-        repeated=any(source.repeated(column.find(source) or "") for source in sources),
+        repeated=any(source.repeated(header) for source, header in column.held.items()),
     )
 
 
@@ -141,16 +138,6 @@ def _decimal_mark(columns: Sequence[pa.Array]) -> Mark | None:
     return marks.pop() if len(marks) == 1 else None
 
 
-def _kind(sample: Profile, meaning: Meaning) -> Kind:
-    """The meaning decides how a column is cleaned, so that a short list of names is not taken for categories."""
-    assert sample.kind
-    if meaning is m.TITLE and sample.kind == "code":  # such as NGC 6872, whose words count
-        return "name"
-    if meaning in (m.AMOUNT, m.PRICE) or meaning.keeps_kind and sample.kind in meaning.kinds:
-        return "name" if sample.kind == "category" and meaning.identifying else sample.kind
-    return meaning.kinds[0]
-
-
 def giveaways(records: Records, labels: Labels) -> dict[str, str]:
     """Columns that would teach a formula about the sample's bookkeeping, each with the reason."""
     matches = labels.matches()
@@ -159,9 +146,8 @@ def giveaways(records: Records, labels: Labels) -> dict[str, str]:
         return {}
     for name, column in records.columns.items():
         agreeing = (column.codes[matches.left] == column.codes[matches.right]).mean()
-        if column.meaning not in (m.UNKNOWN, m.RECORD_KEY, *m.IDENTIFIERS, m.PART_NUMBER, m.BOOKKEEPING):
-            continue
-        if not column.may_be_numbering or (column.codes[labels.entity != UNLABELLED] == MISSING).any():
+        is_complete = (column.codes[labels.entity != UNLABELLED] != MISSING).all()
+        if not (column.meaning.serial and column.may_be_numbering and is_complete):
             continue
         if agreeing == 1 and _separates_non_matches(column, labels):
             reasons[name] = "reproduces the labels exactly"

@@ -1,176 +1,235 @@
 """Which header of each source holds which column."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import permutations, product
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import combinations, product
 
+import pyarrow.compute as pc
+
+from evodedup.cleaning.clean import clean
 from evodedup.cleaning.profile import profile
 from evodedup.cleaning.recognise import recognise
+from evodedup.columns.anchors import LabelledRows, find_anchors
 from evodedup.columns.details import is_detail
-from evodedup.columns.pairing import Unpaired, full_name_for, pair_columns
+from evodedup.columns.pairing import Unpaired, full_name_for, ranked_pairs
 from evodedup.config import ColumnConfig, Config
 from evodedup.errors import InputError
 from evodedup.io.header import header_key
 from evodedup.io.source import Source
-from evodedup.knowledge.meanings import (
-    DESCRIPTION,
-    FAMILY_NAME,
-    FULL_NAME,
-    MODEL_NUMBER,
-    STREET,
-    TITLE,
-    UNKNOWN,
-    Meaning,
-    meaning_named,
-)
+from evodedup.knowledge.meanings import MEANINGS, UNKNOWN, Meaning, meaning_named
 from evodedup.records.ids import DEFAULT_ID
 
 log = logging.getLogger("evodedup")
 
+NOTHING_STATED = ColumnConfig()
+Compared = Callable[[Source, Source], list[dict[str, Unpaired]]]
+"""For an earlier and a later source, the columns of each by header."""
+Open = dict[Unpaired, "Headers"]
+"""The columns of one source that still lack a partner."""
 
-@dataclass
+
+@dataclass(eq=False)
 class Headers:
     """One column, with the headers that it has in the sources."""
 
-    name: str
-    stated: ColumnConfig = ColumnConfig()
-    also: list[str] = field(default_factory=list)
+    names: list[str]
+    """A model takes the first of these that a source has."""
+    held: dict[Source, str]
+    """The header in each source that has values of it."""
+    stated: ColumnConfig = NOTHING_STATED
     part_of: list[str] = field(default_factory=list)
     """Headers of full names, of which this column is the given or the family name."""
     meaning: Meaning | None = None
     """What the user says, or what pairing has settled."""
     details: list[str] = field(default_factory=list)
     """Headers of one source whose values are added to this column's there, as another source writes them inside it."""
+    is_paired_by_user: bool = False
 
-    def find(self, source: Source) -> str | None:
-        return next((found for name in (self.name, *self.also) if (found := source.find(name)) is not None), None)
+    @property
+    def name(self) -> str:
+        return self.names[0]
 
     def is_named(self, name: str) -> bool:
-        return header_key(name) in map(header_key, (self.name, *self.also))
+        return header_key(name) in map(header_key, self.names)
 
-    def holders(self, sources: Sequence[Source]) -> int:
-        return sum(self.find(s) is not None or any(s.find(n) is not None for n in self.part_of) for s in sources)
+    def is_in(self, source: Source) -> bool:
+        return source in self.held or _first_found(source, self.part_of) is not None
+
+    def is_lone(self, sources: Sequence[Source]) -> bool:
+        return sum(map(self.is_in, sources)) == 1 < len(sources)
+
+    def join(self, other: "Headers") -> bool:
+        """Takes in `other`, if some order of the names leads each source to the right header."""
+        held = other.held | self.held
+        for names in (self.names + other.names, other.names + self.names):
+            if all(_first_found(source, names) == header for source, header in held.items()):
+                self.names, self.held, self.meaning = names, held, self.meaning or other.meaning
+                return True
+        return False
 
 
-def find_headers(sources: Sequence[Source], config: Config, entity: str | None) -> list[Headers]:
+def find_headers(sources: Sequence[Source], config: Config, labels: LabelledRows) -> list[Headers]:
     """Every column that is not an id, a label or ignored, in the order of the sources. Some may be in one alone."""
     _check_names(sources, config)
-    columns = [Headers(name, stated, list(stated.also)) for name, stated in config.columns.items()]
-    for left, right in config.on.items():
-        named = [column for column in columns if column.is_named(left)]
-        if not named:
-            named = [Headers(_as_written(sources, left))]
-            columns += named
-        named[-1].also.append(_as_written(sources, right))
-    headers = [header for source in sources for header in source.headers]
-    known = {header_key(name): column for column in columns for name in (column.name, *column.also)}
+    columns = [_headers([name, *stated.also], sources, stated) for name, stated in config.columns.items()]
+    columns += [_paired_by_user(left, right, columns, sources) for left, right in config.on.items()]
+    known = {header_key(name): column for column in columns for name in column.names}
+    headers = list(dict.fromkeys(header for source in sources for header in source.headers))
     for header in headers:
-        known.setdefault(header_key(header), Headers(header))
+        if header_key(header) not in known:
+            known[header_key(header)] = _headers([header], sources)
     for name, meaning in config.meaning.items():
         known[header_key(name)].meaning = meaning_named(meaning)
-    excluded = [name for name in (DEFAULT_ID, config.id, entity, *config.ignore) if name]
-    in_order = {known[header_key(header)].name: known[header_key(header)] for header in headers}
-    columns = [column for column in in_order.values() if not any(map(column.is_named, excluded))]
-    if not any(source.document for source in sources):
-        for number in range(1, len(sources)):
-            columns = _paired(columns, sources[:number], sources[number])
-        columns = _with_details(columns, sources)
-    return columns
+    excluded = [name for name in (DEFAULT_ID, config.id, labels.entity, *config.ignore) if name]
+    columns = [c for c in dict.fromkeys(known[header_key(h)] for h in headers) if not any(map(c.is_named, excluded))]
+    if any(source.document for source in sources) or all(len(c.held) in (0, len(sources)) for c in columns):
+        return columns
+    described = {source: _described(columns, source) for source in sources}
+    compared = cache(lambda one, other: _anchored(one, other, described, labels))
+    for number in range(1, len(sources)):
+        columns = _paired(columns, sources[:number], sources[number], compared)
+    return columns if any(source.tree for source in sources) else _with_details(columns, sources, compared)
 
 
 def _check_names(sources: Sequence[Source], config: Config) -> None:
     named = [(name, *column.also) for name, column in config.columns.items()]
     named += [(name,) for name in (*config.ignore, *config.meaning, *config.on, *config.on.values())]
     for names in named:
-        if not any(source.find(name) is not None for source in sources for name in names):
+        if not any(_first_found(source, names) is not None for source in sources):
             headers = ", ".join(dict.fromkeys(header for source in sources for header in source.headers))
             raise InputError(f"The options name a column {names[0]!r} that the data lacks. It has {headers}.")
-    for left, right in config.on.items():
-        for source in sources:
-            if header_key(left) != header_key(right) and None not in (source.find(left), source.find(right)):
-                raise InputError(f"{source.name} has both {left} and {right}, so they cannot be paired. Rename one.")
 
 
-def _as_written(sources: Sequence[Source], name: str) -> str:
-    return next(header for source in sources if (header := source.find(name)) is not None)
+def _first_found(source: Source, names: Sequence[str]) -> str | None:
+    return next((header for name in names if (header := source.find(name)) is not None), None)
 
 
-def _paired(columns: list[Headers], earlier: Sequence[Source], source: Source) -> list[Headers]:
+def _headers(names: list[str], sources: Sequence[Source], stated: ColumnConfig = NOTHING_STATED) -> Headers:
+    """Where several tables are linked, a column that is wholly empty in one counts as absent there."""
+    held = {source: header for source in sources if (header := _first_found(source, names)) is not None}
+    if len(sources) > 1 and not stated.kind:
+        held = {source: header for source, header in held.items() if source.document or _has_values(source, header)}
+    return Headers(names, held, stated)
+
+
+def _has_values(source: Source, header: str) -> bool:
+    """The first rows nearly always settle it."""
+    cells = source.cells(header)
+    return any(pc.any(pc.not_equal(clean(part.unique(), "text"), "")).as_py() for part in (cells[:100], cells))
+
+
+def _paired_by_user(left: str, right: str, configured: Sequence[Headers], sources: Sequence[Source]) -> Headers:
+    """Of a source that has both headers, the first gives `left` and any other gives `right`."""
+    left, right = (next(h for source in sources if (h := source.find(name)) is not None) for name in (left, right))
+    column = next((column for column in configured if column.is_named(left)), Headers([left], {}))
+    column.held = _headers([*column.names, right], sources).held | _headers([right], sources[1:]).held
+    column.is_paired_by_user = True
+    has_both = [s.name for s in sources if None not in (s.find(left), s.find(right))]
+    if not column.is_named(right) and (len(has_both) == len(sources) or not column.join(Headers([right], {}))):
+        raise InputError(f"{has_both[0]} has both {left} and {right}, so they cannot be paired. Rename one.")
+    return column
+
+
+def _described(columns: Sequence[Headers], source: Source) -> dict[str, Unpaired]:
+    """The columns of one source by header, with their meanings, which depend on its other columns."""
+    own = {column.held[source]: column for column in columns if source in column.held}
+    cells = {header: source.cells(header) for header in own}
+    profiles = [sample for header in own if (sample := profile(header, cells[header])).kind is not None]
+    meanings = recognise(profiles, {header: column.meaning for header, column in own.items() if column.meaning})
+    return {p.header: Unpaired(p, meanings[p.header], cells[p.header], cells[p.header][:0]) for p in profiles}
+
+
+def _paired(
+    columns: list[Headers], earlier: Sequence[Source], source: Source, compared: Compared
+) -> list[Headers]:
     """The columns, once those that only `source` has are joined to those that only earlier sources have."""
-    new = [c for c in columns if c.holders([source]) and not c.holders(earlier)]
-    lacking = [c for c in columns if c.holders(earlier) and not c.holders([source])]
-    if not new or not lacking:
-        return columns
-    left, right = _unpaired(lacking, columns, earlier), _unpaired(new, columns, [source])
-    named = {column.name: column for column in columns}
-    for parts, wholes in ((left, right), (right, left)):
-        if not (found := full_name_for(parts, wholes)):
-            continue
-        given, family, whole = found
-        named.pop(whole.header, None)
-        families = [part.header for part in parts if part.meaning is FAMILY_NAME]
-        if len(families) > 1:  # as in Spain; nothing then tells where a full name's given names end
-            kept = named[given.header]
-            kept.also.append(whole.header)
-            kept.meaning, kept.details = FULL_NAME, [named.pop(header).name for header in families]
-            log.info("Paired %s with %s.", ", ".join([given.header, *families]), whole.header)
-            continue
-        for part in (given, family):
-            named[part.header].part_of.append(whole.header)
-            named[part.header].meaning = part.meaning
-            log.info("Paired %s with a part of %s.", part.header, whole.header)
-    left, right = (
-        [c for c in side if c.header in named and not named[c.header].part_of and not named[c.header].details]
-        for side in (left, right)
-    )
-    pairs = pair_columns(left, right)
-    if len(columns) == 2 and len(left) == len(right) == 1:  # there is nothing else that the user could mean
-        pairs = [(left[0], right[0])]
-    for one, other in pairs:
-        kept = named[one.header]
-        joining = named.pop(other.header)
-        kept.also += [joining.name, *joining.also]
-        kept.meaning = kept.meaning or joining.meaning or _common_meaning(one, other)
-        log.info("Paired %s with %s.", one.header, other.header)
-    return list(named.values())
+    for other in earlier:
+        open_columns = [c for c in columns if not c.is_paired_by_user]
+        lacking = {c.held[other]: c for c in open_columns if other in c.held and not c.is_in(source)}
+        new = {c.held[source]: c for c in open_columns if source in c.held and not any(map(c.is_in, earlier))}
+        if lacking and new:
+            left, right = compared(other, source)
+            sides = [{own[h]: c for h, c in side.items() if h in own} for own, side in ((left, lacking), (right, new))]
+            joined = _join_names(sides[0], sides[1]) + _join_names(sides[1], sides[0])
+            joined += _join_columns(sides[0], sides[1], is_only_choice=len(columns) == 2)
+            columns = [column for column in columns if column not in joined]
+    return columns
 
 
-def _common_meaning(one: Unpaired, other: Unpaired) -> Meaning | None:
+def _anchored(one: Source, other: Source, described: dict[Source, dict[str, Unpaired]], labels: LabelledRows) -> list[dict[str, Unpaired]]:
+    """The columns of two sources, with their values in the rows that match."""
+    left, right = ([s.text(h) for h, c in described[s].items() if not c.profile.numbers_rows] for s in (one, other))
+    anchors = find_anchors(left, right, labels.between(one, other))
+    return [
+        {header: replace(c, anchored=source.text(header).take(rows)) for header, c in described[source].items()}
+        for source, rows in ((one, anchors.left), (other, anchors.right))
+    ]
+
+
+def _join_names(parts: Open, wholes: Open) -> list[Headers]:
+    """Pairs a given and a family name with a full name. Returns the columns that have become part of another."""
+    if not (found := full_name_for(list(parts), list(wholes))):
+        return []
+    given, family, whole = found[0], found[1], wholes.pop(found[2])
+    families = [part for part in parts if part.meaning.name_part == "family"]
+    if len(families) > 1:  # as in Spain; nothing then tells where a full name's given names end
+        kept, added = parts.pop(given), [parts.pop(part) for part in families]
+        log.info("Paired %s with %s.", ", ".join(column.name for column in (kept, *added)), whole.name)
+        kept.join(whole)
+        kept.meaning = next(meaning for meaning in MEANINGS.values() if meaning.name_part == "whole")
+        kept.details = [column.name for column in added]
+        return [whole, *added]
+    for part in (given, family):
+        kept = parts.pop(part)
+        kept.part_of.append(whole.name)
+        kept.meaning = part.meaning
+        log.info("Paired %s with a part of %s.", kept.name, whole.name)
+    return [whole]
+
+
+def _join_columns(left: Open, right: Open, is_only_choice: bool) -> list[Headers]:
+    """Pairs each column once at most, and returns those of `right` that have become part of one of `left`."""
+    joined = []
+    for one, other in list(product(left, right)) if is_only_choice else ranked_pairs(list(left), list(right)):
+        if one in left and other in right and left[one].join(right[other]):
+            kept = left.pop(one)
+            kept.meaning = kept.meaning or _common_meaning(one.meaning, other.meaning)
+            joined.append(right.pop(other))
+            log.info("Paired %s with %s.", one.header, other.header)
+    return joined
+
+
+def _common_meaning(one: Meaning, other: Meaning) -> Meaning | None:
     """None leaves it to the values of both together."""
-    known = {one.meaning, other.meaning} - {UNKNOWN}
-    if len(known) == 2 and known <= {TITLE, DESCRIPTION, MODEL_NUMBER}:  # all three may name a product
-        return TITLE
-    return known.pop() if len(known) == 1 else None
+    known = {one, other} - {UNKNOWN}
+    for choice in (
+        known,
+        {MEANINGS.get(meaning.as_name, meaning) for meaning in known},
+        {meaning for meaning in known if meaning.describes},
+        {meaning for meaning in known if meaning.identifying},
+    ):
+        if len(choice) == 1:
+            return choice.pop()
+    return None
 
 
-def _with_details(columns: list[Headers], sources: Sequence[Source]) -> list[Headers]:
+def _with_details(columns: list[Headers], sources: Sequence[Source], compared: Compared) -> list[Headers]:
     """The columns, once those that only one source has are added to the texts in which another spells them out."""
-    lone = [column for column in columns if column.holders(sources) == 1 < len(sources)]
-    if not lone or any(source.tree for source in sources):
-        return columns
-    read = [{found.header: found for found in _unpaired(columns, columns, [source])} for source in sources]
-    named = {column.name: column for column in columns}
-    for (own, other), part in product(permutations(read, 2), sorted(column.name for column in lone)):
-        for text in sorted(own.keys() & other.keys()):
-            if part in own and part in named and is_detail(own[part], own[text], other[text]):
-                kept = named[text]
-                kept.details.append(named.pop(part).name)
-                kept.meaning = kept.meaning or {TITLE: TITLE, DESCRIPTION: TITLE, STREET: STREET}.get(
-                    other[text].meaning
-                )
-                log.info("Added %s to %s, as another source writes them together.", part, text)
-    return list(named.values())
-
-
-def _unpaired(wanted: Sequence[Headers], columns: Sequence[Headers], sources: Sequence[Source]) -> list[Unpaired]:
-    """The `wanted` columns with their meanings, which depend on the other columns of their source."""
-    found: dict[str, Unpaired] = {}
-    for source in sources:
-        held = {c.name: source.cells(header) for c in columns if (header := c.find(source)) is not None}
-        profiles = [profile(name, cells) for name, cells in held.items()]
-        meanings = recognise(profiles, {column.name: column.meaning for column in columns if column.meaning})
-        for column in profiles:
-            if column.kind is not None:
-                found.setdefault(column.header, Unpaired(column, meanings[column.header], held[column.header]))
-    return [found[column.name] for column in wanted if column.name in found]
+    by_name = sorted(columns, key=lambda column: column.name)
+    lone = [column for column in by_name if column.is_lone(sources)]
+    added = []
+    for pair, step, part, text in product(combinations(sources, 2), (1, -1), lone, by_name):
+        here, there = pair[::step]
+        if part in added or here not in part.held or not {here, there} <= text.held.keys():
+            continue
+        own, other = compared(*pair)[::step]
+        detail, own_text, other_text = own.get(part.held[here]), own.get(text.held[here]), other.get(text.held[there])
+        if detail and own_text and other_text and is_detail(detail, own_text, other_text):
+            added.append(part)
+            text.details.append(part.name)
+            if other_text.meaning is not UNKNOWN:
+                text.meaning = text.meaning or MEANINGS.get(other_text.meaning.as_name, other_text.meaning)
+            log.info("Added %s to %s, as another source writes them together.", part.name, text.name)
+    return [column for column in columns if column not in added]

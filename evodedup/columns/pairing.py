@@ -2,36 +2,40 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
 from math import sqrt
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from rapidfuzz import fuzz
+from rapidfuzz import fuzz, process
 
 from evodedup.cleaning.clean import clean
-from evodedup.cleaning.fold import as_mask
+from evodedup.cleaning.fold import as_mask, matches
+from evodedup.cleaning.numbers import read_numbers
 from evodedup.cleaning.profile import Profile
-from evodedup.cleaning.recognise import SEVERAL_WORDS
-from evodedup.knowledge import meanings as m
-from evodedup.knowledge.meanings import Kind, Meaning
+from evodedup.columns.anchors import wording
+from evodedup.knowledge.meanings import UNKNOWN, WORDS, Kind, Meaning
 
 SHARED_WORDS = 0.3  # of a column's words; two lists seldom overlap fully, and unrelated columns share next to none
 LIKE_HEADERS = 0.7
-OPEN_TO_DOUBT = (m.UNKNOWN, m.TITLE, m.DESCRIPTION, m.ORGANISATION, m.FULL_NAME, m.BRAND, m.PLACE, m.MODEL_NUMBER)
-"""A column of names or codes may be taken for any of these, so its values can overrule them."""
-VAGUE = (m.PLACE, m.VARIANT, m.PART_NUMBER, *m.IDENTIFIERS, m.EVENT_TIME, m.TITLE, m.DESCRIPTION)
-"""Such a meaning pairs no columns by itself. A town and a country are both places, one firm's stock codes are not
-another's, and a day of purchase is not that of the last use."""
+AGREEING = 0.5  # kappa on the anchors; columns that are merely related, such as a town and its airport, stay below
+FEWEST_ANCHORS = 3
+LIKE_SPELLING = 80  # per cent
+NEAR = 0.02  # of the usual gap between the numbers or dates of unrelated rows
+SEVERAL_WORDS = r"[^\s,]+[\s,]+\S.*"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Unpaired:
-    """A column for which the other source has no equal header."""
+    """A column of one source."""
 
     profile: Profile
     meaning: Meaning
     cells: pa.Array
+    anchored: pa.Array
+    """Its cells in the rows of the anchors."""
     _words: dict[tuple[Kind, bool], pa.Array] = field(default_factory=dict)
 
     @property
@@ -43,6 +47,19 @@ class Unpaired:
         if (kind, sampled) not in self._words:
             self._words[kind, sampled] = _words((self.profile.cells if sampled else self.cells).unique(), kind)
         return self._words[kind, sampled]
+
+    @cached_property
+    def anchored_words(self) -> np.ndarray:
+        return wording(self.anchored).to_numpy(zero_copy_only=False)
+
+    @cached_property
+    def anchored_numbers(self) -> np.ndarray:
+        """Numbers without their signs, which two ledgers may reverse, and dates as days. NaN for anything else."""
+        if self.profile.kind != "date":
+            return abs(read_numbers(self.anchored))
+        dates = pc.utf8_slice_codeunits(clean(self.anchored, "date", order="dmy"), 0, 8)
+        digits = read_numbers(pc.if_else(matches(dates, r"\d{8}"), dates, ""))
+        return digits // 10_000 * 365 + digits // 100 % 100 * 365 / 12 + digits % 100
 
 
 def _words(cells: pa.Array, kind: Kind) -> pa.Array:
@@ -57,53 +74,89 @@ def _words(cells: pa.Array, kind: Kind) -> pa.Array:
     return words.filter(pc.match_substring_regex(words, r"\D.|\d{5}")).unique()
 
 
-def pair_columns(left: Sequence[Unpaired], right: Sequence[Unpaired]) -> list[tuple[Unpaired, Unpaired]]:
-    """Each column is in one pair at most, and the best fits are paired first."""
+def ranked_pairs(left: Sequence[Unpaired], right: Sequence[Unpaired]) -> list[tuple[Unpaired, Unpaired]]:
+    """The columns that may be paired, with the best fit first. A column may be in several pairs."""
     fits = [(_fit(one, other), one, other) for one, other in product(left, right)]
-    pairs: list[tuple[Unpaired, Unpaired]] = []
-    for fit, one, other in sorted(fits, key=lambda item: -item[0]):
-        if fit > 0 and not any(one is a or other is b for a, b in pairs):
-            pairs.append((one, other))
-    return pairs
+    return [(one, other) for fit, one, other in sorted(fits, key=lambda item: -item[0]) if fit > 0]
 
 
 def full_name_for(parts: Sequence[Unpaired], wholes: Sequence[Unpaired]) -> tuple[Unpaired, Unpaired, Unpaired] | None:
     """A given and a family name among `parts`, and the column of `wholes` that holds both."""
-    given = [c for c in parts if c.meaning is m.GIVEN_NAME]
-    family = [c for c in parts if c.meaning is m.FAMILY_NAME]
+    given, family = ([c for c in parts if c.meaning.name_part == part] for part in ("given", "family"))
     if not given or not family:
         return None
+
+    def fit(whole: Unpaired) -> float:
+        """Both parts count, since firms are named after families too."""
+        shared = (max(_shared_words(given[0], whole)) + max(_shared_words(family[0], whole))) / 2
+        return (whole.meaning.name_part == "whole") + shared
+
     # Most values must have several words, or a column of family names alone would fit too.
-    worded = (c for c in wholes if c.meaning in OPEN_TO_DOUBT and c.profile.share(SEVERAL_WORDS) > 0.5)
-    # Both parts count, since firms are named after families too.
-    fits = [
-        ((c.meaning is m.FULL_NAME) + (max(_shared_words(given[0], c)) + max(_shared_words(family[0], c))) / 2, c)
-        for c in worded
-    ]
-    fit, whole = max(fits, key=lambda item: item[0], default=(0, None))
-    return (given[0], family[0], whole) if whole and fit >= SHARED_WORDS else None
+    worded = (c for c in wholes if c.meaning.confusable and c.profile.share(SEVERAL_WORDS) > 0.5)
+    whole = max(worded, key=fit, default=None)
+    return (given[0], family[0], whole) if whole and fit(whole) >= SHARED_WORDS else None
 
 
 def _fit(one: Unpaired, other: Unpaired) -> float:
-    """0 if the two are not to be paired."""
-    if {one.meaning, other.meaning} & {m.BOOKKEEPING, m.RECORD_KEY}:
+    """0 if the two are not to be paired.
+
+    Disagreement on the anchors rules nothing out. Where two lists have only namesakes in common, it is just the
+    birth date that disagrees.
+    """
+    if one.profile.numbers_rows and other.profile.numbers_rows:  # two lists may well be in the same order
         return 0
-    kinds = {one.profile.kind, other.profile.kind}
-    is_same = one.meaning is other.meaning is not m.UNKNOWN
-    is_open = m.UNKNOWN in (one.meaning, other.meaning) or {one.meaning, other.meaning} <= set(OPEN_TO_DOUBT)
-    is_open |= {one.meaning, other.meaning} == set(m.IDENTIFIERS)  # a book's barcode is its ISBN
-    is_coded = "code" in kinds and bool({one.meaning, other.meaning} & set(m.IDENTIFIERS))  # such as KA BT 114
-    if not is_same and not (is_open and (len(kinds) == 1 or kinds <= set(m.WORDS) or is_coded)):
+    agreement = _agreement(one, other)
+    is_same = one.meaning is other.meaning is not UNKNOWN
+    if agreement < AGREEING and not _may_be_alike(one, other):
         return 0
     shares = _shared_words(one, other)
     shared = max(shares)
     headers = fuzz.ratio(*("".join(column.profile.header_words) for column in (one, other))) / 100
-    needs_proof = one.meaning in VAGUE or one.meaning in OPEN_TO_DOUBT and "code" in kinds and len(kinds) > 1
-    is_proven = is_same and (shared > 0 or not needs_proof)
-    if is_proven or shared >= SHARED_WORDS or headers >= LIKE_HEADERS and (is_same or shared > 0):
+    is_coded_once = [one.profile.kind, other.profile.kind].count("code") == 1
+    needs_proof = one.meaning.broad or one.meaning.confusable and is_coded_once
+    is_proven = agreement >= AGREEING or shared >= SHARED_WORDS or is_same and (shared > 0 or not needs_proof)
+    if is_proven or headers >= LIKE_HEADERS and (is_same or shared > 0):
         # Both ways round count here, or a brand would fit a description as well as the title does.
-        return is_same + sqrt(shares[0] * shares[1]) + headers / 2
+        return 3 * agreement + is_same + sqrt(shares[0] * shares[1]) + _range_overlap(one, other) + headers / 2
     return 0
+
+
+def _may_be_alike(one: Unpaired, other: Unpaired) -> bool:
+    """By their meanings and kinds alone."""
+    if not (one.meaning.describes and other.meaning.describes):
+        return False
+    kinds = {one.profile.kind, other.profile.kind}
+    is_open = UNKNOWN in (one.meaning, other.meaning) or one.meaning.confusable and other.meaning.confusable
+    return one.meaning is other.meaning is not UNKNOWN or is_open and (len(kinds) == 1 or kinds <= set(WORDS))
+
+
+def _agreement(one: Unpaired, other: Unpaired) -> float:
+    """Cohen's kappa on the anchors: 1 if the columns always agree, and 0 if no more often than in other rows."""
+    is_held = (one.anchored_words != "") & (other.anchored_words != "")
+    if is_held.sum() < FEWEST_ANCHORS:
+        return 0
+    a, b = one.anchored_numbers[is_held], other.anchored_numbers[is_held]
+    if np.isnan(a + b).mean() < 0.5:
+        gaps, other_gaps = abs(a - b), abs(a - np.roll(b, 1))
+        near = NEAR * np.median(np.nan_to_num(other_gaps))
+        return _kappa(gaps <= near, other_gaps <= near)
+    a, b = one.anchored_words[is_held], other.anchored_words[is_held]
+    alike = (process.cpdist(a, c, scorer=fuzz.token_sort_ratio) >= LIKE_SPELLING for c in (b, np.roll(b, 1)))
+    return _kappa(*alike)
+
+
+def _kappa(agrees: np.ndarray, agrees_by_chance: np.ndarray) -> float:
+    """One more disagreement and one more chance agreement are counted, so that a few anchors prove little."""
+    observed, chance = agrees.sum() / (len(agrees) + 1), (agrees_by_chance.sum() + 1) / (len(agrees) + 2)
+    return float(max(observed - chance, 0) / (1 - chance))
+
+
+def _range_overlap(one: Unpaired, other: Unpaired) -> float:
+    """For quantities, how much of their two ranges they share. It tells a latitude from a longitude."""
+    if not one.profile.kind == other.profile.kind == "number":
+        return 0
+    lows, highs = np.transpose([np.nanquantile(read_numbers(c.profile.cells), [0.05, 0.95]) for c in (one, other)])
+    return float(max(highs.min() - lows.max(), 0) / (highs.max() - lows.min() or 1))
 
 
 def _shared_words(one: Unpaired, other: Unpaired) -> list[float]:

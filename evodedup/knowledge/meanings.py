@@ -25,8 +25,8 @@ class Meaning:
     """Terms in English, German, French and Spanish, without spaces. One that ends in `?` counts only as the header's
     last word, and only if no other term fits."""
     kinds: tuple[Kind, ...] = WORDS
-    """What the values may look like. A column is cleaned as the first, unless `keeps_kind`."""
-    keeps_kind: bool = False
+    """What the values may look like. A column is cleaned as the first, unless its own kind is among `keeps`."""
+    keeps: tuple[Kind, ...] = ()
     fits: str = ""
     """A pattern that most values must match, given a fitting header."""
     shows: str = ""
@@ -41,6 +41,25 @@ class Meaning:
     group: str = ""
     """Columns of one group describe one thing, such as an address. They repeat each other's evidence, and a merged
     record takes them from one row."""
+    describes: bool = True
+    """False if the column is about the row, and not about the entity."""
+    in_whole: bool = True
+    """False if the values would drown the others in the text of the whole record."""
+    serial: bool = False
+    """Whether the values may be mere numbers that were given to the rows, or to groups of them."""
+
+    # Pairing it with a column of another source.
+    confusable: bool = False
+    """Whether any column of names or codes may be taken for it, so that shared words can overrule it."""
+    broad: bool = False
+    """Whether the meaning pairs no columns by itself: a town and a country are both places."""
+    name_part: Literal["given", "family", "whole"] | None = None
+    spells_out: tuple[str, ...] = ()
+    """The meanings of the columns whose values such a text may hold, as a title holds brand and size."""
+    short: bool = False
+    """Whether the values are too short to be searched for in such a text."""
+    as_name: str = ""
+    """The meaning that it takes where it turns out to hold the row's name."""
 
     @property
     def cleaning(self) -> Cleaning:
@@ -55,9 +74,8 @@ class Meaning:
         return stored_meaning, (self.name,)
 
     def joins_whole(self, kind: Kind) -> bool:
-        """Whether such a column is part of the text of the whole record. The spelling of a number means nothing,
-        bookkeeping and keys say nothing about the entity, and a long text would drown the rest."""
-        return kind != "number" and self.name not in ("bookkeeping", "record key", "long text")
+        """Whether such a column is part of the text of the whole record. The spelling of a number means nothing."""
+        return kind != "number" and self.describes and self.in_whole
 
 
 _DECLARED = tomllib.loads(files(__package__).joinpath("meanings.toml").read_text("utf-8"))
@@ -103,7 +121,7 @@ PASSAGE = MEANINGS["long text"]
 BOOKKEEPING = MEANINGS["bookkeeping"]
 UNKNOWN = MEANINGS["unknown"]
 IDENTIFIERS = (IDENTIFIER, ISBN)
-UNSTATED = Meaning("", kinds=BOOKKEEPING.kinds, keeps_kind=True)
+UNSTATED = Meaning("", kinds=BOOKKEEPING.kinds, keeps=BOOKKEEPING.kinds)
 """For the columns of models in formats 1 and 2, which were trained on values that no meaning had cleaned."""
 
 

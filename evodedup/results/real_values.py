@@ -42,7 +42,7 @@ def describe_columns(source: Source, fields: Sequence[Field]) -> dict[str, Field
     described = {}
     for column in profiles:
         meaning = meanings[column.header]
-        kind = column.kind if meaning.keeps_kind and column.kind else meaning.kinds[0]
+        kind = column.kind_as(meaning)
         name = modelled[column.header].name if column.header in modelled else column.header
         described[column.header] = stated.get(column.header) or Field(name=name, kind=kind, meaning=meaning.name)
     return described

@@ -266,17 +266,19 @@ def _log_columns(fields: list[Field]) -> None:
     log.info("Columns: %s.", ", ".join(named))
 
 
-def _ids_and_fields(sources: Sequence[Source], config: Config, entity: str | None) -> tuple[Ids, list[Field]]:
+def _ids_and_fields(
+    sources: Sequence[Source], config: Config, entity: str | None, label_file: Source | None = None
+) -> tuple[Ids, list[Field]]:
     for source in sources:
         if not len(source):
             raise InputError(f"{source.name} has no rows to learn from.")
-    return read_ids(sources, config.id), choose_fields(sources, config, entity)
+    return read_ids(sources, config.id), choose_fields(sources, config, entity, label_file)
 
 
 def labelled_records(
     sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config
 ) -> tuple[list[Field], Records, Labels]:
-    ids, fields = _ids_and_fields(sources, config, entity)
+    ids, fields = _ids_and_fields(sources, config, entity, label_file)
     while True:
         records = _records(sources, fields, config)
         labels = as_labels(entity, label_file, ids, records)
