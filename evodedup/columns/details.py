@@ -45,7 +45,7 @@ def _is_refuted(part: Unpaired, own: Unpaired, other: Unpaired) -> bool:
     starts = part.anchored_words.astype(f"U{SHORTEST_ABBREVIATION}")
     in_own, in_other = (np.char.find(column.anchored_words.astype(str), starts) >= 0 for column in (own, other))
     in_other = in_other[(starts != "") & ~in_own]
-    return len(in_other) >= FEWEST_MATCHES and in_other.mean() < OVERLAP
+    return len(in_other) >= FEWEST_MATCHES and in_other.mean() < SPELLED_OUT
 
 
 def _words(column: Unpaired, meaning: Meaning) -> pa.ListArray:

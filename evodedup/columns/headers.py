@@ -141,9 +141,7 @@ def _described(columns: Sequence[Headers], source: Source) -> dict[str, Unpaired
     return {p.header: Unpaired(p, meanings[p.header], cells[p.header], cells[p.header][:0]) for p in profiles}
 
 
-def _paired(
-    columns: list[Headers], earlier: Sequence[Source], source: Source, compared: Compared
-) -> list[Headers]:
+def _paired(columns: list[Headers], earlier: Sequence[Source], source: Source, compared: Compared) -> list[Headers]:
     """The columns, once those that only `source` has are joined to those that only earlier sources have."""
     for other in earlier:
         open_columns = [c for c in columns if not c.is_paired_by_user]
@@ -158,7 +156,9 @@ def _paired(
     return columns
 
 
-def _anchored(one: Source, other: Source, described: dict[Source, dict[str, Unpaired]], labels: LabelledRows) -> list[dict[str, Unpaired]]:
+def _anchored(
+    one: Source, other: Source, described: dict[Source, dict[str, Unpaired]], labels: LabelledRows
+) -> list[dict[str, Unpaired]]:
     """The columns of two sources, with their values in the rows that match."""
     left, right = ([s.text(h) for h, c in described[s].items() if not c.profile.numbers_rows] for s in (one, other))
     anchors = find_anchors(left, right, labels.between(one, other))

@@ -153,7 +153,9 @@ def test_the_order_of_the_rows_changes_no_pairing(table, seed):
 def test_a_column_that_is_empty_in_a_source_counts_as_absent(table, step):
     full = table[["email", "phone", "city"]]
     sources = as_sources([full, full.assign(phone="", tel=table["phone"], city="n/a")][::step])
-    found = {tuple(field.header_in(source) for source in sources)[::step] for field in choose_fields(sources, Config(), None)}
+    found = {
+        tuple(field.header_in(source) for source in sources)[::step] for field in choose_fields(sources, Config(), None)
+    }
     assert found == {("email", "email"), ("phone", "tel")}
 
 
