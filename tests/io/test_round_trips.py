@@ -8,6 +8,7 @@ import datetime as dt
 import gzip
 import json
 from decimal import Decimal
+from itertools import product
 
 import numpy as np
 import openpyxl
@@ -43,6 +44,9 @@ COLUMNS = {
 ROWS = st.lists(st.tuples(*(st.none() | values for values, _ in COLUMNS.values())), min_size=1, max_size=5)
 HEADERS = ["id", *COLUMNS]
 SEPARATORS = {"comma.csv": ",", "semicolon.csv": ";", "tab.tsv": "\t"}
+INPUTS = ["frame", *SEPARATORS, "in.parquet", "in.xlsx", "in.jsonl"]
+RARER_SUFFIXES = [("in.pq", "out.tab"), ("in.ndjson", "out.pq"), ("in.dat", "out.dat")]
+OUTPUTS = ["out", "out.csv", "out.csv.gz", "out.tsv", "out.parquet", "out.xlsx"]
 
 
 def saved(rows, path):
@@ -50,9 +54,9 @@ def saved(rows, path):
     records = [dict(zip(HEADERS, row, strict=True)) for row in rows]
     if path.name == "frame":
         return pd.DataFrame(rows, columns=HEADERS, dtype=object)
-    if path.suffix == ".parquet":
+    if path.suffix in (".parquet", ".pq"):
         pq.write_table(pa.Table.from_pylist(records), path)
-    elif path.suffix == ".jsonl":
+    elif path.suffix in (".jsonl", ".ndjson"):
         path.write_text("\n".join(json.dumps(record, default=str) for record in records))
     elif path.suffix == ".xlsx":
         book = openpyxl.Workbook()
@@ -63,7 +67,7 @@ def saved(rows, path):
         book.save(path)
     else:
         with open(path, "w", encoding="utf-8", newline="") as file:
-            csv.writer(file, delimiter=SEPARATORS[path.name]).writerows([HEADERS, *rows])
+            csv.writer(file, delimiter=SEPARATORS.get(path.name, "|")).writerows([HEADERS, *rows])
     return path
 
 
@@ -73,12 +77,12 @@ def written(source, path):
     if path.name == "out":
         return annotated_frame([source], added).to_dict("records")
     write_table(annotated([source], added), path, dialect_of([source]))
-    if path.suffix == ".parquet":
+    if path.suffix in (".parquet", ".pq"):
         return pq.read_table(path).to_pylist()
     if path.suffix == ".xlsx":
         headers, *rows = openpyxl.load_workbook(path).active.values
         return [dict(zip(headers, row, strict=True)) for row in rows]
-    separator = "\t" if path.suffix == ".tsv" else ";" if source.name.endswith("semicolon.csv") else ","
+    separator = "\t" if path.suffix in (".tsv", ".tab") else ";" if source.name.endswith("semicolon.csv") else ","
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file, delimiter=separator))
 
@@ -91,8 +95,7 @@ def value(header, cell):
     return COLUMNS[header][1](str(cell))
 
 
-@pytest.mark.parametrize("output", ["out", "out.csv", "out.csv.gz", "out.tsv", "out.parquet", "out.xlsx"])
-@pytest.mark.parametrize("given_as", ["frame", *SEPARATORS, "in.parquet", "in.xlsx", "in.jsonl"])
+@pytest.mark.parametrize(("given_as", "output"), [*product(INPUTS, OUTPUTS), *RARER_SUFFIXES])
 @settings(max_examples=8)
 @given(rows=ROWS)
 def test_every_value_is_found_again(tmp_path_factory, given_as, output, rows):

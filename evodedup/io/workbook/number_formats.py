@@ -15,6 +15,7 @@ DURATION = "[h]:mm:ss"
 
 DAY = datetime.timedelta(days=1)
 DAY_ZERO = datetime.datetime(1899, 12, 30)
+LAST_DAY = 2_958_465  # 31 December 9999. Excel shows no larger number as a date or a duration.
 FIRST_SAFE_DAY = datetime.datetime(1900, 3, 1)  # Excel shows no dates before 1900, and gives that year a leap day
 
 LITERAL = r'"[^"]*"|\\.'

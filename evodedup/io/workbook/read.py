@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -17,8 +18,9 @@ from evodedup.io.cells import cell_text, from_cells
 from evodedup.io.header import HEAD_ROWS, find_header_row, named
 from evodedup.io.source import Source
 from evodedup.io.workbook.cell_type import DETAILS, compared_values, sheet_cells
-from evodedup.io.workbook.number_formats import as_code, from_day_number, shows_date, to_day_number
-from evodedup.io.workbook.sheets import choose_sheet
+from evodedup.io.workbook.number_formats import LAST_DAY, as_code, from_day_number, shows_date, to_day_number
+from evodedup.io.workbook.ods import Range, merged_ranges
+from evodedup.io.workbook.sheets import choose_sheet, readable_rows
 from evodedup.io.workbook.write import EXACT_BELOW
 from evodedup.io.workbook.xlsx import Markup, read_markup
 
@@ -42,16 +44,19 @@ def read_workbook(data: bytes, name: str, wanted_sheet: str | None) -> Source:
     import python_calamine as calamine
 
     try:
-        sheet = choose_sheet(calamine.CalamineWorkbook.from_filelike(io.BytesIO(data)), name, wanted_sheet)
-        grid = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True) if sheet else []
-        markup = read_markup(data, sheet.name) if grid else None
+        sheet, markup, merged = _open_sheet(data, name, wanted_sheet)
     except (calamine.CalamineError, *DAMAGE):
         raise InputError(
             f"{name} is not a workbook, or is damaged or locked by a password. "
             "Save it again as .xlsx, or name it .csv if it is text."
         ) from None
+    grid = _cells(sheet, markup or Markup(), name)
+    origins = _merged_origins(merged, grid)
     head = [[cell_text(getattr(cell, "value", cell)) for cell in row] for row in grid[:HEAD_ROWS]]
     at = find_header_row(head, name)
+    # A header of two rows ends where its merged cells do.
+    at = min(max([at, *(bottom for (top, _), (bottom, _) in merged if top <= at)]), len(head) - 1)
+    headers = [head[origins[column].get(at, at)][column] for column in range(len(head[at]))]
     rows = [row for row in range(at + 1, len(grid)) if any(cell not in (None, "") for cell in grid[row])]
     if markup:
         _check_formulas(markup, at, name)
@@ -60,14 +65,59 @@ def read_workbook(data: bytes, name: str, wanted_sheet: str | None) -> Source:
         log.warning("%s: number formats and links are read only from .xlsx. Save it as that to keep them.", name)
         links = {}
     columns = []
-    for number, header in enumerate(head[at]):
-        cells = {row: cell for row in rows if (cell := grid[row][number]) not in (None, "")}
+    for number, header in enumerate(headers):
+        shown = [origins[number].get(row, row) for row in rows] if origins[number] else rows
+        cells = {row: cell for row in shown if (cell := grid[row][number]) not in (None, "")}
         _check_values(cells, markup, name, header)
-        columns.append(_column(cells, rows, number, markup or Markup(), links.get(number, {})))
-    table = named(head[at], columns, f"{name}, row {at + 1}")
+        columns.append(_column(cells, shown, number, markup or Markup(), links.get(number, {})))
+    table = named(headers, columns, f"{name}, row {at + 1}")
     values = pa.Table.from_arrays([compared_values(column) for column in table.columns], table.column_names)
     stored = {header: table[header] for header in table.column_names}
     return Source(name, values, SheetRows([row + 1 for row in rows]), sheet_cells=stored)
+
+
+def _open_sheet(data: bytes, name: str, wanted: str | None) -> tuple[Any, Markup | None, list[Range]]:
+    """calamine's sheet, its markup if the file is .xlsx, and its merged cells. The content tells the format."""
+    from python_calamine import CalamineWorkbook
+
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    if not data.startswith(b"PK"):  # .xls, the only format that is no zip archive
+        sheet = choose_sheet(book, partial(book.get_sheet_by_name, load_merged_cells=True), name, wanted)
+        return sheet, None, sheet.merged_cell_ranges
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        is_ods = "content.xml" in archive.namelist()
+        is_xlsx = not is_ods and "xl/workbook.bin" not in archive.namelist()
+        load = partial(book.get_sheet_by_name, load_merged_cells=not is_ods, load_hyperlinks=is_xlsx)
+        sheet = choose_sheet(book, load, name, wanted)
+        markup = read_markup(archive, sheet.name) if is_xlsx else None
+        return sheet, markup, merged_ranges(archive, sheet.name) if is_ods else sheet.merged_cell_ranges
+
+
+def _cells(sheet: Any, markup: Markup, name: str) -> list[list[Any]]:
+    """All rows, from the cell A1 on. An empty cell is None or ""."""
+    from xlsxwriter.utility import xl_rowcol_to_cell
+
+    try:
+        return sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+    except OverflowError:
+        row = sum(1 for _ in readable_rows(sheet))
+        columns = [at for at, numbers in markup.numbers.items() if abs(numbers.get(row, 0)) > LAST_DAY]
+        place = " or ".join(f"cell {xl_rowcol_to_cell(row, column)}" for column in columns) or f"row {row + 1}"
+        raise InputError(
+            f"{name}, {place}: a number is formatted as a duration, but is too large for one. Format it as a number."
+        ) from None
+
+
+def _merged_origins(merged: list[Range], grid: list[list[Any]]) -> dict[int, dict[int, int]]:
+    """By column and then by row: for an empty cell that is merged with one above it, the row that has the value.
+
+    A value is not copied sideways, since it would then stand under another header.
+    """
+    origins: dict[int, dict[int, int]] = defaultdict(dict)
+    for (top, left), (bottom, _) in merged:
+        below = range(top + 1, min(bottom + 1, len(grid)))
+        origins[left] |= {row: top for row in below if left < len(grid[row]) and grid[row][left] in (None, "")}
+    return origins
 
 
 def _check_formulas(markup: Markup, header_row: int, name: str) -> None:
@@ -131,7 +181,9 @@ def _column(
     for row, cell in cells.items():
         if isinstance(cell, str):
             continue
-        if isinstance(cell, bool):
+        if isinstance(cell, datetime.timedelta) and abs(cell.days) > LAST_DAY:  # such as a phone number
+            values[row] = numbers[row] = cell / datetime.timedelta(days=1)
+        elif isinstance(cell, bool):
             booleans[row] = cell
         elif isinstance(cell, CellError):
             errors[row] = values.pop(row).value
@@ -166,7 +218,7 @@ def _moment(cell: Any, number: float, number_format: str, markup: Markup) -> tup
     if isinstance(cell, datetime.date):
         return cell, number + markup.days_to_add
     if not isinstance(cell, datetime.time) or not shows_date(number_format):
-        return cell, number
+        return number if cell == datetime.time() and number < 0 else cell, number
     if markup.days_to_add:
         number += markup.days_to_add
     elif number < 0 and markup.is_from_xlsxwriter:

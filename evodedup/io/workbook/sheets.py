@@ -1,6 +1,9 @@
 """Choosing the sheet of a workbook that holds the records."""
 
 import logging
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
 from statistics import median_low
 from typing import Any
 
@@ -17,10 +20,10 @@ WIDEST_NOTES = 2
 FAR_LONGER = 10
 
 
-def choose_sheet(book: Any, name: str, wanted: str | None) -> Any:
+def choose_sheet(book: Any, load: Callable[[str], Any], name: str, wanted: str | None) -> Any:
     """The sheet `wanted` of the calamine workbook `book`, or else its first visible sheet that holds anything.
 
-    `name` is the file's, for messages. The result is None if every sheet is empty.
+    `load` gets a sheet by its title. `name` is the file's.
     """
     import python_calamine as calamine
 
@@ -32,23 +35,27 @@ def choose_sheet(book: Any, name: str, wanted: str | None) -> Any:
         title = find_header(wanted, [sheet.name for sheet in worksheets]) or by_number.get(wanted)
         if title is None:
             raise InputError(f"{name} has no sheet {wanted!r}. Its sheets are {listed}.")
-        return _load(book, title)
-    filled = (sheet for title in visible if (sheet := _load(book, title)).height)
+        return load(title)
+    filled = (sheet for title in visible if (sheet := load(title)).height)
     first = next(filled, None)
-    if first is not None and first.height <= LONGEST_NOTES:
+    if first is None:
+        raise InputError(f"{name} is empty. Give a table whose first row names the columns.")
+    if first.height <= LONGEST_NOTES:
         for other in filled:
             if _is_notes(first, other):
                 raise InputError(
                     f"{name}: the first sheet, {first.name!r}, looks like notes, and {other.name!r} like the records. "
                     f"Choose one of {listed} with --sheet."
                 )
-    if first is not None and len(visible) > 1:
+    if len(visible) > 1:
         log.warning("%s: read only the sheet %r, of %s. Choose another with --sheet.", name, first.name, listed)
     return first
 
 
-def _load(book: Any, title: str) -> Any:
-    return book.get_sheet_by_name(title, load_merged_cells=False, load_hyperlinks=True)
+def readable_rows(sheet: Any) -> Iterator[list[Any]]:
+    """The rows of `sheet`, up to the first with a duration that is too long for Python."""
+    with suppress(OverflowError):
+        yield from sheet.iter_rows()
 
 
 def _is_notes(first: Any, other: Any) -> bool:
@@ -60,5 +67,5 @@ def _is_notes(first: Any, other: Any) -> bool:
 
 
 def _usual_width(sheet: Any) -> int:
-    filled = [sum(cell != "" for cell in row) for row in sheet.to_python(nrows=LONGEST_NOTES)]
+    filled = [sum(cell != "" for cell in row) for row in islice(readable_rows(sheet), LONGEST_NOTES)]
     return median_low([count for count in filled if count] or [0])

@@ -1,6 +1,8 @@
-"""What an .xlsx file says about its cells and python-calamine does not pass on: number formats and formulas."""
+"""The number formats and formulas of an .xlsx file, which python-calamine does not report.
 
-import io
+openpyxl does, but takes four times as long, and turns a large number in a date format into `#VALUE!`.
+"""
+
 import posixpath
 import zipfile
 from collections import defaultdict
@@ -30,32 +32,27 @@ class Markup:
     is_from_xlsxwriter: bool = False
 
 
-def read_markup(data: bytes, sheet: str) -> Markup | None:
-    """The markup of the sheet named `sheet` in the workbook `data`. None if that is .xls, .xlsb or .ods."""
-    if not zipfile.is_zipfile(io.BytesIO(data)):
-        return None
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        book_part = next((part for _, kind, part in _relations(archive, "") if kind == "officeDocument"), "")
-        if not book_part.endswith(".xml"):
-            return None
-        book = _parse(archive, book_part)
-        relations = _relations(archive, book_part)
-        entry = next(entry for entry in book.iterfind("{*}sheets/{*}sheet") if entry.get("name") == sheet)
-        wanted = next(value for key, value in entry.items() if key.endswith("}id"))
-        sheet_part = next(part for key, _, part in relations if key == wanted)
-        styles = [_parse(archive, part) for _, kind, part in relations if kind == "styles"]
-        markup = Markup(
-            has_comments=any(kind == "comments" for _, kind, _ in _relations(archive, sheet_part)),
-            days_to_add=DAYS_FROM_1900_TO_1904 * (_attribute(book, "workbookPr", "date1904") in ("1", "true")),
-            is_from_xlsxwriter=_is_from_xlsxwriter(book),
-        )
-        with archive.open(_member(archive, sheet_part)) as file:
-            _read_cells(file, _formats_by_style(styles[0]) if styles else {}, markup)
+def read_markup(archive: zipfile.ZipFile, sheet: str) -> Markup:
+    """The markup of the sheet named `sheet`."""
+    book_part = next(part for _, kind, part in _relations(archive, "") if kind == "officeDocument")
+    book = _parse(archive, book_part)
+    relations = _relations(archive, book_part)
+    entry = next(entry for entry in book.iterfind("{*}sheets/{*}sheet") if entry.get("name") == sheet)
+    wanted = next(value for key, value in entry.items() if key.endswith("}id"))
+    sheet_part = next(part for key, _, part in relations if key == wanted)
+    styles = [_parse(archive, part) for _, kind, part in relations if kind == "styles"]
+    markup = Markup(
+        has_comments=any(kind == "comments" for _, kind, _ in _relations(archive, sheet_part)),
+        days_to_add=DAYS_FROM_1900_TO_1904 * (_attribute(book, "workbookPr", "date1904") in ("1", "true")),
+        is_from_xlsxwriter=_is_from_xlsxwriter(book),
+    )
+    with archive.open(_member(archive, sheet_part)) as file:
+        _read_cells(file, _formats_by_style(styles[0]) if styles else {}, markup)
     return markup
 
 
 def _is_from_xlsxwriter(book: Any) -> bool:
-    """pandas writes with XlsxWriter, which poses as one build of Excel 2007 but never calculates."""
+    """XlsxWriter, which pandas uses, stores 0 for every formula. It is known by the Excel build that it claims."""
     return (
         _attribute(book, "fileVersion", "rupBuild") == "4505"
         and _attribute(book, "calcPr", "calcId") == "124519"
