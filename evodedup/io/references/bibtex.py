@@ -1,20 +1,13 @@
-"""BibTeX files. bibtexparser splits them into entries, and pylatexenc knows what each LaTeX command stands for."""
+"""BibTeX files. bibtexparser only splits names, since its reader skips or garbles some valid entries in silence."""
 
-import logging
 import re
-from collections.abc import Mapping
-from functools import cache, partial
+from functools import partial
 
-from bibtexparser import model
-from bibtexparser.entrypoint import parse_string
 from bibtexparser.middlewares.names import parse_single_name_into_parts, split_multiple_persons_names
-from pylatexenc.latex2text import LatexNodes2Text
 
 from evodedup.errors import InputError
+from evodedup.io.references.latex import plain_text
 from evodedup.io.references.reference import Reference, as_ris
-
-# Without a handler, Python would print the parser's warnings ahead of our own message about the same fault.
-logging.getLogger("bibtexparser").addHandler(logging.NullHandler())
 
 RIS_TYPES = {
     "article": "JOUR",
@@ -54,83 +47,111 @@ NAME_LISTS = {"author": "AU", "editor": "A2"}
 KEYWORD_LISTS = ("keywords", "author_keywords")
 VERBATIM = ("url", "doi", "file")  # a backslash in these starts no command
 
-INNERMOST_BRACES = re.compile(r"(?<!\\)\{(?:[^{}\\]|\\.)*\}", re.DOTALL)
-# A piece of a value whose braced groups are masked: a group, a quoted text, or a number or abbreviation.
-PIECE = r'\0+|"(?:[^"\\]|\\.)*"|[^\s\0"#=]+'
-ACCENT = r"""\\(?:[`'^"~=.]|[bcdHkruv](?![a-zA-Z]))\s*(?:\{[^{}]*\}|\\[ij]\b|\w)"""
-MARKUP = re.compile(rf"{ACCENT}|\\[a-zA-Z]+ ?|\\.|[{{}}]")
-MATHEMATICS = re.compile(r"(?<!\\)\$([^$]*[\\^_][^$]*)(?<!\\)\$")
+GAP = r"(?:\s|%.*)*+"  # white space and comments
+# What is not passed over between entries: a comment, the start of an entry, and a field that has lost its entry.
+OUTSIDE = re.compile(rf'%.*|(?<!\w)@\s*(?P<type>\w+){GAP}(?P<bracket>[{{(])|(?P<field>=\s*[{{"])')
+KEY = re.compile(r"\s*([^,={}\n]*)")
+FIELD_NAME = re.compile(rf'(?P<comma>(?:{GAP},)*){GAP}(?P<name>[^,={{}}"@\n]+)={GAP}')
+# A piece of a value: an opening brace or quote, or a number or abbreviation. `#` joins two pieces.
+PIECE = re.compile(rf'(?P<join>{GAP}#{GAP}|[ \t]*)(?P<start>[{{"]|(?![\w-]+\s*=)[^\s,#%={{}}")]++)')
+END = {"{": re.compile(rf"(?:{GAP},)*{GAP}\}}"), "(": re.compile(rf"(?:{GAP},)*{GAP}\)")}
+DELIMITER = re.compile(r'\\.|[{}"]|\n(?=[ \t]*@\w+\s*[{(])')  # the last is the line end before another entry
+UNREADABLE = "this entry cannot be read. Check that it has a key and that its braces close"
+
+
+class BadEntry(Exception):
+    """What is wrong with an entry, and the remedy."""
 
 
 def read_bibtex(text: str, name: str) -> list[Reference]:
     """Entries that repeat a key or a field are records like any other: Scopus writes both."""
-    parsed = parse_string(text, parse_stack=[]).blocks
-    blocks = [getattr(block, "ignore_error_block", None) or block for block in parsed]
-    definitions = "\n".join(block.raw or "" for block in blocks if isinstance(block, model.String | model.Preamble))
     abbreviations: dict[str, str] = {}
-    references = []
-    for block in blocks:
-        line = (block.start_line or 0) + 1
-        place = f"{name}, line {line}"
-        if isinstance(block, model.ParsingFailedBlock):
-            raise InputError(f"{place}: this entry cannot be read. Check that it has a key and that its braces close.")
-        if isinstance(block, model.String):
-            abbreviations[block.key.lower()] = _expanded(block.value, abbreviations, place)
-        if isinstance(block, model.Entry):
-            fields = [(field.key.lower(), _expanded(field.value, abbreviations, place)) for field in block.fields]
-            converted = partial(_as_ris, block.entry_type, block.key, fields)
-            references.append(Reference("BibTeX", line, block.raw or "", converted, definitions))
-    return references
+    definitions = []
+    entries = []
+    start = end = 0
+    line = 1
+    while found := OUTSIDE.search(text, end):
+        line += text.count("\n", start, found.start())
+        start, end = found.span()
+        kind = (found["type"] or "").lower()
+        try:
+            if found["field"]:
+                raise BadEntry("this field is outside any entry. Look above it for a missing @ or a surplus brace")
+            if kind == "comment" and found["bracket"] == "{":
+                end = _closing(text, end, "}", is_comment=True)
+            elif kind == "preamble":
+                end = _fields(text, _value(text, end, abbreviations)[1], found["bracket"], abbreviations)[1]
+                definitions.append(text[start:end])
+            elif kind == "string":
+                fields, end = _fields(text, end, found["bracket"], abbreviations)
+                abbreviations.update(fields)
+                definitions.append(text[start:end])
+            elif kind and kind != "comment" and (key := KEY.match(text, end)):
+                fields, end = _fields(text, key.end(), found["bracket"], abbreviations)
+                entries.append((line, text[start:end], partial(_as_ris, kind, key[1].strip(), fields)))
+        except BadEntry as problem:
+            raise InputError(f"{name}, line {line}: {problem}.") from None
+    joined = "\n".join(definitions)
+    return [Reference("BibTeX", *entry, joined) for entry in entries]
 
 
-def _expanded(value: str, abbreviations: Mapping[str, str], place: str) -> str:
-    """A value without its outer braces or quotes, with its abbreviations filled in and its `#` pieces joined."""
-    masked = value
-    groups = 1
-    while groups:
-        masked, groups = INNERMOST_BRACES.subn(lambda group: "\0" * len(group[0]), masked)
-    if re.search(r'[\0"\s]\s*[\w-]+\s*=', re.sub(PIECE, lambda piece: piece[0][0], masked)):
-        raise InputError(f"{place}: a comma is missing between two fields of this entry. Add it.")
-    pieces = []
-    for match in re.finditer(PIECE, masked):
-        piece = value[match.start() : match.end()]
-        pieces.append(piece[1:-1] if piece[0] in '{"' else abbreviations.get(piece.lower(), piece))
-    return ("" if "#" in masked else " ").join(pieces)
+def _fields(text: str, at: int, bracket: str, abbreviations: dict[str, str]) -> tuple[list[tuple[str, str]], int]:
+    """The names and values from `at` on, and the end of the entry that `bracket` opened."""
+    fields: list[tuple[str, str]] = []
+    while not (end := END[bracket].match(text, at)):
+        if not (field := FIELD_NAME.match(text, at)):
+            raise BadEntry(UNREADABLE)
+        if fields and not field["comma"]:
+            raise BadEntry("a comma is missing between two fields of this entry. Add it")
+        value, at = _value(text, field.end(), abbreviations)
+        fields.append((field["name"].strip().lower(), value))
+    return fields, end.end()
+
+
+def _value(text: str, at: int, abbreviations: dict[str, str]) -> tuple[str, int]:
+    """The value at `at` without its outer braces or quotes and with its abbreviations filled in, and its end."""
+    value = ""
+    while piece := PIECE.match(text, at):
+        at = piece.end()
+        if "#" not in piece["join"] and value:
+            value += " "
+        if piece["start"] in ("{", '"'):
+            at = _closing(text, at, piece["start"].replace("{", "}"))
+            value += text[piece.end() : at - 1]
+        else:
+            value += abbreviations.get(piece["start"].lower(), piece["start"])
+    return value, at
+
+
+def _closing(text: str, at: int, mark: str, is_comment: bool = False) -> int:
+    """The place after the first `mark` that is outside all braces. Only a comment may hold further entries."""
+    depth = 0
+    for found in DELIMITER.finditer(text, at):
+        if found[0] == mark and not depth:
+            return found.end()
+        if found[0] == "\n" and not is_comment:
+            break
+        depth += (found[0] == "{") - (found[0] == "}")
+    raise BadEntry(UNREADABLE)
 
 
 def _as_ris(entry_type: str, key: str, fields: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    converted = [("TY", RIS_TYPES.get(entry_type.lower(), "GEN")), ("ID", key)]
+    converted = [("TY", RIS_TYPES.get(entry_type, "GEN")), ("ID", key)]
     for name, value in fields:
         if name in NAME_LISTS:
             converted += [(NAME_LISTS[name], _family_first(person)) for person in split_multiple_persons_names(value)]
         elif name in KEYWORD_LISTS:
-            converted += [("KW", _plain(word)) for word in value.split(";" if ";" in value else ",")]
+            converted += [("KW", plain_text(word)) for word in value.split(";" if ";" in value else ",")]
         elif name in VERBATIM:
-            converted.append(as_ris(name, re.sub(r"\\(?=[_%&#])|[{}\n]", "", value), RIS_TAGS))
-        elif text := _plain(value):
+            converted.append(as_ris(name, re.sub(r"\\url|\\(?=[_%&#])|[{}\n]", "", value), RIS_TAGS))
+        elif text := plain_text(value):
             converted.append(as_ris(name, text.replace("--", "-") if name == "pages" else text, RIS_TAGS))
     return [(tag, value) for tag, value in converted if value]
 
 
 def _family_first(person: str) -> str:
     """As RIS writes a name: `van der Berg, Anna` or `García, Luis, Jr`."""
-    if re.fullmatch(r"[^,]*[a-z][^,]* [A-Z]{1,3}", person):  # `Smith JA`, in which BibTeX would take JA for the family
-        return _plain(person)
+    if re.fullmatch(r"[^,]*[a-z][^,]* (?:[A-Z]\.?-?){1,3}", person):  # BibTeX takes JA in `Smith JA` for the family
+        return plain_text(", ".join(person.rsplit(" ", 1)))
     name = parse_single_name_into_parts(person, strict=False)
-    return _plain(", ".join(" ".join(part) for part in (name.von + name.last, name.first, name.jr) if part))
-
-
-def _plain(latex: str) -> str:
-    """Commands are translated one by one, since exports leave `%`, `&` and `$` unescaped in the text around them."""
-    text = MARKUP.sub(lambda markup: _translated(markup[0]), MATHEMATICS.sub(r"\1", latex))
-    return " ".join(text.split())
-
-
-@cache
-def _translated(markup: str) -> str:
-    if markup in "{}":
-        return ""
-    try:
-        return LatexNodes2Text().latex_to_text(markup)
-    except (IndexError, AttributeError, TypeError, KeyError):  # a command such as \href, cut off from its arguments
-        return ""
+    return plain_text(", ".join(" ".join(part) for part in (name.von + name.last, name.first, name.jr) if part))

@@ -16,12 +16,16 @@ from evodedup.io.source import Source
 STARTS = {
     "RIS": RIS_START,
     "PubMed": PUBMED_START,
-    "BibTeX": re.compile(r"^[ \t]*@\w+\s*[{(][^=\n]*(?:,\s*[\w-]+\s*)?=", re.MULTILINE),
+    "BibTeX": re.compile(r"^[ \t]*@ *\w+\s*[{(][^=\n]*+[^=@]*+=", re.MULTILINE),
     "Web of Science plain text": re.compile(r"^FN .*\nVR 1\.0$", re.MULTILINE),
     "EndNote tagged text": re.compile(r"^%0 .*\n%[A-Z0-9] ", re.MULTILINE),
 }
 # A tag that was pasted from a web page or a word processor has non-breaking spaces, or a dash for its hyphen.
 RETYPED_TAG = re.compile(r"^(?=.{4}[-–—]\s)([A-Z][A-Z0-9]+)[ \xa0]*[-–—]([ \xa0]?)", re.MULTILINE)
+# Where a file that lacks its last line end was joined to another.
+JOINT = re.compile(r"^(ER  - ?)(?=TY  - )|(?<=.)(?=PMID- \d+\nOWN - )", re.MULTILINE)
+# Lines of which a record has one at most, however they are indented or spelled.
+ONCE_A_RECORD = {"RIS": [r"(?im)^[ \t]*TY\s*- *[A-Z]+ *$"], "PubMed": [r"(?im)PMID *- \d+ *$", r"(?m)^DP  - "]}
 HEAD_BYTES = 4_096
 
 
@@ -36,9 +40,11 @@ def holds_references(data: bytes, path: str) -> bool:
 
 def read_references(data: bytes, name: str, encoding: str | None) -> Source:
     """A row for each record. Every file of references has the same columns."""
-    references = _references(_plain_lines(as_utf8(data, name, encoding).decode()), name) if data else []
+    text = _plain_lines(as_utf8(data, name, encoding).decode()) if data else ""
+    references = _references(text, name)
     if not references:
         raise InputError(f"{name} holds no RIS, BibTeX or PubMed record. Export it in one of those formats.")
+    _check_count(text, references, name)
     rows = [column_values(reference) for reference in references]
     table = pa.table({column: pa.array([row[column] for row in rows], pa.string()) for column in TAGS})
     return Source(name, table, lambda row: f"line {references[row].line}", references=references)
@@ -62,9 +68,19 @@ def _references(text: str, name: str) -> list[Reference]:
             raise InputError(f"{name} mixes {' and '.join(several)} records. Give each format as a file of its own.")
 
 
+def _check_count(text: str, references: list[Reference], name: str) -> None:
+    """Refuses a file that holds more records than were read, since a damaged tag hides one or joins it to another."""
+    for pattern in ONCE_A_RECORD.get(references[0].format, ()):
+        if (held := len(re.findall(pattern, text))) > len(references):
+            raise InputError(
+                f"{name} holds {held:,} records, but only {len(references):,} can be read. Look for tags that are "
+                "missing, indented or in lower case, or export the file again."
+            )
+
+
 def _plain_lines(text: str) -> str:
     """Web of Science mixes line ends in one file, and files that were joined keep their byte order marks."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
+    text = JOINT.sub(r"\1\n", text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", ""))
     return RETYPED_TAG.sub(lambda tag: f"{tag[1]:4}-{' ' if tag[2] else ''}", text)
 
 

@@ -1,4 +1,7 @@
-"""RIS and PubMed (MEDLINE) files. In both, a field is a tag, a hyphen and a value that may run on over more lines."""
+"""RIS and PubMed (MEDLINE) files. In both, a field is a tag, a hyphen and a value that may run on over more lines.
+
+The libraries for them lose data: rispy drops a record that is cut short, and nbib one that no empty line follows.
+"""
 
 import re
 from functools import partial

@@ -13,7 +13,7 @@ from evodedup.io.references.reference import Reference
 from evodedup.io.source import Source
 from evodedup.io.write import opened, write_text
 
-BIBTEX_KEY = re.compile(r"@[^{(]*[{(]\s*([^,]*?)\s*(?=,|[})]\Z)")
+BIBTEX_KEY = re.compile(r"@(?:[^{(%]|%.*)*+[{(]\s*([^,\n]*?)\s*(?=[,\n]|[})]\Z)")
 
 
 def writes_references(sources: Sequence[Source], path: StrPath) -> bool:
@@ -64,7 +64,7 @@ def _bibtex_blocks(references: Sequence[Reference]) -> Iterator[str]:
     """The entries, each file's after its definitions. A repeated key gets a number, or BibTeX would skip the entry."""
     keys = [BIBTEX_KEY.match(reference.text) for reference in references]
     taken = {key[1].lower() for key in keys if key}
-    written = set()
+    numbers: dict[str, int] = {}  # the last number given to each key, in lower case
     definitions = ""
     for reference, key in zip(references, keys, strict=True):
         if reference.definitions and reference.definitions != definitions:
@@ -72,9 +72,8 @@ def _bibtex_blocks(references: Sequence[Reference]) -> Iterator[str]:
             yield definitions
         assert key  # the reader has refused entries of any other form
         name = key[1]
-        number = 1
-        while name.lower() in written or (number > 1 and name.lower() in taken):
+        number = numbers.get(name.lower(), 0) + 1
+        while number > 1 and (name := f"{key[1]}-{number}").lower() in taken:
             number += 1
-            name = f"{key[1]}-{number}"
-        written.add(name.lower())
+        numbers[key[1].lower()] = number
         yield reference.text[: key.start(1)] + name + reference.text[key.end(1) :]

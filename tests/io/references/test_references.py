@@ -1,6 +1,7 @@
 import gzip
 import re
 import shutil
+import time
 from pathlib import Path
 
 import numpy as np
@@ -64,17 +65,69 @@ def test_latex_becomes_text_and_unescaped_marks_stay():
 @pytest.mark.parametrize(
     ("field", "column", "value"),
     [
-        (r"title={C# and \href{a}{b} x=1}", "title", "C# and ab x=1"),
+        (r"title={C# and \href{a}{b} x=1}", "title", r"C# and \href{a}{b} x=1"),
         (r'title="Se{\~n}or {"}x{"} = \c{c}a"', "title", 'Señor "x" = ça'),
         (r"author={Smith JA and Garc\'{\i}a, Jr, Luis and others}", "authors", "Smith JA; García L"),
         (r"DOI = {{10.5555/a\_b}}", "doi", "10.5555/a_b"),
         (r"url={https://doi.org/10.5555/a}", "doi", "10.5555/a"),
         (r"date={2020-03-01}", "year", "2020"),
+        (
+            r"author={Smith J.A. and {\"O}zt{\"u}rk, {\c{C}}. and Vu{\~{\^e}}n, A}",
+            "authors",
+            "Smith JA; Öztürk Ç; Vuễn A",
+        ),
+        (r"title={p {\textless} 0.05, age {\textgreater}= 65, A{\textbar}B}", "title", "p < 0.05, age >= 65, A|B"),
+        (r"title={$\leq$ 5, $\geq$65, p$<$0.1, \~{}3, 10\textsuperscript{3}}", "title", "≤ 5, ≥65, p<0.1, ~3, 10^3"),
+        (
+            r"title={\url{http://example.org/a_b} {\em E. coli} \textbf{\'a}}",
+            "title",
+            "http://example.org/a_b E. coli á",
+        ),
+        (r"title={$\frac{1}{2}$ of \unknown{x} in C:\Users}", "title", r"\frac{1}{2} of \unknown{x} in C:\Users"),
+        (r"title={US$5 \% and US$10}", "title", "US$5 % and US$10"),
+        ("year=2020, % checked, twice = no\nauthor={Lee, A.}", "authors", "Lee A"),
+        ("volume=3 % or {4", "volume", "3"),
+        ('title="50 % of {a, b}" % note\n # {!}', "title", "50 % of a, b!"),
     ],
 )
 def test_bibtex_values(field, column, value):
     Path("one.bib").write_text(f"@article{{key,\n{field}\n}}", "utf-8")
     assert rows("one.bib")[0][column] == value
+
+
+@pytest.mark.parametrize(
+    "middle",
+    [
+        "@article\n{b, title={B}}",
+        "@ Article (b, title = {B})",
+        "@article{b, % new\n title={B},,\n}",
+        "@article{10.1/b%28, title={B}}% @article{x, title={X}}",
+        "%@article{x,\n% title={X}\n%}\n@article{b, title={B}}",
+        "@comment{\n@article{x, title={X}}\n}\n@article{b, title={B}}",
+        '@preamble{"x" # "y"} Ask ann@example (office). @string(t = "B") @article{b, title=t}',
+    ],
+)
+def test_bibtex_entries_in_any_layout_are_read_and_written(middle):
+    Path("any.bib").write_text(f"@article{{a, title={{A}}}}\n{middle}\n@article{{c, title={{C}}}}\n")
+    split(["any.bib"], [1, 1, 1], "clean.bib", "removed.bib")
+    assert [[row["title"] for row in rows(name)] for name in ("any.bib", "clean.bib")] == [["A", "B", "C"]] * 2
+
+
+def test_one_key_for_all_entries_takes_no_longer_than_distinct_keys():
+    seconds = []
+    for keys in (range(4000), ["k"] * 3999 + ["K-7"]):
+        Path("many.bib").write_text("".join(f"@misc{{{key}, title={{A}}}}\n" for key in keys))
+        start = time.process_time()
+        clean, _ = split(["many.bib"], [1] * 4000, "clean.bib", "removed.bib")
+        seconds.append(time.process_time() - start)
+        assert len(set(re.findall(r"@misc\{(.*?),", clean.lower()))) == 4000
+    assert seconds[1] < 5 * seconds[0]
+
+
+@pytest.mark.parametrize(("name", "text"), [("embase.ris", RIS[RIS.index("TY") :]), ("pubmed.nbib", PUBMED)])
+def test_files_that_were_joined_without_a_line_end(name, text):
+    Path("joined.txt").write_text(text.rstrip() + text, "utf-8")
+    assert rows("joined.txt") == rows(name) * 2
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -108,6 +161,11 @@ def test_joined_files_and_lines_that_resemble_tags():
         (PUBMED.partition("\n")[2], "the first record has no `PMID- `"),
         (BIBTEX[:-20], "line 29: this entry cannot be read"),
         (BIBTEX.replace("year={2020},\nart", "year={2020}\nart"), "line 19: a comma is missing"),
+        (BIBTEX.replace("{e77}", "{e77}}"), "line 25: this field is outside any entry"),
+        (BIBTEX.replace("@ARTICLE{Li", "ARTICLE{Li"), "line 20: this field is outside any entry"),
+        (BIBTEX.replace("{e77}", "{{{e77}"), "line 19: this entry cannot be read"),
+        (RIS + " TY  - JOUR\n TI  - Indented\n ER  -\n", "holds 4 records, but only 3 can be read"),
+        (PUBMED.replace("\nPMID- ", "\nPMID: "), "holds 2 records, but only 1 can be read"),
         (RIS + PUBMED, "mixes RIS and PubMed"),
         ("FN Clarivate Analytics Web of Science\nVR 1.0\nPT J\n", "is Web of Science plain text"),
         ("", "holds no RIS, BibTeX or PubMed record"),
