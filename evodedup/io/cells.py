@@ -5,10 +5,12 @@ import json
 import numbers
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import Decimal
+from functools import partial
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +21,8 @@ from evodedup.io.workbook.cell_type import Column, SheetCells, compared_values, 
 # Larger floats are all whole, and their last digits mean nothing, so they keep the exponent.
 LARGEST_WHOLE = 1e18
 NEEDLESS_ZEROS = r"\.0+$|(\.\d*[1-9])0+$"
+# The years 2038 to 9998, for which Arrow knows no summer time. In 9999 a change of zone may overflow Python's dates.
+LATE_YEAR = r"^(203[89]|20[4-9]\d|2[1-9]\d\d|[3-8]\d{3}|9[0-8]\d\d|99[0-8]\d|999[0-8])-"
 
 
 def as_text(values: Column) -> pa.StringArray:
@@ -83,8 +87,7 @@ def _spelled(values: Column) -> Column:
     if pa.types.is_decimal(kind):
         return pc.replace_substring_regex(_decimal_text(values), NEEDLESS_ZEROS, r"\1")
     if pa.types.is_timestamp(kind):
-        text = _calendar_text(pc.local_timestamp(values) if kind.tz else values)
-        return pc.replace_substring_regex(text, r"( 00:00:00(\.0+)?|\.0+)$", "")
+        return pc.replace_substring_regex(_calendar_text(values), r"( 00:00:00)?(\.0+)?(Z|[-+]\d{4})?$", "")
     if pa.types.is_time(kind):
         return pc.replace_substring_regex(values.cast(pa.string()), r"\.0+$", "")
     if pa.types.is_date(kind):
@@ -96,18 +99,31 @@ def _spelled(values: Column) -> Column:
 
 def _decimal_text(values: Column) -> Column:
     """All digits of the scale. Arrow writes zero and very small decimals with an exponent, as in `0E-10`."""
-    text = values.cast(pa.string())
-    with_exponent = text.filter(pc.match_substring(text, "E")).unique()
-    in_full = pa.array([f"{Decimal(number):f}" for number in with_exponent.to_pylist()], pa.string())
-    return pc.coalesce(in_full.take(pc.index_in(text, with_exponent)), text)
+    return _rewritten(values.cast(pa.string()), "E", lambda number: f"{Decimal(number):f}")
 
 
 def _calendar_text(values: Column) -> Column:
     """Dates or timestamps in ISO form. Databases store `infinity` as a number beyond Arrow's 32,767 years."""
     text = values.cast(pa.string())
     if pc.any(pc.starts_with(text, "<")).as_py():
-        return pc.replace_substring_regex(text, r"^<value out of range: (-?)\d+>$", r"\1infinity")
-    return text
+        text = pc.replace_substring_regex(text, r"^<value out of range: (-?)\d+>$", r"\1infinity")
+    zone = getattr(values.type, "tz", None)
+    return _rewritten(text, LATE_YEAR, partial(_in_zone, zone)) if zone and zone[0] not in "+-" else text
+
+
+def _in_zone(zone: str, timestamp: str) -> str:
+    """Arrow's text of a `timestamp`, with the local time and offset that Python's rules give for `zone`."""
+    if timestamp.endswith("Z"):
+        return timestamp
+    moment = datetime.datetime.fromisoformat(timestamp).astimezone(ZoneInfo(zone))
+    return f"{moment:%Y-%m-%d %H:%M:%S}{timestamp[19:-5]}{moment:%z}"  # the slice is the fraction of a second
+
+
+def _rewritten(text: Column, pattern: str, rewrite: Callable[[str], str]) -> Column:
+    """`text` with `rewrite` applied to each value in which `pattern` occurs."""
+    found = text.filter(pc.match_substring_regex(text, pattern)).unique()
+    rewritten = pa.array(map(rewrite, found.to_pylist()), pa.string())
+    return pc.coalesce(rewritten.take(pc.index_in(text, found)), text)
 
 
 def _is_text(kind: pa.DataType) -> bool:
@@ -152,10 +168,11 @@ def from_cells(cells: Sequence[Any]) -> pa.Array:
     if types == {datetime.date, datetime.datetime}:  # a workbook's reader gives midnight as a date
         cells = [datetime.datetime.combine(c, datetime.time()) if type(c) is datetime.date else c for c in cells]
         types = {datetime.datetime}
-    # Arrow would move all times to the first one's zone, or drop their zones.
-    has_times = any(issubclass(kind, datetime.datetime) for kind in types)
-    zones = {getattr(cell, "tzinfo", None) for cell in cells if cell is not None} if has_times else set()
-    if (len(types) == 1 or types == {int, float}) and len(zones) <= 1:
+    # Arrow would move all timestamps to the first one's zone, and drop the zone of a time of day.
+    has_times = any(issubclass(kind, datetime.datetime | datetime.time) for kind in types)
+    zones = {getattr(cell, "tzinfo", None) for cell in cells if cell is not None} if has_times else {None}
+    keeps_zones = zones == {None} or (len(zones) == 1 and datetime.time not in types)
+    if (len(types) == 1 or types == {int, float}) and keeps_zones:
         with suppress(pa.ArrowException, OverflowError):  # such as a whole number that a float would round
             return pa.array(cells)
     return pa.array([None if cell is None else cell_text(cell) for cell in cells], pa.string())

@@ -1,5 +1,6 @@
 """Between Arrow and the tables of pandas, polars and others, without altering a value."""
 
+import re
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 
 WITHOUT_VIEW = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+# DuckDB's types that reach Arrow with another value or as raw bytes, or that pandas cannot take from there.
+DUCKDB_ONLY = re.compile(r"\b(UHUGEINT|BIGNUM|VARINT|TIME WITH TIME ZONE|TIME_NS|BIT|UNION|VARIANT|GEOMETRY)\b")
 
 
 def is_frame_of(library: str, table: object) -> bool:
@@ -55,10 +58,25 @@ def from_stream(frame: Any, name: str) -> pa.Table:
             if dtype.is_object():
                 raise InputError(f"{name}: {header[:80]!r} holds Python objects. Turn them into text, or drop it.")
     try:
-        table = pa.table(frame)
+        table = pa.table(_with_text_casts(frame) if type(frame).__name__ == "DuckDBPyRelation" else frame)
     except pa.ArrowException as error:
         raise InputError(f"{name} is a {type(frame).__name__}, which Arrow cannot read as a table: {error}.") from None
+    for field, column in zip(table.schema, table.columns, strict=True):
+        if isinstance(field.type, pa.OpaqueType):
+            raise InputError(f"{name}: {field.name[:80]!r} is a {field.type.type_name} in raw bytes. Cast it to text.")
+        if pa.types.is_time(field.type) and pc.any(pc.starts_with(column.cast(pa.string()), "<")).as_py():
+            raise InputError(f"{name}: {field.name[:80]!r} holds 24:00, which Python takes for 00:00. Cast it to text.")
     return table.cast(pa.schema(map(_without_views, table.schema)))
+
+
+def _with_text_casts(relation: Any) -> Any:
+    """A DuckDB relation in which the columns of `DUCKDB_ONLY` types are text."""
+    columns = []
+    for number, (header, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1):
+        cast = "::VARCHAR" if DUCKDB_ONLY.search(str(kind)) else ""
+        quoted = header.replace('"', '""')
+        columns.append(f'#{number}{cast} AS "{quoted}"')
+    return relation.project(", ".join(columns))
 
 
 def _without_views(field: pa.Field) -> pa.Field:

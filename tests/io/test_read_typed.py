@@ -2,14 +2,20 @@
 
 import datetime as dt
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
 
 from evodedup.errors import InputError
+from evodedup.io.annotate import annotated_frame
+from evodedup.io.cells import as_written
 from evodedup.records.read import read
 
 COLUMNS = {
@@ -44,6 +50,7 @@ ONLY_IN_FRAMES = {
     "huge": (pd.Series([10**30, None]), [str(10**30), ""]),
     "period": (pd.Series([pd.Period("2020-01"), None]), ["2020-01", ""]),
     "sparse": (pd.Series([1.0, np.nan], dtype="Sparse[float]"), ["1", ""]),
+    "zoned time": (pd.Series([dt.time(12, tzinfo=dt.timezone(dt.timedelta(hours=2)))]), ["12:00:00+02:00"]),
     "no rows": (pd.Series([], dtype=object), []),
 }
 
@@ -63,6 +70,42 @@ def test_parquet_columns(tmp_path, kind):
     source = read(tmp_path / "a.parquet")
     assert source.columns == ["x"]
     assert source.text("x").to_pylist() == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("UHUGEINT", str(2**128 - 1)),
+        ("BIGNUM", str(-(10**50) - 7)),
+        ("TIMETZ", "12:00:00+02"),
+        ("TIME_NS", "12:00:00.123456789"),
+        ("BIT", "0101"),
+        ("UHUGEINT[]", f"[{2**128 - 1}]"),
+    ],
+)
+def test_duckdb_values_that_arrow_or_pandas_lack_are_kept_as_text(kind, text):
+    source = read(duckdb.connect().sql(f"""SELECT 7 AS n, '{text}'::{kind} AS "a.""b" """))
+    assert source.text('a."b').to_pylist() == [text]
+    assert annotated_frame([source], {}).to_dict("list") == {"n": [7], 'a."b': [text]}
+
+
+@pytest.mark.parametrize(
+    ("value", "told"), [("7::BIGNUM", "is a bignum in raw bytes"), ("TIME '24:00'", "holds 24:00")]
+)
+def test_an_arrow_value_that_would_change_is_refused(value, told):
+    with pytest.raises(InputError, match=f"'x' {told}.*Cast it to text"):
+        read(pa.table(duckdb.connect().sql(f"SELECT {value} AS x")))
+
+
+@given(
+    st.datetimes(dt.datetime(2030, 1, 1), dt.datetime(9998, 12, 30), timezones=st.just(dt.UTC)),
+    st.sampled_from(["Europe/Berlin", "America/New_York", "Australia/Sydney", "Asia/Kolkata"]),
+)
+def test_summer_time_goes_on_after_2037(moment, zone):
+    source = read(pa.table({"at": pa.array([moment, None], pa.timestamp("us", zone))}))
+    local = moment.astimezone(ZoneInfo(zone))
+    assert dt.datetime.fromisoformat(source.text("at")[0].as_py()) == local.replace(tzinfo=None)
+    assert as_written(source.table["at"]).to_pylist() == [f"{local:%Y-%m-%d %H:%M:%S.%f%z}", ""]
 
 
 def test_an_unnamed_index_of_text_is_data(tmp_path):
