@@ -7,6 +7,7 @@ import sys
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -36,6 +37,8 @@ MAX_CELL_BYTES = 1_000_000
 # Arrow's strings have 32-bit offsets.
 MAX_COLUMN_BYTES = 2**31 - 2
 TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+# The start of a cell that a spreadsheet may run as a formula, after any apostrophes that guard it.
+LIKE_FORMULA = r"'*(?:\s*[-+=@]|[\t\r])"
 GZIP_START = b"\x1f\x8b"
 NESTED_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:(<[?!]|<[^<>]+>\s*<)|(?:\[\s*)?\{\s*")')  # for standard input
 
@@ -96,7 +99,16 @@ def parse(
         return read_workbook(data, path, sheet)
     if suffix(path) in PARQUET:
         return _read_parquet(data, path)
-    return read_delimited(data, path, encoding, separator)
+    return _without_formula_guards(read_delimited(data, path, encoding, separator))
+
+
+def _without_formula_guards(source: Source) -> Source:
+    """In a review, the apostrophes that keep a spreadsheet from running a cell are not part of the values."""
+    if not {"left_id", "why"} <= set(source.columns):
+        return source
+    cells = [pa.array(source.columns), *source.table.columns]
+    headers, *columns = (pc.replace_substring_regex(texts, f"(?s)^'({LIKE_FORMULA}.*)", r"\1") for texts in cells)
+    return replace(source, table=pa.table(columns, names=headers.to_pylist()))
 
 
 def _load(path: str) -> bytes:

@@ -1,3 +1,4 @@
+import csv
 import shutil
 from pathlib import Path
 
@@ -93,6 +94,21 @@ def test_cells_are_text_with_differences_marked_and_a_drop_down(model, new, tmp_
     ]
     (drop_down,) = sheet.data_validations.dataValidation
     assert (drop_down.formula1, str(drop_down.sqref)) == ('"yes,no,unsure"', cells["label"].coordinate)
+
+
+@pytest.mark.parametrize("ids", [["=A1", "'=A1"], ["-5", "+5"], ["@a", "'a"]])
+def test_a_csv_review_holds_no_formula_and_is_read_back(model, new, tmp_path, ids):
+    notes = {"=header": ["=1+1", " =1+1"], "note": ["\t=1", "+44 20"]}
+    two, path = pd.concat([new[:1]] * 2).assign(id=ids, **notes), tmp_path / "review.csv"
+    asked = model.review(two, output=path)
+    assert evodedup.read(path).table.to_pylist() == asked.to_dict("records")
+    with open(path, newline="", encoding="utf-8") as file:
+        header, row = csv.reader(file)
+    assert not [cell for cell in header + row if cell.lstrip().startswith(tuple("=+-@"))]
+    row[header.index("label")] = "no"
+    with open(path, "w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, row])
+    assert [model.apply(two, constraints=given)["cluster_id"].nunique() for given in (None, path)] == [1, 2]
 
 
 def test_data_without_pairs_gives_a_workbook_without_rows(model, new, tmp_path):

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from evodedup.errors import InputError
 from evodedup.io.atomic import StrPath, is_stream
-from evodedup.io.formats import suffix
+from evodedup.io.formats import PARQUET, suffix
 from evodedup.io.write import opened, write_table
 from evodedup.labelling.screen import highlighted
-from evodedup.records.read import read
+from evodedup.records.read import LIKE_FORMULA, read
 from evodedup.results.review.questions import FIRST_COLUMNS
 
 ANSWERS = ["yes", "no", "unsure"]
@@ -40,7 +40,7 @@ def check_unanswered(path: StrPath) -> None:
 def write_review(questions: pa.Table, path: StrPath) -> None:
     """A workbook if the path ends in .xlsx, and else a plain table."""
     if suffix(os.fspath(path)) != ".xlsx":
-        write_table(questions, path)
+        write_table(questions if suffix(os.fspath(path)) in PARQUET else _with_formula_guards(questions), path)
         return
     import xlsxwriter
 
@@ -51,6 +51,13 @@ def write_review(questions: pa.Table, path: StrPath) -> None:
         _fill(book, sheet, questions)
     with opened(path) as file:
         file.write(packed.getbuffer())
+
+
+def _with_formula_guards(questions: pa.Table) -> pa.Table:
+    """Puts an apostrophe before each cell that a spreadsheet would run. `read` takes it off again."""
+    cells = [pa.array(questions.column_names), *questions.columns]
+    headers, *columns = (pc.replace_substring_regex(texts, f"(?s)^({LIKE_FORMULA}.*)", r"'\1") for texts in cells)
+    return pa.table(columns, names=headers.to_pylist())
 
 
 def _lay_out(book: Any, sheet: Any, questions: pa.Table) -> None:
