@@ -14,7 +14,7 @@ from evodedup.errors import InputError
 from evodedup.io.cells import as_text
 from evodedup.io.decode import arrow_copy, as_utf8
 from evodedup.io.dialect import Dialect
-from evodedup.io.formats import refuse_unread_content
+from evodedup.io.formats import TABLE_SUFFIXES, refuse_unread_content, suffix
 from evodedup.io.header import HEAD_ROWS, check_width, find_header_row, named
 from evodedup.io.rows import Row, is_quoted_plainly, split_rows, with_standard_quotes
 from evodedup.io.source import Source
@@ -29,7 +29,7 @@ BATCH_ROWS = 20_000
 QUOTED = re.compile(r'(?<![^,;\t|\r\n])"(?:[^"]|"")*+"')
 # A first line such as `sep=;`.
 EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?[,;\t|]*(?:\r\n?|\n)', re.IGNORECASE)
-# In one cell, with just as many line ends as whole rows would have.
+# A cell with this many separators, placed just as whole rows would have them, is not text that fits by chance.
 SEPARATORS_BEYOND_CHANCE = 12
 # Rows in which decimal commas are looked for.
 SAMPLE_ROWS = 1_000
@@ -83,7 +83,13 @@ def read_delimited(content: bytes, name: str, encoding: str | None, separator: s
     refuse_unread_content(content, name)  # binary formats, before they are taken for text
     data = as_utf8(content, name, encoding)
     needs_mark = data != content  # it had a byte order mark, or another encoding
-    return read_body(data, name, find_layout(data, name, separator), needs_mark)
+    refuse_unread_content(data, name)
+    try:
+        return read_body(data, name, find_layout(data, name, separator), needs_mark)
+    except InputError as error:
+        if separator or name == "-" or suffix(name) in TABLE_SUFFIXES:
+            raise
+        raise InputError(f"{name} is in no format that evodedup reads. If it is meant as a table: {error}") from None
 
 
 def find_layout(data: bytes, name: str, separator: str | None) -> Layout:
@@ -117,9 +123,9 @@ def read_body(data: bytes, name: str, layout: Layout, byte_order_mark: bool = Fa
     dialect = Dialect(layout.separator, _decimal_mark(table, layout.separator), byte_order_mark)
     if lines == len(columns[0]):
         return Source(name, table, LineByLine(body.line), dialect=dialect)
-    source = Source(name, table, body.locate, dialect=dialect)
-    _check_for_swallowed_rows(source, body)
-    return source
+    if b'"' in data:
+        _check_for_swallowed_rows(columns, body, is_padded=any(header[:1] == " " for header in layout.header[1:]))
+    return Source(name, table, body.locate, dialect=dialect)
 
 
 def _decimal_mark(table: pa.Table, separator: str) -> str:
@@ -132,25 +138,34 @@ def _decimal_mark(table: pa.Table, separator: str) -> str:
     return "," if len(cells.filter(commas)) > len(cells.filter(points)) else "."
 
 
-def _check_for_swallowed_rows(source: Source, body: Body) -> None:
-    """Two stray quotes in one column make valid CSV, with the rows between them as one cell.
+def _check_for_swallowed_rows(columns: list[pa.ChunkedArray], body: Body, is_padded: bool) -> None:
+    """Two stray quotes make valid CSV, in which the rows between them are one cell.
 
-    Such a cell has a row's worth of separators for each line end. A few may be chance, as in an address on two lines.
+    An address may have as many commas as those rows. But a space or a line end follows each, unless the file's own
+    separators are padded too, and other addresses have other numbers of commas.
     """
-    if body.width < 3 or b'"' not in body.data:  # with two columns, any address on two lines would look so
-        return
-    for column in source.table.columns:
-        if pc.any(broken := pc.match_substring(column, "\n")).as_py():
-            expected = pc.multiply(pc.count_substring(column, "\n"), body.width - 1)
-            suspect = pc.and_(broken, pc.equal(pc.count_substring(column, body.separator), expected))
-            is_sure = pc.and_(suspect, pc.greater_equal(expected, SEPARATORS_BEYOND_CHANCE))
-            if (row := pc.index(is_sure, True).as_py()) >= 0:
-                raise InputError(
-                    f"{source.place(row)}: a quoted cell holds whole rows. Delete the stray quotes at its ends, or "
-                    "give the data as Parquet or .xlsx if the cell is right."
-                )
-            if (row := pc.index(suspect, True).as_py()) >= 0:
-                log.info("%s: a quoted cell seems to hold whole rows. Look for a stray quote.", source.place(row))
+    unspaced = f"\\x{ord(body.separator):02x}" + ("" if is_padded else r"([^ \r\n]|$)")
+    multiline_cells = 0
+    suspects = []
+    for at, column in enumerate(columns):
+        rows = pc.indices_nonzero(pc.match_substring_regex(column, r"[\r\n]"))
+        multiline_cells += len(rows)
+        rows = rows.filter(pc.match_substring_regex(column.take(rows), unspaced))
+        cells = zip(rows.to_pylist(), column.take(rows).to_pylist(), columns[-1].take(rows).to_pylist(), strict=True)
+        suspects += [(row, cell) for row, cell, last in cells if _splits_into_rows(cell, at, body, is_short=not last)]
+    for row, cell in sorted(suspects):
+        if len(suspects) == multiline_cells or cell.count(body.separator) >= SEPARATORS_BEYOND_CHANCE:
+            raise InputError(
+                f"{body.name}, {body.locate(row)}: a quoted cell holds whole rows. Delete the stray quotes at its "
+                "ends, or give the data as Parquet or .xlsx if the cell is right."
+            )
+
+
+def _splits_into_rows(cell: str, column: int, body: Body, is_short: bool) -> bool:
+    """Whether each line of `cell` would be a whole row without the quotes. One closed in a later column `is_short`."""
+    first, *middle, last = (line.count(body.separator) for line in re.split(r"[\r\n]+", cell))
+    ends_row = column <= last < body.width if is_short else last == column
+    return ends_row and all(count == body.width - 1 for count in [column + first, *middle])
 
 
 def _checked(separator: str) -> str:

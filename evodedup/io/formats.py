@@ -41,6 +41,7 @@ UNREAD = (
     Unread("a vCard file", ".vcf .vcard", rb"(?i)\s*BEGIN:VCARD"),
     Unread("a calendar", ".ics", rb"(?i)\s*BEGIN:VCALENDAR"),
     Unread("an LDIF file", ".ldif", rb"(?:version: 1\s+)?dn::? "),
+    Unread("a GEDCOM family tree", ".ged .gedcom", rb"\s*0 HEAD\s"),
     Unread("a mailbox", ".eml .mbox .msg .pst"),
     Unread("a MARC file", ".mrc .mrk", rb"=LDR  "),
     Unread("an EndNote library", ".enl .enlx", remedy="Export the references as RIS."),

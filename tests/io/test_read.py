@@ -110,6 +110,12 @@ def test_awkward_tables(load, content, rows):
         ('a,b\n1,"x\n2,"y"\n3,z\n', "line 2: a quote is opened"),
         ("a,b\n" + "1,x\n" * 99 + '2,"y\n3,z\n', "line 101: a quote is opened"),
         ('a,b,c\n1,"Big,x\n' + "2,y,z\n" * 5 + '3,12",w\n', "line 2: a quoted cell holds whole rows"),
+        ('a,b,c\n1,",x\n2,",y\n', "line 2: a quoted cell holds whole rows"),
+        ('name,town\n"Big Joe,Leeds\nAnn,York\n\nPipe 12",Bath\nCy,Ely\n', "line 2: a quoted cell holds whole rows"),
+        ('a;b\r1;x\r2;"y\r3;z"\r', "line 3: a quoted cell holds whole rows"),
+        ('a,b,c\n1,"Big,x\n2,y,12"\n', "line 2: a quoted cell holds whole rows"),
+        ('a, b\n"Big, x\n12", y\n', "line 2: a quoted cell holds whole rows"),
+        ('a,b,c\n0,"x\ny",z\n1,"Big,x\n' + "2,y,z\n" * 5 + '3,12",w\n', "line 4: a quoted cell holds whole rows"),
         ("a,b,a\n1,2,3\n", "line 1: 2 columns are named 'a'"),
         ("a,b\n1,x\n\ufeffa,b\n2,y\n", "line 3: the header is repeated"),
         ("1,Ann,Leeds\n2,Bob,York\n", "has no header: its first row, '1', 'Ann', 'Leeds', looks like"),
@@ -165,7 +171,6 @@ def test_a_nul_in_a_cell_is_kept(load):
         (FORMS["cp1252"], "read as Windows-1252"),
         (FORMS["padded title"], "skipped 1 title row above"),
         ("a,b,c\n1,x\n2,y,z\n", "line 2: fewer cells"),
-        ('a,b,c\n1,",x\n2,",y\n', "line 2: a quoted cell seems to hold whole rows"),
     ],
 )
 def test_notices(load, caplog, content, notice):
@@ -175,6 +180,24 @@ def test_notices(load, caplog, content, notice):
     assert not caplog.records
     load(content)
     assert notice in caplog.text
+
+
+@pytest.mark.parametrize(
+    "addresses",
+    [
+        ["Flat 2, 12 High St\nLeeds, LS1"],
+        ["12 High St,\nLeeds,\nLS1"],
+        ["Flat 2, Mill House, 12 High St\nLeeds"],
+        ["Flat 2,12 High St\nLeeds,LS1", "3 Mill Lane\nYork"],
+        ["Flat 2, Mill House\n" + "Leeds, West Yorkshire, UK\n" * 6 + "LS1, UK"],
+    ],
+)
+@pytest.mark.parametrize("headers", ["address,a", "a,address", "address,a,b", "a,address,b", "a,b,address"])
+def test_addresses_of_several_lines_are_read_without_a_word(load, caplog, headers, addresses):
+    caplog.set_level(logging.INFO, "evodedup")
+    lines = [headers, *(headers.replace("address", f'"{address}"').replace("b", "y") for address in addresses)]
+    assert load("\n".join(lines)).text("address").to_pylist() == addresses
+    assert not caplog.records
 
 
 def test_places_are_true_lines(load):
@@ -218,7 +241,11 @@ def test_every_row_comes_back_once_and_unchanged(tmp_path_factory, rows, separat
         text += line.getvalue().removesuffix("\r\n") + end
     path = tmp_path_factory.getbasetemp() / "property.csv"
     path.write_bytes(text.encode(encoding))
-    assert rows_of(read(path, separator=separator)) == rows
+    try:
+        assert rows_of(read(path, separator=separator)) == rows
+    except InputError as error:  # only if a cell is just what two stray quotes around whole rows would give
+        assert "holds whole rows" in str(error)
+        assert any(cell.count(separator) >= 2 and {"\r", "\n"} & set(cell) for row in rows for cell in row)
 
 
 @given(st.text('a1,;"\n\r \0é', max_size=30).map(str.encode) | st.binary(max_size=30))
@@ -268,6 +295,7 @@ def test_other_encodings_are_not_taken_for_damaged_utf8(load, encoding, names):
         (".sql", "-- A dump\n/*!40101 SET NAMES utf8 */;\nINSERT INTO people VALUES (1,'Ann');\n", "an SQL dump"),
         (".db", b"SQLite format 3\0\x10\0", "a database"),
         (".vcf", "BEGIN:VCARD\nN:Lee;Ann\nEND:VCARD\n".encode("utf-16"), "a vCard file"),
+        (".ged", "0 HEAD\n1 CHAR UTF-8\n0 @I1@ INDI\n2 PLAC Leeds, England\n", "a GEDCOM family tree"),
         (".enw", "%0 Journal Article\n%A Lee, Ann\n", "EndNote"),
         (".zip", b"PK\x03\x04\x14\0", "an archive"),
     ],
@@ -276,6 +304,12 @@ def test_a_format_that_is_not_read_is_named_by_suffix_and_by_content(load, suffi
     for name in (f"people{suffix}", "people.txt"):
         with pytest.raises(InputError, match=f"{name} is .*{named}"):
             load(content, name)
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "server.log", "README"])
+def test_unknown_text_is_not_called_a_broken_table(load, name):
+    with pytest.raises(InputError, match=f"^{name} is in no format that evodedup reads. If it is meant as a.*line 3"):
+        load("Minutes\nWe met at noon.\nAnn, Bob and Cy came.\nThat was all.\n", name)
 
 
 @pytest.mark.parametrize("header", ["set,name", "% share,name", "# id,name", "insert,into", "FN ,LN", "-,name"])
