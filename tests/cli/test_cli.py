@@ -79,7 +79,8 @@ def test_paths_may_start_at_home_but_are_no_urls(cli, files, monkeypatch):
     Path("quick.toml").write_text("settings = {generations = 1}")
     assert cli("train ~/sample.csv --entity person --config ~/quick.toml -o ~/m.json").code == 0
     assert cli("apply ~/m.json ~/new.csv -o ~/last.csv").code == 0
-    assert "0 new, 0 grown" in cli("apply ~/m.json ~/new.csv --previous ~/last.csv").err
+    told = cli("apply ~/m.json ~/new.csv --previous ~/last.csv").err
+    assert "0 new, 0 grown" in told and ".state" not in told
     for command in ("show s3://bucket/m.json", "apply m.json s3://bucket/new.csv", "demo s3://bucket/play"):
         assert "is a URL" in cli(command).err
 
@@ -102,4 +103,5 @@ def test_results_keep_semicolons_and_decimal_commas(cli, new, clusters):
     assert last["confidence"].tolist() == clusters["confidence"].tolist()
     assert set(golden["paid"]) == {12.5}
     assert pairs["probability"].max() <= 1
-    assert "0 new, 0 grown" in cli("apply model.json new.csv --previous last.csv").err
+    told = cli("apply model.json new.csv --previous last.csv").err
+    assert "0 new, 0 grown" in told and ".state" not in told
