@@ -1,8 +1,9 @@
 """A column's header and a sample of its cells, with the questions that recognising and pairing ask of them."""
 
 import re
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -13,8 +14,7 @@ from evodedup.cleaning.clean import clean
 from evodedup.cleaning.fold import as_mask, fold, matches
 from evodedup.cleaning.kinds import infer_kind
 from evodedup.cleaning.nicknames import known_names
-from evodedup.knowledge import meanings as m
-from evodedup.knowledge.meanings import Kind, Meaning
+from evodedup.knowledge.meanings import DATE_TERMS, NAME_PARTS, WORDS, Kind, Meaning
 
 PROFILED_CELLS = 5_000
 SHORTEST_GLUED_TERM = 5  # letters; "capacity" ends in "city", and "update" in "date"
@@ -23,7 +23,7 @@ INITIALLED = ("fname", "mname", "lname", "vname", "nname", "coname")
 """These count only as whole words, since they also end "staffname", "teamname" and "hotelname"."""
 GLUED_QUALIFIER = r"\b(billing|shipping|mailing|delivery|customer|home|work)"
 """These are cut off the start of a word, since `city` or `zip` is too short to be looked for inside one."""
-DATE_TERMS = f"{m.BIRTH_DATE.headers} date datum fecha"
+UNSPACED = re.compile("[\u3040-\u9fff]{2}")  # Japanese and Chinese headers have no spaces between their words
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Profile:
     cells: pa.Array
     numbers_rows: bool
     """Whether the whole column counts the rows off: 1, 2, 3, in any order and with few gaps."""
+    _shares: dict[str, float] = field(default_factory=dict)
 
     @cached_property
     def kind(self) -> Kind | None:
@@ -55,28 +56,28 @@ class Profile:
     def header_words(self) -> list[str]:
         return header_words(self.header)
 
-    @property
+    @cached_property
     def variety(self) -> float:
         """Distinct values per value."""
         return len(self.folded.unique()) / max(len(self.folded), 1)
 
     def share(self, pattern: str) -> float:
-        return float(matches(self.folded, pattern).sum() / max(len(self.folded), 1))
+        if pattern not in self._shares:
+            self._shares[pattern] = float(matches(self.folded, pattern).sum() / max(len(self.folded), 1))
+        return self._shares[pattern]
 
     def header_fit(self, terms: str) -> tuple[bool, int, int] | None:
         """How well the best of `terms` fits the header, or None. The last word of a header is usually its subject
         ("company phone"), and a longer term says more ("email address" than "address"). So a fit is whether the term
         is firm (has no `?`), where it ends and how long it is, and the highest fit is the best."""
         glued = "".join(self.header_words)
-        ends = np.cumsum([0, *map(len, self.header_words)]).tolist()
+        ends = [0, *accumulate(map(len, self.header_words))]
         fits = []
-        for term in terms.split():
-            is_firm = not term.endswith("?")
-            term = term.removesuffix("?")
-            if (start := glued.rfind(term)) < 0:
+        for term, is_firm, is_whole in _parsed(terms):
+            if (start := glued.rfind(term)) < 0 or is_whole and term != glued:
                 continue
             end = start + len(term)
-            is_word = start in ends and end in ends
+            is_word = start in ends and end in ends or UNSPACED.search(term)
             is_glued = len(term) >= SHORTEST_GLUED_TERM and end in ends
             is_glued |= len(term) > SHORTEST_GLUED_TERM and start in ends and is_firm
             # A term must not take only the end of one word with the next, as "lname" would of "legal name".
@@ -93,22 +94,30 @@ class Profile:
         if self.kind == "category" and meaning.identifying and meaning.keeps:
             return "name"
         # As words, 1932.0 would not be 1932.
-        is_numeric = meaning.kinds[0] in m.WORDS and self.share(r"-?\d+\.0+") > 0 and self.share(r"-?[\d.]+") > 0.5
+        is_numeric = meaning.kinds[0] in WORDS and self.share(r"-?\d+\.0+") > 0 and self.share(r"-?[\d.]+") > 0.5
         return self.kind if self.kind and (self.kind in meaning.keeps or is_numeric) else meaning.kinds[0]
 
     @cached_property
     def given_names(self) -> float:
         """The share of the distinct values that start with a known given name, or have one after a comma."""
         firsts = pc.replace_substring_regex(self.folded.unique(), r"^(?:[^,]*,\s*)?(?:mrs?\W+|ms\W+)?(\w*).*", r"\1")
-        known = pc.is_in(clean(firsts, "name", meaning=m.GIVEN_NAME), known_names())
+        known = pc.is_in(clean(firsts, "name", meaning=NAME_PARTS["given"]), known_names())
         return float(as_mask(known).mean()) if len(firsts) else 0
+
+
+@cache
+def _parsed(terms: str) -> list[tuple[str, bool, bool]]:
+    """Each term's letters, whether it is firm, and whether it must be the whole header."""
+    written = fold(pa.array([terms]))[0].as_py().split()
+    parsed = [(re.sub(r"[\W\d_]", "", term), not term.endswith("?"), term.startswith("=")) for term in written]
+    return [term for term in parsed if term[0]]
 
 
 def header_words(header: str) -> list[str]:
     """The words of a header, folded: `billingAddress_2` has `billing` and `address`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).replace("#", " number ")
     folded = fold(pa.array([spaced]))[0].as_py()
-    return re.findall("[a-z]+", re.sub(GLUED_QUALIFIER, r"\1 ", folded))
+    return re.findall(r"[^\W\d_]+", re.sub(GLUED_QUALIFIER, r"\1 ", folded))
 
 
 def profile(header: str, cells: pa.Array) -> Profile:

@@ -18,7 +18,7 @@ from evodedup.config import ColumnConfig, Config
 from evodedup.errors import InputError
 from evodedup.io.header import header_key
 from evodedup.io.source import Source
-from evodedup.knowledge.meanings import MEANINGS, UNKNOWN, Meaning, meaning_named
+from evodedup.knowledge.meanings import MEANINGS, NAME_PARTS, UNKNOWN, Meaning, meaning_named
 from evodedup.records.ids import DEFAULT_ID
 
 log = logging.getLogger("evodedup")
@@ -178,7 +178,7 @@ def _join_names(parts: Open, wholes: Open) -> list[Headers]:
         kept, added = parts.pop(given), [parts.pop(part) for part in families]
         log.info("Paired %s with %s.", ", ".join(column.name for column in (kept, *added)), whole.name)
         kept.join(whole)
-        kept.meaning = next(meaning for meaning in MEANINGS.values() if meaning.name_part == "whole")
+        kept.meaning = NAME_PARTS["whole"]
         kept.details = [column.name for column in added]
         return [whole, *added]
     for part in (given, family):

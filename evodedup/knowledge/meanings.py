@@ -1,36 +1,79 @@
 """What a column can mean. meanings.toml declares each meaning once, and this is its schema."""
 
+import re
 import tomllib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Mapping
 from importlib.resources import files
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import TypeAdapter
+import pyarrow as pa
+import pyarrow.compute as pc
+import pydantic
 
 from evodedup.errors import InputError
 from evodedup.io.header import header_key
 from evodedup.knowledge.comparisons import COMPARISONS, Comparison
-from evodedup.knowledge.rules import CLEANINGS, Cleaning
+from evodedup.knowledge.rules import CLEANINGS, LEGAL_FORMS, STREET_WORDS, Cleaning
+from evodedup.schema import Strict
 
 Kind = Literal["name", "text", "code", "number", "date", "category"]
+Trait = Literal["varied", "few values", "sparse", "long", "counts rows", "spans a lifetime", "outnumbered"]
+NamePart = Literal["given", "family", "whole"]
 
 WORDS: tuple[Kind, ...] = ("name", "text", "category")
+ANY, IDENTIFYING = "any", "identifying"
+"""In a clue, these stand for any column, and for any that identifies the entity or is a part of its name."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Meaning:
+def _compiled(pattern: str) -> str:
+    pc.match_substring_regex(pa.array([""]), pattern)  # Arrow's error is a ValueError, which pydantic reports
+    return pattern
+
+
+Pattern = Annotated[str, pydantic.AfterValidator(_compiled)]
+"""It must match a whole value, in lower case and without accents."""
+
+
+class Clue(Strict):
+    """Points for or against a meaning, which a column earns if all the conditions that are given hold."""
+
+    points: float
+    header: tuple[str, ...] = ()
+    """Lists of terms. The header must hold a term of each."""
+    kinds: tuple[Kind, ...] = ()
+    values: Pattern = ""
+    most_values: Pattern = ""
+    some_values: Pattern = ""
+    given_names: float = 0
+    """The least share of the values that start with a known given name."""
+    traits: tuple[Trait, ...] = ()
+    beside: tuple[str, ...] = ()
+    """Another column has one of these meanings."""
+    next_to: tuple[str, ...] = ()
+    """The column before or after has one."""
+    whose_values: Pattern = ""
+    """Most values of that other column match."""
+    beside_all: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()
+
+
+class Meaning(Strict):
     name: str
+
+    # Recognising it.
     headers: str = ""
-    """Terms in English, German, French and Spanish, without spaces. One that ends in `?` counts only as the header's
-    last word, and only if no other term fits."""
-    kinds: tuple[Kind, ...] = WORDS
+    """Terms, each without spaces. One that ends in `?` is weak, and counts only as the header's last word. One that
+    starts with `=` must be the whole header."""
+    kinds: tuple[Kind, ...] = pydantic.Field(default=WORDS, min_length=1)
     """What the values may look like. A column is cleaned as the first, unless its own kind is among `keeps`."""
     keeps: tuple[Kind, ...] = ()
-    fits: str = ""
-    """A pattern that most values must match, given a fitting header."""
-    shows: str = ""
-    """A pattern that proves the meaning if nearly all values match it and the header says nothing."""
+    fits: Pattern = ""
+    """Most values must match, whatever the header says."""
+    shows: Pattern = ""
+    """If nearly all values match, they suggest the meaning by themselves."""
+    clues: tuple[Clue, ...] = ()
+
+    # Cleaning and comparing it.
     nicknames: bool = False
     versions: bool = False
     """Whether a word such as "live" or "pro" makes the value name another thing."""
@@ -53,7 +96,7 @@ class Meaning:
     """Whether any column of names or codes may be taken for it, so that shared words can overrule it."""
     broad: bool = False
     """Whether the meaning pairs no columns by itself: a town and a country are both places."""
-    name_part: Literal["given", "family", "whole"] | None = None
+    name_part: NamePart | None = None
     spells_out: tuple[str, ...] = ()
     """The meanings of the columns whose values such a text may hold, as a title holds brand and size."""
     short: bool = False
@@ -69,17 +112,39 @@ class Meaning:
     def comparison(self) -> Comparison:
         return COMPARISONS.get(self.name, Comparison())
 
-    def __reduce__(self) -> tuple[Callable[[str], "Meaning"], tuple[str]]:
-        """Meanings are told apart by identity, which must survive the trip to another process."""
-        return stored_meaning, (self.name,)
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __repr__(self) -> str:
+        return f"Meaning({self.name!r})"
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """Built-in meanings are told apart by identity, which must survive the trip to another process."""
+        return (stored_meaning, (self.name,)) if self.name in CLEANINGS else super().__reduce_ex__(protocol)
 
     def joins_whole(self, kind: Kind) -> bool:
         """Whether such a column is part of the text of the whole record. The spelling of a number means nothing."""
         return kind != "number" and self.describes and self.in_whole
 
 
+def _expanded(value: Any) -> Any:
+    """With each `$name` in its strings replaced by the shared text of that name."""
+    if isinstance(value, Mapping):
+        return {key: _expanded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_expanded(item) for item in value]
+    return re.sub(r"\$(\w+)", lambda found: _expanded(_SHARED[found[1]]), value) if isinstance(value, str) else value
+
+
 _DECLARED = tomllib.loads(files(__package__).joinpath("meanings.toml").read_text("utf-8"))
-MEANINGS = {name: TypeAdapter(Meaning).validate_python({"name": name, **keys}) for name, keys in _DECLARED.items()}
+_SHARED = _DECLARED.pop("shared") | {
+    "legal_forms": "|".join(form for form in LEGAL_FORMS if len(form) > 2),
+    "street_words": "|".join(sorted(word for word in {*STREET_WORDS, *STREET_WORDS.values(), "way"} if len(word) > 1)),
+}
+MEANINGS = {name: Meaning(name=name, **_expanded(keys)) for name, keys in _DECLARED.items()}
+NAME_PARTS = {meaning.name_part: meaning for meaning in MEANINGS.values() if meaning.name_part}
+DATE_TERMS = " ".join([_SHARED["date"], *(m.headers for m in MEANINGS.values() if m.kinds == ("date",))])
+"""Under such a header, numbers of five digits are a spreadsheet's days."""
 
 GIVEN_NAME = MEANINGS["given name"]
 MIDDLE_NAME = MEANINGS["middle name"]
@@ -121,7 +186,7 @@ PASSAGE = MEANINGS["long text"]
 BOOKKEEPING = MEANINGS["bookkeeping"]
 UNKNOWN = MEANINGS["unknown"]
 IDENTIFIERS = (IDENTIFIER, ISBN)
-UNSTATED = Meaning("", kinds=BOOKKEEPING.kinds, keeps=BOOKKEEPING.kinds)
+UNSTATED = Meaning(name="", kinds=UNKNOWN.kinds, keeps=UNKNOWN.kinds)
 """For the columns of models in formats 1 and 2, which were trained on values that no meaning had cleaned."""
 
 

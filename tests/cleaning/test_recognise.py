@@ -56,13 +56,60 @@ def recognised(table, **stated):
 
 
 def beside_a_title(header, cells):
-    return recognised({header: cells, "book title": VALUES["title"]})[0]
+    return recognised({header: cells, "main title": VALUES["title"]})[0]
 
 
 @pytest.mark.parametrize("meaning", HEADERS)
 def test_headers_in_four_languages(meaning):
     headers = HEADERS[meaning].split("|")
     assert {header: beside_a_title(header, VALUES[meaning]) for header in headers} == dict.fromkeys(headers, meaning)
+
+
+# Italian, Portuguese, Dutch, Polish, Russian, Japanese and Chinese.
+FURTHER_HEADERS = {
+    "family name": "Cognome|Apelido|Achternaam|Nazwisko|Фамилия|姓|姓氏",
+    "full name": "Nome e cognome|Nome completo|Volledige naam|Imię i nazwisko|Ф.И.О.|氏名（漢字）|客户姓名",
+    "birth date": "Data di nascita|Data de nascimento|Geboortedatum|Data urodzenia|Дата рождения|生年月日|出生日期",
+    "organisation": "Ragione sociale|Razão social|Bedrijfsnaam|Nazwa firmy|Название компании|会社名|公司名称",
+    "phone": "Cellulare|Telemóvel|Telefoonnummer|Numer telefonu|Номер телефона|電話番号|手机号码",
+    "street address": "Via|Rua|Straatnaam|Ulica|Адрес|住所|收货地址",
+    "postcode": "CAP|CEP|Postcode|Kod pocztowy|Почтовый индекс|郵便番号|邮编",
+    "place": "Località|Cidade|Plaats|Miejscowość|Город|市区町村|城市",
+    "amount": "Importo|Montante|Bedrag|Kwota|Сумма|金額|金额",
+    "bookkeeping": "Data creazione|Criado em|Aangemaakt|Data utworzenia|Дата создания|登録日|创建时间",
+}
+
+
+@pytest.mark.parametrize("meaning", FURTHER_HEADERS)
+def test_headers_in_seven_more_languages(meaning):
+    headers = FURTHER_HEADERS[meaning].split("|")
+    assert {header: beside_a_title(header, VALUES[meaning]) for header in headers} == dict.fromkeys(headers, meaning)
+
+
+@pytest.mark.parametrize("header", ["Name", "Nazwa", "名前", "x"])
+def test_a_name_beside_an_email_address_is_a_persons(header):
+    names = [f"{first}ko {last}" for first, last in zip(FAMILY, FAMILY[::-1], strict=True)]
+    assert recognised({header: names, "y": VALUES["email"]}) == ["full name", "email"]
+    assert recognised({header: VALUES["organisation"], "y": VALUES["email"]}) == ["organisation", "email"]
+
+
+@pytest.mark.parametrize("header", ["created", "source", "status", "registration", "platform", "origen", "by", "notes"])
+def test_no_column_is_bookkeeping_by_its_header_alone(header):
+    varied = [f"{first} of {last}" for first in VALUES["place"] for last in FAMILY]
+    assert recognised({header: varied, "email": VALUES["email"] * 10})[0] != "bookkeeping"
+    assert recognised({header: VALUES["place"], "total": VALUES["amount"]})[0] != "bookkeeping"
+    assert recognised({header: ["web", "shop"] * 5, "email": VALUES["email"]})[0] == "bookkeeping"
+
+
+def test_coordinates_without_a_header_come_in_twos():
+    north, east, score = ([f"{start + n * 0.0731:.4f}" for n in range(10)] for start in (48, 2, 0.1))
+    assert recognised({"a": north, "b": east, "score": score}) == ["coordinate", "coordinate", "unknown"]
+    assert recognised({"a": north, "title": VALUES["title"], "b": east}) == ["unknown", "title", "unknown"]
+
+
+def test_a_book_title_is_a_venue_only_beside_another_title():
+    assert recognised({"Book-Title": VALUES["title"]}) == ["title"]
+    assert recognised({"booktitle": VALUES["title"], "title": VALUES["title"]}) == ["venue", "title"]
 
 
 def test_values_decide_where_headers_say_nothing():
@@ -85,6 +132,10 @@ def test_a_plain_name_is_the_part_that_the_other_column_is_not(headers):
         ("title", ["Mr", "Mrs", "Dr", "Ms"] * 3, "name affix"),
         ("father first name", GIVEN, "unknown"),
         ("owner name", VALUES["full name"], "bookkeeping"),
+        ("registration", [f"WK2{n} VAW" for n in range(10)], "identifier"),
+        ("platform", ["Switch", "Xbox"] * 5, "unknown"),
+        ("foot", ["left", "right", "both"] * 5, "unknown"),
+        ("customer id", [f"{name}{n}@x.org" for n, name in enumerate(GIVEN)], "email"),
         ("n", [str(n) for n in range(1, 11)], "record key"),
         ("Date of birth", VALUES["postcode"], "birth date"),  # a spreadsheet's day numbers
         ("birth postcode", VALUES["postcode"], "postcode"),
