@@ -73,10 +73,9 @@ class Profile:
         glued = "".join(self.header_words)
         ends = [0, *accumulate(map(len, self.header_words))]
         fits = []
-        for term, is_firm, is_whole in _parsed(terms):
-            if (start := glued.rfind(term)) < 0 or is_whole and term != glued:
-                continue
-            end = start + len(term)
+        held = (term for term in _parsed(terms) if term[0] in glued)
+        for term, is_firm, found in ((t, firm, f) for t, firm, pattern in held for f in re.finditer(pattern, glued)):
+            start, end = found.span()
             is_word = start in ends and end in ends or UNSPACED.search(term)
             is_glued = len(term) >= SHORTEST_GLUED_TERM and end in ends
             is_glued |= len(term) > SHORTEST_GLUED_TERM and start in ends and is_firm
@@ -106,11 +105,13 @@ class Profile:
 
 
 @cache
-def _parsed(terms: str) -> list[tuple[str, bool, bool]]:
-    """Each term's letters, whether it is firm, and whether it must be the whole header."""
-    written = fold(pa.array([terms]))[0].as_py().split()
-    parsed = [(re.sub(r"[\W\d_]", "", term), not term.endswith("?"), term.startswith("=")) for term in written]
-    return [term for term in parsed if term[0]]
+def _parsed(terms: str) -> list[tuple[str, bool, str]]:
+    """Each term's letters, whether it is firm, and the pattern that finds it."""
+    parsed = []
+    for term in fold(pa.array([terms]))[0].as_py().split():
+        if letters := re.sub(r"[\W\d_]", "", term):
+            parsed.append((letters, not term.endswith("?"), f"^{letters}$" if term.startswith("=") else letters))
+    return parsed
 
 
 def header_words(header: str) -> list[str]:
