@@ -153,7 +153,7 @@ def _replace_all(moves: Mapping[Path, Path]) -> None:
 
 @contextmanager
 def unwinding_on_termination() -> Iterator[None]:
-    """Let `kill` run the clean-up as Ctrl-C does, unless the program has its own plan for that signal."""
+    """Let `kill` run the clean-up as Ctrl-C does, unless the program has its own handler for SIGTERM."""
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield
         return

@@ -36,7 +36,7 @@ def as_text(values: Column) -> pa.StringArray:
 
 
 def as_written(values: Column) -> pa.StringArray:
-    """As `as_text`, for an output. It keeps what comparing does without, and spells a column's values alike.
+    """As `as_text`, for an output. It keeps all detail, and writes a column's values in one form.
 
     A time keeps its zone's offset. Midnight is written unless the column holds only days, and a decimal keeps its
     scale unless the column holds only whole numbers.

@@ -9,9 +9,10 @@ from evodedup.errors import InputError
 
 log = logging.getLogger("evodedup")
 
-# A file without a single high byte has nothing to tell after its start.
+# Bytes of a pure ASCII file that chardet gets. They are enough to recognise UTF-16 without a byte order mark.
 ASCII_SAMPLE = 4_096
-# A share of lines. Two Chinese characters in GBK are valid UTF-8 about one time in thirty.
+# The share of non-ASCII lines that may be valid UTF-8 in a file of another encoding.
+# Two Chinese characters in GBK are valid UTF-8 about one time in thirty.
 VALID_BY_CHANCE = 0.1
 
 

@@ -1,4 +1,4 @@
-"""Reading CSV and its kin. Arrow parses a regular body; an irregular one is taken row by row."""
+"""Reading delimited text. Arrow parses it, unless its rows are ragged or its quoting is not standard."""
 
 import logging
 import re
@@ -58,7 +58,7 @@ class Body:
 
 @dataclass(frozen=True)
 class LineByLine:
-    """Line numbers where each row is one line, which spares keeping the text."""
+    """Finds the line of a row without keeping the text, in a file where each row is one line."""
 
     first: int
 
@@ -68,7 +68,7 @@ class LineByLine:
 
 @dataclass(frozen=True)
 class Layout:
-    """What the top of a file says about the rows below."""
+    """A file's separator and header, and where its rows start."""
 
     separator: str
     header: list[str]

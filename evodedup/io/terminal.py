@@ -1,4 +1,4 @@
-"""Keeping users' text from steering a terminal."""
+"""Escaping control characters in users' text, which a terminal would obey."""
 
 
 def escape(text: str) -> str:

@@ -16,7 +16,7 @@ from evodedup.io.source import Source
 STARTS = {
     "RIS": RIS_START,
     "PubMed": PUBMED_START,
-    "BibTeX": re.compile(r"^[ \t]*@ *\w+\s*[{(][^=\n]*+[^=@]*+=", re.MULTILINE),
+    "BibTeX": re.compile(r"^[ \t]*@ *\w+\s*[{(][^=\n]*+(?:[\s,]|%.*)*+[\w-]*\s*=", re.MULTILINE),
     "Web of Science plain text": re.compile(r"^FN .*\nVR 1\.0$", re.MULTILINE),
     "EndNote tagged text": re.compile(r"^%0 .*\n%[A-Z0-9] ", re.MULTILINE),
 }

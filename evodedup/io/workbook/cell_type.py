@@ -51,7 +51,7 @@ def detail(column: Column, name: str) -> Column:
 
 
 def with_details_of(parts: Sequence[Column], values: pa.ChunkedArray) -> pa.ChunkedArray:
-    """`values`, which are those of `parts` end to end, with the details of the parts that are from a workbook."""
+    """Adds the cell details of `parts` to `values`, which is their concatenation."""
     if not any(isinstance(part.type, SheetCells) for part in parts):
         return values
     details = pa.concat_tables(pa.table({name: detail(part, name) for name in DETAILS}) for part in parts)

@@ -4,12 +4,12 @@ import datetime
 import io
 import logging
 import re
-import zipfile
 import zlib
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
 
@@ -27,8 +27,8 @@ from evodedup.io.workbook.xlsx import Markup, read_markup
 log = logging.getLogger("evodedup")
 
 LINK_FORMULA = re.compile(r'HYPERLINK\("([^"]*)"\s*[,)]', re.IGNORECASE)
-# What a damaged file raises while its markup is read. lxml's error is a SyntaxError.
-DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, SyntaxError, KeyError, ValueError, StopIteration)
+# What reading a damaged file raises. lxml's error is a SyntaxError.
+DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, SyntaxError, KeyError, ValueError, StopIteration)
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,12 @@ def read_workbook(data: bytes, name: str, wanted_sheet: str | None) -> Source:
     import python_calamine as calamine
 
     try:
-        sheet, markup, merged = _open_sheet(data, name, wanted_sheet)
-    except (calamine.CalamineError, *DAMAGE):
+        kind = _format_of(data)
+        sheet, markup, merged = _open_sheet(data, kind, name, wanted_sheet)
+    except BaseException as error:
+        # A panic in calamine's Rust code has no class that can be imported.
+        if not isinstance(error, (calamine.CalamineError, *DAMAGE)) and type(error).__name__ != "PanicException":
+            raise
         raise InputError(
             f"{name} is not a workbook, or is damaged or locked by a password. "
             "Save it again as .xlsx, or name it .csv if it is text."
@@ -68,7 +72,7 @@ def read_workbook(data: bytes, name: str, wanted_sheet: str | None) -> Source:
     for number, header in enumerate(headers):
         shown = [origins[number].get(row, row) for row in rows] if origins[number] else rows
         cells = {row: cell for row in shown if (cell := grid[row][number]) not in (None, "")}
-        _check_values(cells, markup, name, header)
+        _check_values(cells, kind, name, header)
         columns.append(_column(cells, shown, number, markup or Markup(), links.get(number, {})))
     table = named(headers, columns, f"{name}, row {at + 1}")
     values = pa.Table.from_arrays([compared_values(column) for column in table.columns], table.column_names)
@@ -76,21 +80,24 @@ def read_workbook(data: bytes, name: str, wanted_sheet: str | None) -> Source:
     return Source(name, values, SheetRows([row + 1 for row in rows]), sheet_cells=stored)
 
 
-def _open_sheet(data: bytes, name: str, wanted: str | None) -> tuple[Any, Markup | None, list[Range]]:
-    """calamine's sheet, its markup if the file is .xlsx, and its merged cells. The content tells the format."""
+def _format_of(data: bytes) -> str:
+    """By content, since many programs name any workbook .xls."""
+    if not data.startswith(b"PK"):  # the other formats are zip archives
+        return "xls"
+    parts = ZipFile(io.BytesIO(data)).namelist()
+    return "ods" if "content.xml" in parts else "xlsb" if "xl/workbook.bin" in parts else "xlsx"
+
+
+def _open_sheet(data: bytes, kind: str, name: str, wanted: str | None) -> tuple[Any, Markup | None, list[Range]]:
+    """calamine's sheet, its markup if the file is .xlsx, and its merged cells."""
     from python_calamine import CalamineWorkbook
 
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    if not data.startswith(b"PK"):  # .xls, the only format that is no zip archive
-        sheet = choose_sheet(book, partial(book.get_sheet_by_name, load_merged_cells=True), name, wanted)
-        return sheet, None, sheet.merged_cell_ranges
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        is_ods = "content.xml" in archive.namelist()
-        is_xlsx = not is_ods and "xl/workbook.bin" not in archive.namelist()
-        load = partial(book.get_sheet_by_name, load_merged_cells=not is_ods, load_hyperlinks=is_xlsx)
-        sheet = choose_sheet(book, load, name, wanted)
-        markup = read_markup(archive, sheet.name) if is_xlsx else None
-        return sheet, markup, merged_ranges(archive, sheet.name) if is_ods else sheet.merged_cell_ranges
+    file = io.BytesIO(data)
+    book = CalamineWorkbook.from_filelike(file)
+    load = partial(book.get_sheet_by_name, load_merged_cells=kind != "ods", load_hyperlinks=kind == "xlsx")
+    sheet = choose_sheet(book, load, name, wanted)
+    markup = read_markup(ZipFile(file), sheet.name) if kind == "xlsx" else None
+    return sheet, markup, merged_ranges(ZipFile(file), sheet.name) if kind == "ods" else sheet.merged_cell_ranges
 
 
 def _cells(sheet: Any, markup: Markup, name: str) -> list[list[Any]]:
@@ -121,7 +128,7 @@ def _merged_origins(merged: list[Range], grid: list[list[Any]]) -> dict[int, dic
 
 
 def _check_formulas(markup: Markup, header_row: int, name: str) -> None:
-    """A formula refers to places in its sheet, which a result does not keep. So only its value can be passed on."""
+    """Only a formula's value is passed on, since the cells that it refers to move in a result."""
     from xlsxwriter.utility import xl_rowcol_to_cell
 
     if uncalculated := [place for place in markup.uncalculated if place[0] >= header_row]:
@@ -138,12 +145,12 @@ def _check_formulas(markup: Markup, header_row: int, name: str) -> None:
         log.warning("%s: the comments on its cells are not copied to the results.", name)
 
 
-def _check_values(cells: dict[int, Any], markup: Markup | None, name: str, header: str) -> None:
+def _check_values(cells: dict[int, Any], kind: str, name: str, header: str) -> None:
     if any(isinstance(cell, float) and abs(cell) >= EXACT_BELOW for cell in cells.values()):
         log.info("%s: %r has numbers over 15 digits, which Excel rounds. Store codes as text.", name, header)
-    if markup:
+    if kind not in ("xls", "xlsb"):
         return
-    # Without the markup, a date before 1900 is known only as the time of day that calamine makes of it.
+    # In these formats, calamine gives a date before 1900 as a mere time of day.
     times = {row: cell for row, cell in cells.items() if isinstance(cell, datetime.time)}
     has_dates = any(isinstance(cell, datetime.date) for cell in cells.values())
     if times and (has_dates or set(times.values()) == {datetime.time()}):

@@ -32,7 +32,7 @@ EXACT_BELOW = 10**EXACT_DIGITS
 
 BATCH_ROWS = 10_000  # rows held as Python values at one time
 FORMATTED_WIDTH = 20  # in characters. Excel shows ##### for a date that is wider than its column.
-# That of Excel 2016. With XlsxWriter's own, our reader would take days before 1900 to be counted in its way.
+# Excel 2016's. With XlsxWriter's default, our reader would shift dates before 1900 by a day (see `read._moment`).
 CALCULATION_ID = 191029
 
 AS_TEXT = "are written as text, since Excel cannot hold them exactly"

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import pyxlsbwriter
 import xlwt
+from odf import teletype
 from odf.opendocument import OpenDocumentSpreadsheet
 from odf.table import CoveredTableCell, Table, TableCell, TableRow
 from odf.text import P
@@ -53,7 +54,7 @@ def save(path, rows, merged=(), number_format="yyyy-mm-dd"):
             book.add_sheet("People")
             book.write_sheet(rows)
     elif path.endswith(".ods") and merged:
-        save_merged_ods(path, rows, merged)
+        save_ods_text(path, rows, merged)
     elif path.endswith(".ods"):
         pd.DataFrame(rows, dtype=object).to_excel(path, sheet_name="People", header=False, index=False, engine="odf")
     else:
@@ -70,7 +71,7 @@ def save(path, rows, merged=(), number_format="yyyy-mm-dd"):
     return path
 
 
-def save_merged_ods(path, rows, merged):
+def save_ods_text(path, rows, merged):
     spans = {(top, left): (bottom - top + 1, right - left + 1) for top, bottom, left, right in merged}
     book = OpenDocumentSpreadsheet()
     book.spreadsheet.addElement(sheet := Table(name="People"))
@@ -79,7 +80,8 @@ def save_merged_ods(path, rows, merged):
         for column, value in enumerate(values):
             height, width = spans.get((row, column), (1, 1))
             cell = TableCell(valuetype="string", numberrowsspanned=height, numbercolumnsspanned=width)
-            cell.addElement(P(text=value))
+            cell.addElement(paragraph := P())
+            teletype.addTextToElement(paragraph, value or "")
             cells.addElement(cell if value else CoveredTableCell())
     book.save(path)
 
@@ -110,6 +112,32 @@ def test_a_workbook_that_is_cut_short_is_refused(suffix):
     path.write_bytes(path.read_bytes()[:-600])
     with pytest.raises(InputError, match="is not a workbook, or is damaged"):
         read(path)
+
+
+@pytest.mark.parametrize("suffix", [".xlsb", ".ods"])
+def test_a_workbook_with_a_damaged_byte_is_refused_or_read(suffix):
+    path = Path(save(f"people{suffix}", PEOPLE))
+    good = path.read_bytes()
+    refused = 0
+    for at in range(0, len(good), 29):
+        path.write_bytes(good[:at] + bytes([good[at] ^ 0x5F]) + good[at + 1 :])
+        try:
+            assert read(path).text("name").to_pylist() == ["José Müller", "李明"]
+        except InputError:
+            refused += 1
+    assert refused
+
+
+def test_damage_that_makes_calamine_panic_is_refused():
+    path = Path(save("people.xls", [["name"], ["Anna"]]))
+    path.write_bytes(path.read_bytes().replace(b"\0Anna", b"\x5fAnna"))  # the flags of the last string
+    with pytest.raises(InputError, match="is not a workbook, or is damaged"):
+        read(path)
+
+
+def test_white_space_in_an_ods_cell_is_kept():
+    save_ods_text("notes.ods", [["note"], ["a\tb  c\nd"]], merged=[])
+    assert read("notes.ods").text("note").to_pylist() == ["a\tb  c\nd"]
 
 
 def test_a_date_before_1900_is_read_from_ods_and_refused_in_xls():
