@@ -123,7 +123,7 @@ def read_body(data: bytes, name: str, layout: Layout, byte_order_mark: bool = Fa
     dialect = Dialect(layout.separator, _decimal_mark(table, layout.separator), byte_order_mark)
     if lines == len(columns[0]):
         return Source(name, table, LineByLine(body.line), dialect=dialect)
-    if b'"' in data:
+    if b'"' in data and len(columns[0]):  # Arrow crashes when it searches a column that has no chunks
         _check_for_swallowed_rows(columns, body, is_padded=any(header[:1] == " " for header in layout.header[1:]))
     return Source(name, table, body.locate, dialect=dialect)
 
