@@ -76,6 +76,8 @@ class Layout:
     start: int
     line: int
     """The byte and the line at which the rows start."""
+    quotes_all_text: bool
+    """Whether even the header is quoted."""
 
 
 def read_delimited(content: bytes, name: str, encoding: str | None, separator: str | None) -> Source:
@@ -110,7 +112,9 @@ def find_layout(data: bytes, name: str, separator: str | None) -> Layout:
     at = find_header_row([row.cells for row in head], name)
     check_width(len(head[at].cells), f"{name}, line {head[at].line}")
     first = next(iter(head[at + 1 :] or rows), Row(0, len(data), []))
-    return Layout(separator, head[at].cells, head[at].line, first.start, first.line)
+    return Layout(
+        separator, head[at].cells, head[at].line, first.start, first.line, data.startswith(b'"', head[at].start)
+    )
 
 
 def read_body(data: bytes, name: str, layout: Layout, byte_order_mark: bool = False) -> Source:
@@ -124,7 +128,7 @@ def read_body(data: bytes, name: str, layout: Layout, byte_order_mark: bool = Fa
     if lines == len(columns[0]):
         return Source(name, table, LineByLine(body.line), dialect=dialect)
     if b'"' in data and len(columns[0]):  # Arrow crashes when it searches a column that has no chunks
-        _check_for_swallowed_rows(columns, body, is_padded=any(header[:1] == " " for header in layout.header[1:]))
+        _check_for_swallowed_rows(columns, body, layout)
     return Source(name, table, body.locate, dialect=dialect)
 
 
@@ -138,12 +142,14 @@ def _decimal_mark(table: pa.Table, separator: str) -> str:
     return "," if len(cells.filter(commas)) > len(cells.filter(points)) else "."
 
 
-def _check_for_swallowed_rows(columns: list[pa.ChunkedArray], body: Body, is_padded: bool) -> None:
+def _check_for_swallowed_rows(columns: list[pa.ChunkedArray], body: Body, layout: Layout) -> None:
     """Two stray quotes make valid CSV, in which the rows between them are one cell.
 
     An address may have as many commas as those rows. But a space or a line end follows each, unless the file's own
-    separators are padded too, and other addresses have other numbers of commas.
+    separators are padded too, and other addresses have other numbers of commas. A program that quotes all text
+    leaves no stray quote, so there only a long run of rows is refused.
     """
+    is_padded = any(header.startswith(" ") for header in layout.header[1:])
     unspaced = f"\\x{ord(body.separator):02x}" + ("" if is_padded else r"([^ \r\n]|$)")
     multiline_cells = 0
     suspects = []
@@ -153,8 +159,9 @@ def _check_for_swallowed_rows(columns: list[pa.ChunkedArray], body: Body, is_pad
         rows = rows.filter(pc.match_substring_regex(column.take(rows), unspaced))
         cells = zip(rows.to_pylist(), column.take(rows).to_pylist(), columns[-1].take(rows).to_pylist(), strict=True)
         suspects += [(row, cell) for row, cell, last in cells if _splits_into_rows(cell, at, body, is_short=not last)]
+    is_likely = len(suspects) == multiline_cells and not layout.quotes_all_text
     for row, cell in sorted(suspects):
-        if len(suspects) == multiline_cells or cell.count(body.separator) >= SEPARATORS_BEYOND_CHANCE:
+        if is_likely or cell.count(body.separator) >= SEPARATORS_BEYOND_CHANCE:
             raise InputError(
                 f"{body.name}, {body.locate(row)}: a quoted cell holds whole rows. Delete the stray quotes at its "
                 "ends, or give the data as Parquet or .xlsx if the cell is right."

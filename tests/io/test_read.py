@@ -73,6 +73,7 @@ def test_each_form_gives_the_same_rows(load, form):
         ("id,name\n", [["id", "name"]]),
         ("id,name", [["id", "name"]]),
         ('"id","name"\n\n', [["id", "name"]]),
+        ('"a","b"\n"1,x\n2","y"\n', [["a", "b"], ["1,x\n2", "y"]]),
         ('"id","name"', [["id", "name"]]),
         ("0,1\n7,Ann\n", [["0", "1"], ["7", "Ann"]]),
         ("name,2019,2020-01\nAnn,7,8\n", [["name", "2019", "2020-01"], ["Ann", "7", "8"]]),
