@@ -25,6 +25,7 @@ from evodedup.io.source import Source
 from evodedup.knowledge.meanings import UNKNOWN, WORDS, Meaning
 from evodedup.records.column import MISSING, Column
 from evodedup.records.labels import UNLABELLED, Labels
+from evodedup.records.roles import as_learned
 from evodedup.records.table import Records
 
 log = logging.getLogger("evodedup")
@@ -38,6 +39,8 @@ def choose_fields(
     sources: Sequence[Source], config: Config, entity: str | None, label_file: Source | None = None
 ) -> list[Field]:
     """Every column that holds something and, where there are several sources, is in at least two."""
+    names = ", ".join(source.name for source in sources)
+    sources = as_learned(sources, are_linked=config.link is not None or config.within is not None)
     found = find_headers(sources, config, LabelledRows(sources, config.id, entity, label_file))
     lone = [column.name for column in found if column.is_lone(sources)]
     if lone:
@@ -50,7 +53,6 @@ def choose_fields(
     # What the user has paired is compared, even if it looks like bookkeeping.
     meanings |= {c.name: UNKNOWN for c in held if c.is_paired_by_user and not (c.meaning or meanings[c.name].describes)}
     fields = {c: _field(c, sample, meanings[c.name], config, is_alone=len(held) == 1) for c, sample in held.items()}
-    names = ", ".join(source.name for source in sources)
     if lone and not config.on and not _tell_records_apart(fields, sources):
         paired = ", ".join(column.name for column in held)
         raise InputError(

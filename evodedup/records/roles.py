@@ -7,7 +7,6 @@ from operator import not_
 from pathlib import PurePath
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 import pydantic
 from rapidfuzz.distance import Indel
@@ -18,6 +17,7 @@ from evodedup.io.header import header_key
 from evodedup.io.source import Source
 from evodedup.records.column import Column, build_column
 from evodedup.records.ids import require
+from evodedup.records.parts import are_parts, as_one
 from evodedup.schema import Strict
 
 log = logging.getLogger("evodedup")
@@ -51,13 +51,8 @@ class Role(Strict):
 
 
 def as_learned(sources: Sequence[Source], are_linked: bool) -> Sequence[Source]:
-    """The sources that a model gets a role for. Their rows are those of `sources`, in the same order.
-
-    Files of references are parts of one list, each with duplicates of its own, unless the user asks to link them.
-    """
-    if are_linked or len(sources) == 1 or not all(source.references for source in sources):
-        return sources
-    return [Source("references", pa.concat_tables(source.table for source in sources))]
+    """The sources that a model gets a role for. Their rows are those of `sources`, in the same order."""
+    return [as_one(sources)] if not are_linked and are_parts(sources) else sources
 
 
 def is_usable(column: Column) -> np.ndarray:

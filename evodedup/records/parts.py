@@ -1,0 +1,60 @@
+"""Telling files that are parts of one table from sources that are to be linked."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evodedup.arrays.hashing import combine, hash_strings
+from evodedup.io.header import header_key
+from evodedup.io.source import Source
+from evodedup.records.ids import DEFAULT_ID
+
+FEWEST_COLUMNS = 3  # rows that are equal in fewer may well be namesakes
+OWN_COPIES = 0.25  # per row that both files hold; a table that is cut in two at random has about 1
+DRIFT = 0.03  # of a column's mean length; two exports of one system differ by this much, beside chance
+
+
+def are_parts(sources: Sequence[Source]) -> bool:
+    """Whether several files are one table.
+
+    Files of references are, and so are three or more with the same columns. Two with the same columns are as often
+    two lists to link, so they must also be written alike, and repeat rows within a file as they do between the files.
+    """
+    if len(sources) == 1 or any(source.tree for source in sources):
+        return False
+    if len({frozenset(map(header_key, source.columns)) for source in sources}) > 1:
+        return False
+    if len(sources) > 2 or all(source.references for source in sources):
+        return True
+    headers = [header for header in sources[0].columns if header_key(header) != DEFAULT_ID]
+    one, other = ([_text(source, header) for header in headers] for source in sources)
+    return len(headers) >= FEWEST_COLUMNS and all(map(_look_alike, one, other)) and _repeat_within(one, other)
+
+
+def as_one(sources: Sequence[Source]) -> Source:
+    """The rows of all the parts, in the same order."""
+    name = "references" if sources[0].references else f"{sources[0].name} and {len(sources) - 1} more"
+    columns = {header: pa.concat_arrays([_text(source, header) for source in sources]) for header in sources[0].columns}
+    return Source(name, pa.table(columns))
+
+
+def _text(source: Source, name: str) -> pa.Array:
+    return source.text(source.find(name) or name)
+
+
+def _look_alike(one: pa.Array, other: pa.Array) -> bool:
+    """Whether the cells' mean lengths lie within three standard errors."""
+    if not len(one) or not len(other):
+        return False
+    a, b = (pc.binary_length(cells).to_numpy() for cells in (one, other))
+    error = np.sqrt(a.var() / len(a) + b.var() / len(b))
+    return bool(abs(a.mean() - b.mean()) <= 3 * error + DRIFT * min(a.mean(), b.mean()))
+
+
+def _repeat_within(one: Sequence[pa.Array], other: Sequence[pa.Array]) -> bool:
+    a, b = (np.unique(reduce(combine, (hash_strings(pc.utf8_lower(c)) for c in columns))) for columns in (one, other))
+    own_copies = len(one[0]) - len(a) + len(other[0]) - len(b)
+    return own_copies > OWN_COPIES * len(np.intersect1d(a, b, assume_unique=True))
