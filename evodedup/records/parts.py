@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.arrays.hashing import combine, hash_strings
+from evodedup.cleaning.dates import date_order
+from evodedup.cleaning.fold import matches
 from evodedup.io.header import header_key
 from evodedup.io.source import Source
 from evodedup.records.ids import DEFAULT_ID
@@ -15,6 +17,7 @@ from evodedup.records.ids import DEFAULT_ID
 FEWEST_COLUMNS = 3  # rows that are equal in fewer may well be namesakes
 OWN_COPIES = 0.25  # per row that both files hold; a table that is cut in two at random has about 1
 DRIFT = 0.03  # of a column's mean length; two exports of one system differ by this much, beside chance
+YEAR_LAST = r"\d\d?[./-]\d\d?[./-]\d\d(?:\d\d)?(?:\D.*)?"
 
 
 def are_parts(sources: Sequence[Source]) -> bool:
@@ -27,7 +30,11 @@ def are_parts(sources: Sequence[Source]) -> bool:
         return False
     if len({frozenset(map(header_key, source.columns)) for source in sources}) > 1:
         return False
-    if len(sources) > 2 or all(source.references for source in sources):
+    if all(source.references for source in sources):
+        return True
+    if any(_mixes_date_orders(sources, header) for header in sources[0].columns):
+        return False
+    if len(sources) > 2:
         return True
     headers = [header for header in sources[0].columns if header_key(header) != DEFAULT_ID]
     one, other = ([_text(source, header) for header in headers] for source in sources)
@@ -43,6 +50,13 @@ def as_one(sources: Sequence[Source]) -> Source:
 
 def _text(source: Source, name: str) -> pa.Array:
     return source.text(source.find(name) or name)
+
+
+def _mixes_date_orders(sources: Sequence[Source], header: str) -> bool:
+    """As one table, files with the day first and files with the month first could not be read."""
+    if not matches(sources[0].text(header)[:1000], YEAR_LAST).any():
+        return False
+    return len({date_order(_text(source, header).unique()) for source in sources} - {None}) > 1
 
 
 def _look_alike(one: pa.Array, other: pa.Array) -> bool:

@@ -52,7 +52,7 @@ def test_within_names_the_sources_with_duplicates_of_their_own(sample, new, tmp_
 
 
 def test_three_sources(sample, unseen, brief):
-    model = evodedup.train([sample[start::3] for start in range(3)], entity="person", config=brief)
+    model = evodedup.train([sample[start::3] for start in range(3)], entity="person", link="free", config=brief)
     assert model.evaluate([unseen[start::3] for start in range(3)], entity="person")["f1"] > 0.9
     with pytest.raises(evodedup.InputError, match="links 3 sources"):
         model.apply(unseen)

@@ -59,5 +59,9 @@ def test_a_column_that_only_one_part_fills_is_kept(payments):
 
 def test_each_part_may_write_its_dates_in_its_own_order(payments):
     spellings = ["%d/%m/%Y", "%m/%d/%Y", "%d/%m/%Y", "%m/%d/%Y"]
-    parts = [p.assign(date=pd.to_datetime(p["date"]).dt.strftime(s)) for p, s in zip(cut(payments, 4), spellings, strict=True)]
-    assert evodedup.dedupe(*parts)["cluster_id"].nunique() == 200
+    parts = [
+        p.assign(date=pd.to_datetime(p["date"]).dt.strftime(s))
+        for p, s in zip(cut(payments, 4), spellings, strict=True)
+    ]
+    assert evodedup.dedupe(*parts, config={"within": [1, 2, 3, 4]})["cluster_id"].nunique() == 200
+    assert not are_parts(as_sources(parts))
