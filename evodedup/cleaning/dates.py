@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Generic, Literal
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evodedup.cleaning.fold import Mask, among, as_mask, change_where, fold, matches, rewriter, squeeze
+from evodedup.cleaning.backend import ARROW, Backend, Flags, Text
+from evodedup.cleaning.fold import Mask, among, as_mask, fold, matches, squeeze
+from evodedup.cleaning.times import VALID, without_time
 from evodedup.errors import InputError
+from evodedup.knowledge.rules import Rules
 
 Order = Literal["dmy", "mdy", "ymd"]
 DAY_FIRST: dict[Order | None, int] = {"dmy": 1, "mdy": -1, "ymd": 0, None: 0}
@@ -37,28 +39,33 @@ MONTHS = {
     for length in range(3, len(name) + 1)
     if name[:length] != "jui"  # juin or juillet
 }
-TIME = r"(?:^|t|\s)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]\.?m\b\.?)?\s*(?:z|utc|gmt|.[sd]t|ces?t)?(?:[+-][\d:]+)?"
-# In order: what trails a compact date; weekdays and filler; ordinals and East Asian units; stray punctuation.
+# In order: the tail of a float; weekdays and filler; ordinals and East Asian units; stray punctuation.
 TRIMMINGS = (
-    (r"^\s*(\d{8}|\d{4,5})[.,]00?\s*$|^\s*(\d{8})(?:t\d{4}\S*|\s?\d{6})\s*$", r"\1\2"),
+    (r"^\s*(\d{8}|\d{4,5})[.,]00?\s*$", r"\1"),
     (r"\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|of|de|at)\b", " "),
     (r"(\d)(?:st|nd|rd|th|er)\b|[年月日년월일]", r"\1 "),
     (r"^\W+|\W+$", ""),
 )
-_DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)", r"(?P<month>\d\d?)", r"(?P<year>\d{4})"
-_NAME, _SHORT_YEAR = r"(?P<month>[a-z]{3,})", r"(?P<year>\d{4}|\d\d)"
-# The spellings that leave no doubt about which part is which. A part that is left out becomes 00.
-SPELLINGS = (
-    rf"{_YEAR}\W+{_MONTH}\W+{_DAY}",
-    rf"{_YEAR}\W*{_NAME}\W*{_DAY}",
-    rf"{_DAY}\W*{_NAME}\W*{_SHORT_YEAR}",
-    rf"{_NAME}\W*{_DAY}\W+{_SHORT_YEAR}",
-    rf"{_NAME}\W*{_YEAR}",
-    rf"{_MONTH}[-/]{_YEAR}",
-    rf"{_YEAR}[-/]{_MONTH}",
-    _YEAR,
+_DAY = _MONTH = r"(\d\d?)"
+_YEAR, _SHORT_YEAR, _NAME = r"(\d{4})", r"(\d{4}|\d\d)", "([a-z]{3,})"
+# The one spelling that leaves a doubt about which part is which.
+YEAR_LAST = rf"{_DAY}\W+{_MONTH}\W+{_SHORT_YEAR}"
+# Each spelling becomes "Y year month day", where the Y keeps it from the later rules. A part that is left out is 00.
+SPELLINGS: Rules = (
+    (rf"^{_YEAR}\W+{_MONTH}\W+{_DAY}$", r"Y \1 \2 \3"),
+    (rf"^{_YEAR}\W*{_NAME}\W*{_DAY}$", r"Y \1 \2 \3"),
+    (rf"^{_DAY}\W*{_NAME}\W*{_SHORT_YEAR}$", r"Y \3 \2 \1"),
+    (rf"^{_NAME}\W*{_DAY}\W+{_SHORT_YEAR}$", r"Y \3 \1 \2"),
+    (rf"^{_NAME}\W*{_YEAR}$", r"Y \2 \1 00"),
+    (rf"^{_MONTH}[-/]{_YEAR}$", r"Y \2 \1 00"),
+    (rf"^{_YEAR}[-/]{_MONTH}$", r"Y \1 \2 00"),
+    (rf"^{_YEAR}$", r"Y \1 00 00"),
+    (f"^{YEAR_LAST}$", r"Y \3 \2 \1"),
 )
-YEAR_LAST = rf"(?P<first>\d\d?)(?P<separator>\W)\W*(?P<second>\d\d?)\W+{_SHORT_YEAR}"
+# Two-digit years run from 1940 to 2039. That is fixed, so that results do not change with the clock.
+CENTURY: Rules = ((r"^(Y )?([0-3]\d\W)", r"\120\2"), (r"^(Y )?(\d\d\W)", r"\119\2"))
+_JOINED: Rules = ((r" (\d)\b", r" 0\1"), (r"^Y (\d{4}) (\d\d) (\d\d)$", r"\1\2\3"))
+_UP_TO_12, _OVER_12 = r"(?:0\d|1[0-2])", r"(?:1[3-9]|[2-9]\d)"
 # No true YYYYMMDD looks like this, as there is no month 18, 19 or 20.
 COMPACT_YEAR_LAST = r"([0-3]\d)([0-3]\d)((?:18|19|20)\d\d)"
 # Dates such as 85-03-07, and those of them whose year must be first, or last, since no month has so many days.
@@ -69,18 +76,14 @@ SHORT_YEAR_LAST = r"\d\d\W\d\d?\W(?:3[2-9]|[4-9]\d)"
 DAY_NUMBER = r"[1-6]\d{4}"
 DAY_NUMBER_AS_TYPED = rf"\s*{DAY_NUMBER}(?:[.,]00?)?\s*"
 DAY_ZERO = "1899-12-30"
-# These have nothing to trim.
-BARE = r"\d{8}|\d\d?\W\d\d?\W\d{4}"
 # What is left of a date that fits no spelling. Mere filler, such as 000-000, leaves nothing.
 ONLY_DIGITS = ((r"\D+", ""), (r"^(?:0+|9+)$", ""))
 # Most cells look like this. Their first ten characters say it all, which spares them every other pattern.
 ISO = r"\d{4}-\d\d-\d\d(?:[t ]\d\d:.*)?"
-# A believable YYYYMMDD. Few identifiers of eight digits pass.
-VALID = r"(?:1\d|2[01])\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])"
-# A two-digit year below this is in the 2000s. Fixed, so that results do not change with the clock.
-CENTURY_PIVOT = "40"
-# One order must have this many times the other's votes: a few typing errors may dissent, a second convention may not.
-VOTE_RATIO = 9
+# An order needs this share of the votes: a few typing errors may dissent, a second convention may not.
+MAJORITY = 0.9
+# Up to this share of the dates may be typing errors that seem to have the year at the other end.
+STRAY_YEARS = 1 / 9
 # Doubtful dates are strays, and are left unread, where the column has this many ISO dates for each.
 STRAY_RATIO = 50
 # What databases and spreadsheets write for "no date".
@@ -95,44 +98,88 @@ class AmbiguousDates(InputError):
 
 
 @dataclass(frozen=True)
-class _YearLast:
-    """The values such as 05/01/1985 in a column: where they are, and their parts padded with zeros."""
+class Reading(Generic[Text]):
+    dates: Text
+    """YYYYMMDD, or "" for what fits no spelling. Where nothing tells, the day is taken to be first."""
+    either_order: Flags
+    """Nothing tells the order of day and month, and the two readings differ."""
+    unsettled: Flags
+    """Both readings are dates, too."""
+    shown: dict[Order, Flags]
+    """Whether the column as a whole shows each order."""
 
-    found: Mask
-    first: pa.StringArray
-    second: pa.StringArray
-    year: pa.StringArray
-    separator: pa.StringArray
-    votes: np.ndarray  # 1 if the day must be first, -1 if it must be second, else 0
-    doubtful: Mask  # either order gives a date, and not the same one
+
+def read_days(ops: Backend[Text], days: Text, order: Order | None) -> Reading[Text]:
+    """Reads the dates that are not ISO, from their cells `without_time`."""
+    text = ops.rewrite(days, TRIMMINGS)
+    if ops.sees_column or order:  # only the column can tell 20011902 the year-last date from 20011902 the typing error
+        is_compact = ops.matches(text, COMPACT_YEAR_LAST)
+        are_most = ops.share(is_compact, ops.matches(text, r"\d{8}"), days) > 0.5
+        text = ops.rewrite(text, ((COMPACT_YEAR_LAST, r"\1 \2 \3"),), where=is_compact & are_most)
+    is_short = ops.matches(text, SHORT)
+    year_first = ~(ops.share(ops.matches(text, SHORT_YEAR_LAST), is_short, days) > STRAY_YEARS)
+    if order != "ymd":
+        year_first &= ops.share(ops.matches(text, SHORT_YEAR_FIRST), is_short, days) > STRAY_YEARS
+    text = ops.rewrite(text, CENTURY, where=is_short & year_first)
+    is_count = ops.matches(text, DAY_NUMBER)
+    text = ops.choose(is_count, ops.day_after(DAY_ZERO, ops.choose(is_count, text, "")), text)
+    parts = ops.replace_words(ops.rewrite(text, SPELLINGS), MONTHS)
+    dates = ops.rewrite(parts, CENTURY + _JOINED, where=ops.matches(parts, "Y.*"))
+    dates = ops.choose(ops.matches(dates, r"\d{8}"), dates, "")
+
+    # Dates with the same separator decide first, since a merged column may hold both 25.12.1985 and 12/25/1985.
+    # Then come the date itself, the whole column and `order`.
+    is_year_last = ops.matches(text, YEAR_LAST)
+    day_vote = is_year_last & ops.matches(dates, rf"\d{{4}}{_UP_TO_12}{_OVER_12}")
+    month_vote = is_year_last & ops.matches(dates, rf"\d{{4}}{_OVER_12}{_UP_TO_12}")
+
+    def majorities(by: Text | None) -> list[Flags]:
+        return [ops.share(vote, day_vote | month_vote, days, by) >= MAJORITY for vote in (day_vote, month_vote)]
+
+    day_first, month_first = majorities(None)
+    shown: dict[Order, Flags] = {"ymd": year_first, "dmy": day_first, "mdy": month_first}
+    for day, month in ((day_vote, month_vote), majorities(ops.extract(text, r"(?P<found>\W)"))):
+        day_first, month_first = day | day_first & ~month, month | month_first & ~day
+    if order == "dmy":
+        day_first = ~month_first
+    elif order == "mdy":
+        month_first = ~day_first
+    exchanged = ops.rewrite(dates, ((r"(\d\d)(\d\d)$", r"\2\1"),), where=is_year_last)
+    either_order = ~(day_first | month_first | ops.equal(dates, exchanged))
+    unsettled = either_order & ops.matches(dates, rf"\d{{4}}{_UP_TO_12}{_UP_TO_12}")
+    return Reading(ops.choose(month_first, exchanged, dates), either_order, unsettled, shown)
+
+
+def or_digits(ops: Backend[Text], dates: Text, days: Text, is_stray: Flags) -> Text:
+    """A stray, and what fits no spelling, keeps its digits."""
+    is_unread = is_stray | ops.matches(dates, "")
+    return ops.rewrite(ops.choose(is_unread, days, dates), ONLY_DIGITS, where=is_unread)
 
 
 def clean_dates(values: pa.StringArray, where: str, order: Order | None = None) -> pa.StringArray:
     """Each date as YYYYMMDD. What fits no spelling keeps its digits; a placeholder becomes ""."""
-    folded = fold(values)
-    dates = _read(folded, values, where, order)
-    dates = change_where(as_mask(dates.is_null()), pc.coalesce(dates, folded), _digits)
+    dates, is_stray = _read(values, order)
+    if is_stray.any() and not _are_few(is_stray, values):
+        example = pc.min(values.filter(is_stray)).as_py()
+        raise AmbiguousDates(
+            f"{where}: cannot tell whether {example.strip()!r} has the day or the month first. "
+            'Put date_order = "dmy" (day first) or date_order = "mdy" (month first) in a file for --config. '
+            "A trained model takes it in its own file, under the column."
+        )
     return pc.if_else(among(dates, PLACEHOLDER_DATES), "", dates)
 
 
 def date_order(values: pa.StringArray) -> Order | None:
     """The order of day and month that the values themselves show, if they do."""
     folded = fold(values)
-    text = _trim(_days(folded.filter(~matches(folded, ISO))).unique())
-    if _has_years_first(text, None):
-        return "ymd"
-    verdict = _verdict(_year_last(text).votes)
-    if verdict == 0:
-        return None
-    return "dmy" if verdict > 0 else "mdy"
+    shown = read_days(ARROW, without_time(ARROW, folded.filter(~matches(folded, ISO))).unique(), None).shown
+    return next((order for order, is_shown in shown.items() if is_shown.any()), None)
 
 
 def stray_dates(values: pa.StringArray) -> pa.StringArray:
     """The values that `clean_dates` leaves unread when it is given no order."""
-    folded = fold(values)
-    other = ~matches(folded, ISO)
-    unsettled = values.filter(other).filter(_read_others(folded.filter(other), None)[1])
-    return unsettled if STRAY_RATIO * len(unsettled) <= (~other).sum() else unsettled[:0]
+    _, is_stray = _read(values, None)
+    return values.filter(is_stray & _are_few(is_stray, values))
 
 
 def order_matters(columns: Sequence[pa.StringArray]) -> bool:
@@ -158,126 +205,24 @@ def order_matters(columns: Sequence[pa.StringArray]) -> bool:
 
 def recognise_dates(values: pa.StringArray) -> tuple[Mask, Mask]:
     """Which values are believable dates, and which are placeholder dates. A day number may as well be a postcode."""
-    dates = _read(fold(values), values, "", "dmy").fill_null("")  # either order will do to recognise one
+    dates, _ = _read(values, "dmy", keeps_digits=False)  # either order will do to recognise one
     return matches(dates, VALID) & ~matches(values, DAY_NUMBER_AS_TYPED), among(dates, PLACEHOLDER_DATES)
 
 
-def _read(folded: pa.StringArray, raw: pa.StringArray, where: str, order: Order | None) -> pa.StringArray:
-    """Each date as YYYYMMDD, and null for what fits no spelling or is a stray."""
+def _read(values: pa.StringArray, order: Order | None, *, keeps_digits: bool = True) -> tuple[pa.StringArray, Mask]:
+    """The dates, and which of them are unsettled. ISO dates skip the patterns, and the others meet them once a day."""
+    folded = fold(values)
     other = ~matches(folded, ISO)
     dates = squeeze(pc.utf8_slice_codeunits(folded, 0, len("yyyy-mm-dd")))
     if not other.any():
-        return dates
-    spelt, unsettled = _read_others(folded.filter(other), order)
-    if STRAY_RATIO * unsettled.sum() > (~other).sum():
-        example = pc.min(raw.filter(other).filter(unsettled)).as_py()
-        raise AmbiguousDates(
-            f"{where}: cannot tell whether {example.strip()!r} has the day or the month first. "
-            'Put date_order = "dmy" (day first) or date_order = "mdy" (month first) in a file for --config. '
-            "A trained model takes it in its own file, under the column."
-        )
-    return pc.replace_with_mask(dates, other, pc.if_else(unsettled, None, spelt))
+        return dates, other
+    days = without_time(ARROW, folded.filter(other)).dictionary_encode()
+    reading = read_days(ARROW, days.dictionary, order)
+    found = or_digits(ARROW, reading.dates, days.dictionary, reading.unsettled) if keeps_digits else reading.dates
+    unsettled = other.copy()
+    unsettled[other] = reading.unsettled[days.indices.to_numpy()]
+    return pc.replace_with_mask(dates, other, found.take(days.indices)), unsettled
 
 
-def _read_others(folded: pa.StringArray, order: Order | None) -> tuple[pa.StringArray, Mask]:
-    """The dates that are not ISO, and which of them are guesses."""
-    days = _days(folded).dictionary_encode()  # so that a repeated date votes once
-    text = _trim(days.dictionary)
-    if _has_years_first(text, order):
-        text = change_where(matches(text, SHORT), text, _with_century)
-    text = change_where(matches(text, DAY_NUMBER), text, _from_day_numbers)
-    dates = pc.if_else(matches(text, r"\d{8}"), text, None)
-    for spelling in SPELLINGS:
-        if (found := matches(text, spelling)).any():
-            dates = pc.replace_with_mask(dates, found, _read_spelling(text.filter(found), spelling))
-    parts = _year_last(text)
-    day_first = _day_first(parts, order)
-    month = pc.if_else(day_first >= 0, parts.second, parts.first)
-    day = pc.if_else(day_first >= 0, parts.first, parts.second)
-    unsettled = parts.found.copy()
-    unsettled[parts.found] = (day_first == 0) & parts.doubtful
-    dates = pc.replace_with_mask(dates, parts.found, _join(parts.year, month, day))
-    return dates.take(days.indices), unsettled[days.indices.to_numpy()]
-
-
-def _days(folded: pa.StringArray) -> pa.StringArray:
-    return pc.replace_substring_regex(folded, TIME, " ")
-
-
-def _digits(folded: pa.StringArray) -> pa.StringArray:
-    return rewriter(ONLY_DIGITS)(_days(folded))
-
-
-def _trim(text: pa.StringArray) -> pa.StringArray:
-    text = change_where(~matches(text, BARE), text, rewriter(TRIMMINGS))
-    # Only the column can tell 20011902 the year-last date from 20011902 the typing error.
-    year_last = matches(text, COMPACT_YEAR_LAST)
-    if 2 * year_last.sum() > matches(text, r"\d{8}").sum():
-        return change_where(year_last, text, rewriter([(COMPACT_YEAR_LAST, r"\1 \2 \3")]))
-    return text
-
-
-def _has_years_first(text: pa.StringArray, order: Order | None) -> bool:
-    """Whether the column's dates such as 05-03-07 start with the year. A few typing errors do not change the answer."""
-    short = matches(text, SHORT).sum()
-    is_shown = VOTE_RATIO * matches(text, SHORT_YEAR_FIRST).sum() > short
-    is_refuted = VOTE_RATIO * matches(text, SHORT_YEAR_LAST).sum() > short
-    return bool((is_shown or order == "ymd") and not is_refuted)
-
-
-def _with_century(text: pa.StringArray) -> pa.StringArray:
-    """For dates that start with a year of two digits."""
-    return pc.binary_join_element_wise(pc.if_else(pc.less(text, CENTURY_PIVOT), "20", "19"), text, "")
-
-
-def _from_day_numbers(text: pa.StringArray) -> pa.StringArray:
-    days = np.datetime64(DAY_ZERO) + text.cast(pa.int64()).to_numpy()
-    return squeeze(pa.array(days).cast(pa.string()))
-
-
-def _read_spelling(text: pa.StringArray, spelling: str) -> pa.StringArray:
-    """Null where the month's name is not known."""
-    found = pc.extract_regex(text, f"^{spelling}$")
-    parts = dict(zip(found.type.names, found.flatten(), strict=True))
-    month, day = (_pad(parts.get(name, "")) for name in ("month", "day"))
-    if _NAME in spelling:
-        month = pa.array(MONTHS.values()).take(pc.index_in(month, pa.array(MONTHS.keys())))
-    return _join(parts["year"], month, day)
-
-
-def _year_last(text: pa.StringArray) -> _YearLast:
-    found = matches(text, YEAR_LAST)
-    first, separator, second, year = pc.extract_regex(text.filter(found), f"^{YEAR_LAST}$").flatten()
-    a, b = first.cast(pa.int8()).to_numpy(), second.cast(pa.int8()).to_numpy()
-    votes = (a > 12).astype(np.int8) - (b > 12)
-    return _YearLast(found, _pad(first), _pad(second), year, separator, votes, (a <= 12) & (b <= 12) & (a != b))
-
-
-def _day_first(parts: _YearLast, order: Order | None) -> np.ndarray:
-    """1 for day first, -1 for month first, 0 if nothing tells.
-
-    Values with the same separator speak first, since a merged column may hold both 25.12.1985 and 12/25/1985.
-    Then come the value itself, the whole column and `order`.
-    """
-    fallback = _verdict(parts.votes) or DAY_FIRST[order]
-    day_first = np.where(parts.votes, parts.votes, fallback)
-    for separator in parts.separator.unique():
-        alike = as_mask(pc.equal(parts.separator, separator))
-        if verdict := _verdict(parts.votes[alike]):
-            day_first[alike] = verdict
-    return day_first
-
-
-def _verdict(votes: np.ndarray) -> int:
-    """1 if the votes clearly put the day first, -1 if the month, and 0 if they are split or there are none."""
-    day, month = int((votes > 0).sum()), int((votes < 0).sum())
-    return (day >= VOTE_RATIO * month) - (month >= VOTE_RATIO * day)
-
-
-def _pad(part: pa.StringArray) -> pa.StringArray:
-    return pc.ascii_lpad(part, 2, "0")
-
-
-def _join(year: pa.StringArray, month: pa.StringArray, day: pa.StringArray) -> pa.StringArray:
-    year = pc.if_else(pc.equal(pc.binary_length(year), 2), _with_century(year), year)
-    return pc.binary_join_element_wise(year, month, day, "")
+def _are_few(is_stray: Mask, values: pa.StringArray) -> bool:
+    return bool(STRAY_RATIO * is_stray.sum() <= matches(fold(values), ISO).sum())

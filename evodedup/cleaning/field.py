@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pydantic
 
-from evodedup.cleaning.clean import by_rules, clean
+from evodedup.cleaning.backend import ARROW
+from evodedup.cleaning.clean import clean
 from evodedup.cleaning.dates import Order
 from evodedup.cleaning.fold import fold
 from evodedup.cleaning.garbled import restored
 from evodedup.cleaning.numbers import Mark
-from evodedup.cleaning.scripts import transliterate
 from evodedup.io.header import header_key
 from evodedup.io.source import Source
 from evodedup.knowledge.meanings import GIVEN_NAME, MEANINGS, Kind, Meaning, stored_meaning
@@ -32,8 +32,8 @@ class Field(Strict):
     """Headers under which a source holds a full name, from which this given or family name is taken."""
     details: tuple[str, ...] = pydantic.Field(default=(), exclude_if=not_)
     """Headers whose values are added to the column's own, in a source that has them."""
-    transliterated: bool = pydantic.Field(default=False, exclude_if=not_)
-    """Whether other scripts are compared in Latin letters."""
+    transliterated: bool = pydantic.Field(default=False, exclude=True)
+    """Models of format 3 may state it. It has no effect."""
     date_order: Order | None = None
     decimal: Mark | None = None
     repeated: bool = pydantic.Field(default=False, exclude_if=not_)
@@ -57,11 +57,6 @@ class Field(Strict):
         return self.means.joins_whole(self.kind)
 
     @property
-    def restores(self) -> bool:
-        """Whether garbled text is restored. Models of formats 1 and 2 clean as they did when they were trained."""
-        return bool(self.meaning)
-
-    @property
     def has_children(self) -> bool:
         return self.repeated or bool(self.parts)
 
@@ -75,18 +70,12 @@ class Field(Strict):
         encoded = pc.dictionary_encode(cells)
         distinct = encoded.dictionary
         if self.is_part_of(header):
-            distinct = by_rules(fold(self._restored(distinct)), self.part_rules)
+            distinct = ARROW.rewrite(fold(restored(distinct)), self.part_rules)
         return self.clean(distinct, f"{source.name}, column {header}"), encoded.indices.to_numpy()
 
     def clean(self, cells: pa.Array, where: str = "") -> pa.Array:
         """`where` names the column in messages."""
-        cells = self._restored(cells)
-        if self.transliterated:
-            cells = transliterate(fold(cells))
-        return clean(cells, self.kind, where, self.date_order, self.decimal, self.means)
-
-    def _restored(self, cells: pa.Array) -> pa.Array:
-        return restored(cells) if self.restores else cells
+        return clean(restored(cells), self.kind, where, self.date_order, self.decimal, self.means)
 
     def is_part_of(self, header: str | None) -> bool:
         """Whether the column under this header holds full names, of which the field takes a part."""

@@ -1,7 +1,7 @@
 """Fold away differences of spelling that carry no meaning: case, accents, punctuation.
 
 Arrow's regular expressions cost hundreds of nanoseconds a value, so only values with a character outside ASCII meet
-them. They leave nothing outside ASCII but letters, and the remaining rules then run as masks over the UTF-8 bytes.
+them. Whatever they leave outside ASCII counts as a letter, and the remaining rules run as masks over the UTF-8 bytes.
 """
 
 import unicodedata
@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evodedup.arrays.hashing import utf8
+from evodedup.knowledge.rules import CURRENCIES
 
 Bytes = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
@@ -26,16 +27,18 @@ ACCENTS = r"[\x{300}-\x{36f}\x{591}-\x{5bd}\x{5bf}-\x{5c7}\x{640}\x{64b}-\x{65f}
 RESPELLINGS = {
     **dict(zip("ßæœþ", ("ss", "ae", "oe", "th"), strict=True)),
     **dict(zip("øłđðħıς٫⁄", "olddhiσ./", strict=True)),
+    **dict(zip("≤≥⩽⩾♯♭", ("<=", ">=", "<=", ">=", "#", "b"), strict=True)),
     **dict.fromkeys("‐‒–—−", "-"),
     **{chr(zero + digit): str(digit) for zero in (0x660, 0x6F0, 0x966) for digit in range(10)},  # Arabic to Hindi
 }
-SYMBOLS = r"[^\x00-\x7f\pL\pM\pN]"
+SYMBOLS = rf"[^\x00-\x7f\pL\pM\pN{CURRENCIES}]"
+FRACTION = "([¼-¾⅐-⅞])"  # set apart, or 1½ would become 11/2
 APOSTROPHES = b"'`"
 JOINERS = b"-/."
 
 
 def fold(values: pa.StringArray) -> pa.StringArray:
-    """Lower case without accents. ASCII punctuation stays, and any other becomes a space."""
+    """Lower case without accents. ASCII punctuation and currency signs stay, and other symbols become a space."""
     lowered = pc.ascii_lower(values).cast(pa.string())  # pandas hands over 64-bit offsets
     if utf8(lowered)[0].max(initial=0) < 0x80:
         return lowered
@@ -46,7 +49,7 @@ def words(folded: pa.StringArray) -> pa.StringArray:
     """Words with one space between them. A lone joiner inside a word becomes a hyphen."""
     data, offsets = utf8(folded)
     data, offsets = _drop(data, offsets, _any_of(data, APOSTROPHES))
-    letter = _is_letter(data)
+    letter = is_letter(data)
     start = np.zeros(len(data) + 1, dtype=bool)
     start[offsets] = True
     follows_letter = np.roll(letter, 1) & ~start[:-1]
@@ -54,13 +57,13 @@ def words(folded: pa.StringArray) -> pa.StringArray:
     hyphen = _any_of(data, JOINERS) & follows_letter & precedes_letter
     # Arithmetic, as np.where is several times slower on bytes.
     data = data * letter + ~letter * np.uint8(ord(" ")) + hyphen * np.uint8(ord("-") - ord(" "))
-    return pc.ascii_rtrim(_pack(*_drop(data, offsets, ~(letter | follows_letter))), " ")
+    return pc.ascii_rtrim(pack(*_drop(data, offsets, ~(letter | follows_letter))), " ")
 
 
 def squeeze(folded: pa.StringArray) -> pa.StringArray:
     """Only the letters and digits."""
     data, offsets = utf8(folded)
-    return _pack(*_drop(data, offsets, ~_is_letter(data)))
+    return pack(*_drop(data, offsets, ~is_letter(data)))
 
 
 def change_where(
@@ -99,7 +102,7 @@ def as_mask(flags: pa.BooleanArray) -> Mask:
     return flags.to_numpy(zero_copy_only=False)
 
 
-def _pack(data: Bytes, offsets: Offsets) -> pa.StringArray:
+def pack(data: Bytes | bytes, offsets: Offsets) -> pa.StringArray:
     return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(data))
 
 
@@ -116,13 +119,13 @@ def _any_of(data: Bytes, characters: bytes) -> Mask:
     return found
 
 
-def _is_letter(data: Bytes) -> Mask:
-    """Letters and digits of folded text. Bytes wrap round, so one comparison tests a range."""
-    return (data - ord("a") < 26) | (data - ord("0") < 10) | (data >= 0x80)
+def is_letter(data: Bytes) -> Mask:
+    """Letters of either case, and digits. Bytes wrap round, so one comparison tests a range."""
+    return ((data | 0x20) - ord("a") < 26) | (data - ord("0") < 10) | (data >= 0x80)
 
 
 def _fold_unicode(values: pa.StringArray) -> pa.StringArray:
-    values = pc.utf8_normalize(pc.replace_substring_regex(values, UNSPOKEN, ""), "NFKD")
+    values = pc.utf8_normalize(rewriter([(UNSPOKEN, ""), (FRACTION, r" \1")])(values), "NFKD")
     values = pc.replace_substring_regex(pc.utf8_lower(values), ACCENTS, "")
     text = utf8(values)[0].tobytes().decode()
     for old, new in RESPELLINGS.items():

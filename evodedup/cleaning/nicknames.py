@@ -6,8 +6,7 @@ from itertools import combinations
 
 import pyarrow as pa
 
-from evodedup.cleaning.fold import fold, rewriter, squeeze
-from evodedup.knowledge.rules import UMLAUTS
+from evodedup.cleaning.fold import fold, squeeze
 
 
 @cache
@@ -20,7 +19,7 @@ def nickname_pairs() -> tuple[pa.Array, pa.Array]:
     from nicknames import NickNamer
 
     pairs = sorted((name, short) for name, shorts in NickNamer().nickname_lookup.items() for short in shorts)
-    names, shorts = (squeeze(rewriter(UMLAUTS)(fold(pa.array(side)))).to_pylist() for side in zip(*pairs, strict=True))
+    names, shorts = (squeeze(fold(pa.array(side))).to_pylist() for side in zip(*pairs, strict=True))
     by_sound: dict[str, list[str]] = {}
     for name in sorted({*names, *shorts}):
         by_sound.setdefault(_sound(name), []).append(name)
@@ -42,4 +41,5 @@ def known_names() -> pa.Array:
 
 def _sound(name: str) -> str:
     respelt = name.replace("ph", "f").replace("v", "f").replace("ck", "k").translate(str.maketrans("cyz", "kis", "h"))
-    return re.sub(r"(.)\1", r"\1", respelt).replace("ie", "i").replace("ei", "i")
+    single = re.sub(r"(.)\1", r"\1", respelt)
+    return re.sub("(?<![aou])ei", "i", single.replace("ie", "i"))  # after a vowel, the e is heard: Joey is not Joy

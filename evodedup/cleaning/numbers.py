@@ -4,14 +4,15 @@ from typing import Literal
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from evodedup.cleaning.fold import Mask, change_where, fold, matches, rewriter
+from evodedup.cleaning.backend import ARROW, Backend, Flags, Text, as_numbers
+from evodedup.cleaning.fold import fold, matches
+from evodedup.knowledge.rules import CURRENCIES
 
 Mark = Literal[".", ","]
 
-# Folding has already turned every currency sign but the dollar into a space.
-CURRENCY = r"(?:[a-z]{0,2}\$|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|kr\.?|zl|rs\.?|元|円|원|%)"
+_CURRENCY_NAMES = r"usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|kr\.?|zl|rs\.?|元|円|원"
+CURRENCY = rf"(?:[a-z]{{0,2}}\$|[%{CURRENCIES}]|{_CURRENCY_NAMES})"
 # In order: the currency; a round price as in "12,-"; a debit in brackets or with its minus last;
 # padding and a plus sign.
 TRIMMINGS = (
@@ -31,32 +32,29 @@ WITH_POINT = _grammar(r"\.", r"[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d
 WITH_COMMA = _grammar(",", r"[1-9]\d{0,2}(?:[.' ]\d{3})+")
 # Most cells look like this, and have nothing to trim.
 PLAIN = r"-?\d+(?:\.\d+)?"
+BOUND = r"\s*[<>]=?"
 
 
-def clean_numbers(values: pa.StringArray, decimal: Mark | None = None) -> pa.StringArray:
-    """Each number as the shortest text that gives the same float64, and "" for anything else."""
-    numbers = read_numbers(values, decimal)
-    return pa.array(numbers, mask=np.isnan(numbers)).cast(pa.string()).fill_null("")
+def number_steps(ops: Backend[Text], folded: Text, decimal: Mark | None) -> Text:
+    """Each number as the shortest text that gives the same float64, and "" for anything else. A bound such as <5 keeps
+    its sign."""
+    is_bound = ops.matches(folded, BOUND + ".*")
+    sign = ops.extract(ops.choose(is_bound, folded, ""), "(?P<found>[<>]=?)")
+    number = ops.shortest_number(_plain(ops, ops.rewrite(folded, ((f"^{BOUND}", ""),), where=is_bound), decimal))
+    return ops.choose(is_bound & ops.matches(number, ".+"), ops.join(sign, number), number)
 
 
 def read_numbers(values: pa.StringArray, decimal: Mark | None = None) -> np.ndarray:
-    """Each number as a float64, and NaN for anything else.
-
-    A value that fits both conventions, as "1,234" does, follows most of the distinct values that fit only one.
-    Without any, it follows `decimal`, and without that the point is the decimal mark.
-    """
-    text, point, comma = _readings(values)
-    if (_majority(text, point, comma) or decimal) != ",":
-        comma = comma & ~point
-    text = change_where(comma, text, rewriter([(r"\.", ""), (",", ".")]))
-    text = pc.replace_substring_regex(pc.if_else(point | comma, text, "nan"), "[,' ]", "")
-    numbers = text.cast(pa.float64()).to_numpy() + 0.0  # adding turns -0 into 0
-    return np.where(np.isfinite(numbers), numbers, np.nan)
+    """Each number as a float64, and NaN for anything else."""
+    return as_numbers(_plain(ARROW, fold(values), decimal))
 
 
 def decimal_mark(values: pa.StringArray) -> Mark | None:
     """The mark that the values themselves show, if they do."""
-    return _majority(*_readings(values))
+    text, point, comma = _readings(ARROW, fold(values))
+    if _prevails(ARROW, text, point, comma).any():
+        return "."
+    return "," if _prevails(ARROW, text, comma, point).any() else None
 
 
 def points_mark_thousands(values: pa.StringArray) -> bool:
@@ -64,21 +62,30 @@ def points_mark_thousands(values: pa.StringArray) -> bool:
 
     They are if they stand beside values such as 567: whoever pads decimals with zeros would have written 567.000.
     """
-    text, point, comma = _readings(values)
+    text, _, _ = _readings(ARROW, fold(values))
     is_padded = matches(text, r"-?[1-9]\d{0,2}\.\d\d0")
     is_bare = matches(text, r"-?[1-9]\d{0,2}")
-    return bool(is_padded.any() and is_bare.any()) and _majority(text, point, comma) is None
+    return bool(is_padded.any() and is_bare.any()) and decimal_mark(values) is None
 
 
-def _readings(values: pa.StringArray) -> tuple[pa.StringArray, Mask, Mask]:
+def _plain(ops: Backend[Text], folded: Text, decimal: Mark | None) -> Text:
+    """Each number with a decimal point and no other mark, and "" for anything else.
+
+    A value that fits both conventions, as "1,234" does, follows most of the distinct values that fit only one.
+    Without any, it follows `decimal`, and without that the point is the decimal mark.
+    """
+    text, point, comma = _readings(ops, folded)
+    prefers_comma = ~_prevails(ops, text, point, comma) if decimal == "," else _prevails(ops, text, comma, point)
+    text = ops.rewrite(text, ((r"\.", ""), (",", ".")), where=comma & (prefers_comma | ~point))
+    return ops.rewrite(ops.choose(point | comma, text, ""), (("[,' ]", ""),))
+
+
+def _readings(ops: Backend[Text], folded: Text) -> tuple[Text, Flags, Flags]:
     """The trimmed values, and which of them are numbers with a decimal point, and with a decimal comma."""
-    text = fold(values)
-    text = change_where(~matches(text, PLAIN), text, rewriter(TRIMMINGS))
-    return text, matches(text, WITH_POINT), matches(text, WITH_COMMA)
+    text = ops.rewrite(folded, TRIMMINGS, where=~ops.matches(folded, PLAIN))
+    return text, ops.matches(text, WITH_POINT), ops.matches(text, WITH_COMMA)
 
 
-def _majority(text: pa.StringArray, point: Mask, comma: Mask) -> Mark | None:
-    points, commas = (len(text.filter(only).unique()) for only in (point & ~comma, comma & ~point))
-    if points == commas:
-        return None
-    return "." if points > commas else ","
+def _prevails(ops: Backend[Text], text: Text, fits: Flags, fits_other: Flags) -> Flags:
+    """Whether more distinct values fit only one convention than fit only the other."""
+    return ops.share(fits & ~fits_other, fits & ~fits_other | fits_other & ~fits, text) > 0.5

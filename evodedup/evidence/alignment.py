@@ -16,12 +16,13 @@ from rapidfuzz.process import cpdist
 
 from evodedup.arrays.hashing import FIRST_BYTES, eight_bytes, hash_strings, mix, number, utf8
 from evodedup.arrays.parallel import batches
+from evodedup.cleaning.backend import ARROW
 from evodedup.cleaning.fold import among, as_mask
 from evodedup.cleaning.nicknames import known_names, nickname_pairs
 from evodedup.evidence import tokens as cuts
 from evodedup.evidence.context import Statistics
-from evodedup.evidence.measure import Measure, Sql
-from evodedup.evidence.spelling import Spellings, slips, spellings_of
+from evodedup.evidence.measure import Measure, Sql, capped
+from evodedup.evidence.spelling import Spellings, in_one_script, slips, spellings_of
 from evodedup.knowledge.meanings import Meaning
 from evodedup.knowledge.rules import VERSION_WORDS
 from evodedup.records.children import expand
@@ -68,9 +69,10 @@ class Wording:
     rarity: np.ndarray
     is_number: np.ndarray
     is_listed: np.ndarray
+    """These three are for each word."""
     head: np.ndarray
     mask: np.ndarray
-    """These six are for each word. `head` is its first eight bytes, and `mask` has ones where it has them."""
+    """For each spelling. `head` is its first eight bytes, and `mask` has ones where it has them."""
     nicknames: np.ndarray
     """Sorted keys of the pairs of words that are a name and its nickname, both ways round."""
     shortest_abbreviation: int
@@ -90,7 +92,8 @@ def _wording(statistics: Statistics, columns: tuple[str, ...]) -> Wording:
     vocabulary, hashes = texts.take(examples), hashes[examples]
     count = np.bincount(owner, minlength=len(column.values))
     order = np.argsort(owner * len(vocabulary) + word, kind="stable")
-    data, offsets = utf8(vocabulary)
+    spellings = spellings_of(vocabulary)
+    data, offsets = utf8(spellings.values)
     signature = np.zeros(len(count), np.uint64)
     np.bitwise_or.at(signature, owner, _bit(word))
     return Wording(
@@ -100,7 +103,7 @@ def _wording(statistics: Statistics, columns: tuple[str, ...]) -> Wording:
         place=place[order].astype(np.uint64),
         signature=signature,
         phrases=_phrases(owner, place, word, vocabulary, len(count)),
-        spellings=spellings_of(vocabulary),
+        spellings=spellings,
         rarity=counted.rarities[np.searchsorted(counted.vocabulary, hashes)],
         is_number=as_mask(pc.match_substring_regex(vocabulary, r"\d")),
         is_listed=as_mask(pc.is_in(vocabulary, listed_words(column.meaning))),
@@ -124,7 +127,7 @@ def shortest_abbreviation(meaning: Meaning) -> int:
 
 def _split(column: Column) -> tuple[np.ndarray, np.ndarray, pa.Array]:
     """For each word, the value that holds it, its place there and its text."""
-    lists = pc.ascii_split_whitespace(pc.replace_substring(pc.replace_substring(column.values, "-", " "), "+", " "))
+    lists = pc.ascii_split_whitespace(ARROW.translate(column.loose, cuts.BETWEEN_WORDS, " " * len(cuts.BETWEEN_WORDS)))
     is_word = pc.binary_length(lists.flatten()).to_numpy() > 0
     owner, place = expand(np.bincount(pc.list_parent_indices(lists).to_numpy()[is_word]))
     kept = place < MOST_WORDS
@@ -240,8 +243,9 @@ def _align_leftovers(wording: Wording, left: Side, right: Side) -> None:
     left.credit[a[near]] = right.credit[b[near]] = NEAR
 
 
-def _are_near(wording: Wording, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def _are_near(wording: Wording, one: np.ndarray, other: np.ndarray) -> np.ndarray:
     spellings = wording.spellings
+    a, b = in_one_script(spellings, one, spellings, other)
     lengths = spellings.length[a], spellings.length[b]
     shorter = np.minimum(*lengths)
     allowed = np.searchsorted(LETTERS_FOR_A_SLIP, np.maximum(*lengths), side="right")
@@ -254,8 +258,8 @@ def _are_near(wording: Wording, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         cpdist(spellings.strings(a[at]), spellings.strings(b[at]), scorer=Prefix.similarity) == shorter[at]
     )
     near |= starts_alike
-    near &= ~(wording.is_listed[a] & wording.is_listed[b])
-    return near | _holds(wording.nicknames, wording.key(a, b)) if len(wording.nicknames) else near
+    near &= ~(wording.is_listed[one] & wording.is_listed[other])
+    return near | _holds(wording.nicknames, wording.key(one, other)) if len(wording.nicknames) else near
 
 
 class Tally(NamedTuple):
@@ -284,7 +288,8 @@ def _tally(wording: Wording, side: Side) -> Tally:
 def _aligned(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
     """A row for each of the measures below, in their order."""
     wording = statistics.memo.get((columns, _wording), lambda: _wording(statistics, columns))
-    codes = statistics.records.column(columns).codes
+    column = statistics.records.column(columns)
+    codes = column.codes
     result = np.full((len(_WORDS), len(pairs)), np.nan)
     one, other = codes.take(pairs.left), codes.take(pairs.right)
     held = np.flatnonzero((wording.count[one] > 0) & (wording.count[other] > 0))
@@ -294,7 +299,11 @@ def _aligned(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> 
     again, firsts = number(mix(one[held].astype(np.int64) << 32 | other[held]))
     one, other = one[held[firsts]], other[held[firsts]]
     parts = batches(len(one), WORD_PAIRS_AT_ONCE // int((wording.count[one] * wording.count[other]).mean()) + 1)
-    result[:, held] = np.hstack([_measured(wording, one[part], other[part]) for part in parts])[:, again]
+    measured = np.hstack([_measured(wording, one[part], other[part]) for part in parts])
+    for row, name in enumerate(_WORDS):
+        if name in _CAPPED:
+            measured[row] = capped(measured[row], one != other, column.loose, one, other)
+    result[:, held] = measured[:, again]
     return result
 
 
@@ -352,6 +361,7 @@ _SQL = {
     "name_conflict": "least($a.listed_left, $b.listed_left)",
     "extra_version": "greatest($a.listed_left, $b.listed_left)",
 }
+_CAPPED = ("aligned", "aligned_within")
 _SUITS = {"name_conflict": _holds_given_names, "extra_version": _holds_versions}
 MEASURES = {
     name: Measure(
@@ -362,6 +372,7 @@ MEASURES = {
         grows_with_length=True,
         sql=Sql(f"CASE WHEN $a.mass + $b.mass > 0 THEN {_SQL[name]} END", aligns_words=True),
         suits=_SUITS.get(name),
+        is_capped=name in _CAPPED,
         row=row,
         counts=(cuts.words,),
     )

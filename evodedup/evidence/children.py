@@ -1,7 +1,7 @@
 """Evidence from repeated children, such as tracks or actors. A plain value counts as an only child."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,10 +11,11 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cpdist
 
 from evodedup.arrays.hashing import number
+from evodedup.cleaning.backend import ARROW
+from evodedup.cleaning.clean import loosened
 from evodedup.evidence.context import Statistics, summed
 from evodedup.evidence.equality import EVERY_KIND
-from evodedup.evidence.measure import Compare, Measure
-from evodedup.evidence.spelling import LONGEST
+from evodedup.evidence.measure import LONGEST, LOOSE_AGREEMENT, Compare, Measure
 from evodedup.evidence.tokens import rarity
 from evodedup.records.children import Children, expand
 from evodedup.records.column import MISSING, Column
@@ -33,8 +34,15 @@ Pool = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
 
 
 def children_of(column: Column) -> Children:
-    only = Children(column.codes, (column.codes != MISSING).astype(np.int64), column.values, column.hashes)
-    return column.children or only
+    """With their text in the loose form."""
+
+    def loose(children: Children) -> Children:
+        text = loosened(ARROW, children.text, column.kind, column.meaning.cleaning)
+        return replace(children, text=text, parts=tuple(map(loose, children.parts)))
+
+    if column.children:
+        return loose(column.children)
+    return Children(column.codes, (column.codes != MISSING).astype(np.int64), column.loose, column.hashes)
 
 
 def of_children(compare: CompareChildren) -> Compare:
@@ -89,7 +97,9 @@ def spelled_alike(children: Children, left: Side, right: Side) -> np.ndarray:
     """For each cell, 1 minus the edit distance as a share of the longer text."""
     texts = (pc.utf8_slice_codeunits(children.text.take(side.place), 0, LONGEST) for side in (left, right))
     a, b = (text.to_numpy(zero_copy_only=False) for text in texts)
-    return cpdist(a[left.of_cell], b[right.of_cell], scorer=Levenshtein.normalized_similarity, dtype=np.float64)
+    alike = cpdist(a[left.of_cell], b[right.of_cell], scorer=Levenshtein.normalized_similarity, dtype=np.float64)
+    alike[(alike == 1) & (children.hashes[left.cells] != children.hashes[right.cells])] = LOOSE_AGREEMENT
+    return alike
 
 
 def best(child: np.ndarray, likeness: np.ndarray, count: int) -> np.ndarray:

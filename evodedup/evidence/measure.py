@@ -4,12 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from evodedup.cleaning.fold import as_mask
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.tokens import Cut
 from evodedup.knowledge.meanings import Kind
 from evodedup.records.column import MISSING, Column
 from evodedup.records.pairs import Pairs
+
+LONGEST = 255  # characters whose spelling is compared; time grows with the square of the length
+LOOSE_AGREEMENT = 0.95
+"""The highest similarity of two different values that look the same to a measure: their loose forms are equal, at least
+in the first LONGEST characters. It is about what one wrong letter in twenty gives."""
 
 Compare = Callable[[Statistics, tuple[str, ...], Pairs], np.ndarray]
 """Gives each pair a number from 0 to 1, or NaN where there is nothing to compare."""
@@ -21,12 +29,14 @@ CompareCodes = Callable[[Statistics, tuple[str, ...], np.ndarray, np.ndarray], n
 class Sql:
     """A measure as an SQL expression that is NULL where there is nothing to compare.
 
-    `$a` and `$b` are the two records' cleaned values, NULL if missing, and `$a2` and `$b2` those of a second column.
+    `$a` and `$b` are the two records' strict values, NULL if missing, and `$a2` and `$b2` those of a second column.
     """
 
     duckdb: str
     postgresql: str | None = None
     """Only for what one pair alone gives."""
+    is_spelled: bool = False
+    """Whether they are the loose values instead, in Latin letters if only one of them is in another script."""
     counts_values: bool = False
     """Whether it uses `$rarity`, that of `$a` among the records."""
     tokens: str = ""
@@ -66,6 +76,8 @@ class Measure:
     """What a column of those kinds must be like besides."""
     sql: Sql | None = None
     """Without it, a formula that uses the measure cannot be exported."""
+    is_capped: bool = False
+    """Whether it gives LOOSE_AGREEMENT at most to different values that look the same."""
     row: int | None = None
     """Measures that come of the same work share one `compare`, which then gives a row for each."""
     counts: tuple[Cut | None, ...] = ()
@@ -91,3 +103,13 @@ def of_values(compare: CompareCodes) -> Compare:
         return result
 
     return compare_pairs
+
+
+def capped(
+    similarity: np.ndarray, differ: np.ndarray, texts: pa.Array, one: np.ndarray, other: np.ndarray
+) -> np.ndarray:
+    """Lowers `similarity` to LOOSE_AGREEMENT where the strict values `differ` and the compared `texts` do not."""
+    high = np.flatnonzero(differ & (similarity > LOOSE_AGREEMENT))
+    a, b = (pc.utf8_slice_codeunits(texts.take(codes[high]), 0, LONGEST) for codes in (one, other))
+    similarity[high[as_mask(pc.equal(a, b))]] = LOOSE_AGREEMENT
+    return similarity

@@ -8,7 +8,7 @@ import numpy as np
 from evodedup.arrays.parallel import batches
 from evodedup.evidence import tokens as cuts
 from evodedup.evidence.context import Statistics
-from evodedup.evidence.measure import Compare, Measure, Sql, of_values
+from evodedup.evidence.measure import Compare, Measure, Sql, capped, of_values
 from evodedup.evidence.tokens import Cut, Tokens
 from evodedup.records.pairs import Pairs
 
@@ -49,7 +49,9 @@ def _over(cut: Cut, overlap: Overlap) -> Compare:
         each = tokens.weights.nnz // tokens.weights.shape[0] + 1
         for part in batches(len(held), TOKENS_AT_ONCE // each + 1):
             result[held[part]] = overlap(tokens, one[held[part]], other[held[part]]).clip(0, 1)
-        return result
+        if overlap is _clash:
+            return result
+        return capped(result, one != other, statistics.records.column(columns).loose, one, other)
 
     return of_values(compare)
 
@@ -101,6 +103,7 @@ def _measures(name: str, cut: Cut, noun: str, cost: float) -> dict[str, Measure]
             opposite,
             grows_with_length=True,
             sql=Sql(OVERLAP_SQL[overlap], tokens=cuts.CUT_SQL[cut]),
+            is_capped=overlap is not _clash,
             counts=(cut,),
         )
         for how, (overlap, words, opposite) in wordings.items()

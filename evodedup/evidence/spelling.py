@@ -13,13 +13,14 @@ from rapidfuzz.process import cpdist
 
 from evodedup.arrays.hashing import code_points, mix
 from evodedup.arrays.parallel import batches
+from evodedup.cleaning.fold import as_mask
+from evodedup.cleaning.scripts import OTHER_SCRIPTS, transliterate
 from evodedup.evidence.closeness import is_spelled, shows_slips
 from evodedup.evidence.context import Statistics
-from evodedup.evidence.measure import Compare, Measure, Sql, in_both, of_values
+from evodedup.evidence.measure import LONGEST, Compare, Measure, Sql, capped, of_values
 from evodedup.records.column import MISSING, Column
 from evodedup.records.pairs import Pairs
 
-LONGEST = 255  # characters compared; time grows with the square of the length
 MOST_SLIPS = 2  # a slip is a typing error: a character added, dropped, changed or exchanged with its neighbour
 VALUES_AT_ONCE = 16_384
 MOST_KEPT_STRINGS = 100_000  # making Python's strings is slow, and keeping more of them takes too much memory
@@ -31,9 +32,12 @@ BITS = np.uint64(1) << (mix(np.arange(256)) >> 58)
 
 @dataclass(frozen=True)
 class Spellings:
-    """A column's values, with enough about each to settle most pairs without reading them."""
+    """A column's loose values, with enough about each to settle most pairs without reading them."""
 
     values: pa.Array
+    """The column's own, and then the transliterations of those in `OTHER_SCRIPTS`."""
+    latin: np.ndarray | None
+    """For each of the column's own values, its place in Latin letters. None if all are in Latin letters."""
     length: np.ndarray
     initial: np.ndarray
     outline: np.ndarray
@@ -54,10 +58,15 @@ class Spellings:
 
 
 def _spellings(column: Column) -> Spellings:
-    return spellings_of(column.values)
+    return spellings_of(column.loose)
 
 
 def spellings_of(values: pa.Array) -> Spellings:
+    latin = None
+    if (transliterated := transliterate(values, OTHER_SCRIPTS)) is not values:
+        is_other = as_mask(pc.not_equal(transliterated, values))
+        latin = np.where(is_other, len(values) + is_other.cumsum() - 1, np.arange(len(values)))
+        values = pa.concat_arrays([values, transliterated.filter(is_other)])
     length = pc.utf8_length(values).to_numpy()
     if length.max(initial=0) > LONGEST:
         values, length = pc.utf8_slice_codeunits(values, 0, LONGEST), np.minimum(length, LONGEST)
@@ -69,7 +78,17 @@ def spellings_of(values: pa.Array) -> Spellings:
         initials.append(points[starts + 1])
         outlines.append(np.bitwise_or.reduceat(BITS.take(scrambled[:-1] ^ scrambled[1:]), starts) | BITS[0])
         letters.append(np.add.reduceat(CLASSES.take(points), starts))
-    return Spellings(values, length, *map(np.concatenate, (initials, outlines, letters)))
+    return Spellings(values, latin, length, *map(np.concatenate, (initials, outlines, letters)))
+
+
+def in_one_script(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The places of the spellings to compare. A value is transliterated only if the other is in Latin letters."""
+    if a.latin is None and b.latin is None:
+        return one, other
+    one_latin = one if a.latin is None else a.latin[one]
+    other_latin = other if b.latin is None else b.latin[other]
+    is_mixed = (one_latin == one) != (other_latin == other)
+    return np.where(is_mixed, one_latin, one), np.where(is_mixed, other_latin, other)
 
 
 Scorer = Callable[[Spellings, np.ndarray, Spellings, np.ndarray], np.ndarray]
@@ -79,9 +98,11 @@ def _spelled(scorer: Scorer) -> Compare:
     def compare(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
         spellings = statistics.derived(columns, _spellings)
         result = np.ones(len(one))
-        unequal = np.flatnonzero(one != other)
+        differ = one != other
+        unequal = np.flatnonzero(differ)
+        one, other = in_one_script(spellings, one, spellings, other)
         result[unequal] = scorer(spellings, one[unequal], spellings, other[unequal])
-        return result
+        return capped(result, differ, spellings.values, one, other)
 
     return of_values(compare)
 
@@ -140,7 +161,8 @@ def _swapped(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> 
     first, second = (statistics.records.columns[name].codes for name in columns)
     for one, other in ((first.take(x), second.take(y)) for x, y in permutations((pairs.left, pairs.right))):
         at = np.flatnonzero((one != MISSING) & (other != MISSING) & (result != 0))
-        result[at] = np.fmin(result[at], _typos(a, one[at], b, other[at]))
+        one, other = in_one_script(a, one[at], b, other[at])
+        result[at] = np.fmin(result[at], _typos(a, one, b, other))
     return result
 
 
@@ -151,14 +173,16 @@ def _typos_sql(a: str, b: str) -> str:
 
 _A, _B = f"left($a, {LONGEST})", f"left($b, {LONGEST})"
 _SHORTER = f"least(length({_A}), length({_B}))"
-EDITS_SQL = in_both(f"1 - levenshtein({_A}, {_B}) / CAST(greatest(length({_A}), length({_B})) AS FLOAT8)")
-JARO_SQL = Sql(f"jaro_winkler_similarity({_A}, {_B})")
-TYPOS_SQL = Sql(_typos_sql("$a", "$b"))
+_EDITS = f"1 - levenshtein({_A}, {_B}) / CAST(greatest(length({_A}), length({_B})) AS FLOAT8)"
+EDITS_SQL = Sql(_EDITS, _EDITS, is_spelled=True)
+JARO_SQL = Sql(f"jaro_winkler_similarity({_A}, {_B})", is_spelled=True)
+TYPOS_SQL = Sql(_typos_sql("$a", "$b"), is_spelled=True)
 STARTS_SQL = Sql(
     f"list_avg([CAST(left($a, n) = left($b, n) AS INTEGER) FOR n IN generate_series(1, {_SHORTER})])",
     f"(SELECT avg(CAST(left($a, n) = left($b, n) AS INTEGER)) FROM generate_series(1, {_SHORTER}) AS n)",
+    is_spelled=True,
 )
-SWAPPED_SQL = Sql(f"least({_typos_sql('$a', '$b2')}, {_typos_sql('$b', '$a2')})")
+SWAPPED_SQL = Sql(f"least({_typos_sql('$a', '$b2')}, {_typos_sql('$b', '$a2')})", is_spelled=True)
 
 MEASURES = {
     "edits": Measure(
@@ -170,8 +194,11 @@ MEASURES = {
         grows_with_length=True,
         suits=is_spelled,
         sql=EDITS_SQL,
+        is_capped=True,
     ),
-    "jaro": Measure(_spelled(_jaro), ("name",), 350, "{} looks alike", "{} looks different", sql=JARO_SQL),
+    "jaro": Measure(
+        _spelled(_jaro), ("name",), 350, "{} looks alike", "{} looks different", sql=JARO_SQL, is_capped=True
+    ),
     "typos": Measure(
         _spelled(_typos),
         ("name", "text", "code", "date"),
@@ -180,6 +207,7 @@ MEASURES = {
         "{} differs beyond typos",
         suits=shows_slips,
         sql=TYPOS_SQL,
+        is_capped=True,
     ),
     "starts": Measure(
         _spelled(_starts),
@@ -189,6 +217,7 @@ MEASURES = {
         "{} starts differently",
         suits=is_spelled,
         sql=STARTS_SQL,
+        is_capped=True,
     ),
     "swapped": Measure(
         _swapped, ("name",), 90, "{} swapped with {}", "{} not swapped with {}", arity=2, sql=SWAPPED_SQL

@@ -20,6 +20,7 @@ Cut = Callable[[pa.Array], tuple[np.ndarray, np.ndarray]]
 """Gives every token as an integer, and the place of the value that holds it."""
 
 SHORTEST_CODE = 4  # shorter runs with a digit are sizes and counts
+BETWEEN_WORDS = " !\"#$%&'()*+,-"  # the characters of ASCII up to the hyphen
 BYTES_AT_ONCE = 500_000  # cutting takes some fifty times as many
 FEWEST_RECORDS = 50
 """Rarity is judged as if among at least this many records: in a batch of two, sharing a value is not commonplace."""
@@ -102,12 +103,13 @@ def _windows_sql(text: str, width: int) -> str:
 
 
 _UNHYPHENATED, _SQUEEZED = "replace($text, '-', '')", "replace(replace($text, '-', ''), ' ', '')"
+_WORD, _GAP = r"[^\x00-\x2d]+", r"[\x00-\x2d]+"
 _WITH_DIGIT = "[t FOR t IN {} IF regexp_matches(t, '[0-9]') AND strlen(t) >= {}]"
 CUT_SQL: dict[Cut, str] = {
-    words: "regexp_extract_all($text, '[^ +-]+')",
+    words: f"regexp_extract_all($text, '{_WORD}')",
     word_pairs: " || ".join(
-        f"regexp_extract_all({text}, '[^ +-]+[ +-]+[^ +-]+')"
-        for text in ("$text", "regexp_replace($text, '[^ +-]+', '')")
+        f"regexp_extract_all({text}, '{_WORD}{_GAP}{_WORD}')"
+        for text in ("$text", f"regexp_replace($text, '{_WORD}', '')")
     ),
     digits: "regexp_extract_all($text, '[0-9]+')",
     codes: _WITH_DIGIT.format(f"string_split({_UNHYPHENATED}, ' ')", SHORTEST_CODE),
@@ -151,8 +153,8 @@ class Tokens:
 def tokenise(column: Column, cut: Cut) -> Tokens:
     from scipy.sparse import csr_array
 
-    parts = batches(len(column.values), max(BYTES_AT_ONCE * len(column.values) // max(column.values.nbytes, 1), 1))
-    cuts = [_distinct_tokens(column.values[part], cut) for part in parts]
+    parts = batches(len(column.loose), max(BYTES_AT_ONCE * len(column.loose) // max(column.loose.nbytes, 1), 1))
+    cuts = [_distinct_tokens(column.loose[part], cut) for part in parts]
     vocabulary = np.sort(np.concatenate([known for known, _, _ in cuts]))
     vocabulary = vocabulary[starts_of_runs(vocabulary)]
     indices = np.concatenate([np.searchsorted(vocabulary, known).astype(np.int32)[ids] for known, ids, _ in cuts])

@@ -2,10 +2,11 @@
 
 from evodedup.cleaning.nicknames import nickname_pairs
 from evodedup.evidence import alignment
-from evodedup.evidence.spelling import LONGEST
+from evodedup.evidence.measure import LONGEST
 from evodedup.evidence.tokens import CUT_SQL, words
 from evodedup.export.dialect import fill, lines, literal, literals, number, table
 from evodedup.export.records import tokens, tokens_table
+from evodedup.export.scoring import in_one_script
 from evodedup.knowledge.meanings import Meaning
 
 
@@ -35,12 +36,12 @@ def _placed_words(subject: str, meaning: Meaning) -> str:
     return lines(
         """
         SELECT record, place, token AS word, weight AS rarity, regexp_matches(token, '[0-9]') AS is_number,
-            {is_listed} AS is_listed
+            {is_listed} AS is_listed, dedup_latin(token) AS latin
         FROM (SELECT record, unnest(words) AS token, generate_subscripts(words, 1) AS place
               FROM (SELECT record, {words}[:{most}] AS words FROM dedup_records))
         JOIN {tokens} USING (record, token)
         """,
-        words=fill(CUT_SQL[words], text=subject),
+        words=fill(CUT_SQL[words], text=f"{subject}_loose"),
         is_listed=f"token IN (SELECT unnest(string_split({listed}, ' ')))",
         most=alignment.MOST_WORDS,
         tokens=tokens_table(subject, CUT_SQL[words]),
@@ -106,11 +107,12 @@ def _tallies(placed_words: str, phrases: str, meaning: Meaning, pairs: str) -> s
         credited AS (FROM pairs JOIN {words} ON record = one LEFT JOIN credits USING (one, other, place)),
         -- What is left on both sides may be a typing error, an abbreviation or a nickname. Numbers never are.
         leftovers AS (
-            SELECT one, other, place, word, is_listed, left(word, {longest}) AS spelling
+            SELECT one, other, place, word, latin, is_listed
             FROM credited WHERE credit IS NULL AND NOT is_number),
         near AS (
             SELECT DISTINCT a.one, a.other, a.place, {near} AS near_credit
-            FROM (SELECT a, b FROM leftovers AS a JOIN leftovers AS b ON b.one = a.other AND b.other = a.one)
+            FROM (SELECT a, b, left({spellings[0]}, {longest}) AS x, left({spellings[1]}, {longest}) AS y
+                  FROM leftovers AS a JOIN leftovers AS b ON b.one = a.other AND b.other = a.one)
             WHERE {are_near})
         SELECT one, other, sum(rarity) AS mass, sum(rarity * credit) AS explained,
             max(CASE WHEN credit = 0 THEN rarity ELSE 0 END) AS rarest_left,
@@ -125,19 +127,20 @@ def _tallies(placed_words: str, phrases: str, meaning: Meaning, pairs: str) -> s
         words=placed_words,
         phrases=phrases,
         longest=LONGEST,
+        spellings=in_one_script("a.word", "a.latin", "b.word", "b.latin"),
         near=number(alignment.NEAR),
         are_near="\n        OR ".join(_ways_to_be_near(meaning)),
     )
 
 
 def _ways_to_be_near(meaning: Meaning) -> list[str]:
-    """Conditions on the words `a` and `b`: a typing error, an abbreviation or a nickname."""
-    longer = "greatest(length(a.spelling), length(b.spelling))"
-    shorter = "least(length(a.spelling), length(b.spelling))"
+    """Conditions on the words `a` and `b`, spelled `x` and `y`: a typing error, an abbreviation or a nickname."""
+    longer = "greatest(length(x), length(y))"
+    shorter = "least(length(x), length(y))"
     slips = " + ".join(f"CAST({longer} >= {letters} AS INTEGER)" for letters in alignment.LETTERS_FOR_A_SLIP)
-    is_start = "(starts_with(a.spelling, b.spelling) OR starts_with(b.spelling, a.spelling))"
+    is_start = "(starts_with(x, y) OR starts_with(y, x))"
     ways = [
-        f"damerau_levenshtein(a.spelling, b.spelling) <= {slips}",
+        f"damerau_levenshtein(x, y) <= {slips}",
         f"{is_start} AND {shorter} >= {alignment.shortest_abbreviation(meaning)}",
     ]
     ways = [f"({' OR '.join(ways)}) AND NOT (a.is_listed AND b.is_listed)"]

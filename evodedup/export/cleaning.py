@@ -1,132 +1,112 @@
-"""The library's cleaning as SQL, written from the patterns and tables that each meaning declares.
+"""The library's cleaning as SQL. The steps are those of `cleaning/`, run on an `SqlBackend`."""
 
-Each kind of column has a list of steps from `folded` to `cleaned`, which is NULL for a missing value.
-"""
+from collections.abc import Sequence
 
-from collections.abc import Callable, Mapping
-
-from evodedup.cleaning import numbers
-from evodedup.cleaning.clean import CODE_PLACEHOLDERS, FLOAT_TAIL, NEGATIVE, NOT_APPLICABLE, PLACEHOLDERS
+from evodedup.cleaning import dates
+from evodedup.cleaning.clean import loosened, text_steps, with_latin
 from evodedup.cleaning.field import Field
-from evodedup.cleaning.fold import APOSTROPHES, JOINERS
-from evodedup.export.dates import date_steps
-from evodedup.export.dialect import Dialect, Step, case, fill, literal, literals
-from evodedup.export.folding import LETTERS, squeezed, transliterated
-from evodedup.knowledge.meanings import WORDS
+from evodedup.cleaning.numbers import number_steps
+from evodedup.cleaning.times import with_time, without_time
+from evodedup.export.backend import Expression, SqlBackend
+from evodedup.export.calibrated_model import WHOLE, CalibratedModel
+from evodedup.export.dialect import Dialect, Step, case, comment, lines, literals
 
-PLAIN_EXPONENTS = "-6 AND 9"  # outside them, the library writes a number with an exponent
+# The error for a date such as 01/02/1985, with a slot for it.
+DOUBT = "'Cannot tell whether ' || {} || ' has the day or the month first. Train with a date_order.'"
 
 
-def cleaning(field: Field, sql: Dialect, *, sees_column: bool, is_full_name: str = "", prefix: str = "") -> list[Step]:
-    """The steps from `typed`, a folded cell, to `cleaned`. Every name in them gets the prefix.
+def cleaning(ops: SqlBackend, field: Field, folded: str, is_full_name: str = "") -> Step:
+    """The expression for `cleaned`, the strict form, which is NULL for a missing value. For a date that sees its column
+    there are also those that `order_check` reads.
 
-    Args:
-        sees_column: Whether the source's other values vote on how dates and numbers are written. If not, the model
-            settles it.
-        is_full_name: An SQL condition for the cells that hold a full name, of which the field takes a part.
+    `is_full_name` is an SQL condition for the cells that hold a full name, of which the field takes a part.
     """
-    steps = [*_preparation(field, sql, is_full_name), *STEPS_BY_KIND[field.kind](field, sql, sees_column)]
-    names = {name: prefix + name for step in [{"typed": ""}, *steps] for name in step}
-    return [{prefix + name: fill(expression, **names) for name, expression in step.items()} for step in steps]
-
-
-def _preparation(field: Field, sql: Dialect, is_full_name: str) -> list[Step]:
-    """The steps from `typed` to `folded`."""
-    own_part = "$typed"
+    text = Expression(folded)
     if is_full_name:
-        own_part = case({is_full_name: sql.rewrite("$typed", field.part_rules)}, "$typed")
-    if field.transliterated:
-        return [{"own_part": own_part}, {"folded": transliterated("$own_part", sql)}]
-    return [{"folded": own_part}]
+        text = ops.rewrite(text, field.part_rules, Expression(is_full_name))
+    doubts: Step = {}
+    if field.kind == "date":
+        date, doubts = _date(ops, text, field.date_order)
+        text = with_time(ops, date, text) if field.means.cleaning.keeps_time else date
+    elif field.kind == "number":
+        text = number_steps(ops, text, field.decimal)
+    else:
+        text = text_steps(ops, text, field.kind, field.means.cleaning)
+    return {"cleaned": f"nullif({text}, '')", **doubts}
 
 
-def _word_steps(field: Field, sql: Dialect, sees_column: bool) -> list[Step]:
-    # `translate` turns the joiners into hyphens, and drops the apostrophes, for which it has no replacement.
-    joined = f"translate($rewritten, {literal((JOINERS + APOSTROPHES).decode())}, '{'-' * len(JOINERS)}')"
-    spaced = sql.rewrite(joined, [(f"[^{LETTERS}]{{2,}}|[^{LETTERS}-]", " ")])
-    return [
-        {"rewritten": sql.rewrite("$folded", field.means.cleaning.rules)},
-        {"bare": f"trim(BOTH ' -' FROM {spaced})"},
-        {"present": _unless_placeholder(sql, PLACEHOLDERS)},
-        {"cleaned": _with_words_replaced("$present", field.means.cleaning.words, sql)},
-    ]
+def _date(ops: SqlBackend, folded: Expression, order: dates.Order | None) -> tuple[Expression, Step]:
+    """A few unsettled dates among ISO dates are strays, and keep their digits. More put the column `in_doubt`, and are
+    read with the day first."""
+    is_iso = ops.let(ops.matches(folded, dates.ISO))
+    days = without_time(ops, ops.choose(is_iso, "", folded))
+    reading = dates.read_days(ops, days, order)
+    unsettled = ops.let(reading.unsettled)
+    in_doubt = Expression("FALSE")
+    readings: dict[str, str] = {is_iso: ops.squeeze(Expression(f"left({folded}, 10)"))}
+    if ops.sees_column:
+        strays, isos = (f"count(*) FILTER ({flags}) OVER (PARTITION BY source)" for flags in (unsettled, is_iso))
+        in_doubt = ops.let(f"bool_or({ops.let(f'{dates.STRAY_RATIO} * {strays} > {isos}')}) OVER ()")
+    else:  # one pair cannot show that the order makes no difference
+        readings[unsettled] = ops.sql.failure(DOUBT.format(folded))
+    date = ops.let(case(readings, dates.or_digits(ops, reading.dates, days, unsettled & ~in_doubt)))
+    date = ops.choose(Expression(f"{date} IN ({literals(dates.PLACEHOLDER_DATES)})"), "", date)
+    return date, {"dated": f"nullif({date}, '')", "either_order": reading.either_order, "in_doubt": in_doubt}
 
 
-def _with_words_replaced(text: str, table: Mapping[str, str], sql: Dialect) -> str:
-    if not table:
-        return text
-    words_by_replacement: dict[str, list[str]] = {}
-    for word, replacement in table.items():
-        words_by_replacement.setdefault(literal(replacement) if replacement else "NULL", []).append(word)
-    branches = {f"word IN ({literals(words)})": replacement for replacement, words in words_by_replacement.items()}
-    replaced = sql.each("word", f"string_to_array({text}, ' ')", case(branches, "word"))
-    return f"nullif({sql.joined(replaced, ' ')}, '')"
+def other_forms(
+    model: CalibratedModel, fields: Sequence[Field], sql: Dialect, slots: Sequence[str], latin: str
+) -> tuple[list[Step], Step]:
+    """From each column's strict form to NAME_loose and NAME_latin, and to all three for the whole record.
+
+    Each of `slots` has a place for a name, and there is one for each record at hand. `latin` transliterates `loose`.
+    Returns the steps that come first, and the forms.
+    """
+    ops = SqlBackend(sql, sees_column=False, prefix="form")
+    loose: dict[tuple[str, str], Expression] = {}
+    for slot in slots:
+        for field in fields:
+            name = model.names[field.name]
+            loose[slot, name] = loosened(ops, Expression(slot.format(name)), field.kind, field.means.cleaning)
+        parts = [loose[slot, model.names[field.name]] for field in fields if field.in_whole]
+        loose[slot, WHOLE] = ops.let(f"nullif(concat_ws(' ', {', '.join(parts or ['NULL'])}), '')")
+    # All are transliterated as one list, so that the long table of letters is written once.
+    in_latin = ops.let(sql.each("loose", f"ARRAY[{', '.join(loose.values())}]", latin))
+    forms = {}
+    for place, ((slot, name), text) in enumerate(loose.items(), 1):
+        transliterated = Expression(f"{in_latin}[{place}]")
+        if name == WHOLE:
+            is_other = ~ops.equal(text, transliterated)
+            text, transliterated = (with_latin(ops, own, transliterated, is_other) for own in (text, transliterated))
+            forms[slot.format(name)] = text
+        forms |= {slot.format(f"{name}_loose"): text, slot.format(f"{name}_latin"): transliterated}
+    return ops.steps, dict(forms)
 
 
-def _code_steps(field: Field, sql: Dialect, sees_column: bool) -> list[Step]:
-    kept = "nullif(ltrim($present, '0'), '')" if field.means.cleaning.drops_zeros else "$present"
-    sign = case({sql.matches("$rewritten", NEGATIVE): "'-'"}, "''")
-    return [
-        {"rewritten": sql.rewrite("$folded", [(FLOAT_TAIL, r"\1\2"), *field.means.cleaning.rules])},
-        {"bare": squeezed("$rewritten", sql)},
-        {"present": _unless_placeholder(sql, PLACEHOLDERS + CODE_PLACEHOLDERS)},
-        {"cleaned": f"{sign} || {kept}"},
-    ]
+def order_check(cleaned_table: str, *, measures_time: bool) -> str:
+    """A statement that stops the script where `dates.order_matters` stops the library.
 
-
-def _unless_placeholder(sql: Dialect, placeholders: tuple[str, ...]) -> str:
-    is_listed = f"translate($bare, ' -', '') IN ({literals(('', *placeholders))})"
-    is_not_applicable = sql.matches("$folded", NOT_APPLICABLE.replace(r"\pL\pN", LETTERS))
-    return case({f"NOT ({is_listed} OR {is_not_applicable})": "$bare"})
-
-
-def _number_steps(field: Field, sql: Dialect, sees_column: bool) -> list[Step]:
-    # By how many the values that can only have a decimal comma outnumber those that can only have a decimal point.
-    commas_lead = "0"
-    if sees_column:
-        count = "count(DISTINCT $trimmed) FILTER ({}) OVER (PARTITION BY source)"
-        commas_lead = f"{count.format('$comma AND NOT $point')} - {count.format('$point AND NOT $comma')}"
-    prefers_comma = "$commas_lead >= 0" if field.decimal == "," else "$commas_lead > 0"
-    readings = {
-        f"$comma AND ({prefers_comma} OR NOT $point)": "translate($trimmed, ',.'' ', '.')",
-        "$point": "translate($trimmed, ','' ', '')",
-    }
-    return [
-        {"trimmed": sql.rewrite("$folded", numbers.TRIMMINGS)},
-        {"point": sql.matches("$trimmed", numbers.WITH_POINT), "comma": sql.matches("$trimmed", numbers.WITH_COMMA)},
-        {"commas_lead": commas_lead},
-        {"plain": case(readings)},
-        {"amount": sql.double("$plain")},
-        *_shortest_text(),
-    ]
-
-
-def _shortest_text() -> list[Step]:
-    """From `amount` to `cleaned`. Engines agree with the library on a number's digits, but not on when to write an
-    exponent, so their text is taken apart into digits and exponent, and written anew."""
-    shown = "CAST(abs($amount) AS TEXT)"
-    zeros = "length($figures) - length(ltrim($figures, '0'))"
-    spellings = {
-        "$amount = 0": "'0'",
-        f"$exponent NOT BETWEEN {PLAIN_EXPONENTS}": "rtrim(left($digits, 1) || '.' || substr($digits, 2), '.')"
-        " || CASE WHEN $exponent > 0 THEN 'e+' ELSE 'e' END || CAST($exponent AS TEXT)",
-        "$exponent < 0": "'0.' || repeat('0', -1 - $exponent) || $digits",
-        "$exponent >= 0": "rtrim(rpad($digits, $exponent + 1, '0') || '.' || substr($digits, $exponent + 2), '.')",
-    }
-    return [
-        {"mantissa": f"split_part({shown}, 'e', 1)", "tens": f"CAST(split_part({shown} || 'e0', 'e', 2) AS INTEGER)"},
-        {"figures": "replace($mantissa, '.', '')"},
-        {
-            "digits": "trim(BOTH '0' FROM $figures)",
-            "exponent": f"CAST($tens + length(split_part($mantissa, '.', 1)) - 1 - ({zeros}) AS INTEGER)",
-        },
-        {"cleaned": f"CASE WHEN $amount < 0 THEN '-' ELSE '' END || {case(spellings)}"},
-    ]
-
-
-STEPS_BY_KIND: dict[str, Callable[[Field, Dialect, bool], list[Step]]] = {
-    **dict.fromkeys(WORDS, _word_steps),
-    "code": _code_steps,
-    "number": _number_steps,
-    "date": date_steps,
-}
+    `measures_time` is for a column whose dates the formula subtracts, which always needs their order.
+    """
+    query = lines(
+        """
+        WITH dates AS (FROM {table} WHERE in_doubt),
+        doubtful AS (
+            SELECT source, raw, dated, dated[:4] || dated[7:] || dated[5:6] AS exchanged FROM dates WHERE either_order),
+        places AS (FROM generate_series(1, 8) AS places(place)),
+        -- Two dates are at most a digit apart if they are equal once the same digit is left out of both.
+        near AS (
+            SELECT raw FROM (SELECT raw, unnest([dated, exchanged]) AS reading FROM doubtful), places
+            WHERE (place, reading[:place - 1] || reading[place + 1:]) IN (
+                SELECT (place, dated[:place - 1] || dated[place + 1:]) FROM dates, places
+                WHERE NOT either_order AND dated[5:6] <> dated[7:])),
+        crossed AS (
+            SELECT a.raw FROM doubtful AS a JOIN doubtful AS b ON a.source <> b.source AND a.dated = b.exchanged)
+        SELECT CASE WHEN count(*) > 0 THEN error({message}) END FROM ({offenders})
+        """,
+        table=cleaned_table,
+        message=DOUBT.format("min(raw)"),
+        offenders="FROM doubtful" if measures_time else "FROM near UNION ALL FROM crossed",
+    )
+    about = "Stops if nothing tells whether the day or the month is first, and that could change a result."
+    return f"{comment(about)}\nSET VARIABLE dedup_date_order = (\n{query});"

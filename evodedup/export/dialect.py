@@ -14,7 +14,6 @@ Step = dict[str, str]
 """Expressions by name. They may use the names of earlier steps."""
 
 WIDTH = 116
-BEYOND_ASCII = r"\x{80}-\x{10ffff}"
 
 
 def identifier(name: str) -> str:
@@ -97,6 +96,12 @@ class Dialect:
             text = f"regexp_replace({text}, {self.pattern(pattern)}, {literal(replacement)}, 'g')"
         return text
 
+    def extract(self, text: str, pattern: str) -> str:
+        """What the pattern's first group finds, or ''."""
+        if self.is_postgresql:
+            return f"coalesce(substring({text} FROM {self.pattern(pattern)}), '')"
+        return f"regexp_extract({text}, {self.pattern(pattern)}, 1)"
+
     def each(self, name: str, items: str, expression: str) -> str:
         """The list of the expression's values, with `name` standing for each item in turn."""
         if self.is_postgresql:
@@ -128,10 +133,11 @@ class Dialect:
             return f"CASE WHEN {too_small} THEN 0 WHEN {fits} THEN CAST({text} AS FLOAT8) END"
         return f"CASE WHEN isfinite(TRY_CAST({text} AS DOUBLE)) THEN TRY_CAST({text} AS DOUBLE) END"
 
-    def day(self, first_day: str, days_later: str) -> str:
-        """As YYYYMMDD."""
-        date = f"DATE {literal(first_day)} + {days_later}"
-        return f"to_char({date}, 'YYYYMMDD')" if self.is_postgresql else f"strftime({date}, '%Y%m%d')"
+    def minute(self, moment: str) -> str:
+        """As YYYYMMDDhhmm."""
+        if self.is_postgresql:
+            return f"to_char(CAST({moment} AS TIMESTAMP), 'YYYYMMDDHH24MI')"
+        return f"strftime({moment}, '%Y%m%d%H%M')"
 
     def failure(self, message: str) -> str:
         """Stops the query. PostgreSQL has no function for that, but shows the text that it cannot take for a number."""

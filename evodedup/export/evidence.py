@@ -23,6 +23,7 @@ def evidence(model: CalibratedModel) -> list[str]:
     for leaf, form in forms(model).items():
         subjects = model.subjects(leaf)
         rarity = f"rarity_{subjects[0]}"
+        places = {"rarity": f"a.{rarity}"}
         if form.counts_values:
             rarities[rarity] = rarity_sql(f"sum(copies) OVER (PARTITION BY {subjects[0]})", RECORD_COUNT)
         if form.tokens or form.aligns_words:
@@ -33,9 +34,8 @@ def evidence(model: CalibratedModel) -> list[str]:
             joins.append(
                 f"LEFT JOIN {sums} AS {right}\n    ON {right}.one = right_record AND {right}.other = left_record"
             )
-        else:
-            left, right = "a.{}", "b.{}"
-        measures[model.name(leaf)] = comparison(form.duckdb, subjects, left, right, rarity=f"a.{rarity}")
+            places |= {"a": left, "b": right}
+        measures[model.name(leaf)] = comparison(model, leaf, form.duckdb, "a.{}", "b.{}", **places)
     left_records = f"(SELECT *,{selection(rarities)}\n    FROM dedup_records)" if rarities else "dedup_records"
     query = [
         f"SELECT dedup_candidates.*,{selection(measures)}\nFROM dedup_candidates",

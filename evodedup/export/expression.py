@@ -1,16 +1,16 @@
 """One SQL expression for the probability of two rows, for models that need no more than the pair."""
 
 from hashlib import md5
-from itertools import zip_longest
 
 from evodedup.cleaning.field import Field
+from evodedup.cleaning.scripts import OTHER_SCRIPTS
 from evodedup.errors import InputError
 from evodedup.evidence.registry import MEASURES, RIVAL_VIEWS
+from evodedup.export.backend import SqlBackend
 from evodedup.export.calibrated_model import CalibratedModel, Layout
-from evodedup.export.cleaning import cleaning
+from evodedup.export.cleaning import cleaning, other_forms
 from evodedup.export.dialect import Dialect, Step, case, literals, selection
-from evodedup.export.folding import folded, restored
-from evodedup.export.records import whole
+from evodedup.export.folding import folded, restored, transliterated
 from evodedup.export.scoring import comparison, forms, refuse, scoring
 from evodedup.formula.nodes import Leaf
 
@@ -40,49 +40,36 @@ def expression(model: CalibratedModel, dialect: Dialect) -> str:
     if not fields:
         query = dialect.chain("SELECT 1 AS nothing", scoring(model), "probability")
         return f"{_heading(model, dialect)}\n({query})\n"
-    # Every name in SQL has a prefix for its side and column, such as a_city_3_.
-    cells: dict[str, str] = {}
-    cleanings = []
-    for side, layout in (("a", model.layouts[0]), ("b", model.layouts[-1])):
+    slots = "a_{}_value", "b_{}_value"
+    ops = SqlBackend(dialect, sees_column=False)
+    cells: Step = {}
+    strict: Step = {}
+    for side, slot, layout in zip("ab", slots, (model.layouts[0], model.layouts[-1]), strict=True):
         for field in fields:
-            prefix = f"{side}_{model.names[field.name]}_"
-            cells[prefix] = layout.text(field, side, dialect.text)
-            cleanings.append(_cleaning(model, field, layout, dialect, prefix))
+            cells[f"raw_{len(cells) + 1}"] = layout.text(field, side, dialect.text)
+            strict[slot.format(model.names[field.name])] = _value(model, field, layout, ops, f"folded[{len(cells)}]")
+    loosening, loose = other_forms(model, fields, dialect, slots, transliterated("loose", OTHER_SCRIPTS, dialect))
     # The cells are folded as one list, so that the long table of letters is written once.
-    raw_cells = ", ".join(f"{prefix}raw" for prefix in cells)
-    readable = restored("raw", dialect) if fields[0].restores else "raw"  # a model's fields all do, or none
     steps: list[Step] = [
-        {"cells": dialect.each("raw", f"ARRAY[{raw_cells}]", readable)},
+        {"cells": dialect.each("raw", f"ARRAY[{', '.join(cells)}]", restored("raw", dialect))},
         {"folded": dialect.each("raw", "cells", folded("raw", dialect))},
-        {f"{prefix}typed": f"folded[{place}]" for place, prefix in enumerate(cells, 1)},
-        *_side_by_side(cleanings),
-        {f"{side}_whole_value": whole(model, fields, side + "_{}_value") for side in "ab"},
-        {model.name(leaf): _comparison(model, leaf, dialect) for leaf in forms(model)},
+        *ops.steps,
+        strict,
+        *loosening,
+        loose,
+        {model.name(leaf): comparison(model, leaf, template(leaf, dialect) or "", *slots) for leaf in forms(model)},
         *scoring(model),
     ]
-    first = selection({f"{prefix}raw": cell for prefix, cell in cells.items()})
-    return f"{_heading(model, dialect)}\n({dialect.chain(f'SELECT{first}', steps, 'probability')})\n"
+    return f"{_heading(model, dialect)}\n({dialect.chain(f'SELECT{selection(cells)}', steps, 'probability')})\n"
 
 
-def _cleaning(model: CalibratedModel, field: Field, layout: Layout, dialect: Dialect, prefix: str) -> list[Step]:
-    """To `value`. One pair cannot show what is a filler, so those of the calibration's data are listed, as hashes."""
-    is_full_name = "TRUE" if layout.has_full_name(field) else ""
-    steps = cleaning(field, dialect, sees_column=False, is_full_name=is_full_name, prefix=prefix)
-    value = f"{prefix}cleaned"
+def _value(model: CalibratedModel, field: Field, layout: Layout, ops: SqlBackend, folded_cell: str) -> str:
+    """One pair cannot show what is a filler, so those of the calibration's data are listed, as hashes."""
+    value = cleaning(ops, field, folded_cell, "TRUE" if layout.has_full_name(field) else "")["cleaned"]
     if fillers := model.fillers.get(field.name):
         hashes = sorted(md5(filler.encode(), usedforsecurity=False).hexdigest() for filler in fillers)
-        value = case({f"md5({value}) NOT IN ({literals(hashes)})": value})
-    return [*steps, {f"{prefix}value": value}]
-
-
-def _side_by_side(chains: list[list[Step]]) -> list[Step]:
-    """The first steps of all the chains as one step, then their second steps, and so on."""
-    levels = zip_longest(*chains, fillvalue={})
-    return [{name: sql for step in level for name, sql in step.items()} for level in levels]
-
-
-def _comparison(model: CalibratedModel, leaf: Leaf, dialect: Dialect) -> str:
-    return comparison(template(leaf, dialect) or "", model.subjects(leaf), "a_{}_value", "b_{}_value")
+        return case({f"md5({value}) NOT IN ({literals(hashes)})": value})
+    return value
 
 
 def _heading(model: CalibratedModel, dialect: Dialect) -> str:

@@ -1,6 +1,7 @@
 """Folding as SQL. Engines differ in their Unicode, so the export lists what the library does to each letter."""
 
 import sys
+from collections.abc import Sequence
 from functools import cache
 from string import ascii_lowercase, ascii_uppercase
 
@@ -10,10 +11,9 @@ import pyarrow.compute as pc
 
 from evodedup.cleaning.fold import as_mask, fold
 from evodedup.cleaning.garbled import GARBLED, THEIR_BYTES, WINDOWS_CHARACTERS
-from evodedup.cleaning.scripts import OTHER_SCRIPTS, latin_spelling
-from evodedup.export.dialect import BEYOND_ASCII, Dialect, case, literal
+from evodedup.cleaning.scripts import latin_spelling
+from evodedup.export.dialect import Dialect, case, literal
 
-LETTERS = f"a-z0-9{BEYOND_ASCII}"  # and digits; folding leaves nothing else outside ASCII
 ASCII_ONLY = r"[\x{1}-\x{7f}]*"
 SEPARATOR = "A"  # no folded text holds a capital
 SURROGATES = range(0xD800, 0xE000)
@@ -38,20 +38,15 @@ def folded(text: str, dialect: Dialect) -> str:
     return case({dialect.matches(text, ASCII_ONLY): lowered}, dialect.composed(respelled))
 
 
-def squeezed(folded_text: str, dialect: Dialect) -> str:
-    """Only the letters and digits."""
-    return dialect.rewrite(folded_text, [(f"[^{LETTERS}]+", "")])
-
-
-def transliterated(folded_text: str, dialect: Dialect) -> str:
+def transliterated(text: str, blocks: Sequence[range], dialect: Dialect) -> str:
     """In Latin letters. Each block of Unicode gets a list of spellings, in the order of its code points."""
     branches = {}
-    for block in OTHER_SCRIPTS:
-        spellings = literal(SEPARATOR.join(latin_spelling(chr(point)) for point in block))
+    for block in blocks:
+        spellings = literal(SEPARATOR.join(map(latin_spelling, block)))
         is_in_block = f"ascii(letter) BETWEEN {block[0]} AND {block[-1]}"
         branches[is_in_block] = f"(string_to_array(\n{spellings}, '{SEPARATOR}'))[ascii(letter) - {block[0]} + 1]"
-    respelled = dialect.joined(dialect.each("letter", dialect.characters(folded_text), case(branches, "letter")))
-    return case({dialect.matches(folded_text, ASCII_ONLY): folded_text}, respelled)
+    respelled = dialect.joined(dialect.each("letter", dialect.characters(text), case(branches, "letter")))
+    return case({dialect.matches(text, ASCII_ONLY): text}, f"coalesce(nullif({respelled}, ''), {text})")
 
 
 @cache

@@ -11,7 +11,7 @@ from evodedup.io.terminal import printable
 
 TABLES = '''"""Finds duplicate records. Written by evodedup; it needs only DuckDB 2 or later (pip install duckdb).
 
-The comment at the top of SCRIPT gives the formula, and the data for which the calibration is model.
+The comment at the top of SCRIPT gives the formula, and names the data that its probabilities are calibrated for.
 """
 
 import os

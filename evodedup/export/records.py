@@ -1,17 +1,16 @@
 """The script's first part: from the user's tables to cleaned, distinct records and their weighted tokens."""
 
-from collections.abc import Sequence
-
 from evodedup.arrays.hashing import GOLDEN
 from evodedup.cleaning.dates import DAY_FIRST
 from evodedup.cleaning.field import Field
+from evodedup.cleaning.scripts import OTHER_SCRIPTS
 from evodedup.evidence.tokens import CUT_SQL, rarity_sql
-from evodedup.export.calibrated_model import WHOLE, CalibratedModel
-from evodedup.export.cleaning import cleaning
-from evodedup.export.dates import READ_BY_CHECK, order_check
+from evodedup.export.backend import SqlBackend
+from evodedup.export.calibrated_model import CalibratedModel
+from evodedup.export.cleaning import cleaning, order_check, other_forms
 from evodedup.export.dialect import DUCKDB, case, comment, fill, identifier, lines, selection, table
 from evodedup.export.fillers import fillers
-from evodedup.export.folding import folded, restored
+from evodedup.export.folding import folded, restored, transliterated
 from evodedup.formula.nodes import Leaf
 
 RECORD_COUNT = "(SELECT count(*) FROM dedup_input)"
@@ -35,21 +34,17 @@ def input_tables(model: CalibratedModel) -> list[str]:
     return [f"records_{n + 1}" for n in range(count)] if count > 1 else ["records"]
 
 
-def whole(model: CalibratedModel, fields: Sequence[Field], column: str) -> str:
-    """A record's values as one text. `column` has a slot for a column's name."""
-    parts = [column.format(model.names[field.name]) for field in fields if field.in_whole]
-    return f"nullif(concat_ws(' ', {', '.join(parts or ['NULL'])}), '')"
-
-
 def records(model: CalibratedModel) -> list[str]:
     """The statements from the user's tables to `dedup_records`."""
     restoring = comment("Text that was once read in the wrong encoding, as it was meant.")
     folding = comment("Lower case without accents. The long lines list each letter that changes, and what it becomes.")
+    latin = comment("In Latin letters, to compare text in another script with text in Latin letters.")
     return [
         f"CREATE OR REPLACE TEMP MACRO dedup_text(cell) AS\n{DUCKDB.text('cell')};",
         table("dedup_input", "The columns that the model needs, as text.", _input(model)),
         f"{restoring}\nCREATE OR REPLACE TEMP MACRO dedup_restore(raw) AS\n{restored('raw', DUCKDB)};",
         f"{folding}\nCREATE OR REPLACE TEMP MACRO dedup_fold(raw) AS\n{folded('raw', DUCKDB)};",
+        f"{latin}\nCREATE OR REPLACE TEMP MACRO dedup_latin(raw) AS\n{transliterated('raw', OTHER_SCRIPTS, DUCKDB)};",
         *(statement for field in model.fields for statement in _cleaned_values(model, field)),
         table("dedup_cleaned", "The rows with their cleaned values.", _cleaned_rows(model)),
         *fillers(model),
@@ -57,7 +52,7 @@ def records(model: CalibratedModel) -> list[str]:
         table(
             "dedup_rows", "The rows without fillers. Those of one source that are alike are one record.", _rows(model)
         ),
-        table("dedup_records", "Each record once.", _distinct(model)),
+        table("dedup_records", "Each record once, with the loose forms of its values.", _distinct(model)),
     ]
 
 
@@ -74,18 +69,21 @@ def _cleaned_values(model: CalibratedModel, field: Field) -> list[str]:
     """Each distinct value of a source is cleaned once."""
     name = model.names[field.name]
     distinct = f"SELECT DISTINCT source, {name} AS raw FROM dedup_input"
-    readable = f"SELECT *, {'dedup_restore(raw)' if field.restores else 'raw'} AS readable FROM ({distinct})"
-    values = f"SELECT *, dedup_fold(readable) AS typed FROM ({readable})"
+    values = (
+        f"SELECT *, dedup_fold(readable) AS folded FROM (SELECT *, dedup_restore(raw) AS readable FROM ({distinct}))"
+    )
     with_full_names = [str(source) for source, layout in enumerate(model.layouts, 1) if layout.has_full_name(field)]
-    is_full_name = f"source IN ({', '.join(with_full_names)})" if with_full_names else ""
-    steps = cleaning(field, DUCKDB, sees_column=True, is_full_name=is_full_name)
+    ops = SqlBackend(DUCKDB, sees_column=True)
+    result = cleaning(ops, field, "folded", f"source IN ({', '.join(with_full_names)})" if with_full_names else "")
     about = f"Each value of {field.name}, cleaned as: {field.meaning or field.kind}. NULL is missing."
-    if field.kind != "date" or DAY_FIRST[field.date_order]:
-        return [table(f"dedup_clean_{name}", about, DUCKDB.chain(values, steps, "source, raw, cleaned"))]
-    return [
-        table(f"dedup_clean_{name}", about, DUCKDB.chain(values, steps, f"source, raw, cleaned, {READ_BY_CHECK}")),
-        order_check(f"dedup_clean_{name}", measures_time=Leaf("days", (field.name,)) in model.measured),
+    statements = [
+        table(f"dedup_clean_{name}", about, DUCKDB.chain(values, ops.steps, f"source, raw,{selection(result)}"))
     ]
+    if field.kind == "date" and not DAY_FIRST[field.date_order]:
+        statements.append(
+            order_check(f"dedup_clean_{name}", measures_time=Leaf("days", (field.name,)) in model.measured)
+        )
+    return statements
 
 
 def _cleaned_rows(model: CalibratedModel) -> str:
@@ -111,10 +109,9 @@ def _rows(model: CalibratedModel) -> str:
 
 
 def _distinct(model: CalibratedModel) -> str:
-    return (
-        f"SELECT * EXCLUDE (id), {whole(model, model.fields, '{}')} AS {WHOLE},\n"
-        "    count(*) AS copies, min(id) AS first_id\nFROM dedup_rows GROUP BY ALL"
-    )
+    first = "SELECT * EXCLUDE (id), count(*) AS copies, min(id) AS first_id FROM dedup_rows GROUP BY ALL"
+    steps, forms = other_forms(model, model.fields, DUCKDB, ["{}"], "dedup_latin(loose)")
+    return DUCKDB.chain(first, steps, f"COLUMNS(lambda name: name NOT SIMILAR TO 'form\\d+'),{selection(forms)}")
 
 
 def tokens_table(subject: str, cut: str) -> str:
@@ -131,6 +128,6 @@ def tokens(subject: str, cut: str) -> str:
               FROM (SELECT record, copies, unnest(list_distinct({cut})) AS token FROM dedup_records))
         """,
         weight=rarity_sql("holders", RECORD_COUNT),
-        cut=fill(cut, text=subject),
+        cut=fill(cut, text=f"{subject}_loose"),
     )
     return table(tokens_table(subject, cut), "Tokens, weighted by how few rows hold them.", query)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from evodedup.errors import InputError
-from evodedup.evidence.measure import Sql
+from evodedup.evidence.measure import LONGEST, LOOSE_AGREEMENT, Sql
 from evodedup.evidence.registry import LEADS, MEASURES, RIVAL_VIEWS
 from evodedup.export.calibrated_model import CalibratedModel, plain_name
-from evodedup.export.dialect import Step, fill, number
+from evodedup.export.dialect import Step, case, fill, number
 from evodedup.formula.bounds import bounds
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, leaves, walk
 from evodedup.formula.operators import LARGEST_CONSTANT, OPERATORS, Binding, constant
@@ -27,12 +27,34 @@ def forms(model: CalibratedModel) -> dict[Leaf, Sql]:
     return found
 
 
-def comparison(template: str, subjects: list[str], left: str, right: str, **more: str) -> str:
-    """The template for two records, where `left` and `right` have a slot for a column's name."""
-    values = {"a": left.format(subjects[0]), "b": right.format(subjects[0])}
-    if len(subjects) > 1:
-        values |= {"a2": left.format(subjects[1]), "b2": right.format(subjects[1])}
-    return f"CAST({fill(template, **values, **more)} AS FLOAT8)"
+def comparison(model: CalibratedModel, leaf: Leaf, template: str, left: str, right: str, **more: str) -> str:
+    """The leaf's template for two records, where `left` and `right` have a slot for a column's name. `more` fills the
+    template's other places, and may stand in for `$a` and `$b`."""
+    measure = MEASURES[leaf.measure]
+    first, last = model.subjects(leaf)[0], model.subjects(leaf)[-1]
+    a, b = left.format(first), right.format(first)
+    values = {"a": a, "b": b}
+    compared = left.format(f"{first}_loose"), right.format(f"{first}_loose")
+    if measure.sql and measure.sql.is_spelled:
+        # A measure of two columns compares each record's first with the other's second.
+        compared = _spellings(left, first, right, last)
+        values = dict(zip(("a", "b2", "a2", "b"), (*compared, *_spellings(left, last, right, first)), strict=True))
+    value = fill(template, **(values | more))
+    if measure.is_capped:
+        look_alike = f"{a} <> {b} AND left({compared[0]}, {LONGEST}) = left({compared[1]}, {LONGEST})"
+        value = case({f"{look_alike} AND {value} > {LOOSE_AGREEMENT}": number(LOOSE_AGREEMENT)}, value)
+    return f"CAST({value} AS FLOAT8)"
+
+
+def _spellings(left: str, left_name: str, right: str, right_name: str) -> tuple[str, str]:
+    a, a_latin = left.format(f"{left_name}_loose"), left.format(f"{left_name}_latin")
+    b, b_latin = right.format(f"{right_name}_loose"), right.format(f"{right_name}_latin")
+    return in_one_script(a, a_latin, b, b_latin)
+
+
+def in_one_script(a: str, a_latin: str, b: str, b_latin: str) -> tuple[str, str]:
+    """A text is transliterated only if the other is in Latin letters."""
+    return case({f"{b} = {b_latin}": a_latin}, a), case({f"{a} = {a_latin}": b_latin}, b)
 
 
 def scoring(model: CalibratedModel) -> list[Step]:

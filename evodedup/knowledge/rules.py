@@ -7,10 +7,13 @@ A table replaces whole words once the punctuation is gone; a word that maps to "
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from cleanco import termdata
 
 Rules = tuple[tuple[str, str], ...]
+LETTERS = r"a-z0-9\x{80}-\x{10ffff}"  # and digits, for a set in a pattern
+CURRENCIES = r"\x{a2}-\x{a5}\x{20a0}-\x{20bf}"  # the signs outside ASCII, likewise
 
 
 def _table(groups: str) -> dict[str, str]:
@@ -32,8 +35,10 @@ def _smaller_unit(unit: str, smaller: str, zeros: int) -> Rules:
     return *with_decimals, (rf"{_BEFORE_NUMBER}(\d+){unit}\b", rf"\1\2{'0' * zeros}{smaller}")
 
 
-# Folding has made u of ü, so ue becomes u too. At the end of a word (Sue, Joe) it is no umlaut.
+# Folding has made u of ü, so the loose form makes u of ue too. At the end of a word (blue, shoe) it is no umlaut.
+# Given names go without, since it would make Joy of Joey, and Michal of Michael.
 UMLAUTS: Rules = ((r"([aou])e([a-z])", r"\1\2"),)
+FAMILY_UMLAUTS: Rules = ((r"([aou])e([a-z]+(?: \d)?)$", r"\1\2"),)  # in the last word of a full name
 DOTTED_INITIALS: Rules = ((r"\b([a-z])\.([a-z])\.([a-z])\b", r"\1\2\3"), (r"\b([a-z]{1,3})\.([a-z])\b", r"\1\2"))
 SAINT: Rules = ((r"\b(?:saint|sankt|st)\.?-", "st "),)  # a table of words would not see it before a hyphen
 ORDINALS: Rules = ((r"\b(\d+)(?:st|nd|rd|th)\b", r"\1"),)
@@ -48,13 +53,17 @@ _UNITS = {
     "oz": "oz|ounces?",
     "lb": "lbs?|pounds?",
 }
+_UNIT = f"(?:{'|'.join(_UNITS)})"
+_FRACTIONS = {"1/2": "5", "1/4": "25", "3/4": "75", "1/8": "125"}
 QUANTITIES: Rules = (
     (r"(\d) ?x ?(\d)", r"\1x\2"),
     (r"(\d),(\d{3})($|[^\d a-z])", r"\1\2\3"),  # before a unit, the comma may be a decimal mark
     *((rf"(\d) ?(?:{spellings})\b", rf"\1{unit}") for unit, spellings in _UNITS.items()),
     (r"(\d) ([kmgt]b|[mc]m|[kmg]hz|mah|mp)\b", r"\1\2"),
-    (rf"(^|\s)\.(\d+(?:{'|'.join(_UNITS)}))\b", r"\10.\2"),  # .5l is 0.5l
-    (rf"{_BEFORE_NUMBER}([1-9]\d?)[.,](\d{{3}}(?:ml|g))\b", r"\1\2\3"),  # in 1,000ml the mark parts thousands
+    *((rf"(?:(\d)[ -]+|(^|[^\d/.,])){part}({_UNIT})\b", rf"\1\2.{tail}\3") for part, tail in _FRACTIONS.items()),
+    (rf"(^|[\s(]|\dx)\.(\d+{_UNIT})\b", r"\10.\2"),  # .5l is 0.5l
+    # In 1,250ml and 1,000g the mark parts thousands. In 1.250g it may be a decimal mark, as milligrams are common.
+    (rf"{_BEFORE_NUMBER}([1-9]\d?)[.,](\d{{3}}ml|000g)\b", r"\1\2\3"),
     *_smaller_unit("l", "ml", 3),
     *_smaller_unit("cl", "ml", 1),
     *_smaller_unit("kg", "g", 3),
@@ -109,19 +118,27 @@ FAMILY_PART: Rules = (*_FAMILY_NAME_FIRST, (r",(?:.|\n)*", ""))
 """These two take a given and a family name out of "Ann B. de Vries" or "de Vries, Ann B."."""
 
 _ORDINARY_WORDS = {"uk", "nl", "at", "ad", "ok", "ent", "private", "unlimited"}
-_LISTED_FORMS = (form for forms in termdata.terms_by_type.values() for form in forms)
-_LOCAL_FORMS = (form for forms in termdata.terms_by_country.values() for form in forms)
+_LISTED_FORMS = set().union(*termdata.terms_by_type.values(), *termdata.terms_by_country.values())
 LEGAL_FORMS = sorted(
-    {re.sub(r"[^a-z]", "", form) for form in (*_LISTED_FORMS, *_LOCAL_FORMS) if re.fullmatch(r"[a-z./]+", form)}
-    - _ORDINARY_WORDS
+    {re.sub(r"[^a-z]", "", form) for form in _LISTED_FORMS if re.fullmatch(r"[a-z./]+", form)} - _ORDINARY_WORDS
     | {"pty", "pvt", "mbh", "aktiengesellschaft", "kommanditgesellschaft", "limitada"}
+)
+_SPELLED_OUT_FORMS = """limited liability company, limited liability partnership, limited partnership, public limited
+    company, private limited, gesellschaft mit beschrankter haftung, ug haftungsbeschrankt, societe anonyme, societe a
+    responsabilite limitee, sociedad anonima, sociedad limitada, s. de r.l. de c.v., societa per azioni, spolka z o.o.,
+    spolka z ograniczona odpowiedzialnoscia, spolka akcyjna, sp. k., sp. j., besloten vennootschap, s. r. o., a. s."""
+# Forms of several words, such as Sp. z o.o., with any punctuation between them.
+_LONG_FORMS = sorted(
+    r"\W*".join(re.findall("[a-z]+", form))
+    for form in (*_LISTED_FORMS, *_SPELLED_OUT_FORMS.split(","))
+    if re.fullmatch(r"\s*[a-z.]+(?:\s+[a-z.]+)+", form)
 )
 LEGAL_FORM: Rules = (
     *DOTTED_INITIALS,
     (r"\ba/s\b", "as"),
     (r"\b([a-z])\. ([a-z])\.?\s*$", r"\1\2"),  # N. V.
     (r"^\s*(?:sarl|eurl|sasu|nv|bv)\W+(\w)", r"\1"),  # these may come first
-    (rf"(\w)(?:\W+and)?(?:[^\w-]+(?:{'|'.join(LEGAL_FORMS)}))+[^\w\x{{80}}-\x{{10ffff}}]*$", r"\1"),
+    (rf"(\w)(?:\W+and)?(?:[^\w-]+(?:{'|'.join(LEGAL_FORMS + _LONG_FORMS)}))+[^{LETTERS}]*$", r"\1"),
 )
 # The long form is the one that stays, so that a misspelling of it is still near.
 ORGANISATION_WORDS = TITLE_WORDS | _table(
@@ -164,13 +181,27 @@ PHONE: Rules = (
     (rf"^[^\d+]*(?:\+|00)\s*{_CALLING_CODE}", ""),
     (r"^\s*1\W*([2-9]\d\d\W*\d{3}\W*\d{4})\s*$", r"\1"),  # North America writes its code without the plus too
 )
-EMAIL: Rules = ((r"^.*<(.*@.*)>.*$", r"\1"), (r"^\s*mailto:", ""), (r"\+[^@]*@", "@"))
-WEB_ADDRESS: Rules = ((r"^\s*(?:https?://)?www\.|^\s*https?://", ""),)
+_TRIMMED: Rules = ((rf"^[^{LETTERS}+]+|[^{LETTERS}]+$|[\x{{0}}- ]", ""),)
+EMAIL: Rules = ((r"^.*<(.*@.*)>.*$", r"\1"), (r"^\s*mailto:", ""), *_TRIMMED, (r"^([^+@]+)\+[^@]*@", r"\1@"))
+WEB_ADDRESS: Rules = ((r"^\s*(?:https?://)?www\.|^\s*https?://", ""), *_TRIMMED)
 AFTER_HOST: Rules = ((r"^\s*https?://[^/]+/", ""),)  # an ORCID is often given as a web address
-DOI: Rules = ((r"^\s*(?:(?:doi\W*)?(?:https?://)?(?:dx\.|www\.)?doi\.org/|doi\W*)", ""), (r"%2f", "/"))
+DOI: Rules = (
+    (r"^\s*(?:(?:doi\W*)?(?:https?://)?(?:dx\.|www\.)?doi\.org/|doi\W*)", ""),
+    # Web addresses encode punctuation, some of them twice. An identifier's marks are all alike, but for the dot.
+    (r"%(?:25)*2e", "."),
+    (r"%(?:25)*[2357][\da-f]|&[lg]t;|[/<>]", ":"),
+    (r"(\S)-+", r"\1:"),
+)
 REMARK: Rules = ((r"^\D*[a-z] +[a-z]\D*$", ""),)  # words such as "to be filled" are no identifier
-# The two forms of an ISBN share nine digits, before a check digit that differs.
-ISBN: Rules = ((r"^\D*(?:9\W*7\W*8\W*)?((?:\d\W*){9})[\dx](?:\s*\(.*)?\W*$", r"\1"),)
+ISBN: Rules = (
+    (r"^\D*isbn[\s-]*1[03]\b", ""),
+    # A spreadsheet drops the leading zeros.
+    *((rf"^\s*(\d{{{9 - lost}}}[\dx])\s*$", "0" * lost + r"\1") for lost in (1, 2, 3)),
+    # The two forms of an ISBN share nine digits, before a check digit that differs.
+    (r"^\D*(?:9\W*7\W*8\W*)?((?:\d\W*){9})[\dx](?:\s*\(.*)?\W*$", r"\1"),
+    (r"^\D*isbn", ""),
+)
+THOUSANDS: Rules = ((r"\b\.(\d{3})\b", r"\1"),)  # in a column of whole numbers
 # Bookkeepers write -500 as (500) or 500-, and banks as EUR -500.
 DEBIT: Rules = ((r"^\s*(?:\((\d[\d,.]*)\)|(\d[\d,.]*\d|\d)-)\s*$", r"-\1\2"), (r"^\s*([a-z]{3}|\$)\s*-", r"-\1"))
 _COUNTED = "volume|vol|number|no|nr|issue|episode|ep|season|track|disc|cd|chapter|band|bd|heft|folge|tome"
@@ -198,72 +229,86 @@ SEX_WORDS = _table(
     "m male man boy mannlich homme masculin masculino hombre, "
     "f female woman girl w weiblich femme feminin femenino mujer"
 )
+CURRENCY_WORDS = _table("usd $, eur €, gbp £")
 SIZE_WORDS = _table("s small, m medium, l large, gray grey")
 
-# Colons into 20240305T140500, then hours after noon, then
-# a leading zero, then no seconds if they are zero: 2:05:00 pm becomes 14:05.
 CLOCK: Rules = (
+    # Colons into 20240305T140500, 20240305T1405, 14h05, 5.3.2024 14.05 and 2 pm.
     (r"^\s*(\d{8})[t ]?(\d\d)(\d\d)(\d\d)($|\D)", r"\1 \2:\3:\4\5"),
-    (r"(^|[^\d:])12(:[\d:]+)\s*a\.?m\b\.?", r"\1 00\2"),
-    *((rf"(^|[^\d:])0?{hour}(:[\d:]+)\s*p\.?m\b\.?", rf"\1 {hour + 12}\2") for hour in range(1, 12)),
-    (r"(\d)\s*[ap]\.?m\b\.?", r"\1"),
-    (r"(^|[^\d:+-])(\d:\d\d)", r"\1 0\2"),
-    (r"(\d\d:\d\d):00(?:\.0+)?($|[^\d.])", r"\1\2"),
+    (r"^\s*(\d{8})t(\d\d)(\d\d)", r"\1 \2:\3"),
+    (r"(\d) ?h ?(\d\d)\b", r"\1:\2"),
+    (r"((?:\d{4}|\d[-./]\d\d)[\s,]+\d\d?)\.(\d\d)\.(\d\d)(\s|$)", r"\1:\2:\3\4"),
+    (r"((?:\d{4}|\d[-./]\d\d)[\s,]+\d\d?)\.(\d\d)(\s|$)", r"\1:\2\3"),
+    (r"(^|\s)(\d\d?)(\s*[ap]\.?\s?m\b)", r"\1\2:00\3"),
+    # Hours from 00 to 23.
+    (r"(^|[^\d:])12(:[\d:.]+)\s*a\.?\s?m\b\.?", r"\100\2"),
+    *((rf"(^|[^\d:])0?{hour}(:[\d:.]+)\s*p\.?\s?m\b\.?", rf"\1{hour + 12}\2") for hour in range(1, 12)),
+    (r"(\d)\s*(?:[ap]\.?\s?m\b\.?|uhr\b)", r"\1"),
+    (r"(^|[^\d:+-])(\d:\d\d)", r"\10\2"),
+    # 10:00-11:00 is a span, as offsets so far behind UTC are rare. Its end is kept as a fraction of a second.
+    (r"((?:^|\s)\d\d:\d\d)\s*-\s*(09|[12]\d):(\d\d)\b", r"\1:00.\2\3"),
+    # No zeros at the end of a fraction, and no seconds if they are zero.
+    (r"(:\d\d[.,]\d*[1-9])0+($|\D)|(:\d\d)[.,]0+($|\D)", r"\1\2\3\4"),
+    (r"(\d\d:\d\d):00($|[^\d.,])", r"\1\2"),
 )
+TIME_AS_CODE: Rules = (*CLOCK, (r"\b[:.](\d\d)\b", r"\1"))  # 17:40, 17.40 and 1740
 
 
 @dataclass(frozen=True)
 class Cleaning:
     rules: Rules = ()
     words: Mapping[str, str] = field(default_factory=dict)
+    loose: Rules = ()
+    """Rules that may lose meaning, for the loose form of words."""
+    punctuation: Literal["none", "signs", "all"] = "signs"
+    """What a code keeps. "signs" are those of `cleaning/signs.py`."""
     drops_zeros: bool = False
     """Whether leading zeros go. Spreadsheets lose them, and a phone number drops its own after a country code."""
     keeps_time: bool = False
     """Whether a date keeps its time of day."""
 
 
-_PERSON = GENERATIONS + UMLAUTS
-_WORDING = ORDINALS + VERSION_NUMBERS + QUANTITIES + UMLAUTS
+_WORDING = ORDINALS + VERSION_NUMBERS + QUANTITIES
 CLEANINGS = {
-    "given name": Cleaning(rules=_PERSON, words=PERSON_WORDS),
-    "middle name": Cleaning(rules=_PERSON),
-    "family name": Cleaning(rules=_PERSON, words=PERSON_WORDS),
-    "full name": Cleaning(rules=GENERATIONS + LAST_NAME_FIRST + UMLAUTS, words=PERSON_WORDS),
+    "given name": Cleaning(rules=GENERATIONS, words=PERSON_WORDS),
+    "middle name": Cleaning(rules=GENERATIONS),
+    "family name": Cleaning(rules=GENERATIONS, words=PERSON_WORDS, loose=UMLAUTS),
+    "full name": Cleaning(rules=GENERATIONS + LAST_NAME_FIRST, words=PERSON_WORDS, loose=FAMILY_UMLAUTS),
     "name affix": Cleaning(rules=GENERATIONS, words=PERSON_WORDS),
     "sex": Cleaning(words=SEX_WORDS),
     "birth date": Cleaning(),
-    "birthplace": Cleaning(rules=UMLAUTS, words=PLACE_WORDS),
-    "personal number": Cleaning(rules=AFTER_HOST),
-    "organisation": Cleaning(rules=LEGAL_FORM + SAINT + ORDINALS + UMLAUTS, words=ORGANISATION_WORDS),
-    "email": Cleaning(rules=EMAIL),
-    "phone": Cleaning(rules=PHONE, drops_zeros=True),
-    "street address": Cleaning(rules=STREET + UMLAUTS, words=STREET_WORDS),
+    "birthplace": Cleaning(words=PLACE_WORDS, loose=UMLAUTS),
+    "personal number": Cleaning(rules=AFTER_HOST, punctuation="none"),
+    "organisation": Cleaning(rules=LEGAL_FORM + SAINT + ORDINALS, words=ORGANISATION_WORDS, loose=UMLAUTS),
+    "email": Cleaning(rules=EMAIL, punctuation="all"),
+    "phone": Cleaning(rules=PHONE, punctuation="none", drops_zeros=True),
+    "street address": Cleaning(rules=STREET, words=STREET_WORDS, loose=UMLAUTS),
     "house number": Cleaning(rules=FLOOR),
-    "postcode": Cleaning(rules=POSTCODE, drops_zeros=True),
-    "place": Cleaning(rules=SAINT + UMLAUTS, words=PLACE_WORDS),
+    "postcode": Cleaning(rules=POSTCODE, punctuation="none", drops_zeros=True),
+    "place": Cleaning(rules=SAINT, words=PLACE_WORDS, loose=UMLAUTS),
     "coordinate": Cleaning(),
     "identifier": Cleaning(rules=DOI + REMARK + NUMBER_LABEL, drops_zeros=True),
-    "isbn": Cleaning(rules=ISBN + REMARK, drops_zeros=True),
-    "web address": Cleaning(rules=WEB_ADDRESS),
+    "isbn": Cleaning(rules=ISBN + REMARK, punctuation="none", drops_zeros=True),
+    "web address": Cleaning(rules=WEB_ADDRESS, punctuation="all"),
     "model number": Cleaning(),
     "record key": Cleaning(),
-    "title": Cleaning(rules=_WORDING, words=TITLE_WORDS),
-    "authors": Cleaning(rules=UMLAUTS, words=CONJUNCTIONS),
-    "venue": Cleaning(rules=ORDINALS + UMLAUTS, words=TITLE_WORDS),
+    "title": Cleaning(rules=_WORDING, words=TITLE_WORDS, loose=UMLAUTS),
+    "authors": Cleaning(words=CONJUNCTIONS, loose=UMLAUTS),
+    "venue": Cleaning(rules=ORDINALS, words=TITLE_WORDS, loose=UMLAUTS),
     "pages": Cleaning(rules=PAGES),
     "sequence number": Cleaning(rules=SEQUENCE_NUMBER),
     "year": Cleaning(rules=YEAR),
-    "event time": Cleaning(rules=CLOCK, keeps_time=True),
-    "amount": Cleaning(rules=DEBIT),
-    "price": Cleaning(),
-    "measurement": Cleaning(rules=((r"(?:km|miles|mi|m2|sq ?ft)\W*$", ""),)),
-    "currency": Cleaning(),
-    "brand": Cleaning(rules=LEGAL_FORM + UMLAUTS, words=ORGANISATION_WORDS),
+    "event time": Cleaning(rules=TIME_AS_CODE, keeps_time=True),
+    "amount": Cleaning(rules=DEBIT + THOUSANDS),
+    "price": Cleaning(rules=THOUSANDS),
+    "measurement": Cleaning(rules=((r"(?:km|miles|mi|m2|sq ?ft)\W*$", ""), *THOUSANDS)),
+    "currency": Cleaning(words=CURRENCY_WORDS),
+    "brand": Cleaning(rules=LEGAL_FORM, words=ORGANISATION_WORDS, loose=UMLAUTS),
     "variant": Cleaning(rules=QUANTITIES, words=SIZE_WORDS),
-    "description": Cleaning(rules=_WORDING, words=TITLE_WORDS),
+    "description": Cleaning(rules=_WORDING, words=TITLE_WORDS, loose=UMLAUTS),
     "long text": Cleaning(),
     "bookkeeping": Cleaning(keeps_time=True),
-    "unknown": Cleaning(keeps_time=True, rules=_WORDING, words=TITLE_WORDS),
+    "unknown": Cleaning(keeps_time=True, rules=_WORDING, words=TITLE_WORDS, loose=UMLAUTS),
     "": Cleaning(),
 }
 """By the name of the meaning."""

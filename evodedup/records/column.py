@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.arrays.hashing import hash_strings, number
+from evodedup.cleaning.backend import ARROW
+from evodedup.cleaning.clean import loosened
 from evodedup.cleaning.dates import AmbiguousDates, order_matters
 from evodedup.cleaning.field import Field
 from evodedup.io.source import Source
@@ -24,7 +26,7 @@ MISSING = 0
 class Column:
     kind: Kind
     values: pa.Array
-    """The distinct cleaned values; the first is the empty string."""
+    """The distinct values in their strict form; the first is the empty string."""
     hashes: np.ndarray
     codes: np.ndarray
     """For each record, its place in `values`."""
@@ -38,6 +40,13 @@ class Column:
     """For each value, its rarity in the larger data of which these records are a part."""
     doubt: AmbiguousDates | None = None
     """Set if day and month could not be told apart. The dates can be compared by their digits, but not in time."""
+    is_loose: bool = False
+    """Whether `values` are in the loose form already."""
+
+    @cached_property
+    def loose(self) -> pa.Array:
+        """Each of `values` in its loose form, which several of them may share."""
+        return self.values if self.is_loose else loosened(ARROW, self.values, self.kind, self.meaning.cleaning)
 
     @property
     def is_group(self) -> bool:
@@ -47,7 +56,7 @@ class Column:
     @property
     def may_be_numbering(self) -> bool:
         """UUIDs, and values such as `Group 17` that differ in a few digits alone. Phones and barcodes have more."""
-        values = self.values[1:]
+        values = self.loose[1:]
         if pc.all(pc.match_substring_regex(values, "^[0-9a-f]{32}$")).as_py():
             return True
         is_long = pc.any(pc.match_substring_regex(values, rf"\d{{{MOST_SERIAL_DIGITS + 1}}}")).as_py()

@@ -9,7 +9,10 @@ import pyarrow as pa
 
 from evodedup.arrays.hashing import combine, hash_strings, mix, sort_order, starts_of_runs
 from evodedup.arrays.parallel import spread
+from evodedup.cleaning.backend import ARROW
+from evodedup.cleaning.clean import with_latin
 from evodedup.cleaning.field import Field
+from evodedup.cleaning.scripts import OTHER_SCRIPTS, transliterate
 from evodedup.io.source import Source
 from evodedup.records.children import join_present
 from evodedup.records.column import Column, build_column, encode
@@ -36,10 +39,13 @@ class Records:
 
     @cached_property
     def whole(self) -> Column:
-        """Each record's values as one text."""
+        """Each record's loose values as one text."""
         joined = [c for c in self.columns.values() if c.meaning.joins_whole(c.kind) and not c.is_group]
-        parts = [column.values.take(column.codes) for column in joined]
-        return encode("text", join_present(parts or [pa.repeat("", len(self))]), np.arange(len(self)))
+        parts = [column.loose.take(column.codes) for column in joined]
+        text = join_present(parts or [pa.repeat("", len(self))])
+        if (latin := transliterate(text, OTHER_SCRIPTS)) is not text:
+            text = with_latin(ARROW, text, latin, ~ARROW.equal(text, latin))
+        return replace(encode("text", text, np.arange(len(self))), is_loose=True)
 
     def column(self, names: Sequence[str]) -> Column:
         return self.columns[names[0]] if names else self.whole

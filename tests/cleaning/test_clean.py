@@ -13,6 +13,7 @@ from evodedup.knowledge.meanings import Kind
 
 KINDS = get_args(Kind)
 PIECES = [*"abnNAZ0019 \t\n\0-/.,'`&(_éÖßŁİΣςЙ李김Ａ５’–€\u00a0\u0301\u200b", "Unknown", "null", "000", ".0", "कि"]
+BARE_FRACTION = r"(^\s*-?\s*|\s)\.(\d)"
 cells = st.lists(st.sampled_from(PIECES), max_size=7).map("".join)
 columns = st.lists(
     cells | st.sampled_from(["1,234", "1,5", "2.5", "25/12/1985", "1/2/1985", "2020-01-05"]), max_size=12
@@ -23,19 +24,25 @@ def cleaned(values, kind):
     return clean(pa.array(values, pa.string()), kind, "a column", "dmy").to_pylist()
 
 
+def without_signs(value, kind):
+    return (
+        re.sub("[-./]", "", value) if kind == "code" else re.sub("[./]", "-", re.sub("(^| )-|-( |$)", r"\1\2", value))
+    )
+
+
 def reference(value, kind):
-    """The documented rules, one string at a time, for the characters of PIECES."""
+    """The documented rules, one string at a time, for the characters of PIECES. test_forms.py checks the signs."""
     value = unicodedata.normalize("NFKD", re.sub("[’\u200b]", "", value)).lower()
     value = re.sub("[\u0300-\u036f]", "", value).translate(str.maketrans({"ß": "ss", "ł": "l", "ς": "σ", "–": "-"}))
-    value = unicodedata.normalize("NFC", value.replace("€", " "))
+    value = unicodedata.normalize("NFC", value.replace("€", " " if kind == "code" else "€"))
     letter, other = "[a-z0-9\x80-\U0010ffff]", "[^a-z0-9\x80-\U0010ffff]"
     if re.fullmatch(rf"{other}*n\s*[/.]\s*a{other}*", value):
         return ""
     if kind == "code":
         value = re.sub(r"^(\s*-?\d+(?:,\d{3})*)\.00?\s*$|^(\s*-?\d+(?:\.\d{3})*),00?\s*$", r"\1\2", value)
-        value = re.sub(other, "", value)
+        value = re.sub(other, "", re.sub(BARE_FRACTION, r"\g<1>0.\2", value))
         return "" if value in PLACEHOLDERS + CODE_PLACEHOLDERS else value
-    found = re.findall(f"{letter}+(?:[-/.]{letter}+)*", re.sub("['`]", "", value))
+    found = re.findall(f"{letter}+(?:[-/.]{letter}+)*", re.sub("['`]", "", re.sub(BARE_FRACTION, r"\g<1>0.\2", value)))
     value = re.sub("[/.]", "-", " ".join(found))
     return "" if re.sub(other, "", value) in PLACEHOLDERS else value
 
@@ -44,7 +51,7 @@ def reference(value, kind):
 @pytest.mark.parametrize(
     ("raw", "expected"),
     [
-        ("KX-TS108W, v6.0 (O'Neil)", "kx-ts108w v6-0 oneil"),
+        ("KX-TS108W, v6.0 (O'Neil)", "kx-ts108w v6.0 oneil"),
         ("O’Neil O´Neil", "oneil oneil"),
         ("  Müller\u00a0\tMu\u0308ller\n", "muller muller"),
         ("Straße Łódź Søren Æble Đorđe İSTANBUL", "strasse lodz soren aeble dorde istanbul"),
@@ -71,14 +78,16 @@ def test_wording(raw, expected, kind):
     [
         ("(404) 688-5855", "4046885855"),
         ("SN7 6EH", "sn76eh"),
-        ("Ann.Lee@Example.org", "annleeexampleorg"),
+        ("Ann.Lee@Example.org", "annlee@exampleorg"),
         ("123.0", "123"),
         ("123,00 ", "123"),
         ("1,234.0", "1234"),
-        ("1.000", "1000"),
-        ("555.1000", "5551000"),
-        ("01.23.45.67.00", "0123456700"),
-        ("v6.0", "v60"),
+        ("1.000", "1.000"),
+        ("1,000", "1000"),
+        ("555.1000", "555.1000"),
+        ("555-1000", "5551000"),
+        ("01.23.45.67.00", "01.23.45.67.00"),
+        ("v6.0", "v6.0"),
         ("0033", "0033"),
         ("5E1", "5e1"),
         ("0", "0"),
@@ -117,13 +126,14 @@ def test_threads_agree():
 @pytest.mark.parametrize("kind", ["text", "code"])
 @given(st.lists(cells, max_size=30))
 def test_agrees_with_the_reference(kind, values):
-    assert cleaned(values, kind) == [reference(value, kind) for value in values]
+    assert [without_signs(value, kind) for value in cleaned(values, kind)] == [reference(v, kind) for v in values]
 
 
 @pytest.mark.parametrize("kind", ["text", "code", "number"])
 @given(columns)
-def test_cleaning_twice_changes_nothing(kind, values):
-    once = cleaned(values, kind)
+def test_cleaning_twice_changes_nothing_but_signs(kind, values):
+    """Whether a hyphen is a minus depends on the punctuation around it, which the first cleaning drops."""
+    once = [value if kind == "number" else without_signs(value, kind) for value in cleaned(values, kind)]
     assert cleaned(once, kind) == once
 
 

@@ -38,5 +38,5 @@ def test_a_garbled_letter_at_the_end_of_an_element_stays_whole(tmp_path):
     assert restored(read(tmp_path / "a.xml").cells("a")).to_pylist() == ["voilà", "b"]
 
 
-def test_a_field_of_an_earlier_format_cleans_as_before():
-    assert Field(name="x", kind="name").clean(pa.array(["JosÃ©"])).to_pylist() == ["josa"]
+def test_a_field_of_an_earlier_format_is_restored_too():
+    assert Field(name="x", kind="name").clean(pa.array(["JosÃ©"])).to_pylist() == ["jose"]

@@ -9,10 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evodedup.cleaning.clean import by_rules
+from evodedup.cleaning.backend import ARROW
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.fold import fold
-from evodedup.cleaning.scripts import mixes_scripts
 from evodedup.errors import InputError
 from evodedup.knowledge.meanings import MEANINGS, meaning_named
 
@@ -31,9 +30,9 @@ EXAMPLES = {
         "john smith 1": ["John Smith Sr.", "John Smith Senior", "Smith, John Sr"],
         "john smith 3": ["John Smith III", "John Smith 3rd"],
         "mr juan perez": ["Sr. Juan Pérez", "Mr Juan Perez"],
-        "jurgen muller": ["Jürgen Müller", "Juergen Mueller", "Muller, Jurgen"],
+        "jurgen muller": ["Jürgen Müller", "Muller, Jurgen"],
     },
-    "given name": {"sue": ["Sue"], "joe": ["Joe"], "jo": ["Jo"], "william": ["Wm."], "jorg": ["Jörg", "Joerg"]},
+    "given name": {"sue": ["Sue"], "joe": ["Joe"], "jo": ["Jo"], "william": ["Wm."], "jorg": ["Jörg", "Jorg"]},
     "sex": {"m": ["M", "male", "männlich", "Hombre"], "f": ["F", "Female", "w", "Mujer"]},
     "organisation": {
         "acme": ["Acme Ltd", "ACME, Inc.", "The Acme Company", "Acme GmbH & Co. KG", "Acme S.A.R.L.", "Acme Pty Ltd"],
@@ -52,7 +51,7 @@ EXAMPLES = {
         "fax4046885855": ["Fax 4046885855"],
         "12345678": ["01 234 5678", "+353 1 234 5678", "Phone: +35312345678"],
     },
-    "email": {"annxorg": ["ann@x.org", "Ann+news@X.org", "Ann Lee <ann@x.org>", "mailto:ann@x.org"]},
+    "email": {"ann@x.org": ["ann@x.org", "Ann+news@X.org", "Ann Lee <ann@x.org>", "mailto:ann@x.org"]},
     "street address": {
         "12 high st": ["12 High Street", "12 High St."],
         "5 ave nw": ["5th Avenue Northwest", "Fifth Ave N.W."],
@@ -69,7 +68,7 @@ EXAMPLES = {
     "identifier": {
         "1042": ["INV-1042", "No. 01042"],
         "": ["To be filled"],
-        "101000xyz12": [
+        "10.1000xyz12": [
             *("10.1000/XYZ.12", "doi:10.1000/xyz.12", "https://doi.org/10.1000/xyz.12"),
             *("dx.doi.org/10.1000%2Fxyz.12", "doi: https://doi.org/10.1000/xyz.12"),
         ],
@@ -88,8 +87,8 @@ EXAMPLES = {
         "milk 500ml": ["Milk 0,5 l", "Milk .5 l", "Milk 50cl"],
         "6x1000ml": ["6 x 1 l", "6x1000ml"],
         "rice 500g": ["Rice 0.5kg", "Rice 500 grams"],
-        "0-05g": ["0.05 g"],
-        "0-5g": ["0.5 g"],
+        "0.05g": ["0.05 g"],
+        "0.5g": ["0.5 g"],
         "rocky 2": ["Rocky II", "Rocky 2"],
         "2 edition": ["2nd edition", "Second Edition"],
     },
@@ -135,7 +134,9 @@ def test_a_time_without_a_date():
 def test_a_quantity_is_the_same_in_either_unit(amount, units, mark):
     large, small = units
     cells = [f"{amount / 1000:g} {large}".replace(".", mark), f"{amount} {small}", f"{amount:,}{small}"]
-    assert cleaned("title", cells) == [f"{amount}{small}"] * 3
+    if small == "g" and amount > 1000 and amount % 1000:  # 1,250g may be a gram and a quarter
+        assert cleaned("title", [cells.pop()]) != [f"{amount}g"]
+    assert cleaned("title", cells) == [f"{amount}{small}"] * len(cells)
 
 
 @given(st.datetimes(datetime(1902, 1, 1), datetime(2099, 1, 1)), st.integers(1, 59))
@@ -163,15 +164,7 @@ def test_a_time_of_day_is_the_same_in_any_spelling(minute, second):
 def test_a_full_name_is_split(full_name, given_name, family_name):
     for meaning, expected in (("given name", given_name), ("family name", family_name)):
         field = Field(name="x", kind="name", meaning=meaning)
-        assert field.clean(by_rules(fold(pa.array([full_name])), field.part_rules)).to_pylist() == [expected]
-
-
-def test_other_scripts_meet_their_transliteration_only_in_a_column_that_has_both():
-    cells = ["Иванов", "Ivanov", "北京", "Beijing", "さくら", "Sakura"]
-    assert cleaned("place", cells, transliterated=True) == ["ivanov"] * 2 + ["beijing"] * 2 + ["sakura"] * 2
-    assert mixes_scripts(fold(pa.array(cells)))
-    assert not mixes_scripts(fold(pa.array(cells[::2])))
-    assert not mixes_scripts(fold(pa.array(["Müller", "Smith", "α particle"])))
+        assert field.clean(ARROW.rewrite(fold(pa.array([full_name])), field.part_rules)).to_pylist() == [expected]
 
 
 def test_a_meaning_is_named_in_any_spelling():

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evodedup.cleaning.numbers import clean_numbers
+from evodedup.cleaning.clean import clean
 
 EXAMPLES = {
     "1234.5": ["1234.50", "1,234.5", "1.234,5", "1234,5", "1\u202f234,50 €", "$1,234.50", "CHF 1’234.50", "+1234.5"],
@@ -17,7 +17,7 @@ EXAMPLES = {
 
 
 def cleaned(values):
-    return clean_numbers(pa.array(values, pa.string())).to_pylist()
+    return clean(pa.array(values, pa.string()), "number").to_pylist()
 
 
 @pytest.mark.parametrize(("raw", "expected"), [(raw, number) for number, raws in EXAMPLES.items() for raw in raws])

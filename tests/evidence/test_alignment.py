@@ -10,11 +10,13 @@ import pandas as pd
 import pytest
 from rapidfuzz.distance import DamerauLevenshtein
 
+from evodedup.cleaning.backend import ARROW
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.nicknames import nickname_pairs
 from evodedup.evidence import alignment
 from evodedup.evidence.bank import offer
 from evodedup.evidence.context import Statistics
+from evodedup.evidence.measure import LOOSE_AGREEMENT
 from evodedup.evidence.registry import compare
 from evodedup.evidence.tokens import rarity
 from evodedup.formula.nodes import Leaf
@@ -170,7 +172,7 @@ def test_every_measure_equals_a_search_by_brute_force(meaning):
     vocabulary, rng = text.split(), random.Random(0)
     statistics = statistics_of(meaning, [" ".join(rng.choices(vocabulary, k=rng.randint(1, 7))) for _ in range(60)])
     column = statistics.records.columns["x"]
-    values = [re.split("[ -]", value) for value in column.values.take(column.codes).to_pylist()]
+    values = [re.split("[ -]", value) for value in column.loose.take(column.codes).to_pylist()]
     holders = Counter(word for words in values for word in set(words))
     weights = {word: rarity(count, len(values)) for word, count in holders.items()}
     left, right = np.triu_indices(len(values))
@@ -178,6 +180,11 @@ def test_every_measure_equals_a_search_by_brute_force(meaning):
         by_brute_force((values[a], values[b]), weights, meaning == "full name")
         for a, b in zip(left, right, strict=True)
     )
+    codes = column.codes
+    looks_the_same = (codes[left] != codes[right]) & ARROW.equal(
+        *(column.loose.take(codes[end]) for end in (left, right))
+    )
+    expected.loc[looks_the_same, ["aligned", "aligned_within"]] = LOOSE_AGREEMENT
     for name, column in expected.items():
         found = compare(Leaf(name, ("x",)), statistics, Pairs(left, right))
         np.testing.assert_allclose(found, column.astype(float), atol=1e-9, err_msg=name)

@@ -69,7 +69,7 @@ def test_missing_is_either_side_missing():
 def test_cosine_is_that_of_plain_tf_idf(name, cut):
     rng = np.random.default_rng(0)
     texts = [" ".join(rng.choice(["red", "reed", "kettle", "lamp", "чай", "12", "steel"], 3)) for _ in range(60)]
-    bags = [set(cut(text)) for text in texts]
+    bags = [set(cut(text.replace("чай", "chay"))) for text in texts]
     weight = {token: rarity(np.array(n), len(bags)) for token, n in Counter(t for bag in bags for t in bag).items()}
 
     def dot(one, other):

@@ -7,9 +7,10 @@ import pyarrow as pa
 import pytest
 
 from evodedup.cleaning import garbled
-from evodedup.cleaning.clean import by_rules
+from evodedup.cleaning.backend import ARROW
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.fold import fold
+from evodedup.export.backend import SqlBackend
 from evodedup.export.cleaning import cleaning
 from evodedup.export.dialect import DUCKDB, POSTGRESQL
 from evodedup.export.folding import folded, restored
@@ -18,11 +19,12 @@ from evodedup.knowledge.meanings import MEANINGS
 WORDS = [
     *("Müller", "Mu\u0308ller", "İ", "ΟΔΟΣ", "Straße", "Łódź", "ﬁ", "Ａ１", "한글", "हिंदी"),
     *("O'Neil", "d’Arc", "N/A", "n.a.", "<NA>", "unknown", "null", "0000", "12.0", "1,234.00"),
+    *("+", "#", "<", ">", "≤", "€", "@", "O-", "-5", "1.2", "3/4", "555-0100", "(+)", "<i>"),
     *'x7٣™½𝐀😀\u200b\U000f0001 \t\n\u00a0-–/.,`"\\$%_(',
 ]
 NUMBERS = [
     *("1", "12", "0", "234", "1,234", "1.234", "000000", "0.00000", "e5", "e-7", "e999", "e-999", "usd"),
-    *".,-$€ ()'+",
+    *".,-$€ ()'+<>=",
 ]
 DATES = [
     *("1985-01-05", "25/12/1985", "12/25/85", "05.01.1985", "3rd", "of", "März", "Jan", "juillet", "Monday"),
@@ -55,12 +57,31 @@ SHAPES = [
     *("http://", "https://www.", "doi.org/", "%2f", "a/s", "(500)", "-500", "411-9", "12345-6789", "1.5 l", "#4"),
     *("500-", "eur ", "$", ".5l", "1,000", "x", "ann de vries", ", phd", " jr.", "mr ", "иван "),
     *("2024-03-05", "5/3/2024", "t", "9:05", "12:30:00", "00:00", "10:15:07.250", " pm", "a.m.", "+01:00"),
+    *("-0530", " cest", " gmt", " ist", "14h30", "-11:00", "1/2 ", "%28", "10.1.11", "c#", "€"),
     *"      ,,..--/:()+&'\t\n",
 ]
+INSTANTS = [
+    f"{day}{time}{zone}"
+    for day in ("2024-12-31t", "2023-02-31 ", "1/1/2024 ", "soon ")
+    for time in ("00:00", "23:45:10.50", "9:05 pm")
+    for zone in (
+        "",
+        "z",
+        "+01:00",
+        " -0530",
+        "+2",
+        " cest",
+        " gmt+1",
+        " ist",
+        " (pst)",
+        "-11:00",
+        "+01:00[europe/rome]",
+    )
+] + ["20240305t081500"]
 ENGINES = [("duck", DUCKDB), ("postgres", POSTGRESQL)]
 FIELDS = [
     (Field(name="x", kind="text"), WORDS),
-    (Field(name="x", kind="text", transliterated=True), [*WORDS, "Иванов", "北京", "さくら", "ъ", "محمد"]),
+    (Field(name="x", kind="text"), [*WORDS, "Иванов", "北京", "さくら", "ъ", "محمد"]),
     (Field(name="x", kind="code"), WORDS),
     (Field(name="x", kind="number"), NUMBERS),
     (Field(name="x", kind="number", decimal=","), NUMBERS),
@@ -81,8 +102,9 @@ def by_engine(database, dialect, field, values, sees_column, is_full_name="", ar
     slot = "%s" if dialect is POSTGRESQL else "?"
     database.execute(f"CREATE TEMP TABLE cells AS SELECT 1 AS source, unnest(CAST({slot} AS TEXT[])) AS raw", [values])
     typed = dialect.text("raw") if are_folded else folded(dialect.text("raw"), dialect)
-    steps = cleaning(field, dialect, sees_column=sees_column, is_full_name=is_full_name)
-    query = dialect.chain(f"SELECT *, {typed} AS typed FROM cells", steps, "raw, coalesce(cleaned, '')")
+    ops = SqlBackend(dialect, sees_column)
+    cleaned = cleaning(ops, field, "typed", is_full_name)["cleaned"]
+    query = dialect.chain(f"SELECT *, {typed} AS typed FROM cells", ops.steps, f"raw, coalesce({cleaned}, '')")
     found = dict(database.execute(query).fetchall())
     database.execute("DROP TABLE cells")
     return found
@@ -166,7 +188,7 @@ def test_every_meaning_cleans_as_in_the_library(request, engine, dialect):
         # A user may state any kind. Of dates, a meaning changes only the time of day.
         by_kind = {"text": values, "code": values}
         if "date" in meaning.kinds:
-            by_kind["date"] = [f"2024-03-05 {value}" for value in values if ":" in value] + ["20240305t081500"]
+            by_kind["date"] = [f"2024-03-05 {value}" for value in values if ":" in value] + INSTANTS
         for kind, cells in by_kind.items():
             field = Field(name="x", kind=kind, meaning=name, date_order="dmy")
             found = by_engine(database, dialect, field, cells, dialect is DUCKDB, are_folded=True)
@@ -180,5 +202,5 @@ def test_a_full_name_is_split_as_in_the_library(request, engine, dialect, meanin
     field = Field(name="x", kind="name", meaning=meaning, part_of=("name",))
     values = folded_values(field.part_rules, {})
     found = by_engine(request.getfixturevalue(engine), dialect, field, values, False, "TRUE", are_folded=True)
-    expected = field.clean(by_rules(pa.array(values), field.part_rules)).to_pylist()
+    expected = field.clean(ARROW.rewrite(pa.array(values), field.part_rules)).to_pylist()
     assert differences(found, values, expected) == []

@@ -99,6 +99,33 @@ def test_aligned_words_agree(model, new, duck, run_script, meaning):
     assert_evidence_agrees(aligning, frame, duck)
 
 
+def test_loose_forms_and_other_scripts_agree(model, new, duck, run_script):
+    names = [
+        "Müller",
+        "Mueller",
+        "Иванов",
+        "Ivanov",
+        "ь",
+        "王伟",
+        "汪威",
+        "Wang Wei",
+        "Wangwei",
+        "عمر",
+        "O+",
+        "O-",
+        "1.2 <5",
+    ]
+    names += ["1/2 <5", "1-2 >5", "$5", "€5", "ab " * 90 + "c", "ab " * 90 + "d", ""]
+    frame = new[: len(names)].assign(last_name=names, first_name=names[::-1], email=names, postcode=names, city="Leeds")
+    measures = ("same", "edits", "jaro", "typos", "starts", "word_within", "gram_cosine", "aligned", "extra_word")
+    calls = [f"{name}({column})" for name in measures for column in ("last_name", "email", "postcode", "record")]
+    everyone = Plan(keys=(keys.Key(parts=(keys.Part(column="city"),), sort_by="city"),))
+    formula = "score = " + " + ".join([*calls, "swapped(first_name, last_name)"])
+    comparing = changed(model.with_formula(formula), blocking=everyone)
+    assert len(run_script(comparing, frame)) == len(names) * (len(names) - 1) / 2
+    assert_evidence_agrees(comparing, frame, duck)
+
+
 def test_leads_agree_where_rows_are_copies(model, new, run_script, difference):
     frame = pd.concat([new[:200], new[:30].assign(id=[f"copy{n}" for n in range(30)])])
     leading = model.with_formula("score = lead_left(edits(street)) + 2 * lead_right(aligned(last_name))")
@@ -122,7 +149,10 @@ def test_the_same_fillers_are_found_with_models_of_every_format(model, new, duck
     frequent_buyer = pd.concat([new[400:401].assign(id=f"buyer{n}", email="big@buyer.org") for n in range(60)])
     frame = pd.concat([frame, frequent_buyer])
     pairs = run_script(model, frame)
-    assert set(duck.sql("SELECT value FROM dedup_fillers").df()["value"]) == {"noemailexamplecom", "5555555555"}
+    assert set(duck.sql("SELECT value FROM dedup_fillers").df()["value"]) == {
+        "noemail@example.com" if version == 3 else "noemail@examplecom",
+        "5555555555",
+    }
     assert difference(model, [frame], pairs) < TOLERANCE
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import evodedup
@@ -11,7 +12,6 @@ from evodedup.records.inputs import as_sources
 from evodedup.records.table import build_records
 
 FILLERS = {"email": "noemail@example.com", "phone": "555-555-5555", "birth_date": "1970-01-01"}
-CLEANED = {"email": ["noemailexamplecom"], "phone": ["5555555555"], "birth_date": ["19700101"]}
 
 
 @pytest.fixture(params=[1, 2, 3])
@@ -30,6 +30,10 @@ def fillers_in(frame, model):
     }
 
 
+def cleaned(model):
+    return {f.name: f.clean(pa.array([FILLERS[f.name]])).to_pylist() for f in model.stored.columns if f.name in FILLERS}
+
+
 def filled(frame, values, rows=slice(None, None, 6)):
     frame = frame.copy()
     frame.loc[rows, list(values)] = list(values.values())
@@ -42,11 +46,11 @@ def test_ordinary_data_has_none(any_model, new):
 
 @pytest.mark.parametrize("column", FILLERS)
 def test_one_filler_is_found(any_model, new, column):
-    assert fillers_in(filled(new, {column: FILLERS[column]}), any_model) == {column: CLEANED[column]}
+    assert fillers_in(filled(new, {column: FILLERS[column]}), any_model) == {column: cleaned(any_model)[column]}
 
 
 def test_fillers_that_fill_the_same_rows_are_found(any_model, new):
-    assert fillers_in(filled(new, FILLERS), any_model) == CLEANED
+    assert fillers_in(filled(new, FILLERS), any_model) == cleaned(any_model)
 
 
 @pytest.mark.parametrize("values", [FILLERS, dict.fromkeys(["first_name", "last_name", "email", "phone"], "REDACTED")])
@@ -65,7 +69,7 @@ def test_an_entity_with_hundreds_of_rows_keeps_its_values(any_model, new):
     orders = pd.concat([buyer] * 300, ignore_index=True).assign(id=[f"order{n}" for n in range(300)])
     orders.loc[::3, "street"] = [f"{n} Depot Road" for n in range(100)]
     frame = pd.concat([filled(new, {"phone": FILLERS["phone"]}), orders], ignore_index=True)
-    assert fillers_in(frame, any_model) == {"phone": CLEANED["phone"]}
+    assert fillers_in(frame, any_model) == {"phone": cleaned(any_model)["phone"]}
     assert any_model.apply(frame)["cluster_id"][-300:].nunique() == 1
 
 

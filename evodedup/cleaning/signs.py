@@ -1,0 +1,91 @@
+"""Punctuation that carries meaning: the signs of O+, C#, <5 and -20, and the marks between the digits of 10.1.1.11.
+
+Rules find it, and mark it by a capital letter, which folded text never holds. So it survives when the other punctuation
+is dropped, and is then put back.
+"""
+
+from evodedup.cleaning.backend import Backend, Text
+from evodedup.cleaning.numbers import CURRENCY
+from evodedup.knowledge.rules import CURRENCIES, LETTERS, Rules
+
+CAPITALS, SIGNS = "PMHLGEDTSA", "+-#<>=$./@"
+"""Each capital marks the sign at its place: plus, minus, hash, less, greater, equal, dollar, dot, slash and at."""
+
+_SIGNS: Rules = (
+    (r"</?(?:su[bp]|inf|[ib]|em)>", ""),  # the markup in CO<sub>2</sub> is no comparison
+    (r"(^\s*[-+]?\s*|[\s<>=])\.(\d)", r"\10.\2"),  # .5 is not 5
+    (r"\s*\(\+\)", "P "),
+    (r"\s*\(-\)", "M "),
+    # A plus that means "and", as in Black+Decker, and that of a positive number.
+    (r"([a-z]{2})\+([a-z]{2})|([a-z]) \+ (\w)", r"\1\3 \2\4"),
+    (r"(^|[\s(=])\+(\d)", r"\1\2"),
+    (r"\s*\+", "P"),
+    # A hyphen is a minus before a number that stands alone, and after a short word or a code: -20, Rh-, HER2-.
+    (rf"^\s*-\s*((?:{CURRENCY}\s*)?\d[\d,.' ]*{CURRENCY}?\s*)$", r"M\1"),
+    (r"(^\s*|[a-z] +|[(=<>] *)-(\d{1,3}[cf]?)\b", r"\1M\2"),
+    (r"- (and|or|to|und|oder)\b", r" \1"),  # B- and T-cells
+    (r"(\b[a-z]{1,3}|\d)-\s*$|(\b[a-z]{1,2}|[a-z]\d+)-([\s,;/)])", r"\1\2M \3"),
+    (r"\b([a-z])#($|\D)", r"\1H\2"),
+    (r"([<>])\s*=\s*([M$]?\d)", r"\1E\2"),
+    (r"<\s*(E?[M$]?\d)", r" L\1"),
+    (r">\s*(E?[M$]?\d)", r" G\1"),
+)
+CURRENCY_SIGNS: Rules = ((f"[{CURRENCIES}]", " "),)
+"""A code drops them, as a number does."""
+
+
+def _between_digits(pattern: str, capital: str) -> Rules:
+    """The rule comes twice, since its matches cannot overlap and a digit may have a mark on both sides."""
+    return ((rf"(\d){pattern}(\d)", rf"\1{capital}\2"),) * 2
+
+
+_IN_WORDS: Rules = (*_SIGNS, (r"\$", "D"), *_between_digits(r"\.", "T"), *_between_digits("/", "S"))
+_IN_CODE: Rules = (
+    *_SIGNS,
+    ("@", "A"),
+    # Marks that only group digits: 1,234 and 12 345, 555-0100, and the space of SN7 6EH.
+    (r"\b[,' ](\d{3}\b)| +(\d+[a-z])", r"\1\2"),
+    *((rf"(\d{{3}})[^A-Z{LETTERS}.,]+(\d{{3}})", r"\1\2"),) * 2,
+    *_between_digits("[.,]", "T"),
+    *_between_digits("/", "S"),
+    *_between_digits(f"[^A-Z{LETTERS}]+", "M"),
+)
+# Codes too long to share all their digits by chance, whose marks therefore only group them: numbers of nine digits or
+# more, and hexadecimal codes such as UUIDs. Dots count even so, as in 192.168.1.11, but for a phone number's.
+GROUPED = r"[\s(+]*(?:\d[-/: ()]*){8,}\d\s*|[\s(]*\d{3}\W+\d{3}\W\d{4}\s*|[\s{]*(?:[\da-f]{2}[-: ]?){6,}[\s}]*"
+
+# Tokens end at signs, so the loose form spells them out. O+ and O- then have conflicting words.
+_SPELLED: Rules = (
+    (r"(^|[ <>=])-", r"\1minus"),
+    (r"-( |$)", r" minus\1"),
+    (r"\+", " plus "),
+    ("#", "sharp"),
+    ("<=", "atmost"),
+    (">=", "atleast"),
+    ("<", "under"),
+    (">", "over"),
+    (r"\$", " usd "),
+    ("€", " eur "),
+    ("£", " gbp "),
+    ("  +", " "),
+    ("^ | $", ""),
+)
+_ANY_SIGN = "+-#<>$./"
+
+
+def loose_words(ops: Backend[Text], strict: Text) -> Text:
+    return ops.rewrite(strict, (*_SPELLED, ("[./]", "-")), where=ops.holds(strict, _ANY_SIGN + "€£"))
+
+
+def loose_code(ops: Backend[Text], strict: Text) -> Text:
+    return ops.rewrite(strict, (*_SPELLED, ("[-./]", "")), where=ops.holds(strict, _ANY_SIGN))
+
+
+def words_with_signs(ops: Backend[Text], folded: Text) -> Text:
+    marked = ops.rewrite(folded, _IN_WORDS, where=ops.holds(folded, _ANY_SIGN))
+    return ops.translate(ops.words(marked), CAPITALS, SIGNS)
+
+
+def code_with_signs(ops: Backend[Text], folded: Text) -> Text:
+    marked = ops.rewrite(folded, _IN_CODE, where=~ops.matches(folded, GROUPED))
+    return ops.translate(ops.squeeze(marked), CAPITALS, SIGNS)
