@@ -1,5 +1,6 @@
 """A master list at one moment: looking a record up in it, and the list with more records."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -9,8 +10,9 @@ import numpy as np
 from evodedup.blocking.plan import candidates
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import best_of_each, rivalled
+from evodedup.formula.nodes import Leaf
 from evodedup.matching.lookup.search import Found, search
-from evodedup.matching.lookup.segments import Segment, first_to_merge, merged, segment_of, whole_list
+from evodedup.matching.lookup.segments import Segment, first_to_merge, segment_of, together, without_new_fillers
 from evodedup.matching.matcher import calibrated
 from evodedup.matching.model_file import ModelFile
 from evodedup.records.pairs import Pairs, components
@@ -28,10 +30,12 @@ class Master:
     stored: ModelFile
     segments: tuple[Segment, ...]
     shift: float
-    highest_cluster_id: int
+    cluster_ids: np.ndarray
+    rivals: Mapping[Leaf, np.ndarray]
+    """For each measure whose rivals the formula reads, what `best_of_each` gives. Both are in the order of the rows."""
 
     def __len__(self) -> int:
-        return sum(len(segment.records) for segment in self.segments)
+        return len(self.cluster_ids)
 
     @cached_property
     def fillers(self) -> dict[str, np.ndarray]:
@@ -40,83 +44,67 @@ class Master:
 
     def hits(self, query: Records, threshold: float) -> list[Hit]:
         """The rows that match the one record of `query`, likeliest first, and then in the order of the rows."""
-        found = search(self.stored, self.segments, self.shift, query)
-        hits = []
-        for pair in np.flatnonzero(found.probability >= threshold):
-            segment = self.segments[found.segment[pair]]
-            fingerprint = segment.records.fingerprint
-            first = found.candidate[pair]
-            copies = slice(first, fingerprint.searchsorted(fingerprint[first], "right"))
-            rows = zip(segment.records.rows[copies].tolist(), segment.cluster_ids[copies].tolist(), strict=True)
-            hits += [Hit(row, cluster_id, float(found.probability[pair])) for row, cluster_id in rows]
+        found = search(self.stored, self.segments, self.rivals, self.shift, query)
+        is_match = found.probability >= threshold
+        hits = {
+            Hit(row, int(self.cluster_ids[row]), float(probability))
+            for fingerprint, probability in zip(found.fingerprint[is_match], found.probability[is_match], strict=True)
+            for segment in self.segments
+            for row in segment.rows_with(fingerprint)
+        }
         return sorted(hits, key=lambda hit: (-hit.probability, hit.row))
 
     def with_records(self, records: Records) -> tuple["Master", np.ndarray]:
         """The longer list, and the cluster id of each new row. No earlier row changes its cluster."""
+        stored = self.stored
         numbered = replace(records, rows=records.rows + len(self))
-        no_rivals = {leaf: np.zeros((2, len(records), len(self.stored.sources))) for leaf in self.segments[0].best}
-        new = segment_of(self.stored, Statistics(numbered), np.zeros(len(records), np.int64), no_rivals)
-        segments = [*self.segments, new]
-        groups = np.arange(len(records))
-        if self.stored.within[records.source[0]]:
-            found = search(self.stored, segments, self.shift, numbered)
-            groups = _join_best_matches(segments, found, records, self.stored.threshold)
-            segments = _with_rivals(segments, found)
-        # The groups that reached no earlier record get new ids, in the order of their first rows.
-        unnamed = records.of_row[new.cluster_ids[records.of_row] == 0]
-        _, first_row, group = np.unique(groups[unnamed], return_index=True, return_inverse=True)
-        new.cluster_ids[unnamed] = self.highest_cluster_id + 1 + first_row.argsort().argsort()[group]
-        longer = replace(self, segments=tuple(segments), highest_cluster_id=self.highest_cluster_id + len(first_row))
-        return longer._compacted(), new.cluster_ids[records.of_row]
+        segments = (*self.segments, segment_of(stored, Statistics(numbered)))
+        rivals = {leaf: np.pad(best, ((0, 0), (0, len(records)), (0, 0))) for leaf, best in self.rivals.items()}
+        links = np.zeros((2, 0), np.int64)
+        if stored.within[records.source[0]]:
+            found = search(stored, segments, rivals, self.shift, numbered)
+            asked = numbered.rows[found.query]
+            for leaf, (of_query, of_candidate) in found.best.items():
+                rivals[leaf][:, found.row] = of_candidate
+                rivals[leaf][:, asked] = of_query
+            links = np.array([asked, found.row])[:, _best_matches(found, stored.threshold)]
+        cluster_ids = np.r_[self.cluster_ids, self._new_cluster_ids(links[0], links[1], len(records))]
+        longer = replace(self, segments=segments, cluster_ids=cluster_ids, rivals=rivals)
+        return longer._compacted(), cluster_ids[len(self) :]
+
+    def _new_cluster_ids(self, rows: np.ndarray, partners: np.ndarray, count: int) -> np.ndarray:
+        """For `count` new rows. A group that reaches no earlier row gets a new id, in the order of their first rows."""
+        is_new = partners >= len(self)
+        groups = components(Pairs(rows[is_new] - len(self), partners[is_new] - len(self)), count)
+        ids = np.zeros(count, np.int64)
+        ids[groups[rows[~is_new] - len(self)]] = self.cluster_ids[partners[~is_new]]
+        unnamed, first_row = np.unique(groups[ids[groups] == 0], return_index=True)
+        ids[unnamed] = self.cluster_ids.max(initial=0) + 1 + first_row.argsort().argsort()
+        return ids[groups]
 
     def _compacted(self) -> "Master":
         """Merges the small segments. When the first is due too, fillers, rivals and the shift are found anew."""
-        stored = self.stored
-        if first := first_to_merge(self.segments):
-            return replace(self, segments=(*self.segments[:first], merged(stored, self.segments[first:])))
-        records, cluster_ids = whole_list(self.segments)
-        statistics = Statistics(records)
+        stored, first = self.stored, first_to_merge(self.segments)
+        if first == len(self.segments) - 1:
+            return self
+        records = together([segment.records for segment in self.segments[first:]])
+        if first:
+            return replace(self, segments=(*self.segments[:first], segment_of(stored, Statistics(records))))
+        statistics = Statistics(without_new_fillers(records))
         context = Context(statistics, candidates(stored.blocking, statistics, stored.within))
-        return master_of(stored, context, cluster_ids)
+        return master_of(stored, context, self.cluster_ids[statistics.records.rows])
 
 
 def master_of(stored: ModelFile, context: Context, cluster_ids: np.ndarray) -> Master:
     """A master list of one segment. `context` holds the candidates among its own records."""
     shift = calibrated(stored.tree, stored.calibration, context).shift
-    best = {leaf: best_of_each(leaf, context) for leaf in rivalled(stored.tree)}
-    return Master(
-        stored, (segment_of(stored, context.statistics, cluster_ids, best),), shift, int(cluster_ids.max(initial=0))
-    )
+    of_row = context.records.of_row
+    rivals = {leaf: best_of_each(leaf, context)[:, of_row] for leaf in rivalled(stored.tree)}
+    return Master(stored, (segment_of(stored, context.statistics),), shift, cluster_ids[of_row], rivals)
 
 
-def _join_best_matches(segments: list[Segment], found: Found, records: Records, threshold: float) -> np.ndarray:
-    """Joins each new record to its best match alone, so that none can bridge two clusters.
-
-    Returns a group for each record of the last segment. Groups that reach an earlier record get its cluster id.
-    """
+def _best_matches(found: Found, threshold: float) -> np.ndarray:
+    """A new record joins its best match alone, so that it cannot bridge two clusters."""
     likeliest_first = np.argsort(-found.probability, kind="stable")
     best = likeliest_first[np.unique(found.query[likeliest_first], return_index=True)[1]]
-    best = best[found.probability[best] >= threshold]
-    among_new = best[found.segment[best] == len(segments) - 1]
-    groups = components(Pairs(found.query[among_new], found.candidate[among_new]), len(records))
-    id_of_group = np.zeros(len(records), np.int64)
-    for number, segment in enumerate(segments[:-1]):
-        pairs = best[found.segment[best] == number]
-        id_of_group[groups[found.query[pairs]]] = segment.cluster_ids[found.candidate[pairs]]
-    segments[-1].cluster_ids[:] = id_of_group[groups]
-    return groups
-
-
-def _with_rivals(segments: list[Segment], found: Found) -> list[Segment]:
-    """The segments, whose records may have gained better rivals among the new ones."""
-    updated = []
-    for number, segment in enumerate(segments):
-        best = dict(segment.best)
-        here = found.segment == number
-        for leaf, (of_query, of_candidate) in found.best.items():
-            best[leaf] = best[leaf].copy()
-            best[leaf][:, found.candidate[here]] = of_candidate[:, here]
-            if segment is segments[-1]:
-                best[leaf][:, found.query] = of_query
-        updated.append(replace(segment, best=best))
-    return updated
+    return best[found.probability[best] >= threshold]

@@ -1,12 +1,12 @@
 """Finding and scoring the candidates of some records in the segments of a master list."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from evodedup.evidence.context import Context, Memo, Statistics, census_of
-from evodedup.evidence.registry import best_of_each, rivalled
+from evodedup.evidence.registry import best_of_each
 from evodedup.formula.nodes import Leaf
 from evodedup.matching.lookup.gather import gather
 from evodedup.matching.lookup.segments import Segment
@@ -21,16 +21,19 @@ class Found:
     """For each pair of a query and a candidate."""
 
     query: np.ndarray
-    segment: np.ndarray
-    candidate: np.ndarray
-    """Its place in its segment."""
+    row: np.ndarray
+    """The candidate's, counting through the whole list. Of identical rows in a segment, only one is found."""
+    fingerprint: np.ndarray
+    """The candidate's."""
     probability: np.ndarray
     best: dict[Leaf, tuple[np.ndarray, np.ndarray]]
     """What `best_of_each` gives for the query and for the candidate, now that they have met."""
 
 
-def search(stored: ModelFile, segments: Sequence[Segment], shift: float, queries: Records) -> Found:
-    """Scores as a batch of the master list and the queries would.
+def search(
+    stored: ModelFile, segments: Sequence[Segment], rivals: Mapping[Leaf, np.ndarray], shift: float, queries: Records
+) -> Found:
+    """Scores as a batch of the master list and the queries would. `rivals` is `Master.rivals`.
 
     Records that are being added are the last segment as well as the queries, so that they find each other too.
     """
@@ -42,35 +45,32 @@ def search(stored: ModelFile, segments: Sequence[Segment], shift: float, queries
     if is_adding:
         found[-1] = found[-1][found[-1].left != found[-1].right]
     query = np.concatenate([pairs.left for pairs in found])
-    candidate = np.concatenate([pairs.right for pairs in found])
-    of_segment = np.repeat(np.arange(len(found)), [len(pairs) for pairs in found])
+    row = np.concatenate([s.records.rows[pairs.right] for s, pairs in zip(segments, found, strict=True)])
     if not len(query):
-        return Found(query, of_segment, candidate, np.zeros(0), {})
+        return Found(query, row, np.zeros(0, np.uint64), np.zeros(0), {})
 
     # The small table holds each candidate once, segment by segment, and then the queries.
     chosen = [np.unique(pairs.right) for pairs in found]
     starts = np.cumsum([0, *map(len, chosen)])
     records = gather([*(segment.records for segment in segments), queries], [*chosen, np.arange(len(queries))])
-    rows = [starts[n] + chosen[n].searchsorted(pairs.right) for n, pairs in enumerate(found)]
+    places = [starts[n] + chosen[n].searchsorted(pairs.right) for n, pairs in enumerate(found)]
     representative = records.first_like[records.of_row]
-    at_candidate = representative[np.concatenate(rows)]
+    at_candidate = representative[np.concatenate(places)]
     at_query = representative[starts[-1] + query]
     pairs = unpack(pack(at_query, at_candidate))
 
     statistics = Statistics(records, census=census)
     best = {}
-    if with_rivals := rivalled(stored.tree):
-        is_earlier = records.rows < starts[len(earlier)]
-        meetings = Context(statistics, _new_meetings(pairs, records, is_earlier, earlier))
-        for leaf in with_rivals:
+    if rivals:
+        meetings = Context(statistics, _new_meetings(pairs, records, records.rows < starts[len(earlier)], earlier))
+        for leaf, of_rows in rivals.items():
             before = np.zeros_like(now := best_of_each(leaf, meetings))
-            for segment, start, members in zip(earlier, starts, chosen, strict=False):
-                before[:, records.of_row[start : start + len(members)]] = segment.best[leaf][:, members]
+            before[:, records.of_row[np.concatenate(places)]] = of_rows[:, row]
             best[leaf] = np.sort(np.concatenate([before, now]), axis=0)[[-1, -2]]
     context = Context(statistics, pairs, Memo({(leaf.measure, leaf.columns): best[leaf] for leaf in best}))
     probability = shifted(stored.tree, stored.calibration, context, shift).probabilities(pairs)
     of_both = {leaf: (top_two[:, at_query], top_two[:, at_candidate]) for leaf, top_two in best.items()}
-    return Found(query, of_segment, candidate, probability, of_both)
+    return Found(query, row, records.fingerprint[at_candidate], probability, of_both)
 
 
 def _new_meetings(pairs: Pairs, records: Records, is_earlier: np.ndarray, earlier: Sequence[Segment]) -> Pairs:
