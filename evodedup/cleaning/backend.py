@@ -106,7 +106,8 @@ class Arrow:
 
     def spells(self, text: pa.Array, table: tuple[str, ...]) -> Mask:
         suspects = _possible_ends(table).take(_ends(text))
-        suspects[suspects] = among(fold.squeeze(text.filter(suspects)), table)
+        if suspects.any():
+            suspects[suspects] = among(fold.squeeze(text.filter(suspects)), table)
         return suspects
 
     def share(self, part: Mask, whole: Mask, distinct: pa.Array, by: pa.Array | None = None) -> np.ndarray:

@@ -109,7 +109,7 @@ def capped(
     similarity: np.ndarray, differ: np.ndarray, texts: pa.Array, one: np.ndarray, other: np.ndarray
 ) -> np.ndarray:
     """Lowers `similarity` to LOOSE_AGREEMENT where the strict values `differ` and the compared `texts` do not."""
-    high = np.flatnonzero(differ & (similarity > LOOSE_AGREEMENT))
-    a, b = (pc.utf8_slice_codeunits(texts.take(codes[high]), 0, LONGEST) for codes in (one, other))
-    similarity[high[as_mask(pc.equal(a, b))]] = LOOSE_AGREEMENT
+    if len(high := np.flatnonzero(differ & (similarity > LOOSE_AGREEMENT))):
+        a, b = (pc.utf8_slice_codeunits(texts.take(codes[high]), 0, LONGEST) for codes in (one, other))
+        similarity[high[as_mask(pc.equal(a, b))]] = LOOSE_AGREEMENT
     return similarity
