@@ -5,7 +5,7 @@ from collections.abc import Callable
 from evodedup.export.calibrated_model import CalibratedModel
 from evodedup.export.dialect import lines, literal, number, table
 from evodedup.knowledge.meanings import UNSTATED, Kind, Meaning
-from evodedup.records.fillers import EXCESS, FEWEST_VALUES, RANK, describes_entity, is_often_shared, may_identify
+from evodedup.records.fillers import EXCESS, FEWEST_VALUES, RANK, describes_entity, may_identify
 
 
 def fillers(model: CalibratedModel) -> list[str]:
@@ -40,8 +40,8 @@ def fillers(model: CalibratedModel) -> list[str]:
         """,
         cells=cells("dedup_cleaned"),
         identifying=columns_that(lambda meaning, kind: may_identify(meaning, kind, {f.means for f in model.fields})),
-        unproven=columns_that(lambda meaning, kind: meaning is UNSTATED or is_often_shared(meaning)),
-        often_shared=columns_that(lambda meaning, kind: is_often_shared(meaning)),
+        unproven=columns_that(lambda meaning, kind: meaning is UNSTATED or meaning.cleaning.is_often_shared),
+        often_shared=columns_that(lambda meaning, kind: meaning.cleaning.is_often_shared),
         rank=RANK,
         excess=EXCESS,
         chance=number(FEWEST_VALUES),

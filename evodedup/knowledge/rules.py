@@ -267,24 +267,38 @@ class Cleaning:
     keeps_time: bool = False
     """Whether a date keeps its time of day."""
 
+    # Finding fillers, as in `records/fillers.py`.
+    is_steady: bool = False
+    """Whether an entity's rows mostly agree in it, though it does not identify them."""
+    is_often_shared: bool = False
+    """Many people buy one product or work for one firm. So most rows must show that such a column identifies them."""
+    has_branches: bool = False
+    """Whether one value at many addresses is the name of a chain."""
+
 
 _WORDING = ORDINALS + VERSION_NUMBERS + QUANTITIES
 CLEANINGS = {
-    "given name": Cleaning(rules=GENERATIONS, words=PERSON_WORDS),
+    "given name": Cleaning(rules=GENERATIONS, words=PERSON_WORDS, is_steady=True),
     "middle name": Cleaning(rules=GENERATIONS),
-    "family name": Cleaning(rules=GENERATIONS, words=PERSON_WORDS, loose=UMLAUTS),
+    "family name": Cleaning(rules=GENERATIONS, words=PERSON_WORDS, loose=UMLAUTS, is_steady=True),
     "full name": Cleaning(rules=GENERATIONS + LAST_NAME_FIRST, words=PERSON_WORDS, loose=FAMILY_UMLAUTS),
     "name affix": Cleaning(rules=GENERATIONS, words=PERSON_WORDS),
     "sex": Cleaning(words=SEX_WORDS),
     "birth date": Cleaning(),
     "birthplace": Cleaning(words=PLACE_WORDS, loose=UMLAUTS),
     "personal number": Cleaning(rules=AFTER_HOST, punctuation="none"),
-    "organisation": Cleaning(rules=LEGAL_FORM + SAINT + ORDINALS, words=ORGANISATION_WORDS, loose=UMLAUTS),
+    "organisation": Cleaning(
+        rules=LEGAL_FORM + SAINT + ORDINALS,
+        words=ORGANISATION_WORDS,
+        loose=UMLAUTS,
+        is_often_shared=True,
+        has_branches=True,
+    ),
     "email": Cleaning(rules=EMAIL, punctuation="all"),
     "phone": Cleaning(rules=PHONE, punctuation="none", drops_zeros=True),
     "street address": Cleaning(rules=STREET, words=STREET_WORDS, loose=UMLAUTS),
     "house number": Cleaning(rules=FLOOR),
-    "postcode": Cleaning(rules=POSTCODE, punctuation="none", drops_zeros=True),
+    "postcode": Cleaning(rules=POSTCODE, punctuation="none", drops_zeros=True, is_steady=True),
     "place": Cleaning(rules=SAINT, words=PLACE_WORDS, loose=UMLAUTS),
     "coordinate": Cleaning(),
     "identifier": Cleaning(rules=DOI + REMARK + NUMBER_LABEL, drops_zeros=True),
@@ -292,7 +306,7 @@ CLEANINGS = {
     "web address": Cleaning(rules=WEB_ADDRESS, punctuation="all"),
     "model number": Cleaning(),
     "record key": Cleaning(),
-    "title": Cleaning(rules=_WORDING, words=TITLE_WORDS, loose=UMLAUTS),
+    "title": Cleaning(rules=_WORDING, words=TITLE_WORDS, loose=UMLAUTS, is_often_shared=True),
     "authors": Cleaning(words=CONJUNCTIONS, loose=UMLAUTS),
     "venue": Cleaning(rules=ORDINALS, words=TITLE_WORDS, loose=UMLAUTS),
     "pages": Cleaning(rules=PAGES),

@@ -10,18 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evodedup.knowledge.meanings import (
-    FAMILY_NAME,
-    FULL_NAME,
-    GIVEN_NAME,
-    ORGANISATION,
-    POSTCODE,
-    STREET,
-    TITLE,
-    UNSTATED,
-    Kind,
-    Meaning,
-)
+from evodedup.knowledge.meanings import UNSTATED, Kind, Meaning
 from evodedup.records.column import MISSING, Column
 
 RANK, EXCESS = 10, 5
@@ -114,21 +103,16 @@ def describes_entity(meaning: Meaning, kind: Kind) -> bool:
     """Order numbers, amounts and times differ between the rows of one customer too, so they have no vote."""
     if meaning is UNSTATED:
         return kind not in ("number", "category")
-    return meaning in (GIVEN_NAME, FAMILY_NAME, POSTCODE) or (
-        meaning.identifying and meaning.comparison.method != "exact"
-    )
+    return meaning.cleaning.is_steady or (meaning.identifying and meaning.comparison.method != "exact")
 
 
 def may_identify(meaning: Meaning, kind: Kind, present: Set[Meaning]) -> bool:
     """Whether such a column is searched for fillers, in a table whose columns have the meanings `present`."""
-    if meaning is ORGANISATION and STREET in present and not present & {FULL_NAME, FAMILY_NAME}:
-        return False  # one name at many addresses is that of a chain
+    has_people = any(other.group == "name" for other in present)
+    has_addresses = any(other.identifying and other.group == "address" for other in present)
+    if meaning.cleaning.has_branches and has_addresses and not has_people:
+        return False
     return meaning.identifying or (meaning is UNSTATED and kind in IDENTIFYING_KINDS)
-
-
-def is_often_shared(meaning: Meaning) -> bool:
-    """Many people buy one product or work for one firm. So most rows must show that such a column identifies them."""
-    return meaning in (TITLE, ORGANISATION)
 
 
 def _suspects(column: Column, seen: Frequencies) -> np.ndarray:
@@ -136,9 +120,9 @@ def _suspects(column: Column, seen: Frequencies) -> np.ndarray:
         return seen.hashes
     is_suspect = seen.counts >= EXCESS * seen.counts[min(RANK - 1, seen.values // 2)]
     crowds = frequencies(seen.hashes[is_suspect], seen.counts[is_suspect])
-    if is_often_shared(column.meaning):
+    if column.meaning.cleaning.is_often_shared:
         is_suspect &= 2 * crowds.holders < seen.holders
-    if column.meaning is UNSTATED or is_often_shared(column.meaning):
+    if column.meaning is UNSTATED or column.meaning.cleaning.is_often_shared:
         is_varied = seen.agreeing - crowds.agreeing <= FEWEST_VALUES * (seen.holders - crowds.holders) ** 2
         is_suspect &= is_varied and seen.values - crowds.values >= RANK
     return seen.hashes[is_suspect]
