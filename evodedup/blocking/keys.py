@@ -33,19 +33,19 @@ ALL_BUT_INITIALS = (r"(\S)\S*\s*", r"\1")
 Take = Literal[
     "all", "first 2", "first 4", "first 5", "first 8", "last 4", "first word", "last word", "first number", "initials"
 ]
-"""The piece of a value that goes into a key."""
+"""The piece of a value's loose form that goes into a key."""
 
 
 def _slice(start: int, stop: int | None = None) -> Callable[[Column], np.ndarray]:
-    return lambda column: hash_strings(pc.utf8_slice_codeunits(column.values, start, stop))
+    return lambda column: hash_strings(pc.utf8_slice_codeunits(column.loose, start, stop))
 
 
 def _token(cut: Callable[[pa.Array], tuple[np.ndarray, np.ndarray]], step: int) -> Callable[[Column], np.ndarray]:
     """Takes each value's first token if `step` is 1, and its last if it is -1."""
 
     def take(column: Column) -> np.ndarray:
-        tokens, owners = (found[::step] for found in cut(column.values))
-        hashes = np.zeros(len(column.values), np.uint64)
+        tokens, owners = (found[::step] for found in cut(column.loose))
+        hashes = np.zeros(len(column.loose), np.uint64)
         is_first = starts_of_runs(owners)
         hashes[owners[is_first]] = tokens[is_first]
         return hashes
@@ -55,13 +55,13 @@ def _token(cut: Callable[[pa.Array], tuple[np.ndarray, np.ndarray]], step: int) 
 
 def _initials(column: Column) -> np.ndarray:
     """A single word stands for itself, so that an acronym meets the name that it is short for."""
-    spoken = pc.replace_substring_regex(column.values, *SMALL_WORD)
+    spoken = pc.replace_substring_regex(column.loose, *SMALL_WORD)
     initials = pc.replace_substring_regex(spoken, *ALL_BUT_INITIALS)
     return hash_strings(pc.if_else(pc.match_substring(spoken, " "), initials, spoken))
 
 
 TAKES: dict[Take, Callable[[Column], np.ndarray]] = {
-    "all": lambda column: column.hashes,
+    "all": lambda column: column.hashes if column.loose is column.values else hash_strings(column.loose),
     "first 2": _slice(0, 2),
     "first 4": _slice(0, 4),
     "first 5": _slice(0, 5),
@@ -143,7 +143,7 @@ def key_hashes(parts: list[np.ndarray]) -> np.ndarray:
 
 def alphabetical(column: Column) -> np.ndarray:
     """For each distinct value, an integer that sorts as its first eight bytes do."""
-    data, offsets = utf8(column.values)
+    data, offsets = utf8(column.loose)
     return eight_bytes(data, offsets[:-1], offsets[1:]).byteswap()
 
 

@@ -116,10 +116,10 @@ def _keys(model: CalibratedModel, keys: list[Key]) -> list[str]:
 def _keyed(model: CalibratedModel, key: Key, rule: int) -> str:
     if any(part.take not in TAKES for part in key.parts):
         raise InputError(f"An export cannot express the blocking key {key}. Take it out of the model.")
-    block = " || '|' || ".join(fill(TAKES[part.take], text=model.names[part.column]) for part in key.parts)
+    block = " || '|' || ".join(fill(TAKES[part.take], text=f"{model.names[part.column]}_loose") for part in key.parts)
     return (
         f"{comment(str(key))}\n    SELECT {rule} AS rule, {key.optional} AS optional, {block} AS block,\n"
-        f"        {model.names[key.sort_by]} AS spelling, record, fingerprint FROM dedup_records"
+        f"        {model.names[key.sort_by]}_loose AS spelling, record, fingerprint FROM dedup_records"
     )
 
 

@@ -126,6 +126,14 @@ def test_loose_forms_and_other_scripts_agree(model, new, duck, run_script):
     assert_evidence_agrees(comparing, frame, duck)
 
 
+@pytest.mark.parametrize("take", ["all", "first 4", "first word"])
+def test_a_key_joins_values_of_one_loose_form(model, new, run_script, take):
+    frame = new[:4].assign(last_name=["Müller", "Mueller", "Иванов", "Ivanov"])
+    plan = Plan(keys=(keys.Key(parts=(keys.Part(column="last_name", take=take),), sort_by="last_name"),))
+    keyed = changed(model, blocking=plan)
+    assert len(run_script(keyed, frame)) == len(start(keyed.stored, as_sources([frame])).context.candidates) == 2
+
+
 def test_leads_agree_where_rows_are_copies(model, new, run_script, difference):
     frame = pd.concat([new[:200], new[:30].assign(id=[f"copy{n}" for n in range(30)])])
     leading = model.with_formula("score = lead_left(edits(street)) + 2 * lead_right(aligned(last_name))")
