@@ -11,6 +11,7 @@ from evodedup.cleaning.dates import Order
 from evodedup.errors import InputError
 from evodedup.io.paths import local_path
 from evodedup.knowledge.meanings import Kind
+from evodedup.knowledge.own import OwnMeanings
 from evodedup.schema import Strict
 
 Link = Literal["one-to-one", "many-to-one", "one-to-many", "free"]
@@ -46,6 +47,7 @@ class Config(Strict):
     ignore: tuple[str, ...] = ()
     meaning: dict[str, str] = {}
     """By column."""
+    meanings: OwnMeanings = {}
     on: dict[str, str] = {}
     """Headers of the first source, each with the header under which another source holds the same."""
     columns: dict[str, ColumnConfig] = {}
@@ -95,7 +97,7 @@ def first_problem(error: pydantic.ValidationError, schema: type[pydantic.BaseMod
     place = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
         return f"{place} is unknown. Valid names there: {', '.join(_names_at(schema, problem['loc'][:-1])) or 'none'}."
-    return f"{place}: {problem['msg']}.".removeprefix(": ")
+    return f"{place}: {problem['msg'].removeprefix('Value error, ').rstrip('.')}.".removeprefix(": ")
 
 
 def _names_at(schema: type[pydantic.BaseModel], path: tuple[int | str, ...]) -> list[str]:
@@ -103,6 +105,10 @@ def _names_at(schema: type[pydantic.BaseModel], path: tuple[int | str, ...]) -> 
     for step in path:
         node = node.get("properties", {}).get(step) or node.get("additionalProperties") or node.get("items", {})
         # Within a union, pydantic's path names the member.
-        reference = f"/{step}" if step in root.get("$defs", ()) else node.get("anyOf", [node])[0].get("$ref")
+        reference = f"/{step}" if step in root.get("$defs", ()) else _first_reference(node)
         node = root["$defs"][reference.rpartition("/")[2]] if reference else node
     return list(node.get("properties", ()))
+
+
+def _first_reference(node: Mapping[str, Any]) -> str | None:
+    return next((member["$ref"] for member in node.get("anyOf", [node]) if "$ref" in member), None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from operator import not_
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,7 @@ from evodedup.cleaning.garbled import restored
 from evodedup.cleaning.numbers import Mark
 from evodedup.io.header import header_key
 from evodedup.io.source import Source
-from evodedup.knowledge.meanings import GIVEN_NAME, MEANINGS, Kind, Meaning, stored_meaning
+from evodedup.knowledge.meanings import MEANINGS, Kind, Meaning, stored_meaning
 from evodedup.knowledge.rules import FAMILY_PART, GIVEN_PART, Rules
 from evodedup.schema import Strict
 
@@ -26,6 +27,8 @@ class Field(Strict):
     kind: Kind
     meaning: str = pydantic.Field(default="", exclude_if=not_)
     """Empty in models of formats 1 and 2."""
+    declared: Meaning | None = pydantic.Field(default=None, exclude_if=not_)
+    """The meaning, if it is a user's own."""
     also: tuple[str, ...] = ()
     """Other headers under which a source may hold this column."""
     part_of: tuple[str, ...] = pydantic.Field(default=(), exclude_if=not_)
@@ -41,16 +44,20 @@ class Field(Strict):
     parts: tuple["Field", ...] = pydantic.Field(default=(), exclude_if=not_)
     """For a field such as `actors/actor/*`, which keeps the values of each child together."""
 
-    @pydantic.field_validator("meaning")
-    @classmethod
-    def _is_known(cls, name: str) -> str:
-        if name and name not in MEANINGS:
-            raise ValueError(f"it must be one of {', '.join(MEANINGS)}")
-        return name
+    @pydantic.model_validator(mode="after")
+    def _has_a_known_meaning(self) -> Self:
+        known = [self.declared.name] if self.declared else ["", *MEANINGS]
+        if self.meaning not in known:
+            raise ValueError(f"its meaning must be one of {', '.join(filter(None, known))}")
+        return self
+
+    @pydantic.field_serializer("declared")
+    def _without_defaults(self, declared: Meaning | None) -> dict[str, Any] | None:
+        return declared.model_dump(mode="json", exclude_defaults=True) if declared else None
 
     @property
     def means(self) -> Meaning:
-        return stored_meaning(self.meaning)
+        return self.declared or stored_meaning(self.meaning)
 
     @property
     def in_whole(self) -> bool:
@@ -63,7 +70,7 @@ class Field(Strict):
     @property
     def part_rules(self) -> Rules:
         """These take the field's value out of a full name."""
-        return GIVEN_PART if self.means is GIVEN_NAME else FAMILY_PART
+        return GIVEN_PART if self.means.name_part == "given" else FAMILY_PART
 
     def cleaned(self, source: Source, header: str | None, cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
         """The distinct cells once cleaned, and each cell's place among them."""

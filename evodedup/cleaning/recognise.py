@@ -14,6 +14,7 @@ from evodedup.cleaning.clean import clean
 from evodedup.cleaning.fold import matches
 from evodedup.cleaning.profile import LONG_TEXT, Profile
 from evodedup.knowledge.meanings import ANY, IDENTIFYING, MEANINGS, UNKNOWN, Clue, Meaning, Trait
+from evodedup.knowledge.own import with_own
 
 # The scale on which clues give their points. Values that show a meaning outweigh a weak term only with a further clue.
 FIRM_TERM, WEAK_TERM, SHOWN = 12, 8, 7
@@ -28,9 +29,13 @@ ROUNDS = 2  # a column learns from those before it in the first, and from those 
 Neighbours = Sequence[tuple[Profile, Meaning]]
 
 
-def recognise(profiles: Sequence[Profile], stated: Mapping[str, Meaning]) -> dict[str, Meaning]:
-    """The meaning of each of a table's columns, by header. `profiles` are in the table's order."""
-    own = {column.header: _own_scores(column) for column in profiles if column.header not in stated}
+def recognise(
+    profiles: Sequence[Profile], stated: Mapping[str, Meaning], added: Mapping[str, Meaning] | None = None
+) -> dict[str, Meaning]:
+    """The meaning of each of a table's columns, by header. `profiles` are in the table's order, and `added`
+    is what the user's configuration declares."""
+    meanings = with_own(added or {})
+    own = {column.header: _own_scores(column, meanings) for column in profiles if column.header not in stated}
     table = [(column, stated.get(column.header) or _best(own[column.header][0])) for column in profiles]
     for _ in range(ROUNDS):
         for place, column in enumerate(profiles):
@@ -41,16 +46,18 @@ def recognise(profiles: Sequence[Profile], stated: Mapping[str, Meaning]) -> dic
                 table[place] = column, _best(scores)
     if not any(meaning.describes for _, meaning in table):  # they are all that there is to compare
         return {column.header: stated.get(column.header, UNKNOWN) for column in profiles}
-    return {column.header: meaning for column, meaning in table}
+    return {column.header: MEANINGS.get(meaning.name, meaning) for column, meaning in table}
 
 
 def _best(scores: Mapping[Meaning, float]) -> Meaning:
     return max((meaning for meaning in scores if scores[meaning] > 0), key=scores.__getitem__, default=UNKNOWN)
 
 
-def _own_scores(column: Profile) -> tuple[dict[Meaning, float], list[tuple[Meaning, Clue]]]:
+def _own_scores(
+    column: Profile, meanings: Sequence[Meaning]
+) -> tuple[dict[Meaning, float], list[tuple[Meaning, Clue]]]:
     """The points from the column's own header and values, and the clues that still depend on the other columns."""
-    possible = [meaning for meaning in MEANINGS.values() if column.kind in meaning.kinds]
+    possible = [meaning for meaning in meanings if column.kind in meaning.kinds]
     fits = {
         meaning: fit for meaning in possible if (fit := column.header_fit(meaning.headers)) and column.suits(meaning)
     }

@@ -49,7 +49,7 @@ def choose_fields(
     profiles = spread(lambda column: profile(column.name, pa.concat_arrays(_cells(column))), columns, "Profiling")
     kinds = spread(lambda sample: sample.kind, profiles, "Profiling")
     held = {c: sample for c, sample, kind in zip(columns, profiles, kinds, strict=True) if kind or c.stated.kind}
-    meanings = recognise(list(held.values()), {c.name: c.meaning for c in columns if c.meaning})
+    meanings = recognise(list(held.values()), {c.name: c.meaning for c in columns if c.meaning}, config.meanings)
     # What the user has paired is compared, even if it looks like bookkeeping.
     meanings |= {c.name: UNKNOWN for c in held if c.is_paired_by_user and not (c.meaning or meanings[c.name].describes)}
     fields = {c: _field(c, sample, meanings[c.name], config, is_alone=len(held) == 1) for c, sample in held.items()}
@@ -122,6 +122,7 @@ def _field(column: Headers, sample: Profile, meaning: Meaning, config: Config, *
         name=column.name,
         kind=kind,
         meaning=meaning.name,
+        declared=None if meaning.is_built_in else meaning,
         also=tuple(column.names[1:]),
         part_of=tuple(column.part_of),
         details=tuple(column.details),

@@ -81,12 +81,12 @@ def find_headers(sources: Sequence[Source], config: Config, labels: LabelledRows
         if header_key(header) not in known:
             known[header_key(header)] = _headers([header], sources)
     for name, meaning in config.meaning.items():
-        known[header_key(name)].meaning = meaning_named(meaning)
+        known[header_key(name)].meaning = meaning_named(meaning, config.meanings)
     excluded = [name for name in (DEFAULT_ID, config.id, labels.entity, *config.ignore) if name]
     columns = [c for c in dict.fromkeys(known[header_key(h)] for h in headers) if not any(map(c.is_named, excluded))]
     if any(source.document for source in sources) or all(len(c.held) in (0, len(sources)) for c in columns):
         return columns
-    described = {source: _described(columns, source) for source in sources}
+    described = {source: _described(columns, source, config) for source in sources}
     compared = cache(lambda one, other: _anchored(one, other, described, labels))
     for number in range(1, len(sources)):
         columns = _paired(columns, sources[:number], sources[number], compared)
@@ -132,12 +132,13 @@ def _paired_by_user(left: str, right: str, configured: Sequence[Headers], source
     return column
 
 
-def _described(columns: Sequence[Headers], source: Source) -> dict[str, Unpaired]:
+def _described(columns: Sequence[Headers], source: Source, config: Config) -> dict[str, Unpaired]:
     """The columns of one source by header, with their meanings, which depend on its other columns."""
     own = {column.held[source]: column for column in columns if source in column.held}
     cells = {header: source.cells(header) for header in own}
     profiles = [sample for header in own if (sample := profile(header, cells[header])).kind is not None]
-    meanings = recognise(profiles, {header: column.meaning for header, column in own.items() if column.meaning})
+    stated = {header: column.meaning for header, column in own.items() if column.meaning}
+    meanings = recognise(profiles, stated, config.meanings)
     return {p.header: Unpaired(p, meanings[p.header], cells[p.header], cells[p.header][:0]) for p in profiles}
 
 

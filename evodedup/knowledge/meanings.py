@@ -58,7 +58,9 @@ class Clue(Strict):
 
 
 class Meaning(Strict):
-    name: str
+    model_config = pydantic.ConfigDict(serialize_by_alias=True)
+
+    name: str = pydantic.Field(pattern=r"^[\w -]*$")
 
     # Recognising it.
     headers: str = ""
@@ -74,6 +76,10 @@ class Meaning(Strict):
     clues: tuple[Clue, ...] = ()
 
     # Cleaning and comparing it.
+    cleaned_as: str = pydantic.Field(default="", alias="cleaning")
+    """The built-in meaning whose cleaning it takes, if that is not its own."""
+    compared_as: str | Comparison = pydantic.Field(default="", alias="comparison")
+    """Likewise, or a comparison in full."""
     nicknames: bool = False
     versions: bool = False
     """Whether a word such as "live" or "pro" makes the value name another thing."""
@@ -84,6 +90,8 @@ class Meaning(Strict):
     group: str = ""
     """Columns of one group describe one thing, such as an address. They repeat each other's evidence, and a merged
     record takes them from one row."""
+    goes_with: str = ""
+    """A meaning whose group it joins in a merged record, if the table has that."""
     describes: bool = True
     """False if the column is about the row, and not about the entity."""
     in_whole: bool = True
@@ -104,13 +112,29 @@ class Meaning(Strict):
     as_name: str = ""
     """The meaning that it takes where it turns out to hold the row's name."""
 
+    @pydantic.field_validator("cleaned_as", "compared_as", mode="before")
+    @classmethod
+    def _is_built_in(cls, given: object, info: pydantic.ValidationInfo) -> object:
+        if isinstance(given, str):
+            try:
+                return given and meaning_named(given).name
+            except InputError as error:
+                raise ValueError(str(error)) from None
+        return Comparison.model_validate(given) if info.field_name == "compared_as" else given
+
     @property
     def cleaning(self) -> Cleaning:
-        return CLEANINGS[self.name]
+        return CLEANINGS.get(self.cleaned_as or self.name, CLEANINGS[UNKNOWN.name])
 
     @property
     def comparison(self) -> Comparison:
-        return COMPARISONS.get(self.name, Comparison())
+        if isinstance(self.compared_as, Comparison):
+            return self.compared_as
+        return COMPARISONS.get(self.compared_as or self.name, Comparison())
+
+    @property
+    def is_built_in(self) -> bool:
+        return self is UNSTATED or self is MEANINGS.get(self.name)
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -120,7 +144,7 @@ class Meaning(Strict):
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """Built-in meanings are told apart by identity, which must survive the trip to another process."""
-        return (stored_meaning, (self.name,)) if self.name in CLEANINGS else super().__reduce_ex__(protocol)
+        return (stored_meaning, (self.name,)) if self.is_built_in else super().__reduce_ex__(protocol)
 
     def joins_whole(self, kind: Kind) -> bool:
         """Whether such a column is part of the text of the whole record. The spelling of a number means nothing."""
@@ -194,9 +218,10 @@ def stored_meaning(name: str) -> Meaning:
     return MEANINGS[name] if name else UNSTATED
 
 
-def meaning_named(name: str) -> Meaning:
-    """Letter case, spaces, `_` and `-` make no difference."""
-    for meaning in MEANINGS.values():
+def meaning_named(name: str, own: Mapping[str, Meaning] | None = None) -> Meaning:
+    """Among those that are built in, and the user's `own`. Letter case, spaces, `_` and `-` make no difference."""
+    known = {**MEANINGS, **{key: meaning for key, meaning in (own or {}).items() if key not in MEANINGS}}
+    for meaning in known.values():
         if header_key(meaning.name) == header_key(name):
             return meaning
-    raise InputError(f"There is no meaning {name!r}. Choose from {', '.join(MEANINGS)}.")
+    raise InputError(f"There is no meaning {name!r}. Choose from {', '.join(known)}.")

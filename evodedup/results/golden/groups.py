@@ -4,15 +4,14 @@ from collections.abc import Mapping
 
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.profile import header_words
-from evodedup.knowledge.meanings import COORDINATE, STREET, UNKNOWN, Meaning
+from evodedup.knowledge.meanings import UNKNOWN, Meaning
 
 
 def column_groups(fields: Mapping[str, Field]) -> list[list[str]]:
     """Every header of `fields`, which are in the table's order, in exactly one group. Most groups have one column."""
     meanings = {header: field.means for header, field in fields.items()}
-    declared = [meaning.group for meaning in meanings.values()]
-    if STREET in meanings.values():  # then the coordinates are those of the address
-        declared = [STREET.group if group == COORDINATE.group else group for group in declared]
+    present = {meaning.name: meaning for meaning in meanings.values()}
+    declared = [present.get(meaning.goes_with, meaning).group for meaning in meanings.values()]
     named: dict[str, list[str]] = {}
     alone = []
     for place, (header, group) in enumerate(zip(meanings, declared, strict=True)):
