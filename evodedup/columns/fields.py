@@ -10,19 +10,16 @@ import pyarrow.compute as pc
 from evodedup.arrays.parallel import spread
 from evodedup.cleaning.dates import date_order
 from evodedup.cleaning.field import Field, with_details
-from evodedup.cleaning.fold import fold
-from evodedup.cleaning.garbled import restored
 from evodedup.cleaning.numbers import Mark, decimal_mark, points_mark_thousands
 from evodedup.cleaning.profile import Profile, profile
 from evodedup.cleaning.recognise import recognise
-from evodedup.cleaning.scripts import mixes_scripts
 from evodedup.columns.anchors import LabelledRows
 from evodedup.columns.headers import Headers, find_headers
 from evodedup.config import Config
 from evodedup.errors import InputError
 from evodedup.io.nested.tree import lineage
 from evodedup.io.source import Source
-from evodedup.knowledge.meanings import UNKNOWN, WORDS, Meaning
+from evodedup.knowledge.meanings import UNKNOWN, Meaning
 from evodedup.records.column import MISSING, Column
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.roles import as_learned
@@ -126,7 +123,6 @@ def _field(column: Headers, sample: Profile, meaning: Meaning, config: Config, *
         also=tuple(column.names[1:]),
         part_of=tuple(column.part_of),
         details=tuple(column.details),
-        transliterated=kind in WORDS and mixes_scripts(fold(restored(sample.cells))),
         date_order=order,
         decimal=_decimal_mark([cells.unique() for cells in held]) if kind == "number" else None,
         repeated=any(source.repeated(header) for source, header in column.held.items()),
