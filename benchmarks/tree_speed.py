@@ -48,9 +48,13 @@ def pair_by_pair(trees, examples, boundary):
     return reached, process_time() - started
 
 
+def tree_f1(tree, examples, boundary):
+    return f1(gp_classic.margins(tree, examples, boundary) > 0, examples)
+
+
 def whole_columns(trees, examples, boundary):
     started = process_time()
-    reached = [gp_classic.tree_f1(tree, examples, boundary) for tree in trees]
+    reached = [tree_f1(tree, examples, boundary) for tree in trees]
     return reached, process_time() - started
 
 
@@ -61,7 +65,7 @@ def main(folder, name="cora", count=300):
     with seeded(np.random.default_rng(0)):
         while len(trees) < int(count):
             tree = gp.PrimitiveTree(gp.genHalfAndHalf(primitives, *DEPTHS))
-            if gp_classic.tree_f1(tree, examples, boundary):  # gp-classic rejects some trees without scoring them
+            if tree_f1(tree, examples, boundary):  # gp-classic rejects some trees without scoring them
                 trees.append(tree)
     with threadpool_limits(1):
         ours, our_seconds = whole_columns(trees, examples, boundary)

@@ -8,17 +8,22 @@ from evodedup.errors import EvodedupError, FormulaError, InputError, ModelError,
 if TYPE_CHECKING:
     from evodedup.api.comparison import Comparison, compare
     from evodedup.api.demo import demo
+    from evodedup.api.estimator import Deduplicator
+    from evodedup.api.evidence import examples
     from evodedup.api.index import Index, Match
     from evodedup.api.joining import join
     from evodedup.api.learning import dedupe, label, run, train
     from evodedup.api.model import Model, load
     from evodedup.api.result import Result
     from evodedup.distributed.outcome import Outcome
+    from evodedup.evidence.custom import add_measure
+    from evodedup.learners.optimiser import from_optimiser
     from evodedup.records.read import read
     from evodedup.results.delivery import Outputs
 
 __all__ = [
     "Comparison",
+    "Deduplicator",
     "EvodedupError",
     "FormulaError",
     "Index",
@@ -30,9 +35,12 @@ __all__ = [
     "OutputError",
     "Outputs",
     "Result",
+    "add_measure",
     "compare",
     "dedupe",
     "demo",
+    "examples",
+    "from_optimiser",
     "join",
     "label",
     "load",
@@ -44,15 +52,19 @@ __all__ = [
 # Each name's module is imported on first use, so that `evodedup --help` does not wait for numpy.
 _MODULES = {
     "Comparison": "api.comparison",
+    "Deduplicator": "api.estimator",
     "Index": "api.index",
     "Match": "api.index",
     "Model": "api.model",
     "Outcome": "distributed.outcome",
     "Outputs": "results.delivery",
     "Result": "api.result",
+    "add_measure": "evidence.custom",
     "compare": "api.comparison",
     "dedupe": "api.learning",
     "demo": "api.demo",
+    "examples": "api.evidence",
+    "from_optimiser": "learners.optimiser",
     "join": "api.joining",
     "label": "api.learning",
     "load": "api.model",

@@ -1,11 +1,12 @@
 """The optional TOML configuration of training."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from os import PathLike
 from typing import Any, Literal, TypeVar
 
 import pydantic
+from pydantic.json_schema import SkipJsonSchema
 
 from evodedup.cleaning.dates import Order
 from evodedup.errors import InputError
@@ -16,6 +17,7 @@ from evodedup.schema import Strict
 
 Link = Literal["one-to-one", "many-to-one", "one-to-many", "free"]
 Preference = Literal["accurate", "short", "fast"]
+FitnessName = Literal["f1", "f0.5", "f2", "log-loss", "cluster-f1"]
 Schema = TypeVar("Schema", bound=pydantic.BaseModel)
 
 
@@ -41,6 +43,8 @@ class Config(Strict):
     """Whatever is None is chosen from the data."""
 
     learner: str = "gp"
+    fitness: FitnessName | SkipJsonSchema[Callable[..., float]] | None = None
+    """Only an argument can give a function."""
     prefer: Preference = "accurate"
     seed: int = pydantic.Field(default=0, ge=0)
     id: str | None = None
@@ -94,7 +98,7 @@ def validated(schema: type[Schema], content: Mapping[str, Any], where: str) -> S
 
 def first_problem(error: pydantic.ValidationError, schema: type[pydantic.BaseModel]) -> str:
     problem = error.errors()[0]
-    place = ".".join(map(str, problem["loc"]))
+    place = ".".join(str(step) for step in problem["loc"] if not str(step).startswith("literal["))  # a union's member
     if problem["type"] == "extra_forbidden":
         return f"{place} is unknown. Valid names there: {', '.join(_names_at(schema, problem['loc'][:-1])) or 'none'}."
     return f"{place}: {problem['msg'].removeprefix('Value error, ').rstrip('.')}.".removeprefix(": ")

@@ -7,8 +7,8 @@ import evodedup
 
 ROOT = Path(evodedup.__file__).parent
 ORDER = """
-    errors schema customers arrays io knowledge cleaning records config columns formula evidence blocking matching
-    learners training labelling rerun results comparison export distributed api __init__ cli __main__
+    errors schema extensions customers arrays io knowledge cleaning records config columns formula evidence blocking
+    matching learners training labelling rerun results comparison export distributed api __init__ cli __main__
 """.split()  # noqa: SIM905
 
 

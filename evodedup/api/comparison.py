@@ -1,6 +1,7 @@
 """`compare`, and what it returns."""
 
 import logging
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -21,7 +22,8 @@ from evodedup.config import load_config, validated
 from evodedup.errors import InputError
 from evodedup.io.atomic import check_outputs, make_folder, outputs
 from evodedup.io.write import write_table
-from evodedup.learners.registry import LEARNERS, Learner
+from evodedup.learners.fitness import FitnessFunction, imported_fitness
+from evodedup.learners.registry import LEARNERS, Learner, LearnerFunction
 from evodedup.learners.task import Budget
 from evodedup.records.inputs import Data, Table, as_sources, label_source
 from evodedup.results.delivery import input_paths
@@ -34,8 +36,8 @@ log = logging.getLogger("evodedup")
 SEEDS = 2
 DECIMALS = 4  # in the files
 AGREEMENT = (
-    "The labels are few, so the learners are taught and judged by the verdicts of the starting formula, as the labels "
-    "correct them. The figures are agreement with those verdicts, and not accuracy."
+    "The labels are few, so the learners are trained and judged on the starting formula's pseudo-labels, as the labels "
+    "correct them. The figures are agreement with those pseudo-labels, and not accuracy."
 )
 TABLES = ("ranking", "differences", "runs", "convergence", "precision_recall")
 
@@ -87,7 +89,8 @@ def _files_in(folder: str | PathLike[str], learners: Iterable[str]) -> list[Path
     if str(folder) == "-":
         raise InputError("A comparison is several files, so it cannot go to standard output. Name a folder.")
     place = make_folder(folder)
-    names = ["report.html", *(f"{table}.csv" for table in TABLES), *(f"{name}.json" for name in learners)]
+    models = (re.sub(r"[^\w.-]", "_", name) + ".json" for name in learners)  # no file's name may hold a colon
+    names = ["report.html", *(f"{table}.csv" for table in TABLES), *models]
     return [place / name for name in names]
 
 
@@ -100,7 +103,8 @@ def compare(
     ignore: Sequence[str] | None = None,
     meaning: Mapping[str, str] | None = None,
     on: Mapping[str, str] | None = None,
-    learners: str | Sequence[str] | None = None,
+    learners: str | LearnerFunction | Sequence[str | LearnerFunction] | None = None,
+    fitness: str | FitnessFunction | None = None,
     config: ConfigArgument | None = None,
     seed: int | None = None,
     seeds: int | None = None,
@@ -112,8 +116,8 @@ def compare(
     """Ranks learners on the same evidence and folds.
 
     Args:
-        data, entity, labels, id, ignore, meaning, on, config, seed: As in `train`.
-        learners: The names of the learners to rank; all by default.
+        data, entity, labels, id, ignore, meaning, on, fitness, config, seed: As in `train`.
+        learners: The learners to rank, each as `train` takes one; all by default.
         seeds: How often each learner runs on each fold.
         evaluations: The number of formulas that one search may try. With neither this nor `seconds`, each search
             stops where it does in `train`.
@@ -124,8 +128,10 @@ def compare(
     given = {"seeds": SEEDS if seeds is None else seeds, "evaluations": evaluations, "seconds": seconds}
     effort = validated(Effort, given | {"workers": workers}, "compare")
     budget = Budget(effort.evaluations, effort.seconds) if effort.evaluations or effort.seconds else None
-    settings = load_config(config, id=id, ignore=as_list(ignore), meaning=meaning, on=on, seed=seed)
-    chosen = entrants(as_list(learners) or list(LEARNERS), settings)
+    columns = {"id": id, "ignore": as_list(ignore), "meaning": meaning, "on": on}
+    settings = load_config(config, **columns, fitness=imported_fitness(fitness), seed=seed)
+    asked = [learners] if isinstance(learners, str) or callable(learners) else list(learners or LEARNERS)
+    chosen = entrants(asked, settings)
     label_file = label_source(entity, labels)
     sources = as_sources(data)
     if output is not None:
@@ -151,7 +157,7 @@ def compare(
         models=dict(zip(order, models, strict=True)),
         differences=tables.differences(estimates, order),
         runs=runs,
-        convergence=tables.convergence(trials),
+        convergence=tables.convergence(trials, "f1" if settings.fitness is None else "fitness"),
         precision_recall=pd.concat(curves, ignore_index=True),
         estimates=estimates,
         method=_method(study, effort),

@@ -18,6 +18,8 @@ from evodedup.io.atomic import StrPath, check_outputs
 from evodedup.io.frames import frame_like, is_frame_of
 from evodedup.io.paths import local_path
 from evodedup.labelling.session import Question, Reply, begin
+from evodedup.learners.fitness import FitnessFunction, imported_fitness
+from evodedup.learners.registry import LearnerFunction, check_usable, resolved
 from evodedup.records.frames import DataFrame
 from evodedup.records.inputs import Data, Table, as_sources, label_source
 from evodedup.results.delivery import Outputs, input_paths
@@ -38,7 +40,8 @@ def train(
     ignore: Sequence[str] | None = None,
     meaning: Mapping[str, str] | None = None,
     on: Mapping[str, str] | None = None,
-    learner: str | None = None,
+    learner: str | LearnerFunction | None = None,
+    fitness: str | FitnessFunction | None = None,
     prefer: Preference | None = None,
     config: ConfigArgument | None = None,
     seed: int | None = None,
@@ -56,7 +59,10 @@ def train(
         ignore: Columns that play no part in matching.
         meaning: What some columns hold, where that is misjudged, as in `{"tel": "phone"}`.
         on: Columns of the first source, each with the column of the second that it is compared with.
-        learner: The method: `gp` by default, or `best` to try all. `udd` and `tfidf` need no labels.
+        learner: The method: `gp` by default, or `best` to try all. `udd` and `tfidf` need no labels. One of
+            your own is a function, as from `from_optimiser`, or `module:function`.
+        fitness: What a searching learner maximises: `f1`, `f0.5`, `f2`, `log-loss`, `cluster-f1`, or a function of each
+            example's label, probability and weight, which may be given as `module:function`.
         prefer: Which model of the training to return: `accurate` by default, `short` or `fast`. The others are its
             `alternatives`.
         config: A TOML file, or a dict with the same content. The other arguments override it.
@@ -67,13 +73,15 @@ def train(
             the data by default.
         output: Where to save the model too.
     """
+    name, custom = resolved(learner)
     settings = load_config(
         config,
         id=id,
         ignore=as_list(ignore),
         meaning=meaning,
         on=on,
-        learner=learner,
+        learner=name,
+        fitness=imported_fitness(fitness),
         prefer=prefer,
         seed=seed,
         link=link,
@@ -82,7 +90,8 @@ def train(
     label_file = label_source(entity, labels, required=False)
     sources = as_sources(data)
     check_outputs([output], input_paths(*sources, labels, config))
-    learn = train_best if settings.learner == "best" else training.train
+    check_usable(settings, custom)
+    learn = train_best if settings.learner == "best" else partial(training.train, custom=custom)
     model = Model(learn(sources, entity, label_file, settings))
     if output is not None:
         model.save(output)

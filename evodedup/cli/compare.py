@@ -7,7 +7,10 @@ from typer import Option
 
 import evodedup
 from evodedup.cli import options as o
+from evodedup.cli.train import Fitness, find_modules_here
 from evodedup.io.terminal import escape
+
+LEARNER_HELP = "A method or module:function. Repeat it for each; all methods by default."
 
 
 def compare(
@@ -16,7 +19,8 @@ def compare(
     entity: o.Entity = None,
     labels: o.LabelFile = None,
     id: o.IdColumn = None,
-    learner: Annotated[list[str] | None, Option(metavar="NAME", help="Repeat it for each; all by default.")] = None,
+    learner: Annotated[list[str] | None, Option(metavar="NAME", help=LEARNER_HELP)] = None,
+    fitness: Fitness = None,
     ignore: o.Ignore = None,
     meaning: o.Meaning = None,
     on: o.On = None,
@@ -32,6 +36,7 @@ def compare(
     sheet: o.Sheet = None,
 ) -> None:
     """Rank the learners on the same evidence and folds."""
+    find_modules_here(*learner or (), fitness)
     comparison = evodedup.compare(
         o.read_all(data, encoding, separator, record, sheet),
         entity=entity,
@@ -39,6 +44,7 @@ def compare(
         id=id,
         **o.column_options(ignore, meaning, on),
         learners=learner,
+        fitness=fitness,
         config=config,
         seed=seed,
         seeds=seeds,

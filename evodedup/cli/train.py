@@ -1,5 +1,7 @@
 """The commands that make and show a model."""
 
+import os
+import sys
 from typing import Annotated, Literal
 
 from typer import Option
@@ -7,8 +9,17 @@ from typer import Option
 import evodedup
 from evodedup.cli import options as o
 
-LEARNER_HELP = "The method, or best; gp by default. A few, such as udd, need no labels."
+LEARNER_HELP = "The method, best or module:function; gp by default. A few, such as udd, need no labels."
+FITNESS_HELP = "What a search maximises: f1, f0.5, f2, log-loss, cluster-f1 or module:function."
 PREFER_HELP = "The model to save: the most accurate (by default), a shorter one or a faster one."
+
+Fitness = Annotated[str | None, Option(metavar="NAME", help=FITNESS_HELP, rich_help_panel=o.LEARNING)]
+
+
+def find_modules_here(*names: str | None) -> None:
+    """Lets `module:function` name a file in the working directory, which a command's import path lacks."""
+    if any(":" in name for name in names if name):
+        sys.path.append(os.getcwd())
 
 
 def train(
@@ -22,6 +33,7 @@ def train(
     link: o.Link = None,
     within: o.Within = None,
     learner: Annotated[str | None, Option(metavar="NAME", help=LEARNER_HELP, rich_help_panel=o.LEARNING)] = None,
+    fitness: Fitness = None,
     prefer: Annotated[
         Literal["accurate", "short", "fast"] | None, Option(help=PREFER_HELP, rich_help_panel=o.LEARNING)
     ] = None,
@@ -34,6 +46,7 @@ def train(
     sheet: o.Sheet = None,
 ) -> None:
     """Evolve a formula from labelled records."""
+    find_modules_here(learner, fitness)
     model = evodedup.train(
         o.read_all(data, encoding, separator, record, sheet),
         entity=entity,
@@ -42,6 +55,7 @@ def train(
         **o.column_options(ignore, meaning, on),
         **o.link_options(link, within),
         learner=learner,
+        fitness=fitness,
         prefer=prefer,
         config=config,
         seed=seed,

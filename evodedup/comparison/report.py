@@ -24,7 +24,7 @@ def text(method: str, ranking: pd.DataFrame) -> str:
     name_width, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
     lines = ["  ".join([name.ljust(name_width), *map(str.rjust, rest, widths)]).rstrip() for name, *rest in cells]
     wrapped = partial(fill, width=LINE, break_on_hyphens=False)
-    return "\n\n".join([wrapped(escape(method)), "\n".join(lines), wrapped(_verdict(ranking)), wrapped(KEY)])
+    return "\n\n".join([wrapped(escape(method)), "\n".join(lines), wrapped(_conclusion(ranking)), wrapped(KEY)])
 
 
 def html(method: str, tables: Mapping[str, pd.DataFrame], models: Mapping[str, ModelFile]) -> str:
@@ -38,7 +38,7 @@ def html(method: str, tables: Mapping[str, pd.DataFrame], models: Mapping[str, M
         "compare.html",
         title="Learners compared",
         method=method,
-        verdict=_verdict(ranking),
+        verdict=_conclusion(ranking),
         ranking=_cells(ranking),
         key=KEY,
         charts=charts,
@@ -49,11 +49,12 @@ def html(method: str, tables: Mapping[str, pd.DataFrame], models: Mapping[str, M
 
 def _cells(ranking: pd.DataFrame) -> list[list[str]]:
     """The ranking as rows of text, under a header."""
-    header = ["learner", "precision", "recall", "F1", "95% interval", "seconds", "size", "cost", "against the first"]
+    measures = list(ranking.filter(["fitness", "precision", "recall", "f1"]))
+    header = ["learner", *measures[:-1], "F1", "95% interval", "seconds", "size", "cost", "against the first"]
     return [header] + [
         [
             row["learner"],
-            *(f"{row[measure]:.3f}" for measure in ("precision", "recall", "f1")),
+            *(f"{row[measure]:.3f}" for measure in measures),
             f"{row['f1_low']:.3f} to {row['f1_high']:.3f}",
             f"{row['seconds']:.2f}",
             f"{row['size']:,.0f}",
@@ -64,7 +65,7 @@ def _cells(ranking: pd.DataFrame) -> list[list[str]]:
     ]
 
 
-def _verdict(ranking: pd.DataFrame) -> str:
+def _conclusion(ranking: pd.DataFrame) -> str:
     first, *tied = ranking.loc[ranking["within_noise"], "learner"]
     if len(ranking) == 1:
         return f"Only {first} was run."
@@ -108,8 +109,9 @@ def _precision_recall(curves: pd.DataFrame, styles: Mapping[str, int]) -> str:
 
 def _convergence(curves: pd.DataFrame, styles: Mapping[str, int]) -> str:
     caption = "On the training pairs, as the mean of all runs. Learners that do not search have no curve."
-    axes = linear("evaluations", [0, *curves["evaluations"]]), linear("training F1", curves["f1"])
-    return chart("Convergence", _lines(curves, "evaluations", "f1", styles), *axes, caption)
+    measure, title = ("f1", "training F1") if "f1" in curves else ("fitness", "training fitness")
+    axes = linear("evaluations", [0, *curves["evaluations"]]), linear(title, curves[measure])
+    return chart("Convergence", _lines(curves, "evaluations", measure, styles), *axes, caption)
 
 
 def _lines(curves: pd.DataFrame, x: str, y: str, styles: Mapping[str, int]) -> list[Mark]:

@@ -27,6 +27,7 @@ def runs(trials: Trials, study: Study) -> pd.DataFrame:
     return pd.DataFrame(
         {"learner": name, "fold": trial.fold, "seed": trial.seed}
         | trial.quality.model_dump()
+        | ({} if trial.fitness is None else {"fitness": trial.fitness})
         | {
             "seconds": trial.seconds,
             "evaluations": max((step.evaluations for step in trial.fitted.history), default=np.nan),
@@ -61,7 +62,8 @@ def ranking(estimates: Estimates, each_run: pd.DataFrame) -> pd.DataFrame:
         for name in order
     )
     medians = each_run.groupby("learner")[["seconds", "evaluations", "size", "cost"]].median()
-    return table.set_index("learner").join(medians)
+    means = each_run.filter(["learner", "fitness"]).groupby("learner").mean()
+    return table.set_index("learner").join([means, medians])
 
 
 def differences(estimates: Estimates, order: Sequence[str]) -> pd.DataFrame:
@@ -76,8 +78,8 @@ def differences(estimates: Estimates, order: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["measure", "learner", "other", "difference", "low", "high", "within_noise"])
 
 
-def convergence(trials: Trials) -> pd.DataFrame:
-    """Each searching learner's training F1 and seconds by evaluations, as the mean of its runs."""
+def convergence(trials: Trials, measure: str) -> pd.DataFrame:
+    """Each searching learner's training fitness, called `measure`, and seconds by evaluations, as its runs' mean."""
     rows = []
     for name, folds in trials.items():
         histories = [trial.fitted.history for fold in folds for trial in fold]
@@ -88,8 +90,9 @@ def convergence(trials: Trials) -> pd.DataFrame:
         last = max(history[-1].evaluations for history in histories)
         for count in np.unique(np.linspace(first, last, CURVE_POINTS).round()):
             steps = [_step_at(history, count) for history in histories]
-            rows.append((name, int(count), fmean(step.seconds for step in steps), fmean(step.f1 for step in steps)))
-    return pd.DataFrame(rows, columns=["learner", "evaluations", "seconds", "f1"])
+            seconds, fitness = fmean(step.seconds for step in steps), fmean(step.fitness for step in steps)
+            rows.append((name, int(count), seconds, fitness))
+    return pd.DataFrame(rows, columns=["learner", "evaluations", "seconds", measure])
 
 
 def _step_at(history: Sequence[Step], evaluations: float) -> Step:

@@ -14,7 +14,13 @@ from threadpoolctl import threadpool_limits
 from evodedup.arrays.parallel import progress
 from evodedup.config import Config
 from evodedup.errors import EvodedupError, InputError
-from evodedup.learners.registry import LEARNERS, Learner, learner
+from evodedup.evidence.custom import added_measures
+from evodedup.evidence.measure import Measure
+from evodedup.evidence.registry import MEASURES
+from evodedup.extensions import ExtensionError
+from evodedup.formula.nodes import leaves
+from evodedup.learners.fitness import fitness_of
+from evodedup.learners.registry import LEARNERS, Learner, LearnerFunction, learner, resolved
 from evodedup.learners.task import Budget, LearnedFormula, Task
 from evodedup.matching.quality import Quality, quality_of
 from evodedup.training.study import FOLDS, CalibratedFormula, Study
@@ -35,6 +41,8 @@ class Trial:
     quality: Quality
     seconds: float
     """The processor time that the learner took."""
+    fitness: float | None
+    """On the held-out examples, if a fitness was asked for."""
 
 
 Trials = Mapping[str, Sequence[Sequence[Trial]]]
@@ -52,14 +60,19 @@ def _has_tables(config: Config) -> bool:
     return all(key in LEARNERS and isinstance(value, Mapping) for key, value in config.settings.items())
 
 
-def entrants(names: Sequence[str], config: Config) -> dict[str, Learner]:
-    """The learners of these names, each with its settings from the configuration."""
-    if not _has_tables(config) and config.learner not in names:
+def entrants(asked: Sequence[str | LearnerFunction], config: Config) -> dict[str, Learner]:
+    """These learners by name, each with its settings from the configuration."""
+    if not _has_tables(config) and config.learner not in asked:
         raise InputError(
             "The configuration's [settings] belong to none of the learners that are compared. "
             f"Give each its own table, such as [settings.pso]. The learners are {', '.join(LEARNERS)}."
         )
-    return {name: learner(name, settings_of(name, config)) for name in names}
+    found = {}
+    for name, custom in map(resolved, asked):
+        if custom and name in found:
+            raise InputError(f"Two learners are called {name}. Give from_optimiser a name, or set `__name__`.")
+        found[str(name)] = custom or learner(str(name), settings_of(str(name), config))
+    return found
 
 
 def run_trials(
@@ -106,10 +119,21 @@ def _try_fold(
         seed = (study.config.seed + repeat) * FOLDS + fold  # no two runs of a learner share their luck
         try:
             fitted, quality = validated_on(fold, study, timed, seed, budget)
+        except ExtensionError:
+            raise  # a fault in the user's code is no refusal of the data
         except EvodedupError as error:
             return error
-        trials.append(Trial(fold, seed, fitted, quality, seconds))
+        trials.append(Trial(fold, seed, fitted, quality, seconds, _held_out_fitness(study, fitted, fold)))
     return trials
+
+
+def _held_out_fitness(study: Study, fitted: CalibratedFormula, fold: int) -> float | None:
+    if (fitness := fitness_of(study.config.fitness, study.context.records)) is None:
+        return None
+    examples = study.examples.held_out(fold)
+    if not examples.row_of.keys() >= set(leaves(fitted.formula)):
+        examples = examples.with_leaves(leaves(fitted.formula), study.context)
+    return fitness.on(examples)(fitted.calibration.log_odds(examples.score(fitted.formula).astype(float)))
 
 
 def in_processes(
@@ -124,13 +148,15 @@ def in_processes(
     # Arrays are copied rather than mapped: a mapped one is read-only, and would put users' data in a temporary file.
     with parallel_config("loky", inner_max_num_threads=1, max_nbytes=None):
         pool = Parallel(workers or -1, return_as="generator", batch_size=1)
-        return list(progress(pool(delayed(_alone)(job, study, each) for each in arguments), title, len(arguments)))
+        results = pool(delayed(_alone)(job, study, each, added_measures()) for each in arguments)
+        return list(progress(results, title, len(arguments)))
 
 
-def _alone(job: Callable[..., Result], study: Study, arguments: tuple) -> Result:
+def _alone(job: Callable[..., Result], study: Study, arguments: tuple, measures: Mapping[str, Measure]) -> Result:
     """Runs a job without progress bars, and on one thread: how a sum is split among threads changes its last bits."""
     import scipy.linalg  # noqa: F401 - it brings a second BLAS, which can be limited only once it is loaded
 
+    MEASURES.update(measures)  # a new process knows only the built-in ones
     with threadpool_limits(1), redirect_stderr(StringIO()):
         return job(study, *arguments)
 

@@ -40,7 +40,7 @@ def best(study: Study, config: Config) -> str:
     trials = run_trials(tabulated(blind), learners, folds, seeds=1, budget=None, workers=None)
     f1 = {name: pooled(runs).f1 for name, runs in trials.items()}
     ranked = sorted(f1, key=lambda name: -f1[name])  # a tie goes to the first in the registry, which is the default
-    by = "F1 against the starting formula's verdicts" if study.teacher else "validation F1"
+    by = "F1 against the starting formula's pseudo-labels" if study.teacher else "validation F1"
     log.info("Chose %s by %s: %s.", ranked[0], by, ", ".join(f"{name} {f1[name]:.3f}" for name in ranked))
     return ranked[0]
 

@@ -17,6 +17,7 @@ from evodedup.distributed.writing.golden import prepare_golden, write_golden
 from evodedup.distributed.writing.pairs import write_pairs
 from evodedup.errors import InputError
 from evodedup.evidence import children, soft_idf
+from evodedup.evidence.custom import BUILT_IN
 from evodedup.evidence.registry import MEASURES
 from evodedup.formula.nodes import leaves
 from evodedup.io.atomic import StrPath
@@ -87,5 +88,6 @@ def _check_model(stored: ModelFile) -> None:
         for leaf in leaves(stored.tree)
         if MEASURES[leaf.measure].reads_whole and apart & set(leaf.columns)
     ]
+    used += [f"`{leaf.measure}`, a measure of your own" for leaf in leaves(stored.tree) if leaf.measure not in BUILT_IN]
     if used:
         raise InputError(f"The model uses {used[0]}, which a cluster cannot run. Train without it, or run locally.")

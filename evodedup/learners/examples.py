@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,7 +12,11 @@ from evodedup.evidence.context import Context
 from evodedup.evidence.registry import MEASURES, cost
 from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import Leaf, Node
+from evodedup.formula.printing import to_line
 from evodedup.records.pairs import Pairs
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SYNTHETIC = -1
 """In place of the records of an example whose evidence was made up."""
@@ -49,6 +54,11 @@ class Examples:
         return self.values, self.match, self.count, self.weight, self.folds, self.records
 
     @cached_property
+    def matches(self) -> float:
+        """Their summed weight."""
+        return float(self.weight @ self.match)
+
+    @cached_property
     def row_of(self) -> dict[Leaf, int]:
         return {leaf: row for row, leaf in enumerate(self.leaves)}
 
@@ -78,6 +88,17 @@ class Examples:
     def share_in(self, fold: int) -> np.ndarray:
         """1 for the examples inside a fold, a half for those that cross into another, 0 for those to fit on."""
         return (self.folds == fold).mean(axis=0)
+
+    def held_out(self, fold: int) -> "Examples":
+        """The examples of one fold, each weighted by its share in it."""
+        share = self.share_in(fold)
+        return replace(self, weight=self.weight * share)[share > 0]
+
+    def evidence_table(self) -> "pd.DataFrame":
+        """A row for each example and a column for each leaf, under the text by which a formula names it."""
+        import pandas as pd
+
+        return pd.DataFrame(self.values.T, columns=[to_line(leaf) for leaf in self.leaves], copy=True)
 
     def with_leaves(self, leaves: Sequence[Leaf], context: Context) -> "Examples":
         """The examples that are real pairs, with other evidence: for a method that prescribes its own."""

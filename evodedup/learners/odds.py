@@ -11,7 +11,7 @@ from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import Const, Leaf, Node, Op, joined, leaves
 from evodedup.learners.examples import Examples
 from evodedup.learners.newton import HIGHEST_BIAS, log_loss
-from evodedup.learners.task import LearnedFormula, Step
+from evodedup.learners.task import LearnedFormula
 
 RIDGE = 0.01  # keeps the slope finite when the boundary separates the examples cleanly
 # A margin is a score less the boundary. For the fit, margins are scaled so that a typical one is 1.
@@ -31,9 +31,7 @@ def blank_score(formula: Node) -> float:
     return float(np.max(evaluate(formula, lambda leaf: np.full(1, blank_value(leaf), np.float32))))
 
 
-def with_odds(
-    formula: Node, boundary: float, examples: Examples, *, adapts: bool, history: tuple[Step, ...] = ()
-) -> LearnedFormula:
+def with_odds(formula: Node, boundary: float, examples: Examples, *, adapts: bool) -> LearnedFormula:
     """Fits the slope by logistic regression, with the odds held even at the boundary."""
     from scipy.optimize import minimize_scalar
 
@@ -52,7 +50,7 @@ def with_odds(
         unguarded = -HIGHEST_BIAS / gap * 1.01
         if slope < unguarded <= STEEPEST * slope:
             slope = unguarded
-    return guarded(LearnedFormula(formula, boundary, float(f"{slope:.3g}"), adapts, history))
+    return guarded(LearnedFormula(formula, boundary, float(f"{slope:.3g}"), adapts))
 
 
 def guarded(learned: LearnedFormula) -> LearnedFormula:

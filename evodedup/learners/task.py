@@ -1,8 +1,8 @@
 """What a learner is given, and what it returns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, takewhile
 from time import thread_time
 
 import numpy as np
@@ -12,6 +12,7 @@ from evodedup.config import Preference
 from evodedup.evidence.context import Context
 from evodedup.formula.nodes import Node
 from evodedup.learners.examples import Examples
+from evodedup.learners.fitness import Fitness
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Budget:
 class Step:
     evaluations: int
     seconds: float
-    f1: float
+    fitness: float
     """The best so far, on the training examples."""
 
 
@@ -40,6 +41,8 @@ class Task:
     budget: Budget | None = None
     timing: Timing = Timing()
     """What applying a formula takes with the blocking at hand."""
+    fitness: Fitness | None = None
+    """None leaves a searching learner its own."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,8 @@ class LearnedFormula:
     """Empty unless the learner searches."""
     alternatives: Mapping[Preference, Node] = field(default_factory=dict)
     """The formulas for those who prefer something else to accuracy, if the learner offers any."""
+    threshold: float | None = None
+    """The probability from which a pair matches, if the fitness has settled that."""
 
 
 @dataclass(frozen=True)
@@ -63,28 +68,24 @@ class Meter:
 
     budget: Budget | None
     started: float = field(default_factory=thread_time)
-    steps: list[Step] = field(default_factory=lambda: [Step(0, 0, 0)])
+    steps: list[Step] = field(default_factory=lambda: [Step(0, 0, -np.inf)])
 
     @property
-    def is_limited(self) -> bool:
-        """Whether a budget replaces the learner's own stopping rule."""
-        return self.budget not in (None, Budget())
-
-    def rounds(self, own: int) -> Iterator[int]:
-        """0, 1, 2 and so on: `own` of them without a budget, else until it is spent, and at least one."""
-        if self.budget is None or not self.is_limited:
-            yield from range(own)
-            return
+    def is_spent(self) -> bool:
+        """Never before the first round."""
+        if self.budget is None or len(self.steps) == 1:
+            return False
         evaluations, seconds = (np.inf if n is None else n for n in (self.budget.evaluations, self.budget.seconds))
-        for number in count():
-            yield number
-            if self.steps[-1].evaluations >= evaluations or thread_time() - self.started >= seconds:
-                return
+        return self.steps[-1].evaluations >= evaluations or thread_time() - self.started >= seconds
 
-    def record(self, evaluations: int, f1: float) -> None:
-        """Notes that so many more formulas were scored, of which the best reached `f1`."""
-        last = self.steps[-1]
-        self.steps.append(Step(last.evaluations + evaluations, thread_time() - self.started, max(last.f1, float(f1))))
+    def rounds(self, own: int) -> Iterable[int]:
+        """0, 1, 2 and so on: `own` of them without a budget, else until it is spent."""
+        return range(own) if self.budget is None else takewhile(lambda _: not self.is_spent, count())
+
+    def record(self, evaluations: int, fitness: float) -> None:
+        """Notes that so many more formulas were scored, of which the best reached `fitness`."""
+        last, seconds = self.steps[-1], thread_time() - self.started
+        self.steps.append(Step(last.evaluations + evaluations, seconds, max(last.fitness, float(fitness))))
 
     @property
     def history(self) -> tuple[Step, ...]:

@@ -22,7 +22,7 @@ from evodedup.formula.nodes import Node
 from evodedup.formula.printing import to_text
 from evodedup.io.source import Source
 from evodedup.learners.examples import Examples
-from evodedup.learners.fitness import f1
+from evodedup.learners.fitness import f1, fitness_of
 from evodedup.learners.registry import Learner
 from evodedup.learners.task import Budget, Step, Task
 from evodedup.matching.calibrate import NEAR, NEAR_AMONG_CHOSEN, Calibration, summarise
@@ -83,13 +83,15 @@ class Study:
     ) -> CalibratedFormula:
         """A calibrated formula from all the labels, or from those outside one fold."""
         examples, rng = self.examples_outside(held_out), np.random.default_rng(seed)
-        learned = learn(Task(examples, self.context, rng, budget, timing(self.plan, self.context)))
+        fitness = fitness_of(self.config.fitness, self.context.records)
+        learned = learn(Task(examples, self.context, rng, budget, timing(self.plan, self.context), fitness))
         calibration = Calibration(boundary=learned.boundary, slope=learned.slope)
         if not learned.adapts:
             return CalibratedFormula(learned.formula, calibration, 0.5, learned.history)
         records = self._labels_outside(held_out).count()
         near = NEAR if self.labels.pairs is None else NEAR_AMONG_CHOSEN
-        threshold = self._threshold(examples, calibration.log_odds(examples.score(learned.formula).astype(float)))
+        scores = examples.score(learned.formula).astype(float)
+        threshold = learned.threshold or self._threshold(examples, calibration.log_odds(scores))
 
         def with_sample(formula: Node) -> CalibratedFormula:
             log_odds = calibration.log_odds(examples.score(formula).astype(float))

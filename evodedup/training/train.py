@@ -43,8 +43,15 @@ MODESTY = 0.7
 STARTING_FORMULA = "starting formula"
 
 
-def train(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> ModelFile:
-    learn = learner(config.learner, config.settings)
+def train(
+    sources: Sequence[Source],
+    entity: str | None,
+    label_file: Source | None,
+    config: Config,
+    custom: Learner | None = None,
+) -> ModelFile:
+    """With a `custom` learner, the configuration only names it."""
+    learn = custom or learner(config.learner, config.settings)
     if entity is None and label_file is None and config.learner not in NEED_NO_LABELS:
         raise InputError(
             f"The learner {config.learner} needs labels: an entity column (--entity) or a table of labels (--labels). "
@@ -123,8 +130,9 @@ def final_model(
 def _evolved_or_starting(study: Study, teacher: Teacher, learn: Learner, name: str, budget: Budget | None) -> ModelFile:
     """Agreement with the teacher is no accuracy, so such a model holds no held-out figures."""
     if len(study.examples) or name in NEED_NO_LABELS:
-        # A user who asks for another learner or for portable evidence wants that formula, however it does.
-        is_asked_for, accepted = name != Config().learner or study.config.evidence == "portable", {}
+        # A user who asks for another learner, a fitness or portable evidence wants that formula, however it does.
+        is_asked_for = name != Config().learner or study.config.fitness or study.config.evidence == "portable"
+        accepted = {}
         for preference, (own, fitted) in options(study, study.fit(learn, study.config.seed, budget=budget)).items():
             evolved = _counted_on_all(fitted, own)
             if is_asked_for or teacher.accepts(own.clusters(evolved, study.labels)):

@@ -18,7 +18,8 @@ def public_functions():
             yield item
         else:
             members = inspect.getmembers(item, inspect.isfunction)
-            yield from (method for name, method in members if not name.startswith("_"))
+            own = (method for _, method in members if method.__module__.startswith("evodedup."))
+            yield from (method for method in own if not method.__name__.startswith("_"))
 
 
 @pytest.mark.parametrize("function", [*public_functions(), evodedup.Outputs], ids=lambda item: item.__qualname__)

@@ -76,7 +76,7 @@ def test_a_budget_replaces_the_stopping_rule(name, study):
     one_round = {"generations" if name == "gp-classic" else "steps": 1}
     history = study.fit(learner(name, one_round), 0, budget=Budget(evaluations=600)).history
     assert history[-2].evaluations < 600 <= history[-1].evaluations
-    assert [step.f1 for step in history] == sorted(step.f1 for step in history)
+    assert [step.fitness for step in history] == sorted(step.fitness for step in history)
     assert len(study.fit(learner(name, {}), 0, budget=Budget(seconds=0)).history) == 1
 
 
@@ -108,7 +108,7 @@ def test_classic_gp_starts_from_the_users_formulas(study):
     settings = {"population": 2, "elite": 1, "generations": 1, "start": [good]}
     fitted = study.fit(learner("gp-classic", settings), 0)
     assert len(leaves(fitted.formula)) == 4
-    assert fitted.history[-1].f1 > 0.95
+    assert fitted.history[-1].fitness > 0.95
 
 
 @pytest.mark.parametrize(

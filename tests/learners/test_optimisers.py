@@ -2,8 +2,9 @@
 
 import subprocess
 import sys
+from contextlib import suppress
 from functools import partial
-from itertools import islice
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,15 +17,15 @@ from evodedup.learners.fitness import best_cuts, f1
 from evodedup.learners.gp import classic as gp_classic
 from evodedup.learners.gp.terms import seeded
 from evodedup.learners.odds import blank_score, guarded, with_odds
+from evodedup.learners.optimiser import BudgetSpent, sparse_weights
 from evodedup.learners.swarms import bat, pso
-from evodedup.learners.swarms.swarm import sparse_weights
 from evodedup.learners.task import LearnedFormula, Meter
 
 X, Y = Leaf("same", ("x",)), Leaf("same", ("y",))
-FLIGHTS = {
-    "pso": partial(pso.fly, settings=pso.Settings()),
-    "pso-local": partial(pso.fly, settings=pso.Settings(), reach=1),
-    "bat": partial(bat.fly, settings=bat.Settings()),
+SWARMS = {
+    "pso": partial(pso.minimise, settings=pso.Settings()),
+    "pso-local": partial(pso.minimise, settings=pso.Settings(), reach=1),
+    "bat": partial(bat.minimise, settings=bat.Settings()),
 }
 FUNCTIONS = {
     "sphere": (lambda p: ((p - 0.3) ** 2).sum(axis=1), [0.3] * 3),
@@ -39,27 +40,40 @@ def examples_of(values, match, weight):
     return Examples((X,), np.ones(1), values, match, weight, weight, *np.zeros((2, 2, len(match))))
 
 
-@pytest.mark.parametrize("flight", FLIGHTS)
+def visited(minimise, cost, dimensions, steps, rng):
+    """The swarm's positions at each step."""
+    seen = []
+
+    def loss(positions):
+        if len(seen) == steps:
+            raise BudgetSpent
+        seen.append(positions.copy())
+        return cost(positions)
+
+    with suppress(BudgetSpent):
+        minimise(loss, np.tile([-1.0, 1.0], (dimensions, 1)), rng)
+    return seen
+
+
+@pytest.mark.parametrize("swarm", SWARMS)
 @pytest.mark.parametrize("function", FUNCTIONS)
-def test_swarms_find_the_optimum(flight, function):
+def test_swarms_find_the_optimum(swarm, function):
     cost, optimum = FUNCTIONS[function]
 
     def finds(rng):
-        *_, best = islice(FLIGHTS[flight](cost, rng.uniform(-1, 1, (40, len(optimum))), rng=rng), 200)
+        points = np.vstack(visited(SWARMS[swarm], cost, len(optimum), 200, rng))
+        best = points[cost(points).argmin()]
         return best == pytest.approx(optimum, abs=0.05)
 
     assert sum(finds(np.random.default_rng(seed)) for seed in range(5)) >= 3  # a run may settle in a local optimum
 
 
 def test_in_a_ring_only_the_neighbours_hear_of_the_best():
-    seen, start = [], np.zeros((9, 1))
+    start = np.zeros((9, 1))
     start[4] = 1
-
-    def cost(positions):
-        seen.append(positions.copy())
-        return -positions[:, 0]
-
-    list(islice(pso.fly(cost, start, pso.Settings(inertia=0), np.random.default_rng(0), reach=1), 2))
+    rng = SimpleNamespace(uniform=lambda *_: start, integers=lambda _: 0)
+    minimise = partial(pso.minimise, settings=pso.Settings(size=9, inertia=0), reach=1)
+    seen = visited(minimise, lambda positions: -positions[:, 0], 1, 2, rng)
     assert np.flatnonzero(seen[1]).tolist() == [3, 4, 5]
 
 

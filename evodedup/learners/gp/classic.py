@@ -1,12 +1,13 @@
 """Classic genetic programming on DEAP, after de Carvalho et al. (2012).
 
 An individual is one tree of leaves, constants and + - * / exp. It calls a pair a match when its value exceeds a fixed
-boundary, and its fitness is the F1 of those calls, less a penalty for its size.
+boundary, and its fitness is by default the F1 of those calls, less a penalty for its size.
 """
 
 import random
 from collections.abc import Callable, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import reduce
 from typing import Self
 
@@ -22,9 +23,9 @@ from evodedup.formula.parse import Vocabulary, parse
 from evodedup.formula.printing import to_line
 from evodedup.formula.simplify import simplify
 from evodedup.learners.examples import Examples
-from evodedup.learners.fitness import NODE_PENALTY, f1
+from evodedup.learners.fitness import F1, NODE_PENALTY
 from evodedup.learners.gp.terms import seeded
-from evodedup.learners.odds import CLEARANCE, blank_score, with_odds
+from evodedup.learners.odds import CLEARANCE, FARTHEST, blank_score, with_odds
 from evodedup.learners.task import LearnedFormula, Meter, Task
 from evodedup.schema import Strict
 
@@ -70,23 +71,29 @@ def learn(task: Task, settings: Settings) -> LearnedFormula:
     words = vocabulary(task.context.records.columns)
     start = [_starting_tree(text, words, examples.leaves) for text in settings.start]
 
+    asked = task.fitness or F1
+    scorer = asked.on(examples)
+
     def fitness(trees: Sequence[gp.PrimitiveTree]) -> np.ndarray:
-        reached = np.array([tree_f1(tree, examples, settings.boundary) for tree in trees])
+        reached = np.array([scorer(margins(tree, examples, settings.boundary)) for tree in trees])
         meter.record(len(trees), reached.max())
         return reached - settings.node_penalty * np.array([len(tree) for tree in trees])
 
     with seeded(task.rng):
         best = evolve(primitive_set(examples.leaves), start, fitness, settings, meter)
     formula = simplify(as_formula(best, examples.leaves))
-    return with_odds(formula, settings.boundary, examples, adapts=False, history=meter.history)
+    return replace(with_odds(formula, settings.boundary, examples, adapts=False), history=meter.history)
 
 
-def tree_f1(tree: gp.PrimitiveTree, examples: Examples, boundary: float) -> float:
-    """0 for a tree that would match two records with nothing to compare."""
+def margins(tree: gp.PrimitiveTree, examples: Examples, boundary: float) -> np.ndarray:
+    """The scores less the boundary, which a fitness reads as log-odds.
+
+    A tree that would match two records with nothing to compare counts as wrong about every example.
+    """
     formula = as_formula(tree, examples.leaves)
     if blank_score(formula) > boundary - CLEARANCE:
-        return 0
-    return f1(examples.score(formula) > boundary, examples)
+        return np.where(examples.match, -FARTHEST, FARTHEST)
+    return (examples.score(formula) - boundary).clip(-FARTHEST, FARTHEST)
 
 
 def evolve(

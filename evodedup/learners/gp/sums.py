@@ -25,8 +25,8 @@ class Prices:
     """The log-loss that each of these must save."""
 
     term: float
-    extra: float
-    """A ramp, or a further leaf in a term."""
+    operator: float
+    """A ramp, or a join with a further leaf, in a term."""
     leaf: float
     """A piece of evidence, however many terms use it."""
     doubling: float
@@ -50,15 +50,15 @@ class Newcomers:
     squares: np.ndarray
     rows: np.ndarray
     """The leaves of each, filled up with -1."""
-    extras: np.ndarray
+    operators: np.ndarray
 
 
 def rows_of(terms: Sequence[Term]) -> set[int]:
-    return {factor.row for term in terms for factor in term.factors}
+    return {row for term in terms for row in term.rows}
 
 
 def design_of(terms: Sequence[Term], examples: Examples) -> np.ndarray:
-    return np.array([np.ones(len(examples), np.float32), *(term.values(examples.values) for term in terms)])
+    return np.array([np.ones(len(examples), np.float32), *(term.values(examples) for term in terms)])
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Search:
     def charge(self, terms: Sequence[Term], prices: Prices) -> float:
         return (
             prices.term * len(terms)
-            + prices.extra * sum(term.extras for term in terms)
+            + prices.operator * sum(term.operators for term in terms)
             + prices.leaf * len(rows_of(terms))
             + prices.doubling * log2(self.time(terms))
         )
@@ -98,10 +98,10 @@ class Search:
         return total.fit.loss + self.charge(total.terms, prices)
 
     def newcomers(self, terms: Sequence[Term]) -> Newcomers:
-        values = np.array([term.values(self.examples.values) for term in terms])
-        longest = max(len(term.factors) for term in terms)
-        rows = [[factor.row for factor in term.factors] + [-1] * (longest - len(term.factors)) for term in terms]
-        return Newcomers(terms, values, values**2, np.array(rows), np.array([term.extras for term in terms]))
+        values = np.array([term.values(self.examples) for term in terms])
+        longest = max(len(term.rows) for term in terms)
+        rows = [[*term.rows] + [-1] * (longest - len(term.rows)) for term in terms]
+        return Newcomers(terms, values, values**2, np.array(rows), np.array([term.operators for term in terms]))
 
     def fitted(self, terms: Sequence[Term], start: np.ndarray) -> Sum:
         """`start` has the bias and the weights to start from. Terms that end with next to no weight are left out."""
@@ -186,7 +186,12 @@ class Search:
         is_new = (new.rows >= 0) & ~np.isin(new.rows, rows)
         unpaid = np.where(np.isin(payer, payer[rows]), 0, self.examples.costs)
         doublings = np.log2(1 + self.timing.pairs * (unpaid[new.rows] * is_new).sum(axis=1) / self.time(held))
-        return prices.term + prices.extra * new.extras + prices.leaf * is_new.sum(axis=1) + prices.doubling * doublings
+        return (
+            prices.term
+            + prices.operator * new.operators
+            + prices.leaf * is_new.sum(axis=1)
+            + prices.doubling * doublings
+        )
 
     def _refunds(self, terms: tuple[Term, ...], prices: Prices) -> np.ndarray:
         without = [self.charge(terms[:n] + terms[n + 1 :], prices) for n in range(len(terms))]

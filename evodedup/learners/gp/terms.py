@@ -1,21 +1,31 @@
-"""The terms of a formula, and how they are bred. In a term, more alike never means a lower score."""
+"""The terms of a formula are DEAP's typed trees, bred by its subtree crossover and mutations.
+
+A tree's root gives the term's sign. Below it are products, minima, maxima and ramps of leaves. All of those rise with
+their arguments, and a leaf that opposes the sign counts as 1 less its value, so more alike never means a lower score.
+"""
 
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from deap import gp
 
 from evodedup.evidence.registry import direction
-from evodedup.formula.nodes import Const, Leaf, Node, Op, joined
+from evodedup.formula.evaluate import evaluate
+from evodedup.formula.nodes import Const, Leaf, Node, Op
+from evodedup.learners.examples import Examples
 
+SIGNS = {"raises": 1, "lowers": -1}
 JOINS = ("*", "min", "max")
-NO_RAMP = (0.0, 1.0)
-RAMPS = list(combinations([tenths / 10 for tenths in range(11)], 2))
+RAMPS = {f"ramp {low} {high}": (Const(low / 10), Const(high / 10)) for low, high in combinations(range(11), 2)}
+del RAMPS["ramp 0 10"]  # it would change nothing
+TRIES = 3  # of one crossover or mutation
 
 
 @contextmanager
@@ -29,55 +39,30 @@ def seeded(rng: np.random.Generator) -> Iterator[None]:
         random.setstate(state)
 
 
-class Factor(NamedTuple):
-    """A leaf, by its row in the examples."""
-
-    row: int
-    is_negated: bool = False
-    """Whether it counts as 1 less its value."""
-    ramp: tuple[float, float] = NO_RAMP
-    """The values between which it rises from 0 to 1."""
-
-    def node(self, bank: Sequence[Leaf]) -> Node:
-        node: Node = bank[self.row]
-        if self.ramp != NO_RAMP:
-            node = Op("ramp", (node, *map(Const, self.ramp)))
-        return Op("+", (Const(1.0), Op("*", (Const(-1.0), node)))) if self.is_negated else node
-
-    def values(self, table: np.ndarray) -> np.ndarray:
-        values = table[self.row]
-        if self.ramp != NO_RAMP:
-            low, high = self.ramp
-            values = ((values - low) / (high - low)).clip(0, 1)
-        return 1 - values if self.is_negated else values
-
-
-class Term(NamedTuple):
+@dataclass(frozen=True)
+class Term:
+    key: str
+    """The same for trees that differ only in the order of their arguments."""
     sign: int
     """1 for a term that raises the score, -1 for one that lowers it."""
-    factors: tuple[Factor, ...]
-    join: str = "*"
+    node: Node = field(compare=False)
+    rows: tuple[int, ...] = field(compare=False)
+    """Its leaves, by their rows in the examples."""
+    tree: gp.PrimitiveTree = field(compare=False)
 
     @property
-    def extras(self) -> int:
-        """Its ramps, and its leaves after the first."""
-        return len(self.factors) - 1 + sum(factor.ramp != NO_RAMP for factor in self.factors)
+    def operators(self) -> int:
+        return len(self.tree) - 1 - len(self.rows)
 
-    @property
-    def size(self) -> int:
-        """Its nodes: leaves, ramps and the join."""
-        return 1 + self.extras + (len(self.factors) > 1)
+    def values(self, examples: Examples) -> np.ndarray:
+        return self.sign * np.asarray(evaluate(self.node, examples.evidence))
 
-    def node(self, bank: Sequence[Leaf]) -> Node:
-        return joined(self.join, (factor.node(bank) for factor in self.factors))
 
-    def values(self, table: np.ndarray) -> np.ndarray:
-        """What `node` evaluates to, times the sign. A search asks this too often to build the node each time."""
-        combine = {"*": np.multiply, "min": np.minimum, "max": np.maximum}[self.join]
-        values = self.factors[0].values(table)
-        for factor in self.factors[1:]:
-            values = combine(values, factor.values(table))
-        return self.sign * values
+class Subtree(NamedTuple):
+    needs_evidence: bool
+    """Whether it is 0 unless some evidence in the direction of the term's sign is above 0."""
+    key: str
+    node: Node
 
 
 @dataclass(frozen=True)
@@ -91,54 +76,73 @@ class Breeder:
         return [0 if leaf.measure == "missing" else direction(leaf) for leaf in self.bank]
 
     @cached_property
-    def absences(self) -> list[int]:
-        return [row for row, sign in enumerate(self.directions) if not sign]
+    def evidence(self) -> list[gp.Terminal]:
+        """A terminal holds the leaf's row, and whether the leaf is negated whatever the term's sign."""
+        return [gp.Terminal((row, False), False, float) for row, sign in enumerate(self.directions) if sign]
+
+    @cached_property
+    def gates(self) -> list[gp.Terminal]:
+        """With these a term holds only where a value is missing, or only where it is not."""
+        rows = (row for row, sign in enumerate(self.directions) if not sign)
+        return [gp.Terminal((row, is_negated), False, float) for row in rows for is_negated in (False, True)]
 
     def seeds(self) -> list[Term]:
         """Each piece of evidence on its own."""
-        return [Term(sign, (Factor(row),)) for row, sign in enumerate(self.directions) if sign]
+        roots = {sign: gp.Primitive(name, [float], Term) for name, sign in SIGNS.items()}
+        return self._terms([gp.PrimitiveTree([roots[self.directions[leaf.value[0]]], leaf]) for leaf in self.evidence])
 
     def offspring(self, parents: Sequence[Term], count: int) -> list[Term]:
-        children = (self._vary(random.choice(parents), random.choice(parents)) for _ in range(count))
-        return [child for child in children if self._is_valid(child)]
+        """Each has had one crossover or mutation. Insertion is the most frequent, as the first trees are one leaf."""
+        inherited = [node for term in parents for node in term.tree if not node.arity]
+        joining_inherited, joining_any = _primitives(JOINS, inherited), _primitives(JOINS, self.evidence)
+        gating, ramping = _primitives(["*"], self.gates or self.evidence), _primitives(list(RAMPS), [])
+        everything = _primitives([*JOINS, *RAMPS], self.evidence)
+        rates = {
+            lambda tree: gp.cxOnePoint(tree, copy(random.choice(parents).tree)): 2,
+            lambda tree: gp.mutInsert(tree, joining_inherited): 4,
+            lambda tree: gp.mutInsert(tree, joining_any): 2,
+            lambda tree: gp.mutInsert(tree, gating): 2,
+            lambda tree: gp.mutInsert(tree, ramping): 3,
+            lambda tree: gp.mutNodeReplacement(tree, everything): 2,
+            gp.mutShrink: 1,
+        }
+        trees = []
+        for vary in random.choices(list(rates), list(rates.values()), k=count):
+            parent = random.choice(parents).tree
+            # An insertion that DEAP aims at the root changes nothing, so the operator gets a few tries.
+            tries = (vary(copy(parent))[0] for _ in range(TRIES))
+            trees.append(next((tree for tree in tries if tree != parent), parent))
+        return self._terms([tree for tree in trees if len(tree) - 1 <= self.most_nodes])
 
-    def _vary(self, parent: Term, mate: Term) -> Term:
-        factors, join = list(parent.factors), parent.join
-        place = random.randrange(len(factors))
-        change = random.choice(("cross", "cross", "grow", "gate", "ramp", "ramp", "swap", "shrink"))
-        if change == "ramp":
-            factors[place] = factors[place]._replace(ramp=random.choice(RAMPS))
-        elif change == "shrink" and len(factors) > 1:
-            del factors[place]
-        elif change == "swap":
-            factors[place] = self._factor(random.randrange(len(self.bank)), parent.sign, factors[place].ramp)
-        elif change == "gate" and self.absences:
-            factors.append(self._factor(random.choice(self.absences), parent.sign))
-        elif change == "cross":
-            gift = random.choice(mate.factors)
-            factors.append(self._factor(gift.row, parent.sign, gift.ramp))
-        else:
-            factors.append(self._factor(random.randrange(len(self.bank)), parent.sign))
-        if len(parent.factors) == 1 or change == "shrink":
-            join = random.choice(JOINS)
-        # The highest of a leaf and a negated or missing one would not be 0 where there is nothing to compare.
-        if len(factors) == 1 or any(factor.is_negated or factor.row in self.absences for factor in factors):
-            join = "*"
-        return Term(parent.sign, tuple(sorted(factors, key=lambda factor: (factor.is_negated, factor.row))), join)
+    def _terms(self, trees: Sequence[gp.PrimitiveTree]) -> list[Term]:
+        """Of the trees that name no leaf twice, and are 0 for two records that hold nothing to compare."""
+        terms = []
+        for tree in trees:
+            sign, rows = SIGNS[tree.root.name], tuple(node.value[0] for node in tree if not node.arity)
+            body = self._subtree(iter(tree[1:]), sign)
+            if body.needs_evidence and len(set(rows)) == len(rows):
+                terms.append(Term(body.key, sign, body.node, rows, tree))
+        return terms
 
-    def _factor(self, row: int, sign: int, ramp: tuple[float, float] = NO_RAMP) -> Factor:
-        """Evidence that opposes the term's sign is negated, so that it weakens the term. A term may hold where a value
-        is missing, or where it is not."""
-        if not self.directions[row]:
-            return Factor(row, random.random() < 0.5)
-        return Factor(row, self.directions[row] != sign, ramp)
+    def _subtree(self, nodes: Iterator[gp.Primitive | gp.Terminal], sign: int) -> Subtree:
+        """Reads one subtree. DEAP lists each operator before its arguments."""
+        first = next(nodes)
+        if not first.arity:
+            row, is_negated = first.value
+            node: Node = self.bank[row]
+            if is_negated or self.directions[row] == -sign:
+                node = Op("+", (Const(1.0), Op("*", (Const(-1.0), node))))
+            return Subtree(self.directions[row] == sign, first.name, node)
+        # The evidence comes first in the printed formula, and then what weakens it.
+        args = sorted((self._subtree(nodes, sign) for _ in range(first.arity)), reverse=True)
+        needs, keys, operands = zip(*args, strict=True)
+        node = Op("ramp", operands + RAMPS[first.name]) if first.name in RAMPS else Op(first.name, operands)
+        return Subtree(all(needs) if first.name == "max" else any(needs), f"{first.name}({' '.join(keys)})", node)
 
-    def _is_valid(self, term: Term) -> bool:
-        """A term names no leaf twice, and is 0 for two records that hold nothing to compare."""
-        rows = {factor.row for factor in term.factors}
-        return (
-            len(rows) == len(term.factors)
-            and term.size <= self.most_nodes
-            and any(self.directions[row] == term.sign for row in rows)
-            and all(factor.ramp == NO_RAMP for factor in term.factors if factor.row in self.absences)
-        )
+
+def _primitives(operators: Sequence[str], terminals: list[gp.Terminal]) -> gp.PrimitiveSetTyped:
+    """DEAP only breeds the trees, so its primitives need no functions."""
+    primitives = gp.PrimitiveSetTyped("terms", [], Term)
+    primitives.primitives[float] = [gp.Primitive(name, [float] * (1 + (name in JOINS)), float) for name in operators]
+    primitives.terminals[float] = terminals
+    return primitives

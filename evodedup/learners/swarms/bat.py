@@ -6,15 +6,13 @@
 A bat that moves to a better position grows quieter and pulses more, so it flies more and searches ever closer.
 """
 
-from collections.abc import Iterator
-from functools import partial
-from itertools import count
-from typing import Self
+from typing import NoReturn, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from evodedup.learners.swarms.swarm import Cost, SwarmSettings, learn_weights
+from evodedup.learners.optimiser import Loss
+from evodedup.learners.swarms.swarm import SwarmSettings, learn_with
 from evodedup.learners.task import LearnedFormula, Task
 
 
@@ -37,29 +35,29 @@ class Settings(SwarmSettings):
 
 
 def learn(task: Task, settings: Settings) -> LearnedFormula:
-    return learn_weights(task, settings, partial(fly, settings=settings, rng=task.rng))
+    return learn_with(minimise, task, settings)
 
 
-def fly(cost: Cost, start: np.ndarray, settings: Settings, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Yields the best position so far, once for each scoring of the swarm."""
-    size = len(start)
-    positions = start.copy()
-    velocities = np.zeros_like(start)
-    costs = cost(start)
+def minimise(loss: Loss, bounds: np.ndarray, rng: np.random.Generator, settings: Settings) -> NoReturn:
+    size, (low, high) = settings.size, bounds.T
+    positions = rng.uniform(low, high, (size, len(bounds)))
+    velocities = np.zeros_like(positions)
+    losses = loss(positions)
     loudness = np.full(size, settings.loudness, float)
     pulse_rate = np.zeros(size)
-    best, lowest = start[costs.argmin()], costs.min()
-    for step in count(1):
-        yield best
+    best, lowest = positions[losses.argmin()].copy(), losses.min()
+    step = 0
+    while True:
+        step += 1
         frequency = rng.uniform(settings.lowest_frequency, settings.highest_frequency, (size, 1))
         velocities += (best - positions) * frequency
-        around_best = best + rng.uniform(-1, 1, start.shape) * loudness.mean()
+        around_best = best + rng.uniform(-1, 1, positions.shape) * loudness.mean()
         searches = rng.random(size) > pulse_rate
-        tried = np.where(searches[:, None], around_best, positions + velocities).clip(-1, 1)
-        tried_costs = cost(tried)
-        moves = (tried_costs < costs) & (rng.random(size) < loudness)
-        positions[moves], costs[moves] = tried[moves], tried_costs[moves]
+        tried = np.where(searches[:, None], around_best, positions + velocities).clip(low, high)
+        tried_losses = loss(tried)
+        moves = (tried_losses < losses) & (rng.random(size) < loudness)
+        positions[moves], losses[moves] = tried[moves], tried_losses[moves]
         loudness[moves] *= settings.quietening
         pulse_rate[moves] = settings.pulse_rate * (1 - np.exp(-settings.pulse_growth * step))
-        if tried_costs.min() < lowest:
-            best, lowest = tried[tried_costs.argmin()], tried_costs.min()
+        if tried_losses.min() < lowest:
+            best, lowest = tried[tried_losses.argmin()], tried_losses.min()

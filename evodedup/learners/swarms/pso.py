@@ -9,14 +9,15 @@ r1 and r2 are random, from 0 to 1. The default coefficients are those of Clerc a
 import logging.config
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache
 from types import ModuleType
-from unittest.mock import patch
+from typing import NoReturn
 
 import numpy as np
 from pydantic import Field
 
-from evodedup.learners.swarms.swarm import Cost, SwarmSettings, learn_weights
+from evodedup.learners.optimiser import Loss
+from evodedup.learners.swarms.swarm import SwarmSettings, learn_with
 from evodedup.learners.task import LearnedFormula, Task
 
 
@@ -27,44 +28,43 @@ class Settings(SwarmSettings):
 
 
 def learn(task: Task, settings: Settings) -> LearnedFormula:
-    return learn_weights(task, settings, partial(fly, settings=settings, rng=task.rng))
+    return learn_with(minimise, task, settings)
 
 
-def fly(
-    cost: Cost, start: np.ndarray, settings: Settings, rng: np.random.Generator, reach: int | None = None
-) -> Iterator[np.ndarray]:
-    """Yields the best position so far, once for each scoring of the swarm.
-
-    With `reach`, the particles stand in a ring, and each follows the best of so many on each side of it.
-    """
-    backend = _backend()
-    size, dimensions = start.shape
+def minimise(
+    loss: Loss, bounds: np.ndarray, rng: np.random.Generator, settings: Settings, reach: int | None = None
+) -> NoReturn:
+    """With `reach`, the particles stand in a ring, and each follows the best of so many on each side of it."""
+    backend, size, (low, high) = _backend(), settings.size, bounds.T
+    start = rng.uniform(low, high, (size, len(bounds)))
     options = {"w": settings.inertia, "c1": settings.cognitive, "c2": settings.social}
-    velocities = (rng.uniform(-1, 1, start.shape) - start) / 2  # halfway to a random point
+    velocities = (rng.uniform(low, high, start.shape) - start) / 2  # halfway to a random point
     swarm = backend.Swarm(start, velocities, options=options)
     swarm.pbest_pos = start
     swarm.pbest_cost = np.full(size, np.inf)
     topology = backend.topology.Star() if reach is None else backend.topology.Ring(static=True)
     if reach is not None:  # left to itself, pyswarms takes the nearest particles in space
         topology.neighbor_idx = (np.arange(size)[:, None] + np.arange(-reach, reach + 1)) % size
-    bounds = np.full(dimensions, -1.0), np.ones(dimensions)
     walls = backend.BoundaryHandler("nearest")  # a particle that would leave the bounds stops at them
     while True:
-        swarm.current_cost = cost(swarm.position)
+        swarm.current_cost = loss(swarm.position)
         swarm.pbest_pos, swarm.pbest_cost = backend.compute_pbest(swarm)
         # A ring must be told the size k of a neighbourhood, and a distance p, which a static one never uses.
         swarm.best_pos, swarm.best_cost = topology.compute_gbest(swarm, p=2, k=2 * (reach or 0) + 1)
-        yield swarm.pbest_pos[swarm.pbest_cost.argmin()]
         with _seeded(rng):
             swarm.velocity = topology.compute_velocity(swarm)
-        swarm.position = topology.compute_position(swarm, bounds, walls)
+        swarm.position = topology.compute_position(swarm, (low, high), walls)
 
 
 @cache
 def _backend() -> ModuleType:
     """pyswarms, kept from writing report.log and replacing the caller's log handlers whenever it makes an object."""
-    with patch.object(logging.config, "dictConfig"):
+    configure = logging.config.dictConfig
+    logging.config.dictConfig = lambda config: None  # importing it makes such objects already
+    try:
         import pyswarms.backend.topology
+    finally:
+        logging.config.dictConfig = configure
     pyswarms.utils.Reporter._setup_logger = lambda self, path=None: None
     return pyswarms.backend
 

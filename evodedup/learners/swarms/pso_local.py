@@ -5,7 +5,7 @@ from functools import partial
 from pydantic import Field
 
 from evodedup.learners.swarms import pso
-from evodedup.learners.swarms.swarm import learn_weights
+from evodedup.learners.swarms.swarm import learn_with
 from evodedup.learners.task import LearnedFormula, Task
 
 
@@ -15,4 +15,4 @@ class Settings(pso.Settings):
 
 
 def learn(task: Task, settings: Settings) -> LearnedFormula:
-    return learn_weights(task, settings, partial(pso.fly, settings=settings, rng=task.rng, reach=settings.reach))
+    return learn_with(partial(pso.minimise, reach=settings.reach), task, settings)

@@ -87,14 +87,15 @@ def test_a_budget_replaces_the_stopping_rule():
     assert history[-2].evaluations < 3000 <= history[-1].evaluations
 
 
-def test_short_and_fast_give_up_what_adds_little():
+@pytest.mark.parametrize("seed", range(4))
+def test_short_and_fast_give_up_what_adds_little(seed):
     """A costly column settles a few matches."""
-    sample = planted(lambda same, _: same["a"] & same["b"], 0)
+    sample = planted(lambda same, _: same["a"] & same["b"], 0, 16_000)
     row, is_odd = sample.row_of[Leaf("same", ("c",))], sample.match & (np.arange(len(sample)) % 150 == 0)
     sample.values[:, is_odd] = 0
     sample.values[row] = is_odd
     sample.costs[[row, row + len(COLUMNS)]] = 3_000
-    found = learned(sample)
+    found = learned(sample, seed)
     assert sample.leaves[row] in leaves(found.formula)
     assert all("c" not in leaf.columns for leaf in leaves(found.alternatives["fast"]))
     assert len(leaves(found.alternatives["short"])) < len(leaves(found.formula))

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -16,7 +18,7 @@ TABLE = np.random.default_rng(0).random((len(BANK), 50)).astype(np.float32)
 
 @pytest.fixture(scope="module")
 def terms():
-    breeder = Breeder(BANK, most_nodes=5)
+    breeder = Breeder(BANK, most_nodes=6)
     found = breeder.seeds()
     with seeded(np.random.default_rng(0)):
         for _ in range(6):
@@ -24,26 +26,32 @@ def terms():
     return found
 
 
-def test_terms_oppose_evidence_and_depend_on_missing_values(terms):
-    kinds = {(BANK[factor.row].measure, factor.is_negated) for term in terms for factor in term.factors}
-    assert kinds == {("typos", False), ("typos", True), ("missing", False), ("missing", True)}
-    assert max(term.size for term in terms) == 5
+def values(term, table):
+    return term.values(SimpleNamespace(evidence=lambda leaf: table[BANK.index(leaf)]))
+
+
+def test_terms_oppose_evidence_depend_on_missing_values_and_nest(terms):
+    texts = [to_text(simplify(term.node)) for term in terms]
+    for part in ("(1 - unlike(typos(", "(1 - typos(", "* missing(a)", "(1 - missing(a))", "ramp(max(", "* max("):
+        assert any(part in text for text in texts), part
+    assert max(len(term.tree) - 1 for term in terms) == 6
+    assert all(len(set(term.rows)) == len(term.rows) for term in terms)
 
 
 def test_a_term_has_the_value_of_its_text(terms):
     for term in terms:
-        node = parse(to_text(simplify(term.node(BANK))), vocabulary("abc"))
+        node = parse(to_text(simplify(term.node)), vocabulary("abc"))
         expected = term.sign * evaluate(node, lambda leaf: TABLE[BANK.index(leaf)])
-        np.testing.assert_allclose(term.values(TABLE), expected, atol=1e-5)
+        np.testing.assert_allclose(values(term, TABLE), expected, atol=1e-5)
 
 
 def test_more_alike_never_lowers_a_term(terms):
     for row, leaf in enumerate(EVIDENCE):
         closer = TABLE.copy()
         closer[row] = (closer[row] + 0.2 * direction(leaf)).clip(0, 1)
-        assert all((term.values(closer) >= term.values(TABLE)).all() for term in terms)
+        assert all((values(term, closer) >= values(term, TABLE)).all() for term in terms)
 
 
 def test_nothing_to_compare_scores_nothing(terms):
     blank = np.array([[leaf.measure == "missing"] for leaf in BANK], np.float32)
-    assert not any(term.values(blank).any() for term in terms)
+    assert not any(values(term, blank).any() for term in terms)
