@@ -1,7 +1,8 @@
 """Spreading work over the cores, with a progress bar when it takes long."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
@@ -36,6 +37,17 @@ def spread(job: Callable[[Item], Result], items: Sequence[Item], title: str) -> 
         return list(progress(pool.map(job, items), title, len(items)))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def streamed(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """As `spread`, but the caller uses each result while the next few are made, and no more than those are held."""
+    with ThreadPoolExecutor(cores()) as pool:
+        ahead: deque[Future[Result]] = deque()
+        for item in items:
+            ahead.append(pool.submit(job, item))
+            if len(ahead) > 2 * cores():
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import codecs
 import logging
+import re
 
 import pyarrow as pa
 
@@ -11,6 +12,8 @@ log = logging.getLogger("evodedup")
 
 # Bytes of a pure ASCII file that chardet gets. They are enough to recognise UTF-16 without a byte order mark.
 ASCII_SAMPLE = 4_096
+# Without one of these, ASCII bytes are ASCII text. UTF-16 has zeros, and ISO 2022 has escapes.
+CONTROL = re.compile(rb"[^\t\n\r -~]")
 # The share of non-ASCII lines that may be valid UTF-8 in a file of another encoding.
 # Two Chinese characters in GBK are valid UTF-8 about one time in thirty.
 VALID_BY_CHANCE = 0.1
@@ -19,6 +22,8 @@ VALID_BY_CHANCE = 0.1
 def as_utf8(data: bytes, name: str, encoding: str | None, first_line: int = 1) -> bytes:
     """The same text in UTF-8 without a byte order mark. Bytes that are so already are not copied."""
     plain = data.isascii()
+    if plain and not encoding and not CONTROL.search(data, 0, ASCII_SAMPLE):  # chardet takes long to load
+        return data
     encoding = encoding or detect_encoding(data, name)
     try:
         codec = codecs.lookup(encoding).name

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from evodedup.arrays.hashing import utf8
-from evodedup.arrays.parallel import batches, spread
+from evodedup.arrays.parallel import streamed
 from evodedup.errors import OutputError
 from evodedup.io.atomic import StrPath, created, is_stream, outputs, typed_name
 from evodedup.io.cells import as_written, without_sheet_cells
@@ -31,7 +31,6 @@ TAB_SEPARATED = (".tsv", ".tab")
 UNWRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".xml", ".zip", ".bz2", ".xz", ".zst", *REFERENCES)
 # Rows turned into text at one time: few enough to stay in the processor's cache.
 BATCH_ROWS = 16_384
-BATCHES_AT_ONCE = 8
 # Several times faster than the usual 6, for files a little larger.
 GZIP_LEVEL = 1
 # Characters that a terminal would obey, in UTF-8.
@@ -99,9 +98,8 @@ def _write_delimited(table: pa.Table, file: IO[bytes], dialect: Dialect) -> None
 
     write_text(file, _lines([pa.array([header], pa.string()) for header in table.column_names], separator))
     filled = [batch for batch in table.to_batches(BATCH_ROWS) if batch.num_rows]
-    for part in batches(len(filled), BATCHES_AT_ONCE):
-        for text in spread(lines, filled[part], "Writing"):
-            write_text(file, text)
+    for text in streamed(lines, filled):
+        write_text(file, text)
 
 
 def write_text(file: IO[bytes], text: bytes | pa.Buffer) -> None:
