@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from evodedup.arrays.parallel import batches
 
-STRINGS_AT_ONCE = 32_768  # few enough to stay in the processor's cache
+HASHED_AT_ONCE = 32_768  # few enough to stay in the processor's cache
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 """2**64 divided by the golden ratio. Multiplying by it spreads small differences over all bits."""
 FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
@@ -70,7 +70,7 @@ def hash_spans(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.nda
 
 
 def hash_strings(values: pa.Array) -> np.ndarray:
-    parts = (utf8(values[part]) for part in batches(len(values), STRINGS_AT_ONCE))
+    parts = (utf8(values[part]) for part in batches(len(values), HASHED_AT_ONCE))
     return np.concatenate([hash_spans(data, offsets[:-1], offsets[1:]) for data, offsets in parts])
 
 

@@ -13,7 +13,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import Field
 
-from evodedup.arrays.hashing import combine, eight_bytes, hash_strings, order_by, sort_order, starts_of_runs, utf8
+from evodedup.arrays.hashing import (
+    HASHED_AT_ONCE,
+    combine,
+    eight_bytes,
+    hash_strings,
+    order_by,
+    sort_order,
+    starts_of_runs,
+    utf8,
+)
+from evodedup.arrays.parallel import batches
 from evodedup.evidence.alignment import SMALL_WORDS
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.tokens import digits, words
@@ -103,7 +113,8 @@ class Key(Strict):
         return not self.optional or records <= SMALL_DATA
 
     def hashes(self, statistics: Statistics, members: np.ndarray) -> np.ndarray:
-        return key_hashes([part.hashes(statistics, members) for part in self.parts])
+        batched = (members[batch] for batch in batches(len(members), HASHED_AT_ONCE))
+        return np.concatenate([key_hashes([part.hashes(statistics, some) for part in self.parts]) for some in batched])
 
     def sort_keys(self, statistics: Statistics, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What orders the members of a large block: the start of their `sort_by` value, and then their fingerprint."""

@@ -44,14 +44,15 @@ def _clash(tokens: Tokens, one: np.ndarray, other: np.ndarray) -> np.ndarray:
 def _over(cut: Cut, overlap: Overlap) -> Compare:
     def compare(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
         tokens = statistics.tokens(columns, cut)
-        result = np.full(len(one), np.nan)
-        held = np.flatnonzero((tokens.mass[one] > 0) & (tokens.mass[other] > 0))
+        has_tokens, differ = (tokens.mass[one] > 0) & (tokens.mass[other] > 0), one != other
+        result = np.where(has_tokens, float(overlap is not _clash), np.nan)  # as equal values have it
+        held = np.flatnonzero(has_tokens & differ)
         each = tokens.weights.nnz // tokens.weights.shape[0] + 1
         for part in batches(len(held), TOKENS_AT_ONCE // each + 1):
             result[held[part]] = overlap(tokens, one[held[part]], other[held[part]]).clip(0, 1)
         if overlap is _clash:
             return result
-        return capped(result, one != other, statistics.records.column(columns).loose, one, other)
+        return capped(result, differ, statistics.records.column(columns).loose, one, other)
 
     return of_values(compare)
 
