@@ -92,6 +92,8 @@ class Sheet:
             for row, cells in enumerate(zip(*columns, strict=True), start + 1):
                 for column, cell in enumerate(cells):
                     self._put(row, column, *cell)
+        self.sheet.freeze_panes(1, 0)
+        self.sheet.autofilter(0, 0, table.num_rows, max(table.num_columns - 1, 0))
         for column in self.formatted_columns:
             self.sheet.set_column(column, column, FORMATTED_WIDTH)
         for (column, loss), count in self.losses.items():
