@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Callable, Mapping
 from os import PathLike
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import pydantic
 from pydantic.json_schema import SkipJsonSchema
@@ -13,12 +13,23 @@ from evodedup.errors import InputError
 from evodedup.io.paths import local_path
 from evodedup.knowledge.meanings import Kind
 from evodedup.knowledge.own import OwnMeanings
+from evodedup.records.synonyms import read_synonyms
 from evodedup.schema import Strict
 
 Link = Literal["one-to-one", "many-to-one", "one-to-many", "free"]
 Preference = Literal["accurate", "short", "fast"]
 FitnessName = Literal["f1", "f0.5", "f2", "log-loss", "cluster-f1"]
 Schema = TypeVar("Schema", bound=pydantic.BaseModel)
+
+
+def _named(columns: Any) -> Any:
+    columns = [columns] if isinstance(columns, str) else columns
+    if isinstance(columns, list | tuple) and any(isinstance(name, str) and not name.strip() for name in columns):
+        raise ValueError("a rule is empty. Give the name of a column")
+    return columns
+
+
+RuleColumns = Annotated[tuple[str, ...], pydantic.BeforeValidator(_named)]
 
 
 class ColumnConfig(Strict):
@@ -54,6 +65,10 @@ class Config(Strict):
     meanings: OwnMeanings = {}
     on: dict[str, str] = {}
     """Headers of the first source, each with the header under which another source holds the same."""
+    must_agree: RuleColumns = ()
+    same_if: RuleColumns = ()
+    synonyms: dict[str, str] = {}
+    """Each value with its target. `load_config` also takes a file of them."""
     columns: dict[str, ColumnConfig] = {}
     date_order: Order | None = None
     link: Link | None = None
@@ -77,12 +92,19 @@ def load_config(given: str | PathLike[str] | Mapping[str, Any] | None, **options
             raise InputError(f"{given}: {error.strerror}. Check the path of the configuration.") from None
         except (ValueError, RecursionError) as error:
             raise InputError(f"{given} is not TOML in UTF-8: {error}.") from None
-    stated = {name: value for name, value in options.items() if value is not None}
+    stated: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if isinstance(ignored := stated.get("ignore"), str):
         stated["ignore"] = [ignored]
+    if isinstance(path := content.get("synonyms"), str) and isinstance(given, str | PathLike):
+        content["synonyms"] = local_path(given).parent / local_path(path)
+    for settings in (content, stated):
+        if "synonyms" in settings:
+            settings["synonyms"] = read_synonyms(settings["synonyms"])
     from_file, config = validated(Config, content, where), validated(Config, content | stated, where)
     columns = {
         "ignore": tuple(dict.fromkeys(from_file.ignore + config.ignore)),
+        "must_agree": tuple(dict.fromkeys(from_file.must_agree + config.must_agree)),
+        "same_if": tuple(dict.fromkeys(from_file.same_if + config.same_if)),
         "meaning": from_file.meaning | config.meaning,
         "on": from_file.on | config.on,
     }

@@ -17,6 +17,7 @@ from evodedup.io.source import Source
 from evodedup.matching.lookup.conventions import with_conventions
 from evodedup.matching.lookup.master import Master, master_of
 from evodedup.matching.lookup.rows import Rows
+from evodedup.matching.lookup.typos import TYPING_ERROR, corrected
 from evodedup.matching.model_file import ModelFile
 from evodedup.records.ids import DEFAULT_ID
 from evodedup.records.inputs import Table, as_source
@@ -59,19 +60,26 @@ class Index:
         self._adding = Lock()
 
     @checked
-    def lookup(self, record: Mapping[str, Any], *, threshold: float | None = None) -> list[Match]:
-        """The rows that match a record, likeliest first.
+    def lookup(
+        self, record: Mapping[str, Any], *, threshold: float | None = None, one_per_cluster: bool = False
+    ) -> list[Match]:
+        """The rows that match a record, likeliest first. A typing error in a name is forgiven.
 
         Args:
             record: The values by column. A missing column counts as blank, and other keys are ignored.
             threshold: The probability from which rows match, instead of the model's.
+            one_per_cluster: Return only the likeliest row of each cluster.
         """
         check_threshold(threshold, None)
         master = self._master
         compared = {key: value for key, value in record.items() if _outermost(key) in self._keys}
         with serially():
             query = self._cleaned(read_dicts([compared], "record"), self._query_fields, self._query_role)
-            hits = master.hits(query, threshold or master.stored.threshold)
+            threshold = threshold or master.stored.threshold
+            hits = master.hits(query, threshold, one_per_cluster)
+            if not hits and (meant := corrected(query, master)):
+                hits = master.hits(meant, threshold / TYPING_ERROR, one_per_cluster)
+                hits = [hit._replace(probability=hit.probability * TYPING_ERROR) for hit in hits]
         matches = []
         for hit in hits:
             source, id, cells = self._rows.row(hit.row)

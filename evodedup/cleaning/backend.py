@@ -68,6 +68,9 @@ class Backend(Protocol[Text]):
     def replace_words(self, text: Text, table: Mapping[str, str]) -> Text:
         """A word that maps to "" is dropped."""
 
+    def replace_phrases(self, text: Text, table: Mapping[str, str]) -> Text:
+        """Replaces runs of whole words, from left to right. Of those that start at one word, the longest is taken."""
+
     def transliterate(self, text: Text, blocks: Sequence[range]) -> Text:
         """As `scripts.transliterate`."""
 
@@ -163,6 +166,22 @@ class Arrow:
         if not is_kept.all():
             offsets, replaced = np.r_[0, is_kept.cumsum()][offsets].astype(np.int32), replaced.filter(is_kept)
         return pc.binary_join(pa.ListArray.from_arrays(offsets, replaced), " ")
+
+    def replace_phrases(self, text: pa.Array, table: Mapping[str, str]) -> pa.Array:
+        def replaced(value: str) -> str:
+            words, done = value.split(" "), []
+            while words:
+                runs = (" ".join(words[:length]) for length in range(min(longest, len(words)), 0, -1))
+                phrase = next((run for run in runs if run in table), words[0])
+                done.append(table.get(phrase, phrase))
+                del words[: phrase.count(" ") + 1]
+            return " ".join(done)
+
+        longest = max((phrase.count(" ") + 1 for phrase in table), default=0)
+        lists, may_change = pc.split_pattern(text, " "), np.zeros(len(text), bool)
+        is_start = pc.is_in(lists.values, pa.array({phrase.partition(" ")[0] for phrase in table}, pa.string()))
+        may_change[pc.list_parent_indices(lists).filter(is_start).to_numpy()] = True
+        return change_where(may_change, text, lambda some: pa.array(map(replaced, some.to_pylist()), text.type))
 
     def shortest_number(self, text: pa.Array) -> pa.Array:
         numbers = as_numbers(text)

@@ -1,6 +1,7 @@
 """What a model remembers of its columns."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from operator import not_
 from typing import Any, Self
 
@@ -43,6 +44,12 @@ class Field(Strict):
     """Whether its owner may hold several."""
     parts: tuple["Field", ...] = pydantic.Field(default=(), exclude_if=not_)
     """For a field such as `actors/actor/*`, which keeps the values of each child together."""
+    must_agree: bool = pydantic.Field(default=False, exclude_if=not_)
+    """Whether two records with different values here never share a cluster."""
+    same_if: bool = pydantic.Field(default=False, exclude_if=not_)
+    """Whether records with one value here always do."""
+    synonyms: tuple[tuple[str, str], ...] = pydantic.Field(default=(), exclude=True, repr=False)
+    """Each value with its target, as typed. The model file lists them once for all columns."""
 
     @pydantic.model_validator(mode="after")
     def _has_a_known_meaning(self) -> Self:
@@ -82,7 +89,17 @@ class Field(Strict):
 
     def clean(self, cells: pa.Array, where: str = "") -> pa.Array:
         """`where` names the column in messages."""
-        return clean(restored(cells), self.kind, where, self.date_order, self.decimal, self.means)
+        cleaned = clean(restored(cells), self.kind, where, self.date_order, self.decimal, self.means)
+        return ARROW.replace_phrases(cleaned, self.phrases) if self.synonyms else cleaned
+
+    @property
+    def phrases(self) -> dict[str, str]:
+        """The synonyms, cleaned as this column is."""
+        return _phrases(self.model_copy(update={"synonyms": ()}), self.synonyms) if self.synonyms else {}
+
+    def with_synonyms(self, synonyms: tuple[tuple[str, str], ...]) -> "Field":
+        parts = tuple(part.with_synonyms(synonyms) for part in self.parts)
+        return self.model_copy(update={"synonyms": () if self.kind in ("date", "number") else synonyms, "parts": parts})
 
     def is_part_of(self, header: str | None) -> bool:
         """Whether the column under this header holds full names, of which the field takes a part."""
@@ -99,6 +116,14 @@ class Field(Strict):
     def header_in(self, source: Source) -> str | None:
         found = (source.find(name) for name in (self.name, *self.also, *self.part_of))
         return next((header for header in found if header is not None), None)
+
+
+@lru_cache(maxsize=256)  # a lookup cleans one record at a time
+def _phrases(field: Field, synonyms: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    """A target stands for itself, so that Cisco -> Cisco Systems leaves Cisco Systems as it is."""
+    columns = (field.clean(pa.array(texts)).to_pylist() for texts in zip(*synonyms, strict=True))
+    table = {value: target for value, target in zip(*columns, strict=True) if value and target}
+    return table | {target: target for target in table.values() if target not in table}
 
 
 def with_details(cells: pa.Array, source: Source, details: Sequence[str]) -> pa.Array:

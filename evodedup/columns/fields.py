@@ -15,6 +15,7 @@ from evodedup.cleaning.profile import Profile, profile
 from evodedup.cleaning.recognise import recognise
 from evodedup.columns.anchors import LabelledRows
 from evodedup.columns.headers import Headers, find_headers
+from evodedup.columns.ruled import check_rules
 from evodedup.config import Config
 from evodedup.errors import InputError
 from evodedup.io.nested.tree import lineage
@@ -36,6 +37,7 @@ def choose_fields(
     sources: Sequence[Source], config: Config, entity: str | None, label_file: Source | None = None
 ) -> list[Field]:
     """Every column that holds something and, where there are several sources, is in at least two."""
+    check_rules(sources, config)
     names = ", ".join(source.name for source in sources)
     sources = as_learned(sources, are_linked=config.link is not None or config.within is not None)
     found = find_headers(sources, config, LabelledRows(sources, config.id, entity, label_file))
@@ -60,7 +62,8 @@ def choose_fields(
     if not held:
         raise InputError(f"{names}: no column is left that tells records apart. Check the file.")
     by_name = sorted(fields.values(), key=lambda field: field.name)
-    return by_name + _groups(by_name, sources)
+    synonyms = tuple(config.synonyms.items())
+    return [f.with_synonyms(synonyms) for f in by_name + _groups(by_name, sources)]
 
 
 def _cells(column: Headers) -> list[pa.Array]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evodedup.arrays.hashing import mix
 from evodedup.distributed.job import Job, Partition
 from evodedup.distributed.pairs import Batch, Scored
 from evodedup.distributed.rows import (
@@ -20,9 +21,11 @@ from evodedup.distributed.rows import (
     together,
 )
 from evodedup.distributed.tasks import NUMBER, Parts, each, gather, keep, shuffle
+from evodedup.matching.binding import chains
 from evodedup.matching.cluster import STEPS
 from evodedup.matching.constraints import Constraints
 from evodedup.matching.graph import FLOOR, graph_of
+from evodedup.matching.rules import Rules, rules_of
 from evodedup.records.pairs import Pairs, components, unpack
 from evodedup.records.table import Records
 
@@ -41,7 +44,11 @@ def find_clusters(
     job: Job, partitions: Parts, scored: Scored, constraints: Constraints, tied: Pairs, piece_starts: np.ndarray
 ) -> Clusters:
     """`tied` has the pairs of records that must be clustered in one task, however they score."""
-    lowest = _connect_all(job, each(_links, job, tied, NUMBER, scored.batches, scored.probability))
+    holders: Parts | list[Rows] = []
+    if any(field.same_if for field in job.stored.columns):
+        owners = scored.batches.npartitions
+        holders = shuffle(each(_send_holders, job, owners, NUMBER, partitions), owners)
+    lowest = _connect_all(job, each(_links, job, tied, NUMBER, scored.batches, scored.probability, holders))
     groups = keep(each(_groups, job, NUMBER, partitions, shuffle(each(_to_partitions, job, lowest), job.partitions)))
     of_ends = shuffle(each(_groups_of_ends, job, NUMBER, groups, scored.ends), scored.batches.npartitions)
     tasks = max(few(job.partitions), few(scored.batches.npartitions))
@@ -61,11 +68,23 @@ def _connect(links: Rows) -> Rows:
     return keys, keys[components(Pairs(*np.split(places, 2)), len(keys))]
 
 
-def _links(job: Job, tied: Pairs, number: int, batch: Batch, probability: np.ndarray) -> Rows:
-    """What the matching pairs of one batch connect. The first batch adds the pairs that are `tied`."""
+def _send_holders(job: Job, owners: int, number: int, partition: Partition) -> list[Rows]:
+    """Each value of a `same_if` column and its holder, for the task that owns the value."""
+    records, held = partition.records, []
+    for column, values in enumerate(rules_of(job.stored.columns, records).same_if):
+        holders = records.distinct[values[records.distinct] != 0]
+        held.append((mix(values[holders] + np.uint64(column)), job.keys(number)[holders]))
+    return scatter(together(held), owners)
+
+
+def _links(job: Job, tied: Pairs, number: int, batch: Batch, probability: np.ndarray, holders: Sequence[Rows]) -> Rows:
+    """What the matching pairs of one batch connect, and the `holders` of a value. The first batch adds `tied`."""
     may_match = probability >= job.stored.threshold - 1 / STEPS  # clustering rounds to these steps
-    pairs = batch.pairs[may_match].renamed(batch.keys)
-    return _connect(together([(some.left, some.right) for some in ([pairs] if number else [pairs, tied])]))
+    links = [batch.pairs[may_match].renamed(batch.keys), *([] if number else [tied])]
+    if holders:
+        values, keys = together(holders)
+        links.append(chains([values], np.arange(len(keys))).renamed(keys))
+    return _connect(together([(some.left, some.right) for some in links]))
 
 
 def _connect_all(job: Job, links: Parts) -> Parts:
@@ -121,19 +140,24 @@ def _send_pairs(
 
 def _send_records(job: Job, tasks: int, number: int, partition: Partition, groups: np.ndarray) -> list[Rows]:
     records = partition.records
-    return split((job.keys(number), records.fingerprint, records.rows), by_hash(groups, tasks), tasks)
+    rules = rules_of(job.stored.columns, records)
+    columns = job.keys(number), records.fingerprint, records.rows, *rules.must_agree, *rules.same_if
+    return split(columns, by_hash(groups, tasks), tasks)
 
 
 def _cluster(
     job: Job, ruled: Constraints, piece_starts: np.ndarray, members: Sequence[Rows], pairs: Sequence[tuple[Rows, Rows]]
 ) -> list[Rows]:
     """Each row with its cluster's first row and its confidence, for the piece that holds that first row."""
-    keys, fingerprint, rows = together(members)
+    keys, fingerprint, rows, *values = together(members)
+    agreeing = sum(field.must_agree for field in job.stored.columns)
     records = Records({}, job.source_of(keys), len(job.within), fingerprint, rows)
     (packed, probability), (ends, across) = (together(messages) for messages in zip(*pairs, strict=True))
     order = np.argsort(packed, kind="stable")
     own = Constraints(*(some[np.isin(some.left, keys)].among(keys) for some in (ruled.must, ruled.never)))
-    graph = graph_of(records, unpack(packed[order]).among(keys), probability[order], own)
+    graph = graph_of(
+        records, unpack(packed[order]).among(keys), probability[order], own, Rules(values[:agreeing], values[agreeing:])
+    )
     clusters = graph.clusters(job.stored.threshold, job.stored.unique)
     sure = graph.confidence(clusters)
     best = np.zeros(len(keys))

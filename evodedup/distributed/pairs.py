@@ -21,6 +21,7 @@ from evodedup.evidence.registry import best_of_each, counted_by, rivalled, top_t
 from evodedup.matching.calibrate import NEAR, estimate_shift
 from evodedup.matching.graph import FLOOR
 from evodedup.matching.matcher import CALIBRATED_ON, fixed_shift
+from evodedup.matching.rules import rules_of
 from evodedup.matching.scoring import score_pairs
 from evodedup.records.pairs import Pairs, pack, union
 from evodedup.records.table import Records
@@ -86,7 +87,7 @@ def score_candidates(job: Job, partitions: Parts, partition_size: int) -> Scored
     scores = keep(each(_score, job, each_for, batches, lent, rivals))
     if (shift := fixed_shift(tree, calibration, job.size)) is None:
         assert calibration.sample
-        drawn = np.concatenate(gather(lambda both: both[1], scores))
+        drawn = np.concatenate(gather(lambda own: own[1], scores))
         shift = estimate_shift(calibration.sample, calibration.log_odds(drawn), each_for, job.size)
     return Scored(batches, keep(each(_probability, job, shift, scores)), ends, count)
 
@@ -182,10 +183,8 @@ def _merge_rivals(job: Job, number: int, inbox: Sequence[Rows]) -> list[np.ndarr
     return for_senders(inbox, merged.T[seats].reshape(best.shape))
 
 
-def _score(
-    job: Job, each_for: float, batch: Batch, lent: Sequence[Lent], rivals: Sequence[np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The scores of all pairs, and of those that are drawn for calibration."""
+def _score(job: Job, each_for: float, batch: Batch, lent: Sequence[Lent], rivals: Sequence[np.ndarray]) -> Rows:
+    """The scores of all pairs, those that are drawn for calibration, and whether a rule parts each pair."""
     context = _context(job, batch, lent)
     stored = job.stored
     if rivals:
@@ -193,8 +192,10 @@ def _score(
             context.maxima.values[leaf.measure, leaf.columns] = best
     # Below NEAR a score counts neither for the shift nor, after any shift, for clustering.
     scores = score_pairs(stored.tree, context, batch.pairs, stored.calibration.score_at(NEAR))
-    return scores, scores[batch.pairs.draws(context.records) <= 1 / each_for]
+    is_parted = rules_of(stored.columns, context.records).part(batch.pairs)
+    return scores, scores[batch.pairs.draws(context.records) <= 1 / each_for], is_parted
 
 
-def _probability(job: Job, shift: float, scores: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-    return np.maximum(job.stored.calibration.probability(scores[0], shift), FLOOR)
+def _probability(job: Job, shift: float, scored: Rows) -> np.ndarray:
+    scores, _, is_parted = scored
+    return np.maximum(job.stored.calibration.probability(scores, shift) * ~is_parted, FLOOR)

@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from evodedup.cleaning.fold import APOSTROPHES, JOINERS
+from evodedup.errors import InputError
 from evodedup.export.dialect import Dialect, Step, case, literal, literals
 from evodedup.export.folding import transliterated
 from evodedup.knowledge.rules import LETTERS, Rules
 
 PLAIN_EXPONENTS = "-6 AND 9"  # outside them, the library writes a number with an exponent
+MOST_PHRASE_LETTERS = 50_000  # all are in one regular expression, whose size the engines limit
 
 
 class Expression(str):
@@ -111,6 +113,19 @@ class SqlBackend:
         branches = {f"word IN ({literals(words)})": replacement for replacement, words in words_by_replacement.items()}
         replaced = self.sql.each("word", f"string_to_array({text}, ' ')", case(branches, "word"))
         return self.let(f"coalesce({self.sql.joined(replaced, ' ')}, '')")
+
+    def replace_phrases(self, text: Expression, table: Mapping[str, str]) -> Expression:
+        """Each word gets a space of its own on both sides, so that one pattern can put bars around every phrase."""
+        if not table:
+            return text
+        if sum(map(len, table)) > MOST_PHRASE_LETTERS:
+            raise InputError(f"An export takes synonyms of {MOST_PHRASE_LETTERS:,} letters at most. Train with fewer.")
+        spaced = {phrase.replace(" ", "  "): table[phrase] for phrase in sorted(table, key=len, reverse=True)}
+        pattern = "|".join(re.sub(r"([][\\.^$*+?(){}|])", r"\\\1", phrase) for phrase in spaced)
+        barred = self.sql.rewrite(f"' ' || replace({text}, ' ', '  ') || ' '", [(f" ({pattern}) ", r"|\1|")])
+        targets = " ".join(f"WHEN {literal(phrase)} THEN {literal(target)}" for phrase, target in spaced.items())
+        pieces = self.sql.each("piece", f"string_to_array({barred}, '|')", f"CASE piece {targets} ELSE piece END")
+        return self.let(f"trim({self.sql.rewrite(self.sql.joined(pieces, ' '), [(' +', ' ')])})")
 
     def transliterate(self, text: Expression, blocks: Sequence[range]) -> Expression:
         return self.let(transliterated(text, blocks, self.sql))

@@ -112,6 +112,8 @@ def calibrated_model(stored: ModelFile, sources: Sequence[Source], id_column: st
     fields = stored.needed_columns()
     if nested := ", ".join(field.name for field in fields if field.has_children):
         raise InputError(f"An export cannot express the nested values of {nested}. Train with them under `ignore`.")
+    if ruled := ", ".join(field.name for field in fields if field.must_agree or field.same_if):
+        raise InputError(f"An export cannot honour the rules on {ruled}. Train without --must-agree and --same-if.")
     layouts = [_layout_at_training(role, id_name) for role in stored.sources]
     if not sources:
         return CalibratedModel(stored, layouts, 0.0, "the training sample", {})

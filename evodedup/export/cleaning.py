@@ -31,7 +31,7 @@ def cleaning(ops: SqlBackend, field: Field, folded: str, is_full_name: str = "")
     elif field.kind == "number":
         text = number_steps(ops, text, field.decimal)
     else:
-        text = text_steps(ops, text, field.kind, field.means.cleaning)
+        text = ops.replace_phrases(text_steps(ops, text, field.kind, field.means.cleaning), field.phrases)
     return {"cleaned": f"nullif({text}, '')", **doubts}
 
 

@@ -10,7 +10,7 @@ a large one (see `_reach`). Where every pair is scored, this is the plain mean.
 
 Each round merges all reciprocal nearest neighbours: two clusters of which each has its highest average with the other.
 In plain average linkage, that gives the same clusters as merging the best pair one at a time (Murtagh, 1983). Here,
-constraints and `_are_cohesive` may also forbid a merge.
+constraints, rules and `_are_cohesive` may also forbid a merge.
 """
 
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ import numpy as np
 
 from evodedup.arrays.hashing import combine, mix, sort_order, starts_of_runs
 from evodedup.arrays.parallel import spread
+from evodedup.matching.rules import NO_RULES, Rules
 from evodedup.records.pairs import Pairs, components, is_among, joined, pack, roots, unpack
 
 STEPS = 2**30
@@ -66,11 +67,13 @@ def cluster(
     exclusive: np.ndarray,
     must: Pairs = NO_PAIRS,
     never: Pairs = NO_PAIRS,
+    rules: Rules = NO_RULES,
 ) -> np.ndarray:
     """For each record, the first record of its cluster.
 
     `exclusive` holds a bit for each record's source if a cluster may take only one record from there.
-    The pairs of `must` are joined first, whatever that says, and no merge brings a pair of `never` together.
+    The pairs of `must` are joined first, whatever that says. No merge brings a pair of `never` together, nor two
+    records that the `rules` part.
     """
     count = len(fingerprint)
     good = pairs[np.flatnonzero(probability >= threshold - 1 / STEPS)]
@@ -99,7 +102,8 @@ def cluster(
         own_must = must[must_in[number]].renamed(place)
         own_never = never[never_in[number]].renamed(place)
         edges = Edges(ends, np.rint(probability[scored] * STEPS).astype(np.int64), np.ones(len(ends), np.int64))
-        found[own] = own[_merged(edges, threshold, fingerprint[own], exclusive[own], own_must, own_never)]
+        held = Rules(rules.must_agree)[own]
+        found[own] = own[_merged(edges, threshold, fingerprint[own], exclusive[own], own_must, own_never, held)]
 
     spread(merge, range(parts), "Clustering")
     return found
@@ -114,9 +118,15 @@ def _split(items: np.ndarray, part: np.ndarray, parts: int) -> list[np.ndarray]:
 
 
 def _merged(
-    edges: Edges, threshold: float, fingerprint: np.ndarray, exclusive: np.ndarray, must: Pairs, never: Pairs
+    edges: Edges,
+    threshold: float,
+    fingerprint: np.ndarray,
+    exclusive: np.ndarray,
+    must: Pairs,
+    never: Pairs,
+    held: Rules,
 ) -> np.ndarray:
-    """For each record of one part, the first record of its cluster."""
+    """For each record of one part, the first record of its cluster. `held` comes to have each cluster's values."""
     parent = np.arange(len(fingerprint), dtype=np.int32)
     size = np.ones(len(fingerprint))
     if len(must):
@@ -124,6 +134,8 @@ def _merged(
         size = np.bincount(parent, minlength=len(parent)).astype(float)
         edges = edges.between(parent)
         np.bitwise_or.at(exclusive, parent, exclusive.copy())
+        for values in held.must_agree:
+            np.maximum.at(values, parent, values.copy())
     inner = np.zeros((2, len(parent)), np.int64)  # the total and the count of the pairs that merges took in
     while True:
         left, right = edges.ends.left, edges.ends.right
@@ -132,18 +144,20 @@ def _merged(
         average = edges.total / (edges.count + UNSCORED * unscored)
         is_allowed = (exclusive.take(left) & exclusive.take(right)) == 0
         good = np.flatnonzero((average >= threshold * STEPS) & is_allowed)
+        good = good[~held.part(edges.ends[good])] if held.must_agree else good
         if len(never):
             never = never.renamed(parent)
             good = good[~is_among(edges.ends[good].packed(), never.packed())]
         ready = good[_are_cohesive(edges[good], size, inner)]
         if not len(ready):
             return roots(parent)
-        chosen = edges[ready[_reciprocal_nearest(edges.ends[ready], average[ready], fingerprint)]]
+        chosen = edges[ready[reciprocal_nearest(edges.ends[ready], average[ready], fingerprint)]]
         merged = chosen.ends
         inner[:, merged.left] += inner[:, merged.right] + (chosen.total, chosen.count)
         parent[merged.right] = merged.left
         size[merged.left] += size[merged.right]
-        exclusive[merged.left] |= exclusive[merged.right]
+        for values in (exclusive, *held.must_agree):  # two values that may merge are equal, or one is 0
+            values[merged.left] |= values[merged.right]
         edges = edges[_among_ends(edges.ends, edges.ends[good], len(parent))].between(parent)
 
 
@@ -181,7 +195,7 @@ def _are_cohesive(edges: Edges, size: np.ndarray, inner: np.ndarray) -> np.ndarr
     return are_cohesive
 
 
-def _reciprocal_nearest(ends: Pairs, average: np.ndarray, fingerprint: np.ndarray) -> np.ndarray:
+def reciprocal_nearest(ends: Pairs, average: np.ndarray, fingerprint: np.ndarray) -> np.ndarray:
     """The places of the edges that are the best of both ends. Ties go by a hash, so that a crowd of equals pairs
     off in few rounds."""
     draw = combine(fingerprint.take(ends.left), fingerprint.take(ends.right))

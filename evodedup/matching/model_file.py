@@ -64,6 +64,8 @@ class ModelFile(Strict):
     id: str | None
     ignored: tuple[str, ...] = pydantic.Field(default=(), exclude_if=not_)
     """Headers that the user left out. Accounts, reports and reviews do not show them."""
+    synonyms: dict[str, str] = pydantic.Field(default={}, exclude_if=not_)
+    """The user's own, each with its target. They are the only values of the data that a model holds."""
     columns: tuple[Field, ...] = pydantic.Field(min_length=1, max_length=2000)
     sources: tuple[Role, ...] = pydantic.Field(min_length=1, max_length=MOST_SOURCES)
     blocking: Plan
@@ -88,6 +90,12 @@ class ModelFile(Strict):
         if count > 1:
             raise ValueError(f"it lists {name!r} twice")
         return columns
+
+    @pydantic.field_validator("columns")
+    @classmethod
+    def _share_the_synonyms(cls, columns: tuple[Field, ...], info: pydantic.ValidationInfo) -> tuple[Field, ...]:
+        synonyms = tuple(info.data.get("synonyms", {}).items())
+        return tuple(field.with_synonyms(synonyms) for field in columns)
 
     @cached_property
     def tree(self) -> Node:
@@ -121,7 +129,7 @@ class ModelFile(Strict):
 
     def needed_columns(self) -> list[Field]:
         subjects = [leaf.columns for leaf in leaves(self.tree)]
-        used = self.blocking.columns().union(*subjects)
+        used = self.blocking.columns().union(*subjects, (f.name for f in self.columns if f.must_agree or f.same_if))
         needs_whole = self.blocking.neighbours > 0 or () in subjects
         needs_whole |= any(MEASURES[leaf.measure].reads_whole for leaf in leaves(self.tree))
         return [field for field in self.columns if field.name in used or needs_whole and field.in_whole]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evodedup.cleaning.field import Field
 from evodedup.knowledge.meanings import UNSTATED, Kind, Meaning
 from evodedup.records.column import MISSING, Column
 
@@ -66,9 +67,11 @@ def combined(parts: Sequence[Frequencies]) -> Frequencies:
 
 
 def find_fillers(
-    columns: Mapping[str, Column], count: Callable[[list[Question]], list[Frequencies]] | None = None
+    columns: Mapping[str, Column],
+    fields: Sequence[Field] = (),
+    count: Callable[[list[Question]], list[Frequencies]] | None = None,
 ) -> dict[str, np.ndarray]:
-    """The hashes of the fillers, for each column that has any.
+    """The hashes of the fillers, for each column that has any. A `same_if` rule of `fields` says that it identifies.
 
     For records that are spread over several machines, `count` answers questions about all of them. The columns then
     give only their kinds and meanings.
@@ -80,10 +83,13 @@ def find_fillers(
 
     flat = {name: column for name, column in columns.items() if column.children is None}
     present = {column.meaning for column in flat.values()}
-    overall = ask([Question(name) for name, c in flat.items() if may_identify(c.meaning, c.kind, present)])
+    known = {name for name, column in flat.items() if may_identify(column.meaning, column.kind, present)}
+    stated = {field.name for field in fields if field.same_if} - known
+    flat |= {name: replace(flat[name], meaning=UNSTATED) for name in stated & flat.keys()}  # judged most warily
+    overall = ask([Question(name) for name in flat if name in known | stated])
     suspects = [(name, value) for (name, _), seen in overall.items() for value in _suspects(flat[name], seen)]
     beside = ask([Question(other, suspect) for suspect in suspects for other in flat if other != suspect[0]])
-    voters = {name for name, column in flat.items() if describes_entity(column.meaning, column.kind)}
+    voters = {name for name in flat if describes_entity(columns[name].meaning, columns[name].kind)}
     found: dict[str, list[np.uint64]] = {}
     for name, value in suspects:
         others = {other: beside[Question(other, (name, value))] for other in flat if other != name}

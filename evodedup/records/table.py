@@ -84,7 +84,7 @@ def build_records(
     larger table take its `fillers`."""
     columns = spread(lambda field: build_column(sources, field), fields, "Cleaning")
     if fillers is None:
-        fillers = find_fillers({field.name: column for field, column in zip(fields, columns, strict=True)})
+        fillers = find_fillers({field.name: column for field, column in zip(fields, columns, strict=True)}, fields)
     columns = [
         without_fillers(column, fillers[field.name]) if field.name in fillers else column
         for field, column in zip(fields, columns, strict=True)

@@ -16,7 +16,7 @@ from evodedup.io.frames import frame_like, wants_polars
 from evodedup.io.source import find_header
 from evodedup.matching.graph import FLOOR, Graph
 from evodedup.records.frames import DataFrame
-from evodedup.records.pairs import pack, unpack
+from evodedup.records.pairs import Pairs, pack, unpack
 from evodedup.results.account import paired_headers
 from evodedup.results.run import DECIMALS, Run
 
@@ -126,8 +126,9 @@ def _choose(run: Run) -> tuple[Choices, Choices]:
     records = run.records
     left_count = len(run.sources[0])
     left, right, probability = _options(run, records.rows >= left_count)
+    by_formula, probability = probability, run.scores.rules.overrule(Pairs(left, right), probability)
     # Records are sorted by content, so a tie does not depend on the order of the rows.
-    order = np.lexsort((right, -probability, left))
+    order = np.lexsort((right, -by_formula, -probability, left))
     left_row = records.rows[left[order]]
     right_row = records.rows[right[order]] - left_count
     probability = probability[order]

@@ -17,9 +17,10 @@ from evodedup.formula.nodes import Leaf, leaves
 from evodedup.formula.printing import to_line
 from evodedup.io.source import Source, sources_of
 from evodedup.matching.constraints import UNCONSTRAINED, Constraints, read_constraints
-from evodedup.matching.graph import FLOOR, Graph, graph_of
+from evodedup.matching.graph import FLOOR, Graph, graph_of, without_parted
 from evodedup.matching.matcher import Matcher, calibrated
 from evodedup.matching.model_file import ModelFile
+from evodedup.matching.rules import Rules, rules_of
 from evodedup.matching.threshold import expected_threshold
 from evodedup.records.column import MISSING
 from evodedup.records.gaps import check_gaps, notice_stray_dates
@@ -89,7 +90,11 @@ class Scores:
 
     @cached_property
     def probability(self) -> np.ndarray:
-        return self.matcher.floored()
+        return without_parted(self.rules, self.context.candidates, self.matcher.floored())
+
+    @cached_property
+    def rules(self) -> Rules:
+        return rules_of(self.stored.columns, self.records)
 
 
 @dataclass(frozen=True)
@@ -135,7 +140,7 @@ class Run:
 
     @cached_property
     def graph(self) -> Graph:
-        return graph_of(self.records, self.context.candidates, self.probability, self.constraints)
+        return graph_of(self.records, self.context.candidates, self.probability, self.constraints, self.scores.rules)
 
     @cached_property
     def clusters(self) -> np.ndarray:
@@ -187,7 +192,8 @@ class Run:
         pairs: Pairs = unpack(pack(*(self.records.of_row[rows] for rows in self.ids.find_pairs(asked))))
         ids = {name: asked.table[require(asked, name)] for name in ("left_id", "right_id")}
         sources = {name: asked.table[h] for name in ("left_source", "right_source") if (h := asked.find(name))}
-        return pa.table(ids | _verdicts(self.matcher.probabilities(pairs), self.threshold) | sources)
+        probability = self.scores.rules.overrule(pairs, self.matcher.probabilities(pairs))
+        return pa.table(ids | _verdicts(probability, self.threshold) | sources)
 
     def _source_names(self, rows: np.ndarray) -> pa.Array:
         return pa.array([source.name for source in self.sources]).take(sources_of(self.sources, rows))

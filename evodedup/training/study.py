@@ -13,6 +13,7 @@ from evodedup.blocking.sorting import choose_passes
 from evodedup.blocking.timing import timing
 from evodedup.cleaning.field import Field
 from evodedup.columns.fields import choose_fields, giveaways
+from evodedup.columns.ruled import with_rules
 from evodedup.config import BlockingConfig, Config, Preference
 from evodedup.errors import InputError
 from evodedup.evidence.bank import offer, teachable
@@ -146,15 +147,17 @@ class Study:
         is_linking = not all(self.within)
         unique = self._unique(self._probability(fitted), fitted.threshold, self.labels) if is_linking else None
         sources = _learned(self.sources, self.config)
+        fields = with_rules(self.fields, sources, self.config)
         roles = zip(sources, self.within, unique or [False] * len(sources), strict=True)
         return ModelFile(
             formula=tuple(to_text(fitted.formula).split("\n")),
             threshold=fitted.threshold,
             calibration=fitted.calibration,
             id=self.config.id,
-            columns=tuple(self.fields),
+            synonyms=self.config.synonyms,
+            columns=tuple(fields),
             sources=tuple(
-                Role(name=PurePath(source.name).name, within=within, unique=unique, columns=looks(source, self.fields))
+                Role(name=PurePath(source.name).name, within=within, unique=unique, columns=looks(source, fields))
                 for source, within, unique in roles
             ),
             blocking=self.plan,

@@ -3,6 +3,7 @@
 import datetime
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -254,3 +255,30 @@ def test_wrong_arguments_are_named(model, linker, master, index, new_catalogues)
     ]:
         with pytest.raises(InputError, match=words):
             call()
+
+
+@pytest.fixture(scope="module")
+def vendors():
+    rng = np.random.default_rng(0)
+    syllables = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
+    others = [f"{''.join(rng.choice(syllables, 4))} {rng.choice(['Systems', 'Networks', 'Foods'])}" for _ in range(300)]
+    table = pd.DataFrame({"vendor": ["Cisco Systems"] * 1000 + ["Studio 12345"] * 5 + others})
+    return evodedup.run(table).model.index(table)
+
+
+@pytest.mark.parametrize("typed", ["Cisco Sytems", "Csico Systems", "Cisco Systens", "Ciscoo Systems", "isco Systems"])
+def test_a_typing_error_in_a_common_name_is_forgiven(vendors, typed):
+    (match,) = vendors.lookup({"vendor": typed}, one_per_cluster=True)
+    assert match.record == {"vendor": "Cisco Systems"}
+    assert match.probability < vendors.lookup({"vendor": "Cisco Systems"})[0].probability
+
+
+@pytest.mark.parametrize("typed", ["Zebra Systems", "Studio 12346"])
+def test_another_name_is_no_typing_error(vendors, typed):
+    assert vendors.lookup({"vendor": typed}) == []
+
+
+def test_one_match_for_each_cluster(vendors):
+    every_row = vendors.lookup({"vendor": "Cisco Systems"})
+    assert len(every_row) == 1000
+    assert vendors.lookup({"vendor": "Cisco Systems"}, one_per_cluster=True) == every_row[:1]

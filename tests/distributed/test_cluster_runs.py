@@ -10,6 +10,8 @@ import pytest
 from evodedup import InputError, Model, run
 from evodedup.blocking.keys import Key, Part
 from evodedup.blocking.plan import Plan
+from evodedup.columns.ruled import with_rules
+from evodedup.config import Config
 from evodedup.customers import customers
 from evodedup.distributed import rows
 from evodedup.distributed.keys import arrange_keys
@@ -205,3 +207,26 @@ def test_a_stray_date_is_weighed_against_its_whole_source(check, model, new, cap
     check(model, strays, parts=9, partition_size=120)
     (told,) = [record.getMessage() for record in caplog.records if record.module == "tasks"]
     assert "'01/02/1985' may have the day or the month first" in told
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_no_cluster_breaks_a_rule(check, model, new, seed, tmp_path):
+    rng = np.random.default_rng(seed)
+
+    def drawn(values, share):
+        return np.where(rng.random(len(new)) < share, [f"k{n}" for n in rng.integers(values, size=len(new))], "")
+
+    data = new.assign(zone=drawn(3, 0.5), card=drawn(150, 0.4), badge=drawn(100, 0.2))
+    data = pd.concat([data, data[:60].assign(id=lambda rows: rows["id"] + "b")], ignore_index=True)
+    config = Config(must_agree=("zone",), same_if=("card", "badge"))
+    ruled = changed(model, columns=tuple(with_rules(model.stored.columns, as_sources([data]), config)))
+    ends = rng.permutation(data["id"])[:40].reshape(2, 20)
+    constraints = pd.DataFrame({"left_id": ends[0], "right_id": ends[1], "label": [0, 1] * 10})
+    check(ruled, data, constraints=constraints, rules={})
+    found = pd.read_parquet(tmp_path / "output")
+    zone = found[found["zone"] != ""].groupby("cluster_id")["zone"]
+    assert zone.nunique().max() == 1
+    for column in ("card", "badge"):
+        for _, clusters in found[found[column] != ""].groupby(column)["cluster_id"]:
+            zones = zone.first().reindex(clusters.unique())
+            assert len(zones) == 1 or zones.notna().all() and zones.is_unique

@@ -106,7 +106,7 @@ def load(stored: ModelFile, files: Sequence[Piece], id_column: str | None, size:
     kinds = {
         field.name: encode(field.kind, pa.array([], pa.string()), np.zeros(0, int), field.means) for field in fields
     }
-    fillers = find_fillers(kinds, partial(_count, columns))
+    fillers = find_fillers(kinds, fields, partial(_count, columns))
 
     shares = np.maximum(np.ceil(np.bincount(np.array(roles)[sources], sizes) / size), 1).astype(np.int64)
     job = Job(stored, np.zeros(0), np.repeat(np.arange(len(shares), dtype=np.int16), shares), doubts)

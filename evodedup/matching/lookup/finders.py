@@ -11,7 +11,9 @@ from evodedup.blocking.neighbours import CUTS, lookups_each, nearest, postings_o
 from evodedup.blocking.plan import Plan
 from evodedup.evidence.context import Statistics
 from evodedup.records.children import expand
+from evodedup.records.column import MISSING
 from evodedup.records.pairs import unpack
+from evodedup.records.table import Records
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -51,6 +53,29 @@ class _Copies:
         places = places_among(queries.records.fingerprint, self.statistics.records.fingerprint)
         asked = np.flatnonzero(places >= 0)
         return asked << 32 | places[asked]
+
+
+@dataclass(frozen=True)
+class _Holders:
+    """Finds every record that has a query's value in one column. `members` are sorted by their `hashes`."""
+
+    column: str
+    hashes: np.ndarray
+    members: np.ndarray
+
+    def find(self, queries: Statistics) -> np.ndarray:
+        column, seekers = queries.records.columns[self.column], queries.records.distinct
+        hashes = column.hashes[column.codes[seekers]]
+        start = self.hashes.searchsorted(hashes)
+        asked, step = expand(self.hashes.searchsorted(hashes, "right") - start)
+        return seekers[asked].astype(np.int64) << 32 | self.members[start[asked] + step]
+
+
+def holders_of(name: str, records: Records) -> Finder:
+    column = records.columns[name]
+    members = records.distinct[column.codes[records.distinct] != MISSING]
+    members = members[np.argsort(column.codes[members])]  # codes follow the hashes
+    return _Holders(name, column.hashes[column.codes[members]], members)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from evodedup.matching.lookup.gather import gather
 from evodedup.matching.lookup.segments import Segment
 from evodedup.matching.matcher import shifted
 from evodedup.matching.model_file import ModelFile
+from evodedup.matching.rules import rules_of
 from evodedup.records.pairs import Pairs, pack, union, unpack
 from evodedup.records.table import Records
 
@@ -26,6 +27,8 @@ class Found:
     fingerprint: np.ndarray
     """The candidate's."""
     probability: np.ndarray
+    is_ruled: np.ndarray
+    """Whether they share a value that makes a match."""
     best: dict[Leaf, tuple[np.ndarray, np.ndarray]]
     """What `best_of_each` gives for the query and for the candidate, now that they have met."""
 
@@ -47,7 +50,7 @@ def search(
     query = np.concatenate([pairs.left for pairs in found])
     row = np.concatenate([s.records.rows[pairs.right] for s, pairs in zip(segments, found, strict=True)])
     if not len(query):
-        return Found(query, row, np.zeros(0, np.uint64), np.zeros(0), {})
+        return Found(query, row, np.zeros(0, np.uint64), np.zeros(0), np.zeros(0, bool), {})
 
     # The small table holds each candidate once, segment by segment, and then the queries.
     chosen = [np.unique(pairs.right) for pairs in found]
@@ -69,8 +72,11 @@ def search(
             best[leaf] = np.sort(np.concatenate([before, now]), axis=0)[[-1, -2]]
     context = Context(statistics, pairs, Memo({(leaf.measure, leaf.columns): best[leaf] for leaf in best}))
     probability = shifted(stored.tree, stored.calibration, context, shift).probabilities(pairs)
+    rules = rules_of(stored.columns, records)
     of_both = {leaf: (top_two[:, at_query], top_two[:, at_candidate]) for leaf, top_two in best.items()}
-    return Found(query, row, records.fingerprint[at_candidate], probability, of_both)
+    return Found(
+        query, row, records.fingerprint[at_candidate], rules.overrule(pairs, probability), rules.join(pairs), of_both
+    )
 
 
 def _new_meetings(pairs: Pairs, records: Records, is_earlier: np.ndarray, earlier: Sequence[Segment]) -> Pairs:

@@ -7,7 +7,7 @@ import numpy as np
 
 from evodedup.evidence.context import Statistics, census_of
 from evodedup.evidence.registry import counted_by
-from evodedup.matching.lookup.finders import Finder, finders
+from evodedup.matching.lookup.finders import Finder, finders, holders_of
 from evodedup.matching.lookup.gather import gather
 from evodedup.matching.model_file import ModelFile
 from evodedup.records.fillers import find_fillers, without_fillers
@@ -43,7 +43,8 @@ def segment_of(stored: ModelFile, statistics: Statistics) -> Segment:
     census = census_of([statistics])
     for counted in counted_by(stored.tree):
         census.counts(counted, np.zeros(0, np.uint64))
-    return Segment(statistics, finders(stored.blocking, statistics))
+    by_rule = [holders_of(field.name, statistics.records) for field in stored.columns if field.same_if]
+    return Segment(statistics, [*finders(stored.blocking, statistics), *by_rule])
 
 
 def first_to_merge(segments: Sequence[Segment]) -> int:
@@ -61,10 +62,10 @@ def together(tables: Sequence[Records]) -> Records:
     return replace(records, rows=np.concatenate([table.rows for table in tables])[records.rows])
 
 
-def without_new_fillers(records: Records) -> Records:
+def without_new_fillers(stored: ModelFile, records: Records) -> Records:
     """Values may turn out to be fillers as the list grows."""
     columns = dict(records.columns)
-    if not (found := find_fillers(columns)):
+    if not (found := find_fillers(columns, stored.columns)):
         return records
     for name, fillers in found.items():
         known = columns[name].fillers

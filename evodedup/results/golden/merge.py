@@ -149,7 +149,7 @@ def _best_rows(
         np.sum([_votes(values[header], cluster) * is_real[header] for header in cells], axis=0),
         -np.sum([is_garbled(column) for column in cells.values()], axis=0),
         np.sum([_votes(typed[header], cluster) * (length[header] > 0) for header in cells], axis=0),
-        np.sum([_has_mixed_case(column) for column in cells.values()], axis=0),
+        np.sum([has_mixed_case(column) for column in cells.values()], axis=0),
         np.sum(list(length.values()), axis=0),
         reduce(combine, typed.values()),  # so that the order of the rows never decides
     ]
@@ -175,7 +175,7 @@ def _votes(hashes: np.ndarray, cluster: np.ndarray) -> np.ndarray:
     return np.bincount(codes)[codes]
 
 
-def _has_mixed_case(cells: pa.Array) -> np.ndarray:
+def has_mixed_case(cells: pa.Array) -> np.ndarray:
     return as_mask(pc.and_(pc.not_equal(pc.utf8_upper(cells), cells), pc.not_equal(pc.utf8_lower(cells), cells)))
 
 

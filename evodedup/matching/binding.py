@@ -1,0 +1,105 @@
+"""The groups that constraints and rules form before any score counts. Whatever keeps records apart wins."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evodedup.arrays.hashing import combine, sort_order, starts_of_runs
+from evodedup.matching.cluster import NO_PAIRS, STEPS, reciprocal_nearest
+from evodedup.matching.constraints import Constraints
+from evodedup.matching.rules import Rules
+from evodedup.records.pairs import Pairs, components, is_among, joined, unpack, within_groups
+
+WINDOW = 50
+"""Where conflicts split the holders of one value, each part is tried with this many others, to bound the work."""
+
+
+class Groups:
+    """Disjoint sets of records, none of which holds a pair of `never` or two values in a column that must agree."""
+
+    def __init__(self, fingerprint: np.ndarray, rules: Rules, never: Pairs) -> None:
+        self.fingerprint = fingerprint
+        self.never = never
+        self.first = np.arange(len(fingerprint), dtype=np.int32)
+        """For each record, the first of its group."""
+        self.held = Rules([values.copy() for values in rules.must_agree])
+        """At the first record of each group, the values of the whole group."""
+
+    def link(self, links: Pairs, strength: np.ndarray | None = None) -> None:
+        """Follows each link that joins no conflicting groups, the strongest first."""
+        rank = np.zeros(len(links)) if strength is None else strength * STEPS
+        while True:
+            links = unpack(links.renamed(self.first).packed())
+            is_open = (links.left != links.right) & ~self.held.part(links)
+            is_open &= ~is_among(links.packed(), self.never.renamed(self.first).packed())
+            links, rank = links[is_open], rank[is_open]
+            if not len(links):
+                return
+            # Most components hold no conflict, and are joined at once. In the others a group takes one link a round.
+            parent = components(links, len(self.first))
+            is_disputed = self.conflicts(parent)[parent]
+            disputed = np.flatnonzero(is_disputed[links.left])
+            chosen = links[disputed[reciprocal_nearest(links[disputed], rank[disputed], self.fingerprint)]]
+            parent[is_disputed] = np.flatnonzero(is_disputed)
+            parent[chosen.right] = chosen.left
+            for values in self.held.must_agree:
+                np.maximum.at(values, parent, values.copy())
+            self.first = parent[self.first]
+
+    def conflicts(self, component: np.ndarray) -> np.ndarray:
+        """Whether the component with each number could not be one group."""
+        has_conflict = np.zeros(len(component), bool)
+        never = self.never.renamed(self.first).renamed(component)
+        has_conflict[never.left[never.left == never.right]] = True
+        for values in self.held.must_agree:
+            highest = np.zeros_like(values)
+            np.maximum.at(highest, component, values)
+            has_conflict[component[(values != 0) & (values != highest[component])]] = True
+        return has_conflict
+
+
+def bind(
+    fingerprint: np.ndarray,
+    members: np.ndarray,
+    rules: Rules,
+    constraints: Constraints,
+    pairs: Pairs,
+    probability: np.ndarray,
+) -> np.ndarray:
+    """For each record, the first of its group. Rules join only `members`.
+
+    A record that a rule would join with either side of a conflict goes where its `probability` is highest.
+    """
+    groups = Groups(fingerprint, rules, constraints.never)
+    groups.link(constraints.must)
+    links = chains(rules.same_if, members)
+    reach = components(links.renamed(groups.first), len(fingerprint))
+    is_disputed = groups.conflicts(reach)[reach][groups.first]
+    groups.link(links[~is_disputed[links.left]])
+    if not (is_disputed := is_disputed & np.isin(np.arange(len(fingerprint)), members)).any():
+        return groups.first
+    likely = np.flatnonzero(is_disputed[pairs.left] & is_disputed[pairs.right])
+    likely = likely[rules.join(pairs[likely])]
+    groups.link(pairs[likely], probability[likely])
+    for window in (1, WINDOW):
+        groups.link(joined([_alike(groups, values, is_disputed, window) for values in rules.same_if] or [links]))
+    return groups.first
+
+
+def _alike(groups: Groups, values: np.ndarray, is_member: np.ndarray, window: int) -> Pairs:
+    """Pairs of groups that share one of `values`. Those that are equal where they must agree are tried first."""
+    holders = np.flatnonzero(is_member & (values != 0))
+    first, values = groups.first[holders], values[holders]
+    order = np.lexsort((first, *(held[first] for held in groups.held.must_agree), values))
+    order = order[starts_of_runs(combine(values, first.astype(np.uint64))[order])]
+    return unpack(within_groups(first[order], values[order], window))
+
+
+def chains(columns: Sequence[np.ndarray], members: np.ndarray) -> Pairs:
+    """The fewest pairs that connect the `members` that share a value, in each column."""
+    found = [NO_PAIRS]
+    for values in columns:
+        holders = members[values.take(members) != 0]
+        holders = holders[sort_order(values.take(holders))]
+        found.append(unpack(within_groups(holders, values.take(holders), 1)))
+    return joined(found)

@@ -1,0 +1,59 @@
+"""The user's rules on some records: the columns in which a cluster must agree, and those whose value makes a match."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evodedup.cleaning.field import Field
+from evodedup.records.pairs import Pairs
+from evodedup.records.table import Records
+
+
+@dataclass(frozen=True)
+class Rules:
+    """For each column of a rule, the hash of each record's cleaned value. It is 0 for a blank or a filler."""
+
+    must_agree: Sequence[np.ndarray] = ()
+    same_if: Sequence[np.ndarray] = ()
+
+    def __getitem__(self, members: np.ndarray) -> "Rules":
+        return Rules([values[members] for values in self.must_agree], [values[members] for values in self.same_if])
+
+    def part(self, pairs: Pairs) -> np.ndarray:
+        """Whether each pair has two different values in a column that must agree."""
+        is_parted = np.zeros(len(pairs), bool)
+        for values in self.must_agree:
+            ends = pairs.renamed(values)
+            is_parted |= (ends.left != ends.right) & (ends.left != 0) & (ends.right != 0)
+        return is_parted
+
+    def join(self, pairs: Pairs) -> np.ndarray:
+        """Whether each pair shares a value that makes a match."""
+        is_joined = np.zeros(len(pairs), bool)
+        for values in self.same_if:
+            ends = pairs.renamed(values)
+            is_joined |= (ends.left == ends.right) & (ends.left != 0)
+        return is_joined
+
+    def settle(self, pairs: Pairs) -> np.ndarray:
+        return self.part(pairs) | self.join(pairs)
+
+    def overrule(self, pairs: Pairs, probability: np.ndarray) -> np.ndarray:
+        """The probability of each pair, with 0 or 1 where a rule settles it."""
+        return np.where(self.part(pairs), 0, np.where(self.join(pairs), 1, probability))
+
+    def may_join(self, count: int) -> np.ndarray:
+        """Whether each record holds a value that makes a match."""
+        return np.any([np.zeros(count, bool), *(values != 0 for values in self.same_if)], axis=0)
+
+
+NO_RULES = Rules()
+
+
+def rules_of(fields: Sequence[Field], records: Records) -> Rules:
+    def values(field: Field) -> np.ndarray:
+        column = records.columns[field.name]
+        return column.hashes.take(column.codes)
+
+    return Rules([values(f) for f in fields if f.must_agree], [values(f) for f in fields if f.same_if])
