@@ -14,14 +14,14 @@ from evodedup.training.starting import Start
 
 WITHOUT_LABELS, WITH_LABELS = ("unlabelled", "small", "clean", "everyday"), ("labelled", "everyday")
 PARTS = {
-    "nothing": ("training.adapting.ROUNDS", 3, {*WITHOUT_LABELS, *WITH_LABELS}),
+    "nothing": ("training.constants.ROUNDS", 3, {*WITHOUT_LABELS, *WITH_LABELS}),
     "relatives": ("training.starting.Start.relatives", Start.strangers, WITHOUT_LABELS),
-    "adapting": ("training.adapting.ROUNDS", 0, WITHOUT_LABELS),
-    "scarcity of duplicates": ("training.starting.RAREST_DUPLICATES", 0, WITHOUT_LABELS),
-    "leads and rivals": ("training.starting.LEAD", 0, WITHOUT_LABELS),
-    "codes in titles": ("training.starting.CODES", 0, WITHOUT_LABELS),
-    "namesakes": ("training.starting.ELSEWHERE", 0, WITHOUT_LABELS),
-    "purposeful repeats": ("training.repeats.repeated_for", lambda *_: set(), WITHOUT_LABELS),
+    "adapting": ("training.constants.ROUNDS", 0, WITHOUT_LABELS),
+    "scarcity of duplicates": ("training.constants.RAREST_DUPLICATES", 0, WITHOUT_LABELS),
+    "leads and rivals": ("training.constants.LEAD", 0, WITHOUT_LABELS),
+    "telling columns": ("training.constants.TELLING", 0, WITHOUT_LABELS),
+    "unrelated columns": ("training.repeats.LookAlikes.differing", lambda *_: 0, WITHOUT_LABELS),
+    "purposeful repeats": ("training.repeats.LookAlikes.completing", lambda *_, **__: [], WITHOUT_LABELS),
     "evolution": ("training.train.FEWEST_TO_EVOLVE", np.inf, WITHOUT_LABELS),
     "softened odds": ("training.train.MODESTY", 1, ("unlabelled", "clean")),
     "doubt about near misses": ("training.teacher.DOUBT", 1e-9, ("unlabelled",)),

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from evodedup.arrays.parallel import batches, spread
 from evodedup.cleaning.profile import LONG_TEXT
 from evodedup.evidence import alignment, children
+from evodedup.evidence.closeness import position
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, RIVAL_VIEWS, best_of_each, by_work, mean_length, values
 from evodedup.formula.nodes import Leaf
@@ -53,6 +54,8 @@ def offer(statistics: Statistics, rivals: bool) -> list[Leaf]:
     names = sorted(sorted(names, key=lambda name: columns[name].meaning.group != "name")[:MOST_SWAPPABLE])
     telling = [*prose, *(name for name, column in columns.items() if _names_entity(column))]
     bank = [Leaf("swapped", two) for two in combinations(names, 2)]
+    if coordinates := position(statistics.records):
+        plain.append(Leaf("near", coordinates))
     for leaf in plain:
         views = ["", "unlike"] if MEASURES[leaf.measure].opposite and leaf.measure != "rare" else [""]
         if rivals and leaf.measure in RIVALLED and set(leaf.columns) <= set(telling):

@@ -4,10 +4,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evodedup.cleaning.fold import as_mask
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.measure import Measure, Sql, in_both, of_values
-from evodedup.knowledge import meanings
 from evodedup.records.column import Column
+from evodedup.records.pairs import Pairs
+from evodedup.records.table import Records
 
 HALF_LIFE_DAYS = 365
 NUMBER = r"^-?\d{1,30}(\.\d+)?(e[-+]?\d\d?)?$"  # very large and very small numbers are cleaned to exponent form
@@ -17,6 +19,11 @@ COUNT = r"^(0|[1-9]\d{0,2})$"
 COORDINATE = r"^-?\d{1,3}\.\d{3}"  # more decimals than a price has
 MOST_YEARS = 3
 MOST_DECIMALS = 4  # of a degree, about ten metres
+METRES_PER_DEGREE = 111_195
+NEAREST_METRES = 10  # positions are seldom given more precisely
+DECADES = 6  # from 10 metres to 10,000 kilometres
+POLE = 90  # degrees of latitude
+BARE_YEAR = "0000|0101"  # the month and day of a date that gives only a year
 MOSTLY = 0.8  # of the values
 
 
@@ -55,6 +62,44 @@ def _decimals(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray,
     return -np.log10(abs(numbers[one] - numbers[other]).clip(10**-MOST_DECIMALS, 1)) / MOST_DECIMALS
 
 
+def _near(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
+    """How near two positions are, on a logarithmic scale. The columns are the latitude and the longitude.
+
+    The distance is that of the equirectangular projection, which is close enough wherever two positions are near.
+    """
+    latitude, longitude = (
+        statistics.derived((name,), _numbers)[statistics.records.columns[name].codes] for name in columns
+    )
+    north = latitude[pairs.left] - latitude[pairs.right]
+    east = abs(longitude[pairs.left] - longitude[pairs.right])
+    east = np.minimum(east, abs(360 - east)) * np.cos(np.radians(latitude[pairs.left] + latitude[pairs.right]) / 2)
+    metres = METRES_PER_DEGREE * np.hypot(north, east)
+    return np.maximum(1 - np.log10(np.maximum(metres / NEAREST_METRES, 1)) / DECADES, 0)
+
+
+def _near_sql() -> Sql:
+    a, b, a2, b2 = (f"CAST(${name} AS FLOAT8)" for name in ("a", "b", "a2", "b2"))
+    east = f"least(abs({a2} - {b2}), abs(360 - abs({a2} - {b2}))) * cos(radians({a} + {b}) / 2)"
+    metres = f"{METRES_PER_DEGREE} * sqrt(power({a} - {b}, 2) + power({east}, 2))"
+    are_numbers = " AND ".join(f"${name} ~ '{NUMBER}'" for name in ("a", "b", "a2", "b2"))
+    nearness = f"greatest(1 - log10(greatest({metres} / {NEAREST_METRES}, 1)) / {DECADES}, 0)"
+    sql = f"CASE WHEN {are_numbers} THEN {nearness} END"
+    return Sql(sql, sql, is_spelled=True)  # which supplies the second column; a number's loose form is its strict one
+
+
+def position(records: Records) -> tuple[str, ...]:
+    """The columns of the latitude and the longitude, or none unless the records have exactly two coordinates.
+
+    A longitude may lie beyond 90 degrees. If neither does, it is taken to be the one that varies more, since a degree
+    of it is the shorter. A mistake then only stretches distances in one direction.
+    """
+    columns = {name: column for name, column in records.columns.items() if column.meaning.comparison.is_position}
+    held = {name: numbers[~np.isnan(numbers)] for name, column in columns.items() for numbers in [_numbers(column)]}
+    if len(held) != 2 or not all(map(len, held.values())):
+        return ()
+    return tuple(sorted(held, key=lambda name: (np.mean(abs(held[name]) > POLE), np.ptp(held[name]), name)))
+
+
 def _of_numbers_sql(template: str) -> Sql:
     value = template.format(a="CAST($a AS FLOAT8)", b="CAST($b AS FLOAT8)")
     return in_both(f"CASE WHEN $a ~ '{NUMBER}' AND $b ~ '{NUMBER}' THEN {value} END")
@@ -72,6 +117,23 @@ def _soon_sql() -> Sql:
     )
     nearness = f"{HALF_LIFE_DAYS} / ({HALF_LIFE_DAYS} + abs({years} * 365 + {months} * 365 / 12 + {days}))"
     return in_both(f"CASE WHEN $a ~ '{DATE}' AND $b ~ '{DATE}' THEN {nearness} END")
+
+
+def _bare_years(column: Column) -> np.ndarray:
+    """The year of each date, negative where the date gives no more than that."""
+    years = pc.cast(pc.utf8_slice_codeunits(_matching(column, DATE), 0, 4), pa.float64()).to_numpy(zero_copy_only=False)
+    return np.where(as_mask(pc.match_substring_regex(column.values, rf"^\d{{4}}({BARE_YEAR})$")), -years, years)
+
+
+def _within_year(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    years = statistics.derived(columns, _bare_years)
+    return (one == other) | (abs(years[one]) == abs(years[other])) & (np.minimum(years[one], years[other]) < 0)
+
+
+def _within_year_sql() -> Sql:
+    is_bare = " OR ".join(rf"${side} ~ '^\d{{4}}({BARE_YEAR})$'" for side in "ab")
+    same_year = f"$a ~ '{DATE}' AND $b ~ '{DATE}' AND left($a, 4) = left($b, 4)"
+    return in_both(f"CASE WHEN $a || $b IS NOT NULL THEN CAST($a = $b OR {same_year} AND ({is_bare}) AS INTEGER) END")
 
 
 def _year_numbers(column: Column) -> np.ndarray:
@@ -107,7 +169,7 @@ def _holds_counts(column: Column) -> bool:
 
 
 def holds_coordinates(column: Column) -> bool:
-    return column.kind == "number" and (column.meaning is meanings.COORDINATE or _mostly(column, COORDINATE))
+    return column.kind == "number" and (column.meaning.comparison.is_position or _mostly(column, COORDINATE))
 
 
 def is_spelled(column: Column) -> bool:
@@ -121,7 +183,7 @@ def shows_slips(column: Column) -> bool:
 
 
 def holds_debits(column: Column) -> bool:
-    return column.meaning in (meanings.AMOUNT, meanings.PRICE) and bool((_numbers(column) < 0).any())
+    return "negated" in column.meaning.comparison.alternatives and bool((_numbers(column) < 0).any())
 
 
 def _is_sized(column: Column) -> bool:
@@ -151,6 +213,10 @@ MEASURES = {
         "{} agrees to few decimals",
         suits=holds_coordinates,
         sql=DECIMALS_SQL,
+    ),
+    "near": Measure(_near, ("number",), 80, "near by {} and {}", "far apart by {} and {}", arity=2, sql=_near_sql()),
+    "within_year": Measure(
+        of_values(_within_year), (), 30, "same {} or its year alone", "{} contradicts", sql=_within_year_sql()
     ),
     "days": Measure(
         of_values(_soon), ("date",), 30, "{} close in time", "{} far apart in time", suits=_has_order, sql=_soon_sql()

@@ -4,6 +4,7 @@ A product or a `min` of such parts reads as "and", and a `max` as "or". A blend 
 reads as "street is alike". The words leave out the exact numbers, which the formula's text has.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from evodedup.formula.bounds import bounds
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, columns_of, joined, leaves, walk
 
 CONJUNCTIONS = {"*": "and", "min": "and", "max": "or"}
+VERBS = {"agrees": "agrees", "matches": "matches", "differs": "clearly differs", "conflicts": "differs or conflicts"}
 SLIGHT = 0.5  # a ramp that counts in full by here asks for little, and one that only starts here for much
 
 
@@ -26,7 +28,7 @@ class Glossary:
 def term_statement(node: Node, glossary: Glossary) -> str | None:
     """What is true of a pair for which the node is 1. None if the node is arithmetic that no statement fits."""
     if isinstance(node, Named):
-        return term_statement(node.node, glossary) if _is_flat(node) else None
+        return _stated_by_name(node) or (term_statement(node.node, glossary) if _is_flat(node) else None)
     words = _statement(node, glossary)
     match node:
         case Op("ramp", (Leaf(), _, Const(high))) if words and high <= SLIGHT:
@@ -34,6 +36,18 @@ def term_statement(node: Node, glossary: Glossary) -> str | None:
         case Op("ramp", (Leaf(), Const(low), _)) if words and low >= SLIGHT:
             return f"{words} (strongly)"
     return words
+
+
+def _stated_by_name(part: Named) -> str | None:
+    """A name such as `city_agrees` or `the_row_is_copied` says enough, so its part is not spelled out."""
+    if part.name.startswith("the_"):
+        return part.name.replace("_", " ")
+    stem, _, verb = part.name.rpartition("_")
+    if not stem or verb not in VERBS or not (found := leaves(part)):
+        return None
+    # The name holds only the plain letters of the header. Other columns that the part reads are read less often.
+    [(columns, _)] = Counter(leaf.columns for leaf in found).most_common(1)
+    return f"{' and '.join(columns) or 'the whole record'} {VERBS[verb]}"
 
 
 def _is_flat(part: Named) -> bool:
@@ -45,6 +59,8 @@ def _statement(node: Node, glossary: Glossary) -> str | None:
     match node:
         case Leaf():
             return glossary.describe(node)
+        case Named() if words := _stated_by_name(node):
+            return words
         case Named(_, body):
             return _statement(body, glossary) if _is_flat(node) else None
         case Op("ramp", (inner, Const(low), Const(high))) if 0 <= low < high <= 1:

@@ -91,6 +91,10 @@ def weighted(weight: float, term: Node) -> Node:
     return term if weight == 1 else Op("*", (Const(weight), term))
 
 
+def unnamed(node: Node) -> Node:
+    return node.node if isinstance(node, Named) else node
+
+
 def joined(operator: str, nodes: Iterable[Node]) -> Node:
     """The operator over all the nodes, or just the node if there is only one."""
     args = tuple(nodes)

@@ -14,6 +14,7 @@ from evodedup.errors import FormulaError
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op
 from evodedup.formula.operators import OPERATORS
 from evodedup.formula.printing import SCORE, WHOLE_RECORD, column_text
+from evodedup.formula.simplify import simplify
 from evodedup.io.terminal import escape
 
 MAX_LENGTH = 1_000_000  # characters; a full decision tree of depth 12 takes about a third
@@ -253,7 +254,8 @@ class _Reader:
             raise self._mistake(call.args[MAX_TERMS], _TOO_WIDE)
         args = tuple(self._node(arg, depth) for arg in call.args)
         if name == "ramp":
-            _, low, high = args
+            low, high = map(simplify, args[1:])
+            args = args[0], low, high
             if not (isinstance(low, Const) and isinstance(high, Const) and low.value < high.value):
                 culprit = call.args[2 if isinstance(low, Const) else 1]
                 raise self._mistake(culprit, "ramp(x, low, high) needs two plain numbers, with low below high")

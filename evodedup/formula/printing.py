@@ -98,9 +98,11 @@ def _outline(node: Node, glossary: Glossary) -> list[str]:
             heading = f"the {of_two if len(options) == 2 else of_several} of"
             if all(isinstance(arg, Named | Const) for arg in args):
                 return [f"{heading} {' and '.join(term_words(arg, glossary) for arg in args)}"]
+            sums = [_sum(option, glossary) for option in options]
+            if all(len(lines) == 1 for lines in sums):
+                return [f"{heading}: {'; '.join(line for [line] in sums)}"]
             lines = [f"{heading}:"]
-            for option in options:
-                first, *rest = _sum(option, glossary)
+            for first, *rest in sums:
                 lines += _indented([f"• {first}", *_indented(rest)])
             return lines
         case Op("+" | "*"):

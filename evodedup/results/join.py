@@ -116,6 +116,11 @@ def tally(joined: Join) -> str:
     left, right = joined.run.sources
     matched = (joined.partner.row != NONE).sum()
     text = f"{matched:,} of {len(left):,} rows of {left.name} have a partner in {right.name}."
+    records = joined.run.records
+    if all(joined.run.stored.unique[role] for role in np.unique(records.source[records.rows < len(left)])):
+        text += " No two of them take the same partner; --link many-to-one allows that."
+    else:
+        text += " Several may take the same partner; --link one-to-one forbids that."
     if doubtful := (joined.runner_up.row != NONE).sum():
         text += f" Rows with a close runner-up, worth a look: {doubtful:,}."
     return text

@@ -13,16 +13,17 @@ from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import measured_with
 from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import Leaf, Node, leaves
-from evodedup.knowledge.meanings import FAMILY_NAME, GIVEN_NAME, MODEL_NUMBER, ORGANISATION
 from evodedup.matching.calibrate import sigmoid
 from evodedup.matching.graph import FLOOR
 from evodedup.matching.matcher import clusters_of
+from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs, pack, union
 from evodedup.records.table import Records
+from evodedup.training.constants import PRIOR_RECORDS
 
 NEIGHBOURS = 15  # in a record's own source
 PARTNERS = 5  # in another source: enough for its partner and the rivals
-PRIOR_RECORDS = 5  # a pseudo-count: when a rate is counted, its expected value weighs as much as so many records
+MOST_KEYS = 100  # as many as a blocking plan may hold
 ABSENT = -1
 
 
@@ -68,11 +69,20 @@ class Pool:
         sizes = np.bincount(source)
         return self.sample[source == np.where(sizes > 0, sizes, len(source) + 1).argmin()]
 
-    def share_with(self, marked: np.ndarray) -> float:
-        """The share of the smallest source's distinct records that are in one of the marked pairs."""
-        distinct = np.intersect1d(self.smallest_source, self.records.distinct, assume_unique=True)
-        held = np.isin(distinct, np.r_[self.pairs.left[marked], self.pairs.right[marked]], kind="table")
-        return float(held.sum() / (len(distinct) + PRIOR_RECORDS))
+    def share_with(self, marked: np.ndarray, column: Column | None = None) -> float:
+        """The share of the smallest source's distinct records, or of their values in `column`, that are in one of the
+        marked pairs."""
+        codes = self.records.first_like if column is None else column.codes
+        held = np.unique(codes[self.smallest_source[self.holders(marked)[self.smallest_source] > 0]])
+        return len(held) / (len(np.unique(codes[self.smallest_source])) + PRIOR_RECORDS)
+
+    def holders(self, marked: np.ndarray) -> np.ndarray:
+        """For each record, the number of the marked pairs that it is in."""
+        return np.bincount(np.r_[self.pairs.left[marked], self.pairs.right[marked]], minlength=len(self.records))
+
+    def holds(self, formula: Node) -> np.ndarray:
+        """For each pair, whether a formula that runs from 0 to 1 is more true than not."""
+        return self.score(formula) > 1 / 2
 
     def places(self, pairs: Pairs) -> np.ndarray:
         """Where each pair stands in the pool, or ABSENT."""
@@ -103,9 +113,12 @@ def gather(statistics: Statistics, within: Sequence[bool], also: Pairs, sample: 
 def _keys(records: Records) -> tuple[Key, ...]:
     """Blocking keys on the identifying columns. Neighbours go by the whole record, which may drown those."""
     columns = {name: column.meaning for name, column in records.columns.items() if not column.is_group}
-    keys = [[Part(column=name)] for name, meaning in columns.items() if meaning.identifying or meaning is MODEL_NUMBER]
-    keys += [[Part(column=name, take="initials")] for name, meaning in columns.items() if meaning is ORGANISATION]
-    named = {meaning: name for name, meaning in columns.items()}
-    if GIVEN_NAME in named and FAMILY_NAME in named:
-        keys.append([Part(column=named[GIVEN_NAME]), Part(column=named[FAMILY_NAME])])
-    return tuple(Key(parts=tuple(parts), sort_by=parts[0].column) for parts in keys[:100])
+    named = {meaning.name: name for name, meaning in columns.items()}
+    keys = []
+    for name, meaning in columns.items():
+        for others in [[]] if meaning.identifying else meaning.comparison.keys:
+            if named.keys() >= set(others):
+                keys.append([Part(column=name), *(Part(column=named[other]) for other in others)])
+        if meaning.comparison.keys_initials:
+            keys.append([Part(column=name, take="initials")])
+    return tuple(Key(parts=tuple(parts), sort_by=parts[0].column) for parts in keys[:MOST_KEYS])

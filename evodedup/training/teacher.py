@@ -9,22 +9,21 @@ from evodedup.blocking.plan import searched
 from evodedup.config import Config
 from evodedup.evidence.context import Statistics
 from evodedup.formula.nodes import Node
-from evodedup.matching.link import choose_within, must_be_unique, stated_unique
+from evodedup.matching.link import choose_within, stated_unique
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs, union
 from evodedup.records.table import Records
-from evodedup.training import subjects
 from evodedup.training.adapting import adapt
 from evodedup.training.correction import Corrector
 from evodedup.training.part import close_knit, only
 from evodedup.training.pool import ABSENT, Pool, gather
+from evodedup.training.sources import may_repeat, repeats_itself
 
 MOST_RECORDS = 8_000  # of larger data, a part is enough to learn from
 ENOUGH_MATCHES = 100  # labelled; with so many, the teacher's verdicts have nothing to add
 CLEAR = DOUBT = 4.0  # log-odds
 RULED_OUT = -1.0  # log-odds
 MOST_MERGED, MOST_SPLIT = 0.03, 0.05  # of the matches
-REPEATS_ITSELF = 0.01  # the share of a source's records that have a clear duplicate in it
 
 
 def trust_in_teacher(labels: Labels) -> float:
@@ -97,7 +96,7 @@ class Teacher:
 
 
 def consult(records: Records, labels: Labels, config: Config) -> Teacher:
-    within = _may_repeat(records, labels, config)
+    within = may_repeat(records, labels, config)
     members, drawn = close_knit(records, within, MOST_RECORDS)
     members = np.union1d(members, np.flatnonzero(labels.entity != UNLABELLED))
     part, entities = only(records, members), Labels(labels.entity[members])
@@ -108,7 +107,7 @@ def consult(records: Records, labels: Labels, config: Config) -> Teacher:
     start = adapt(pool, len(records), unique)
     if config.within is None and records.sources > 1 and any(within):
         labelled = choose_within(labels, records, config)
-        found = _repeats_itself(pool, pool.score(start.formula()))
+        found = repeats_itself(pool, pool.score(start.formula()))
         within = [one or other for one, other in zip(labelled, found, strict=True)]
         if within != list(pool.within):
             pool = gather(pool.context.statistics, within, given[searched(given, part.source, within)], sample)
@@ -124,21 +123,3 @@ def consult(records: Records, labels: Labels, config: Config) -> Teacher:
         trust_in_teacher(labels),
         labels.count(),
     )
-
-
-def _may_repeat(records: Records, labels: Labels, config: Config) -> list[bool]:
-    """The sources to search for duplicates of their own. Where one name or title is all there is to go by, what looks
-    like a repeat is mostly a sibling."""
-    within = choose_within(labels, records, config)
-    present = [column.meaning for column in records.columns.values()]
-    subject = subjects.subject_of(present)
-    if config.within is not None or len(present) < 3 or subject in (subjects.PRODUCT, subjects.PUBLICATION):
-        return within
-    return [not is_unique for is_unique in must_be_unique(config, records.sources)]
-
-
-def _repeats_itself(pool: Pool, odds: np.ndarray) -> list[bool]:
-    source, pairs = pool.records.source, pool.pairs
-    clear = pairs[(odds > CLEAR) & (source[pairs.left] == source[pairs.right])]
-    repeated = np.bincount(source[np.union1d(clear.left, clear.right)], minlength=pool.records.sources)
-    return (repeated > REPEATS_ITSELF * np.bincount(source, minlength=pool.records.sources)).tolist()

@@ -99,6 +99,7 @@ def test_a_list_without_duplicates_of_its_own_still_matches_new_records(model, u
 
 def test_every_measure_gives_the_probability_of_a_batch(model, master, arrivals):
     columns = {"days": "birth_date", "close": "postcode", "found": "last_name", "swapped": "first_name, last_name"}
+    columns |= {"near": "postcode, postcode", "within_year": "birth_date"}
     terms = [f"0.1 * {name}({columns.get(name, 'street')})" for name in MEASURES]
     edited = model.with_formula(" + ".join(["score = -1 + gram_cosine(record)", *terms]))
     few = master[:300]  # fewer than the sample, so that the odds are not corrected for size

@@ -77,3 +77,16 @@ def test_cosine_is_that_of_plain_tf_idf(name, cut):
 
     expected = [dot(a, b) / sqrt(dot(a, a) * dot(b, b)) for a in bags for b in bags]
     np.testing.assert_allclose(compare(Leaf(name, ("a",)), *everything(texts, "text")), expected, atol=1e-5)
+
+
+def test_near_falls_with_the_logarithm_of_the_distance():
+    places = {"a": ["60", "60", "60.009", "60"], "b": ["179.9999", "-179.9999", "179.9999", "178.2"]}
+    records = build_records([read(pd.DataFrame(places))], [Field(name=name, kind="number") for name in "ab"], [0])
+    pairs = Pairs(records.of_row[[0, 0, 0]], records.of_row[1:])
+    metres = 10 ** (1 + 6 * (1 - compare(Leaf("near", ("a", "b")), Statistics(records), pairs)))
+    np.testing.assert_allclose(metres, [11.1, 1_000, 100_000], rtol=0.01)
+
+
+def test_a_bare_year_holds_its_days():
+    statistics, pairs = everything(["1985-03-07", "1985", "1985-01-01", "1985-03-08", "1986"], "date")
+    assert compare(Leaf("within_year", ("a",)), statistics, pairs)[:5].tolist() == [1, 1, 1, 0, 0]

@@ -62,6 +62,7 @@ def test_rivals_agree_across_two_sources(linker, new_catalogues, run_script, dif
 
 def test_every_measure_agrees(model, new, duck, run_script):
     columns = {"days": "birth_date", "close": "postcode", "swapped": "first_name, last_name", "found": "last_name"}
+    columns |= {"near": "postcode, postcode", "within_year": "birth_date"}
     calls = [f"{name}({columns.get(name, 'street')})" for name, measure in MEASURES.items() if measure.sql]
     every = model.with_formula("score = " + " + ".join([*calls, "code_clash(record)", "serial_within(record)"]))
     run_script(every, new[:300])

@@ -31,10 +31,11 @@ HEADERS = {
 FIRST, LAST, BORN, CITY, STREET = map(column_text, HEADERS.values())
 YEARS = ("1999", "2000", "(2001a)", "", "2010", "1999", "2001.", "soon")
 EVERY_PORTABLE = f"""
-near = close(paid) * days({BORN}) + unlike(edits({STREET})) / (0.5 + same({CITY}))
-score = ramp(near, 0.1, 1.9) + 3 * starts({FIRST}) + tanh(edits({LAST})) - missing(email) + exp(-near) + relu(near - 1)
-  + sigmoid(edits(record)) + (min(same(phone), 0.5) if same(postcode) > 0.5 else max(near, 0.3)) - 4
-  + decimals(paid) - unlike(years(joined)) - unlike(negated(paid))
+nigh = close(paid) * days({BORN}) + unlike(edits({STREET})) / (0.5 + same({CITY}))
+score = ramp(nigh, 0.1, 1.9) + 3 * starts({FIRST}) + tanh(edits({LAST})) - missing(email) + exp(-nigh) + relu(nigh - 1)
+  + sigmoid(edits(record)) + (min(same(phone), 0.5) if same(postcode) > 0.5 else max(nigh, 0.3)) - 4
+  + decimals(paid) - unlike(years(joined)) - unlike(negated(paid)) + within_year({BORN})
+  + near(paid, postcode)
 """
 WITHOUT_EVODEDUP = """
 import csv, json, sys

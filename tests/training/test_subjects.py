@@ -13,8 +13,8 @@ PEOPLE = [f"{given} {family}" for given, family in zip(WOMEN + MEN, SURNAMES, st
 FIRMS = [f"{place} {trade}" for place, trade in zip(PLACES, TRADES * 3, strict=False)]
 
 
-def entities(*tables):
-    return evodedup.dedupe(*tables)["cluster_id"].nunique()
+def entities(*tables, **options):
+    return evodedup.dedupe(*tables, **options)["cluster_id"].nunique()
 
 
 def email(person):
@@ -126,11 +126,13 @@ def test_the_patients_of_one_client_stay_apart():
     assert entities(pd.DataFrame(rows, columns=["Patient Name", "Sex", "Client", "Phone"])) == len(rows)
 
 
-def test_an_invoice_that_is_booked_twice_is_a_duplicate():
+def test_an_invoice_that_is_booked_twice_stays_open_until_its_booking_is_ignored():
     rows = [(f"AP{7919 * n}", FIRMS[n % 9], f"INV-{500 + n}", f"2024-03-{n + 1:02}", f"{n}9.50") for n in range(25)]
     again = [(f"AP{13 + n}", firm, number[4:], *rest) for n, (_, firm, number, *rest) in enumerate(rows[:4])]
     frame = pd.DataFrame(rows + again, columns=["Voucher", "Vendor", "Invoice No", "Invoice Date", "Amount"])
-    assert entities(frame.assign(**{"Posted On": [f"2024-04-{n + 1:02}" for n in frame.index]})) == len(rows)
+    frame["Posted On"] = [f"2024-04-{n + 1:02}" for n in frame.index]
+    assert entities(frame) == len(frame)  # they may be instalments
+    assert entities(frame, ignore=["Voucher", "Posted On"]) == len(rows)
 
 
 def test_a_donor_s_last_gift_does_not_make_the_row_a_gift():
@@ -139,11 +141,13 @@ def test_a_donor_s_last_gift_does_not_make_the_row_a_gift():
     assert entities(pd.DataFrame(rows + again, columns=["Name", "Email", "Last Gift Date"])) == len(rows)
 
 
-def test_an_advertisement_may_be_posted_again_within_a_week():
+def test_an_advertisement_is_posted_again_within_a_week_only_where_the_table_shows_it():
     rows = [(firm, f"{TRADES[n % 7]} Manager", f"2024-05-{n + 1:02}") for n, firm in enumerate(FIRMS[:20])]
+    again = [(firm.upper(), title, f"2024-05-{n + 3:02}") for n, (firm, title, _) in enumerate(rows[:5])]
     columns = ["company", "job_title", "date_posted"]
-    assert entities(pd.DataFrame([*rows, (*rows[0][:2], "2024-05-03")], columns=columns)) == len(rows)
-    assert entities(pd.DataFrame([*rows, (*rows[0][:2], "2024-09-03")], columns=columns)) == len(rows) + 1
+    assert entities(pd.DataFrame(rows + again, columns=columns)) == len(rows)
+    assert entities(pd.DataFrame([*rows, *again, (*rows[9][:2], "2024-09-03")], columns=columns)) == len(rows) + 1
+    assert entities(pd.DataFrame([*rows, (*rows[0][:2], "2024-05-03")], columns=columns)) == len(rows) + 1
 
 
 def test_cars_of_one_model_differ_in_their_mileage():

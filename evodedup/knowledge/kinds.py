@@ -1,0 +1,139 @@
+"""What a row can be about, and so which differences make two rows two things. This is the schema of kinds.toml."""
+
+import tomllib
+from collections.abc import Collection, Mapping
+from importlib.resources import files
+from typing import Annotated, Literal, Self, TypeVar, get_args
+
+from pydantic import Field, model_validator
+
+from evodedup.knowledge.comparisons import COMPARISONS, METHODS, Comparison, Comparisons, Method
+from evodedup.schema import Strict
+
+Role = Literal["defines", "presumed", "tells", "supports", "nothing"]
+OTHERS = "others"
+"""In `unless` and `groups`, it stands for all the columns that the kind does not list."""
+
+
+class Sign(Strict):
+    """Meanings by which a kind is recognised."""
+
+    has: list[str] = []
+    lacks: list[str] = []
+
+    def fits(self, present: Collection[str]) -> bool:
+        return all(name in present for name in self.has) and not any(name in present for name in self.lacks)
+
+
+class EntityKind(Strict):
+    """Each list holds meanings, or the labels that comparisons.toml gives to lists and to unknown columns.
+
+    A column that is not listed is `presumed`, and starts with no weight against strangers.
+    """
+
+    like: str = ""
+    """A kind that supplies the keys which this one leaves out."""
+    name: str = "an entry"
+    """It completes "A row was taken to be"."""
+    signs: list[Sign] = []
+    """Any one of them is enough."""
+    identified_by: list[str] = []
+    """Two rows must agree in one of these, or in one that `proves`. By default, in any that defines."""
+    named_by: list[str] = []
+    """Rows that share a value here are mostly duplicates, so an equal one always has the greatest match weight."""
+    defines: list[str] = []
+    """A clear difference in one such column keeps two rows apart."""
+    presumed: list[str] = []
+    """They define, until the table's clear matches turn out to differ in them."""
+    tells: list[str] = []
+    """Differences in two such columns keep two rows apart."""
+    proves: list[str] = []
+    """An equal value outweighs one difference in `identified_by`, unless distinct things share their values."""
+    supports: list[str] = []
+    """They count only against strangers."""
+    nothing: list[str] = ["bookkeeping", "record key"]
+    """They count for nothing, unless the table repeats all else for their sake."""
+    repeated_for: list[str] = []
+    """Whatever their role, they too define a table that repeats all else for their sake."""
+    unless: dict[str, list[str]] = {}
+    """For a meaning, those in which an equal value lifts its veto; "a and b" asks for both.
+
+    A meaning that both defines and tells then still tells.
+    """
+    occasions: list[str] = ["event time"]
+    """If one of these defines the rows, each is one of several entries for its subject, and all its columns define."""
+    groups: dict[str, str] = {}
+    """For a meaning, another whose evidence it only repeats."""
+    methods: dict[str, Annotated[list[str], Field(min_length=1)]] = {}
+    """For a meaning, a method and its alternatives, in place of its own."""
+    has_siblings: bool = False
+    """Whether look-alikes within one of several sources are mostly other things, so that sources are only linked."""
+    has_rivals: bool = True
+    """Whether a link is judged by its lead over each record's other candidates."""
+
+    def meanings(self) -> set[str]:
+        """All that it names."""
+        named = {*self.identified_by, *self.named_by, *self.proves, *self.repeated_for, *self.occasions}
+        named |= {*self.unless, *self.groups, *self.groups.values(), *self.methods}
+        named |= {name for role in get_args(Role) for name in getattr(self, role)}
+        named |= {name for sign in self.signs for name in (*sign.has, *sign.lacks)}
+        return named | {
+            name for options in self.unless.values() for option in options for name in option.split(" and ")
+        }
+
+    def role(self, label: str) -> Role | None:
+        """The strongest role that it lists the label for."""
+        return next((role for role in get_args(Role) if label in getattr(self, role)), None)
+
+
+Entry = TypeVar("Entry", EntityKind, Method)
+
+
+class Knowledge(Comparisons):
+    """The user's own kinds, methods and comparisons. They come before, or replace, those that are built in."""
+
+    kinds: dict[str, EntityKind] = {}
+
+    @model_validator(mode="after")
+    def _check_references(self) -> Self:
+        kinds = [_completed(key, self.kinds, KINDS) for key in self.kinds]
+        names = [*self.methods, *(method.otherwise for method in self.methods.values())]
+        names += [name for kind in kinds for methods in kind.methods.values() for name in methods]
+        for comparison in self.meanings.values():
+            names += [comparison.method, comparison.defining, *comparison.alternatives, *comparison.excuses]
+        for name in filter(None, names):
+            self.method(name)
+        return self
+
+    def unknown_meanings(self, meanings: Collection[str]) -> list[str]:
+        """The names that the user's entries take for meanings, but that are neither among `meanings` nor labels."""
+        named = {*self.meanings, *(name for kind in self.kinds.values() for name in kind.meanings())}
+        named |= {name for method in self.methods.values() for name in method.needs}
+        return sorted(named - {*meanings, *COMPARISONS, OTHERS})
+
+    def kinds_for(self, present: Collection[str]) -> list[EntityKind]:
+        """Those that fit a table with these meanings, the likeliest first. The last one fits any table."""
+        kinds = (_completed(key, self.kinds, KINDS) for key in dict.fromkeys([*self.kinds, *KINDS]))
+        return [kind for kind in kinds if any(sign.fits(present) for sign in kind.signs)]
+
+    def method(self, name: str) -> Method:
+        return _completed(name, self.methods, METHODS)
+
+    def comparison(self, label: str) -> Comparison:
+        return self.meanings.get(label) or COMPARISONS.get(label) or Comparison()
+
+
+def _completed(key: str, own: Mapping[str, Entry], built_in: Mapping[str, Entry]) -> Entry:
+    """The entry, with the keys that it takes over through `like`."""
+    if key not in own and key not in built_in:
+        raise ValueError(f"there is no {key!r}; choose from {', '.join(dict.fromkeys([*own, *built_in]))}")
+    entry = own[key] if key in own else built_in[key]
+    if not entry.like:
+        return entry
+    base = _completed(entry.like, {name: other for name, other in own.items() if name != key}, built_in)
+    return base.model_copy(update={name: getattr(entry, name) for name in entry.model_fields_set})
+
+
+_DECLARED = tomllib.loads(files(__package__).joinpath("kinds.toml").read_text("utf-8"))
+KINDS = {key: EntityKind.model_validate(keys) for key, keys in _DECLARED.items()}
+BUILT_IN = Knowledge.model_construct()
