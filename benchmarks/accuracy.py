@@ -1,4 +1,4 @@
-"""F1 on the public sets, with labels, with twenty answers and with none. Writes accuracy.csv and formulas.md."""
+"""F1 on the public sets, with labels and without. Writes accuracy.csv and formulas.md."""
 
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -7,7 +7,7 @@ import common
 import pandas as pd
 import protocol
 
-MODES = ("labelled", "unlabelled", "answers", "small", "clean", "whole", "pairs")
+MODES = ("labelled", "unlabelled", "small", "clean", "whole", "pairs")
 
 
 def main() -> None:

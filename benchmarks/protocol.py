@@ -13,7 +13,6 @@ import evodedup
 from evodedup.cli import app
 
 SURE = 0.99
-ANSWERS = 20
 
 
 def command(*arguments: object) -> float:
@@ -29,7 +28,7 @@ def command(*arguments: object) -> float:
 def sets(shared: Path, mode: str) -> pd.DataFrame:
     """The yardstick's table of the sets that have a figure for this mode."""
     known = pd.read_csv(shared / "yardstick" / "baseline.csv", index_col="dataset")
-    return known[known.group == "wider"] if mode == "answers" else known.dropna(subset=mode)
+    return known.dropna(subset=mode)
 
 
 def measure(shared: Path, mode: str, name: str, seed: int) -> dict[str, object]:
@@ -39,11 +38,7 @@ def measure(shared: Path, mode: str, name: str, seed: int) -> dict[str, object]:
     with TemporaryDirectory() as folder:
         work, source = Path(folder), shared / "datasets" / name
         try:
-            figures = (
-                answers(shared, source, work, seed)
-                if mode == "answers"
-                else yardstick.MODES[mode](source, work, seed, [])
-            )
+            figures = yardstick.MODES[mode](source, work, seed, [])
         except RuntimeError as error:
             print(f"{name}, {mode}, seed {seed}: {error}")
             figures = {"f1": 0, "single": 0}
@@ -52,16 +47,6 @@ def measure(shared: Path, mode: str, name: str, seed: int) -> dict[str, object]:
         if (work / "model.json").exists():
             figures["formula"] = evodedup.load(work / "model.json").formula
     return {"mode": mode, "set": name, "seed": seed, "result": figures["single" if mode == "clean" else "f1"]} | figures
-
-
-def answers(shared: Path, source: Path, work: Path, seed: int) -> dict[str, float]:
-    """The truth answers the questions of `label` about the new data, which is then trained on and scored."""
-    yardstick = common.yardstick(shared, "measure")
-    yardstick.split(source, work, seed)
-    data, entity = yardstick.tables(work, "new"), common.read(work / "truth.csv").set_index("id")["entity"]
-    labels = evodedup.label(*data, answer=lambda a, b: entity[a["id"]] == entity[b["id"]], questions=ANSWERS)
-    evodedup.train(*data, labels=labels).apply(*data).to_csv(work / "clusters.csv", index=False)
-    return yardstick.score(work / "truth.csv", work / "clusters.csv")
 
 
 def right_when_sure(work: Path) -> float:

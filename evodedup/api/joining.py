@@ -10,7 +10,7 @@ from evodedup.config import Link
 from evodedup.errors import InputError
 from evodedup.io.atomic import StrPath, check_outputs
 from evodedup.records.frames import DataFrame
-from evodedup.records.inputs import Table, as_source
+from evodedup.records.inputs import Answer, Table, as_source
 from evodedup.results.delivery import input_paths
 from evodedup.results.join import How, check_how
 
@@ -25,6 +25,9 @@ def join(
     model: Model | StrPath | None = None,
     how: How = "left",
     output: StrPath | None = None,
+    ask: int | None = None,
+    labels: Table | None = None,
+    answer: Answer | None = None,
     id: str | None = None,
     ignore: Sequence[str] | None = None,
     meaning: Mapping[str, str] | None = None,
@@ -45,12 +48,16 @@ def join(
         model: A model, or the path of one. Without it, one is learned from the two tables.
         how, output: As in `Result.join`.
         id, constraints, threshold: As in `Model.run`.
-        ignore, meaning, on, link, config, seed: As in `train`. They do not go with `model`.
+        ask, labels, answer: As in `evodedup.run`.
+        ignore, meaning, on, link, config, seed: As in `train`. Like the three before, they do not go with `model`.
     """
     check_how(how)
     sources = [as_source(left, "left"), as_source(right, "right")]
-    check_outputs([output], input_paths(*sources, model, constraints, config))
+    check_outputs([output], input_paths(*sources, model, constraints, labels, config))
     learning: dict[str, Any] = {
+        "ask": ask,
+        "labels": labels,
+        "answer": answer,
         "ignore": ignore,
         "meaning": meaning,
         "on": on,

@@ -3,32 +3,35 @@
 import logging
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Real
+from os import PathLike
 
 import numpy as np
+import pyarrow as pa
 
 from evodedup.api.arguments import ConfigArgument, as_list, checked
 from evodedup.api.model import Model
 from evodedup.api.result import Result
 from evodedup.comparison.winner import train_best
-from evodedup.config import Link, Preference, load_config
+from evodedup.config import Config, Link, Preference, load_config
 from evodedup.errors import InputError
 from evodedup.io.atomic import StrPath, check_outputs
 from evodedup.io.frames import frame_like, is_frame_of
 from evodedup.io.paths import local_path
-from evodedup.labelling.session import Question, Reply, begin
+from evodedup.io.source import Source
+from evodedup.labelling.session import Question, begin
 from evodedup.learners.fitness import FitnessFunction, imported_fitness
 from evodedup.learners.registry import LearnerFunction, check_usable, resolved
 from evodedup.records.frames import DataFrame
-from evodedup.records.inputs import Data, Table, as_sources, label_source
+from evodedup.records.inputs import Answer, Data, Reply, Table, as_source, as_sources, label_source
+from evodedup.records.labels import answers as answers_in
 from evodedup.results.delivery import Outputs, input_paths
-from evodedup.results.run import read_request
+from evodedup.results.run import read_request, start
 from evodedup.training import train as training
 
 log = logging.getLogger("evodedup")
-
-Answer = Callable[[dict[str, str], dict[str, str]], Reply]
 
 
 @checked
@@ -101,6 +104,9 @@ def train(
 @checked
 def run(
     *data: Data,
+    ask: int | None = None,
+    labels: Table | None = None,
+    answer: Answer | None = None,
     id: str | None = None,
     ignore: Sequence[str] | None = None,
     meaning: Mapping[str, str] | None = None,
@@ -116,9 +122,13 @@ def run(
     precision: float | None = None,
     outputs: Outputs | None = None,
 ) -> Result:
-    """Learns a model from the data alone, with no labels, and runs it on that data.
+    """Learns a model from the data, with a few answers or none, and runs it on that data.
 
     Args:
+        ask: The most questions to ask first. Asking ends sooner if further answers would change little.
+        labels: Answers already made, as a table or file with `left_id,right_id,label`. They are learned from and
+            obeyed. With `ask`, each new one is added to this file.
+        answer: As in `label`. Without it, `ask` needs a terminal.
         data, id, ignore, meaning, on, learner, config, seed, link, within: As in `train`.
         previous, constraints, threshold, precision, outputs: As in `Model.run`.
     """
@@ -136,22 +146,32 @@ def run(
     # Learning takes longest, so whatever can be refused is refused before it.
     sources = as_sources(data)
     request = read_request(constraints, previous, threshold, precision)
+    inputs = input_paths(*sources, constraints, labels, config)
     if outputs:
-        outputs.check(sources, input_paths(*sources, constraints, config), request.previous)
-    model = Model(training.train_by_guessing(sources, settings))
-    return model.run(
-        sources,
-        previous=request.previous,
-        constraints=request.constraints,
-        threshold=threshold,
-        precision=precision,
-        outputs=outputs,
-    )
+        outputs.check(sources, inputs, request.previous)
+    if ask is not None and ask < 0:
+        raise InputError(f"ask takes the most questions to put, such as 20, not {ask}.")
+    answers = None if labels is None or ask else as_source(labels, "labels")
+    if ask:
+        written = [labels if isinstance(labels, str | PathLike) else None, *(outputs.paths if outputs else ())]
+        check_outputs(written, input_paths(*sources, constraints, config))
+        answers = Source("answers", _asked(sources, labels, answer, ask, settings))
+    if answers is not None and answers.find("left_id") and not np.any(answers_in(answers)):
+        answers = None
+    stored, teacher = training.train_by_guessing(sources, answers, settings)
+    found = start(stored, sources, None, replace(request, answers=answers))
+    result = Result(Model(stored), found, inputs, teacher.patterns if teacher else None)
+    if outputs:
+        result.save(outputs)
+    return result
 
 
 @checked
 def dedupe(
     *data: Data,
+    ask: int | None = None,
+    labels: Table | None = None,
+    answer: Answer | None = None,
     id: str | None = None,
     ignore: Sequence[str] | None = None,
     meaning: Mapping[str, str] | None = None,
@@ -175,11 +195,12 @@ def dedupe(
     removed: StrPath | None = None,
     model: StrPath | None = None,
 ) -> DataFrame:
-    """Every row with `cluster_id` and `confidence`, found without labels.
+    """Every row with `cluster_id` and `confidence`, found with a few answers or none.
 
     A pandas result has the formula in `attrs["formula"]`. For the model itself, or further questions, call `run`.
 
     Args:
+        ask, labels, answer: As in `run`.
         data, id, ignore, meaning, on, learner, config, seed, link, within: As in `train`.
         previous, constraints, threshold, precision: As in `Model.run`.
         output: Where to write these rows too.
@@ -187,6 +208,9 @@ def dedupe(
     """
     result = run(
         *data,
+        ask=ask,
+        labels=labels,
+        answer=answer,
         id=id,
         ignore=ignore,
         meaning=meaning,
@@ -228,29 +252,46 @@ def label(
     Args:
         answer: A function that gets two records as dicts of text, and returns True, False, None for unsure, "undo"
             or "quit". Without it, the questions are asked in the terminal.
-        questions: The most questions to ask, or None for no limit.
+        questions: The most questions to ask, or None for no limit. Asking ends sooner if further answers would change
+            little.
         output: A file to which each answer is saved at once. A later call goes on from it.
         data, id, ignore, meaning, on, config, seed: As in `train`.
     """
     settings = load_config(config, id=id, ignore=as_list(ignore), meaning=meaning, on=on, seed=seed)
     sources = as_sources(data)
     check_outputs([output], input_paths(*sources, config))
-    answerer = _terminal_answerer(output) if answer is None else partial(_ask_function, answer)
-    session = begin(sources, None if output is None else local_path(output), settings)
-    session.converse(answerer, questions)
-    return frame_like(session.sheet.table, sources)
+    if answer is None and output is None:
+        raise InputError("`label` needs a file for -o. In a program, call evodedup.label with a function `answer`.")
+    return frame_like(_asked(sources, output, answer, questions, settings), sources)
 
 
-def _terminal_answerer(output: StrPath | None) -> Callable[[Question], Reply]:
+def _asked(
+    sources: Sequence[Source], earlier: Table | None, answer: Answer | None, most: float | None, settings: Config
+) -> pa.Table:
+    """The `earlier` answers with the new ones, each of which is saved at once if those are a file."""
+    if isinstance(earlier, str) and earlier == "-":
+        raise InputError("Answers are saved one by one, so they need a file. Name one instead of -.")
+    answerer = _terminal_answerer() if answer is None else partial(_ask_function, answer)
+    if isinstance(earlier, str | PathLike):
+        session = begin(sources, local_path(earlier), settings)
+    else:
+        session = begin(sources, None if earlier is None else as_source(earlier, "labels"), settings)
+    session.converse(answerer, most)
+    return session.sheet.table
+
+
+def _terminal_answerer() -> Callable[[Question], Reply]:
     from rich.console import Console
 
     from evodedup.labelling.screen import ask
 
-    if output in (None, "-") or not (sys.stdin.isatty() and sys.stdout.isatty()):
+    screen = next((stream for stream in (sys.stdout, sys.stderr) if stream.isatty()), None)
+    if screen is None or not sys.stdin.isatty():
         raise InputError(
-            "`label` needs a terminal, and a file for -o. In a program, call evodedup.label with a function `answer`."
+            "Asking needs a terminal. Without one, give earlier answers with --labels and leave out --ask, or have a "
+            "workbook of `review` filled in. In Python, pass a function as `answer`."
         )
-    return partial(ask, Console())
+    return partial(ask, Console(file=screen))
 
 
 def _ask_function(answer: Answer, question: Question) -> Reply:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -26,6 +27,9 @@ from evodedup.results.join import How
 from evodedup.results.report.summary import tally
 from evodedup.results.run import Run
 
+if TYPE_CHECKING:
+    from evodedup.training.answers.patterns import Patterns
+
 log = logging.getLogger("evodedup")
 
 REVIEWED_PAIRS = 100
@@ -43,6 +47,8 @@ class Result:
     _run: Run
     _inputs: list[str] = field(default_factory=list)
     """The files that were read, which no output may replace."""
+    _patterns: "Patterns | None" = None
+    """If the model was learned on this data. They spare the account from comparing its pairs again."""
 
     def clusters(self) -> DataFrame:
         """Every input row in order, with `cluster_id`, `confidence` and, for several tables, `source`."""
@@ -50,8 +56,8 @@ class Result:
 
     def account(self) -> str:
         """The run in plain words: what it took a row to be, which columns decided, the largest cluster, the pairs
-        nearest the line, and what to do about any doubt."""
-        return str(account(self._run))
+        nearest the line, and the questions that are still open."""
+        return str(account(self._run, self._patterns))
 
     def pairs(self) -> DataFrame:
         """The pairs that blocking finds and the formula does not rule out, likeliest first."""
@@ -190,7 +196,7 @@ class Result:
         """What a notebook displays."""
         from evodedup.results.report.page import render
 
-        return str(render("account.html", account=account(self._run)))
+        return str(render("account.html", account=account(self._run, self._patterns)))
 
     def __repr__(self) -> str:
         return tally(self._run.clusters)

@@ -1,4 +1,4 @@
-"""The command that finds duplicates without labels."""
+"""The command that finds duplicates with a few answers or none."""
 
 import logging
 from typing import Annotated
@@ -24,6 +24,8 @@ def dedupe(
     changes: o.Changes = None,
     report: o.Report = None,
     model: SavedModel = None,
+    ask: o.Ask = None,
+    labels: o.Answers = None,
     ignore: o.Ignore = None,
     meaning: o.Meaning = None,
     on: o.On = None,
@@ -42,11 +44,13 @@ def dedupe(
     record: o.Record = None,
     sheet: o.Sheet = None,
 ) -> None:
-    """Cluster records with no labels: every row comes back with a cluster_id and a confidence."""
+    """Cluster records with a few answers or none: every row comes back with a cluster_id and a confidence."""
     clusters = o.clusters_path(output, clean, removed)
     outputs = evodedup.Outputs(clusters, pairs, golden, o.rules(rule), changes, report, clean, removed, model)
     result = evodedup.run(
         o.read_all(data, encoding, separator, record, sheet),
+        ask=ask,
+        labels=labels,
         id=id,
         **o.column_options(ignore, meaning, on),
         **o.link_options(link, within),

@@ -28,6 +28,10 @@ Sheet = Annotated[str | None, _option(READING, "NAME", "A workbook's sheet, by n
 LABELS = "Labels"
 Entity = Annotated[str | None, _option(LABELS, "COLUMN", "The column in which duplicates hold the same value.")]
 LabelFile = Annotated[str | None, _option(LABELS, "FILE", "A table with id,entity or left_id,right_id,label.")]
+Ask = Annotated[int | None, _option(LABELS, "N", "First ask up to N questions in the terminal, and learn from them.")]
+Answers = Annotated[
+    str | None, _option(LABELS, "FILE", "Earlier answers, to learn from and obey. --ask adds the new ones to it.")
+]
 
 LEARNING = "Learning"
 Ignore = Annotated[list[str] | None, _option(LEARNING, "COLUMN", "Leave a column out of matching. Repeat for each.")]

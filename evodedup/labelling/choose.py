@@ -1,15 +1,39 @@
-"""Choosing the next question, by uncertainty sampling and query by committee."""
+"""Choosing questions: the pair whose answer is expected to settle most, unless an earlier answer needs checking."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
+import pyarrow.compute as pc
 
-from evodedup.labelling.committee import Member
-from evodedup.matching.calibrate import sigmoid
-from evodedup.records.pairs import Pairs, components, pack
+from evodedup.learners.probit import SLIP
+from evodedup.records.ids import Ids
+from evodedup.records.pairs import Pairs, components, is_among, pack
+from evodedup.training.answers.constants import WRONG_MERGE
+from evodedup.training.answers.posterior import Posterior
+from evodedup.training.pool import Pool
 
-DISPUTED = 1.25  # a pair's uncertainty is multiplied by this if the committee's formulas disagree on it
-MISSED_EVERY = 10  # one question in so many is about a likely match that blocking misses
+QUESTIONS_TRIED, PAIRS_JUDGED = (
+    200,
+    600,
+)  # a question is judged by what it would do to a sample of the doubtful pairs
+CROWDING = 0.7  # a pair counts as its records' partners to the power of minus this, so no large cluster takes all
+CHANGED = 0.5  # what a pair that changes sides counts, beside the doubt that is removed
+LITTLE, LITTLE_EACH = 0.05, 0.0005  # a gain that is not worth a question: in pairs, or for each record if that is less
+FEWEST_ANSWERS = 3  # before so many, that little is expected to change is only the formula's own opinion
+MANY_ROWS = 0.01  # of the records; a yes that would merge more is confirmed on a second pair
+SURPRISING = 0.2  # the probability of an answer, given all the others, below which it contradicts them
+
+Purpose = Literal["new", "confirm", "again"]
+
+
+@dataclass(frozen=True)
+class Choice:
+    place: int
+    """Of the pair in the pool."""
+    purpose: Purpose = "new"
 
 
 def implied(pairs: Pairs, asked: np.ndarray, match: np.ndarray, records: int) -> np.ndarray:
@@ -17,15 +41,114 @@ def implied(pairs: Pairs, asked: np.ndarray, match: np.ndarray, records: int) ->
     yes, no = pairs[asked[match]], pairs[asked[~match]]
     entity = components(yes, records)
     left, right = entity[pairs.left], entity[pairs.right]
-    return (left == right) | np.isin(pack(left, right), pack(entity[no.left], entity[no.right]))
+    return (left == right) | is_among(pack(left, right), pack(entity[no.left], entity[no.right]))
 
 
-def next_place(
-    odds: np.ndarray, committee: Sequence[Member], is_open: np.ndarray, is_missed: np.ndarray, number: int
-) -> int | None:
-    """The open pair that is most worth asking about as question `number`."""
-    votes = np.sum([member.votes() for member in committee], axis=0)
-    worth = sigmoid(-abs(odds)) * np.where((votes > 0) & (votes < len(committee)), DISPUTED, 1)
-    if number % MISSED_EVERY == 0 and (lost := is_open & is_missed & (odds > 0)).any():
-        is_open = lost
-    return int(np.argmax(np.where(is_open, worth, -1))) if is_open.any() else None
+def has_ids(pool: Pool, ids: Ids) -> np.ndarray:
+    """For each pair, whether an answer about it could be saved."""
+    has_id = pc.binary_length(ids.together()).to_numpy()[pool.records.rows] > 0
+    return has_id[pool.pairs.left] & has_id[pool.pairs.right]
+
+
+@dataclass(frozen=True)
+class Chooser:
+    pool: Pool
+    unique: Sequence[bool]
+    posterior: Posterior
+    can_ask: np.ndarray
+    """For each pair of the pool."""
+    unsure: Sequence[int] = ()
+    """The places of the pairs that the user could not judge. Others of their pattern would fare no better."""
+
+    @cached_property
+    def is_open(self) -> np.ndarray:
+        asked, match = self.posterior.asked, self.posterior.match
+        is_open = self.can_ask & ~implied(self.pool.pairs, asked, match, len(self.pool.records))
+        is_open[list(self.unsure)] = False
+        return is_open
+
+    @cached_property
+    def weight(self) -> np.ndarray:
+        """For each pair, about how many rows move with it."""
+        pairs, probability, count = self.pool.pairs, self.posterior.probability, len(self.pool.records)
+        partners = np.bincount(pairs.left, probability, count) + np.bincount(pairs.right, probability, count)
+        weight = np.maximum((partners[pairs.left] + partners[pairs.right]) / 2 - probability + 1, 1) ** -CROWDING
+        is_unique = np.array(self.unique)[self.pool.records.source]
+        for own, other in ((pairs.left, pairs.right), (pairs.right, pairs.left)):
+            # Where a record takes one partner only, its other candidates matter only if the best is wrong.
+            best = np.zeros(count, probability.dtype)
+            np.maximum.at(best, own, probability * is_unique[other])
+            weight *= np.where(is_unique[other] & (probability < best[own]), 1 - best[own], 1)
+        return weight * self.is_open
+
+    @cached_property
+    def doubt(self) -> np.ndarray:
+        """For each pair, the chance that it is on the wrong side."""
+        return np.minimum(self.posterior.probability, 1 - self.posterior.probability)
+
+    def next(self, unchecked: Collection[int], last: int | None) -> Choice | None:
+        """None if further answers are expected to change little.
+
+        `unchecked` are the places of the answers that may be asked again, and `last` is that of the latest answer.
+        """
+        posterior = self.posterior
+        held_out, may_repeat = posterior.held_out, np.isin(posterior.asked, list(unchecked))
+        if last is not None and (moved := self._merged_by(last)) is not None:
+            return Choice(self._best(moved * self.weight)[0], "confirm")
+        unaided = posterior.prior.given(posterior.asked[:0], posterior.match[:0]).probability_of(posterior.asked)
+        is_contradicted = may_repeat & (held_out < np.minimum(SURPRISING, abs(~posterior.match - unaided)))
+        if is_contradicted.any():
+            return Choice(int(posterior.asked[np.argmin(np.where(is_contradicted, held_out, 1))]), "again")
+        place, gain = self._best(self.doubt**2 * self.weight)
+        little = min(LITTLE, LITTLE_EACH * len(self.pool.records))
+        # An answer settles its own pair whatever the rest say, so a likely slip may be worth more than a new question.
+        slip = SLIP * (1 - SLIP - held_out) / (1 - 2 * SLIP) / held_out
+        risk = may_repeat * slip * np.where(posterior.match, WRONG_MERGE, 1)
+        if risk.max(initial=0) > max(gain, LITTLE):
+            return Choice(int(posterior.asked[np.argmax(risk)]), "again")
+        return Choice(place) if gain > little * (len(posterior.asked) >= FEWEST_ANSWERS) else None
+
+    def in_turn(self) -> Iterator[int]:
+        """Questions that are put all at once. Each is chosen as if those before it had got the expected answer."""
+        chooser = self
+        while True:
+            place, gain = chooser._best(chooser.doubt**2 * chooser.weight)
+            if not gain:
+                return
+            yield place
+            known = chooser.posterior
+            expected = np.append(known.match, known.probability[place] > 1 / 2)
+            chooser = replace(chooser, posterior=known.prior.given(np.append(known.asked, place), expected))
+
+    def _merged_by(self, answered: int) -> np.ndarray | None:
+        """Which pairs are matches only because of one yes, if they are many."""
+        if not self.posterior.match[self.posterior.asked == answered].any():
+            return None
+        moved = (self.posterior.probability > 1 / 2) & (self.weight > 0)
+        moved[moved] = self.posterior.without(answered).probability_of(np.flatnonzero(moved)) <= 1 / 2
+        rows = len(np.union1d(self.pool.pairs.left[moved], self.pool.pairs.right[moved]))
+        return moved if rows > max(MANY_ROWS * len(self.pool.records), 2) else None
+
+    def _best(self, promise: np.ndarray) -> tuple[int, float]:
+        """Of some pairs that are drawn by their `promise`, the one whose answer gains most, and that gain.
+
+        The gain is the expected fall in the sum of p(1 - p) over the pairs, with a bonus for those that change sides.
+        """
+        rng = np.random.default_rng(len(self.posterior.asked))
+        questions, _ = _drawn(promise, QUESTIONS_TRIED, rng)
+        targets, chance = _drawn(self.doubt * self.weight, PAIRS_JUDGED, rng)
+        if not len(questions):
+            return 0, 0
+        now, gain = self.posterior.probability[targets], np.zeros(len(questions))
+        for likelihood, after in self.posterior.outlooks(questions, targets):
+            changed = abs(2 * after - 1) * ((after > 1 / 2) != (now > 1 / 2))
+            gain += likelihood * (((after - now) ** 2 + CHANGED * changed) @ (self.weight[targets] / chance))
+        gain *= 1 - self.posterior.prior.likeness(questions, np.array(self.unsure, int)).max(axis=1, initial=0) / 2
+        return int(questions[np.argmax(gain)]), float(gain.max())
+
+
+def _drawn(weight: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """About `count` places, drawn by their weight, and the chance that each had."""
+    chance = np.minimum(count * weight / max(weight.sum(), 1e-30), 1)
+    places = np.flatnonzero(rng.random(len(weight)) < chance)
+    return places, chance[places]

@@ -8,15 +8,17 @@ from rich.table import Table
 from rich.text import Text
 from typer import getchar
 
-from evodedup.cleaning.field import Field
-from evodedup.evidence.registry import GLOSSARY
-from evodedup.formula.printing import to_words
 from evodedup.io.terminal import escape
-from evodedup.labelling.session import RECENT, Question, Record, Reply
+from evodedup.labelling.session import Question
+from evodedup.records.inputs import Reply
 
 # Backspace sends \x7f on Linux and macOS, and \x08 on Windows.
 KEYS: dict[str, Reply] = {"y": True, "n": False, "u": None, "z": "undo", "\x7f": "undo", "\x08": "undo", "q": "quit"}
 PROMPT = "The same thing?  [y] yes  [n] no  [u] unsure  [z] undo  [q] quit"
+PURPOSES = {
+    "confirm": "Your last yes would merge many rows. This is a second pair like it, to be sure.",
+    "again": "Once more, in case of a slip: your answer about this pair goes against the rest.",
+}
 LONGEST_SHOWN = 300  # characters of a value
 DIFFERENT = "bold red"
 
@@ -34,41 +36,22 @@ def ask(console: Console, question: Question) -> Reply:
 
 
 def page(question: Question) -> Group:
-    """The records come last, so that a low window cuts off the formula instead."""
-    lines = to_words(question.formula, GLOSSARY).split("\n")
-    formula = [Text(escape(line), "dim", no_wrap=True, overflow="ellipsis") for line in lines]
-    return Group(*formula, Text(_progress(question)), _side_by_side(question), Text(PROMPT, "bold"))
-
-
-def _progress(question: Question) -> str:
     counts = [question.answers.count(answer) for answer in (True, False, None)]
-    done = "So far {} yes, {} no, {} unsure.".format(*counts)
-    if question.settled is None:
-        return f"{done} How settled it is shows after {RECENT} answers."
-    return f"{done} The last {RECENT} left {question.settled:.1%} of the matches as they were."
+    lines = [Text("So far {} yes, {} no, {} unsure.".format(*counts), "dim")]
+    if question.purpose in PURPOSES:
+        lines.append(Text(PURPOSES[question.purpose]))
+    return Group(*lines, _side_by_side(question), Text(escape(question.stands_for)), Text(PROMPT, "bold"))
 
 
 def _side_by_side(question: Question) -> Table:
     table = Table("", "", expand=True)
-    records = question.left, question.right
-    for record in records:
+    for record in (question.left, question.right):
         table.add_column(Text(escape(record.name)), ratio=1, overflow="fold")
-    for field in question.fields:
-        one, other = (_shown(record, field) for record in records)
-        if (one or other) and not field.parts:
-            mark = " "
-            if one and other:
-                mark = "=" if one.casefold() == other.casefold() else "x"
-            table.add_row(Text(escape(field.name)), mark, *highlighted(one, other))
+    for header, values in question.rows().items():
+        one, other = (escape(v[:LONGEST_SHOWN]) + "..." * (len(v) > LONGEST_SHOWN) for v in values)
+        mark = " " if not (one and other) else "=" if one.casefold() == other.casefold() else "x"
+        table.add_row(Text(escape(header)), mark, *highlighted(one, other))
     return table
-
-
-def _shown(record: Record, field: Field) -> str:
-    headers = (field.header_in(record.source), *field.details_in(record.source))
-    value = " ".join(record.source.text(header)[record.row].as_py() for header in headers if header is not None).strip()
-    if len(value) > LONGEST_SHOWN:
-        return escape(value[:LONGEST_SHOWN]) + "..."
-    return escape(value)
 
 
 def highlighted(one: str, other: str) -> tuple[Text, Text]:

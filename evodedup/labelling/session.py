@@ -1,38 +1,31 @@
 """The loop of question and answer, whoever answers."""
 
+import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
-import pyarrow.compute as pc
 from threadpoolctl import threadpool_limits
 
 from evodedup.cleaning.field import Field
 from evodedup.config import Config
 from evodedup.errors import InputError
-from evodedup.formula.nodes import Node
 from evodedup.io.source import Source, first_rows, sources_of
-from evodedup.labelling.choose import implied, next_place
-from evodedup.labelling.committee import Member, member, refitted
+from evodedup.labelling.choose import Choice, Chooser, Purpose, has_ids, implied
+from evodedup.labelling.likes import Likes
 from evodedup.labelling.sheet import Sheet, open_sheet, source_names
-from evodedup.learners.registry import learner
-from evodedup.records.ids import Ids, read_ids
+from evodedup.records.ids import DEFAULT_ID, Ids, read_ids
+from evodedup.records.inputs import Reply
 from evodedup.records.labels import from_file
 from evodedup.records.pairs import Pairs
+from evodedup.records.private import shared_headers, shown_headers
 from evodedup.records.table import Records
-from evodedup.training.correction import Corrector
 from evodedup.training.pool import ABSENT
 from evodedup.training.study import unlabelled_records
 from evodedup.training.teacher import Teacher, consult
-from evodedup.training.train import taught
 
-Reply = bool | None | Literal["undo", "quit"]
-"""None is unsure."""
-
-HELD_OUT = (None, 0, 1)  # a formula from all the teacher's entities, and two that each lack a fold
-RECENT = 10  # answers
+log = logging.getLogger("evodedup")
 
 
 @dataclass(frozen=True)
@@ -45,108 +38,126 @@ class Record:
     def values(self) -> dict[str, str]:
         return {header: self.source.text(header)[self.row].as_py() for header in self.source.headers}
 
+    def shown(self, fields: Sequence[Field], hidden: Sequence[str]) -> dict[str, str]:
+        own = Source(self.source.name, self.source.table.slice(self.row, 1)).renamed(
+            shared_headers(fields, self.source)
+        )
+        return {header: own.text(header)[0].as_py().strip() for header in shown_headers(own, hidden)}
+
 
 @dataclass(frozen=True)
 class Question:
     left: Record
     right: Record
     fields: Sequence[Field]
+    hidden: Sequence[str]
+    """The headers that are not to be shown."""
+    stands_for: str
+    """A sentence on the pairs of the same pattern."""
+    purpose: Purpose
     answers: Sequence[bool | None]
     """So far."""
-    formula: Node
-    settled: float | None
-    """The share of the likely matches that the last RECENT answers left as they were, once there are so many."""
+
+    def rows(self) -> dict[str, tuple[str, str]]:
+        """The two values of each column that either record holds. Paired columns share a row."""
+        left, right = (record.shown(self.fields, self.hidden) for record in (self.left, self.right))
+        both = {header: (left.get(header, ""), right.get(header, "")) for header in left | right}
+        return {header: values for header, values in both.items() if any(values)}
 
 
 @dataclass(frozen=True)
 class Session:
     sheet: Sheet
     fields: Sequence[Field]
-    corrector: Corrector
-    committee: Sequence[Member]
-    is_missed: np.ndarray
-    """For each pair of the pool, whether the formulas' blocking lacks it."""
-    can_ask: np.ndarray
+    hidden: Sequence[str]
+    teacher: Teacher
+    likes: Likes
     history: list[tuple[int, bool | None]]
     """For each row of the sheet, its pair's place in the pool or ABSENT, and the answer."""
+    unchecked: set[int] = field(default_factory=set)
+    """The places of this session's answers that were not asked again. No pair is asked a third time."""
 
-    def converse(self, answerer: Callable[[Question], Reply], most: int | None = None) -> None:
-        """Until the answerer quits, the sheet holds `most` more answers, or nothing is left to ask."""
-        goal = np.inf if most is None else len(self.sheet) + most
-        again = ABSENT  # after an undo, the place of the pair to ask about once more
-        while len(self.sheet) < goal and (chosen := self._next(again)):
-            place, question = chosen
-            again = ABSENT
+    def converse(self, answerer: Callable[[Question], Reply], most: float | None = None) -> None:
+        """Until the answerer quits, `most` questions are answered, or further answers would change little."""
+        answered, choice = 0, None
+        while most is None or answered < most:
+            if (chosen := self.question(choice)) is None:
+                log.info("No more questions: further answers are expected to change little.")
+                return
+            choice, question = chosen
             if (reply := answerer(question)) == "quit":
                 return
-            if reply != "undo":
-                self.sheet.add(self._rows(place), reply)
-                self.history.append((place, reply))
-            elif self.history:
-                self.sheet.drop_last()
-                again = self.history.pop()[0]
+            if reply == "undo":
+                answered -= bool(self.history)
+                choice = self.undo()
+            else:
+                self.record(choice, reply)
+                answered, choice = answered + 1, None
 
-    def _next(self, again: int) -> tuple[int, Question] | None:
-        pool = self.corrector.pool
-        asked, match = _answered(self.history)
+    def question(self, choice: Choice | None = None) -> tuple[Choice, Question] | None:
+        """About the given pair, or else the next. None if further answers are expected to change little."""
+        pool, unsure = (
+            self.teacher.pool,
+            [place for place, answer in self.history if answer is None and place != ABSENT],
+        )
         if not len(pool):
             return None
+        asked, match = _answered(self.history)
         with threadpool_limits(1, "blas"):
-            odds = self.corrector.odds(asked, match)
-            committee = refitted(self.committee, odds, pool.pairs.draws(pool.context.records))
-            is_open = self.can_ask & ~implied(pool.pairs, asked, match, len(pool.context.records))
-            is_open[[place for place, _ in self.history if place != ABSENT]] = False
-            number = len(self.history) + 1
-            place = again if again != ABSENT else next_place(odds, committee, is_open, self.is_missed, number)
-            settled = self._settled(odds)
-        if place is None:
-            return None
-        left, right = (_record(self.sheet.ids, row) for row in self._rows(place))
+            posterior = self.teacher.posterior.prior.given(asked, match)
+            chooser = Chooser(pool, self.teacher.unique, posterior, has_ids(pool, self.sheet.ids), unsure)
+            last = self.history[-1][0] if self.history else None
+            if (choice := choice or chooser.next(self._may_repeat(asked, match), last)) is None:
+                return None
+        left, right = (_record(self.sheet.ids, row) for row in self._rows(choice.place))
+        stands_for = self.likes.sentence(choice.place, len(self.likes.of(choice.place, chooser.is_open)))
         answers = [answer for _, answer in self.history]
-        return place, Question(left, right, self.fields, answers, committee[0].formula(), settled)
+        return choice, Question(left, right, self.fields, self.hidden, stands_for, choice.purpose, answers)
 
-    def _settled(self, odds: np.ndarray) -> float | None:
-        if len(self.history) < RECENT:
+    def record(self, choice: Choice, answer: bool | None) -> None:
+        if choice.purpose == "again":
+            row = [place for place, _ in self.history].index(choice.place)
+            self.sheet.replace(row, answer)
+            self.history[row] = choice.place, answer
+            self.unchecked.remove(choice.place)
+        else:
+            self.sheet.add(self._rows(choice.place), answer)
+            self.history.append((choice.place, answer))
+            self.unchecked.add(choice.place)
+
+    def undo(self) -> Choice | None:
+        """Takes the sheet's last answer back, and gives its pair if that can be asked."""
+        if not self.history:
             return None
-        now = odds > 0
-        before = self.corrector.odds(*_answered(self.history[:-RECENT])) > 0
-        return 1 - float((now != before).sum() / max((now | before).sum(), 1))
+        self.sheet.drop_last()
+        place, _ = self.history.pop()
+        return None if place == ABSENT else Choice(place)
+
+    def _may_repeat(self, asked: np.ndarray, match: np.ndarray) -> list[int]:
+        """The unchecked answers that no others imply, so that a change of mind contradicts nothing."""
+        ends = self.teacher.pool.pairs[asked]
+        members = np.union1d(ends.left, ends.right)
+        pairs, rows = ends.among(members), np.arange(len(asked))
+        unchecked = (row for row in rows if asked[row] in self.unchecked)
+        return [asked[n] for n in unchecked if not implied(pairs, rows[rows != n], match[rows != n], len(members))[n]]
 
     def _rows(self, place: int) -> tuple[int, int]:
-        pool = self.corrector.pool
-        rows = pool.context.records.rows
-        return int(rows[pool.pairs.left[place]]), int(rows[pool.pairs.right[place]])
+        pool = self.teacher.pool
+        return int(pool.records.rows[pool.pairs.left[place]]), int(pool.records.rows[pool.pairs.right[place]])
 
 
-def begin(sources: Sequence[Source], path: Path | None, config: Config) -> Session:
-    """Goes on from the answers in `path`, if there are any."""
+def begin(sources: Sequence[Source], answers: Path | Source | None, config: Config) -> Session:
+    """Goes on from any earlier `answers`. If they are a file, each new one is saved there."""
     ids = read_ids(sources, config.id)
-    sheet, earlier = open_sheet(path, ids)
+    sheet, earlier = open_sheet(answers, ids)
     fields, records, labels = unlabelled_records(sources, config)
     with threadpool_limits(1, "blas"):
         teacher = consult(records, labels if earlier is None else from_file(earlier, ids, records), config)
-        committee, is_missed = _committee(sources, config, fields, teacher)
-    pool = teacher.pool
-    has_id = pc.binary_length(ids.together()).to_numpy()[pool.context.records.rows] > 0
-    if not has_id.any():
+    if len(teacher.pool) and not has_ids(teacher.pool, ids).any():
         raise InputError(f"{sources[0].name}: no row has an id to save answers by. Name another column with --id.")
-    can_ask = has_id[pool.pairs.left] & has_id[pool.pairs.right]
     history = [] if earlier is None else _history(earlier, ids, records, teacher)
-    return Session(sheet, fields, teacher.corrector, committee, is_missed, can_ask, history)
-
-
-def _committee(
-    sources: Sequence[Source], config: Config, fields: list[Field], teacher: Teacher
-) -> tuple[list[Member], np.ndarray]:
-    """The committee, and for each pair of the pool whether the committee's blocking misses it."""
-    pool = teacher.pool
-    learn = learner(config.learner, config.settings)
-    study = taught(sources, config, fields, teacher)
-    if not len(study.examples):
-        return [member(teacher.formula, pool.context, pool.pairs)], np.zeros(len(pool), bool)
-    formulas = [study.fit(learn, config.seed + turn, fold).formula for turn, fold in enumerate(HELD_OUT)]
-    is_missed = ~np.isin(pool.pairs.packed(), study.context.candidates.packed())
-    return [member(formula, study.context, pool.pairs) for formula in formulas], is_missed
+    hidden = [config.id or DEFAULT_ID, *config.ignore]
+    return Session(sheet, fields, hidden, teacher, Likes(teacher.patterns, len(records)), history)
 
 
 def _history(earlier: Source, ids: Ids, records: Records, teacher: Teacher) -> list[tuple[int, bool | None]]:

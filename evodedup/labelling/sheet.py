@@ -60,11 +60,16 @@ class Sheet:
         self.table = table
 
 
-def open_sheet(path: Path | None, ids: Ids) -> tuple[Sheet, Source | None]:
-    """The sheet, and the earlier answers if there are any. Both have the same rows in the same order."""
+def open_sheet(given: Path | Source | None, ids: Ids) -> tuple[Sheet, Source | None]:
+    """The sheet, and the earlier answers if there are any. Both have the same rows in the same order.
+
+    Answers that are given as a table are not saved anywhere.
+    """
     headers = list(dict.fromkeys([*NEEDED, *identifying_columns(ids, np.zeros(0, int), np.zeros(0, int))]))
+    path, file = (None, given) if isinstance(given, Source) else (given, None)
     stamp = _stamp(path) if path else None
-    file = read(path) if path and stamp and path.stat().st_size else None
+    if path and stamp and path.stat().st_size:
+        file = read(path)
     if file is None:
         return Sheet(path, ids, pa.table(dict.fromkeys(headers, pa.array([], pa.string()))), stamp), None
     remedy = "Earlier answers need the columns left_id,right_id,label. To start afresh, name another file."

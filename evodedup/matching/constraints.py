@@ -9,8 +9,8 @@ from evodedup.errors import InputError
 from evodedup.io.source import Source
 from evodedup.matching.cluster import NO_PAIRS
 from evodedup.records.ids import Ids, identifiers, require, without_blank_rows
-from evodedup.records.labels import answers, rows_in_force
-from evodedup.records.pairs import Pairs, components, pack, union
+from evodedup.records.labels import Labels, answers, rows_in_force
+from evodedup.records.pairs import Pairs, components, joined, pack, union
 from evodedup.records.table import Records
 
 MOST_NAMED = 5  # contradictions in one message
@@ -50,6 +50,19 @@ def read_constraints(file: Source, ids: Ids, records: Records) -> Constraints:
             )
         )
     return Constraints(must, union([pack(left, right)[no]]))
+
+
+def with_answers(constraints: Constraints, labels: Labels) -> Constraints:
+    """The labelled pairs as further constraints. Where the two disagree, the constraints win."""
+    if labels.pairs is None:
+        return constraints
+    count, is_match = len(labels.entity), labels.is_match(labels.pairs)
+    yes, no, never = labels.pairs[is_match], labels.pairs[~is_match], constraints.never
+    group = components(joined([constraints.must, yes]), count)
+    disputed = group[never.left][group[never.left] == group[never.right]]
+    must = union([constraints.must.packed(), yes[~np.isin(group[yes.left], disputed)].packed()])
+    group = components(must, count)
+    return Constraints(must, union([never.packed(), no[group[no.left] != group[no.right]].packed()]))
 
 
 def named_ids(file: Source) -> list[pa.Array]:

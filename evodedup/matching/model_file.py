@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from operator import not_
 from os import PathLike
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import pydantic
 
@@ -39,6 +39,8 @@ class Training(Strict):
     """None if the labels were too few to hold any out."""
     subject: str = pydantic.Field(default="", exclude_if=not_)
     """What a row was taken to be, in words. Empty if labels alone have taught the model."""
+    assumptions: dict[str, Annotated[float, pydantic.Field(ge=0, le=1)]] = pydantic.Field(default={}, exclude_if=not_)
+    """Columns in which the rows of a cluster may differ, each with the probability that such a cluster is right."""
     prefer: tuple[Preference, ...] = pydantic.Field(default=(), exclude_if=not_)
     """The preferences that this model answers. Empty if its training offered no choice."""
     speed: float | None = pydantic.Field(default=None, gt=0, exclude_if=not_)

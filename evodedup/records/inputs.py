@@ -1,8 +1,8 @@
 """The forms in which a caller may hand over data and labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from evodedup.errors import InputError
 from evodedup.io.source import Source
@@ -15,6 +15,9 @@ from evodedup.records.table import Records
 
 Table: TypeAlias = Frame | str | PathLike[str] | Source
 Data: TypeAlias = Table | Sequence[Table] | Mapping[str, Table]
+Reply: TypeAlias = bool | None | Literal["undo", "quit"]
+"""To a question about two records. None is unsure."""
+Answer: TypeAlias = Callable[[dict[str, str], dict[str, str]], Reply]
 
 
 def as_source(table: Table, name: str) -> Source:

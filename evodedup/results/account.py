@@ -1,7 +1,8 @@
 """The account of a run: in plain words, what it did, and where a person should look."""
 
-import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,27 +11,29 @@ from evodedup.formula.nodes import leaves
 from evodedup.io.source import Source
 from evodedup.io.terminal import escape
 from evodedup.matching.graph import FLOOR
-from evodedup.records.ids import DEFAULT_ID
 from evodedup.records.pairs import Pairs, pack
-from evodedup.results.explanation import LINE, clipped, percent, shown
-from evodedup.results.open_meaning import open_meaning
+from evodedup.results.explanation import LINE, clipped, hidden, outcome, percent, shown
 from evodedup.results.report.summary import tally
 from evodedup.results.run import Run
+
+if TYPE_CHECKING:
+    from evodedup.training.answers.patterns import Patterns
 
 PAIRS_SHOWN = 3  # on each side of the line
 MOST_NAMED = 20  # columns in a list
 CELL = 30  # characters of a value, at the least
-SURE = 0.8  # a row with a lower confidence is in doubt
-MUCH_DOUBT = 0.2  # of the rows that are joined or in doubt
+ASKED = 20  # questions at most; asking ends sooner where it can
 
 
 @dataclass(frozen=True)
-class Example:
-    """A pair near the line between match and no match."""
+class Section:
+    """Some pairs of records under a heading."""
 
-    probability: str
+    heading: str
+    headers: list[str]
     rows: list[list[str]]
-    """For each of the two records, its id and its values under `Account.headers`."""
+    """Two for each pair."""
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -38,32 +41,32 @@ class Account:
     """All its text is safe to print in a terminal."""
 
     findings: list[str]
-    headers: list[str]
-    examples: dict[str, list[Example]]
-    """Under a heading for each side of the line that has any."""
+    sections: list[Section]
     advice: list[str]
 
     def __str__(self) -> str:
-        paragraphs = ["\n".join(self.findings)]
-        for heading, examples in self.examples.items():
-            rows = [["chance", "id", *self.headers]]
-            for example in examples:
-                rows += [[example.probability, *example.rows[0]], ["", *example.rows[1]]]
-            paragraphs.append("\n".join([f"{heading}:", *_aligned(rows)]))
-        return "\n\n".join(paragraphs + self.advice)
+        tables = ([f"{s.heading}:", *_aligned([s.headers, *s.rows]), *s.notes] for s in self.sections)
+        return "\n\n".join(["\n".join(self.findings), *map("\n".join, tables), *self.advice])
 
 
-def account(run: Run) -> Account:
+def account(run: Run, patterns: "Patterns | None" = None) -> Account:
+    """`patterns` are those that the model was learned from, if it was learned on this data."""
     deciding = _deciding_columns(run)
     findings = [tally(run.clusters), *_subject(run), *_columns(run, deciding), *_largest_cluster(run)]
-    sides = _near_the_line(run)
-    headers: list[str] = []
-    examples = {}
-    for heading, (pairs, probabilities) in sides.items():
-        headers, rows = _rows(run, np.column_stack([pairs.left, pairs.right]).ravel(), deciding)
-        examples[heading] = [Example(percent(p), rows[2 * n : 2 * n + 2]) for n, p in enumerate(probabilities)]
-    advice = [*_open_meaning(run), *_doubt(run)]
-    return Account(list(map(escape, findings)), headers, examples, list(map(escape, advice)))
+    sections = [_section(run, heading, *side, deciding) for heading, side in _near_the_line(run).items()]
+    questions, advice = _open_questions(run, patterns)
+    return Account(list(map(escape, findings)), sections + questions, advice)
+
+
+def _section(run: Run, heading: str, pairs: Pairs, probability: np.ndarray, deciding: list[str]) -> Section:
+    headers, rows = _rows(run, np.column_stack([pairs.left, pairs.right]).ravel(), deciding)
+    notes = []
+    for n, chance in enumerate(probability):
+        is_together, _, reason = outcome(run, pairs[n : n + 1], True, True)
+        if chance >= run.threshold and not is_together:
+            notes.append(f"  {rows[2 * n][0]} and {rows[2 * n + 1][0]}. {reason}")
+    chances = [cell for chance in probability for cell in (percent(chance), "")]
+    return Section(heading, ["chance", "id", *headers], [[a, *b] for a, b in zip(chances, rows, strict=True)], notes)
 
 
 def paired_headers(run: Run) -> list[tuple[str, str]]:
@@ -91,9 +94,9 @@ def _deciding_columns(run: Run) -> list[str]:
     ]
 
 
-def _headers_of(run: Run, source: Source, columns: list[str]) -> set[str | None]:
+def _headers_of(run: Run, source: Source, columns: list[str]) -> set[str]:
     fields = (field for field in run.stored.columns if field.name in columns)
-    return {header for field in fields for header in (field.header_in(source), *field.details_in(source))}
+    return {header for field in fields for header in (field.header_in(source), *field.details_in(source)) if header}
 
 
 def _columns(run: Run, deciding: list[str]) -> list[str]:
@@ -101,8 +104,9 @@ def _columns(run: Run, deciding: list[str]) -> list[str]:
     passed_over: dict[str, None] = {}
     for source in run.sources:
         used = _headers_of(run, source, deciding)
+        left_out = {source.find(name) for name in hidden(run)}
         for header in source.headers:
-            if header != source.find(run.stored.id or DEFAULT_ID):
+            if header not in left_out:
                 (decided if header in used else passed_over)[header] = None
     pairs = [f"{one} = {other}" for one, other in paired_headers(run) if one != other]
     lists = {"Paired columns": pairs, "Decided by": list(decided), "Passed over": list(passed_over)}
@@ -144,36 +148,36 @@ def _near_the_line(run: Run) -> dict[str, tuple[Pairs, np.ndarray]]:
     return sides
 
 
-def _rows(run: Run, members: np.ndarray, deciding: list[str]) -> tuple[list[str], list[list[str]]]:
-    """The headers of the deciding columns, and for each member its id and its values under them."""
+def _rows(run: Run, members: np.ndarray, deciding: list[str] | None) -> tuple[list[str], list[list[str]]]:
+    """The headers of the deciding columns, or of all that hold a value, and each member's id and values."""
     names, cells = shown(run, members)
-    wanted = set(deciding).union(*(_headers_of(run, source, deciding) for source in run.sources))
+    if deciding is None:
+        wanted = {header for header, values in cells.items() if any(values)}
+    else:
+        wanted = set(deciding).union(*(_headers_of(run, source, deciding) for source in run.sources))
     headers = [header for header in cells if header in wanted][:MOST_NAMED]
     width = max(LINE // max(len(headers), 1), CELL)
     rows = [[escape(name), *(clipped(cells[header][n], width) for header in headers)] for n, name in enumerate(names)]
     return [clipped(header, width) for header in headers], rows
 
 
-def _open_meaning(run: Run) -> list[str]:
-    """Labels have settled what a row stands for, so a model that they taught raises no such question."""
-    if run.stored.training.labelled_records or (found := open_meaning(run)) is None:
-        return []
-    options = " ".join(f"--ignore {shlex.quote(name)}" for name in found.columns)
-    return [
-        f"{found.rows:,} rows were kept apart from another that, in the columns compared, differs only in "
-        f"{_listed(list(found.columns))}. If you count such rows as one, run again with {options}"
-    ]
+def _open_questions(run: Run, patterns: "Patterns | None") -> tuple[list[Section], list[str]]:
+    """A section for each question, and how to answer them. A labelled sample has settled what a row stands for."""
+    from evodedup.results.open_questions import for_account  # late, since applying a model needs no training
 
-
-def _doubt(run: Run) -> list[str]:
-    in_doubt = run.confidence < SURE
-    concerned = in_doubt | (np.bincount(run.clusters)[run.clusters] > 1)
-    if in_doubt.sum() <= MUCH_DOUBT * concerned.sum():
-        return []
-    return [
-        f"Much is in doubt: the confidence is below {SURE} for {in_doubt.sum():,} of the rows. Answer a few questions "
-        "with `evodedup label`, and give the answers to `evodedup train --labels`."
-    ]
+    questions = for_account(run, patterns) if run.stored.training.subject else []
+    sections = []
+    for number, question in enumerate(questions, 1):
+        done = "Joined" if question.is_joined else "Kept apart"
+        headers, rows = _rows(run, np.r_[question.pair.left, question.pair.right], None)
+        heading = f"Open question {number}. {done}, but may be wrong: {question.stands_for} For example"
+        sections.append(Section(escape(heading), ["id", *headers], rows))
+    if not questions:
+        return [], []
+    if patterns is None:
+        return sections, ["To settle these, fill in a workbook of `evodedup review` for `train --labels`."]
+    options = f"--ask {ASKED}" + " --labels answers.csv" * (run.request.answers is None)
+    return sections, [f"To settle these, run the same command again with {options}"]
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:

@@ -24,6 +24,7 @@ from evodedup.io.terminal import escape
 from evodedup.matching.quality import is_candidate
 from evodedup.records.ids import DEFAULT_ID
 from evodedup.records.pairs import Pairs, components, pack, unpack
+from evodedup.records.private import shared_headers, shown_headers
 from evodedup.results.run import Run
 
 Cause = Literal["score", "blocking", "clustering", "constraint"]
@@ -133,7 +134,7 @@ def explain_all(run: Run, asked: Pairs) -> list[Explanation]:
         others = [part for higher in _higher_sums(formula, value_of) for part in _deciding_terms(higher, value_of)]
         constant = Term("to start with", None, value_of(formula) - sum(term.contribution for term in terms))
         inner = [leaf for _, body in parts if not isinstance(body, Leaf) for leaf in leaves(body)]
-        together, cause, reason = _outcome(run, pairs[n : n + 1], probability[n] >= run.threshold, was_candidate[n])
+        together, cause, reason = outcome(run, pairs[n : n + 1], probability[n] >= run.threshold, was_candidate[n])
         return Explanation(
             ids=(names[n], names[n + len(pairs)]),
             records={header: (column[n], column[n + len(pairs)]) for header, column in cells.items()},
@@ -195,33 +196,30 @@ def _as_it_holds(term: Node, value_of: Callable[[Node], float]) -> Node:
     return term
 
 
+def hidden(run: Run) -> list[str]:
+    """The id, and the columns that the user left out."""
+    return [run.stored.id or DEFAULT_ID, *run.stored.ignored]
+
+
 def shown(run: Run, members: np.ndarray) -> tuple[list[str], dict[str, list[str]]]:
-    """The names of a few records, and their values in each column but the id."""
+    """The names of a few records, and their values in each column that may be shown."""
     rows = run.records.rows[members]
     numbers = sources_of(run.sources, rows)
     own_rows = rows - first_rows(run.sources)[numbers]
     parts = [
-        Source(source.name, source.table.take(own_rows[numbers == number])).renamed(_shared_headers(run, source))
+        Source(source.name, source.table.take(own_rows[numbers == number])).renamed(
+            shared_headers(run.stored.columns, source)
+        )
         for number, source in enumerate(run.sources)
     ]
     # The parts are stacked source by source, so their rows are put back into the order of `members`.
     stacked_at = np.argsort(np.argsort(numbers, kind="stable"))
     table = Source("", annotated(parts, {}).take(stacked_at))
-    headers = [header for header in table.columns if header != table.find(run.stored.id or DEFAULT_ID)]
+    headers = shown_headers(table, hidden(run))
     names = [run.ids.values[number][row].as_py() for number, row in zip(numbers, own_rows, strict=True)]
     if len(run.sources) > 1:
         names = [f"{run.sources[number].name}:{name}" for number, name in zip(numbers, names, strict=True)]
     return names, {header: as_written(table.table[header]).to_pylist() for header in headers}
-
-
-def _shared_headers(run: Run, source: Source) -> dict[str, str]:
-    """New names for the source's headers, so that the values which the model compares stand in one column."""
-    names = {}
-    for field in run.stored.columns:
-        header = field.header_in(source)
-        if header and not field.is_part_of(header) and source.find(field.name) is None:
-            names[header] = field.name
-    return names
 
 
 def _row(run: Run, name: str) -> int:
@@ -244,7 +242,7 @@ def _row(run: Run, name: str) -> int:
     return int(run.ids.find(asked, "id", "source")[0])
 
 
-def _outcome(run: Run, pair: Pairs, matches: bool, is_found: bool) -> tuple[bool, Cause, str]:
+def outcome(run: Run, pair: Pairs, matches: bool, is_found: bool) -> tuple[bool, Cause, str]:
     """Whether the two share a cluster, the step that decided it, and a sentence that says so.
 
     `matches` tells whether their probability reaches the threshold, and `is_found` whether blocking paired them.

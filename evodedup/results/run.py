@@ -16,8 +16,8 @@ from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, compare
 from evodedup.formula.nodes import Leaf, leaves
 from evodedup.formula.printing import to_line
 from evodedup.io.source import Source, sources_of
-from evodedup.matching.constraints import UNCONSTRAINED, Constraints, read_constraints
 from evodedup.matching.graph import FLOOR, Graph, graph_of, without_parted
+from evodedup.matching.constraints import UNCONSTRAINED, Constraints, read_constraints, with_answers
 from evodedup.matching.matcher import Matcher, calibrated
 from evodedup.matching.model_file import ModelFile
 from evodedup.matching.rules import Rules, rules_of
@@ -26,11 +26,13 @@ from evodedup.records.column import MISSING
 from evodedup.records.gaps import check_gaps, notice_stray_dates
 from evodedup.records.ids import Ids, read_ids, require, without_blank_rows
 from evodedup.records.inputs import Table, as_source
+from evodedup.records.labels import from_file
 from evodedup.records.pairs import Pairs, joined, pack, unpack
 from evodedup.records.roles import assign_roles
 from evodedup.records.table import Records, build_records
 from evodedup.rerun.lasting_ids import changes, cluster_ids
 from evodedup.rerun.previous import Previous, read_previous, record_keys
+from evodedup.results.confidence import ceilings
 
 log = logging.getLogger("evodedup")
 
@@ -45,6 +47,8 @@ class Request:
     previous: Source | None = None
     threshold: float | None = None
     precision: float | None = None
+    answers: Source | None = None
+    """Labelled pairs that the model has learned from. The run obeys them too."""
 
     def __post_init__(self) -> None:
         check_threshold(self.threshold, self.precision)
@@ -103,6 +107,8 @@ class Run:
 
     stored: ModelFile
     sources: Sequence[Source]
+    roles: Sequence[int]
+    """For each source, its number in the model."""
     ids: Ids
     records: Records
     scores: Scores
@@ -160,7 +166,8 @@ class Run:
     @cached_property
     def confidence(self) -> np.ndarray:
         """For each record."""
-        return self.graph.confidence(self.clusters).round(DECIMALS)
+        highest = ceilings(self.stored, self.sources, self.records, self.clusters, self.constraints)
+        return np.minimum(self.graph.confidence(self.clusters), highest).round(DECIMALS)
 
     def at_threshold(self, threshold: float) -> "Run":
         """A run with another threshold, which shares this one's scores."""
@@ -235,7 +242,9 @@ def start(
     check_columns(stored, sources, order, records)
     notice_stray_dates(sources, fields)
     constraints = UNCONSTRAINED if request.constraints is None else read_constraints(request.constraints, ids, records)
-    return Run(stored, sources, ids, records, Scores(stored, records), request, constraints)
+    if request.answers is not None:
+        constraints = with_answers(constraints, from_file(request.answers, ids, records))
+    return Run(stored, sources, order, ids, records, Scores(stored, records), request, constraints)
 
 
 def check_columns(stored: ModelFile, sources: Sequence[Source], order: Sequence[int], records: Records) -> None:

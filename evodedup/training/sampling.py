@@ -49,8 +49,8 @@ def build_examples(
         records=np.array([pairs.left, pairs.right]),
     )
     pool = Pool(Context(context.statistics, pairs), Plan(), within, np.flatnonzero(labels.entity != UNLABELLED))
-    start = teacher.corrector.start if teacher else unadapted(pool, len(context.records))
-    made = synthetic_negatives(examples, context, labels, start)
+    start = teacher.start if teacher else unadapted(pool, len(context.records))
+    made = synthetic_negatives(examples, context, labels, start, teacher.formula if teacher else start.formula())
     if not teacher and labels.pairs is None:  # only whole labelled entities show how unlike a match can be
         made += coincidences(examples, context)
     return examples + made

@@ -19,7 +19,7 @@ from evodedup.errors import InputError
 from evodedup.evidence.bank import offer, teachable
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import MEASURES
-from evodedup.formula.nodes import Node
+from evodedup.formula.nodes import Node, columns_of
 from evodedup.formula.printing import to_text
 from evodedup.io.source import Source
 from evodedup.learners.examples import Examples
@@ -156,6 +156,7 @@ class Study:
             id=self.config.id,
             synonyms=self.config.synonyms,
             columns=tuple(fields),
+            ignored=self.config.ignore,
             sources=tuple(
                 Role(name=PurePath(source.name).name, within=within, unique=unique, columns=looks(source, fields))
                 for source, within, unique in roles
@@ -167,7 +168,8 @@ class Study:
                 labelled_records=self.teacher.labelled if self.teacher else self.labels.count(),
                 blocking_recall=self.blocking_recall,
                 held_out=held_out,
-                subject=self.teacher.subject if self.teacher else "",
+                subject=self.teacher.start.subject.name if self.teacher else "",
+                assumptions=self.teacher.assumptions() if self.teacher else {},
             ),
         )
 
@@ -218,8 +220,9 @@ def build_study(
             log.info("Only labelled pairs count in the figures. Non-matches drawn at random overstate precision.")
     leaves = offer(statistics, records.sources > 1 if config.rivals is None else config.rivals)
     leaves = teachable(leaves, statistics, matches)
-    if teacher:  # such columns only seem to agree or differ with its verdicts
-        read = {clue.name for clue in teacher.corrector.start.clues} | {f.name for f in fields if f.parts}
+    if teacher:  # such columns only seem to agree or differ with its pseudo-labels
+        read = {clue.name for clue in teacher.start.clues} | {f.name for f in fields if f.parts}
+        read |= columns_of(teacher.formula)
         leaves = [leaf for leaf in leaves if read.issuperset(leaf.columns)]
     if config.evidence == "portable":
         leaves = [leaf for leaf in leaves if MEASURES[leaf.measure].is_portable]

@@ -1,7 +1,7 @@
 """Non-matches of the sorts that new data will hold although the sample does not."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from evodedup.evidence.bank import tabulate
 from evodedup.evidence.context import Context
 from evodedup.evidence.registry import RIVAL_VIEWS, direction
 from evodedup.formula.evaluate import evaluate
-from evodedup.formula.nodes import Leaf, leaves
+from evodedup.formula.nodes import Leaf, Node, leaves
 from evodedup.learners.examples import SYNTHETIC, Examples
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs
@@ -27,8 +27,9 @@ COINCIDING = (2, 3)  # columns
 LEAST_ALIKE = 0.02  # of the matches
 
 
-def synthetic_negatives(examples: Examples, context: Context, labels: Labels, start: Start) -> Examples:
-    made = _orphans(examples, context, labels) + _look_alikes(examples, context, start)
+def synthetic_negatives(examples: Examples, context: Context, labels: Labels, start: Start, formula: Node) -> Examples:
+    """`formula` is the starting formula, with what any answers taught."""
+    made = _orphans(examples, context, labels) + _ruled_out(examples, look_alikes(examples, context, start), formula)
     return replace(made, records=np.full((2, len(made)), SYNTHETIC))
 
 
@@ -50,46 +51,75 @@ def _orphans(examples: Examples, context: Context, labels: Labels) -> Examples:
     return replace(orphans, count=orphans.count * share, weight=orphans.weight * share)
 
 
-def _look_alikes(examples: Examples, context: Context, start: Start) -> Examples:
-    """Matches with some columns taken from a stranger or left empty, where the starting formula rules the result out.
+@dataclass(frozen=True)
+class LookAlikes:
+    """Matches with some columns taken from a stranger, or left empty."""
 
-    A third are relatives: one defining column differs, and each other one as often as it does between relatives. A
-    third are random blends, and the rest are namesakes that hold one column alone. All weigh little, so that real
-    labels overrule them.
-    """
+    context: Context
+    originals: np.ndarray
+    """For each, the place among the examples of the match that it was made from."""
+    pairs: Pairs
+    strangers: Pairs
+    is_taken: dict[str, np.ndarray]
+    is_empty: dict[str, np.ndarray]
+
+    def evidence(self, wanted: Sequence[Leaf], own: np.ndarray) -> np.ndarray:
+        """A row for each leaf. `own` is the same for the matches as they were."""
+        taken, empty = (
+            np.array([_share(marks, leaf) for leaf in wanted], np.float32) for marks in (self.is_taken, self.is_empty)
+        )
+        return (own * (1 - taken) + tabulate(wanted, self.context, self.strangers) * taken) * (1 - empty)
+
+    def scores(self, formula: Node) -> tuple[np.ndarray, np.ndarray]:
+        """Of the matches as they were, and of the look-alikes."""
+        read = leaves(formula)
+        own = tabulate(read, self.context, self.pairs)
+        before, after = (
+            np.broadcast_to(evaluate(formula, dict(zip(read, rows, strict=True)).__getitem__), DRAWN)
+            for rows in (own, self.evidence(read, own))
+        )
+        return before, after
+
+    def ruled_out_by(self, formula: Node) -> np.ndarray:
+        """Where the formula refuses the match itself, it is the formula that is wrong."""
+        before, after = self.scores(formula)
+        return (before > 0) & (after < RULED_OUT)
+
+
+def look_alikes(examples: Examples, context: Context, start: Start) -> LookAlikes:
+    """A third are relatives: one defining column differs, and each other one as often as it does between relatives. A
+    third are random blends, and the rest are namesakes that hold one column alone."""
     rng, matches = np.random.default_rng(0), np.flatnonzero(examples.match)
     weight = examples.weight[matches]
-    made = examples[rng.choice(matches, DRAWN, p=weight / weight.sum())]
-    pairs = Pairs(*made.records)
-    strangers = Pairs(pairs.left, rng.choice(examples.records[1], DRAWN))
+    originals = rng.choice(matches, DRAWN, p=weight / weight.sum())
+    pairs = Pairs(*examples.records[:, originals])
+    strangers = Pairs(pairs.left, rng.choice(examples.records[1, examples.records[1] != SYNTHETIC], DRAWN))
     defining = [clue.name for clue in start.clues if clue.is_defining or clue.is_telling]
     sort, names = rng.choice(["relative", "blend", "namesake"], DRAWN), list(context.records.columns)
     parting, held = rng.choice(defining or names, DRAWN), rng.choice(names, DRAWN)
     is_taken, is_empty = {}, {}
-    for name, column in context.records.columns.items():
+    columns = context.records.columns
+    for name, column in columns.items():
         shared = 1 if column.meaning.comparison.shared is None else max(column.meaning.comparison.shared, LEAST_SHARED)
         draw = rng.random(DRAWN)
         is_taken[name] = (sort == "relative") & ((draw > shared) | (parting == name)) | (sort == "blend") & (draw > 0.5)
         is_empty[name] = (sort == "namesake") & (held != name) | (sort == "blend") & (draw < 0.1)
         # What else differs between relatives may be left blank, and the formula must part them all the same.
         is_empty[name] |= (sort == "relative") & (parting != name) & is_taken[name] & (rng.random(DRAWN) < 0.5)
+        # Half the namesakes share a whole group, such as both parts of a name, and the other columns contradict it.
+        is_contradicted = (sort == "namesake") & (np.arange(DRAWN) % 2 == 0)
+        group = [other for other in names if columns[other].meaning.group == column.meaning.group != ""]
+        is_taken[name] |= is_contradicted & ~np.isin(held, [name, *group])
+        is_empty[name] &= ~is_contradicted | is_taken[name] & (draw < 0.1)
+    return LookAlikes(context, originals, pairs, strangers, is_taken, is_empty)
 
-    def blend(wanted: Sequence[Leaf], own: np.ndarray) -> np.ndarray:
-        taken, empty = (
-            np.array([_share(marks, leaf) for leaf in wanted], np.float32) for marks in (is_taken, is_empty)
-        )
-        return (own * (1 - taken) + tabulate(wanted, context, strangers) * taken) * (1 - empty)
 
-    formula = start.formula()
-    read = leaves(formula)
-    original = tabulate(read, context, pairs)
-    before, after = (
-        evaluate(formula, dict(zip(read, rows, strict=True)).__getitem__) for rows in (original, blend(read, original))
-    )
-    each = np.full(DRAWN, min(LOOK_ALIKE_WEIGHT, LOOK_ALIKE_SHARE * weight.sum()) / DRAWN)
-    made = replace(made, values=blend(made.leaves, made.values), match=~made.match, count=each, weight=each)
-    # Where the starting formula refuses the match itself, it is the formula that is wrong.
-    return made[np.broadcast_to((before > 0) & (after < RULED_OUT), DRAWN)]
+def _ruled_out(examples: Examples, made_up: LookAlikes, formula: Node) -> Examples:
+    """The look-alikes that the formula rules out, as examples. They weigh little, so that real labels overrule them."""
+    made, matches = examples[made_up.originals], examples.weight @ examples.match
+    each = np.full(DRAWN, min(LOOK_ALIKE_WEIGHT, LOOK_ALIKE_SHARE * matches) / DRAWN)
+    made = replace(made, values=made_up.evidence(made.leaves, made.values), match=~made.match, count=each, weight=each)
+    return made[made_up.ruled_out_by(formula)]
 
 
 def coincidences(examples: Examples, context: Context) -> Examples:

@@ -18,11 +18,14 @@ from evodedup.learners.registry import NEED_NO_LABELS, Learner, learner
 from evodedup.learners.task import Budget
 from evodedup.matching.calibrate import Calibration, summarise
 from evodedup.matching.link import choose_within
-from evodedup.matching.matcher import blank_log_odds
+from evodedup.matching.matcher import blank_log_odds, digest
 from evodedup.matching.model_file import ModelFile
 from evodedup.matching.quality import Quality
 from evodedup.matching.scoring import score_pairs
 from evodedup.training.alternatives import held_out_figures, options, stored_with_alternatives
+from evodedup.training.answers import constants as c
+from evodedup.training.answers.amending import with_vetoes
+from evodedup.training.pool import Pool
 from evodedup.training.study import (
     REPORTED_FOLD,
     CalibratedFormula,
@@ -33,13 +36,14 @@ from evodedup.training.study import (
     unlabelled_records,
     without_examples,
 )
+from evodedup.training.synthetic_negatives import look_alikes
 from evodedup.training.teacher import Teacher, consult, trust_in_teacher
 
 log = logging.getLogger("evodedup")
 
 FEWEST_TO_EVOLVE = 15  # entities with duplicates
-MODESTY = 0.7
-"""Of the log-odds of a formula that learned from verdicts. Those are all yes or no, and never contradict themselves."""
+LOG_ODDS_SHRINKAGE = 0.7
+"""Of the log-odds of a formula that learned from pseudo-labels, which are all yes or no and never contradict it."""
 STARTING_FORMULA = "starting formula"
 
 
@@ -61,14 +65,18 @@ def train(
         return trained(prepare(sources, entity, label_file, config), learn, config.learner)
 
 
-def train_by_guessing(sources: Sequence[Source], config: Config) -> ModelFile:
+def train_by_guessing(
+    sources: Sequence[Source], answers: Source | None, config: Config
+) -> tuple[ModelFile, Teacher | None]:
+    """From any answers, or none. The teacher knows which questions are still open."""
     learn = learner(config.learner, config.settings)
     with threadpool_limits(1, "blas"):
-        return trained(prepare(sources, None, None, config), learn, config.learner)
+        study = prepare(sources, None, answers, config)
+        return trained(study, learn, config.learner), study.teacher
 
 
 def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> Study:
-    """The examples that any learner is given: the labels, and the teacher's verdicts as far as those are trusted."""
+    """The examples that any learner is given: the labels, and the pseudo-labels as far as those are trusted."""
     if entity is None and label_file is None:
         fields, records, labels = unlabelled_records(sources, config)
     else:
@@ -82,7 +90,7 @@ def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | 
 
 
 def taught(sources: Sequence[Source], config: Config, fields: list[Field], teacher: Teacher) -> Study:
-    """A study of the teacher's verdicts. It has no examples if the duplicates are too few to learn from."""
+    """A study of the pseudo-labels. It has no examples if the duplicates are too few to learn from."""
     pool, sizes = teacher.pool, np.bincount(teacher.entities.entity)
     if (sizes > 1).sum() < FEWEST_TO_EVOLVE:
         return without_examples(sources, config, fields, pool.context, pool.plan, list(pool.within), teacher)
@@ -134,7 +142,7 @@ def _evolved_or_starting(study: Study, teacher: Teacher, learn: Learner, name: s
         is_asked_for = name != Config().learner or study.config.fitness or study.config.evidence == "portable"
         accepted = {}
         for preference, (own, fitted) in options(study, study.fit(learn, study.config.seed, budget=budget)).items():
-            evolved = _counted_on_all(fitted, own)
+            evolved = _counted_on_all(fitted if is_asked_for else _amended(fitted, own, teacher), own)
             if is_asked_for or teacher.accepts(own.clusters(evolved, study.labels)):
                 accepted[preference] = own, evolved
         if "accurate" in accepted:
@@ -143,18 +151,44 @@ def _evolved_or_starting(study: Study, teacher: Teacher, learn: Learner, name: s
     return stored_with_alternatives({"accurate": starting}, STARTING_FORMULA, {})
 
 
+def _amended(fitted: CalibratedFormula, study: Study, teacher: Teacher) -> CalibratedFormula:
+    """With exceptions where the formula has lost what the answers taught, or a guard of the starting formula.
+
+    A guard may matter only in new data, as against namesakes. So it is tried on made-up look-alikes too.
+    """
+    context, formula = study.context, fitted.formula
+    if len(teacher.asked):
+        formula = teacher.with_taught_matches(formula, score_pairs(formula, context, teacher.pool.pairs))
+    accepted = context.candidates[score_pairs(formula, context, context.candidates, 0) > 0]
+    real = Pool(Context(context.statistics, accepted), study.plan, study.within, teacher.pool.sample)
+    is_ruled_out = np.append(teacher.is_ruled_out, False)[teacher.pool.places(accepted)]
+    is_ruled_out &= real.together(study.clusters(replace(fitted, formula=formula), study.labels))
+    made_up = look_alikes(study.examples, context, teacher.start)
+    is_fooled = made_up.ruled_out_by(teacher.formula) & (made_up.scores(formula)[1] > 0)
+    gain = np.r_[
+        c.WRONG_MERGE * is_ruled_out - study.labels.is_match(accepted),
+        is_fooled / (c.LOOK_ALIKES_ALLOWED * len(is_fooled)),
+    ]
+    guarded = with_vetoes(
+        formula, teacher.patterns, lambda node: np.r_[real.score(node), made_up.scores(node)[1]], gain
+    )
+    return replace(fitted, formula=guarded)
+
+
 def _counted_on_all(fitted: CalibratedFormula, study: Study) -> CalibratedFormula:
     """With a teacher, calibrated on all the candidates: its doubtful ones weigh little in the examples, yet exist."""
     if not study.teacher or (sample := fitted.calibration.sample) is None:
         return fitted
     context, match = study.context, study.labels.is_match(study.context.candidates)
-    calibration = fitted.calibration.model_copy(update={"slope": fitted.calibration.slope * MODESTY})
+    calibration = fitted.calibration.model_copy(update={"slope": fitted.calibration.slope * LOG_ODDS_SHRINKAGE})
     log_odds = calibration.log_odds(score_pairs(fitted.formula, context, context.candidates))
     # In a part of larger data, only the records that were drawn have all their look-alikes with them.
     is_drawn = np.isin(np.arange(len(context.records)), study.teacher.pool.sample).astype(float)
     count = is_drawn[context.candidates.left] + is_drawn[context.candidates.right]
     count *= match.sum() / max(count @ match, 1)
     blank = blank_log_odds(fitted.formula, calibration)
-    sample = summarise(log_odds, match, count, len(context.records), sample.formula, blank=blank)
-    sample = sample.model_copy(update={"damping": MODESTY})
+    sample = summarise(log_odds, match, count, len(context.records), digest(fitted.formula), blank=blank)
+    # The pseudo-labels of a part already allow for the size of the whole, and its counts only roughly stand for it.
+    is_part = len(context.records) < sum(map(len, study.sources))
+    sample = sample.model_copy(update={"damping": LOG_ODDS_SHRINKAGE / 2 if is_part else LOG_ODDS_SHRINKAGE})
     return replace(fitted, calibration=calibration.model_copy(update={"sample": sample}))

@@ -11,8 +11,7 @@ from rich.console import Console
 import evodedup
 from evodedup.config import Config
 from evodedup.labelling import screen
-from evodedup.labelling.choose import implied, next_place
-from evodedup.labelling.committee import Member
+from evodedup.labelling.choose import implied
 from evodedup.labelling.session import begin
 from evodedup.records.inputs import as_sources
 from evodedup.records.pairs import Pairs
@@ -125,8 +124,8 @@ def test_sources_with_the_same_ids_resume_and_train(catalogues, tmp_path):
     first, second = (dict(zip(frame["title"], frame["product"], strict=True)) for frame in catalogues)
     options = {"answer": lambda a, b: first[a["title"]] == second[b["title"]], "output": tmp_path / "a.csv"}
     for _ in range(2):
-        table = evodedup.label(shop, market, questions=10, config=BRIEF, **options)
-    assert len(table.drop_duplicates()) == 20
+        table = evodedup.label(shop, market, questions=3, config=BRIEF, **options)
+    assert len(table.drop_duplicates()) == 6
     model = evodedup.train(shop, market, labels=options["output"], config=BRIEF)
     assert model.evaluate(catalogues, entity="product")["f1"] > 0.9
 
@@ -139,14 +138,6 @@ def test_what_is_implied_holds_in_every_grouping_that_fits_the_answers(entity, a
     verdicts = worlds[:, pairs.left] == worlds[:, pairs.right]
     verdicts = verdicts[(verdicts[:, asked] == match).all(axis=1)]
     assert implied(pairs, asked, match, 5).tolist() == (verdicts == verdicts[0]).all(axis=0).tolist()
-
-
-def test_disputed_pairs_come_first_and_missed_ones_in_their_turn():
-    odds, is_open, is_missed = np.array([0.0, 0.1, 5.0]), np.ones(3, bool), np.array([False, False, True])
-    one, other = (Member((), None, np.array([votes]), np.ones(1)) for votes in ([1, 1, 1], [1, -1, 1]))
-    assert next_place(odds, [one, one], is_open, is_missed, 1) == 0
-    assert next_place(odds, [one, other], is_open, is_missed, 1) == 1
-    assert next_place(odds, [one, other], is_open, is_missed, 10) == 2
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 import logging
 import re
-import shlex
 
 import lxml.html
 import pandas as pd
@@ -26,16 +25,40 @@ DATES = {"date": [f"2024-{1 + n % 4:02}-{1 + n // 4:02}" for n in range(24)]}
 
 
 @pytest.mark.parametrize("changing", [NUMBERS, DATES, NUMBERS | DATES | {"amount": "90.00"}])
-def test_the_options_that_it_names_join_the_rows(cli, tmp_path, changing):
-    invoices(**changing).to_csv(tmp_path / "invoices.csv", index=False)
-    told = " ".join(cli(f"dedupe {tmp_path / 'invoices.csv'}").err.split())
-    assert "24 rows were kept apart" in told
-    options = shlex.split(told.partition("run again with ")[2])
-    assert set(options[::2]) == {"--ignore"}
-    assert set(options[1::2]) == set(changing) - {"amount"}
-    again = evodedup.run(tmp_path / "invoices.csv", ignore=options[1::2])
+def test_it_ends_with_what_is_open_and_the_options_that_settle_it(cli, tmp_path, changing):
+    invoices(**changing).to_csv(path := tmp_path / "invoices.csv", index=False)
+    told = " ".join(cli(f"dedupe {path}").err.split())
+    first = told.partition("Open question 1. ")[2].partition("Open question 2")[0]
+    assert re.match(r"Kept apart, but may be wrong: \d+ pairs agree in", first)
+    assert all(header in first.partition("For example")[0] for header in set(changing) - {"amount"})
+    assert sum(first.count(vendor) == 2 for vendor in VENDORS) == 1
+    assert told.endswith("run the same command again with --ask 20 --labels answers.csv")
+    again = evodedup.run(path, ask=20, answer=lambda one, other: one["vendor"] == other["vendor"])
     assert again.clusters()["cluster_id"].nunique() == len(VENDORS)
-    assert "--ignore" not in said(again)
+    assert "Open question" not in said(again)
+
+
+def test_a_saved_model_points_to_review_unless_a_sample_taught_it(model, new):
+    table = invoices(**NUMBERS)
+    assert "`evodedup review`" in said(evodedup.run(table).model.run(table))
+    assert "Open question" not in said(model.run(new))
+
+
+def test_a_likely_pair_that_was_kept_apart_is_given_its_reason():
+    tables = pd.DataFrame({"firm": VENDORS}), pd.DataFrame({"firm": [*VENDORS, "Acme Tool"]})
+    model = evodedup.run(*tables, link="one-to-one").model.with_formula("-5 + 10 * gram_cosine(firm)")
+    assert "they match as a pair, but a cluster takes one record at most" in said(model.run(*tables))
+
+
+def test_ignored_columns_and_secrets_are_shown_nowhere(tmp_path):
+    private = {"salary": "91234", "Password": "hunter2", "api_token": "tk-77", "hash": "$2b$12$abcdefghij"}
+    table = invoices(**NUMBERS).assign(**private)
+    result = evodedup.run(pd.concat([table, table[:3]]), ignore=["salary"])
+    result.report(tmp_path / "report.html")
+    texts = result.account(), (tmp_path / "report.html").read_text("utf-8"), result.review().to_csv()
+    for text in (*texts, str(result.explain((1, 2)))):
+        assert "INV-10" in text
+        assert not [word for word in ("salary", *private.values()) if word in text]
 
 
 def test_it_says_what_a_row_is_and_which_columns_decided(new):
@@ -46,7 +69,6 @@ def test_it_says_what_a_row_is_and_which_columns_decided(new):
     assert "owner" in passed_over
     assert sorted(decided + passed_over) == sorted({*new, "owner"} - {"id"})
     assert all(column in result.model.formula for column in decided)
-    assert "--ignore" not in text
 
 
 def test_the_examples_lie_nearest_the_line_on_each_side(model, new):
@@ -70,11 +92,6 @@ def test_the_examples_lie_nearest_the_line_on_each_side(model, new):
         assert {clusters[one] == clusters[other] for one, other in zip(ids[::2], ids[1::2], strict=True)} == {
             text is joined
         }
-
-
-def test_much_doubt_points_to_label(model, new):
-    assert "evodedup label" not in said(model.run(new))
-    assert "evodedup label" in said(model.with_formula("-9 + 9.5 * same(phone)").run(new))
 
 
 @pytest.mark.parametrize("rows", [0, 1])

@@ -1,5 +1,7 @@
 """The starting formula, which needs no labels and no duplicates, and what labels do to it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -124,7 +126,8 @@ def test_labels_lift_a_veto_that_the_data_does_not_bear_out(people):
     person = table["person"].to_numpy()[records.rows]
     match = person[teacher.pool.pairs.left] == person[teacher.pool.pairs.right]
     asked = np.argsort(abs(teacher.odds + 2))[:20]
-    before, after = ((odds[match] > 0).mean() for odds in (teacher.odds, teacher.corrector.odds(asked, match[asked])))
+    taught = replace(teacher, asked=asked, match=match[asked])
+    before, after = ((one.odds[match] > 0).mean() for one in (teacher, taught))
     assert before < 0.4 and after > 0.7
 
 

@@ -1,0 +1,66 @@
+"""Gaussian-process classification of a few labels, by expectation propagation (Rasmussen and Williams 2006, 3.6).
+
+A pair has a latent value f, and matches with the probability Φ(f). An answer is wrong with the probability SLIP:
+
+    P(yes | f) = SLIP + (1 - 2 SLIP) Φ(f)
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+SLIP = 0.03
+ROUNDS, DAMPING = 16, 0.6  # all sites are updated at once, which needs damping to converge
+
+
+@dataclass(frozen=True)
+class Probit:
+    """With k the covariances of a pair with the labelled ones, the labels add `k @ weights` to its mean, and take
+    `k @ precision @ k` off its variance."""
+
+    weights: np.ndarray
+    precision: np.ndarray
+    held_out: np.ndarray
+    """For each label, its probability given all the others."""
+    log_evidence: float
+    """The logarithm of the probability of all the labels."""
+
+
+def chance(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Of a match, where f is normal with this mean and variance."""
+    return ndtr(mean / np.sqrt(1 + np.maximum(variance, 0)))
+
+
+def update(mean: np.ndarray, variance: np.ndarray, match: np.ndarray | bool) -> tuple[np.ndarray, ...]:
+    """The probability of an answer, then `step` and `shrinkage`. The answer moves a latent value that has the
+    covariance c with its own by `c * step`, and lowers its variance by `c**2 * shrinkage`."""
+    sign, spread = np.float32(2) * match - 1, np.sqrt(1 + variance)
+    z = sign * mean / spread
+    likelihood = SLIP + (1 - 2 * SLIP) * ndtr(z)
+    slope = (1 - 2 * SLIP) * np.exp(-z * z / 2) / (2 * np.pi) ** 0.5 / likelihood
+    return likelihood, sign * slope / spread, slope * (slope + z) / spread**2
+
+
+def fit(mean: np.ndarray, covariance: np.ndarray, match: np.ndarray) -> Probit:
+    """`mean` and `covariance` are the prior of the labelled pairs. Their order changes nothing."""
+    tau, nu = np.zeros((2, len(match)))  # each label as a normal factor, exp(nu * f - tau * f**2 / 2)
+    for rounds_left in reversed(range(ROUNDS)):
+        root = np.sqrt(tau)
+        inner = np.eye(len(match)) + root[:, None] * covariance * root
+        precision = root[:, None] * np.linalg.inv(inner) * root
+        posterior = covariance - covariance @ precision @ covariance
+        moved, variance = posterior @ nu, posterior.diagonal()
+        # The cavity of a label is the posterior without it.
+        cavity_variance = 1 / (1 / variance - tau)
+        cavity = cavity_variance * (moved / variance - nu)
+        held_out, step, shrinkage = update(mean + cavity, cavity_variance, match)
+        if rounds_left:
+            # A likely slip would widen the posterior, which no normal factor can do.
+            new_tau = np.maximum(shrinkage / (1 - shrinkage * cavity_variance), 0)
+            new_nu = step + (cavity + cavity_variance * step) * new_tau
+            tau, nu = tau + DAMPING * (new_tau - tau), nu + DAMPING * (new_nu - nu)
+    sites = np.log1p(tau * cavity_variance) - moved**2 / variance + cavity**2 / cavity_variance
+    log_evidence = np.log(held_out).sum() + (sites.sum() - np.linalg.slogdet(inner)[1] + nu @ moved) / 2
+    weights = nu - precision @ covariance @ nu
+    return Probit(weights.astype(np.float32), precision.astype(np.float32), held_out, float(log_evidence))

@@ -1,0 +1,139 @@
+"""What answers say about all the pairs. An answer moves every pair of like pattern.
+
+A formula is only an opinion, so hypotheses compete. It may be right but for small shifts. Or it has misread a column,
+in a clean table or a noisy one: then its sure matches may be wrong, and a pair that it vetoes is open if the records
+share more than chance explains. Each is a Gaussian process over the patterns, and counts as far as it predicted the
+answers.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from evodedup.learners import probit
+from evodedup.training.answers import constants as c
+from evodedup.training.answers.patterns import WHOLE_RECORD, Patterns
+from evodedup.training.constants import PROOF
+
+MOST_LABELS = 200  # the time grows with their cube; of more, those that the formula predicts best teach nothing
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    mean: np.ndarray
+    """For each pair, the latent value that is expected before any answer."""
+    scale: float
+    """Of the kernel."""
+    share: float
+
+
+@dataclass(frozen=True)
+class Prior:
+    points: np.ndarray
+    linear: float
+    """The scale of the kernel's linear part, which carries what a column means to unlike patterns too."""
+    hypotheses: tuple[Hypothesis, ...]
+
+    @cached_property
+    def _squares(self) -> np.ndarray:
+        return np.einsum("ij,ij->i", self.points, self.points)
+
+    @cached_property
+    def variance(self) -> np.ndarray:
+        return 1 + c.COMMON_SHIFT**2 + self.linear * self._squares
+
+    def likeness(self, some: np.ndarray | slice, others: np.ndarray) -> np.ndarray:
+        """1 for pairs of the same pattern, and less the more they differ: the kernel's radial part."""
+        return self._likeness(self.points[some] @ self.points[others].T, some, others)
+
+    def kernel(self, some: np.ndarray | slice, others: np.ndarray) -> np.ndarray:
+        products = self.points[some] @ self.points[others].T
+        return self._likeness(products, some, others) + self.linear * products + c.COMMON_SHIFT**2
+
+    def _likeness(self, products: np.ndarray, some: np.ndarray | slice, others: np.ndarray) -> np.ndarray:
+        return np.exp((products - self._squares[some, None] / 2 - self._squares[others] / 2) / c.PATTERN_LENGTH**2)
+
+    def given(self, asked: np.ndarray, match: np.ndarray) -> "Posterior":
+        """`asked` are the places in the pool of the answered pairs."""
+        agreement = self.hypotheses[-1].mean[asked] * np.where(match, 1, -1)
+        kept = np.sort(np.argsort(agreement, kind="stable")[:MOST_LABELS])
+        asked, match = asked[kept], match[kept]
+        covariance = self.kernel(asked, asked).astype(float)
+        fits = [probit.fit(one.mean[asked], one.scale * covariance, match) for one in self.hypotheses]
+        evidence = np.array([fit.log_evidence for fit in fits])
+        shares = np.exp(evidence - evidence.max()) * [one.share for one in self.hypotheses]
+        return Posterior(self, asked, match, fits, (shares / shares.sum()).tolist())
+
+
+def prior_of(patterns: Patterns, odds: np.ndarray, trust: float = c.FORMULA_TRUST) -> Prior:
+    """`odds` are a formula's log-odds for each pair, and `trust` the chance that it has read every column rightly."""
+    # Records that are alike as a whole are the likelier matches, whatever the formula says.
+    alike = c.ALIKE_SLOPE * (patterns.pool.score(WHOLE_RECORD) - c.USUALLY_ALIKE)
+    joined = np.tanh(odds / c.SURE_ODDS) * np.maximum(c.JOINED_MEAN + alike, c.LEAST_MEAN)
+    vetoed = np.minimum(c.VETOED_MEAN + c.SURPLUS_SLOPE * np.minimum(patterns.surplus(), 0) + alike, -c.LEAST_MEAN)
+    misread = np.where(odds > 0, joined, np.maximum(odds / 2, vetoed))
+    right = np.minimum(odds / 2, PROOF)
+    points = patterns.points(odds)
+    # The linear part is centred on the doubtful pairs, and scaled so that more columns do not mean more doubt.
+    doubt = probit.chance(-abs(misread), np.ones(1)) + 1e-9
+    doubt = (doubt / max(doubt.sum(), 1e-9)).astype(np.float32)
+    points -= doubt @ points
+    linear = c.LINEAR_SPREAD**2 / max(float(doubt @ (points**2).sum(axis=1)), c.NARROW_TABLE)
+    hypotheses = (
+        Hypothesis(c.CLEAN_SCALE * misread.astype(np.float32), c.CLEAN_SCALE**2, (1 - trust) / 2),
+        Hypothesis(misread.astype(np.float32), 1, (1 - trust) / 2),
+        Hypothesis(right.astype(np.float32), 1, trust),
+    )
+    return Prior(points, linear, hypotheses)
+
+
+@dataclass(frozen=True)
+class Posterior:
+    prior: Prior
+    asked: np.ndarray
+    match: np.ndarray
+    fits: list[probit.Probit]
+    shares: list[float]
+    """For each hypothesis, its probability given the answers."""
+
+    @cached_property
+    def probability(self) -> np.ndarray:
+        """Of a match, for each pair of the pool."""
+        return self.probability_of(slice(None))
+
+    def probability_of(self, places: np.ndarray | slice) -> np.ndarray:
+        chances = (probit.chance(mean, variance) for mean, variance, _ in self._latent(places))
+        return np.sum([share * chance for share, chance in zip(self.shares, chances, strict=True)], axis=0)
+
+    @property
+    def held_out(self) -> np.ndarray:
+        """For each answer, its probability given all the others."""
+        return 1 / np.dot(self.shares, [1 / fit.held_out for fit in self.fits])
+
+    def without(self, place: int) -> "Posterior":
+        return self.prior.given(self.asked[self.asked != place], self.match[self.asked != place])
+
+    def outlooks(self, questions: np.ndarray, targets: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For a yes and for a no: each question's chance of it, and a row with the targets' new probabilities."""
+        kernel, with_answers = self.prior.kernel(questions, targets), self.prior.kernel(targets, self.asked)
+        latent = zip(self.prior.hypotheses, self.shares, self._latent(questions), self._latent(targets), strict=True)
+        likelihood, after = np.zeros((2, len(questions), 1)), np.zeros((2, len(questions), len(targets)))
+        for hypothesis, share, (own_mean, own_variance, explained), (mean, variance, _) in latent:
+            covariance = hypothesis.scale * (kernel - explained @ with_answers.T)
+            for answer in (False, True):
+                chance, step, shrinkage = probit.update(own_mean[:, None], own_variance[:, None], answer)
+                moved = probit.chance(mean + covariance * step, variance - covariance**2 * shrinkage)
+                likelihood[int(answer)] += share * chance
+                after[int(answer)] += share * chance * moved
+        return zip(likelihood[..., 0], after / likelihood, strict=True)
+
+    def _latent(self, places: np.ndarray | slice) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Under each hypothesis: the pairs' means, their variances, and their covariances with the answers, times the
+        answers' precision."""
+        kernel = self.prior.kernel(places, self.asked)
+        for hypothesis, fit in zip(self.prior.hypotheses, self.fits, strict=True):
+            explained = kernel @ (hypothesis.scale * fit.precision)
+            variance = hypothesis.scale * (self.prior.variance[places] - np.einsum("ij,ij->i", explained, kernel))
+            yield hypothesis.mean[places] + kernel @ (hypothesis.scale * fit.weights), variance, explained
