@@ -16,8 +16,8 @@ from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, compare
 from evodedup.formula.nodes import Leaf, leaves
 from evodedup.formula.printing import to_line
 from evodedup.io.source import Source, sources_of
-from evodedup.matching.graph import FLOOR, Graph, graph_of, without_parted
 from evodedup.matching.constraints import UNCONSTRAINED, Constraints, read_constraints, with_answers
+from evodedup.matching.graph import FLOOR, Graph, graph_of, without_parted
 from evodedup.matching.matcher import Matcher, calibrated
 from evodedup.matching.model_file import ModelFile
 from evodedup.matching.rules import Rules, rules_of
