@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Callable, Mapping
 from os import PathLike
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import pydantic
 from pydantic.json_schema import SkipJsonSchema
@@ -11,7 +11,8 @@ from pydantic.json_schema import SkipJsonSchema
 from evodedup.cleaning.dates import Order
 from evodedup.errors import InputError
 from evodedup.io.paths import local_path
-from evodedup.knowledge.meanings import Kind
+from evodedup.knowledge.kinds import EntityKind, Knowledge
+from evodedup.knowledge.meanings import MEANINGS, Kind
 from evodedup.knowledge.own import OwnMeanings
 from evodedup.records.synonyms import read_synonyms
 from evodedup.schema import Strict
@@ -63,6 +64,7 @@ class Config(Strict):
     meaning: dict[str, str] = {}
     """By column."""
     meanings: OwnMeanings = {}
+    kinds: dict[str, EntityKind] = {}
     on: dict[str, str] = {}
     """Headers of the first source, each with the header under which another source holds the same."""
     must_agree: RuleColumns = ()
@@ -79,6 +81,20 @@ class Config(Strict):
     blocking: BlockingConfig = BlockingConfig()
     settings: dict[str, Any] = {}
     """The learner's own, which it checks itself."""
+
+    @property
+    def knowledge(self) -> Knowledge:
+        """What the starting formula needs of `kinds` and `meanings`."""
+        new = {name: meaning.comparison for name, meaning in self.meanings.items() if name not in MEANINGS}
+        return Knowledge(kinds=self.kinds, meanings=new)
+
+    @pydantic.model_validator(mode="after")
+    def _refers_to_what_is_known(self) -> Self:
+        if unknown := self.knowledge.unknown_meanings([*MEANINGS, *self.meanings]):
+            raise ValueError(f"kinds: there is no meaning {unknown[0]!r}. Choose from {', '.join(MEANINGS)}")
+        if not self.knowledge.kinds_for(()):
+            raise ValueError("kinds: one kind must fit any table. Give yours another name, or `signs = [{}]`")
+        return self
 
 
 def load_config(given: str | PathLike[str] | Mapping[str, Any] | None, **options: object) -> Config:

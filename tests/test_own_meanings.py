@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import evodedup
+from evodedup.config import load_config
 from evodedup.export import export
 from evodedup.knowledge.meanings import MEANINGS
 from evodedup.records.inputs import as_sources
@@ -87,4 +88,28 @@ def test_a_stated_meaning_with_its_own_comparison(herd, tmp_path):
 def test_a_wrong_declaration_is_refused_with_its_place(herd, declared, told):
     with pytest.raises(evodedup.InputError) as error:
         evodedup.dedupe(herd, config={"meanings": declared})
+    assert told in str(error.value)
+
+
+def test_own_kinds_and_comparisons_come_before_those_built_in():
+    animal = {"name": "an animal", "signs": [{"has": ["ear tag"]}], "defines": ["ear tag"]}
+    known = load_config({"meanings": {"ear tag": {"comparison": "isbn"}}, "kinds": {"animal": animal}}).knowledge
+    assert known.kinds_for({"ear tag", "full name"})[0].name == "an animal"
+    assert known.kinds_for({"full name"})[0].name == "a person"
+    assert known.comparison("ear tag") == MEANINGS["isbn"].comparison
+
+
+@pytest.mark.parametrize(
+    ("config", "told"),
+    [
+        ({"kinds": {"animal": {"define": []}}}, "kinds.animal.define is unknown. Valid names there: like"),
+        ({"kinds": {"animal": {"defines": ["ear tag"]}}}, "there is no meaning 'ear tag'"),
+        ({"kinds": {"animal": {"like": "beast"}}}, "'beast'"),
+        ({"kinds": {"thing": {}}}, "one kind must fit any table"),
+        ({"meanings": {"tag": {"comparison": {"method": "roughly"}}}}, "'roughly'"),
+    ],
+)
+def test_a_wrong_kind_or_method_is_refused(config, told):
+    with pytest.raises(evodedup.InputError) as error:
+        load_config(config)
     assert told in str(error.value)
