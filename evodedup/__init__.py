@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from evodedup.api.learning import dedupe, label, run, train
     from evodedup.api.model import Model, load
     from evodedup.api.result import Result
+    from evodedup.api.unifying import unify
     from evodedup.distributed.outcome import Outcome
     from evodedup.evidence.custom import add_measure
     from evodedup.learners.optimiser import from_optimiser
@@ -47,6 +48,7 @@ __all__ = [
     "read",
     "run",
     "train",
+    "unify",
 ]
 
 # Each name's module is imported on first use, so that `evodedup --help` does not wait for numpy.
@@ -71,6 +73,7 @@ _MODULES = {
     "read": "records.read",
     "run": "api.learning",
     "train": "api.learning",
+    "unify": "api.unifying",
 }
 
 

@@ -24,7 +24,7 @@ WITH_EXAMPLES = [
     "docs/review.md",
     "docs/configuration.md",
 ]
-WITH_EXAMPLES += ["docs/explain.md", "docs/rerun.md"]
+WITH_EXAMPLES += ["docs/explain.md", "docs/rerun.md", "docs/rules.md", "docs/unify.md"]
 
 
 def blocks(page, language):

@@ -16,12 +16,24 @@ Returned = TypeVar("Returned")
 
 ConfigArgument: TypeAlias = str | PathLike[str] | Mapping[str, Any]
 
-PATHS = ("output", "pairs", "golden", "changes", "report", "clean", "removed", "model", "path", "folder")
+PATHS: tuple[str, ...] = (
+    "output",
+    "pairs",
+    "golden",
+    "changes",
+    "report",
+    "clean",
+    "removed",
+    "model",
+    "path",
+    "folder",
+)
+PATHS += ("mapping", "save_model")
 EXPECTED: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(PATHS, (str | PathLike, "a path")),
     **dict.fromkeys(("threshold", "precision"), (Real, "a number, such as 0.9")),
     **dict.fromkeys(("text", "to", "how"), (str, "text")),
-    "id": (str, "the name of a column"),
+    **dict.fromkeys(("id", "column"), (str, "the name of a column")),
     "ignore": (Iterable, "a list of columns"),
     "meaning": (Mapping, "a dict from columns to meanings"),
     "on": (Mapping, "a dict from the first table's columns to the second's"),

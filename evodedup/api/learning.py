@@ -43,6 +43,9 @@ def train(
     ignore: Sequence[str] | None = None,
     meaning: Mapping[str, str] | None = None,
     on: Mapping[str, str] | None = None,
+    must_agree: Sequence[str] | None = None,
+    same_if: Sequence[str] | None = None,
+    synonyms: Table | Mapping[str, str] | None = None,
     learner: str | LearnerFunction | None = None,
     fitness: str | FitnessFunction | None = None,
     prefer: Preference | None = None,
@@ -62,6 +65,9 @@ def train(
         ignore: Columns that play no part in matching.
         meaning: What some columns hold, where that is misjudged, as in `{"tel": "phone"}`.
         on: Columns of the first source, each with the column of the second that it is compared with.
+        must_agree: Columns in which two different values keep rows apart, even through a third row that is blank.
+        same_if: Columns in which one value makes rows a match. Where the two rules conflict, the rows stay apart.
+        synonyms: Values and words that mean the same: a table or file with `from,to`, or a dict.
         learner: The method: `gp` by default, or `best` to try all. `udd` and `tfidf` need no labels. One of
             your own is a function, as from `from_optimiser`, or `module:function`.
         fitness: What a searching learner maximises: `f1`, `f0.5`, `f2`, `log-loss`, `cluster-f1`, or a function of each
@@ -83,6 +89,9 @@ def train(
         ignore=as_list(ignore),
         meaning=meaning,
         on=on,
+        must_agree=must_agree,
+        same_if=same_if,
+        synonyms=synonyms,
         learner=name,
         fitness=imported_fitness(fitness),
         prefer=prefer,
@@ -92,7 +101,7 @@ def train(
     )
     label_file = label_source(entity, labels, required=False)
     sources = as_sources(data)
-    check_outputs([output], input_paths(*sources, labels, config))
+    check_outputs([output], input_paths(*sources, labels, config, synonyms))
     check_usable(settings, custom)
     learn = train_best if settings.learner == "best" else partial(training.train, custom=custom)
     model = Model(learn(sources, entity, label_file, settings))
@@ -111,6 +120,9 @@ def run(
     ignore: Sequence[str] | None = None,
     meaning: Mapping[str, str] | None = None,
     on: Mapping[str, str] | None = None,
+    must_agree: Sequence[str] | None = None,
+    same_if: Sequence[str] | None = None,
+    synonyms: Table | Mapping[str, str] | None = None,
     learner: str | None = None,
     config: ConfigArgument | None = None,
     seed: int | None = None,
@@ -130,6 +142,7 @@ def run(
             obeyed. With `ask`, each new one is added to this file.
         answer: As in `label`. Without it, `ask` needs a terminal.
         data, id, ignore, meaning, on, learner, config, seed, link, within: As in `train`.
+        must_agree, same_if, synonyms: As in `train`.
         previous, constraints, threshold, precision, outputs: As in `Model.run`.
     """
     settings = load_config(
@@ -138,6 +151,9 @@ def run(
         ignore=as_list(ignore),
         meaning=meaning,
         on=on,
+        must_agree=must_agree,
+        same_if=same_if,
+        synonyms=synonyms,
         learner=learner,
         seed=seed,
         link=link,
@@ -146,7 +162,7 @@ def run(
     # Learning takes longest, so whatever can be refused is refused before it.
     sources = as_sources(data)
     request = read_request(constraints, previous, threshold, precision)
-    inputs = input_paths(*sources, constraints, labels, config)
+    inputs = input_paths(*sources, constraints, labels, config, synonyms)
     if outputs:
         outputs.check(sources, inputs, request.previous)
     if ask is not None and ask < 0:
@@ -154,7 +170,7 @@ def run(
     answers = None if labels is None or ask else as_source(labels, "labels")
     if ask:
         written = [labels if isinstance(labels, str | PathLike) else None, *(outputs.paths if outputs else ())]
-        check_outputs(written, input_paths(*sources, constraints, config))
+        check_outputs(written, input_paths(*sources, constraints, config, synonyms))
         answers = Source("answers", _asked(sources, labels, answer, ask, settings))
     if answers is not None and answers.find("left_id") and not np.any(answers_in(answers)):
         answers = None
@@ -176,6 +192,9 @@ def dedupe(
     ignore: Sequence[str] | None = None,
     meaning: Mapping[str, str] | None = None,
     on: Mapping[str, str] | None = None,
+    must_agree: Sequence[str] | None = None,
+    same_if: Sequence[str] | None = None,
+    synonyms: Table | Mapping[str, str] | None = None,
     learner: str | None = None,
     config: ConfigArgument | None = None,
     seed: int | None = None,
@@ -202,6 +221,7 @@ def dedupe(
     Args:
         ask, labels, answer: As in `run`.
         data, id, ignore, meaning, on, learner, config, seed, link, within: As in `train`.
+        must_agree, same_if, synonyms: As in `train`.
         previous, constraints, threshold, precision: As in `Model.run`.
         output: Where to write these rows too.
         pairs, golden, rules, changes, report, clean, removed, model: Further files to write, as in `Outputs`.
@@ -215,6 +235,9 @@ def dedupe(
         ignore=ignore,
         meaning=meaning,
         on=on,
+        must_agree=must_agree,
+        same_if=same_if,
+        synonyms=synonyms,
         learner=learner,
         config=config,
         seed=seed,
@@ -244,6 +267,9 @@ def label(
     ignore: Sequence[str] | None = None,
     meaning: Mapping[str, str] | None = None,
     on: Mapping[str, str] | None = None,
+    must_agree: Sequence[str] | None = None,
+    same_if: Sequence[str] | None = None,
+    synonyms: Table | Mapping[str, str] | None = None,
     config: ConfigArgument | None = None,
     seed: int | None = None,
 ) -> DataFrame:
@@ -255,11 +281,21 @@ def label(
         questions: The most questions to ask, or None for no limit. Asking ends sooner if further answers would change
             little.
         output: A file to which each answer is saved at once. A later call goes on from it.
-        data, id, ignore, meaning, on, config, seed: As in `train`.
+        data, id, ignore, meaning, on, must_agree, same_if, synonyms, config, seed: As in `train`.
     """
-    settings = load_config(config, id=id, ignore=as_list(ignore), meaning=meaning, on=on, seed=seed)
+    settings = load_config(
+        config,
+        id=id,
+        ignore=as_list(ignore),
+        meaning=meaning,
+        on=on,
+        must_agree=must_agree,
+        same_if=same_if,
+        synonyms=synonyms,
+        seed=seed,
+    )
     sources = as_sources(data)
-    check_outputs([output], input_paths(*sources, config))
+    check_outputs([output], input_paths(*sources, config, synonyms))
     if answer is None and output is None:
         raise InputError("`label` needs a file for -o. In a program, call evodedup.label with a function `answer`.")
     return frame_like(_asked(sources, output, answer, questions, settings), sources)

@@ -18,7 +18,7 @@ from evodedup.cleaning.garbled import restored
 from evodedup.cleaning.numbers import Mark
 from evodedup.io.header import header_key
 from evodedup.io.source import Source
-from evodedup.knowledge.meanings import MEANINGS, Kind, Meaning, stored_meaning
+from evodedup.knowledge.meanings import MEANINGS, UNSTATED, WORDS, Kind, Meaning, stored_meaning
 from evodedup.knowledge.rules import FAMILY_PART, GIVEN_PART, Rules
 from evodedup.schema import Strict
 
@@ -89,7 +89,10 @@ class Field(Strict):
 
     def clean(self, cells: pa.Array, where: str = "") -> pa.Array:
         """`where` names the column in messages."""
-        cleaned = clean(restored(cells), self.kind, where, self.date_order, self.decimal, self.means)
+        # Where values must agree, no word is dropped: Acme Inc is not Acme Ltd.
+        is_plain = self.must_agree and self.kind in WORDS and "" in self.means.cleaning.words.values()
+        meaning = UNSTATED if is_plain else self.means
+        cleaned = clean(restored(cells), self.kind, where, self.date_order, self.decimal, meaning)
         return ARROW.replace_phrases(cleaned, self.phrases) if self.synonyms else cleaned
 
     @property

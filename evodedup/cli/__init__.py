@@ -9,7 +9,7 @@ import sys
 import typer
 
 import evodedup
-from evodedup.cli import apply, compare, dedupe, demo, export, join, label, train
+from evodedup.cli import apply, compare, dedupe, demo, export, join, label, train, unify
 from evodedup.io.terminal import printable
 
 BAD_INPUT = 2
@@ -18,6 +18,7 @@ COMMANDS = (
     demo.demo,
     dedupe.dedupe,
     join.join,
+    unify.unify,
     label.label,
     train.train,
     train.show,

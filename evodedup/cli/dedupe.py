@@ -1,16 +1,11 @@
 """The command that finds duplicates with a few answers or none."""
 
 import logging
-from typing import Annotated
-
-from typer import Option
 
 import evodedup
 from evodedup.cli import options as o
 
 log = logging.getLogger("evodedup")
-
-SavedModel = Annotated[str | None, Option(metavar="FILE", help="The model, for `apply`.", rich_help_panel=o.OUTPUTS)]
 
 
 def dedupe(
@@ -23,12 +18,15 @@ def dedupe(
     rule: o.Rule = None,
     changes: o.Changes = None,
     report: o.Report = None,
-    model: SavedModel = None,
+    model: o.SavedModel = None,
     ask: o.Ask = None,
     labels: o.Answers = None,
     ignore: o.Ignore = None,
     meaning: o.Meaning = None,
     on: o.On = None,
+    must_agree: o.MustAgree = None,
+    same_if: o.SameIf = None,
+    synonyms: o.Synonyms = None,
     link: o.Link = None,
     within: o.Within = None,
     learner: o.Learner = None,
@@ -53,6 +51,9 @@ def dedupe(
         labels=labels,
         id=id,
         **o.column_options(ignore, meaning, on),
+        must_agree=must_agree,
+        same_if=same_if,
+        synonyms=synonyms,
         **o.link_options(link, within),
         learner=learner,
         config=config,

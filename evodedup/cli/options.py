@@ -48,6 +48,11 @@ Within = Annotated[
     _option(LEARNING, "N,N", "The sources, from 1, with duplicates of their own, or none; else chosen from the data."),
 ]
 
+RULES = "Your own rules"
+MustAgree = Annotated[list[str] | None, _option(RULES, "COLUMN", "Different values here never match. Repeat for each.")]
+SameIf = Annotated[list[str] | None, _option(RULES, "COLUMN", "One value here always makes a match. Repeat for each.")]
+Synonyms = Annotated[str | None, _option(RULES, "FILE", "Values and words that mean the same, as from,to.")]
+
 MATCHING = "Matching"
 Constraints = Annotated[str | None, _option(MATCHING, "FILE", "Pairs to obey: left_id,right_id,label (1 or 0).")]
 Threshold = Annotated[float | None, _option(MATCHING, "P", "Match from this probability, not the model's.")]
@@ -72,6 +77,7 @@ Rule = Annotated[
     ),
 ]
 Changes = Annotated[str | None, _option(OUTPUTS, "FILE", "With --previous, the clusters that changed.")]
+SavedModel = Annotated[str | None, _option(OUTPUTS, "FILE", "The model, to use again.")]
 Report = Annotated[str | None, _option(OUTPUTS, "FILE", "A report, as one HTML page.")]
 
 

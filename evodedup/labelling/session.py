@@ -9,18 +9,21 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from evodedup.cleaning.field import Field
+from evodedup.columns.ruled import with_rules
 from evodedup.config import Config
 from evodedup.errors import InputError
 from evodedup.io.source import Source, first_rows, sources_of
 from evodedup.labelling.choose import Choice, Chooser, Purpose, has_ids, implied
 from evodedup.labelling.likes import Likes
 from evodedup.labelling.sheet import Sheet, open_sheet, source_names
+from evodedup.matching.binding import settled
+from evodedup.matching.rules import rules_of
 from evodedup.records.ids import DEFAULT_ID, Ids, read_ids
 from evodedup.records.inputs import Reply
 from evodedup.records.labels import from_file
 from evodedup.records.pairs import Pairs
 from evodedup.records.private import shared_headers, shown_headers
-from evodedup.records.table import Records
+from evodedup.records.table import Records, build_records
 from evodedup.training.pool import ABSENT
 from evodedup.training.study import unlabelled_records
 from evodedup.training.teacher import Teacher, consult
@@ -72,6 +75,8 @@ class Session:
     hidden: Sequence[str]
     teacher: Teacher
     likes: Likes
+    can_ask: np.ndarray
+    """For each pair of the teacher's pool."""
     history: list[tuple[int, bool | None]]
     """For each row of the sheet, its pair's place in the pool or ABSENT, and the answer."""
     unchecked: set[int] = field(default_factory=set)
@@ -105,7 +110,7 @@ class Session:
         asked, match = _answered(self.history)
         with threadpool_limits(1, "blas"):
             posterior = self.teacher.posterior.prior.given(asked, match)
-            chooser = Chooser(pool, self.teacher.unique, posterior, has_ids(pool, self.sheet.ids), unsure)
+            chooser = Chooser(pool, self.teacher.unique, posterior, self.can_ask, unsure)
             last = self.history[-1][0] if self.history else None
             if (choice := choice or chooser.next(self._may_repeat(asked, match), last)) is None:
                 return None
@@ -156,8 +161,19 @@ def begin(sources: Sequence[Source], answers: Path | Source | None, config: Conf
     if len(teacher.pool) and not has_ids(teacher.pool, ids).any():
         raise InputError(f"{sources[0].name}: no row has an id to save answers by. Name another column with --id.")
     history = [] if earlier is None else _history(earlier, ids, records, teacher)
+    can_ask = has_ids(teacher.pool, ids) & ~_settled(sources, fields, config, teacher)
     hidden = [config.id or DEFAULT_ID, *config.ignore]
-    return Session(sheet, fields, hidden, teacher, Likes(teacher.patterns, len(records)), history)
+    return Session(sheet, fields, hidden, teacher, Likes(teacher.patterns, len(records)), can_ask, history)
+
+
+def _settled(sources: Sequence[Source], fields: list[Field], config: Config, teacher: Teacher) -> np.ndarray:
+    """Which pairs of the pool the rules decide. Learning leaves the rules out, so their columns are read here."""
+    pool = teacher.pool
+    if not config.must_agree and not config.same_if:
+        return np.zeros(len(pool), bool)
+    ruled = with_rules(fields, sources, config)
+    records = build_records(sources, ruled, range(len(sources)))
+    return settled(rules_of(ruled, records), pool.pairs.renamed(records.of_row[pool.records.rows]), len(records))
 
 
 def _history(earlier: Source, ids: Ids, records: Records, teacher: Teacher) -> list[tuple[int, bool | None]]:

@@ -103,3 +103,9 @@ def chains(columns: Sequence[np.ndarray], members: np.ndarray) -> Pairs:
         holders = holders[sort_order(values.take(holders))]
         found.append(unpack(within_groups(holders, values.take(holders), 1)))
     return joined(found)
+
+
+def settled(rules: Rules, pairs: Pairs, count: int) -> np.ndarray:
+    """Whether the rules leave nothing to ask about each of the pairs of `count` records."""
+    groups = pairs.renamed(components(chains(rules.same_if, np.arange(count)), count))
+    return rules.part(pairs) | (groups.left == groups.right)

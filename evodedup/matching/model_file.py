@@ -144,6 +144,8 @@ def length(stored: ModelFile) -> tuple[int, int]:
 
 def save(stored: ModelFile, path: str | PathLike[str]) -> None:
     text = stored.model_dump_json(indent=2)
+    if len(text.encode()) >= MOST_BYTES:
+        raise ModelError(f"The model would have more than the {MOST_BYTES:,} bytes that are read. Give fewer synonyms.")
     if str(path) == "-":
         print(text)
         return

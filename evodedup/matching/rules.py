@@ -6,8 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from evodedup.cleaning.field import Field
+from evodedup.cleaning.fold import matches
 from evodedup.records.pairs import Pairs
 from evodedup.records.table import Records
+
+NO_ADDRESS = r"(?:no[-_.]?(?:e?-?mail|reply|ne)|unknown|dummy|test|n/?a|null|x{3,})@.*"
+"""Fillers that are known by their spelling. A few holders do not stand out by count, yet a rule would join them."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +40,6 @@ class Rules:
             is_joined |= (ends.left == ends.right) & (ends.left != 0)
         return is_joined
 
-    def settle(self, pairs: Pairs) -> np.ndarray:
-        return self.part(pairs) | self.join(pairs)
-
     def overrule(self, pairs: Pairs, probability: np.ndarray) -> np.ndarray:
         """The probability of each pair, with 0 or 1 where a rule settles it."""
         return np.where(self.part(pairs), 0, np.where(self.join(pairs), 1, probability))
@@ -54,6 +55,8 @@ NO_RULES = Rules()
 def rules_of(fields: Sequence[Field], records: Records) -> Rules:
     def values(field: Field) -> np.ndarray:
         column = records.columns[field.name]
+        if field.same_if:
+            return np.where(matches(column.values, NO_ADDRESS), 0, column.hashes).take(column.codes)
         return column.hashes.take(column.codes)
 
     return Rules([values(f) for f in fields if f.must_agree], [values(f) for f in fields if f.same_if])

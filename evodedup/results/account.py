@@ -14,6 +14,7 @@ from evodedup.matching.graph import FLOOR
 from evodedup.records.pairs import Pairs, pack
 from evodedup.results.explanation import LINE, clipped, hidden, outcome, percent, shown
 from evodedup.results.report.summary import tally
+from evodedup.results.rules import conflicts
 from evodedup.results.run import Run
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class Account:
 def account(run: Run, patterns: "Patterns | None" = None) -> Account:
     """`patterns` are those that the model was learned from, if it was learned on this data."""
     deciding = _deciding_columns(run)
-    findings = [tally(run.clusters), *_subject(run), *_columns(run, deciding), *_largest_cluster(run)]
+    findings = [tally(run.clusters), *_subject(run), *_columns(run, deciding), *_largest_cluster(run), *conflicts(run)]
     sections = [_section(run, heading, *side, deciding) for heading, side in _near_the_line(run).items()]
     questions, advice = _open_questions(run, patterns)
     return Account(list(map(escape, findings)), sections + questions, advice)
@@ -82,9 +83,10 @@ def _subject(run: Run) -> list[str]:
 
 
 def _deciding_columns(run: Run) -> list[str]:
-    """The names of the columns that the formula reads, by themselves or as part of the whole record."""
+    """The names of the columns that a rule or the formula reads, by themselves or as part of the whole record."""
     found = leaves(run.stored.tree)
     named = {name for leaf in found for name in leaf.columns}
+    named |= {field.name for field in run.stored.columns if field.must_agree or field.same_if}
     reads_whole = any(not leaf.columns or MEASURES[leaf.measure].reads_whole for leaf in found)
     groups = tuple(name.removesuffix("*") for name in named if name.endswith("/*"))
     return [

@@ -7,15 +7,14 @@ import numpy as np
 from evodedup.arrays.hashing import hash_strings
 from evodedup.cleaning.fold import fold, squeeze
 from evodedup.io.source import Source
-from evodedup.matching.constraints import Constraints
 from evodedup.matching.model_file import ModelFile
 from evodedup.records.column import MISSING
-from evodedup.records.pairs import components
+from evodedup.records.pairs import Pairs, components
 from evodedup.records.table import Records
 
 
 def ceilings(
-    stored: ModelFile, sources: Sequence[Source], records: Records, clusters: np.ndarray, constraints: Constraints
+    stored: ModelFile, sources: Sequence[Source], records: Records, clusters: np.ndarray, must: Pairs
 ) -> np.ndarray:
     """For each record, the lowest probability of the assumptions that its cluster needs, or else 1."""
     ceiling, assumed = np.ones(len(records)), stored.training.assumptions
@@ -26,8 +25,8 @@ def ceilings(
             values = np.concatenate([hash_strings(squeeze(fold(field.cells_in(s)))) for s in sources])[records.rows]
         is_mixed = _holds_several(clusters, values, values != MISSING)
         ceiling[is_mixed] = np.minimum(ceiling[is_mixed], assumed[field.name])
-    if assumed and len(constraints.must):  # a cluster that the user's answers hold together assumes nothing
-        bound = components(constraints.must, len(records))
+    if assumed and len(must):  # a cluster that the user's answers and rules hold together assumes nothing
+        bound = components(must, len(records))
         ceiling[~_holds_several(clusters, bound, np.ones(len(records), bool))] = 1
     return ceiling
 

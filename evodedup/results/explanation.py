@@ -25,9 +25,10 @@ from evodedup.matching.quality import is_candidate
 from evodedup.records.ids import DEFAULT_ID
 from evodedup.records.pairs import Pairs, components, pack, unpack
 from evodedup.records.private import shared_headers, shown_headers
+from evodedup.results.rules import rule_behind
 from evodedup.results.run import Run
 
-Cause = Literal["score", "blocking", "clustering", "constraint"]
+Cause = Literal["score", "blocking", "clustering", "constraint", "rule"]
 
 LINE = 100  # characters
 WIDEST_CELL = 38  # so that a header and two cells fit on a line
@@ -249,6 +250,8 @@ def outcome(run: Run, pair: Pairs, matches: bool, is_found: bool) -> tuple[bool,
     """
     clusters = run.clusters
     one, other = pair.left[0], pair.right[0]
+    if reason := rule_behind(run, pair):
+        return bool(clusters[one] == clusters[other]), "rule", reason
     if clusters[one] == clusters[other]:
         if _must_match(run, one, other):
             return True, "constraint", "Together: the constraints say that they must match."

@@ -11,6 +11,7 @@ from evodedup.blocking.plan import searched
 from evodedup.evidence.context import Statistics
 from evodedup.labelling.choose import Chooser, has_ids
 from evodedup.labelling.likes import Likes
+from evodedup.matching.binding import settled
 from evodedup.matching.graph import FLOOR
 from evodedup.records.pairs import Pairs, components, is_among, joined, pack, unpack
 from evodedup.records.table import build_records, with_cells
@@ -100,6 +101,7 @@ def _questions(run: Run, patterns: Patterns, trust: float) -> Iterator[OpenQuest
     prior = prior_of(patterns, odds, trust)
     bound = pairs.renamed(components(must, len(run.records)))
     is_settled = (bound.left == bound.right) | is_among(clusters.packed(), never.renamed(run.clusters).packed())
+    is_settled |= settled(run.scores.rules, pairs, len(run.records))
     chooser = Chooser(pool, run.stored.unique, prior.given(asked, is_yes[asked]), has_ids(pool, run.ids) & ~is_settled)
     surplus = patterns.surplus()
     likes, covered = Likes(patterns, len(run.records)), set()

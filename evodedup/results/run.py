@@ -166,7 +166,7 @@ class Run:
     @cached_property
     def confidence(self) -> np.ndarray:
         """For each record."""
-        highest = ceilings(self.stored, self.sources, self.records, self.clusters, self.constraints)
+        highest = ceilings(self.stored, self.sources, self.records, self.clusters, self.graph.bound)
         return np.minimum(self.graph.confidence(self.clusters), highest).round(DECIMALS)
 
     def at_threshold(self, threshold: float) -> "Run":

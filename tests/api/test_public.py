@@ -40,6 +40,6 @@ def test_dedupe_takes_every_option_of_apply():
 
 @pytest.mark.parametrize("name", ["train", "dedupe", "label", "join"])
 def test_whatever_learns_takes_the_options_on_columns(name):
-    wanted = {"ignore", "meaning", "on"}
+    wanted = {"ignore", "meaning", "on", "must_agree", "same_if", "synonyms"}
     assert wanted <= set(inspect.signature(getattr(evodedup, name)).parameters)
     assert wanted <= {option.name for option in typer.main.get_command(app).commands[name].params}

@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -167,3 +168,67 @@ def test_an_export_refuses_rules(ruled, target):
 def test_a_wrong_rule_is_refused(new, rule, message):
     with pytest.raises(evodedup.InputError, match=message):
         evodedup.dedupe(new, config=rule)
+
+
+def test_show_explain_and_the_account_name_the_rules(ruled, with_rows):
+    assert "Rule: country must agree.\nRule: the same card makes a match." in ruled.show()
+    sides = {"a": ANNA | {"country": "FR"}, "o": OMAR | {"country": "FR"}, "de": ANNA | {"country": "DE"}}
+    result = ruled.run(with_rows(**{id: row | {"card": "K77"} for id, row in sides.items()}))
+    together, apart = result.explain(("a", "o")), result.explain(("a", "de"))
+    assert (together.together, together.cause, apart.together, apart.cause) == (True, "rule", False, "rule")
+    assert "the same card" in together.reason
+    assert "country must agree, and they differ" in apart.reason
+    assert "Rules conflict, so rows that share their card stay apart in 2 clusters" in result.account()
+
+
+def test_no_question_is_about_a_pair_that_a_rule_settles(unseen, brief):
+    zones = np.random.default_rng(0).choice(["north", "south", "east"], 300)
+    data, asked = unseen[:300].assign(zone=zones), []
+
+    def answer(left, right):
+        asked.append((left, right))
+        return left["person"] == right["person"]
+
+    rules = {"must_agree": ["zone"], "same_if": ["email"]}
+    result = evodedup.run(data, ask=15, answer=answer, ignore=["person", "zone"], config=brief, **rules)
+    asked += [
+        tuple(data.set_index("id").loc[id] for id in pair)
+        for pair in result.review()[["left_id", "right_id"]].to_numpy()
+    ]
+    assert len(asked) > 3
+    assert all(a["zone"] == b["zone"] and (a["email"] != b["email"] or not a["email"]) for a, b in asked)
+
+
+def test_a_join_obeys_the_rules_and_saves_them(tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    left = [
+        ("Acme Tools", "DE", ""),
+        ("Birch and Sons", "UK", ""),
+        ("Big Blue", "", "7731"),
+        ("Cobalt Foods", "UK", ""),
+    ]
+    right = [("Acme Tools", "US", ""), ("Birch & Sons", "UK", "12"), ("IBM", "US", "7731"), ("Delta Paper", "UK", "9")]
+    for name, rows in (("left", left), ("right", right)):
+        pd.DataFrame(rows, columns=["company", "country", "tax"]).to_csv(f"{name}.csv", index=False)
+    saving = "-o joined.xlsx --save-model join.json --report join.html"
+    assert cli(f"join left.csv right.csv --must-agree country --same-if tax {saving}").code == 0
+    joined = evodedup.join("left.csv", "right.csv", model="join.json")
+    assert joined["company_right"].fillna("").tolist() == ["", "Birch & Sons", "IBM", ""]
+    assert joined["probability"][2] == 1
+    assert "country must agree" in (tmp_path / "join.html").read_text()
+    sheet = openpyxl.load_workbook("joined.xlsx").active
+    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("A2", "A1:J5")
+
+
+def test_values_that_must_agree_keep_all_their_words(new, brief):
+    forms = ("Acme Inc", "Acme Ltd", "ACME, Ltd.")
+    data = pd.concat(new[:40].assign(id=new["id"] + form, company=form) for form in forms)
+    found = evodedup.dedupe(data, must_agree=["company"], config=brief).groupby("company")["cluster_id"].agg(set)
+    assert found["Acme Ltd"] == found["ACME, Ltd."]
+    assert not found["Acme Inc"] & found["Acme Ltd"]
+
+
+def test_a_few_rows_without_an_email_are_not_joined(sample, brief):
+    data = sample.drop_duplicates("person")[:60].drop(columns="person")
+    data = data.assign(email=["noemail@example.com"] * 2 + ["us@example.com"] * 2 + [*data["email"][4:]])
+    assert evodedup.dedupe(data, same_if=["email"], config=brief)["cluster_id"].tolist()[:4] == [1, 2, 3, 3]

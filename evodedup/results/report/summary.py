@@ -32,7 +32,12 @@ def settings(stored: ModelFile) -> str:
 
 def verdict(stored: ModelFile) -> str:
     """The formula, the rule for a match, and how well they did."""
-    lines = [*_linking(stored), f"Records match from a probability of {stored.threshold:g}.", _figures(stored)]
+    lines = [
+        *_linking(stored),
+        *_rules(stored),
+        f"Records match from a probability of {stored.threshold:g}.",
+        _figures(stored),
+    ]
     words = indent(to_words(stored.tree, GLOSSARY), "  ")
     heading = "Formula (points for two records; what is partly true earns part of its points):"
     return "\n".join([heading, words, "", *map(escape, lines), *_choices(stored)])
@@ -71,6 +76,12 @@ def tally_of(records: int, duplicates: int, clusters: int) -> str:
 
 def _many(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _rules(stored: ModelFile) -> list[str]:
+    rules = [f"Rule: {field.name} must agree." for field in stored.columns if field.must_agree]
+    rules += [f"Rule: the same {field.name} makes a match." for field in stored.columns if field.same_if]
+    return [*rules, f"It has {_many(len(stored.synonyms), 'synonym')} of yours."] if stored.synonyms else rules
 
 
 def _linking(stored: ModelFile) -> list[str]:

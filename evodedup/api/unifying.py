@@ -1,0 +1,92 @@
+"""`unify`: one spelling for each thing that a column names."""
+
+import logging
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from evodedup.api.arguments import checked
+from evodedup.api.learning import run
+from evodedup.config import load_config
+from evodedup.io import atomic
+from evodedup.io.annotate import annotated, annotated_frame
+from evodedup.io.atomic import StrPath
+from evodedup.io.source import Source, dialect_of
+from evodedup.io.write import write_table
+from evodedup.records.frames import DataFrame
+from evodedup.records.ids import require
+from evodedup.records.inputs import Answer, Table, as_source
+from evodedup.records.synonyms import read_synonyms
+from evodedup.results.delivery import input_paths
+from evodedup.results.rules import conflicts
+from evodedup.results.spellings import ID, TARGET, spellings_of
+
+log = logging.getLogger("evodedup")
+
+
+@checked
+def unify(
+    data: Table,
+    column: str,
+    *,
+    output: StrPath | None = None,
+    mapping: StrPath | None = None,
+    must_agree: Sequence[str] | None = None,
+    same_if: Sequence[str] | None = None,
+    synonyms: Table | Mapping[str, str] | None = None,
+    ask: int | None = None,
+    labels: Table | None = None,
+    answer: Answer | None = None,
+    seed: int | None = None,
+    threshold: float | None = None,
+) -> DataFrame:
+    """Every row, with the best spelling of what its `column` names in a new column `COLUMN_unified`.
+
+    Args:
+        data: A table or path.
+        column: The column to unify. Others play no part unless a rule names them.
+        output: Where to write these rows too.
+        mapping: Where to write each spelling (`from`) with its unified form (`to`) and its `count`.
+        synonyms: As in `train`, or an edited `mapping`. A spelling that is listed there gets its target as it stands.
+        must_agree, same_if, seed: As in `train`.
+        ask, labels, answer, threshold: As in `run`. An answer names spellings, and not rows.
+    """
+    source = as_source(data, "data")
+    atomic.check_outputs([output, mapping], input_paths(source, synonyms, labels))
+    header, rules = (
+        require(source, column, "Check --column."),
+        load_config(None, must_agree=must_agree, same_if=same_if),
+    )
+    agreeing = [require(source, name, "Check --must-agree.") for name in rules.must_agree]
+    joining = [require(source, name, "Check --same-if.") for name in rules.same_if]
+    stated = {} if synonyms is None else read_synonyms(synonyms, key=str)
+    spellings = spellings_of(source, list(dict.fromkeys([header, *agreeing, *joining])), stated)
+    records = spellings.records
+    clusters = np.arange(len(records))
+    if len(records) > 1 and not spellings.is_stated.all():
+        result = run(
+            Source(source.name, records),
+            id=ID,
+            ignore=[other for other in records.column_names if other not in (header, ID)],
+            must_agree=[*agreeing, TARGET] if stated else agreeing,
+            same_if=[header, *joining],
+            synonyms={value.casefold(): target for value, target in stated.items()},
+            ask=ask,
+            labels=labels,
+            answer=answer,
+            seed=seed,
+            threshold=threshold,
+        )
+        clusters = spellings.clusters(result._run)
+        for sentence in conflicts(result._run):
+            log.info("%s", sentence)
+    unified = spellings.unified(clusters)
+    added, names = {f"{header}_unified": unified.take(spellings.of_row)}, spellings.mapping(unified)
+    tables: dict[StrPath, pa.Table] = {mapping: names} if mapping else {}
+    tables |= {output: annotated([source], added)} if output else {}
+    with atomic.outputs(*tables) as temporaries:
+        for table, temporary in zip(tables.values(), temporaries, strict=True):
+            write_table(table, temporary, dialect_of([source]))
+    log.info("Unified %s spellings into %s.", f"{len(names):,}", f"{len(names['to'].unique()):,}")
+    return annotated_frame([source], added)

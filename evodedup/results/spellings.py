@@ -1,0 +1,126 @@
+"""The distinct spellings of one column, and the best of each group of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evodedup.arrays.hashing import starts_of_runs
+from evodedup.cleaning.fold import matches
+from evodedup.cleaning.garbled import is_garbled
+from evodedup.io.source import Source
+from evodedup.matching.constraints import Constraints
+from evodedup.matching.graph import FLOOR
+from evodedup.records.pairs import components, joined
+from evodedup.records.synonyms import tidy
+from evodedup.results.golden.merge import has_mixed_case
+from evodedup.results.run import Run
+
+ID, TARGET = "evodedup id", "evodedup target"
+FEWEST_ROWS, SLIP_SHARE = 3, 0.1
+"""A word is no typing error for another if it has so many rows, and more than this share of the other's."""
+
+
+@dataclass(frozen=True)
+class Spellings:
+    """An entry is a spelling as typed, together with the values of its row in the columns of the rules."""
+
+    entries: pa.Table
+    """The column of spellings comes first."""
+    of_row: np.ndarray
+    synonyms: Mapping[str, str]
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.of_row, minlength=len(self.entries))
+
+    @cached_property
+    def names(self) -> pa.Array:
+        """Each entry without stray spaces, or its target if the synonyms give one."""
+        tidied = map(tidy, self.entries.column(0).to_pylist())
+        return pa.array([self.synonyms.get(name, name) for name in tidied], pa.string())
+
+    @cached_property
+    def is_stated(self) -> np.ndarray:
+        return np.asarray(pc.is_in(self.names, pa.array(self.synonyms.values(), pa.string())))
+
+    @cached_property
+    def _records(self) -> tuple[pa.Table, np.ndarray]:
+        """The records to cluster, and that of each entry, or -1 for a blank.
+
+        An id is made of the record's values, so that saved answers hold in any order of the rows. Its brackets keep
+        spaces and decimals from being trimmed.
+        """
+        columns = [self.names, *self.entries.columns[1:]]
+        table = pa.table(columns, self.entries.column_names)
+        values = pc.binary_join_element_wise(*columns, " | ")
+        table = table.append_column(ID, pc.binary_join_element_wise("[", values, "]", ""))
+        if self.synonyms:  # spelled in hexadecimal, since cleaning must not make two targets equal
+            targets = ["x" + name.encode().hex() for name in self.names.to_pylist()]
+            table = table.append_column(TARGET, pc.if_else(self.is_stated, pa.array(targets, pa.string()), ""))
+        ids = table[ID].filter(pc.not_equal(self.names, "")).unique()
+        return table.take(pc.index_in(ids, table[ID])), pc.index_in(table[ID], ids).fill_null(-1).to_numpy()
+
+    @property
+    def records(self) -> pa.Table:
+        return self._records[0]
+
+    def clusters(self, run: Run) -> np.ndarray:
+        """For each of `records`, its cluster in a run on them.
+
+        The run saw each spelling once. So it could not know that Iceland has too many rows to be a slip for Ireland.
+        Two such words stay apart, unless an answer or a rule joins them. In longer names the other words vouch.
+        """
+        column, of_entry = run.records.columns[self.entries.column_names[0]], self._records[1]
+        word = column.loose.dictionary_encode().indices.to_numpy()[column.codes]
+        rows = np.bincount(word[run.records.of_row[of_entry[of_entry >= 0]]], self.counts[of_entry >= 0])[word]
+        is_common = (rows >= FEWEST_ROWS) & matches(column.loose, r"\pL+")[column.codes]
+        pairs = run.graph.pairs[run.graph.probability > FLOOR]
+        pairs = pairs[is_common[pairs.left] & is_common[pairs.right] & (word[pairs.left] != word[pairs.right])]
+        counts, bound = pairs.renamed(rows), pairs.renamed(components(run.graph.bound, len(rows)))
+        is_no_slip = np.minimum(counts.left, counts.right) > SLIP_SHARE * np.maximum(counts.left, counts.right)
+        never = joined([run.constraints.never, pairs[is_no_slip & (bound.left != bound.right)]])
+        return replace(run, constraints=Constraints(run.constraints.must, never)).cluster_ids[run.records.of_row]
+
+    def unified(self, clusters: np.ndarray) -> pa.Array:
+        """For each entry, the best spelling of its cluster. `clusters` has one for each of `records`.
+
+        A target of the synonyms wins. Next comes the spelling with most rows, in any case and then as typed.
+        """
+        cluster, names = np.append(clusters, -1)[self._records[1]], self.names
+
+        def rows_with(texts: pa.Array) -> np.ndarray:
+            group = np.unique(cluster << 32 | texts.dictionary_encode().indices.to_numpy(), return_inverse=True)[1]
+            return np.bincount(group, self.counts)[group]
+
+        # The last merit counts most. The first is the alphabet, so that the order of the rows never decides.
+        merits = [-pc.rank(names).to_numpy().astype(int), pc.utf8_length(names).to_numpy(), has_mixed_case(names)]
+        merits += [rows_with(names), rows_with(pc.utf8_lower(names)), ~is_garbled(names), self.is_stated]
+        order = np.lexsort((*merits, cluster))[::-1]
+        is_best = starts_of_runs(cluster[order])
+        best = np.empty_like(order)
+        best[order] = order[is_best][is_best.cumsum() - 1]
+        return names.take(best)
+
+    def mapping(self, unified: pa.Array) -> pa.Table:
+        """Each spelling once, under the unified form of most of its rows. Those of one form stand together."""
+        table = pa.table({"from": self.entries.column(0), "to": unified, "count": self.counts})
+        table = table.filter(pc.not_equal(unified, "")).group_by(["from", "to"]).aggregate([("count", "sum")])
+        table = table.sort_by([("count_sum", "descending"), ("to", "ascending")])
+        table = table.group_by("from", use_threads=False).aggregate([("to", "first"), ("count_sum", "sum")])
+        table = table.select(["from", "to_first", "count_sum_sum"]).rename_columns(["from", "to", "count"])
+        return table.sort_by([("to", "ascending"), ("count", "descending"), ("from", "ascending")])
+
+
+def spellings_of(source: Source, headers: Sequence[str], synonyms: Mapping[str, str]) -> Spellings:
+    """`headers` has the column of spellings, and then those of the rules."""
+    of_row = np.zeros(len(source), np.int64)
+    for header in headers:
+        codes = source.text(header).dictionary_encode().indices.to_numpy()
+        of_row = pa.array(of_row << 32 | codes).dictionary_encode().indices.to_numpy().astype(np.int64)
+    examples = np.zeros(of_row.max(initial=-1) + 1, np.int64)
+    examples[of_row] = np.arange(len(of_row))
+    return Spellings(pa.table({header: source.text(header).take(examples) for header in headers}), of_row, synonyms)
