@@ -1,7 +1,8 @@
 """The terms of a formula are DEAP's typed trees, bred by its subtree crossover and mutations.
 
-A tree's root gives the term's sign. Below it are products, minima, maxima and ramps of leaves. All of those rise with
-their arguments, and a leaf that opposes the sign counts as 1 less its value, so more alike never means a lower score.
+A tree's root gives the term's sign. Below it are products, minima and maxima of leaves, each perhaps under a ramp. All
+rise with their arguments, and a leaf that opposes the sign counts as 1 less its value. So more alike never means a
+lower score.
 """
 
 import random
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -115,29 +116,34 @@ class Breeder:
         return self._terms([tree for tree in trees if len(tree) - 1 <= self.most_nodes])
 
     def _terms(self, trees: Sequence[gp.PrimitiveTree]) -> list[Term]:
-        """Of the trees that name no leaf twice, and are 0 for two records that hold nothing to compare."""
+        """Of the trees that name no leaf twice, and are 0 for two records that hold nothing to compare.
+
+        A ramp must stand on a leaf. On a subtree it fits the sample's luck, and is hard to read.
+        """
         terms = []
         for tree in trees:
             sign, rows = SIGNS[tree.root.name], tuple(node.value[0] for node in tree if not node.arity)
+            if len(set(rows)) < len(rows) or any(node.name in RAMPS and arg.arity for node, arg in pairwise(tree)):
+                continue
             body = self._subtree(iter(tree[1:]), sign)
-            if body.needs_evidence and len(set(rows)) == len(rows):
+            if body.needs_evidence:
                 terms.append(Term(body.key, sign, body.node, rows, tree))
         return terms
 
     def _subtree(self, nodes: Iterator[gp.Primitive | gp.Terminal], sign: int) -> Subtree:
         """Reads one subtree. DEAP lists each operator before its arguments."""
         first = next(nodes)
-        if not first.arity:
-            row, is_negated = first.value
-            node: Node = self.bank[row]
-            if is_negated or self.directions[row] == -sign:
-                node = Op("+", (Const(1.0), Op("*", (Const(-1.0), node))))
-            return Subtree(self.directions[row] == sign, first.name, node)
-        # The evidence comes first in the printed formula, and then what weakens it.
-        args = sorted((self._subtree(nodes, sign) for _ in range(first.arity)), reverse=True)
-        needs, keys, operands = zip(*args, strict=True)
-        node = Op("ramp", operands + RAMPS[first.name]) if first.name in RAMPS else Op(first.name, operands)
-        return Subtree(all(needs) if first.name == "max" else any(needs), f"{first.name}({' '.join(keys)})", node)
+        if first.name in JOINS:
+            # The evidence comes first in the printed formula, and then what weakens it.
+            args = sorted([self._subtree(nodes, sign), self._subtree(nodes, sign)], reverse=True)
+            needs, keys, operands = zip(*args, strict=True)
+            needs_evidence = all(needs) if first.name == "max" else any(needs)
+            return Subtree(needs_evidence, f"{first.name}({' '.join(keys)})", Op(first.name, operands))
+        row, is_negated = (next(nodes) if first.name in RAMPS else first).value
+        node: Node = Op("ramp", (self.bank[row], *RAMPS[first.name])) if first.name in RAMPS else self.bank[row]
+        if is_negated or self.directions[row] == -sign:
+            node = Op("+", (Const(1.0), Op("*", (Const(-1.0), node))))
+        return Subtree(self.directions[row] == sign, f"{row} {is_negated} {first.name}", node)
 
 
 def _primitives(operators: Sequence[str], terminals: list[gp.Terminal]) -> gp.PrimitiveSetTyped:
