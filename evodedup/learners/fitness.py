@@ -50,18 +50,23 @@ def best_cuts(
     scores: np.ndarray, examples: Examples, floor: float = -np.inf, beta: float = 1
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each row of scores, the best F-score of any boundary above `floor`, and that boundary, midway in its gap."""
-    order = np.argsort(-scores, axis=1)
-    ranked = np.maximum(np.take_along_axis(scores, order, axis=1), floor)
-    next_lower = np.c_[ranked[:, 1:], np.maximum(ranked[:, -1] - 1, floor)]
     # Weights are summed as whole multiples of a tiny unit. Those add up exactly, so the order of ties changes nothing.
     unit = examples.weight.sum() / 2**50
-    weight = np.rint(examples.weight / unit)
-    # Entry n is for the boundary just below the nth highest score. No boundary can part two equal scores.
-    called = weight[order].cumsum(axis=1) * unit
-    found = (weight * examples.match)[order].cumsum(axis=1) * unit
-    reached = np.where(ranked > next_lower, _f_score(found, called, examples, beta), 0)
-    best = np.arange(len(scores)), reached.argmax(axis=1)
-    return reached[best], (ranked[best].astype(float) + next_lower[best]) / 2
+    weight = np.rint(examples.weight / unit).astype(np.int64)
+    reached, boundaries = np.zeros(len(scores)), np.full(len(scores), float(floor))
+    for number, row in enumerate(scores):  # one row at a time stays in the processor's cache
+        above = np.flatnonzero(row > floor)
+        order = above[np.argsort(-row[above])]
+        ranked, weights = row[order], weight[order]
+        # Entry n is for the boundary just below the nth highest score. No boundary can part two equal scores.
+        ends = np.flatnonzero(np.diff(ranked, append=ranked.dtype.type(floor)))
+        if len(ends):
+            found, called = ((weights * examples.match[order]).cumsum()[ends], weights.cumsum()[ends])
+            f_scores = _f_score(found * unit, called * unit, examples, beta)
+            last = ends[f_scores.argmax()]
+            next_lower = ranked[last + 1] if last + 1 < len(ranked) else max(ranked[last] - 1, floor)
+            reached[number], boundaries[number] = f_scores.max(), (float(ranked[last]) + float(next_lower)) / 2
+    return reached, boundaries
 
 
 def _f_score(found: np.ndarray, called: np.ndarray, examples: Examples, beta: float) -> np.ndarray:

@@ -12,12 +12,7 @@ from evodedup.learners.odds import guarded
 from evodedup.learners.task import LearnedFormula, Task
 from evodedup.schema import Strict
 
-PRUNINGS = (
-    27.0,
-    9.0,
-    3.0,
-    1.0,
-)  # the values of `pruning` to try; hardest first, so that a tie goes to the smaller tree
+PRUNINGS = (27.0, 9.0, 3.0, 1.0)  # the values of `pruning` to try; hardest first, so a tie goes to the smaller tree
 PRIOR = 0.5  # matches and non-matches added to each branch, which keeps its log-odds finite
 NO_CHILD = -1  # how scikit-learn marks the end of a branch
 
@@ -32,31 +27,35 @@ def learn(task: Task, settings: Settings) -> LearnedFormula:
     examples = task.examples
     seed = int(task.rng.integers(2**32))
 
-    def grow(seen: Examples, pruning: float) -> Node:
-        alpha = pruning / (seen.weight.sum() + 1)  # scikit-learn counts bits for each example; `fitted` adds one
-        tree = DecisionTreeClassifier(
-            criterion="entropy", max_depth=settings.most_depth, ccp_alpha=alpha, random_state=seed
-        )
-        return _branch(fitted(tree, seen), 0, seen)
+    def grow(seen: Examples) -> DecisionTreeClassifier:
+        tree = DecisionTreeClassifier(criterion="entropy", max_depth=settings.most_depth, random_state=seed)
+        return fitted(tree, seen)
 
-    def validation_loss(pruning: float) -> float:
-        total = 0.0
+    pruning = settings.pruning
+    if pruning is None:
+        losses = dict.fromkeys(PRUNINGS, 0.0)
         for fold in np.unique(examples.folds):
-            share = examples.share_in(fold)
-            scores = examples.score(grow(examples[share == 0], pruning))
-            total += log_loss(scores, examples.match) @ (examples.weight * share)
-        return total
+            tree, unseen = grow(examples[examples.share_in(fold) == 0]), examples.held_out(fold)
+            for tried in PRUNINGS:
+                formula, _ = _pruned(tree, 0, examples, tried)
+                losses[tried] += log_loss(unseen.score(formula), unseen.match) @ unseen.weight
+        pruning = min(losses, key=losses.__getitem__)
+    return guarded(LearnedFormula(_pruned(grow(examples), 0, examples, pruning)[0]))
 
-    pruning = min(PRUNINGS, key=validation_loss) if settings.pruning is None else settings.pruning
-    return guarded(LearnedFormula(grow(examples, pruning)))
 
+def _pruned(model: DecisionTreeClassifier, at: int, examples: Examples, pruning: float) -> tuple[Node, float]:
+    """The formula for the tree from node `at` down, and its cost in bits, which is `pruning` more for each condition.
 
-def _branch(model: DecisionTreeClassifier, at: int, examples: Examples) -> Node:
-    """The formula for the tree from node `at` down. A branch ends in the log-odds of the examples that reach it."""
+    A branch ends, in the log-odds of the examples that reach it, wherever that costs least. scikit-learn's own pruning
+    would grow the tree again for each value.
+    """
     tree = model.tree_
-    if tree.children_left[at] == NO_CHILD:
-        others = tree.value[at, 0, 0] * tree.weighted_n_node_samples[at]
-        matches = tree.weighted_n_node_samples[at] - others
-        return Const(round(float(np.log((matches + PRIOR) / (others + PRIOR))), 2))
-    above, below = (_branch(model, side[at], examples) for side in (tree.children_right, tree.children_left))
-    return Op("if", (examples.leaves[tree.feature[at]], Const(round(float(tree.threshold[at]), 4)), above, below))
+    weight = tree.weighted_n_node_samples[at]
+    bits, others = tree.impurity[at] * weight, tree.value[at, 0, 0] * weight
+    if tree.children_left[at] != NO_CHILD:
+        above, above_bits = _pruned(model, tree.children_right[at], examples, pruning)
+        below, below_bits = _pruned(model, tree.children_left[at], examples, pruning)
+        if (split_bits := above_bits + below_bits + pruning) < bits:
+            condition = examples.leaves[tree.feature[at]], Const(round(float(tree.threshold[at]), 4))
+            return Op("if", (*condition, above, below)), split_bits
+    return Const(round(float(np.log((weight - others + PRIOR) / (others + PRIOR))), 2)), bits
