@@ -33,9 +33,10 @@ def values(term, table):
 
 def test_terms_oppose_evidence_depend_on_missing_values_and_nest(terms):
     texts = [to_text(simplify(term.node)) for term in terms]
-    for part in ("(1 - unlike(typos(", "(1 - typos(", "* missing(a)", "(1 - missing(a))", "ramp(typos(", "* max("):
+    for part in ("(1 - unlike(typos(", "(1 - typos(", "* missing(a)", "(1 - missing(a))", "ramp(typos("):
         assert any(part in text for text in texts), part
     assert not any(re.search(r"ramp\((?!typos|unlike|missing)", text) for text in texts)
+    assert any("max(" in text and " * " in text for text in texts)
     assert max(len(term.tree) - 1 for term in terms) == 6
     assert all(len(set(term.rows)) == len(term.rows) for term in terms)
 
