@@ -1,4 +1,4 @@
-"""The model file: versioned JSON that holds settings and summary figures, but no record's values and no code."""
+"""The model file: versioned JSON that holds settings, synonyms and summary figures, but no record and no code."""
 
 import json
 from collections import Counter

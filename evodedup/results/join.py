@@ -118,7 +118,8 @@ def tally(joined: Join) -> str:
     text = f"{matched:,} of {len(left):,} rows of {left.name} have a partner in {right.name}."
     records = joined.run.records
     if all(joined.run.stored.unique[role] for role in np.unique(records.source[records.rows < len(left)])):
-        text += " No two of them take the same partner; --link many-to-one allows that."
+        unless = ", unless a rule joins them" if joined.run.scores.rules.same_if else ""
+        text += f" No two of them take the same partner{unless}; --link many-to-one allows that."
     else:
         text += " Several may take the same partner; --link one-to-one forbids that."
     if doubtful := (joined.runner_up.row != NONE).sum():
