@@ -113,3 +113,24 @@ def test_a_wrong_kind_or_method_is_refused(config, told):
     with pytest.raises(evodedup.InputError) as error:
         load_config(config)
     assert told in str(error.value)
+
+
+def test_a_kind_of_the_users_decides_what_parts_two_rows():
+    """Four cows have moved to another farm."""
+    tags = [f"NL{n * 7919 + 10**11}" for n in range(30)]
+    farms = ["Oakridge", "Millbrook", "Sunnyvale", "Thistle", "Greenacre", "Foxhollow", "Windy"]
+    cows = pd.DataFrame({"eartag": tags + tags[:4], "farm": (farms * 5)[:34]})
+    meanings = {
+        "ear tag": {"headers": "eartag", "cleaning": "identifier", "comparison": "identifier"},
+        "farm": {"headers": "farm"},
+    }
+    for defines, entities in ((["ear tag"], 30), (["ear tag", "farm"], 34)):
+        kind = {
+            "name": "an animal",
+            "signs": [{"has": ["ear tag"]}],
+            "defines": defines,
+            "supports": ["farm"][len(defines) - 1 :],
+        }
+        result = evodedup.run(cows, config={"meanings": meanings, "kinds": {"animal": kind}})
+        assert "A row was taken to be an animal." in result.account()
+        assert result.clusters()["cluster_id"].nunique() == entities

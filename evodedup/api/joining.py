@@ -11,6 +11,7 @@ from evodedup.errors import InputError
 from evodedup.io.atomic import StrPath, check_outputs
 from evodedup.records.frames import DataFrame
 from evodedup.records.inputs import Answer, Table, as_source
+from evodedup.records.parts import are_parts
 from evodedup.results.delivery import Outputs, input_paths
 from evodedup.results.join import How, check_how
 
@@ -79,8 +80,8 @@ def join(
     if model is None:
         from evodedup.api.learning import run  # imported late, since a join with a model needs no learner
 
-        # Files of references would otherwise be taken for parts of one list.
-        within: list[int] | None = [] if all(source.references for source in sources) else None
+        # The two are to be linked, even if they look like parts of one list.
+        within: list[int] | None = [] if are_parts(sources) else None
         result = run(sources, id=id, within=within, constraints=constraints, threshold=threshold, **learning)
     else:
         if given := [name for name, value in learning.items() if value is not None]:

@@ -17,7 +17,7 @@ from evodedup.evidence.bank import prose_columns
 from evodedup.evidence.closeness import holds_coordinates
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.registry import mean_length
-from evodedup.knowledge.meanings import ORGANISATION, Kind
+from evodedup.knowledge.meanings import Kind
 from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs, components, union
 from evodedup.records.table import Records
@@ -117,7 +117,7 @@ def _takes(column: Column) -> tuple[Take, ...]:
     if mean_length(column) > LONG_TEXT:  # its first words say little, and are slow to find
         return ("all",)
     takes = COORDINATE_TAKES if holds_coordinates(column) else TAKES_BY_KIND[column.kind]
-    return (*takes, "initials") if column.meaning is ORGANISATION else takes
+    return (*takes, "initials") if column.meaning.comparison.keys_initials else takes
 
 
 def _useful_parts(statistics: Statistics, matches: Pairs) -> tuple[list[Part], np.ndarray]:

@@ -23,13 +23,6 @@ def any_letter_of(blocks: Sequence[range]) -> str:
     return "[" + "".join(rf"\x{{{block.start:x}}}-\x{{{block.stop - 1:x}}}" for block in blocks) + "]"
 
 
-def mixes_scripts(folded: pa.StringArray) -> bool:
-    """Whether some values are in Latin letters and some in others."""
-    is_ascii = as_mask(pc.string_is_ascii(folded))
-    is_other = pc.match_substring_regex(folded.filter(~is_ascii), any_letter_of(ALPHABETS + OTHER_SCRIPTS) + "{2}")
-    return bool(as_mask(is_other).any() and as_mask(pc.match_substring_regex(folded.filter(is_ascii), "[a-z]")).any())
-
-
 @cache
 def latin_spelling(point: int) -> str:
     from anyascii import anyascii

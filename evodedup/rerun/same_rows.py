@@ -25,7 +25,6 @@ from evodedup.arrays.parallel import spread
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.fold import as_mask, fold, squeeze
 from evodedup.io.source import Source, first_rows, sources_of
-from evodedup.knowledge.meanings import BOOKKEEPING, RECORD_KEY
 from evodedup.records.checksums import places_in_runs
 from evodedup.records.column import MISSING, Column
 from evodedup.records.ids import Ids
@@ -157,7 +156,7 @@ def _shared_columns(
     source_of_role = {today.roles[start]: s for s, start in zip(sources, first_rows(sources), strict=False) if len(s)}
     columns = []
     for field in fields:
-        if field.means in (BOOKKEEPING, RECORD_KEY) or field.header_in(file) is None:
+        if not field.means.describes or field.header_in(file) is None:
             continue
         then = _text(file, field.header_in(file))
         for role, source in source_of_role.items():

@@ -9,6 +9,7 @@ from evodedup.evidence.bank import tabulate
 from evodedup.evidence.context import Context
 from evodedup.evidence.registry import cost
 from evodedup.formula.nodes import Leaf
+from evodedup.knowledge.kinds import Knowledge
 from evodedup.learners.examples import Examples
 from evodedup.matching.scoring import score_pairs
 from evodedup.records.labels import UNLABELLED, Labels
@@ -30,8 +31,9 @@ def build_examples(
     folds: np.ndarray,
     leaves: Sequence[Leaf],
     teacher: Teacher | None,
+    knowledge: Knowledge,
 ) -> Examples:
-    """With a teacher, `labels` are its verdicts, and each weighs what it is worth."""
+    """With a teacher, `labels` are its pseudo-labels, and each weighs what it is worth."""
     known, count = _thinned(context, labels, labels.known(context.candidates))
     extra = _beyond_blocking(context, within, labels, known)
     pairs = joined([known, extra])
@@ -49,7 +51,7 @@ def build_examples(
         records=np.array([pairs.left, pairs.right]),
     )
     pool = Pool(Context(context.statistics, pairs), Plan(), within, np.flatnonzero(labels.entity != UNLABELLED))
-    start = teacher.start if teacher else unadapted(pool, len(context.records))
+    start = teacher.start if teacher else unadapted(pool, len(context.records), knowledge)
     made = synthetic_negatives(examples, context, labels, start, teacher.formula if teacher else start.formula())
     if not teacher and labels.pairs is None:  # only whole labelled entities show how unlike a match can be
         made += coincidences(examples, context)

@@ -77,7 +77,7 @@ class Study:
     """None without labels."""
     examples: Examples
     teacher: Teacher | None = None
-    """If there is one, `labels` are its verdicts, which the user's labels have corrected."""
+    """If there is one, `labels` are its pseudo-labels, which the user's labels have corrected."""
 
     def fit(
         self, learn: Learner, seed: int, held_out: int | None = None, budget: Budget | None = None
@@ -228,7 +228,7 @@ def build_study(
         leaves = [leaf for leaf in leaves if MEASURES[leaf.measure].is_portable]
         if not leaves:
             raise InputError("The columns are all long text, which gives no portable evidence. Leave out `evidence`.")
-    examples = build_examples(context, within, labels, folds, leaves, teacher)
+    examples = build_examples(context, within, labels, folds, leaves, teacher, config.knowledge)
     return Study(sources, config, fields, labels, within, folds, plan, context, recall, examples, teacher)
 
 

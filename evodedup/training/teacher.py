@@ -153,7 +153,7 @@ class Teacher:
 
 
 def consult(records: Records, labels: Labels, config: Config) -> Teacher:
-    within = may_repeat(records, labels, config)
+    within = may_repeat(records, labels, config, config.knowledge)
     members, drawn = close_knit(records, within, MOST_RECORDS)
     members = np.union1d(members, np.flatnonzero(labels.entity != UNLABELLED))
     part, entities = only(records, members), Labels(labels.entity[members])
@@ -161,19 +161,19 @@ def consult(records: Records, labels: Labels, config: Config) -> Teacher:
     sample = np.searchsorted(members, drawn)
     pool = gather(Statistics(part), within, given[searched(given, part.source, within)], sample)
     unique = stated_unique(config, records.sources)
-    start = adapt(pool, len(records), unique)
+    start = adapt(pool, len(records), unique, config.knowledge)
     if config.within is None and records.sources > 1 and any(within):
         labelled = choose_within(labels, records, config)
         found = repeats_itself(pool, pool.score(start.formula()))
         within = [one or other for one, other in zip(labelled, found, strict=True)]
         if within != list(pool.within):
             pool = gather(pool.context.statistics, within, given[searched(given, part.source, within)], sample)
-            start = adapt(pool, len(records), unique)
+            start = adapt(pool, len(records), unique, config.knowledge)
     if labels.pairs is None:
         given = union([given.packed(), entities.known(pool.pairs).packed()])
     given = given[pool.places(given) != ABSENT]
     return Teacher(
-        Patterns(pool, start),
+        Patterns(pool, start, config.knowledge),
         members,
         pool.places(given),
         entities.is_match(given),

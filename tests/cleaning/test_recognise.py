@@ -146,7 +146,7 @@ def test_header_and_values_must_agree(header, cells, meaning):
 
 
 def test_a_stated_meaning_wins():
-    assert recognised({"city": VALUES["place"]}, city=meanings.FAMILY_NAME) == ["family name"]
+    assert recognised({"city": VALUES["place"]}, city=meanings.MEANINGS["family name"]) == ["family name"]
 
 
 @given(st.sampled_from(sorted(VALUES)), st.text(max_size=12), st.randoms())

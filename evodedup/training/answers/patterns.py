@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from evodedup.formula.nodes import Leaf, Node
+from evodedup.knowledge.kinds import BUILT_IN, Knowledge
 from evodedup.training.agreement import compare_column, ramp
 from evodedup.training.answers import constants as c
 from evodedup.training.constants import FEWEST_ENTITIES, PROOF
@@ -34,6 +35,7 @@ class ComparedColumn:
 class Patterns:
     pool: Pool
     start: Start
+    knowledge: Knowledge = BUILT_IN
 
     @cached_property
     def columns(self) -> list[ComparedColumn]:
@@ -45,7 +47,7 @@ class Patterns:
             holders = np.bincount(column.codes[records.distinct], minlength=2)[1:].astype(float)
             chance = min((holders @ (holders - 1) + 0.5) / max(holders.sum() * (holders.sum() - 1), 1), 1)
             clue = clues.get(name)
-            agrees, differs = (clue.agrees, clue.differs) if clue else compare_column(self.pool, name)
+            agrees, differs = (clue.agrees, clue.differs) if clue else compare_column(self.pool, name, self.knowledge)
             weight = min(max(-np.log(chance), self.start.weight(clue) if clue else 0), self.needed + PROOF)
             has_words = clue is not None and bool(clue.agreement.conflicts)
             conflicts = [ramp(Leaf("word_conflict", (name,)), 0, 0.3), Leaf("number_conflict", (name,))] * has_words
