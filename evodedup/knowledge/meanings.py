@@ -26,7 +26,8 @@ ANY, IDENTIFYING = "any", "identifying"
 
 
 def _compiled(pattern: str) -> str:
-    pc.match_substring_regex(pa.array([""]), pattern)  # Arrow's error is a ValueError, which pydantic reports
+    # Arrow's error is a ValueError, which pydantic reports. An array made from a list would import pandas.
+    pc.match_substring_regex(pa.nulls(1, pa.string()), pattern)
     return pattern
 
 
