@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from evodedup.arrays.hashing import combine, hash_strings, mix, sort_order, starts_of_runs
-from evodedup.arrays.parallel import spread
+from evodedup.arrays.hashing import HASHED_AT_ONCE, combine, hash_strings, mix, sort_order, starts_of_runs
+from evodedup.arrays.parallel import batches, spread
 from evodedup.cleaning.backend import ARROW
 from evodedup.cleaning.clean import with_latin
 from evodedup.cleaning.field import Field
@@ -82,12 +82,14 @@ def build_records(
 ) -> Records:
     """`roles` gives each source's number; sources with the same number are one table. Records that are to meet a
     larger table take its `fillers`."""
-    columns = spread(lambda field: build_column(sources, field), fields, "Cleaning")
+    # Texts and codes take longest. If one came last, the other cores would wait for it.
+    slowest_first = sorted(fields, key=lambda field: (field.kind != "text", field.kind != "code"))
+    built = dict(spread(lambda field: (field.name, build_column(sources, field)), slowest_first, "Cleaning"))
+    cleaned = {field.name: built[field.name] for field in fields}
     if fillers is None:
-        fillers = find_fillers({field.name: column for field, column in zip(fields, columns, strict=True)}, fields)
+        fillers = find_fillers(cleaned, fields)
     columns = [
-        without_fillers(column, fillers[field.name]) if field.name in fillers else column
-        for field, column in zip(fields, columns, strict=True)
+        without_fillers(column, fillers[name]) if name in fillers else column for name, column in cleaned.items()
     ]
     source = np.repeat(np.array(roles, np.int16), [len(source) for source in sources])
     fingerprint = fingerprints(source, columns)
@@ -106,10 +108,15 @@ def with_cells(records: Records, sources: Sequence[Source], fields: Sequence[Fie
 
 def fingerprints(source: np.ndarray, columns: Sequence[Column]) -> np.ndarray:
     """A hash of each record's source and cleaned values."""
-    hashes = mix(source + 1)
-    for column in columns:
-        hashes = combine(hashes, column.children.digest() if column.children else column.hashes.take(column.codes))
-    return hashes
+    digests = [column.children.digest() if column.children else None for column in columns]
+
+    def of(part: slice) -> np.ndarray:
+        hashes = mix(source[part] + 1)
+        for column, digest in zip(columns, digests, strict=True):
+            hashes = combine(hashes, column.hashes.take(column.codes[part]) if digest is None else digest[part])
+        return hashes
+
+    return np.concatenate(spread(of, batches(len(source), HASHED_AT_ONCE), "Sorting"))
 
 
 def _content_order(sources: Sequence[Source], source: np.ndarray, fingerprint: np.ndarray) -> np.ndarray:
