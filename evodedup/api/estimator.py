@@ -32,6 +32,9 @@ class Deduplicator(ClusterMixin, BaseEstimator):
     ignore: Sequence[str] | None = None
     meaning: Mapping[str, str] | None = None
     on: Mapping[str, str] | None = None
+    must_agree: Sequence[str] | None = None
+    same_if: Sequence[str] | None = None
+    synonyms: Table | Mapping[str, str] | None = None
     learner: str | LearnerFunction | None = None
     fitness: str | FitnessFunction | None = None
     prefer: Preference | None = None
