@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 from evodedup.errors import EvodedupError, FormulaError, InputError, ModelError, OutputError
 
 if TYPE_CHECKING:
+    from evodedup.api.asking import Questions
     from evodedup.api.comparison import Comparison, compare
     from evodedup.api.demo import demo
     from evodedup.api.estimator import Deduplicator
     from evodedup.api.evidence import examples
     from evodedup.api.index import Index, Match
+    from evodedup.api.inspecting import Inspector
     from evodedup.api.joining import join
     from evodedup.api.learning import dedupe, label, run, train
     from evodedup.api.model import Model, load
@@ -29,12 +31,14 @@ __all__ = [
     "FormulaError",
     "Index",
     "InputError",
+    "Inspector",
     "Match",
     "Model",
     "ModelError",
     "Outcome",
     "OutputError",
     "Outputs",
+    "Questions",
     "Result",
     "add_measure",
     "compare",
@@ -56,10 +60,12 @@ _MODULES = {
     "Comparison": "api.comparison",
     "Deduplicator": "api.estimator",
     "Index": "api.index",
+    "Inspector": "api.inspecting",
     "Match": "api.index",
     "Model": "api.model",
     "Outcome": "distributed.outcome",
     "Outputs": "results.delivery",
+    "Questions": "api.asking",
     "Result": "api.result",
     "add_measure": "evidence.custom",
     "compare": "api.comparison",

@@ -69,8 +69,8 @@ class Result:
 
         Args:
             rules: How to choose the value of each column, or of `*` for all the others: `commonest` (the default),
-                `longest`, `newest:COLUMN`, `oldest:COLUMN` or `source:NAME,NAME`. Columns that belong together, such as
-                those of an address, come from one row.
+                `longest`, `newest:COLUMN`, `oldest:COLUMN`, `source:NAME,NAME` or `chosen:FILE`. Columns that belong
+                together, such as those of an address, come from one row.
         """
         return self._frame(golden_records(self._run, rules or {}))
 

@@ -73,7 +73,8 @@ Rule = Annotated[
     _option(
         OUTPUTS,
         "COLUMN=RULE",
-        "For --golden: commonest, longest, newest:COLUMN, oldest:COLUMN or source:NAME,NAME. * is all other columns.",
+        "For --golden: commonest, longest, newest:COLUMN, oldest:COLUMN, source:NAME,NAME or chosen:FILE. "
+        "* is all other columns.",
     ),
 ]
 Changes = Annotated[str | None, _option(OUTPUTS, "FILE", "With --previous, the clusters that changed.")]

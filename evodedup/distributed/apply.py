@@ -26,6 +26,7 @@ from evodedup.matching.constraints import UNCONSTRAINED
 from evodedup.matching.model_file import ModelFile
 from evodedup.records.inputs import Table
 from evodedup.results.delivery import check_rules
+from evodedup.results.golden.rules import chosen_files
 from evodedup.results.run import Request
 
 PARTITION_SIZE = 100_000  # records; a task then takes a few hundred megabytes
@@ -51,6 +52,8 @@ def apply_on(
     """See `Model.apply_on`."""
     _check_model(stored)
     check_rules(rules, golden)
+    if chosen_files(rules):
+        raise InputError("The rule chosen:FILE is not for a cluster. Choose another, or leave out --scheduler.")
     stored = stored.model_copy(update={"threshold": Request(threshold=threshold).threshold or stored.threshold})
     if partition_size is not None and partition_size < 1:
         raise InputError(

@@ -2,6 +2,7 @@
 
 import re
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 from rich.console import Console, Group
 from rich.table import Table
@@ -48,10 +49,24 @@ def _side_by_side(question: Question) -> Table:
     for record in (question.left, question.right):
         table.add_column(Text(escape(record.name)), ratio=1, overflow="fold")
     for header, values in question.rows().items():
-        one, other = (escape(v[:LONGEST_SHOWN]) + "..." * (len(v) > LONGEST_SHOWN) for v in values)
+        one, other = (escape(_shortened(value)) for value in values)
         mark = " " if not (one and other) else "=" if one.casefold() == other.casefold() else "x"
         table.add_row(Text(escape(header)), mark, *highlighted(one, other))
     return table
+
+
+def compared(one: str, other: str) -> list[list[tuple[str, bool]]]:
+    """Each of two values in pieces, with whether `highlighted` marks the piece."""
+    sides = []
+    for text in highlighted(_shortened(one), _shortened(other)):
+        marked = {span.start for span in text.spans if span.end > span.start}
+        cuts = sorted({0, len(text), *(end for span in text.spans for end in (span.start, span.end))})
+        sides.append([(text.plain[start:end], start in marked) for start, end in pairwise(cuts)])
+    return sides
+
+
+def _shortened(value: str) -> str:
+    return value[:LONGEST_SHOWN] + "..." * (len(value) > LONGEST_SHOWN)
 
 
 def highlighted(one: str, other: str) -> tuple[Text, Text]:

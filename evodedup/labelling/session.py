@@ -30,6 +30,8 @@ from evodedup.training.teacher import Teacher, consult
 
 log = logging.getLogger("evodedup")
 
+DOUBTFUL = 0.25  # the chance of being on the wrong side, from which a pair is counted as open
+
 
 @dataclass(frozen=True)
 class Record:
@@ -60,6 +62,8 @@ class Question:
     purpose: Purpose
     answers: Sequence[bool | None]
     """So far."""
+    in_doubt: int
+    """About how many of the data's pairs could still go either way."""
 
     def rows(self) -> dict[str, tuple[str, str]]:
         """The two values of each column that either record holds. Paired columns share a row."""
@@ -117,7 +121,8 @@ class Session:
         left, right = (_record(self.sheet.ids, row) for row in self._rows(choice.place))
         stands_for = self.likes.sentence(choice.place, len(self.likes.of(choice.place, chooser.is_open)))
         answers = [answer for _, answer in self.history]
-        return choice, Question(left, right, self.fields, self.hidden, stands_for, choice.purpose, answers)
+        in_doubt = int(chooser.weight[chooser.doubt > DOUBTFUL].sum() * self.likes.records / len(pool.records))
+        return choice, Question(left, right, self.fields, self.hidden, stands_for, choice.purpose, answers, in_doubt)
 
     def record(self, choice: Choice, answer: bool | None) -> None:
         if choice.purpose == "again":

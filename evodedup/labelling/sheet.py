@@ -39,28 +39,33 @@ class Sheet:
         """`rows` count through all the sources."""
         cells = identifying_columns(self.ids, np.array(rows[:1]), np.array(rows[1:])) | {"label": [LABELS[answer]]}
         added = pa.table({name: cells.get(name, [""]) for name in self.table.column_names})
-        self._become(pa.concat_tables([self.table, added]).combine_chunks())
+        self.save(pa.concat_tables([self.table, added]).combine_chunks())
 
     def replace(self, row_number: int, answer: bool | None) -> None:
         """Gives a row of `table`, counted from 0, another answer. The row keeps its place and the user's notes."""
         labels = self.table["label"].to_pylist()
         labels[row_number] = LABELS[answer]
-        self._become(self.table.set_column(self.table.column_names.index("label"), "label", pa.array(labels)))
+        self.save(self.table.set_column(self.table.column_names.index("label"), "label", pa.array(labels)))
 
     def drop_last(self) -> None:
-        self._become(self.table.slice(0, len(self) - 1))
+        self.save(self.table.slice(0, len(self) - 1))
 
-    def _become(self, table: pa.Table) -> None:
+    def save(self, table: pa.Table) -> None:
+        """Puts another table in place of `table`, in the file too."""
         if self.path is not None:
             if _stamp(self.path) != self.stamp:
                 raise OutputError(f"{self.path} was changed by another program. Run the command again to go on.")
-            whole = table if self.passed_over is None else pa.concat_tables([self.passed_over, table])
+            whole = (
+                table
+                if self.passed_over is None
+                else pa.concat_tables([self.passed_over, table], promote_options="default")
+            )
             write_table(whole, self.path, self.dialect)
             self.stamp = _stamp(self.path)
         self.table = table
 
 
-def open_sheet(given: Path | Source | None, ids: Ids) -> tuple[Sheet, Source | None]:
+def open_sheet(given: Path | Source | None, ids: Ids, skip_unknown_ids: bool = False) -> tuple[Sheet, Source | None]:
     """The sheet, and the earlier answers if there are any. Both have the same rows in the same order.
 
     Answers that are given as a table are not saved anywhere.
@@ -77,7 +82,7 @@ def open_sheet(given: Path | Source | None, ids: Ids) -> tuple[Sheet, Source | N
     file = without_blank_rows(file) if len(file) else file
     columns = {names.get(header, header): file.text(header) for header in file.columns}
     whole = pa.table(columns | {name: pa.repeat("", len(file)) for name in headers if name not in columns})
-    in_force = rows_in_force(file, ids)
+    in_force = rows_in_force(file, ids, skip_unknown_ids)
     earlier = file.only(in_force)
     # The rows may have moved, so they get today's numbers. Those that had no checksums get them too.
     table = pa.table(

@@ -52,7 +52,7 @@ class Account:
 
 def account(run: Run, patterns: "Patterns | None" = None) -> Account:
     """`patterns` are those that the model was learned from, if it was learned on this data."""
-    deciding = _deciding_columns(run)
+    deciding = deciding_columns(run)
     findings = [tally(run.clusters), *_subject(run), *_columns(run, deciding), *_largest_cluster(run), *conflicts(run)]
     sections = [_section(run, heading, *side, deciding) for heading, side in _near_the_line(run).items()]
     questions, advice = _open_questions(run, patterns)
@@ -82,7 +82,7 @@ def _subject(run: Run) -> list[str]:
     return [f"A row was taken to be {subject}."] if subject else []
 
 
-def _deciding_columns(run: Run) -> list[str]:
+def deciding_columns(run: Run) -> list[str]:
     """The names of the columns that a rule or the formula reads, by themselves or as part of the whole record."""
     found = leaves(run.stored.tree)
     named = {name for leaf in found for name in leaf.columns}
@@ -96,7 +96,7 @@ def _deciding_columns(run: Run) -> list[str]:
     ]
 
 
-def _headers_of(run: Run, source: Source, columns: list[str]) -> set[str]:
+def headers_of(run: Run, source: Source, columns: list[str]) -> set[str]:
     fields = (field for field in run.stored.columns if field.name in columns)
     return {header for field in fields for header in (field.header_in(source), *field.details_in(source)) if header}
 
@@ -105,7 +105,7 @@ def _columns(run: Run, deciding: list[str]) -> list[str]:
     decided: dict[str, None] = {}
     passed_over: dict[str, None] = {}
     for source in run.sources:
-        used = _headers_of(run, source, deciding)
+        used = headers_of(run, source, deciding)
         left_out = {source.find(name) for name in hidden(run)}
         for header in source.headers:
             if header not in left_out:
@@ -125,7 +125,7 @@ def _largest_cluster(run: Run) -> list[str]:
     if sizes.max() < 2:
         return []
     member = int(np.argmax(run.clusters == sizes.argmax()))
-    _, ((name, *values),) = _rows(run, np.array([member]), _deciding_columns(run))
+    _, ((name, *values),) = _rows(run, np.array([member]), deciding_columns(run))
     example = clipped(", ".join(filter(None, values)), LINE)
     return [f"The largest cluster, {run.cluster_ids[member]}, has {sizes.max():,} rows, such as {name} ({example})."]
 
@@ -156,7 +156,7 @@ def _rows(run: Run, members: np.ndarray, deciding: list[str] | None) -> tuple[li
     if deciding is None:
         wanted = {header for header, values in cells.items() if any(values)}
     else:
-        wanted = set(deciding).union(*(_headers_of(run, source, deciding) for source in run.sources))
+        wanted = set(deciding).union(*(headers_of(run, source, deciding) for source in run.sources))
     headers = [header for header in cells if header in wanted][:MOST_NAMED]
     width = max(LINE // max(len(headers), 1), CELL)
     rows = [[escape(name), *(clipped(cells[header][n], width) for header in headers)] for n, name in enumerate(names)]

@@ -21,6 +21,7 @@ from evodedup.rerun import lasting_ids, state
 from evodedup.rerun.previous import HIGHEST_ID_ATTRIBUTE, has_real_ids, membership, roles_by_name
 from evodedup.results.filtering import counts_by_source, filter_files
 from evodedup.results.golden.merge import golden_records
+from evodedup.results.golden.rules import chosen_files
 from evodedup.results.run import Run
 
 log = logging.getLogger("evodedup")
@@ -87,7 +88,9 @@ class Outputs:
             raise InputError("Changes are counted from an earlier result. Name it with --previous.")
         check_rules(self.rules, self.golden)
         earlier = input_paths(previous)
-        atomic.check_outputs([*self.paths, self.state], [*inputs, *earlier, *map(state.beside, earlier)])
+        atomic.check_outputs(
+            [*self.paths, self.state], [*inputs, *chosen_files(self.rules), *earlier, *map(state.beside, earlier)]
+        )
         if self.clean or self.removed:
             check_formats(sources, [path for path in (self.clean, self.removed) if path])
 

@@ -174,6 +174,13 @@ class Run:
         stored = self.stored.model_copy(update={"threshold": threshold})
         return replace(self, stored=stored, request=replace(self.request, precision=None))
 
+    def with_constraints(self, file: Source | None) -> "Run":
+        """A run that obeys these constraints and the request's answers, and shares this one's scores."""
+        constraints = UNCONSTRAINED if file is None else read_constraints(file, self.ids, self.records)
+        if self.request.answers is not None:
+            constraints = with_answers(constraints, from_file(self.request.answers, self.ids, self.records))
+        return replace(self, request=replace(self.request, constraints=file), constraints=constraints)
+
     def cluster_columns(self) -> dict[str, np.ndarray | pa.Array]:
         """What is added to the input rows."""
         of_row = self.records.of_row
@@ -241,10 +248,9 @@ def start(
     records = build_records(sources, fields, order)
     check_columns(stored, sources, order, records)
     notice_stray_dates(sources, fields)
-    constraints = UNCONSTRAINED if request.constraints is None else read_constraints(request.constraints, ids, records)
-    if request.answers is not None:
-        constraints = with_answers(constraints, from_file(request.answers, ids, records))
-    return Run(stored, sources, order, ids, records, Scores(stored, records), request, constraints)
+    return Run(stored, sources, order, ids, records, Scores(stored, records), request).with_constraints(
+        request.constraints
+    )
 
 
 def check_columns(stored: ModelFile, sources: Sequence[Source], order: Sequence[int], records: Records) -> None:

@@ -66,6 +66,7 @@ def test_a_warning_on_a_worker_reaches_the_user(apply, model, new):
         ("new.csv -o out --report report.html", "--report does not work on a cluster"),
         ("new.csv -o out --pairs out", "a folder of its own"),
         ("new.csv -o out --rule email=longest", "Rules are for merged records"),
+        ("new.csv -o out --golden merged --rule email=chosen:kept.csv", "not for a cluster"),
         ("new.csv -o out --golden merged --rule mail=longest", "no column 'mail'"),
         ("nowhere://bucket/new.csv -o out", "nowhere://bucket/new.csv cannot be read"),
         ("new.csv -o out --partition-size 0", "1 or more"),

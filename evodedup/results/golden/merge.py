@@ -16,8 +16,9 @@ from evodedup.cleaning.garbled import is_garbled
 from evodedup.io.annotate import annotated
 from evodedup.io.source import Source, find_header
 from evodedup.records.ids import DEFAULT_ID, Ids, require
+from evodedup.results.golden.chosen import read_chosen
 from evodedup.results.golden.groups import column_groups
-from evodedup.results.golden.rules import COMMONEST, LONGEST, row_preferences
+from evodedup.results.golden.rules import CHOSEN, COMMONEST, LONGEST, row_preferences
 from evodedup.results.real_values import NO_VALUE, Fillers, describe_columns, fillers_of, modelled_fields, value_hashes
 from evodedup.results.run import Run
 
@@ -68,6 +69,7 @@ def merge(
     default = str(rules.get(OTHER_COLUMNS, COMMONEST))
     choices = [choice for group in groups for choice in _choices(group, by_header, default)]
     preferences = {rule: row_preferences(rule, rows, sources, fields) for rule in {default, *by_header.values()}}
+    by_hand = {rule: read_chosen(rule.removeprefix(CHOSEN), ids) for rule in preferences if rule.startswith(CHOSEN)}
 
     cluster_ids, first_rows, cluster, sizes = np.unique(
         of_row, return_index=True, return_inverse=True, return_counts=True
@@ -82,6 +84,8 @@ def merge(
         for header, places in best.items():
             chosen = first_rows.copy()
             chosen[sizes > 1] = contested[places]
+            named = [row for column, row in by_hand.get(choice.rule, ()) if column == header]
+            chosen[cluster[named]] = named
             columns[header] = rows.table[header].take(chosen)
         return columns
 
@@ -95,7 +99,12 @@ def merge(
 
 def describe_sources(sources: Sequence[Source], modelled: Sequence[Field]) -> dict[str, Field]:
     """A field for each column of the merged records."""
-    return describe_columns(Source("the data", annotated(_with_paired_headers(sources, modelled)[0], {})), modelled)
+    return describe_columns(stacked(sources, modelled), modelled)
+
+
+def stacked(sources: Sequence[Source], modelled: Sequence[Field]) -> Source:
+    """The rows of all the sources, under the headers of the merged records."""
+    return Source("the data", annotated(_with_paired_headers(sources, modelled)[0], {}))
 
 
 def _with_paired_headers(sources: Sequence[Source], fields: Sequence[Field]) -> tuple[list[Source], dict[str, str]]:

@@ -16,7 +16,12 @@ from evodedup.results.golden.times import in_order_of_time
 
 COMMONEST = "commonest"
 LONGEST = "longest"
-RULE = re.compile(rf"{COMMONEST}|{LONGEST}|(?P<name>newest|oldest|source):(?P<argument>.+)", re.DOTALL)
+CHOSEN = "chosen:"
+RULE = re.compile(rf"{COMMONEST}|{LONGEST}|(?P<name>newest|oldest|source|chosen):(?P<argument>.+)", re.DOTALL)
+
+
+def chosen_files(rules: Mapping[str, str] | None) -> list[str]:
+    return [str(rule).removeprefix(CHOSEN) for rule in (rules or {}).values() if str(rule).startswith(CHOSEN)]
 
 
 def row_preferences(rule: str, rows: Source, sources: Sequence[Source], fields: Mapping[str, Field]) -> np.ndarray:
@@ -27,12 +32,13 @@ def row_preferences(rule: str, rows: Source, sources: Sequence[Source], fields: 
     parsed = RULE.fullmatch(rule)
     if not parsed:
         raise InputError(
-            f"There is no rule {rule!r}. Write commonest, longest, newest:COLUMN, oldest:COLUMN or source:NAME,NAME."
+            f"There is no rule {rule!r}. Write commonest, longest, newest:COLUMN, oldest:COLUMN, source:NAME,NAME or "
+            "chosen:FILE."
         )
     if parsed["name"] == "source":
         names = [name.strip() for name in parsed["argument"].split(",")]
         return np.select([_is_from(name, rows, sources) for name in names], range(len(names), 0, -1), 0)
-    if parsed["name"]:
+    if parsed["name"] in ("newest", "oldest"):
         header = require(rows, parsed["argument"], "Name the column that tells how new a row is.")
         times = _times(header, rows, sources, fields)
         return np.nan_to_num(times if parsed["name"] == "newest" else -times, nan=-np.inf)

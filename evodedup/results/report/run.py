@@ -62,7 +62,7 @@ def html(run: Run, labels: Labels | None, figures: Mapping[str, float]) -> str:
     lowest_confidence = np.ones(len(sizes))
     np.minimum.at(lowest_confidence, run.clusters, run.confidence)
     shared = np.flatnonzero(sizes > 1)
-    charts = [_scores(run), _sizes(sizes[sizes > 0])]
+    charts = overview(run)
     lists = {}
     if labels:
         charts.append(_precision_recall(run, labels, figures))
@@ -84,6 +84,11 @@ def html(run: Run, labels: Labels | None, figures: Mapping[str, float]) -> str:
         charts=charts,
         lists=lists,
     )
+
+
+def overview(run: Run) -> list[str]:
+    sizes = np.bincount(run.clusters, minlength=1)
+    return [_scores(run), _sizes(sizes[sizes > 0])]
 
 
 def _counts(title: str, counts: np.ndarray) -> Axis:

@@ -1,0 +1,1 @@
+"""Looking through the clusters of a run, and correcting them."""
