@@ -22,6 +22,7 @@ WITH_EXAMPLES = [
     "docs/frames.md",
     "docs/join.md",
     "docs/review.md",
+    "docs/ui.md",
     "docs/configuration.md",
 ]
 WITH_EXAMPLES += ["docs/explain.md", "docs/rerun.md", "docs/rules.md", "docs/unify.md"]

@@ -8,7 +8,7 @@ import evodedup
 ROOT = Path(evodedup.__file__).parent
 ORDER = """
     errors schema extensions customers arrays io knowledge cleaning records config columns formula evidence blocking
-    matching learners training labelling rerun results comparison export distributed api __init__ cli __main__
+    matching learners training labelling rerun results comparison export distributed api __init__ ui cli __main__
 """.split()  # noqa: SIM905
 
 
@@ -33,10 +33,10 @@ def test_each_part_imports_only_those_before_it():
     assert backwards == []
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "cli").glob("*.py")), ids=lambda path: path.name)
-def test_the_command_line_calls_only_the_public_api(path):
+@pytest.mark.parametrize("path", sorted([*ROOT.glob("cli/*.py"), *ROOT.glob("ui/*.py")]), ids=lambda path: path.name)
+def test_the_command_line_and_the_page_call_only_the_public_api(path):
     """Beside it, the commands may use the escaping of what they print."""
-    assert [name for name in imported(path) if not name.startswith(("cli.", "io.terminal."))] == []
+    assert [name for name in imported(path) if not name.startswith(("cli.", "ui.", "io.terminal."))] == []
     attributes = [node for node in ast.walk(ast.parse(path.read_text("utf-8"))) if isinstance(node, ast.Attribute)]
     assert {node.attr for node in attributes if ast.unparse(node.value) == "evodedup"} <= set(evodedup.__all__)
     assert [node.attr for node in attributes if node.attr.startswith("_") or node.attr == "stored"] == []

@@ -9,13 +9,14 @@ import sys
 import typer
 
 import evodedup
-from evodedup.cli import apply, compare, dedupe, demo, export, join, label, train, unify
+from evodedup.cli import apply, compare, dedupe, demo, export, join, label, train, ui, unify
 from evodedup.io.terminal import printable
 
 BAD_INPUT = 2
 OBJECTS_BETWEEN_COLLECTIONS = 200_000  # imports make many objects and no garbage
 COMMANDS = (
     demo.demo,
+    ui.ui,
     dedupe.dedupe,
     join.join,
     unify.unify,

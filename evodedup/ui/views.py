@@ -1,0 +1,214 @@
+"""What each address shows, and what each form does."""
+
+import secrets
+import threading
+from collections.abc import Callable
+from functools import wraps
+from io import BytesIO
+from logging import WARNING
+from typing import Any
+from urllib.parse import unquote
+
+from flask import Blueprint, Response, abort, current_app, redirect, render_template, request, send_file, url_for
+from flask.typing import ResponseReturnValue as Reply
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+
+import evodedup
+from evodedup.ui import downloads
+from evodedup.ui.job import MOST_TABLES, READING, Job
+from evodedup.ui.tasks import Busy
+
+page = Blueprint("page", __name__)
+one_at_a_time = threading.Lock()
+
+LISTED = 10  # clusters on a page
+ROWS, MOST_ROWS = 8, 500  # of a cluster: at first, and on request
+ANSWERS = {"yes": True, "no": False, "unsure": None}
+LEFT_OUT = "left out"
+RULES = {"must_agree": "must agree", "same_if": "same if equal"}
+
+
+def show(template: str, **values: Any) -> str:
+    """A notice is shown once, and neither the progress nor a script that asks about it uses that up."""
+    config, notice = current_app.config, current_app.config["NOTICE"]
+    if template != "progress" and request.headers.get("Sec-Fetch-Dest") != "empty":
+        config["NOTICE"] = ""
+    return render_template(f"{template}.html", **{"job": config["JOB"], "notice": notice, "error": ""} | values)
+
+
+def with_job(view: Callable[..., Reply]) -> Callable[..., Reply]:
+    """Gives a view the open job. A form's view returns a notice, and the browser is sent back to the form's page."""
+
+    @wraps(view)
+    def call(**arguments: str) -> Reply:
+        with one_at_a_time:
+            if (job := current_app.config["JOB"]) is None:
+                return show("open")
+            if request.method != "POST":
+                return view(job, **arguments)
+            notice = "That page was out of date, so nothing was changed. This is how things stand now."
+            if request.form.get("version") == job.version:
+                try:
+                    notice, job.version = str(view(job, **arguments)), secrets.token_hex()
+                except evodedup.InputError as refusal:
+                    notice = str(refusal)
+            current_app.config["NOTICE"] = notice
+            return redirect(request.full_path.rstrip("?"), 303)
+
+    return call
+
+
+@page.errorhandler(Busy)
+def progress(busy: Busy) -> Reply:
+    return show("progress", task=busy.task), 202
+
+
+@page.errorhandler(evodedup.EvodedupError)
+@page.errorhandler(OSError)
+@page.errorhandler(MemoryError)
+def problem(error: Exception) -> Reply:
+    return show("problem", error=str(error) or "The memory ran out."), 422
+
+
+@page.errorhandler(RequestEntityTooLarge)
+def too_large(_: HTTPException) -> Reply:
+    return show("open", is_too_large=True), 413
+
+
+@page.get("/style.css")
+def style() -> Reply:
+    return Response(render_template("ui.css"), mimetype="text/css")
+
+
+@page.get("/open")
+def choose_files() -> Reply:
+    return show("open")
+
+
+@page.post("/open")
+def open_files() -> Reply:
+    files = [file for file in request.files.getlist("tables") if file.filename]
+    if not 1 <= len(files) <= MOST_TABLES:
+        return show("open", error=f"Choose one table or two, not {len(files)}."), 422
+    uploads = [(str(file.filename), file.read()) for file in files]
+    with one_at_a_time:
+        current_app.config["JOB"] = Job.of_uploads(uploads, current_app.config["MODEL"])
+    return redirect(url_for(".columns"), 303)
+
+
+@page.get("/")
+@with_job
+def columns(job: Job) -> Reply:
+    """Also where a job that failed is mended, so the form is shown with as much as is known."""
+    tables, inspector, error = [], None, ""
+    try:
+        tables = job.tables()
+        inspector = job.inspector()
+    except evodedup.EvodedupError as refusal:
+        error = str(refusal)
+    warnings = [note.getMessage() for task in job.tasks.values() for note in task.notes if note.levelno >= WARNING]
+    warnings += inspector.conflicts if inspector else []
+    known = {"tables": tables, "inspector": inspector, "error": error, "warnings": dict.fromkeys(warnings)}
+    return show("columns", meanings=evodedup.Inspector.meanings, left_out=LEFT_OUT, rules=RULES, **known)
+
+
+@page.post("/")
+@with_job
+def configure(job: Job) -> str:
+    def stated(name: str) -> dict[str, str]:
+        return {
+            header: v
+            for n, header in enumerate(request.form.getlist("header"))
+            if (v := request.form.get(f"{name}-{n}"))
+        }
+
+    options: dict[str, Any] = {name: request.form.get(name) for name in ("id", *READING)}
+    if any((options[name] or None) != job.options.get(name) for name in READING):
+        job.configure(options)
+        return "The file is read afresh. Its headers may be others now, so all columns are automatic again."
+    if "header" in request.form and not job.model:
+        meanings, rules = stated("meaning"), stated("rule")
+        options |= {name: [header for header, rule in rules.items() if rule == words] for name, words in RULES.items()}
+        options["ignore"] = [header for header, meaning in meanings.items() if meaning == LEFT_OUT]
+        options["meaning"] = {header: meaning for header, meaning in meanings.items() if meaning != LEFT_OUT}
+        options["on"] = stated("on")
+        if file := request.files.get("synonyms"):
+            options["synonyms"] = job.save_synonyms(str(file.filename), file.read())
+        elif "keep-synonyms" not in request.form:
+            options["synonyms"] = None
+    job.configure(job.options | options)
+    return "Your settings are saved."
+
+
+@page.get("/questions")
+@with_job
+def questions(job: Job) -> Reply:
+    return abort(404) if job.model else show("questions", questions=job.questions())
+
+
+@page.post("/questions")
+@with_job
+def answer(job: Job) -> str:
+    if (given := request.form["answer"]) == "undo":
+        job.questions().undo()
+    else:
+        job.questions().answer(ANSWERS[given] if given in ANSWERS else abort(400))
+    job.tasks.pop("inspector", None)
+    return ""
+
+
+@page.get("/<any(clusters, near):kind>")
+@with_job
+def listing(job: Job, kind: str) -> Reply:
+    inspector, search = job.inspector(), request.args.get("search", "")
+    find = inspector.clusters if kind == "clusters" else inspector.near_misses
+    start, rows = max(request.args.get("start", 0, int), 0), MOST_ROWS if request.args.get("rows") else ROWS
+    total, found = find(search, start, LISTED, rows)
+    if total and not found:  # the last decision has emptied the last page
+        start = (total - 1) // LISTED * LISTED
+        found = find(search, start, LISTED, rows)[1]
+    paging = {"total": total, "start": start, "listed": LISTED, "search": search}
+    return show(kind, inspector=inspector, found=found, picked=request.args.get("picked", type=int), **paging)
+
+
+@page.post("/<any(clusters, near):kind>")
+@with_job
+def decide(job: Job, kind: str) -> str:
+    inspector = job.inspector()
+    match request.form["decision"].split(" ", 2):
+        case ["undo"]:
+            inspector.undo()
+            return "The last decision is undone."
+        case ["keep", row, column] if row.isdecimal():
+            inspector.keep(int(row), unquote(column))
+            return ""
+        case ["merge", row, other] if row.isdecimal() and other.isdecimal():
+            inspector.merge(int(row), int(other))
+            return "The cluster is confirmed, and moves to the end." if row == other else "The clusters are merged."
+        case ["separate", row, other] if row.isdecimal() and other.isdecimal():
+            inspector.separate(int(row), int(other))
+            return "The row is taken out." if row == other else "The two stay apart."
+    return abort(400)
+
+
+@page.get("/formula")
+@with_job
+def formula(job: Job) -> Reply:
+    return show("formula", inspector=job.inspector())
+
+
+@page.get("/download")
+@with_job
+def offer(job: Job) -> Reply:
+    inspector, names = job.inspector(), downloads.file_names(job)
+    if column := request.args.get("column", "") if "unified" in names else "":
+        downloads.unified(job, column)
+    return show("download", inspector=inspector, names=names, column=column, commands=downloads.commands(job, column))
+
+
+@page.get("/download/<kind>")
+@with_job
+def download(job: Job, kind: str) -> Reply:
+    name = downloads.file_names(job).get(kind) or abort(404)
+    content = downloads.unified(job, request.args["column"]) if kind == "unified" else downloads.content(job, kind)
+    return send_file(BytesIO(content), as_attachment=True, download_name=name)
