@@ -120,6 +120,8 @@ class Context:
     candidates: Pairs
     """What the model's own blocking finds. A record's rivals are its other candidates."""
     maxima: Memo = field(default_factory=Memo)
+    kept: Memo | None = None
+    """If several formulas are to be scored, this keeps the candidates' costly evidence as far as it is computed."""
 
     @property
     def records(self) -> Records:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evodedup.arrays.hashing import places_among
 from evodedup.arrays.parallel import batches, spread
 from evodedup.evidence.context import Context
 from evodedup.evidence.registry import PAIRS_AT_ONCE, RIVAL_VIEWS, best_of_each, by_work, cost, values
@@ -29,7 +30,16 @@ class Step:
     cost: float
 
     def values(self, context: Context, pairs: Pairs) -> dict[Leaf, np.ndarray]:
-        return values(self.views, context, pairs)
+        if context.kept is None or self.cost <= LIGHT:
+            return values(self.views, context, pairs)
+        places = places_among(pairs.packed(), context.candidates.packed())
+        if (places < 0).any():
+            return values(self.views, context, pairs)
+        kept = {leaf: context.kept.get(leaf, lambda: np.full(len(context.candidates), np.nan)) for leaf in self.views}
+        new = places[np.isnan([row[places] for row in kept.values()]).any(axis=0)]
+        for leaf, found in values(self.views, context, context.candidates[new]).items():
+            kept[leaf][new] = found
+        return {leaf: row[places] for leaf, row in kept.items()}
 
 
 @dataclass(frozen=True)
