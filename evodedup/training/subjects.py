@@ -75,8 +75,8 @@ def filled(column: Column) -> float:
 def role_of(name: str, kind: EntityKind, comparer: Comparer) -> Role:
     records, label = comparer.pool.records, comparer.label(name)
     column = records.columns[name]
-    if column.meaning.name in kind.nothing:
-        return "nothing"
+    if column.meaning.name in kind.nothing and not comparer.knowledge.comparison(column.meaning.name).method:
+        return "nothing"  # its label tells only how its values look
     if label in kind.proves and records.sources > 1:
         is_first = records.source == 0
         if (np.intersect1d(column.codes[is_first], column.codes[~is_first]) == MISSING).all():

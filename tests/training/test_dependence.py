@@ -120,3 +120,17 @@ def test_the_start_of_a_wide_table_prints_in_one_screen():
     lines = evodedup.run(*without_entity(frames)).model.describe().split("\n")
     assert len(lines) <= 35
     assert "    - 7 if first clearly differs" in lines
+
+
+def test_two_given_names_differ_where_both_rows_lack_the_family_name():
+    rows = [(*name.split(), f"020 7946 0{n:03}", f"{n + 3} {PLACES[n]} Road") for n, name in enumerate(PEOPLE[:12])]
+    rows += [(given, "", "020 7946 0999", "1 Mill Lane") for given in ("Harriet", "Oscar")]
+    frame = pd.DataFrame(rows, columns=["First name", "Last name", "Phone", "Street"])
+    assert entities(frame.assign(Email=[*map(email, PEOPLE[:12]), *["home@example.org"] * 2])) == len(rows)
+
+
+def test_a_key_of_something_else_is_not_passed_over():
+    rng = Random(0)
+    rows = [(f"2024-05-{n % 28 + 1:02}", n % 6 + 1, f"{rng.uniform(20, 90):.2f}") for n in range(60)]
+    rows.append((rows[0][0], 4, rows[0][2]))
+    assert entities(pd.DataFrame(rows, columns=["date", "plot_id", "amount"])) == len(rows)
