@@ -127,3 +127,12 @@ def test_the_command_pairs_and_ignores_columns_as_told(cli, tmp_path, monkeypatc
         assert f"Paired columns: {column} = Party.\nDecided by: {column}, Party.\n" in done.err
         joined = pd.read_csv("j.csv", sep=";")
         assert joined["Party"].tolist() == (joined[column] + " Ltd").tolist()
+
+
+@pytest.mark.parametrize(("option", "said"), [("", "Several may take"), ("--link one-to-one", "No two of them take")])
+def test_the_command_says_whether_rows_may_share_a_partner(files, cli, option, said):
+    firms = ["Acme Tools", "Birch Foods", "Cobalt Paper", "Delta Roofing", "Ember Travel"]
+    pd.DataFrame({"company": [*firms, firms[0]], "total": range(6)}).to_csv("invoices.csv", index=False)
+    pd.DataFrame({"company": firms}).to_csv("firms.csv", index=False)
+    done = cli(f"join invoices.csv firms.csv -o joined.csv {option}")
+    assert said in (done.out + done.err).strip().split("\n")[-1]
