@@ -136,6 +136,8 @@ class Blocks:
     window: int
     count: int
     """The number of pairs that `pairs` will give."""
+    forgone: int = 0
+    """See `pairs_forgone`."""
 
     def pairs(self) -> np.ndarray:
         return within_groups(self.members, self.block, self.window)
@@ -182,6 +184,13 @@ def widest_window(key: Key, pairs_within: np.ndarray, records: int, pairs_per_re
     return 0 if key.optional and affordable < NARROWEST_WINDOW else max(affordable, NARROWEST_WINDOW)
 
 
+def pairs_forgone(key: Key, pairs_within: np.ndarray, records: int, pairs_per_record: float) -> int:
+    """How many more pairs the key would make if its budget kept pace with the data beyond LARGE_DATA."""
+    budgets = pairs_per_record, pairs_per_record * max(records / LARGE_DATA, 1) ** 0.5
+    narrow, wide = (widest_window(key, pairs_within, records, budget) for budget in budgets)
+    return int(pairs_within[wide - 1] - pairs_within[narrow - 1])
+
+
 def arrange(key: Key, statistics: Statistics, members: np.ndarray, pairs_per_record: float) -> Blocks:
     """The key's blocks, with the widest window whose pairs stay within the budget."""
     if not key.suits(len(members)):
@@ -195,6 +204,7 @@ def arrange(key: Key, statistics: Statistics, members: np.ndarray, pairs_per_rec
     window = widest_window(key, pairs_within, len(members), pairs_per_record)
     if not window:
         return NO_BLOCKS
+    forgone = pairs_forgone(key, pairs_within, len(members), pairs_per_record)
     shared = np.flatnonzero(sizes[block] > 1)
     members = members[order[shared]]
     block = block[shared].astype(np.int32)
@@ -203,4 +213,4 @@ def arrange(key: Key, statistics: Statistics, members: np.ndarray, pairs_per_rec
     if len(in_large):
         unsorted = members[in_large]
         members[in_large] = unsorted[order_by(block[in_large], *key.sort_keys(statistics, unsorted))]
-    return Blocks(members, block, window, int(pairs_within[window - 1]))
+    return Blocks(members, block, window, int(pairs_within[window - 1]), forgone)

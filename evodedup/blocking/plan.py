@@ -10,7 +10,7 @@ from evodedup.arrays.parallel import spread
 from evodedup.blocking.keys import Blocks, Key, Part, arrange
 from evodedup.blocking.neighbours import neighbours
 from evodedup.blocking.sorting import Pass
-from evodedup.evidence.context import Statistics
+from evodedup.evidence.context import Context, Statistics
 from evodedup.records.pairs import Pairs, pack, union
 from evodedup.schema import Strict
 
@@ -38,18 +38,30 @@ def candidates(plan: Plan, statistics: Statistics, within: Sequence[bool], annou
 
     One representative takes part for each set of identical rows. `announce` logs the number of pairs to expect.
     """
+    return blocked(plan, statistics, within, announce).candidates
+
+
+def blocked(plan: Plan, statistics: Statistics, within: Sequence[bool], announce: bool = False) -> Context:
+    """The `candidates`, with what calibration must know about them."""
     blocks = _blocks(plan, statistics)
     records = statistics.records
+    seekers = np.bincount(records.source[records.distinct], minlength=len(within))
+    sources_searched = len(within) - 1 + np.array(within)
+    expected = sum(block.count for block in blocks) + int(seekers @ sources_searched) * plan.neighbours
     if announce:
-        seekers = np.bincount(records.source[records.distinct], minlength=len(within))
-        sources_searched = len(within) - 1 + np.array(within)
-        expected = sum(block.count for block in blocks) + seekers @ sources_searched * plan.neighbours
         log.info("Blocking %s records makes at most %s pairs.", f"{len(records):,}", f"{expected:,}")
     # A set of identical rows is scored by one pair: its representative and the next of them.
     copied = records.distinct[np.diff(records.distinct, append=len(records)) > 1]
     nearest = neighbours(statistics, within, plan.neighbours)
     pairs = union([pack(copied, copied + 1), *nearest, *spread(lambda block: block.pairs(), blocks, "Pairing")])
-    return pairs if all(within) else pairs[searched(pairs, records.source, within)]
+    if not all(within):
+        pairs = pairs[searched(pairs, records.source, within)]
+    return Context(statistics, pairs, thinning=thinning(expected, sum(block.forgone for block in blocks)))
+
+
+def thinning(made: int, forgone: int) -> float:
+    """How many times more pairs there would be without the narrower windows of very large data."""
+    return 1 + forgone / max(made, 1)
 
 
 def _blocks(plan: Plan, statistics: Statistics) -> list[Blocks]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evodedup.arrays.hashing import order_by, sort_order, starts_of_runs
-from evodedup.blocking.keys import WIDEST_WINDOW, Key, pairs_by_window, widest_window
+from evodedup.blocking.keys import WIDEST_WINDOW, Key, pairs_by_window, pairs_forgone, widest_window
 from evodedup.distributed.job import Job, Partition, values_of
 from evodedup.distributed.rows import Rows, range_bounds, range_of, split, together
 from evodedup.distributed.tasks import NUMBER, Parts, each, gather, keep, parts_of, shuffle
@@ -25,6 +25,8 @@ class Ranges:
     """For each key."""
     pairs: int
     """Those that the keys will make."""
+    forgone: int = 0
+    """See `pairs_forgone`."""
 
 
 def arrange_keys(job: Job, partitions: Parts, distinct: int) -> Ranges:
@@ -40,7 +42,8 @@ def arrange_keys(job: Job, partitions: Parts, distinct: int) -> Ranges:
     budget = job.stored.blocking.pairs_per_record
     windows = [widest_window(key, within, distinct, budget) for key, within in zip(keys, counts, strict=True)]
     pairs = sum(int(within[window - 1]) for within, window in zip(counts, windows, strict=True) if window)
-    return Ranges(each(_overlap, ranges, following), windows, pairs)
+    forgone = sum(pairs_forgone(key, within, distinct, budget) for key, within in zip(keys, counts, strict=True))
+    return Ranges(each(_overlap, ranges, following), windows, pairs, forgone)
 
 
 def key_pairs(ranges: Sequence[Rows], windows: Sequence[int]) -> Iterator[np.ndarray]:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from evodedup.arrays.hashing import starts_of_runs
-from evodedup.blocking.plan import searched
+from evodedup.blocking.plan import searched, thinning
 from evodedup.distributed.counts import tally, total_of, totals, with_census
 from evodedup.distributed.job import Job, Partition, values_of
 from evodedup.distributed.keys import arrange_keys, key_pairs
@@ -71,7 +71,7 @@ class Lent(NamedTuple):
 
 def score_candidates(job: Job, partitions: Parts, partition_size: int) -> Scored:
     """Each batch asks the partitions for the records at the ends of its pairs, and scores them as a local run does."""
-    batches = _find_candidates(job, partitions, partition_size)
+    batches, thinned = _find_candidates(job, partitions, partition_size)
     ends = keep(shuffle(each(_ends, job, batches), job.partitions))
     count = sum(gather(lambda batch: len(batch.pairs), batches))
     tree = job.stored.tree
@@ -88,12 +88,12 @@ def score_candidates(job: Job, partitions: Parts, partition_size: int) -> Scored
     if (shift := fixed_shift(tree, calibration, job.size)) is None:
         assert calibration.sample
         drawn = np.concatenate(gather(lambda own: own[1], scores))
-        shift = estimate_shift(calibration.sample, calibration.log_odds(drawn), each_for, job.size)
+        shift = estimate_shift(calibration.sample, calibration.log_odds(drawn), each_for, job.size, thinned)
     return Scored(batches, keep(each(_probability, job, shift, scores)), ends, count)
 
 
-def _find_candidates(job: Job, partitions: Parts, partition_size: int) -> Parts:
-    """The batches. A pair that several keys find goes to the same batch each time, where it is kept once."""
+def _find_candidates(job: Job, partitions: Parts, partition_size: int) -> tuple[Parts, float]:
+    """The batches, and their `thinning`. A pair that several keys find goes to one batch, where it is kept once."""
     sizes = gather(lambda partition: len(partition.records.distinct), partitions)
     distinct = np.bincount(job.source, sizes).astype(np.int64)
     ranges = arrange_keys(job, partitions, sum(sizes))
@@ -104,7 +104,7 @@ def _find_candidates(job: Job, partitions: Parts, partition_size: int) -> Parts:
     batches = expected // max(PAIRS_FOR_A_RECORD * partition_size, FEWEST_PAIRS) + 1
     copies = each(_copies, job, NUMBER, partitions)
     found = each(_make_pairs, job, ranges.windows, batches, copies, ranges.parts, nearest)
-    return keep(each(_unite, shuffle(found, batches)))
+    return keep(each(_unite, shuffle(found, batches))), thinning(expected, ranges.forgone)
 
 
 def _copies(job: Job, number: int, partition: Partition) -> np.ndarray:

@@ -122,6 +122,8 @@ class Context:
     maxima: Memo = field(default_factory=Memo)
     kept: Memo | None = None
     """If several formulas are to be scored, this keeps the candidates' costly evidence as far as it is computed."""
+    thinning: float = 1
+    """See `blocking.plan.thinning`."""
 
     @property
     def records(self) -> Records:

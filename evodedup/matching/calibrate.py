@@ -99,8 +99,12 @@ def shift_by_size(sample: Sample, records: int) -> float:
     return -float(np.log(max(records / sample.records, 1)))
 
 
-def estimate_shift(sample: Sample, log_odds: np.ndarray, each_for: float, records: int) -> float:
-    """`log_odds` are those of some of the candidates, of which each stands for `each_for`."""
+def estimate_shift(sample: Sample, log_odds: np.ndarray, each_for: float, records: int, thinning: float = 1) -> float:
+    """`log_odds` are those of some of the candidates, of which each stands for `each_for`.
+
+    Narrower windows made the candidates `thinning` times fewer. That drops the easy near misses, while those that pass
+    for matches sort side by side and stay. So the near misses are multiplied by it, which errs on the safe side.
+    """
     counted = log_odds[_is_counted(log_odds, sample.near, sample.blank)]
     levels, counts = np.unique(np.rint(np.minimum(counted, 60) * GRID), return_counts=True)
     shift = shift_by_size(sample, records)
@@ -109,7 +113,7 @@ def estimate_shift(sample: Sample, log_odds: np.ndarray, each_for: float, record
     for _ in range(STEPS):
         matches = (counts * sigmoid(levels / GRID + shift)).sum()
         of_matches = _growth(matches * each_for, sample.matches, size_ratio)
-        near_misses = (counts.sum() - matches) * each_for
+        near_misses = (counts.sum() - matches) * each_for * thinning
         # Sizes alone may suggest a hundred times the near misses that there are, and would then outweigh the counts.
         credible = max(MOST_SURPRISE * (near_misses + 1) / (sample.near_misses + 1), size_ratio)
         of_near_misses = _growth(near_misses, sample.near_misses, min(size_ratio * max(size_ratio, 1), credible))

@@ -81,7 +81,7 @@ def calibrated(formula: Node, calibration: Calibration, context: Context) -> Mat
     # Below NEAR a score counts neither for the shift nor, after any shift, for clustering.
     scores = score_pairs(formula, context, pairs[np.flatnonzero(drawn)], calibration.score_at(NEAR))
     assert calibration.sample
-    shift = estimate_shift(calibration.sample, calibration.log_odds(scores), each_for, len(records))
+    shift = estimate_shift(calibration.sample, calibration.log_odds(scores), each_for, len(records), context.thinning)
     return Matcher(formula, calibration, context, shift, drawn, scores)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from evodedup.arrays.parallel import batches
-from evodedup.blocking.plan import candidates
+from evodedup.blocking.plan import blocked
 from evodedup.errors import InputError
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, compare
@@ -83,8 +83,7 @@ class Scores:
 
     @cached_property
     def context(self) -> Context:
-        statistics = Statistics(self.records)
-        return Context(statistics, candidates(self.stored.blocking, statistics, self.stored.within, announce=True))
+        return blocked(self.stored.blocking, Statistics(self.records), self.stored.within, announce=True)
 
     @cached_property
     def matcher(self) -> Matcher:

@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
+import pytest
 
 from evodedup.blocking.keys import Key, Part
-from evodedup.blocking.plan import Plan, candidates
+from evodedup.blocking.plan import Plan, blocked, candidates
 from evodedup.cleaning.field import Field
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.registry import compare
@@ -44,3 +46,16 @@ def test_neighbours_hold_the_best_of_all_pairs_and_cross_the_sources(catalogues)
     assert np.isin(best.packed(), found.packed()).all()
     assert (records.source[found.left] != records.source[found.right]).all()
     assert len(found) <= 3 * len(records)
+
+
+def test_thinning_tells_how_many_pairs_very_large_data_goes_without(monkeypatch):
+    people = pd.DataFrame({"town": "Leeds", "name": [f"name {number}" for number in range(400)]})
+    records = build_records([read(people)], [Field(name=name, kind="code") for name in people], [0])
+    plan = Plan(keys=(Key(parts=(Part(column="town"),), sort_by="name"),), pairs_per_record=10)
+    monkeypatch.setattr("evodedup.blocking.keys.CHEAP_PAIRS", 0)
+    ordinary = blocked(plan, Statistics(records), [True])
+    monkeypatch.setattr("evodedup.blocking.keys.LARGE_DATA", 100)
+    large = blocked(plan, Statistics(records), [True])
+    assert ordinary.thinning == 1
+    assert large.thinning == pytest.approx(len(ordinary.candidates) / len(large.candidates))
+    assert large.thinning > 1.9

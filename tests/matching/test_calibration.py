@@ -59,3 +59,12 @@ def test_pairs_with_nothing_to_compare_change_nothing():
     sample = summarise(scores(100, 100), np.arange(200) < 100, np.ones(200), 200, "", blank=-2.1)
     odds = scores(100, 100, seed=1)
     assert estimate_shift(sample, np.r_[odds, np.full(5000, -2.1)], 1, 200) == estimate_shift(sample, odds, 1, 200)
+
+
+def test_easy_near_misses_that_blocking_dropped_still_count(sample):
+    odds = scores(4000, 80_000, seed=1)
+    thinned = odds[(odds > 0) | (np.arange(len(odds)) % 3 == 0)]
+    allowed_for, ignored = (estimate_shift(sample, thinned, 1, 8000, thinning) for thinning in (3, 1))
+    true = -np.log(20)
+    assert allowed_for < true < ignored  # it errs towards missing a match
+    assert true - allowed_for < ignored - true

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evodedup.arrays.hashing import mix
-from evodedup.blocking.plan import candidates
+from evodedup.blocking.plan import blocked
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import best_of_each, rivalled
 from evodedup.formula.nodes import Leaf
@@ -118,7 +118,7 @@ class Master:
         if first:
             return replace(self, segments=(*self.segments[:first], segment_of(stored, Statistics(records))))
         statistics = Statistics(without_new_fillers(stored, records))
-        context = Context(statistics, candidates(stored.blocking, statistics, stored.within))
+        context = blocked(stored.blocking, statistics, stored.within)
         return master_of(stored, context, self.cluster_ids[statistics.records.rows])
 
 
