@@ -68,7 +68,13 @@ class Question:
     def rows(self) -> dict[str, tuple[str, str]]:
         """The two values of each column that either record holds. Paired columns share a row."""
         left, right = (record.shown(self.fields, self.hidden) for record in (self.left, self.right))
-        both = {header: (left.get(header, ""), right.get(header, "")) for header in left | right}
+        # A full name stands beside the given and family names that it is compared with.
+        place = {header: number for number, header in enumerate(left | right)}
+        parts = (field for field in self.fields if field.name in place)
+        place |= {whole: place[field.name] for field in parts for whole in field.part_of if whole in place}
+        both = {
+            header: (left.get(header, ""), right.get(header, "")) for header in sorted(place, key=place.__getitem__)
+        }
         return {header: values for header, values in both.items() if any(values)}
 
 

@@ -155,3 +155,10 @@ def test_questions_step_by_step_are_those_of_label(unseen, tmp_path):
     assert (questions.current.rows(), len(questions.answers)) == (asked.rows(), 2)
     with pytest.raises(evodedup.InputError, match="unclear"):
         questions.answer("yes")
+
+
+def test_a_question_shows_a_full_name_beside_its_parts(new, tmp_path):
+    left = new[["first_name", "last_name", "birth_date", "city"]][:200]
+    right = left[["birth_date", "city"]].assign(name=left["first_name"] + " " + left["last_name"])
+    headers = list(evodedup.Questions(left, right, labels=tmp_path / "answers.csv").current.rows())
+    assert set(headers[:3]) == {"first_name", "last_name", "name"}

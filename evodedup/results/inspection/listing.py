@@ -10,7 +10,7 @@ import numpy as np
 from evodedup.labelling.sheet import source_names
 from evodedup.matching.graph import FLOOR
 from evodedup.records.pairs import Pairs, components, is_among, pack
-from evodedup.results.explanation import explain_all
+from evodedup.results.explanation import Explanation, explain_all
 from evodedup.results.inspection.rows import Rows
 from evodedup.results.review.questions import sentence
 from evodedup.results.run import Run
@@ -122,13 +122,7 @@ class Listing:
         return rows[np.lexsort((self.run.confidence[self.run.records.of_row[rows]], ~is_first[rows]))]
 
     def _why(self, ends: np.ndarray) -> list[str]:
-        explained = explain_all(self.run, Pairs(*self.run.records.of_row[ends].T))
-        return [
-            why.reason
-            if why.cause in ("constraint", "rule")
-            else sentence(why) + f" {why.reason}" * (why.cause != "score")
-            for why in explained
-        ]
+        return list(map(_in_words, explain_all(self.run, Pairs(*self.run.records.of_row[ends].T))))
 
     def _described(self, groups: Sequence[np.ndarray], reasons: Sequence[str], most_rows: int) -> list[Cluster]:
         merged = self.rows.merged(groups) if groups else []
@@ -151,3 +145,9 @@ class Listing:
         ]
         confidence = float(self.run.confidence[self.run.records.of_row[rows]].min())
         return Cluster(len(rows), confidence, bool(self._is_confirmed[cluster]) and len(rows) > 1, shown, values, why)
+
+
+def _in_words(why: Explanation) -> str:
+    if why.cause in ("constraint", "rule"):
+        return why.reason
+    return sentence(why) if why.together or why.cause == "score" else f"{sentence(why)} {why.reason}"
