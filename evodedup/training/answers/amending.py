@@ -58,10 +58,9 @@ def with_vetoes(formula: Node, patterns: Patterns, score: Callable[[Node], np.nd
 
 def _rules(holds: np.ndarray, gain: np.ndarray) -> Iterator[tuple[list[int], np.ndarray]]:
     """Each rule that is worth its place, with the pairs that it covers."""
-    least = max(c.LEAST_EXCEPTION * gain[gain > 0].sum(), 1)
     for _ in range(MOST_EXCEPTIONS):
         rule, gained = best_rule(holds, gain)
-        if gained < least:
+        if gained < max(c.LEAST_EXCEPTION * gain[gain > 0].sum(), 1):
             return
         covered = np.logical_and.reduce(holds[rule])
         gain = np.where(covered, 0, gain)

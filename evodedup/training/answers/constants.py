@@ -17,5 +17,5 @@ CLEAR_MARGIN = 0.2  # in similarity, between a link and its best rival
 
 # Evolving from pseudo-labels.
 WRONG_MERGE = 2.0  # what a wrong merge costs, in missed duplicates
-LEAST_EXCEPTION = 0.1  # an exception must mend this share of what is wrong; the rest is noise
+LEAST_EXCEPTION = 0.1  # an exception must mend this share of what is still wrong; the rest is noise
 LOOK_ALIKES_ALLOWED = 0.02  # of the made-up look-alikes; their evidence is only a blend, and so is partly wrong
