@@ -41,7 +41,7 @@ def scored(shared: Path, tables: list[pd.DataFrame], given: list[tuple], truth: 
     return {"F1": figures["f1"] if has_duplicates else float("nan"), "lost": figures["lost"] / len(found)}
 
 
-def curve(shared: Path, counts: list[int], name: str, seed: int) -> dict[str, object]:
+def curve(shared: Path, counts: list[int], slips: float, name: str, seed: int) -> dict[str, object]:
     with TemporaryDirectory() as folder:
         work = Path(folder)
         if name.startswith("cases/"):
@@ -52,7 +52,8 @@ def curve(shared: Path, counts: list[int], name: str, seed: int) -> dict[str, ob
         tables, entity = [common.read(path) for path in paths], common.read(truth).set_index("id")["entity"]
         right = answers(tables, entity, max(counts), 0, "")
         runs = {str(count): right[:count] for count in counts}
-        runs[f"{SLIPS_AT} with slips"] = answers(tables, entity, SLIPS_AT, SLIPS, f"{name} {seed}")
+        if slips:
+            runs[f"{SLIPS_AT} with slips"] = answers(tables, entity, SLIPS_AT, slips, f"{name} {seed}")
         row: dict[str, object] = {"set": name, "asked": len(right)}
         known: dict[tuple, dict[str, float]] = {}  # asking may end early, and a later count then changes nothing
         for label, given in runs.items():
@@ -65,6 +66,7 @@ def curve(shared: Path, counts: list[int], name: str, seed: int) -> dict[str, ob
 def main() -> None:
     options = common.parser(__doc__, sets=())
     options.add_argument("--counts", nargs="+", type=int, default=COUNTS)
+    options.add_argument("--slips", type=float, default=SLIPS)
     options.add_argument("--workers", type=int, default=2)
     args = options.parse_args()
     groups = protocol.sets(args.shared, "twenty")["group"].to_dict()
@@ -77,7 +79,7 @@ def main() -> None:
         for seed in (args.seeds[:1] if group == "cases" else args.seeds)  # a case has no split
     ]
     with ProcessPoolExecutor(args.workers) as pool:
-        runs = pd.DataFrame(pool.map(partial(curve, args.shared, args.counts), *zip(*jobs, strict=True)))
+        runs = pd.DataFrame(pool.map(partial(curve, args.shared, args.counts, args.slips), *zip(*jobs, strict=True)))
     table = runs.groupby("set", sort=False).mean().sort_index(axis=1, key=lambda names: names.str[0], kind="stable")
     means = table.groupby(groups, sort=False).mean().rename("mean of {}".format)
     common.publish(pd.concat([table, means]).rename_axis("set"), args.results / "answers.csv")

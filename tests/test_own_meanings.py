@@ -116,10 +116,10 @@ def test_a_wrong_kind_or_method_is_refused(config, told):
 
 
 def test_a_kind_of_the_users_decides_what_parts_two_rows():
-    """Four cows were entered again at another farm."""
+    """Four cows have moved to another farm."""
     tags = [f"NL{n * 7919 + 10**11}" for n in range(30)]
     farms = ["Oakridge", "Millbrook", "Sunnyvale", "Thistle", "Greenacre", "Foxhollow", "Windy"]
-    cows = pd.DataFrame({"eartag": tags + [tag.lower() for tag in tags[:4]], "farm": (farms * 5)[:34]})
+    cows = pd.DataFrame({"eartag": tags + tags[:4], "farm": (farms * 5)[:34]})
     meanings = {
         "ear tag": {"headers": "eartag", "cleaning": "identifier", "comparison": "identifier"},
         "farm": {"headers": "farm"},

@@ -62,7 +62,9 @@ class Comparer:
         return label_of(self.pool.records, name, self.knowledge)
 
     def comparison(self, name: str) -> Comparison:
-        return self.knowledge.comparison(self.label(name))
+        """A user's meaning may name no method, and is then compared by the look of its values."""
+        comparison = self.knowledge.comparison(self.label(name))
+        return comparison if comparison.method else self.knowledge.comparison(_look(self.pool.records.columns[name]))
 
     def agreement(self, name: str, method_name: str, chance: float) -> Agreement:
         """By the method and the column's excuses. `chance` is how often strangers agree."""
@@ -171,11 +173,15 @@ def label_of(records: Records, name: str, knowledge: Knowledge) -> str:
         return "list"
     is_paired = not comparison.is_position or position(records)
     if (
-        comparison.method
+        (comparison.method or column.meaning.name in knowledge.meanings)
         and is_paired
         and chance_of_equality(column, records.distinct, comparison.chance) <= comparison.most_chance
     ):
         return column.meaning.name
+    return _look(column)
+
+
+def _look(column: Column) -> str:
     is_phrase = column.kind == "text" or column.kind == "name" and mean_words(column) > PHRASE_WORDS
     return f"unknown {'words' if is_phrase else column.kind}"
 

@@ -183,3 +183,9 @@ def test_an_owner_is_bookkeeping_only_if_there_are_few():
 def test_a_few_names_beside_many_are_other_people():
     many = [f"{first} {last}" for first in GIVEN for last in FAMILY]
     assert recognised({"Candidate": many, "Recruiter": VALUES["full name"][:4] * 25}) == ["full name", "unknown"]
+
+
+def test_an_author_beside_an_email_is_the_rows_person_unless_the_table_holds_works():
+    table = {"author name": VALUES["full name"], "email": VALUES["email"]}
+    assert recognised(table)[0] == "full name"
+    assert recognised(table | {"title": VALUES["title"]})[0] == "authors"
