@@ -1,53 +1,32 @@
 """`Questions`: asking step by step, for programs that cannot wait inside a function for each answer."""
 
-from collections.abc import Mapping, Sequence
+from typing import Unpack
 
-from evodedup.api.arguments import ConfigArgument, as_list
-from evodedup.config import load_config
+from evodedup.api.arguments import checked
+from evodedup.api.options import DataOptions
+from evodedup.api.settings import files_named, settings_of
 from evodedup.errors import InputError
 from evodedup.io.atomic import StrPath, check_outputs
 from evodedup.io.paths import local_path
 from evodedup.labelling.screen import PURPOSES, compared
 from evodedup.labelling.session import Question, begin
-from evodedup.records.inputs import Data, Table, as_sources
+from evodedup.records.inputs import Data, as_sources
 from evodedup.results.delivery import input_paths
 
 
 class Questions:
-    """The questions of `label`, one at a time.
+    """The questions of `label`, one at a time."""
 
-    Args:
-        labels: The file to which each answer is saved at once. Asking goes on from the answers that it holds.
-        data, id, ignore, meaning, on, must_agree, same_if, synonyms, config, seed: As in `train`.
-    """
+    @checked
+    def __init__(self, *data: Data, labels: StrPath, **options: Unpack[DataOptions]) -> None:
+        """Finds the first question.
 
-    def __init__(
-        self,
-        *data: Data,
-        labels: StrPath,
-        id: str | None = None,
-        ignore: Sequence[str] | None = None,
-        meaning: Mapping[str, str] | None = None,
-        on: Mapping[str, str] | None = None,
-        must_agree: Sequence[str] | None = None,
-        same_if: Sequence[str] | None = None,
-        synonyms: Table | Mapping[str, str] | None = None,
-        config: ConfigArgument | None = None,
-        seed: int | None = None,
-    ) -> None:
-        settings = load_config(
-            config,
-            id=id,
-            ignore=as_list(ignore),
-            meaning=meaning,
-            on=on,
-            must_agree=must_agree,
-            same_if=same_if,
-            synonyms=synonyms,
-            seed=seed,
-        )
-        sources = as_sources(data)
-        check_outputs([labels], input_paths(*sources, config, synonyms))
+        Args:
+            data: As in `train`.
+            labels: The file to which each answer is saved at once. Asking goes on from the answers that it holds.
+        """
+        settings, sources = settings_of(options), as_sources(data)
+        check_outputs([labels], input_paths(*sources, *files_named(options)))
         self._session = begin(sources, local_path(labels), settings)
         self._open = self._session.question()
 

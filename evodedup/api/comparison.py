@@ -2,10 +2,11 @@
 
 import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,16 +14,17 @@ import pyarrow as pa
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
-from evodedup.api.arguments import ConfigArgument, as_list, checked
+from evodedup.api.arguments import ColumnName, checked
 from evodedup.api.model import Model
+from evodedup.api.options import DataOptions, FitnessOption
+from evodedup.api.settings import files_named, settings_of
 from evodedup.comparison import bootstrap, report, tables
 from evodedup.comparison.tabulated import Tabulated, tabulated
 from evodedup.comparison.trials import Trial, counts_of, entrants, in_processes, pooled, run_trials
-from evodedup.config import load_config, validated
+from evodedup.config import validated
 from evodedup.errors import InputError
 from evodedup.io.atomic import check_outputs, make_folder, outputs
 from evodedup.io.write import write_table
-from evodedup.learners.fitness import FitnessFunction, imported_fitness
 from evodedup.learners.registry import LEARNERS, Learner, LearnerFunction
 from evodedup.learners.task import Budget
 from evodedup.records.inputs import Data, Table, as_sources, label_source
@@ -40,6 +42,10 @@ AGREEMENT = (
     "correct them. The figures are agreement with those pseudo-labels, and not accuracy."
 )
 TABLES = ("ranking", "differences", "runs", "convergence", "precision_recall")
+
+
+class CompareOptions(DataOptions, FitnessOption):
+    pass
 
 
 class Effort(Strict):
@@ -97,26 +103,20 @@ def _files_in(folder: str | PathLike[str], learners: Iterable[str]) -> list[Path
 @checked
 def compare(
     *data: Data,
-    entity: str | None = None,
+    entity: ColumnName | None = None,
     labels: Table | None = None,
-    id: str | None = None,
-    ignore: Sequence[str] | None = None,
-    meaning: Mapping[str, str] | None = None,
-    on: Mapping[str, str] | None = None,
-    learners: str | LearnerFunction | Sequence[str | LearnerFunction] | None = None,
-    fitness: str | FitnessFunction | None = None,
-    config: ConfigArgument | None = None,
-    seed: int | None = None,
+    learners: Sequence[str | LearnerFunction] | str | LearnerFunction | None = None,
     seeds: int | None = None,
     evaluations: int | None = None,
     seconds: float | None = None,
     workers: int | None = None,
     output: str | PathLike[str] | None = None,
+    **options: Unpack[CompareOptions],
 ) -> Comparison:
     """Ranks learners on the same evidence and folds.
 
     Args:
-        data, entity, labels, id, ignore, meaning, on, fitness, config, seed: As in `train`.
+        data, entity, labels: As in `train`.
         learners: The learners to rank, each as `train` takes one; all by default.
         seeds: How often each learner runs on each fold.
         evaluations: The number of formulas that one search may try. With neither this nor `seconds`, each search
@@ -128,14 +128,13 @@ def compare(
     given = {"seeds": SEEDS if seeds is None else seeds, "evaluations": evaluations, "seconds": seconds}
     effort = validated(Effort, given | {"workers": workers}, "compare")
     budget = Budget(effort.evaluations, effort.seconds) if effort.evaluations or effort.seconds else None
-    columns = {"id": id, "ignore": as_list(ignore), "meaning": meaning, "on": on}
-    settings = load_config(config, **columns, fitness=imported_fitness(fitness), seed=seed)
+    settings = settings_of(options)
     asked = [learners] if isinstance(learners, str) or callable(learners) else list(learners or LEARNERS)
     chosen = entrants(asked, settings)
     label_file = label_source(entity, labels)
     sources = as_sources(data)
     if output is not None:
-        check_outputs(_files_in(output, chosen), input_paths(*sources, labels, config))
+        check_outputs(_files_in(output, chosen), input_paths(*sources, labels, *files_named(options)))
     with threadpool_limits(1, "blas"):
         prepared = prepare(sources, entity, label_file, settings)
         if not can_hold_out(prepared.labels):

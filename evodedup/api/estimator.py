@@ -60,8 +60,6 @@ class Deduplicator(ClusterMixin, BaseEstimator):
             self.model_ = train(table, **settings)
             return self
         given = {name: value for name, value in settings.items() if value is not None}
-        if unusable := sorted(given.keys() & {"fitness", "prefer"}):
-            raise InputError(f"{unusable[0]} needs labels. Give fit the entity of each row as y.")
         self.model_ = run(table, **given).model
         return self
 

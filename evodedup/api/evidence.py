@@ -1,12 +1,13 @@
 """`examples`: the evidence as a table."""
 
-from collections.abc import Mapping, Sequence
+from typing import Unpack
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from evodedup.api.arguments import ConfigArgument, as_list, checked
-from evodedup.config import load_config
+from evodedup.api.arguments import ColumnName, checked
+from evodedup.api.options import DataOptions
+from evodedup.api.settings import settings_of
 from evodedup.evidence.context import Statistics
 from evodedup.io.source import sources_of
 from evodedup.learners.examples import SYNTHETIC
@@ -17,24 +18,16 @@ from evodedup.training.study import build_study, labelled_records
 
 @checked
 def examples(
-    *data: Data,
-    entity: str | None = None,
-    labels: Table | None = None,
-    id: str | None = None,
-    ignore: Sequence[str] | None = None,
-    meaning: Mapping[str, str] | None = None,
-    on: Mapping[str, str] | None = None,
-    config: ConfigArgument | None = None,
-    seed: int | None = None,
+    *data: Data, entity: ColumnName | None = None, labels: Table | None = None, **options: Unpack[DataOptions]
 ) -> pd.DataFrame:
     """The labelled pairs that learners see: `left_id`, `right_id`, `match`, and a column for each piece of evidence.
 
     A column's name is the text by which a formula names that evidence. Pseudo-labels and synthetic pairs are left out.
 
     Args:
-        data, entity, labels, id, ignore, meaning, on, config, seed: As in `train`.
+        data, entity, labels: As in `train`.
     """
-    settings = load_config(config, id=id, ignore=as_list(ignore), meaning=meaning, on=on, seed=seed)
+    settings = settings_of(options)
     label_file, sources = label_source(entity, labels), as_sources(data)
     with threadpool_limits(1, "blas"):
         fields, records, known = labelled_records(sources, entity, label_file, settings)

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Unpack
 
 import evodedup
-from evodedup.api.arguments import checked
+from evodedup.api.arguments import ColumnName, TwoIds, checked
 from evodedup.api.index import Index, build_index
+from evodedup.api.options import ApplyingOptions, DecisionOptions, FileOptions, given, outputs_of
 from evodedup.api.result import REVIEWED_PAIRS, Result
 from evodedup.io.atomic import StrPath, check_outputs
 from evodedup.io.write import opened, write_text
@@ -17,6 +18,10 @@ from evodedup.results.delivery import Outputs, input_paths
 from evodedup.results.explanation import Explanation
 from evodedup.results.report.summary import settings, summary, verdict
 from evodedup.results.run import read_request, start
+
+
+class ApplyOptions(ApplyingOptions, FileOptions):
+    pass
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,77 +59,37 @@ class Model:
         return Model(model_file.from_json(edited.model_dump_json().encode(), "The new formula"))
 
     @checked
-    def run(
-        self,
-        *data: Data,
-        id: str | None = None,
-        previous: Table | None = None,
-        constraints: Table | None = None,
-        threshold: float | None = None,
-        precision: float | None = None,
-        outputs: Outputs | None = None,
-    ) -> Result:
+    def run(self, *data: Data, outputs: Outputs | None = None, **options: Unpack[ApplyingOptions]) -> Result:
         """Finds the duplicates in some data. The result answers further questions without scoring again.
 
         Args:
             data: One table or path for each source: one by one, in a list, or in a dict that names them.
-            id: The id column, if it is neither `id` nor the one that the model was trained with.
-            previous: Earlier clusters, whose ids are carried over.
-            constraints: Pairs that must, or must never, match: a table or file with `left_id,right_id,label`.
-            threshold: The probability from which records match, instead of the model's.
-            precision: Raise the threshold until this precision is expected.
             outputs: Files to write at once. They are checked before any work is done.
         """
-        sources = as_sources(data)
-        request = read_request(constraints, previous, threshold, precision)
+        sources, constraints = as_sources(data), options.get("constraints")
+        request = read_request(constraints, options.get("previous"), options.get("threshold"), options.get("precision"))
         inputs = input_paths(self.path, *sources, constraints)
         if outputs:
             outputs.check(sources, inputs, request.previous)
-        result = Result(self, start(self.stored, sources, id, request), inputs)
+        result = Result(self, start(self.stored, sources, options.get("id"), request), inputs)
         if outputs:
             result.save(outputs)
         return result
 
     @checked
-    def apply(
-        self,
-        *data: Data,
-        id: str | None = None,
-        previous: Table | None = None,
-        constraints: Table | None = None,
-        threshold: float | None = None,
-        precision: float | None = None,
-        output: StrPath | None = None,
-        pairs: StrPath | None = None,
-        golden: StrPath | None = None,
-        rules: Mapping[str, str] | None = None,
-        changes: StrPath | None = None,
-        report: StrPath | None = None,
-        clean: StrPath | None = None,
-        removed: StrPath | None = None,
-    ) -> DataFrame:
+    def apply(self, *data: Data, **options: Unpack[ApplyOptions]) -> DataFrame:
         """Every row in order, with `cluster_id`, `confidence` and, for several tables, `source`.
 
         Args:
-            data, id, previous, constraints, threshold, precision: As in `run`.
-            output: Where to write these rows too.
-            pairs, golden, rules, changes, report, clean, removed: Further files to write, as in `Outputs`.
+            data: As in `run`.
         """
-        return self.run(
-            *data,
-            id=id,
-            previous=previous,
-            constraints=constraints,
-            threshold=threshold,
-            precision=precision,
-            outputs=Outputs(output, pairs, golden, rules, changes, report, clean, removed),
-        ).clusters()
+        return self.run(*data, outputs=outputs_of(options), **given(options, ApplyingOptions)).clusters()
 
     @checked
     def index(
         self,
         *data: Data,
-        id: str | None = None,
+        id: ColumnName | None = None,
         previous: Table | None = None,
         constraints: Table | None = None,
         source: int | None = None,
@@ -142,111 +107,88 @@ class Model:
 
     @checked
     def golden(
-        self,
-        *data: Data,
-        rules: Mapping[str, str] | None = None,
-        id: str | None = None,
-        previous: Table | None = None,
-        constraints: Table | None = None,
-        threshold: float | None = None,
-        precision: float | None = None,
+        self, *data: Data, rules: Mapping[str, str] | None = None, **options: Unpack[ApplyingOptions]
     ) -> DataFrame:
         """One merged record for each cluster.
 
         Args:
-            data, id, previous, constraints, threshold, precision: As in `run`.
+            data: As in `run`.
             rules: As in `Result.golden`.
         """
-        result = self.run(
-            *data, id=id, previous=previous, constraints=constraints, threshold=threshold, precision=precision
-        )
-        return result.golden(rules)
+        return self.run(*data, **options).golden(rules)
 
-    def filter(
-        self,
-        *data: Data,
-        id: str | None = None,
-        constraints: Table | None = None,
-        threshold: float | None = None,
-        precision: float | None = None,
-    ) -> tuple[DataFrame, DataFrame]:
+    @checked
+    def filter(self, *data: Data, **options: Unpack[ApplyingOptions]) -> tuple[DataFrame, DataFrame]:
         """The fullest row of each cluster, and the other rows.
 
         Args:
-            data, id, constraints, threshold, precision: As in `run`.
+            data: As in `run`.
         """
-        return self.run(*data, id=id, constraints=constraints, threshold=threshold, precision=precision).filter()
+        return self.run(*data, **options).filter()
 
     @checked
-    def explain(
-        self,
-        *data: Data,
-        pair: tuple[object, object],
-        id: str | None = None,
-        constraints: Table | None = None,
-        threshold: float | None = None,
-    ) -> Explanation:
+    def explain(self, *data: Data, pair: TwoIds, **options: Unpack[ApplyingOptions]) -> Explanation:
         """Why two records ended together or apart.
 
         Args:
-            data, id, constraints, threshold: As in `run`.
+            data: As in `run`.
             pair: As in `Result.explain`.
         """
-        return self.run(*data, id=id, constraints=constraints, threshold=threshold).explain(pair)
+        return self.run(*data, **options).explain(pair)
 
+    @checked
     def review(
         self,
         *data: Data,
         output: StrPath | None = None,
         pairs: int = REVIEWED_PAIRS,
-        id: str | None = None,
-        constraints: Table | None = None,
-        threshold: float | None = None,
+        **options: Unpack[ApplyingOptions],
     ) -> DataFrame:
         """The pairs whose answers matter most, for a person to check. What the constraints settle is not asked.
 
         Args:
-            data, id, constraints, threshold: As in `run`.
+            data: As in `run`.
             output, pairs: As in `Result.review`.
         """
-        return self.run(*data, id=id, constraints=constraints, threshold=threshold).review(output, pairs=pairs)
+        return self.run(*data, **options).review(output, pairs=pairs)
 
-    def pairs(self, *data: Data, id: str | None = None) -> DataFrame:
+    @checked
+    def pairs(self, *data: Data, **options: Unpack[ApplyingOptions]) -> DataFrame:
         """The pairs that blocking finds and the formula does not rule out, likeliest first.
 
         Args:
-            data, id: As in `run`.
+            data: As in `run`.
         """
-        return self.run(*data, id=id).pairs()
+        return self.run(*data, **options).pairs()
 
-    def score(self, *data: Data, candidates: Table, id: str | None = None) -> DataFrame:
+    @checked
+    def score(self, *data: Data, candidates: Table, **options: Unpack[ApplyingOptions]) -> DataFrame:
         """`probability` and `match` for pairs of your own choice.
 
         Args:
-            data, id: As in `run`.
+            data: As in `run`.
             candidates: As in `Result.score`.
         """
-        return self.run(*data, id=id).score(candidates)
+        return self.run(*data, **options).score(candidates)
 
     @checked
     def evaluate(
         self,
         *data: Data,
-        entity: str | None = None,
+        entity: ColumnName | None = None,
         labels: Table | None = None,
-        id: str | None = None,
-        constraints: Table | None = None,
-        threshold: float | None = None,
         precision: float | None = None,
         report: StrPath | None = None,
+        id: ColumnName | None = None,
+        **options: Unpack[DecisionOptions],
     ) -> dict[str, float]:
         """Pairwise and B-cubed precision, recall and F1 of the clusters, and the recall of blocking.
 
         Args:
-            data, id, constraints, threshold: As in `run`.
+            data, id: As in `run`.
             entity, labels, precision, report: As in `Result.evaluate`.
         """
-        result = self.run(*data, id=id, constraints=constraints, threshold=threshold)
+        result = self.run(*data, id=id, **options)
         return result.evaluate(entity=entity, labels=labels, precision=precision, report=report)
 
     @checked
@@ -259,7 +201,7 @@ class Model:
         golden: StrPath | None = None,
         rules: Mapping[str, str] | None = None,
         constraints: Table | None = None,
-        id: str | None = None,
+        id: ColumnName | None = None,
         threshold: float | None = None,
         partition_size: int | None = None,
         encoding: str | None = None,
@@ -297,7 +239,7 @@ class Model:
         )
 
     @checked
-    def export(self, to: str, *data: Data, id: str | None = None, output: StrPath | None = None) -> str:
+    def export(self, to: str, *data: Data, id: ColumnName | None = None, output: StrPath | None = None) -> str:
         """The model as code that runs without evodedup.
 
         Args:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 import evodedup
-from evodedup.api.arguments import checked
+from evodedup.api.arguments import ColumnName, TwoIds, checked
 from evodedup.errors import InputError
 from evodedup.io.atomic import StrPath, check_outputs
 from evodedup.io.frames import frame_like
@@ -83,7 +83,7 @@ class Result:
         return self._frame(counts_by_source(self._run.sources, kept_rows(self._run)))
 
     @checked
-    def explain(self, pair: tuple[object, object]) -> Explanation:
+    def explain(self, pair: TwoIds) -> Explanation:
         """Why two records ended together or apart.
 
         Args:
@@ -153,7 +153,7 @@ class Result:
     def evaluate(
         self,
         *,
-        entity: str | None = None,
+        entity: ColumnName | None = None,
         labels: Table | None = None,
         precision: float | None = None,
         report: StrPath | None = None,

@@ -1,13 +1,14 @@
 """`unify`: one spelling for each thing that a column names."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
 
-from evodedup.api.arguments import checked
+from evodedup.api.arguments import ColumnName, checked
 from evodedup.api.learning import run
+from evodedup.api.options import AskingOptions, MethodOptions, RuleOptions, Seed, given
 from evodedup.config import load_config
 from evodedup.io import atomic
 from evodedup.io.annotate import annotated, annotated_frame
@@ -16,7 +17,7 @@ from evodedup.io.source import Source, dialect_of
 from evodedup.io.write import write_table
 from evodedup.records.frames import DataFrame
 from evodedup.records.ids import require
-from evodedup.records.inputs import Answer, Table, as_source
+from evodedup.records.inputs import Table, as_source
 from evodedup.records.synonyms import read_synonyms
 from evodedup.results.delivery import input_paths
 from evodedup.results.rules import conflicts
@@ -25,39 +26,36 @@ from evodedup.results.spellings import ID, TARGET, spellings_of
 log = logging.getLogger("evodedup")
 
 
+class UnifyOptions(RuleOptions, AskingOptions, MethodOptions, total=False):
+    seed: Seed
+
+
 @checked
 def unify(
     data: Table,
-    column: str,
+    column: ColumnName,
     *,
     output: StrPath | None = None,
     mapping: StrPath | None = None,
-    must_agree: Sequence[str] | None = None,
-    same_if: Sequence[str] | None = None,
-    synonyms: Table | Mapping[str, str] | None = None,
-    ask: int | None = None,
-    labels: Table | None = None,
-    answer: Answer | None = None,
-    seed: int | None = None,
     threshold: float | None = None,
+    **options: Unpack[UnifyOptions],
 ) -> DataFrame:
     """Every row, with the best spelling of what its `column` names in a new column `COLUMN_unified`.
+
+    An edited `mapping` serves as `synonyms`: a spelling that is listed there gets its target as it stands. An answer
+    names spellings, and not rows.
 
     Args:
         data: A table or path.
         column: The column to unify. Others play no part unless a rule names them.
         output: Where to write these rows too.
         mapping: Where to write each spelling (`from`) with its unified form (`to`) and its `count`.
-        synonyms: As in `train`, or an edited `mapping`. A spelling that is listed there gets its target as it stands.
-        must_agree, same_if, seed: As in `train`.
-        ask, labels, answer, threshold: As in `run`. An answer names spellings, and not rows.
+        threshold: As in `run`.
     """
-    source = as_source(data, "data")
-    atomic.check_outputs([output, mapping], input_paths(source, synonyms, labels))
-    header, rules = (
-        require(source, column, "Check --column."),
-        load_config(None, must_agree=must_agree, same_if=same_if),
-    )
+    source, synonyms = as_source(data, "data"), options.get("synonyms")
+    atomic.check_outputs([output, mapping], input_paths(source, synonyms, options.get("labels")))
+    header = require(source, column, "Check --column.")
+    rules = load_config(None, must_agree=options.get("must_agree"), same_if=options.get("same_if"))
     agreeing = [require(source, name, "Check --must-agree.") for name in rules.must_agree]
     joining = [require(source, name, "Check --same-if.") for name in rules.same_if]
     stated = {} if synonyms is None else read_synonyms(synonyms, key=str)
@@ -72,11 +70,9 @@ def unify(
             must_agree=[*agreeing, TARGET] if stated else agreeing,
             same_if=[header, *joining],
             synonyms={value.casefold(): target for value, target in stated.items()},
-            ask=ask,
-            labels=labels,
-            answer=answer,
-            seed=seed,
+            seed=options.get("seed"),
             threshold=threshold,
+            **given(options, AskingOptions, MethodOptions),
         )
         clusters = spellings.clusters(result._run)
         for sentence in conflicts(result._run):

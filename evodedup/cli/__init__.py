@@ -10,6 +10,7 @@ import typer
 
 import evodedup
 from evodedup.cli import apply, compare, dedupe, demo, export, join, label, train, ui, unify
+from evodedup.cli.groups import with_groups
 from evodedup.io.terminal import printable
 
 BAD_INPUT = 2
@@ -40,7 +41,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in COMMANDS:
-    app.command()(command)
+    app.command()(with_groups(command))
 
 
 class Notices(logging.Handler):
@@ -64,7 +65,7 @@ def main() -> None:
         finally:
             sys.stdout.flush()  # so that a full disk is noticed here, and not while Python exits
     except evodedup.EvodedupError as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        print(f"Error: {printable(error.with_flags)}", file=sys.stderr)
         sys.exit(BAD_INPUT)
     except MemoryError:
         print("Error: The memory ran out. Leave out long columns, or run `apply` on a cluster.", file=sys.stderr)

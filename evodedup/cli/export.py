@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 import evodedup
 from evodedup.cli import options as o
+from evodedup.cli.groups import Given
 
 TARGETS = "sql (a DuckDB script) or python; for a portable model also duckdb-expression or postgresql-expression."
 
@@ -17,12 +18,10 @@ def export(
         list[str] | None, Argument(metavar="[DATA...]", help="Data to freeze the calibration for; else the sample.")
     ] = None,
     output: o.Output = "-",
-    id: o.IdColumn = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    record: o.Record = None,
-    sheet: o.Sheet = None,
+    *,
+    options: Annotated[Given, o.ID],
+    reading: o.Reading,
 ) -> None:
     """Write a model as SQL or Python that runs without evodedup."""
     loaded = evodedup.load(model)
-    loaded.export(to, *o.read_all(data or [], encoding, separator, record, sheet), id=id, output=output)
+    loaded.export(to, *o.read_all(data or [], reading), output=output, **options)

@@ -1,11 +1,14 @@
 """The arguments and options that several commands share, and turning their text into the API's arguments."""
 
+import os
 import sys
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 import evodedup
+from evodedup.cli.groups import Given, Member, member
 from evodedup.cli.startup import spare_arrow_pandas
 
 ModelFile = Annotated[str, Argument(metavar="MODEL", help="A model that `train` or `dedupe --model` wrote.")]
@@ -13,119 +16,135 @@ DataFiles = Annotated[list[str], Argument(metavar="DATA...", help="Tables, XML o
 Output = Annotated[str, Option("--output", "-o", metavar="FILE", help="Where to write; - is standard output.")]
 
 
-def _option(panel: str, metavar: str | None, help: str, *names: str) -> Any:
-    """An option that `--help` lists under the heading `panel`."""
-    return Option(*names, metavar=metavar, help=help, rich_help_panel=panel)
-
-
-READING = "Reading"
-IdColumn = Annotated[str | None, _option(READING, "COLUMN", "The id column, if it is not `id`.", "--id")]
-Encoding = Annotated[str | None, _option(READING, "NAME", "The encoding of the data, if it is misjudged.")]
-Separator = Annotated[str | None, _option(READING, "CHAR", "The separator of the data, if it is misjudged.")]
-Record = Annotated[str | None, _option(READING, "NAME", "The records' XML element or JSON key, if it is misjudged.")]
-Sheet = Annotated[str | None, _option(READING, "NAME", "A workbook's sheet, by name or number, if not the first.")]
-
-LABELS = "Labels"
-Entity = Annotated[str | None, _option(LABELS, "COLUMN", "The column in which duplicates hold the same value.")]
-LabelFile = Annotated[str | None, _option(LABELS, "FILE", "A table with id,entity or left_id,right_id,label.")]
-Ask = Annotated[int | None, _option(LABELS, "N", "First ask up to N questions in the terminal, and learn from them.")]
-Answers = Annotated[
-    str | None, _option(LABELS, "FILE", "Earlier answers, to learn from and obey. --ask adds the new ones to it.")
-]
-
-LEARNING = "Learning"
-Ignore = Annotated[list[str] | None, _option(LEARNING, "COLUMN", "Leave a column out of matching. Repeat for each.")]
-Meaning = Annotated[list[str] | None, _option(LEARNING, "COLUMN=MEANING", "What a column holds, if it is misjudged.")]
-On = Annotated[list[str] | None, _option(LEARNING, "LEFT=RIGHT", "Two files' columns that hold the same thing.")]
-Learner = Annotated[str | None, _option(LEARNING, "NAME", "The method; gp by default.")]
-ConfigFile = Annotated[str | None, _option(LEARNING, "FILE", "A TOML configuration.")]
-Seed = Annotated[int | None, _option(LEARNING, "N", "The same seed gives the same result; 0 by default.")]
-Link = Annotated[
-    str | None, _option(LEARNING, "KIND", "one-to-one, many-to-one, one-to-many or free; else chosen from the data.")
-]
-Within = Annotated[
-    str | None,
-    _option(LEARNING, "N,N", "The sources, from 1, with duplicates of their own, or none; else chosen from the data."),
-]
-
-RULES = "Your own rules"
-MustAgree = Annotated[list[str] | None, _option(RULES, "COLUMN", "Different values here never match. Repeat for each.")]
-SameIf = Annotated[list[str] | None, _option(RULES, "COLUMN", "One value here always makes a match. Repeat for each.")]
-Synonyms = Annotated[str | None, _option(RULES, "FILE", "Values and words that mean the same, as from,to.")]
-
-MATCHING = "Matching"
-Constraints = Annotated[str | None, _option(MATCHING, "FILE", "Pairs to obey: left_id,right_id,label (1 or 0).")]
-Threshold = Annotated[float | None, _option(MATCHING, "P", "Match from this probability, not the model's.")]
-Precision = Annotated[float | None, _option(MATCHING, "P", "Raise the threshold until this precision is expected.")]
-Previous = Annotated[str | None, _option(MATCHING, "FILE", "The last run's clusters, whose ids are kept.")]
-
-OUTPUTS = "Outputs"
-Clusters = Annotated[
-    str | None,
-    _option(OUTPUTS, "FILE", "Every row with its cluster. Without it or --clean, they are printed.", "--output", "-o"),
-]
-Clean = Annotated[str | None, _option(OUTPUTS, "FILE", "The fullest record of each cluster, in the input's format.")]
-Removed = Annotated[str | None, _option(OUTPUTS, "FILE", "The records that --clean leaves out.")]
-Pairs = Annotated[str | None, _option(OUTPUTS, "FILE", "The pairs that are not ruled out.")]
-Golden = Annotated[str | None, _option(OUTPUTS, "FILE", "One merged record for each cluster.")]
-Rule = Annotated[
-    list[str] | None,
-    _option(
-        OUTPUTS,
-        "COLUMN=RULE",
-        "For --golden: commonest, longest, newest:COLUMN, oldest:COLUMN, source:NAME,NAME or chosen:FILE. "
-        "* is all other columns.",
-    ),
-]
-Changes = Annotated[str | None, _option(OUTPUTS, "FILE", "With --previous, the clusters that changed.")]
-SavedModel = Annotated[str | None, _option(OUTPUTS, "FILE", "The model, to use again.")]
-Report = Annotated[str | None, _option(OUTPUTS, "FILE", "A report, as one HTML page.")]
-
-
-def read_all(
-    paths: list[str], encoding: str | None, separator: str | None, record: str | None, sheet: str | None
-) -> list[Any]:
-    spare_arrow_pandas()
-    return [evodedup.read(path, encoding=encoding, separator=separator, record=record, sheet=sheet) for path in paths]
-
-
-def assignments(given: list[str] | None, usage: str) -> dict[str, str] | None:
+def _assignments(usage: str, given: list[str]) -> dict[str, str]:
     """The values of a repeated option of the form NAME=VALUE. `usage` shows that form in a message."""
     found: dict[str, str] = {}
-    for text in given or []:
+    for text in given:
         name, _, value = text.partition("=")
         if not name or not value:
             raise evodedup.InputError(f"{text!r} cannot be used. Write {usage}.")
         if found.setdefault(name, value) != value:
             raise evodedup.InputError(f"{name!r} is given as both {found[name]!r} and {value!r}. Write {usage} once.")
-    return found or None
+    return found
 
 
-def column_options(ignore: list[str] | None, meaning: list[str] | None, on: list[str] | None) -> dict[str, Any]:
-    return {
-        "ignore": ignore or None,
-        "meaning": assignments(meaning, "--meaning COLUMN=MEANING"),
-        "on": assignments(on, "--on LEFT=RIGHT"),
-    }
-
-
-def link_options(link: str | None, within: str | None) -> dict[str, Any]:
-    if within is None:
-        return {"link": link}
+def _source_numbers(within: str) -> list[int]:
     try:
-        numbers = [] if within.lower() == "none" else [int(part) for part in within.split(",")]
+        return [] if within.lower() == "none" else [int(part) for part in within.split(",")]
     except ValueError:
         raise evodedup.InputError(f"--within takes numbers such as 1,2 or the word none, not {within!r}.") from None
-    return {"link": link, "within": numbers}
 
 
-def rules(given: list[str] | None) -> dict[str, str] | None:
-    return assignments(given, "--golden FILE --rule COLUMN=RULE")
+def importable(name: str) -> str:
+    """Lets `module:function` name a file in the working directory, which a command's import path lacks."""
+    if ":" in name:
+        sys.path.append(os.getcwd())
+    return name
 
 
-def clusters_path(output: str | None, clean: str | None, removed: str | None) -> str | None:
+_reading = partial(member, "Reading")
+ID = {"id": _reading("COLUMN", "The id column, if it is not `id`.")}
+READING = {
+    "encoding": _reading("NAME", "The encoding of the data, if it is misjudged."),
+    "separator": _reading("CHAR", "The separator of the data, if it is misjudged."),
+    "record": _reading("NAME", "The records' XML element or JSON key, if it is misjudged."),
+    "sheet": _reading("NAME", "A workbook's sheet, by name or number, if not the first."),
+}
+
+_labels = partial(member, "Labels")
+LABELS = {
+    "entity": _labels("COLUMN", "The column in which duplicates hold the same value."),
+    "labels": _labels("FILE", "A table with id,entity or left_id,right_id,label."),
+}
+ASKING = {
+    "ask": _labels("N", "First ask up to N questions in the terminal, and learn from them.", int),
+    "labels": _labels("FILE", "Earlier answers, to learn from and obey. --ask adds the new ones to it."),
+}
+
+_rules = partial(member, "Your own rules")
+RULES = {
+    "must_agree": _rules("COLUMN", "Different values here never match. Repeat for each.", list[str]),
+    "same_if": _rules("COLUMN", "One value here always makes a match. Repeat for each.", list[str]),
+    "synonyms": _rules("FILE", "Values and words that mean the same, as from,to."),
+}
+
+_learning = partial(member, "Learning")
+_meanings = partial(_assignments, "--meaning COLUMN=MEANING")
+_headers = partial(_assignments, "--on LEFT=RIGHT")
+WITHIN_HELP = "The sources, from 1, with duplicates of their own, or none; else chosen from the data."
+FITNESS_HELP = "What a search maximises: f1, f0.5, f2, log-loss, cluster-f1 or module:function."
+LEARNER_HELP = "The method or module:function; gp by default. udd needs no labels. In `train`, best tries all."
+PREFER_HELP = "The model to use: the most accurate (by default), a shorter one or a faster one."
+SEED = {"seed": _learning("N", "The same seed gives the same result; 0 by default.", int)}
+DATA = {
+    "ignore": _learning("COLUMN", "Leave a column out of matching. Repeat for each.", list[str]),
+    "meaning": _learning("COLUMN=MEANING", "What a column holds, if it is misjudged.", list[str], _meanings),
+    "on": _learning("LEFT=RIGHT", "Two files' columns that hold the same thing.", list[str], _headers),
+    "link": _learning("KIND", "one-to-one, many-to-one, one-to-many or free; else chosen from the data."),
+    "within": _learning("N,N", WITHIN_HELP, parse=_source_numbers),
+    "config": _learning("FILE", "A TOML configuration."),
+    **SEED,
+    **RULES,
+    **ID,
+}
+FITNESS = {"fitness": _learning("NAME", FITNESS_HELP, parse=importable)}
+METHOD = {
+    "learner": _learning("NAME", LEARNER_HELP, parse=importable),
+    **FITNESS,
+    "prefer": _learning(None, PREFER_HELP, Literal["accurate", "short", "fast"]),
+}
+
+_matching = partial(member, "Matching")
+THRESHOLD = {"threshold": _matching("P", "Match from this probability, not the model's.", float)}
+DECISION = {"constraints": _matching("FILE", "Pairs to obey: left_id,right_id,label (1 or 0)."), **THRESHOLD}
+MATCHING = {**DECISION, "precision": _matching("P", "Raise the threshold until this precision is expected.", float)}
+PREVIOUS = {"previous": _matching("FILE", "The last run's clusters, whose ids are kept.")}
+
+
+def _file(help: str, *names: str) -> Any:
+    return Option(*names, metavar="FILE", help=help, rich_help_panel="Outputs")
+
+
+Clusters = Annotated[
+    str | None, _file("Every row with its cluster. Without it or --clean, they are printed.", "--output", "-o")
+]
+Clean = Annotated[str | None, _file("The fullest record of each cluster, in the input's format.")]
+Removed = Annotated[str | None, _file("The records that --clean leaves out.")]
+SavedModel = Annotated[str | None, _file("The model, to use again.")]
+Report = Annotated[str | None, _file("A report, as one HTML page.")]
+
+_outputs = partial(member, "Outputs")
+_golden_rules = partial(_assignments, "--golden FILE --rule COLUMN=RULE")
+RULE_HELP = (
+    "For --golden: commonest, longest, newest:COLUMN, oldest:COLUMN, source:NAME,NAME or chosen:FILE. "
+    "* is all other columns."
+)
+FILES = {
+    "output": Member(Clusters),
+    "clean": Member(Clean),
+    "removed": Member(Removed),
+    "pairs": _outputs("FILE", "The pairs that are not ruled out."),
+    "golden": _outputs("FILE", "One merged record for each cluster."),
+    "rule": _outputs("COLUMN=RULE", RULE_HELP, list[str], _golden_rules),
+    "changes": _outputs("FILE", "With --previous, the clusters that changed."),
+    "report": Member(Report),
+}
+
+Reading = Annotated[Given, READING]
+Applying = Annotated[Given, MATCHING | ID]
+Files = Annotated[Given, FILES]
+
+
+def read_all(paths: list[str], reading: Given) -> list[Any]:
+    spare_arrow_pandas()
+    return [evodedup.read(path, **reading) for path in paths]
+
+
+def outputs_of(files: Given, model: str | None = None) -> "evodedup.Outputs":
     """The clusters go to standard output unless a file is named for them, or for the clean or removed records."""
-    return output or (None if clean or removed else "-")
+    others = {name: value for name, value in files.items() if name not in ("output", "rule")}
+    clusters = files.get("output") or (None if files.get("clean") or files.get("removed") else "-")
+    return evodedup.Outputs(clusters, rules=files.get("rule"), model=model, **others)
 
 
 def print_beside(text: str, *outputs: object) -> None:

@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 import evodedup
 from evodedup.cli import options as o
+from evodedup.cli.groups import Given
 
 MAPPING_HELP = "Each spelling with its unified form and its count. Edit it, and give it back as --synonyms."
 
@@ -13,32 +14,12 @@ MAPPING_HELP = "Each spelling with its unified form and its count. Edit it, and 
 def unify(
     data: Annotated[str, Argument(metavar="DATA", help="A table.")],
     column: Annotated[str, Option(metavar="NAME", help="The column to unify.")],
+    *,
     output: o.Output = "-",
     mapping: Annotated[str | None, Option(metavar="FILE", help=MAPPING_HELP)] = None,
-    must_agree: o.MustAgree = None,
-    same_if: o.SameIf = None,
-    synonyms: o.Synonyms = None,
-    ask: o.Ask = None,
-    labels: o.Answers = None,
-    seed: o.Seed = None,
-    threshold: o.Threshold = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    record: o.Record = None,
-    sheet: o.Sheet = None,
+    options: Annotated[Given, o.RULES | o.ASKING | o.METHOD | o.SEED | o.THRESHOLD],
+    reading: o.Reading,
 ) -> None:
     """Give each thing in a messy column one spelling: every row comes back with NAME_unified."""
-    (table,) = o.read_all([data], encoding, separator, record, sheet)
-    evodedup.unify(
-        table,
-        column,
-        output=output,
-        mapping=mapping,
-        must_agree=must_agree,
-        same_if=same_if,
-        synonyms=synonyms,
-        ask=ask,
-        labels=labels,
-        seed=seed,
-        threshold=threshold,
-    )
+    (table,) = o.read_all([data], reading)
+    evodedup.unify(table, column, output=output, mapping=mapping, **options)

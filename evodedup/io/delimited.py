@@ -91,7 +91,9 @@ def read_delimited(content: bytes, name: str, encoding: str | None, separator: s
     except InputError as error:
         if separator or name == "-" or suffix(name) in TABLE_SUFFIXES:
             raise
-        raise InputError(f"{name} is in no format that evodedup reads. If it is meant as a table: {error}") from None
+        raise InputError(
+            f"{name} is in no format that evodedup reads. If it is meant as a table: {error.with_flags}"
+        ) from None
 
 
 def find_layout(data: bytes, name: str, separator: str | None) -> Layout:

@@ -42,8 +42,6 @@ def as_sources(data: Sequence[Data]) -> list[Source]:
 
 def label_source(entity: str | None, file: Table | None, *, required: bool = True) -> Source | None:
     """The file of labels, or None if the column `entity` holds them. Both are refused, and neither if `required`."""
-    if not isinstance(entity, str | None):
-        raise InputError(f"entity takes the name of a column, not a {type(entity).__name__}. Add it to the table.")
     given = [way for way in (entity, file) if way is not None]
     if len(given) > 1 or (required and not given):
         raise InputError("Give the labels in one way: an entity column (--entity) or a table of labels (--labels).")

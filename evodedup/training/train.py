@@ -66,10 +66,10 @@ def train(
 
 
 def train_by_guessing(
-    sources: Sequence[Source], answers: Source | None, config: Config
+    sources: Sequence[Source], answers: Source | None, config: Config, custom: Learner | None = None
 ) -> tuple[ModelFile, Teacher | None]:
     """From any answers, or none. The teacher knows which questions are still open."""
-    learn = learner(config.learner, config.settings)
+    learn = custom or learner(config.learner, config.settings)
     with threadpool_limits(1, "blas"):
         study = prepare(sources, None, answers, config)
         return trained(study, learn, config.learner), study.teacher

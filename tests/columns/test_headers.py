@@ -75,7 +75,7 @@ def test_sources_that_share_only_weak_columns_are_refused_by_name(table):
     weak = {"town": ["Leeds", "York"] * 40, "owner": ["kim", "lee", "sam", "pat"] * 20}
     left = table[["email"]].assign(**weak)
     right = pd.DataFrame({"widget": [f"Gadget mark {n}" for n in range(80)], **weak})
-    with pytest.raises(InputError, match=r"pair up \(town, owner\) cannot tell.*email, widget with --on"):
+    with pytest.raises(InputError, match=r"pair up \(town, owner\) cannot tell.*email, widget with `on="):
         pairs(left, right)
     assert pairs(left, right, on={"email": "widget"})["email"] == ("widget",)
 

@@ -194,5 +194,5 @@ def test_train_with_best_gives_the_winners_own_model(people, monkeypatch):
     chosen = evodedup.train(people, entity="person", learner="best", config={"settings": {"bat": {"steps": 3}}})
     named = evodedup.train(people, entity="person", learner="bat", config={"settings": {"steps": 3}})
     assert chosen.stored == named.stored
-    with pytest.raises(evodedup.InputError, match="--entity"):
+    with pytest.raises(evodedup.InputError, match="`entity="):
         evodedup.train(people, learner="best")

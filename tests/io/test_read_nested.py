@@ -125,7 +125,7 @@ def test_the_record_element_can_be_named(load):
     assert len(load("a.xml", shelves)) == 2
     assert load("a.xml", shelves, record="item").table.to_pydict() == {"n": ["a", "b", "c"]}
     assert len(load("a.json", json.dumps({"few": [{"a": 1}], "films": FILMS}), record="few")) == 1
-    with pytest.raises(InputError, match="no element 'film'.*--record"):
+    with pytest.raises(InputError, match="no element 'film'.*record="):
         load("a.xml", shelves, record="film")
 
 

@@ -156,7 +156,7 @@ def test_the_branches_of_a_chain_are_not_one_place(places, f1):
 
 def test_sources_that_share_only_a_category_are_refused():
     shop, market = (pd.DataFrame({name: range(90), "brand": ["acme", "apex", "zed"] * 30}) for name in ("a", "b"))
-    with pytest.raises(evodedup.InputError, match="brand\\) cannot tell records apart.*a, b with --on"):
+    with pytest.raises(evodedup.InputError, match="brand\\) cannot tell records apart.*a, b with `on="):
         evodedup.dedupe(shop, market)
 
 

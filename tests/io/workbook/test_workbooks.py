@@ -155,7 +155,7 @@ PEOPLE = [("id", "name", "city"), *((n, f"Ann {n}", "Leeds") for n in range(1, 4
 )
 def test_a_first_sheet_of_notes_is_named_and_a_sheet_can_be_chosen(notes):
     workbook(Notes=notes, People=PEOPLE).save("in.xlsx")
-    with pytest.raises(InputError, match="the first sheet, 'Notes', looks like notes, and 'People'.*--sheet"):
+    with pytest.raises(InputError, match="the first sheet, 'Notes', looks like notes, and 'People'.*sheet="):
         read("in.xlsx")
     assert [len(read("in.xlsx", sheet=sheet)) for sheet in ("People", "people", "2")] == [39] * 3
     with pytest.raises(InputError, match="no sheet 'Staff'. Its sheets are 'Notes', 'People'"):

@@ -1,0 +1,49 @@
+"""Letting a command take a whole group of options as one parameter."""
+
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, signature
+from typing import Annotated, Any, NamedTuple, get_args
+
+from typer import Option
+
+Given = dict[str, Any]
+"""The options of a group that were given, as arguments of the API. `Annotated[Given, members]` declares a group."""
+
+
+class Member(NamedTuple):
+    annotation: Any
+    parse: Callable[[Any], Any] | None = None
+    """From the option's text to the API's argument."""
+
+
+def member(panel: str, metavar: str | None, help: str, kind: Any = str, parse: Any = None) -> Member:
+    """An option that `--help` lists under the heading `panel`."""
+    return Member(Annotated[kind | None, Option(metavar=metavar, help=help, rich_help_panel=panel)], parse)
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as Typer needs it, with a parameter for each member of its groups."""
+    groups: dict[str, dict[str, Member]] = {}
+    parameters = []
+    for name, parameter in signature(command).parameters.items():
+        kind, details = get_args(parameter.annotation)
+        if kind == Given:
+            groups[name] = details
+            for option, (annotation, _) in details.items():
+                parameters.append(Parameter(option, Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+        else:
+            parameters.append(parameter.replace(kind=Parameter.KEYWORD_ONLY))
+
+    @wraps(command)
+    def call(**values: Any) -> None:
+        gathered: dict[str, Given] = {name: {} for name in groups}
+        for name, members in groups.items():
+            for option, (_, parse) in members.items():
+                if (value := values.pop(option)) not in (None, []):
+                    gathered[name][option] = parse(value) if parse else value
+        command(**values, **gathered)
+
+    call.__signature__ = signature(command).replace(parameters=parameters)  # type: ignore[attr-defined]
+    call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return call
