@@ -59,6 +59,8 @@ def resolved(asked: str | LearnerFunction | None) -> tuple[str | None, Learner |
     """The name of the learner that an argument asks for, and the learner itself if it is the user's own."""
     if asked is None or isinstance(asked, str) and ":" not in asked:
         return asked, None
+    if not isinstance(asked, str) and not callable(asked):
+        raise InputError(f"The {type(asked).__name__} {asked!r:.40} is no learner. Give a name or a function.")
     name, function = (asked, imported("learner", asked)) if isinstance(asked, str) else (name_of(asked), asked)
     if name in (*LEARNERS, "best"):
         name = f"custom-{name}"

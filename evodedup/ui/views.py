@@ -51,7 +51,7 @@ def with_job(view: Callable[..., Reply]) -> Callable[..., Reply]:
                 try:
                     notice, job.version = str(view(job, **arguments)), secrets.token_hex()
                 except evodedup.InputError as refusal:
-                    notice = str(refusal)
+                    notice = refusal.with_flags
             current_app.config["NOTICE"] = notice
             return redirect(request.full_path.rstrip("?"), 303)
 
@@ -67,7 +67,8 @@ def progress(busy: Busy) -> Reply:
 @page.errorhandler(OSError)
 @page.errorhandler(MemoryError)
 def problem(error: Exception) -> Reply:
-    return show("problem", error=str(error) or "The memory ran out."), 422
+    message = error.with_flags if isinstance(error, evodedup.EvodedupError) else str(error)
+    return show("problem", error=message or "The memory ran out."), 422
 
 
 @page.errorhandler(RequestEntityTooLarge)
@@ -105,7 +106,7 @@ def columns(job: Job) -> Reply:
         tables = job.tables()
         inspector = job.inspector()
     except evodedup.EvodedupError as refusal:
-        error = str(refusal)
+        error = refusal.with_flags
     warnings = [note.getMessage() for task in job.tasks.values() for note in task.notes if note.levelno >= WARNING]
     warnings += inspector.conflicts if inspector else []
     known = {"tables": tables, "inspector": inspector, "error": error, "warnings": dict.fromkeys(warnings)}

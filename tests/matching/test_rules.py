@@ -163,7 +163,7 @@ def test_an_export_refuses_rules(ruled, target):
 
 @pytest.mark.parametrize(
     ("rule", "message"),
-    [({"must_agree": ["land"]}, "no column 'land'.*--must-agree"), ({"same_if": [" "]}, "is empty")],
+    [({"must_agree": ["land"]}, "no column 'land'.*`must_agree="), ({"same_if": [" "]}, "is empty")],
 )
 def test_a_wrong_rule_is_refused(new, rule, message):
     with pytest.raises(evodedup.InputError, match=message):
