@@ -1,4 +1,4 @@
-"""The constants of learning from answers. benchmarks/ablation.py measures what each is worth."""
+"""The constants of learning from answers."""
 
 # Learning from answers. A latent value of 1 is a match in 84 of 100 cases, before allowing for its own uncertainty.
 FORMULA_TRUST = 0.7  # the chance, before any answer, that a formula without labels has read every column rightly
