@@ -30,7 +30,7 @@ def deduped(new):
 def test_customers_are_found_without_labels(deduped, new, unseen, f1):
     assert f1(deduped, unseen["person"]) > 0.9
     pd.testing.assert_frame_equal(deduped[new.columns], new)
-    assert deduped.attrs["formula"].startswith("score =")
+    assert any(line.startswith("score =") for line in deduped.attrs["formula"].split("\n"))  # after any named parts
 
 
 def test_row_order_changes_nothing(deduped, new, together):
