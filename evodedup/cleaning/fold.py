@@ -39,7 +39,8 @@ JOINERS = b"-/."
 
 def fold(values: pa.StringArray) -> pa.StringArray:
     """Lower case without accents. ASCII punctuation and currency signs stay, and other symbols become a space."""
-    lowered = pc.ascii_lower(values).cast(pa.string())  # pandas hands over 64-bit offsets
+    # Copied, since `ascii_lower` garbles an array whose first string does not start its buffer, as after a slice.
+    lowered = pc.ascii_lower(pa.concat_arrays([values])).cast(pa.string())  # pandas hands over 64-bit offsets
     if utf8(lowered)[0].max(initial=0) < 0x80:
         return lowered
     return change_where(~as_mask(pc.string_is_ascii(lowered)), lowered, _fold_unicode)

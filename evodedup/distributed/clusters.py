@@ -21,6 +21,7 @@ from evodedup.distributed.rows import (
     together,
 )
 from evodedup.distributed.tasks import NUMBER, Parts, each, gather, keep, shuffle
+from evodedup.matching.assumptions import ceilings
 from evodedup.matching.binding import chains
 from evodedup.matching.cluster import STEPS
 from evodedup.matching.constraints import Constraints
@@ -141,7 +142,7 @@ def _send_pairs(
 def _send_records(job: Job, tasks: int, number: int, partition: Partition, groups: np.ndarray) -> list[Rows]:
     records = partition.records
     rules = rules_of(job.stored.columns, records)
-    columns = job.keys(number), records.fingerprint, records.rows, *rules.must_agree, *rules.same_if
+    columns = job.keys(number), records.fingerprint, records.rows, *rules.must_agree, *rules.same_if, *partition.assumed
     return split(columns, by_hash(groups, tasks), tasks)
 
 
@@ -151,15 +152,15 @@ def _cluster(
     """Each row with its cluster's first row and its confidence, for the piece that holds that first row."""
     keys, fingerprint, rows, *values = together(members)
     agreeing = sum(field.must_agree for field in job.stored.columns)
+    ruling = agreeing + sum(field.same_if for field in job.stored.columns)
+    rules, assumed = Rules(values[:agreeing], values[agreeing:ruling]), values[ruling:]
     records = Records({}, job.source_of(keys), len(job.within), fingerprint, rows)
     (packed, probability), (ends, across) = (together(messages) for messages in zip(*pairs, strict=True))
     order = np.argsort(packed, kind="stable")
     own = Constraints(*(some[np.isin(some.left, keys)].among(keys) for some in (ruled.must, ruled.never)))
-    graph = graph_of(
-        records, unpack(packed[order]).among(keys), probability[order], own, Rules(values[:agreeing], values[agreeing:])
-    )
+    graph = graph_of(records, unpack(packed[order]).among(keys), probability[order], own, rules)
     clusters = graph.clusters(job.stored.threshold, job.stored.unique)
-    sure = graph.confidence(clusters)
+    sure = np.minimum(graph.confidence(clusters), ceilings(job.stored, assumed, clusters, graph.bound))
     best = np.zeros(len(keys))
     np.maximum.at(best, np.searchsorted(keys, ends), across)
     sure = np.where(np.bincount(clusters)[clusters] > 1, sure, np.minimum(sure, 1 - best[records.first_like]))

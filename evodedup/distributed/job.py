@@ -70,3 +70,5 @@ class Partition:
     records: Records
     ids: pa.Array | None
     """For each record, if the pairs are to be written."""
+    assumed: list[np.ndarray]
+    """For each of the model's assumptions, a hash of each record's value."""

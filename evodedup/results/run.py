@@ -16,6 +16,7 @@ from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, compare
 from evodedup.formula.nodes import Leaf, leaves
 from evodedup.formula.printing import to_line
 from evodedup.io.source import Source, sources_of
+from evodedup.matching.assumptions import assumed_values, ceilings, unread_values
 from evodedup.matching.constraints import UNCONSTRAINED, Constraints, read_constraints, with_answers
 from evodedup.matching.graph import FLOOR, Graph, graph_of, without_parted
 from evodedup.matching.matcher import Matcher, calibrated
@@ -32,7 +33,6 @@ from evodedup.records.roles import assign_roles
 from evodedup.records.table import Records, build_records
 from evodedup.rerun.lasting_ids import changes, cluster_ids
 from evodedup.rerun.previous import Previous, read_previous, record_keys
-from evodedup.results.confidence import ceilings
 
 log = logging.getLogger("evodedup")
 
@@ -165,7 +165,10 @@ class Run:
     @cached_property
     def confidence(self) -> np.ndarray:
         """For each record."""
-        highest = ceilings(self.stored, self.sources, self.records, self.clusters, self.graph.bound)
+        by_column = zip(*(unread_values(self.stored, source) for source in self.sources), strict=True)
+        unread = [np.concatenate(parts)[self.records.rows] for parts in by_column]
+        values = assumed_values(self.stored, self.records, unread)
+        highest = ceilings(self.stored, values, self.clusters, self.graph.bound)
         return np.minimum(self.graph.confidence(self.clusters), highest).round(DECIMALS)
 
     def at_threshold(self, threshold: float) -> "Run":

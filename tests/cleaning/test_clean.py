@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evodedup.cleaning.clean import CODE_PLACEHOLDERS, PLACEHOLDERS, clean
+from evodedup.cleaning.fold import fold
 from evodedup.knowledge.meanings import Kind
 
 KINDS = get_args(Kind)
@@ -149,3 +150,8 @@ def test_any_text_gives_valid_text(values, kind):
     result = clean(pa.array(values, pa.string()), kind, "", "mdy")
     result.validate(full=True)
     assert (result.type, len(result), result.null_count) == (pa.string(), len(values), 0)
+
+
+def test_a_slice_of_a_pandas_column_is_folded_like_any_other():
+    cut = pa.array([f"AB{n}" for n in range(10)], pa.large_string()).slice(5).cast(pa.string())
+    assert fold(cut).to_pylist() == [f"ab{n}" for n in range(5, 10)]

@@ -18,6 +18,7 @@ from evodedup.distributed.rows import Rows, few, places_for, run_holding, scatte
 from evodedup.distributed.tasks import NUMBER, Parts, each, gather, keep, parts_of, shuffle
 from evodedup.errors import InputError
 from evodedup.io.source import Source
+from evodedup.matching.assumptions import assumed_values, unread_values
 from evodedup.matching.model_file import ModelFile
 from evodedup.records.column import Column, encode
 from evodedup.records.fillers import Frequencies, Question, find_fillers, without_fillers
@@ -83,7 +84,7 @@ class Cleaned(NamedTuple):
 
     values: list[pa.Array]
     order: Rows
-    """Their fingerprints, hashes as typed, and places in the input."""
+    """Their fingerprints, hashes as typed, places in the input, and then their `unread_values`."""
     ids: pa.Array | None
 
 
@@ -194,7 +195,8 @@ def _route(
     role = roles[given.source[piece]]
     rows = np.arange(len(table))
     fingerprint = fingerprints(np.full(len(rows), role), list(columns.values()))
-    order = fingerprint, hash_as_typed([table], rows), (rows + given.starts[piece]).astype(np.int32)
+    places = (rows + given.starts[piece]).astype(np.int32)
+    order = fingerprint, hash_as_typed([table], rows), places, *unread_values(job.stored, table)
     own = np.flatnonzero(job.source == role)
     ids = given.ids(piece, table) if with_ids else None
     lowest = np.array([2**64 * share // len(own) for share in range(len(own))], np.uint64)
@@ -206,9 +208,10 @@ def _route(
 
 def _sort(job: Job, number: int, inbox: Sequence[Cleaned]) -> Partition:
     values, orders, ids = zip(*inbox, strict=True)
-    fingerprint, typed, rows = together(orders)
+    fingerprint, typed, rows, *unread = together(orders)
     order = order_by(fingerprint, typed)
     columns = {name: column.of(order) for name, column in job.columns(values).items()}
     source = np.full(len(rows), job.source[number])
     records = Records(columns, source, len(job.within), fingerprint[order], rows[order])
-    return Partition(records, None if ids[0] is None else pa.concat_arrays(ids).take(order))
+    assumed = assumed_values(job.stored, records, [column[order] for column in unread])
+    return Partition(records, None if ids[0] is None else pa.concat_arrays(ids).take(order), assumed)

@@ -1,0 +1,53 @@
+"""Lowering the confidence of merges that rest on an assumption, such as that another supplier makes no other part."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evodedup.arrays.hashing import hash_strings
+from evodedup.cleaning.fold import fold, squeeze
+from evodedup.io.source import Source
+from evodedup.matching.model_file import ModelFile
+from evodedup.records.pairs import Pairs, components
+from evodedup.records.table import Records
+
+
+def unread_values(stored: ModelFile, source: Source) -> list[np.ndarray]:
+    """For each assumption about a column that the formula does not read, a hash of each row's value, or 0.
+
+    Such a column is not cleaned, since new data may lack it, or write it in a way that cleaning would refuse.
+    """
+    read = {field.name for field in stored.needed_columns()}
+    unread = (f for f in stored.columns if f.name in stored.training.assumptions and f.name not in read)
+    return [hash_strings(squeeze(fold(field.cells_in(source)))) for field in unread]
+
+
+def assumed_values(stored: ModelFile, records: Records, unread: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """For each assumption, a hash of each record's value. `unread` are the `unread_values`, in the records' order."""
+    others = iter(unread)
+    columns = (records.columns.get(name) for name in _assumptions(stored))
+    return [next(others) if column is None else column.hashes[column.codes] for column in columns]
+
+
+def ceilings(stored: ModelFile, values: Sequence[np.ndarray], clusters: np.ndarray, must: Pairs) -> np.ndarray:
+    """For each record, the lowest probability of the assumptions that its cluster needs, or else 1."""
+    ceiling = np.ones(len(clusters))
+    for probability, own in zip(_assumptions(stored).values(), values, strict=True):
+        is_mixed = _holds_several(clusters, own, own != 0)
+        ceiling[is_mixed] = np.minimum(ceiling[is_mixed], probability)
+    if len(values) and len(must):  # a cluster that the user's answers or rules hold together assumes nothing
+        ceiling[~_holds_several(clusters, components(must, len(clusters)), np.ones(len(clusters), bool))] = 1
+    return ceiling
+
+
+def _assumptions(stored: ModelFile) -> dict[str, float]:
+    """In the order of the columns."""
+    assumed = stored.training.assumptions
+    return {field.name: assumed[field.name] for field in stored.columns if field.name in assumed}
+
+
+def _holds_several(clusters: np.ndarray, values: np.ndarray, is_held: np.ndarray) -> np.ndarray:
+    """For each record, whether its cluster holds more than one of the values."""
+    any_one = np.zeros_like(values)
+    any_one[clusters[is_held]] = values[is_held]
+    return np.bincount(clusters, is_held & (values != any_one[clusters]), len(clusters))[clusters] > 0
