@@ -98,13 +98,13 @@ def test_a_model_learned_without_labels(check, new):
     assert check(run(new[:300]).model, new).clusters > 100
 
 
-def test_confidence_is_lowered_by_a_column_that_the_formula_does_not_read(check, new):
+@pytest.mark.parametrize("is_present", [True, False])
+def test_confidence_is_lowered_by_a_column_that_the_formula_does_not_read(check, new, is_present):
     entered = new[:300].assign(created_at=[f"2024-{1 + n % 12:02}-{1 + n % 25:02}" for n in range(300)])
     model = run(entered).model
     assert "created_at" in model.stored.training.assumptions
     assert "created_at" not in [field.name for field in model.stored.needed_columns()]
-    check(model, entered)
-    check(model, new[:300])
+    check(model, entered if is_present else new[:300])
 
 
 def test_a_column_that_one_source_keeps_in_several(check, new):
