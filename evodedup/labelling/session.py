@@ -111,16 +111,17 @@ class Session:
 
     def question(self, choice: Choice | None = None) -> tuple[Choice, Question] | None:
         """About the given pair, or else the next. None if further answers are expected to change little."""
-        pool, unsure = (
-            self.teacher.pool,
-            [place for place, answer in self.history if answer is None and place != ABSENT],
-        )
+        pool = self.teacher.pool
+        unsure = [place for place, answer in self.history if answer is None and place != ABSENT]
         if not len(pool):
             return None
         asked, match = _answered(self.history)
         with threadpool_limits(1, "blas"):
             posterior = self.teacher.posterior.prior.given(asked, match)
-            chooser = Chooser(pool, self.teacher.unique, posterior, self.can_ask, unsure)
+            can_ask = self.can_ask
+            if len(posterior.asked) < len(asked):  # of very many answers the posterior keeps only some
+                can_ask = can_ask & ~implied(pool.pairs, asked, match, len(pool.records))
+            chooser = Chooser(pool, self.teacher.unique, posterior, can_ask, unsure)
             last = self.history[-1][0] if self.history else None
             if (choice := choice or chooser.next(self._may_repeat(asked, match), last)) is None:
                 return None

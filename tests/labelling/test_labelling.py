@@ -171,3 +171,10 @@ def test_a_file_of_answers_keeps_its_semicolons(few, tmp_path):
     path.write_text("left_id;right_id;label\n")
     evodedup.label(few, output=path, answer=lambda *_: True, questions=1)
     assert [line.count(";") for line in path.read_text().splitlines()] == [2, 2]
+
+
+def test_no_pair_comes_twice_when_the_answers_are_more_than_the_posterior_keeps(new, truth, monkeypatch):
+    monkeypatch.setattr("evodedup.training.answers.posterior.MOST_LABELS", 3)
+    answers = evodedup.label(new[:400], answer=truth, questions=15)
+    assert len(answers) > 3
+    assert not answers.duplicated(["left_id", "right_id"]).any()
