@@ -92,6 +92,8 @@ class Start:
         contradictions = [self._contradicts(clue) for clue in self.clues if clue not in listed]
         others = _summed_up("the_row_differs_in_another_column", contradictions, "max")
         terms.append((-c.DEFINING, others if self.has_entries else self._unless(OTHERS, others)))
+        if self._is_combination:
+            terms.append((-c.DEFINING, Leaf("same", (), "unlike")))
         keys = [clue for clue in self.clues if clue.label in self.subject.proves and not clue.is_shared]
         is_key_equal = NOTHING if self.has_entries else highest(*(clue.equal for clue in keys))
         # An equal key makes up for a garbled name, but not for another volume or size.
@@ -118,6 +120,16 @@ class Start:
         """The columns of which one must agree."""
         named = [clue for clue in self.clues if clue.label in self.subject.identified_by]
         return named or [clue for clue in self.clues if clue.is_defining]
+
+    @property
+    def _is_combination(self) -> bool:
+        """Whether a row is only a combination of common values, as in a survey.
+
+        Nothing then singles it out, so a row with a blank may as well be another one, and only copies match.
+        """
+        if self.is_linking or self.subject.identified_by:
+            return False
+        return all(clue.agrees == clue.leaf("same") and self.weight(clue) < self._log_entities for clue in self.clues)
 
     @property
     def _log_entities(self) -> float:

@@ -134,3 +134,10 @@ def test_a_key_of_something_else_is_not_passed_over():
     rows = [(f"2024-05-{n % 28 + 1:02}", n % 6 + 1, f"{rng.uniform(20, 90):.2f}") for n in range(60)]
     rows.append((rows[0][0], 4, rows[0][2]))
     assert entities(pd.DataFrame(rows, columns=["date", "plot_id", "amount"])) == len(rows)
+
+
+@pytest.mark.parametrize("levels", [(2, 3, 4), (5, 4, 6), (2, 2, 40)])
+def test_among_combinations_of_common_values_a_blank_is_no_agreement(levels):
+    rows = list(product(*(range(11, 11 + count) for count in levels), ["7", "8", ""]))
+    table = pd.DataFrame(rows, columns=["arm", "wave", "site", "outcome"]).astype(str)
+    assert evodedup.dedupe(table)["cluster_id"].is_unique
