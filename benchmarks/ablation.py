@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import protocol
 
-from evodedup.training.starting import Start
+from evodedup.training.starting import StartingModel
 
 WITHOUT_LABELS, WITH_LABELS = ("unlabelled", "small", "clean", "everyday"), ("labelled", "everyday")
 PARTS = {
     "nothing": ("training.constants.ROUNDS", 3, {*WITHOUT_LABELS, *WITH_LABELS}),
-    "relatives": ("training.starting.Start.relatives", Start.strangers, WITHOUT_LABELS),
+    "relatives": ("training.starting.Start.relatives", StartingModel.strangers, WITHOUT_LABELS),
     "adapting": ("training.constants.ROUNDS", 0, WITHOUT_LABELS),
     "scarcity of duplicates": ("training.constants.RAREST_DUPLICATES", 0, WITHOUT_LABELS),
     "leads and rivals": ("training.constants.LEAD", 0, WITHOUT_LABELS),
@@ -25,7 +25,7 @@ PARTS = {
     "evolution": ("training.train.FEWEST_TO_EVOLVE", np.inf, WITHOUT_LABELS),
     "softened odds": ("training.train.LOG_ODDS_SHRINKAGE", 1, ("unlabelled", "clean")),
     "exceptions": ("training.answers.amending.MOST_EXCEPTIONS", 0, WITHOUT_LABELS),
-    "doubt about near misses": ("training.teacher.DOUBT", 1e-9, ("unlabelled",)),
+    "doubt about near misses": ("training.pseudo_labels.DOUBT", 1e-9, ("unlabelled",)),
     "made-up look-alikes": ("training.synthetic_negatives.LOOK_ALIKE_WEIGHT", 1e-9, WITH_LABELS),
     "made-up coincidences": ("training.synthetic_negatives.COINCIDENCE_SHARE", 1e-9, WITH_LABELS),
     "made-up orphans": ("training.synthetic_negatives.ORPHAN_SHARE", 1e-9, WITH_LABELS),

@@ -36,19 +36,19 @@ def main() -> None:
         yardstick(args.shared, "split").split(args.shared / "datasets" / name, Path(folder), seed)
         files = ("sample.xml", "sample_truth.csv", "new.xml", "truth.csv")
         sample, sample_truth, new, truth = (read(Path(folder) / file) for file in files)
-    study = training.prepare([sample], None, sample_truth, Config(seed=seed))
-    lossless, _ = xmldup.fit(Task(study.examples, study.context, np.random.default_rng(seed)), xmldup.Settings())
-    fitted = study.fit(lambda task: xmldup.learn(task, xmldup.Settings()), seed)
-    run = start(study.stored(fitted, "xmldup", None), [new])
+    prepared = training.prepare([sample], None, sample_truth, Config(seed=seed))
+    lossless, _ = xmldup.fit(Task(prepared.examples, prepared.context, np.random.default_rng(seed)), xmldup.Settings())
+    fitted = prepared.fit(lambda task: xmldup.learn(task, xmldup.Settings()), seed)
+    run = start(prepared.stored(fitted, "xmldup", None), [new])
     pairs, network = run.context.candidates, lossless.network
-    seen, unseen = (compared(network, context, context.candidates) for context in (study.context, run.context))
+    seen, unseen = (compared(network, context, context.candidates) for context in (prepared.context, run.context))
     labels = as_labels(None, truth, run.ids, run.records)
     unpruned = unseen.score(network.formula()) >= lossless.threshold
     is_true, everything = labels.is_match(pairs), sum(map(np.sum, unseen.comparisons.values()))
 
     rows = {}
     for order in get_args(Order):
-        plain = replace(lossless, order=ordered(network, study.context.statistics, order))
+        plain = replace(lossless, order=ordered(network, prepared.context.statistics, order))
         prunings = {f"{f:g}": replace(plain, factors=dict.fromkeys(plain.order, f)) for f in FACTORS}
         prunings |= {f"tuned to lose {loss:g}": tuned(plain, seen, loss) for loss in RECALL_LOSSES}
         for factor, pruning in prunings.items():

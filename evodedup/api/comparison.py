@@ -30,8 +30,8 @@ from evodedup.learners.task import Budget
 from evodedup.records.inputs import Data, Table, as_sources, label_source
 from evodedup.results.delivery import input_paths
 from evodedup.schema import Strict
-from evodedup.training.study import FEWEST_TO_HOLD_OUT, FOLDS, Study, can_hold_out
 from evodedup.training.train import FEWEST_TO_EVOLVE, final_model, prepare
+from evodedup.training.training_set import FEWEST_TO_HOLD_OUT, FOLDS, TrainingSet, can_hold_out
 
 log = logging.getLogger("evodedup")
 
@@ -142,15 +142,18 @@ def compare(
                 f"A comparison needs {FEWEST_TO_HOLD_OUT} labelled entities with duplicates, or {FEWEST_TO_EVOLVE} "
                 "found in data that is only partly labelled. Label more."
             )
-        study = tabulated(prepared)
+        prepared = tabulated(prepared)
     log.info("Running %s on %d folds.", ", ".join(chosen), FOLDS)
-    trials = run_trials(study, chosen, range(FOLDS), effort.seeds, budget, effort.workers)
+    trials = run_trials(prepared, chosen, range(FOLDS), effort.seeds, budget, effort.workers)
     counts = {name: counts_of(folds) for name, folds in trials.items()}
-    estimates, runs = bootstrap.estimates(counts, np.random.default_rng(settings.seed)), tables.runs(trials, study)
+    estimates, runs = (
+        bootstrap.estimates(counts, np.random.default_rng(settings.seed)),
+        tables.runs(trials, prepared),
+    )
     ranking = tables.ranking(estimates, runs)
     order = list(ranking.index)
     jobs = [(name, chosen[name], budget, trials[name]) for name in order]
-    models, curves = zip(*in_processes(_finish, study, jobs, effort.workers, "Training on all labels"), strict=True)
+    models, curves = zip(*in_processes(_finish, prepared, jobs, effort.workers, "Training on all labels"), strict=True)
     comparison = Comparison(
         ranking=ranking,
         models=dict(zip(order, models, strict=True)),
@@ -159,7 +162,7 @@ def compare(
         convergence=tables.convergence(trials, "f1" if settings.fitness is None else "fitness"),
         precision_recall=pd.concat(curves, ignore_index=True),
         estimates=estimates,
-        method=_method(study, effort),
+        method=_method(prepared, effort),
     )
     if output is not None:
         comparison.save(output)
@@ -167,21 +170,21 @@ def compare(
 
 
 def _finish(
-    study: Tabulated, name: str, learn: Learner, budget: Budget | None, folds: Sequence[Sequence[Trial]]
+    prepared: Tabulated, name: str, learn: Learner, budget: Budget | None, folds: Sequence[Sequence[Trial]]
 ) -> tuple[Model, pd.DataFrame]:
     """A new fit: the run with the best held-out F1 saw fewer labels, and owes part of its figure to its fold."""
-    model = Model(final_model(study, learn, name, {"accurate": pooled(folds)}, budget))
-    return model, tables.precision_recall(study, name, folds)
+    model = Model(final_model(prepared, learn, name, {"accurate": pooled(folds)}, budget))
+    return model, tables.precision_recall(prepared, name, folds)
 
 
-def _method(study: Study, effort: Effort) -> str:
+def _method(prepared: TrainingSet, effort: Effort) -> str:
     limits = [f"{effort.evaluations:,} evaluations"] if effort.evaluations else []
     limits += [f"{effort.seconds:g} s"] if effort.seconds else []
     budget = f"a budget of {' or '.join(limits)} a search" if limits else "each learner's own stopping rule"
-    labelled = study.teacher.labelled if study.teacher else study.labels.count()
+    labelled = prepared.labeller.labelled if prepared.labeller else prepared.labels.count()
     method = (
-        f"{', '.join(Path(source.name).name for source in study.sources)}: {labelled:,} labelled records, "
-        f"{len(study.examples.leaves)} pieces of evidence, {FOLDS} folds by entity, "
+        f"{', '.join(Path(source.name).name for source in prepared.sources)}: {labelled:,} labelled records, "
+        f"{len(prepared.examples.leaves)} pieces of evidence, {FOLDS} folds by entity, "
         f"{effort.seeds} seed{'s' * (effort.seeds > 1)} for each, {budget}."
     )
-    return f"{method} {AGREEMENT}" if study.teacher else method
+    return f"{method} {AGREEMENT}" if prepared.labeller else method

@@ -13,7 +13,7 @@ from evodedup.io.source import sources_of
 from evodedup.learners.examples import SYNTHETIC
 from evodedup.records.ids import read_ids
 from evodedup.records.inputs import Data, Table, as_sources, label_source
-from evodedup.training.study import build_study, labelled_records
+from evodedup.training.training_set import build_training_set, labelled_records
 
 
 @checked
@@ -31,8 +31,10 @@ def examples(
     label_file, sources = label_source(entity, labels), as_sources(data)
     with threadpool_limits(1, "blas"):
         fields, records, known = labelled_records(sources, entity, label_file, settings)
-        study = build_study(sources, settings, fields, Statistics(records), known, (label_file or sources[0]).name)
-    real = study.examples[study.examples.records[0] != SYNTHETIC]
+        prepared = build_training_set(
+            sources, settings, fields, Statistics(records), known, (label_file or sources[0]).name
+        )
+    real = prepared.examples[prepared.examples.records[0] != SYNTHETIC]
     left, right = read_ids(sources, settings.id).together().to_numpy(zero_copy_only=False)[records.rows[real.records]]
     pairs = pd.DataFrame({"left_id": left, "right_id": right, "match": real.match})
     if len(sources) > 2:  # as in a file of labels, since the sources may share ids

@@ -91,9 +91,9 @@ def run(*data: Data, outputs: Outputs | None = None, **options: Unpack[RunOption
         answers = Source("answers", _asked(sources, labels, options.get("answer"), ask, settings))
     if answers is not None and answers.find("left_id") and not np.any(answers_in(answers)):
         answers = None
-    stored, teacher = training.train_by_guessing(sources, answers, settings, custom)
+    stored, labeller = training.train_by_guessing(sources, answers, settings, custom)
     found = start(stored, sources, None, replace(request, answers=answers))
-    result = Result(Model(stored), found, inputs, teacher.patterns if teacher else None)
+    result = Result(Model(stored), found, inputs, labeller.patterns if labeller else None)
     if outputs:
         result.save(outputs)
     return result

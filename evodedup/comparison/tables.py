@@ -16,13 +16,13 @@ from evodedup.evidence.registry import cost, work_of
 from evodedup.formula.nodes import Node, leaves, size
 from evodedup.learners.task import Step
 from evodedup.matching.quality import CURVE_POINTS, precision_recall_curve
-from evodedup.training.study import Study
+from evodedup.training.training_set import TrainingSet
 
 Estimates = Mapping[str, Mapping[str, Estimate]]
 """By learner, then by measure: precision, recall or f1."""
 
 
-def runs(trials: Trials, study: Study) -> pd.DataFrame:
+def runs(trials: Trials, prepared: TrainingSet) -> pd.DataFrame:
     """A row for each learner, fold and seed."""
     return pd.DataFrame(
         {"learner": name, "fold": trial.fold, "seed": trial.seed}
@@ -32,7 +32,7 @@ def runs(trials: Trials, study: Study) -> pd.DataFrame:
             "seconds": trial.seconds,
             "evaluations": max((step.evaluations for step in trial.fitted.history), default=np.nan),
             "size": size(trial.fitted.formula),
-            "cost": _microseconds(trial.fitted.formula, study),
+            "cost": _microseconds(trial.fitted.formula, prepared),
         }
         for name, folds in trials.items()
         for fold in folds
@@ -40,12 +40,12 @@ def runs(trials: Trials, study: Study) -> pd.DataFrame:
     )
 
 
-def _microseconds(formula: Node, study: Study) -> float:
+def _microseconds(formula: Node, prepared: TrainingSet) -> float:
     """The estimated time to compute the formula's evidence for one pair. Leaves of one comparison count once."""
     costs: dict[Hashable, float] = {}
     for leaf in leaves(formula):
         work = work_of(leaf)
-        costs[work] = max(costs.get(work, 0), cost(leaf, study.context.statistics))
+        costs[work] = max(costs.get(work, 0), cost(leaf, prepared.context.statistics))
     return sum(costs.values()) / 1000
 
 
@@ -100,14 +100,14 @@ def _step_at(history: Sequence[Step], evaluations: float) -> Step:
     return history[bisect_right(history, evaluations, key=lambda step: step.evaluations) - 1]
 
 
-def precision_recall(study: Tabulated, name: str, folds: Sequence[Sequence[Trial]]) -> pd.DataFrame:
+def precision_recall(prepared: Tabulated, name: str, folds: Sequence[Sequence[Trial]]) -> pd.DataFrame:
     """Before clustering. Each labelled candidate is scored by the first run that did not see its left record."""
-    pairs = study.context.candidates
+    pairs = prepared.context.candidates
     probabilities, matches = [], []
-    known = np.isin(pairs.packed(), study.labels.known(pairs).packed())
+    known = np.isin(pairs.packed(), prepared.labels.known(pairs).packed())
     for trial, *_ in folds:
-        unseen = known & (study.folds[pairs.left] == trial.fold)
-        probabilities.append(study.probabilities(trial.fitted)[unseen])
-        matches.append(study.labels.is_match(pairs[unseen]))
+        unseen = known & (prepared.folds[pairs.left] == trial.fold)
+        probabilities.append(prepared.probabilities(trial.fitted)[unseen])
+        matches.append(prepared.labels.is_match(pairs[unseen]))
     curve = precision_recall_curve(np.concatenate(probabilities), np.concatenate(matches))
     return pd.DataFrame({"learner": name} | asdict(curve))

@@ -11,13 +11,13 @@ from evodedup.matching.calibrate import estimate_shift
 from evodedup.matching.graph import FLOOR
 from evodedup.matching.matcher import CALIBRATED_ON, calibrated
 from evodedup.records.pairs import Pairs
-from evodedup.training.study import CalibratedFormula, Study
+from evodedup.training.training_set import CalibratedFormula, TrainingSet
 
 MOST_VALUES = 50_000_000  # 200 MB in each process
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tabulated(Study):
+class Tabulated(TrainingSet):
     """Scores from a table of evidence. Without it, a formula with hundreds of leaves takes seconds a run."""
 
     evidence: np.ndarray | None
@@ -47,10 +47,10 @@ class Tabulated(Study):
         return self.evidence if has_leaves and self.evidence_of is self.context.candidates else None
 
 
-def tabulated(study: Study) -> Tabulated:
-    context, offered = study.context, study.examples.leaves
+def tabulated(prepared: TrainingSet) -> Tabulated:
+    context, offered = prepared.context, prepared.examples.leaves
     # Of more than CALIBRATED_ON candidates, a model is calibrated on a sample, which `probabilities` does not do.
     fits = len(context.candidates) <= min(CALIBRATED_ON, MOST_VALUES / len(offered))
     evidence = tabulate(offered, context, context.candidates) if fits else None
-    parts = {part.name: getattr(study, part.name) for part in fields(Study)}
+    parts = {part.name: getattr(prepared, part.name) for part in fields(TrainingSet)}
     return Tabulated(**parts, evidence=evidence, evidence_of=context.candidates)

@@ -23,8 +23,8 @@ from evodedup.learners.fitness import fitness_of
 from evodedup.learners.registry import LEARNERS, Learner, LearnerFunction, learner, resolved
 from evodedup.learners.task import Budget, LearnedFormula, Task
 from evodedup.matching.quality import Quality, quality_of
-from evodedup.training.study import FOLDS, CalibratedFormula, Study
 from evodedup.training.train import validated_on
+from evodedup.training.training_set import FOLDS, CalibratedFormula, TrainingSet
 
 log = logging.getLogger("evodedup")
 
@@ -76,7 +76,7 @@ def entrants(asked: Sequence[str | LearnerFunction], config: Config) -> dict[str
 
 
 def run_trials(
-    study: Study,
+    prepared: TrainingSet,
     learners: Mapping[str, Learner],
     folds: Sequence[int],
     seeds: int,
@@ -85,7 +85,7 @@ def run_trials(
 ) -> Trials:
     """A learner that refuses these data is left out, with a notice, unless all do."""
     jobs = [(learn, fold, seeds, budget) for learn in learners.values() for fold in folds]
-    done = in_processes(_try_fold, study, jobs, workers, "Comparing learners")
+    done = in_processes(_try_fold, prepared, jobs, workers, "Comparing learners")
     trials = {}
     refusals = {}
     for place, name in enumerate(learners):
@@ -102,7 +102,7 @@ def run_trials(
 
 
 def _try_fold(
-    study: Study, learn: Learner, fold: int, seeds: int, budget: Budget | None
+    prepared: TrainingSet, learn: Learner, fold: int, seeds: int, budget: Budget | None
 ) -> list[Trial] | EvodedupError:
     """The runs of one learner on one fold, or the error with which it refuses the data."""
     seconds = 0.0
@@ -116,28 +116,28 @@ def _try_fold(
 
     trials = []
     for repeat in range(seeds):
-        seed = (study.config.seed + repeat) * FOLDS + fold  # no two runs of a learner share their luck
+        seed = (prepared.config.seed + repeat) * FOLDS + fold  # no two runs of a learner share their luck
         try:
-            fitted, quality = validated_on(fold, study, timed, seed, budget)
+            fitted, quality = validated_on(fold, prepared, timed, seed, budget)
         except ExtensionError:
             raise  # a fault in the user's code is no refusal of the data
         except EvodedupError as error:
             return error
-        trials.append(Trial(fold, seed, fitted, quality, seconds, _held_out_fitness(study, fitted, fold)))
+        trials.append(Trial(fold, seed, fitted, quality, seconds, _held_out_fitness(prepared, fitted, fold)))
     return trials
 
 
-def _held_out_fitness(study: Study, fitted: CalibratedFormula, fold: int) -> float | None:
-    if (fitness := fitness_of(study.config.fitness, study.context.records)) is None:
+def _held_out_fitness(prepared: TrainingSet, fitted: CalibratedFormula, fold: int) -> float | None:
+    if (fitness := fitness_of(prepared.config.fitness, prepared.context.records)) is None:
         return None
-    examples = study.examples.held_out(fold)
+    examples = prepared.examples.held_out(fold)
     if not examples.row_of.keys() >= set(leaves(fitted.formula)):
-        examples = examples.with_leaves(leaves(fitted.formula), study.context)
+        examples = examples.with_leaves(leaves(fitted.formula), prepared.context)
     return fitness.on(examples)(fitted.calibration.log_odds(examples.score(fitted.formula).astype(float)))
 
 
 def in_processes(
-    job: Callable[..., Result], study: Study, arguments: Sequence[tuple], workers: int | None, title: str
+    job: Callable[..., Result], prepared: TrainingSet, arguments: Sequence[tuple], workers: int | None, title: str
 ) -> list[Result]:
     """The results of `job(study, *each)` for each of the arguments, in order.
 
@@ -148,17 +148,19 @@ def in_processes(
     # Arrays are copied rather than mapped: a mapped one is read-only, and would put users' data in a temporary file.
     with parallel_config("loky", inner_max_num_threads=1, max_nbytes=None):
         pool = Parallel(workers or -1, return_as="generator", batch_size=1)
-        results = pool(delayed(_alone)(job, study, each, added_measures()) for each in arguments)
+        results = pool(delayed(_alone)(job, prepared, each, added_measures()) for each in arguments)
         return list(progress(results, title, len(arguments)))
 
 
-def _alone(job: Callable[..., Result], study: Study, arguments: tuple, measures: Mapping[str, Measure]) -> Result:
+def _alone(
+    job: Callable[..., Result], prepared: TrainingSet, arguments: tuple, measures: Mapping[str, Measure]
+) -> Result:
     """Runs a job without progress bars, and on one thread: how a sum is split among threads changes its last bits."""
     import scipy.linalg  # noqa: F401 - it brings a second BLAS, which can be limited only once it is loaded
 
     MEASURES.update(measures)  # a new process knows only the built-in ones
     with threadpool_limits(1), redirect_stderr(StringIO()):
-        return job(study, *arguments)
+        return job(prepared, *arguments)
 
 
 def counts_of(runs: Sequence[Sequence[Trial]]) -> np.ndarray:

@@ -13,8 +13,8 @@ from evodedup.io.source import Source
 from evodedup.learners.registry import LEARNERS
 from evodedup.matching.model_file import ModelFile
 from evodedup.records.inputs import label_source
-from evodedup.training.study import FOLDS, REPORTED_FOLD, Study, can_hold_out
 from evodedup.training.train import prepare, trained
+from evodedup.training.training_set import FOLDS, REPORTED_FOLD, TrainingSet, can_hold_out
 
 log = logging.getLogger("evodedup")
 
@@ -23,28 +23,28 @@ def train_best(sources: Sequence[Source], entity: str | None, label_file: Source
     """The model that `train` gives with the learner that `best` chooses."""
     learners = entrants(list(LEARNERS), config)
     with threadpool_limits(1, "blas"):
-        study = prepare(sources, entity, label_source(entity, label_file), config)
-        name = best(study, config)
-        return trained(study, learners[name], name)
+        prepared = prepare(sources, entity, label_source(entity, label_file), config)
+        name = best(prepared, config)
+        return trained(prepared, learners[name], name)
 
 
-def best(study: Study, config: Config) -> str:
+def best(prepared: TrainingSet, config: Config) -> str:
     """The learner with the highest cross-validated F1. The fold that `train` reports on plays no part in the choice."""
     learners = entrants(list(LEARNERS), config)
     # With a teacher, `train` reports no figures, so no fold need be kept back.
-    blind = study if study.teacher else _without_fold(study, REPORTED_FOLD)
-    folds = [fold for fold in range(FOLDS) if study.teacher or fold != REPORTED_FOLD]
+    blind = prepared if prepared.labeller else _without_fold(prepared, REPORTED_FOLD)
+    folds = [fold for fold in range(FOLDS) if prepared.labeller or fold != REPORTED_FOLD]
     if not can_hold_out(blind.labels):
         log.warning("There are too few labelled duplicates to choose a learner by, so %s is used.", Config().learner)
         return Config().learner
     trials = run_trials(tabulated(blind), learners, folds, seeds=1, budget=None, workers=None)
     f1 = {name: pooled(runs).f1 for name, runs in trials.items()}
     ranked = sorted(f1, key=lambda name: -f1[name])  # a tie goes to the first in the registry, which is the default
-    by = "F1 against the starting formula's pseudo-labels" if study.teacher else "validation F1"
+    by = "F1 against the starting formula's pseudo-labels" if prepared.labeller else "validation F1"
     log.info("Chose %s by %s: %s.", ranked[0], by, ", ".join(f"{name} {f1[name]:.3f}" for name in ranked))
     return ranked[0]
 
 
-def _without_fold(study: Study, fold: int) -> Study:
-    labels = study.labels.only(study.folds != fold)
-    return replace(study, labels=labels, examples=study.examples[study.examples.share_in(fold) == 0])
+def _without_fold(prepared: TrainingSet, fold: int) -> TrainingSet:
+    labels = prepared.labels.only(prepared.folds != fold)
+    return replace(prepared, labels=labels, examples=prepared.examples[prepared.examples.share_in(fold) == 0])

@@ -25,8 +25,8 @@ from evodedup.records.pairs import Pairs
 from evodedup.records.private import shared_headers, shown_headers
 from evodedup.records.table import Records, build_records
 from evodedup.training.pool import ABSENT
-from evodedup.training.study import unlabelled_records
-from evodedup.training.teacher import Teacher, consult
+from evodedup.training.pseudo_labels import PseudoLabeller, build_labeller
+from evodedup.training.training_set import unlabelled_records
 
 log = logging.getLogger("evodedup")
 
@@ -83,7 +83,7 @@ class Session:
     sheet: Sheet
     fields: Sequence[Field]
     hidden: Sequence[str]
-    teacher: Teacher
+    labeller: PseudoLabeller
     likes: Likes
     can_ask: np.ndarray
     """For each pair of the teacher's pool."""
@@ -111,17 +111,17 @@ class Session:
 
     def question(self, choice: Choice | None = None) -> tuple[Choice, Question] | None:
         """About the given pair, or else the next. None if further answers are expected to change little."""
-        pool = self.teacher.pool
+        pool = self.labeller.pool
         unsure = [place for place, answer in self.history if answer is None and place != ABSENT]
         if not len(pool):
             return None
         asked, match = _answered(self.history)
         with threadpool_limits(1, "blas"):
-            posterior = self.teacher.posterior.prior.given(asked, match)
+            posterior = self.labeller.posterior.prior.given(asked, match)
             can_ask = self.can_ask
             if len(posterior.asked) < len(asked):  # of very many answers the posterior keeps only some
                 can_ask = can_ask & ~implied(pool.pairs, asked, match, len(pool.records))
-            chooser = Chooser(pool, self.teacher.unique, posterior, can_ask, unsure)
+            chooser = Chooser(pool, self.labeller.unique, posterior, can_ask, unsure)
             last = self.history[-1][0] if self.history else None
             if (choice := choice or chooser.next(self._may_repeat(asked, match), last)) is None:
                 return None
@@ -152,14 +152,14 @@ class Session:
 
     def _may_repeat(self, asked: np.ndarray, match: np.ndarray) -> list[int]:
         """The unchecked answers that no others imply, so that a change of mind contradicts nothing."""
-        ends = self.teacher.pool.pairs[asked]
+        ends = self.labeller.pool.pairs[asked]
         members = np.union1d(ends.left, ends.right)
         pairs, rows = ends.among(members), np.arange(len(asked))
         unchecked = (row for row in rows if asked[row] in self.unchecked)
         return [asked[n] for n in unchecked if not implied(pairs, rows[rows != n], match[rows != n], len(members))[n]]
 
     def _rows(self, place: int) -> tuple[int, int]:
-        pool = self.teacher.pool
+        pool = self.labeller.pool
         return int(pool.records.rows[pool.pairs.left[place]]), int(pool.records.rows[pool.pairs.right[place]])
 
 
@@ -169,18 +169,18 @@ def begin(sources: Sequence[Source], answers: Path | Source | None, config: Conf
     sheet, earlier = open_sheet(answers, ids)
     fields, records, labels = unlabelled_records(sources, config)
     with threadpool_limits(1, "blas"):
-        teacher = consult(records, labels if earlier is None else from_file(earlier, ids, records), config)
-    if len(teacher.pool) and not has_ids(teacher.pool, ids).any():
+        labeller = build_labeller(records, labels if earlier is None else from_file(earlier, ids, records), config)
+    if len(labeller.pool) and not has_ids(labeller.pool, ids).any():
         raise InputError(f"{sources[0].name}: no row has an id to save answers by. Name another column with --id.")
-    history = [] if earlier is None else _history(earlier, ids, records, teacher)
-    can_ask = has_ids(teacher.pool, ids) & ~_settled(sources, fields, config, teacher)
+    history = [] if earlier is None else _history(earlier, ids, records, labeller)
+    can_ask = has_ids(labeller.pool, ids) & ~_settled(sources, fields, config, labeller)
     hidden = [config.id or DEFAULT_ID, *config.ignore]
-    return Session(sheet, fields, hidden, teacher, Likes(teacher.patterns, len(records)), can_ask, history)
+    return Session(sheet, fields, hidden, labeller, Likes(labeller.patterns, len(records)), can_ask, history)
 
 
-def _settled(sources: Sequence[Source], fields: list[Field], config: Config, teacher: Teacher) -> np.ndarray:
+def _settled(sources: Sequence[Source], fields: list[Field], config: Config, labeller: PseudoLabeller) -> np.ndarray:
     """Which pairs of the pool the rules decide. Learning leaves the rules out, so their columns are read here."""
-    pool = teacher.pool
+    pool = labeller.pool
     if not config.must_agree and not config.same_if:
         return np.zeros(len(pool), bool)
     ruled = with_rules(fields, sources, config)
@@ -188,12 +188,12 @@ def _settled(sources: Sequence[Source], fields: list[Field], config: Config, tea
     return settled(rules_of(ruled, records), pool.pairs.renamed(records.of_row[pool.records.rows]), len(records))
 
 
-def _history(earlier: Source, ids: Ids, records: Records, teacher: Teacher) -> list[tuple[int, bool | None]]:
+def _history(earlier: Source, ids: Ids, records: Records, labeller: PseudoLabeller) -> list[tuple[int, bool | None]]:
     in_part = np.full(len(records), ABSENT)
-    in_part[teacher.members] = np.arange(len(teacher.members))
+    in_part[labeller.members] = np.arange(len(labeller.members))
     left, right = (in_part[records.of_row[rows]] for rows in ids.find_pairs(earlier))
-    places = np.where(np.minimum(left, right) == ABSENT, ABSENT, teacher.pool.places(Pairs(left, right)))
-    answers = dict(zip(teacher.asked.tolist(), teacher.match.tolist(), strict=True))
+    places = np.where(np.minimum(left, right) == ABSENT, ABSENT, labeller.pool.places(Pairs(left, right)))
+    answers = dict(zip(labeller.asked.tolist(), labeller.match.tolist(), strict=True))
     return [(place, answers.get(place)) for place in places.tolist()]
 
 

@@ -19,11 +19,11 @@ from evodedup.training.agreement import Comparer, chance_of_equality, highest
 from evodedup.training.pool import Pool
 from evodedup.training.repeats import LookAlikes, with_shared_keys
 from evodedup.training.sources import unique_sources
-from evodedup.training.starting import ColumnRates, Rates, Start
+from evodedup.training.starting import ColumnRates, Rates, StartingModel
 from evodedup.training.subjects import Clue, filled, kind_of, methods_of, role_of
 
 
-def unadapted(pool: Pool, all_records: int, knowledge: Knowledge = BUILT_IN) -> Start:
+def unadapted(pool: Pool, all_records: int, knowledge: Knowledge = BUILT_IN) -> StartingModel:
     """The start before any clustering, with rates from meanings and plain counts.
 
     `all_records` is the number of records in the data, of which the pool may hold only a part.
@@ -34,9 +34,9 @@ def unadapted(pool: Pool, all_records: int, knowledge: Knowledge = BUILT_IN) -> 
     entities = _entities(pool, records.distinct) * all_records / len(records)
     balance = float((sizes[0] - sizes[-1]) / max(sizes[0], sizes[-1]))
     unique = [not own for own in pool.within]
-    blank = Start(kind, [], Rates({}, entities, duplicated=1 / 2), unique, not any(pool.within), balance)
+    blank = StartingModel(kind, [], Rates({}, entities, duplicated=1 / 2), unique, not any(pool.within), balance)
 
-    def start_of(clues: Sequence[Clue], has_entries: bool = False) -> Start:
+    def start_of(clues: Sequence[Clue], has_entries: bool = False) -> StartingModel:
         has_entries |= any(clue.is_defining and clue.label in kind.occasions for clue in clues)
         start = replace(blank, clues=clues, has_entries=has_entries)
         columns = {clue.name: _first_rates(clue, start, pool) for clue in clues}
@@ -105,7 +105,9 @@ def _tested(options: Sequence[Clue], alike: LookAlikes, completes_key: bool) -> 
     return replace(clue, role="supports") if differing > (c.SOME if alike.start.is_linking else c.MANY) else clue
 
 
-def adapt(pool: Pool, all_records: int, unique: Sequence[bool] | None, knowledge: Knowledge = BUILT_IN) -> Start:
+def adapt(
+    pool: Pool, all_records: int, unique: Sequence[bool] | None, knowledge: Knowledge = BUILT_IN
+) -> StartingModel:
     """`unique` is whether each source holds an entity once at most, if the user says so. Otherwise it is estimated."""
     start = unadapted(pool, all_records, knowledge)
     start = replace(start, unique=unique or start.unique)
@@ -132,7 +134,7 @@ def _entities(pool: Pool, representatives: np.ndarray) -> float:
     return len(representatives) if any(pool.within) else np.bincount(pool.records.source).max()
 
 
-def _first_rates(clue: Clue, start: Start, pool: Pool) -> ColumnRates:
+def _first_rates(clue: Clue, start: StartingModel, pool: Pool) -> ColumnRates:
     column = pool.records.columns[clue.name]
     # Records that share an identifying value are mostly duplicates, so chance is counted only after clustering.
     is_countable = not column.meaning.identifying and not clue.agreement.conflicts
@@ -141,7 +143,9 @@ def _first_rates(clue: Clue, start: Start, pool: Pool) -> ColumnRates:
     return ColumnRates(chance, _expected_differs(clue, start, chance), filled(column) > 1 - c.SOME, strays)
 
 
-def _counted_rates(clue: Clue, start: Start, pool: Pool, strangers: np.ndarray, matches: np.ndarray) -> ColumnRates:
+def _counted_rates(
+    clue: Clue, start: StartingModel, pool: Pool, strangers: np.ndarray, matches: np.ndarray
+) -> ColumnRates:
     """`matches` weighs each pair of the pool, with 0 for those that are apart."""
 
     def rate(events: np.ndarray, among: np.ndarray, expected: float, weight: float) -> float:
@@ -163,11 +167,11 @@ def _counted_rates(clue: Clue, start: Start, pool: Pool, strangers: np.ndarray, 
     return replace(start.rates.columns[clue.name], chance=chance, differs=differs, strays=strays)
 
 
-def _may_be_unrelated(clue: Clue, start: Start) -> bool:
+def _may_be_unrelated(clue: Clue, start: StartingModel) -> bool:
     return not clue.is_listed and not (clue.is_defining and (start.has_entries or clue in start.identifying))
 
 
-def _expected_differs(clue: Clue, start: Start, chance: float) -> float:
+def _expected_differs(clue: Clue, start: StartingModel, chance: float) -> float:
     """A column that may be unrelated starts with no weight: duplicates differ in it as often as strangers do."""
     return 1 - chance if _may_be_unrelated(clue, start) else clue.comparison.differs
 

@@ -16,30 +16,33 @@ from evodedup.learners.examples import SYNTHETIC
 from evodedup.matching.model_file import Alternative, ModelFile
 from evodedup.matching.quality import Quality, blocking_recall
 from evodedup.records.pairs import Pairs
-from evodedup.training.study import CalibratedFormula, Study
+from evodedup.training.training_set import CalibratedFormula, TrainingSet
 
 log = logging.getLogger("evodedup")
 
 FOUND_WHEN_FAST = 0.95
 """Of the matches that the formula accepts. Clustering joins many of the rest through a third record."""
 
-Option = tuple[Study, CalibratedFormula]
+Option = tuple[TrainingSet, CalibratedFormula]
 
 
-def options(study: Study, fitted: CalibratedFormula, held_out: int | None = None) -> dict[Preference, Option]:
+def options(prepared: TrainingSet, fitted: CalibratedFormula, held_out: int | None = None) -> dict[Preference, Option]:
     """Each formula that the learner offers, with the study whose blocking it is to use."""
-    found: dict[Preference, Option] = {"accurate": (study, fitted)}
+    found: dict[Preference, Option] = {"accurate": (prepared, fitted)}
     for preference, other in fitted.alternatives.items():
-        found[preference] = (_with_fewer_keys(study, other, held_out) if preference == "fast" else study, other)
+        found[preference] = (
+            _with_fewer_keys(prepared, other, held_out) if preference == "fast" else prepared,
+            other,
+        )
     return found
 
 
-def held_out_figures(study: Study, fitted: CalibratedFormula, held_out: int) -> dict[Preference, Quality]:
-    offered = options(study, fitted, held_out)
+def held_out_figures(prepared: TrainingSet, fitted: CalibratedFormula, held_out: int) -> dict[Preference, Quality]:
+    offered = options(prepared, fitted, held_out)
     figures: dict[Preference, Quality] = {}
     for preferences in _alike(offered):
-        own_study, own = offered[preferences[0]]
-        figures |= dict.fromkeys(preferences, own_study.validate(own, held_out))
+        own_set, own = offered[preferences[0]]
+        figures |= dict.fromkeys(preferences, own_set.validate(own, held_out))
     return figures
 
 
@@ -47,57 +50,57 @@ def stored_with_alternatives(
     offered: Mapping[Preference, Option], learner_name: str, held_out: Mapping[Preference, Quality]
 ) -> ModelFile:
     """The model that the configuration prefers, which carries the others."""
-    study, fitted = offered["accurate"]
-    stored = study.stored(fitted, learner_name, held_out.get("accurate"))
-    if study.config.prefer not in offered:
-        log.warning("This training gave no %s formula to prefer, so the most accurate is kept.", study.config.prefer)
+    prepared, fitted = offered["accurate"]
+    stored = prepared.stored(fitted, learner_name, held_out.get("accurate"))
+    if prepared.config.prefer not in offered:
+        log.warning("This training gave no %s formula to prefer, so the most accurate is kept.", prepared.config.prefer)
     if len(offered) == 1:
         return stored
 
     def alternative(preferences: tuple[Preference, ...]) -> Alternative:
-        own_study, own = offered[preferences[0]]
-        speed = time_of(fitted.formula, study.plan, study.context) / time_of(
-            own.formula, own_study.plan, own_study.context
+        own_set, own = offered[preferences[0]]
+        speed = time_of(fitted.formula, prepared.plan, prepared.context) / time_of(
+            own.formula, own_set.plan, own_set.context
         )
         figures = {
             "prefer": preferences,
             "speed": round(speed, 2),
             "held_out": held_out.get(preferences[0]),
-            "blocking_recall": own_study.blocking_recall,
+            "blocking_recall": own_set.blocking_recall,
         }
         return Alternative(
             formula=tuple(to_text(own.formula).split("\n")),
             calibration=own.calibration,
-            blocking=own_study.plan,
+            blocking=own_set.plan,
             training=stored.training.model_copy(update=figures),
         )
 
     models = [alternative(preferences) for preferences in _alike(offered)]
-    chosen = next((model for model in models if study.config.prefer in model.training.prefer), models[0])
+    chosen = next((model for model in models if prepared.config.prefer in model.training.prefer), models[0])
     return stored.switched_to(chosen, [model for model in models if model is not chosen])
 
 
 def _alike(offered: Mapping[Preference, Option]) -> list[tuple[Preference, ...]]:
     """The preferences, in groups that get the same model."""
     groups: dict[tuple[str, Plan], list[Preference]] = {}
-    for preference, (study, fitted) in offered.items():
-        groups.setdefault((to_text(fitted.formula), study.plan), []).append(preference)
+    for preference, (prepared, fitted) in offered.items():
+        groups.setdefault((to_text(fitted.formula), prepared.plan), []).append(preference)
     return [tuple(group) for group in groups.values()]
 
 
-def _with_fewer_keys(study: Study, fitted: CalibratedFormula, held_out: int | None) -> Study:
+def _with_fewer_keys(prepared: TrainingSet, fitted: CalibratedFormula, held_out: int | None) -> TrainingSet:
     """With only as many keys as find nearly all the matches that the formula accepts."""
-    if study.plan.neighbours or study.config.blocking.sorted_neighbourhood:
-        return study  # a few keys take no time beside neighbours, and passes of sorting are the user's choice
-    examples, statistics = study.examples_outside(held_out), study.context.statistics
+    if prepared.plan.neighbours or prepared.config.blocking.sorted_neighbourhood:
+        return prepared  # a few keys take no time beside neighbours, and passes of sorting are the user's choice
+    examples, statistics = prepared.examples_outside(held_out), prepared.context.statistics
     accepted = examples.match & (examples.records[0] != SYNTHETIC) & (examples.score(fitted.formula) > 0)
-    keys = _first_keys(study.plan, statistics, Pairs(*examples.records[:, accepted]), examples.weight[accepted])
+    keys = _first_keys(prepared.plan, statistics, Pairs(*examples.records[:, accepted]), examples.weight[accepted])
     if not accepted.any() or not keys:
-        return study
-    plan = study.plan.model_copy(update={"keys": keys})
-    context = Context(statistics, candidates(plan, statistics, study.within))
-    recall = None if study.blocking_recall is None else blocking_recall(context, study.searched_matches())
-    return replace(study, plan=plan, context=context, blocking_recall=recall)
+        return prepared
+    plan = prepared.plan.model_copy(update={"keys": keys})
+    context = Context(statistics, candidates(plan, statistics, prepared.within))
+    recall = None if prepared.blocking_recall is None else blocking_recall(context, prepared.searched_matches())
+    return replace(prepared, plan=plan, context=context, blocking_recall=recall)
 
 
 def _first_keys(plan: Plan, statistics: Statistics, matches: Pairs, weight: np.ndarray) -> tuple[Key, ...]:

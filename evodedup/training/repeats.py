@@ -16,7 +16,7 @@ from evodedup.records.column import MISSING
 from evodedup.training import constants as c
 from evodedup.training.agreement import Agreement, highest
 from evodedup.training.pool import Pool
-from evodedup.training.starting import Start
+from evodedup.training.starting import StartingModel
 from evodedup.training.subjects import Clue
 
 
@@ -25,7 +25,7 @@ class LookAlikes:
     """The pairs that the formula `start` matches, which leaves out the columns under test."""
 
     pool: Pool
-    start: Start
+    start: StartingModel
 
     @cached_property
     def pairs(self) -> np.ndarray:
@@ -116,7 +116,7 @@ class LookAlikes:
         return values[self.pool.pairs.left], values[self.pool.pairs.right]
 
 
-def with_shared_keys(start: Start, pool: Pool) -> Start:
+def with_shared_keys(start: StartingModel, pool: Pool) -> StartingModel:
     """Marks the keys that distinct things share, as the lines of an order share its number.
 
     They do if the rows of a source that share a value mostly differ in a defining column.

@@ -16,8 +16,8 @@ from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs, joined, pack, union
 from evodedup.training.adapting import unadapted
 from evodedup.training.pool import Pool
+from evodedup.training.pseudo_labels import PseudoLabeller
 from evodedup.training.synthetic_negatives import coincidences, synthetic_negatives
-from evodedup.training.teacher import Teacher
 
 MOST_MATCHES = 6_000
 HARDEST_OTHERS = 2_000
@@ -30,7 +30,7 @@ def build_examples(
     labels: Labels,
     folds: np.ndarray,
     leaves: Sequence[Leaf],
-    teacher: Teacher | None,
+    labeller: PseudoLabeller | None,
     knowledge: Knowledge,
 ) -> Examples:
     """With a teacher, `labels` are its pseudo-labels, and each weighs what it is worth."""
@@ -45,15 +45,15 @@ def build_examples(
         match=labels.is_match(pairs),
         count=count,
         weight=count
-        * (teacher.worth(pairs) if teacher else 1)
+        * (labeller.worth(pairs) if labeller else 1)
         * np.minimum(4 / (sizes[pairs.left] + sizes[pairs.right]), 1),
         folds=folds[np.array([pairs.left, pairs.right])],
         records=np.array([pairs.left, pairs.right]),
     )
     pool = Pool(Context(context.statistics, pairs), Plan(), within, np.flatnonzero(labels.entity != UNLABELLED))
-    start = teacher.start if teacher else unadapted(pool, len(context.records), knowledge)
-    made = synthetic_negatives(examples, context, labels, start, teacher.formula if teacher else start.formula())
-    if not teacher and labels.pairs is None:  # only whole labelled entities show how unlike a match can be
+    start = labeller.start if labeller else unadapted(pool, len(context.records), knowledge)
+    made = synthetic_negatives(examples, context, labels, start, labeller.formula if labeller else start.formula())
+    if not labeller and labels.pairs is None:  # only whole labelled entities show how unlike a match can be
         made += coincidences(examples, context)
     return examples + made
 

@@ -11,7 +11,7 @@ from evodedup.records.table import Records
 from evodedup.training import constants as c
 from evodedup.training.agreement import highest
 from evodedup.training.pool import Pool
-from evodedup.training.starting import Start
+from evodedup.training.starting import StartingModel
 from evodedup.training.subjects import Clue, kind_of
 
 
@@ -35,7 +35,7 @@ def repeats_itself(pool: Pool, odds: np.ndarray) -> list[bool]:
     return [own and bool(is_one_list) for own in pool.within]
 
 
-def unique_sources(pool: Pool, start: Start, odds: np.ndarray) -> list[bool]:
+def unique_sources(pool: Pool, start: StartingModel, odds: np.ndarray) -> list[bool]:
     """Whether each source holds an entity once at most. It does unless its records share their best partners.
 
     Related things share partners in both directions, so a source must do so twice as often as another. Where many rows

@@ -47,7 +47,7 @@ class Rates:
 
 
 @dataclass(frozen=True)
-class Start:
+class StartingModel:
     """All that the starting formula is built from."""
 
     subject: EntityKind

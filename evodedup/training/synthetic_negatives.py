@@ -13,8 +13,8 @@ from evodedup.formula.nodes import Leaf, Node, leaves
 from evodedup.learners.examples import SYNTHETIC, Examples
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs
-from evodedup.training.starting import Start
-from evodedup.training.teacher import RULED_OUT
+from evodedup.training.pseudo_labels import RULED_OUT
+from evodedup.training.starting import StartingModel
 
 ORPHAN_SHARE = 0.3
 NEARLY_BEST = 0.1
@@ -27,7 +27,9 @@ COINCIDING = (2, 3)  # columns
 LEAST_ALIKE = 0.02  # of the matches
 
 
-def synthetic_negatives(examples: Examples, context: Context, labels: Labels, start: Start, formula: Node) -> Examples:
+def synthetic_negatives(
+    examples: Examples, context: Context, labels: Labels, start: StartingModel, formula: Node
+) -> Examples:
     """`formula` is the starting formula, with what any answers taught."""
     made = _orphans(examples, context, labels) + _ruled_out(examples, look_alikes(examples, context, start), formula)
     return replace(made, records=np.full((2, len(made)), SYNTHETIC))
@@ -86,7 +88,7 @@ class LookAlikes:
         return (before > 0) & (after < RULED_OUT)
 
 
-def look_alikes(examples: Examples, context: Context, start: Start) -> LookAlikes:
+def look_alikes(examples: Examples, context: Context, start: StartingModel) -> LookAlikes:
     """A third are relatives: one defining column differs, and each other one as often as it does between relatives. A
     third are random blends, and the rest are namesakes that hold one column alone."""
     rng, matches = np.random.default_rng(0), np.flatnonzero(examples.match)

@@ -31,7 +31,7 @@ def people():
 
 
 @pytest.fixture(scope="module")
-def study(people):
+def prepared(people):
     return prepare(as_sources([people]), "person", None, Config())
 
 
@@ -155,17 +155,17 @@ def test_too_few_duplicates_are_refused(people):
         evodedup.compare(people.sort_values("person")[:14], **OPTIONS)
 
 
-def test_evidence_computed_once_gives_what_the_pipeline_gives(study):
-    fitted, table = study.fit(learner("gp", {"generations": 5}), 0, 1), tabulated(study)
-    assert table.validate(fitted, 1) == study.validate(fitted, 1)
+def test_evidence_computed_once_gives_what_the_pipeline_gives(prepared):
+    fitted, table = prepared.fit(learner("gp", {"generations": 5}), 0, 1), tabulated(prepared)
+    assert table.validate(fitted, 1) == prepared.validate(fitted, 1)
     assert table.probabilities(fitted) == pytest.approx(replace(table, evidence=None).probabilities(fitted), abs=1e-3)
 
 
-def test_a_learner_that_refuses_is_left_out_unless_it_is_alone(study, caplog):
-    assert list(run_trials(study, {"odd": refuses, "never": never}, [0], 1, Budget(), 1)) == ["never"]
+def test_a_learner_that_refuses_is_left_out_unless_it_is_alone(prepared, caplog):
+    assert list(run_trials(prepared, {"odd": refuses, "never": never}, [0], 1, Budget(), 1)) == ["never"]
     assert "Left out odd. It needs nested records." in caplog.text
     with pytest.raises(evodedup.InputError, match="nested"):
-        run_trials(study, {"odd": refuses}, [0], 1, Budget(), 1)
+        run_trials(prepared, {"odd": refuses}, [0], 1, Budget(), 1)
 
 
 def test_settings_reach_only_their_learner():
@@ -176,7 +176,7 @@ def test_settings_reach_only_their_learner():
     ] * 2
 
 
-def test_the_winner_is_chosen_without_the_reported_fold(study, monkeypatch):
+def test_the_winner_is_chosen_without_the_reported_fold(prepared, monkeypatch):
     seen = []
 
     def spied(blind, learners, folds, **effort):
@@ -185,12 +185,12 @@ def test_the_winner_is_chosen_without_the_reported_fold(study, monkeypatch):
 
     monkeypatch.setattr(winner, "run_trials", spied)
     monkeypatch.setattr(winner, "LEARNERS", ["bat"])
-    assert best(study, Config()) == "bat"
+    assert best(prepared, Config()) == "bat"
     assert set(seen) == {0, 1, 2, 3} - {REPORTED_FOLD}
 
 
 def test_train_with_best_gives_the_winners_own_model(people, monkeypatch):
-    monkeypatch.setattr(winner, "best", lambda study, config: "bat")
+    monkeypatch.setattr(winner, "best", lambda prepared, config: "bat")
     chosen = evodedup.train(people, entity="person", learner="best", config={"settings": {"bat": {"steps": 3}}})
     named = evodedup.train(people, entity="person", learner="bat", config={"settings": {"steps": 3}})
     assert chosen.stored == named.stored

@@ -15,7 +15,7 @@ from evodedup.records.inputs import as_sources
 from evodedup.training.adapting import adapt
 from evodedup.training.agreement import Comparer, compare_column
 from evodedup.training.pool import gather
-from evodedup.training.study import unlabelled_records
+from evodedup.training.training_set import unlabelled_records
 
 ROWS = pd.DataFrame(
     [

@@ -39,7 +39,7 @@ def people():
 
 
 @pytest.fixture(scope="module")
-def study(people):
+def prepared(people):
     return training.prepare(as_sources([people]), "entity", None, Config())
 
 
@@ -72,12 +72,12 @@ def test_contract(name, people, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", SEARCHING)
-def test_a_budget_replaces_the_stopping_rule(name, study):
+def test_a_budget_replaces_the_stopping_rule(name, prepared):
     one_round = {"generations" if name == "gp-classic" else "steps": 1}
-    history = study.fit(learner(name, one_round), 0, budget=Budget(evaluations=600)).history
+    history = prepared.fit(learner(name, one_round), 0, budget=Budget(evaluations=600)).history
     assert history[-2].evaluations < 600 <= history[-1].evaluations
     assert [step.fitness for step in history] == sorted(step.fitness for step in history)
-    assert len(study.fit(learner(name, {}), 0, budget=Budget(seconds=0)).history) == 1
+    assert len(prepared.fit(learner(name, {}), 0, budget=Budget(seconds=0)).history) == 1
 
 
 @pytest.mark.parametrize("name", LEARNERS)
@@ -99,14 +99,14 @@ def test_every_preset_loads():
 
 
 @pytest.mark.parametrize("name", SEARCHING[1:])
-def test_swarms_keep_to_their_terms(name, study):
-    assert 1 <= len(leaves(study.fit(learner(name, {"steps": 5, "most_terms": 3}), 0).formula)) <= 3
+def test_swarms_keep_to_their_terms(name, prepared):
+    assert 1 <= len(leaves(prepared.fit(learner(name, {"steps": 5, "most_terms": 3}), 0).formula)) <= 3
 
 
-def test_classic_gp_starts_from_the_users_formulas(study):
+def test_classic_gp_starts_from_the_users_formulas(prepared):
     good = "2 * same(given) + same(family) + same(town) + same(street) - 0.5"
     settings = {"population": 2, "elite": 1, "generations": 1, "start": [good]}
-    fitted = study.fit(learner("gp-classic", settings), 0)
+    fitted = prepared.fit(learner("gp-classic", settings), 0)
     assert len(leaves(fitted.formula)) == 4
     assert fitted.history[-1].fitness > 0.95
 
@@ -115,9 +115,9 @@ def test_classic_gp_starts_from_the_users_formulas(study):
     ("text", "message"),
     [("min(same(town), 1)", "takes only"), ("days(town)", r"In its place: .*same\(town\)"), ("same(x)", "starting")],
 )
-def test_a_starting_formula_that_cannot_be_bred_is_refused(text, message, study):
+def test_a_starting_formula_that_cannot_be_bred_is_refused(text, message, prepared):
     with pytest.raises(evodedup.EvodedupError, match=message):
-        study.fit(learner("gp-classic", {"start": [text]}), 0)
+        prepared.fit(learner("gp-classic", {"start": [text]}), 0)
 
 
 @pytest.mark.parametrize("name", NEED_NO_LABELS)
@@ -173,9 +173,9 @@ def test_a_threshold_is_the_stated_one_or_fitted_to_labels_or_the_published_one(
     assert trained({"threshold": 0.9}, entity="entity")[0] == 0.9
 
 
-def test_other_evidence_is_taken_from_the_real_pairs_alone(study):
-    examples = study.examples
-    other = examples.with_leaves(examples.leaves[:2], study.context)
+def test_other_evidence_is_taken_from_the_real_pairs_alone(prepared):
+    examples = prepared.examples
+    other = examples.with_leaves(examples.leaves[:2], prepared.context)
     assert 0 < len(other) < len(examples)
     assert other.match.sum() == examples.match.sum()
     assert (other.values == examples.values[:2, : len(other)]).all()
@@ -219,9 +219,9 @@ def test_pan_and_chens_preset_joins_tfidf_the_network_and_sorting(people):
     assert model.evaluate(people, entity="entity")["f1"] > 0.95
 
 
-def test_a_network_on_tfidf_alone_keeps_the_published_threshold(study):
+def test_a_network_on_tfidf_alone_keeps_the_published_threshold(prepared):
     stated, unstated = (learner("neural", {"inputs": "tfidf"} | more) for more in ({"threshold": 0.7}, {}))
-    assert study.fit(unstated, 0) == study.fit(stated, 0)
+    assert prepared.fit(unstated, 0) == prepared.fit(stated, 0)
 
 
 def test_sorting_warns_of_a_missed_target(people, caplog):

@@ -84,9 +84,9 @@ def test_the_report_plots_the_alternatives(model, new, tmp_path):
 
 
 def test_missing_values_are_learned_as_they_are_scored(sample):
-    study = prepare(as_sources([sample]), "person", None, Config())
-    examples = study.examples[study.examples.records[0] >= 0].with_missing()
-    absences = examples.leaves[len(study.examples.leaves) :]
+    prepared = prepare(as_sources([sample]), "person", None, Config())
+    examples = prepared.examples[prepared.examples.records[0] >= 0].with_missing()
+    absences = examples.leaves[len(prepared.examples.leaves) :]
     assert absences
-    scored = tabulate(absences, study.context, Pairs(*examples.records))
+    scored = tabulate(absences, prepared.context, Pairs(*examples.records))
     np.testing.assert_array_equal(examples.values[-len(absences) :], scored)

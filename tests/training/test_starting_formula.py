@@ -13,8 +13,8 @@ from evodedup.config import Config
 from evodedup.customers import customers
 from evodedup.records.inputs import as_sources
 from evodedup.records.labels import Labels
-from evodedup.training.study import unlabelled_records
-from evodedup.training.teacher import consult, trust_in_teacher
+from evodedup.training.pseudo_labels import build_labeller, pseudo_label_weight
+from evodedup.training.training_set import unlabelled_records
 
 HEADERS = ["first_name", "last_name", "birth_date", "street", "phone"]
 ANN = ("Ann", "Okafor", "1984-03-17", "12 Elm Road", "020 7946 0011")
@@ -122,15 +122,15 @@ def test_labels_lift_a_veto_that_the_data_does_not_bear_out(people):
     """Here the birth dates of duplicates are unrelated, which only labels can tell."""
     table = people.head(600).assign(birth_date=np.roll(people["birth_date"].head(600), 7))
     _, records, labels = unlabelled_records(as_sources([table.drop(columns="person")]), Config())
-    teacher = consult(records, labels, Config())
+    labeller = build_labeller(records, labels, Config())
     person = table["person"].to_numpy()[records.rows]
-    match = person[teacher.pool.pairs.left] == person[teacher.pool.pairs.right]
-    asked = np.argsort(abs(teacher.odds + 2))[:20]
-    taught = replace(teacher, asked=asked, match=match[asked])
-    before, after = ((one.odds[match] > 0).mean() for one in (teacher, taught))
+    match = person[labeller.pool.pairs.left] == person[labeller.pool.pairs.right]
+    asked = np.argsort(abs(labeller.odds + 2))[:20]
+    taught = replace(labeller, asked=asked, match=match[asked])
+    before, after = ((one.odds[match] > 0).mean() for one in (labeller, taught))
     assert before < 0.4 and after > 0.7
 
 
 def test_the_teacher_is_trusted_less_the_more_is_labelled():
-    trust = [trust_in_teacher(Labels(np.r_[np.arange(2 * n) // 2, [-1] * 50].astype(int))) for n in (0, 10, 50, 500)]
+    trust = [pseudo_label_weight(Labels(np.r_[np.arange(2 * n) // 2, [-1] * 50].astype(int))) for n in (0, 10, 50, 500)]
     assert trust == pytest.approx([1, 0.9, 0.5, 0])

@@ -11,7 +11,7 @@ from evodedup.training.agreement import compare_column, ramp
 from evodedup.training.answers import constants as c
 from evodedup.training.constants import FEWEST_ENTITIES, PROOF
 from evodedup.training.pool import Pool
-from evodedup.training.starting import Start
+from evodedup.training.starting import StartingModel
 
 WHOLE_RECORD = Leaf("gram_cosine")
 
@@ -34,7 +34,7 @@ class ComparedColumn:
 @dataclass(frozen=True)
 class Patterns:
     pool: Pool
-    start: Start
+    start: StartingModel
     knowledge: Knowledge = BUILT_IN
 
     @cached_property

@@ -18,10 +18,10 @@ def test_the_threshold_falls_on_hard_data(model):
 
 
 def test_coincidences_are_light_non_matches_that_agree_in_few_columns(sample):
-    study = prepare(as_sources([sample]), "person", None, Config())
-    real = study.examples[study.examples.records[0] >= 0]
-    made = coincidences(real, study.context)
-    agreeing = np.sum([made.evidence(Leaf("same", (name,))) for name in study.context.records.columns], axis=0)
+    prepared = prepare(as_sources([sample]), "person", None, Config())
+    real = prepared.examples[prepared.examples.records[0] >= 0]
+    made = coincidences(real, prepared.context)
+    agreeing = np.sum([made.evidence(Leaf("same", (name,))) for name in prepared.context.records.columns], axis=0)
     assert not made.match.any()
     assert 1 < agreeing.mean() < 3
     assert 0.03 < made.weight.sum() / (real.weight @ real.match) <= 0.1

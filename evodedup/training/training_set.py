@@ -38,8 +38,8 @@ from evodedup.records.labels import UNLABELLED, Labels, no_labels
 from evodedup.records.pairs import Pairs
 from evodedup.records.roles import Role, as_learned, looks
 from evodedup.records.table import Records, build_records, with_cells
+from evodedup.training.pseudo_labels import PseudoLabeller
 from evodedup.training.sampling import build_examples
-from evodedup.training.teacher import Teacher
 
 log = logging.getLogger("evodedup")
 
@@ -61,7 +61,7 @@ class CalibratedFormula:
 
 
 @dataclass(frozen=True)
-class Study:
+class TrainingSet:
     """All that is prepared once, whichever learner is run and however often."""
 
     sources: Sequence[Source]
@@ -76,7 +76,7 @@ class Study:
     blocking_recall: float | None
     """None without labels."""
     examples: Examples
-    teacher: Teacher | None = None
+    labeller: PseudoLabeller | None = None
     """If there is one, `labels` are its pseudo-labels, which the user's labels have corrected."""
 
     def fit(
@@ -109,7 +109,7 @@ class Study:
         The examples flatter a formula, so their F1 is raised to a power. Only whole labelled entities tell the F1;
         without them the threshold stays at its highest.
         """
-        if self.teacher or self.labels.pairs is not None:
+        if self.labeller or self.labels.pairs is not None:
             return THRESHOLD
         return round(min(max(f1(log_odds > 0, examples) ** FLATTERY / 2, LOWEST_THRESHOLD), THRESHOLD), 2)
 
@@ -125,23 +125,23 @@ class Study:
         clusters = self.clusters(fitted, self._labels_outside(held_out))
         return quality(clusters, self.labels, self.context.records.source, self.within, self.folds == held_out)
 
-    def widened(self, fitted: CalibratedFormula, held_out: int | None = None) -> "Study":
+    def widened(self, fitted: CalibratedFormula, held_out: int | None = None) -> "TrainingSet":
         """With each source that has some duplicates of its own searched for them, if that raises F1.
 
         It does for customer lists. In a catalogue, a formula learned across the sources would join siblings.
         """
-        study, labels, statistics = self, self._labels_outside(held_out), self.context.statistics
-        for number in () if self.teacher else maybe_within(labels, statistics.records, self.config):
-            within = [*study.within[:number], True, *study.within[number + 1 :]]
+        prepared, labels, statistics = self, self._labels_outside(held_out), self.context.statistics
+        for number in () if self.labeller else maybe_within(labels, statistics.records, self.config):
+            within = [*prepared.within[:number], True, *prepared.within[number + 1 :]]
             wider = replace(
-                study, within=within, context=Context(statistics, candidates(self.plan, statistics, within))
+                prepared, within=within, context=Context(statistics, candidates(self.plan, statistics, within))
             )
             before, after = (
                 quality(option.clusters(fitted, labels), labels, statistics.records.source, within).f1
-                for option in (study, wider)
+                for option in (prepared, wider)
             )
-            study = wider if after > before else study
-        return study
+            prepared = wider if after > before else prepared
+        return prepared
 
     def stored(self, fitted: CalibratedFormula, learner_name: str, held_out: Quality | None) -> ModelFile:
         is_linking = not all(self.within)
@@ -165,11 +165,11 @@ class Study:
             training=Training(
                 learner=learner_name,
                 seed=self.config.seed,
-                labelled_records=self.teacher.labelled if self.teacher else self.labels.count(),
+                labelled_records=self.labeller.labelled if self.labeller else self.labels.count(),
                 blocking_recall=self.blocking_recall,
                 held_out=held_out,
-                subject=self.teacher.start.subject.name if self.teacher else "",
-                assumptions=self.teacher.assumptions() if self.teacher else {},
+                subject=self.labeller.start.subject.name if self.labeller else "",
+                assumptions=self.labeller.assumptions() if self.labeller else {},
             ),
         )
 
@@ -191,29 +191,29 @@ class Study:
             clusters = clusters_of(self.context, probability, threshold, unique)
             return quality(clusters, labels, records.source, self.within).f1
 
-        if self.teacher:
-            return self.teacher.unique
+        if self.labeller:
+            return self.labeller.unique
         return stated_unique(self.config, records.sources) or choose_unique(labels, records, self.within, f1_with)
 
 
-def build_study(
+def build_training_set(
     sources: Sequence[Source],
     config: Config,
     fields: list[Field],
     statistics: Statistics,
     labels: Labels,
     where: str | None,
-    teacher: Teacher | None = None,
-) -> Study:
+    labeller: PseudoLabeller | None = None,
+) -> TrainingSet:
     """`where` names the file of the labels, or is None if they are the teacher's."""
     records = statistics.records
-    within = list(teacher.pool.within) if teacher else choose_within(labels, records, config)
+    within = list(labeller.pool.within) if labeller else choose_within(labels, records, config)
     matches = _searched_matches(labels, records, within, where or sources[0].name)
     folds = labels.folds(FOLDS, np.random.default_rng(config.seed))
     seen = labels.only(folds != REPORTED_FOLD) if where and can_hold_out(labels) else labels
     plan = _plan(statistics, within, matches[seen.is_match(matches)], seen.count(), config.blocking)
     context = Context(statistics, candidates(plan, statistics, within, announce=where is not None))
-    if teacher:  # each formula is scored again whenever it is amended
+    if labeller:  # each formula is scored again whenever it is amended
         context = replace(context, kept=Memo())
     recall = blocking_recall(context, matches) if where else None
     if recall is not None:
@@ -222,16 +222,16 @@ def build_study(
             log.info("Only labelled pairs count in the figures. Non-matches drawn at random overstate precision.")
     leaves = offer(statistics, records.sources > 1 if config.rivals is None else config.rivals)
     leaves = teachable(leaves, statistics, matches)
-    if teacher:  # such columns only seem to agree or differ with its pseudo-labels
-        read = {clue.name for clue in teacher.start.clues} | {f.name for f in fields if f.parts}
-        read |= columns_of(teacher.formula)
+    if labeller:  # such columns only seem to agree or differ with its pseudo-labels
+        read = {clue.name for clue in labeller.start.clues} | {f.name for f in fields if f.parts}
+        read |= columns_of(labeller.formula)
         leaves = [leaf for leaf in leaves if read.issuperset(leaf.columns)]
     if config.evidence == "portable":
         leaves = [leaf for leaf in leaves if MEASURES[leaf.measure].is_portable]
         if not leaves:
             raise InputError("The columns are all long text, which gives no portable evidence. Leave out `evidence`.")
-    examples = build_examples(context, within, labels, folds, leaves, teacher, config.knowledge)
-    return Study(sources, config, fields, labels, within, folds, plan, context, recall, examples, teacher)
+    examples = build_examples(context, within, labels, folds, leaves, labeller, config.knowledge)
+    return TrainingSet(sources, config, fields, labels, within, folds, plan, context, recall, examples, labeller)
 
 
 def without_examples(
@@ -241,11 +241,11 @@ def without_examples(
     context: Context,
     plan: Plan,
     within: list[bool],
-    teacher: Teacher | None = None,
-) -> Study:
+    labeller: PseudoLabeller | None = None,
+) -> TrainingSet:
     labels, none = no_labels(context.records), np.zeros(0)
     examples = Examples((), none, np.zeros((0, 0)), none.astype(bool), none, none, np.zeros((2, 0)), np.zeros((2, 0)))
-    return Study(sources, config, fields, labels, within, labels.entity, plan, context, None, examples, teacher)
+    return TrainingSet(sources, config, fields, labels, within, labels.entity, plan, context, None, examples, labeller)
 
 
 def _plan(statistics: Statistics, within: list[bool], matches: Pairs, labelled: int, config: BlockingConfig) -> Plan:

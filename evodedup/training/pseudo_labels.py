@@ -18,10 +18,10 @@ from evodedup.training.answers import constants as c
 from evodedup.training.answers.amending import with_matches, with_vetoes
 from evodedup.training.answers.patterns import Patterns
 from evodedup.training.answers.posterior import Posterior, prior_of
-from evodedup.training.part import close_knit, only
 from evodedup.training.pool import ABSENT, Pool, gather
 from evodedup.training.sources import may_repeat, repeats_itself
-from evodedup.training.starting import Start
+from evodedup.training.starting import StartingModel
+from evodedup.training.subsample import connected_sample, only
 
 MOST_RECORDS = 8_000  # of larger data, a part is enough to learn from
 ENOUGH_MATCHES = 100  # labelled; with so many, the pseudo-labels have nothing to add
@@ -31,7 +31,7 @@ SETTLED = 12.0  # log-odds; a labelled pair is beyond doubt
 MOST_MERGED, MOST_SPLIT = 0.03, 0.05  # of the matches
 
 
-def trust_in_teacher(labels: Labels) -> float:
+def pseudo_label_weight(labels: Labels) -> float:
     """What a pseudo-label is worth beside a label. It falls as the labels grow."""
     if labels.pairs is None and labels.count() == len(labels.entity):
         return 0
@@ -40,7 +40,7 @@ def trust_in_teacher(labels: Labels) -> float:
 
 
 @dataclass(frozen=True)
-class Teacher:
+class PseudoLabeller:
     patterns: Patterns
     members: np.ndarray
     """For each record of the pool, its place among all the records."""
@@ -56,7 +56,7 @@ class Teacher:
         return self.patterns.pool
 
     @property
-    def start(self) -> Start:
+    def start(self) -> StartingModel:
         return self.patterns.start
 
     @property
@@ -152,9 +152,9 @@ class Teacher:
         return {name: max(chance, 1 / 2) for name, chance in found.items() if chance < 1}
 
 
-def consult(records: Records, labels: Labels, config: Config) -> Teacher:
+def build_labeller(records: Records, labels: Labels, config: Config) -> PseudoLabeller:
     within = may_repeat(records, labels, config, config.knowledge)
-    members, drawn = close_knit(records, within, MOST_RECORDS)
+    members, drawn = connected_sample(records, within, MOST_RECORDS)
     members = np.union1d(members, np.flatnonzero(labels.entity != UNLABELLED))
     part, entities = only(records, members), Labels(labels.entity[members])
     given = entities.matches() if labels.pairs is None else labels.pairs.among(members)
@@ -172,11 +172,11 @@ def consult(records: Records, labels: Labels, config: Config) -> Teacher:
     if labels.pairs is None:
         given = union([given.packed(), entities.known(pool.pairs).packed()])
     given = given[pool.places(given) != ABSENT]
-    return Teacher(
+    return PseudoLabeller(
         Patterns(pool, start, config.knowledge),
         members,
         pool.places(given),
         entities.is_match(given),
-        trust_in_teacher(labels),
+        pseudo_label_weight(labels),
         labels.count(),
     )

@@ -25,7 +25,7 @@ HOPS = 2  # the hardest duplicates share little with the drawn record, but much 
 NEARLY_BEYOND_CHANCE = 0.75  # the least sum of shared rarities; by chance, about one other record reaches a sum of 1
 
 
-def close_knit(records: Records, within: Sequence[bool], size: int) -> tuple[np.ndarray, np.ndarray]:
+def connected_sample(records: Records, within: Sequence[bool], size: int) -> tuple[np.ndarray, np.ndarray]:
     """The places of the part's `size` records, and of those among them that were drawn.
 
     Records are drawn by a hash of their content, and each brings in the records that share most with it. The drawn ones
