@@ -9,7 +9,6 @@ import common
 import numpy as np
 import pandas as pd
 import protocol
-
 from evodedup.training.starting import StartingModel
 
 WITHOUT_LABELS, WITH_LABELS = ("unlabelled", "small", "clean", "everyday"), ("labelled", "everyday")

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from evodedup.learners.probit import SLIP
 from evodedup.records.ids import Ids
 from evodedup.records.pairs import Pairs, components, is_among, pack
-from evodedup.training.answers.constants import WRONG_MERGE
+from evodedup.training import constants as c
 from evodedup.training.answers.posterior import Posterior
 from evodedup.training.pool import Pool
 
@@ -103,7 +103,7 @@ class Chooser:
         little = min(LITTLE, LITTLE_EACH * len(self.pool.records))
         # An answer settles its own pair whatever the rest say, so a likely slip may be worth more than a new question.
         slip = SLIP * (1 - SLIP - held_out) / (1 - 2 * SLIP) / held_out
-        risk = may_repeat * slip * np.where(posterior.match, WRONG_MERGE, 1)
+        risk = may_repeat * slip * np.where(posterior.match, c.WRONG_MERGE, 1)
         if risk.max(initial=0) > max(gain, LITTLE):
             return Choice(int(posterior.asked[np.argmax(risk)]), "again")
         return Choice(place) if gain > little * (len(posterior.asked) >= FEWEST_ANSWERS) else None

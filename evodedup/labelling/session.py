@@ -26,7 +26,7 @@ from evodedup.records.private import shared_headers, shown_headers
 from evodedup.records.table import Records, build_records
 from evodedup.training.pool import ABSENT
 from evodedup.training.pseudo_labels import PseudoLabeller, build_labeller
-from evodedup.training.training_set import unlabelled_records
+from evodedup.training.training_set import read_records
 
 log = logging.getLogger("evodedup")
 
@@ -121,7 +121,7 @@ class Session:
             can_ask = self.can_ask
             if len(posterior.asked) < len(asked):  # of very many answers the posterior keeps only some
                 can_ask = can_ask & ~implied(pool.pairs, asked, match, len(pool.records))
-            chooser = Chooser(pool, self.labeller.unique, posterior, can_ask, unsure)
+            chooser = Chooser(pool, self.labeller.start.unique, posterior, can_ask, unsure)
             last = self.history[-1][0] if self.history else None
             if (choice := choice or chooser.next(self._may_repeat(asked, match), last)) is None:
                 return None
@@ -167,7 +167,7 @@ def begin(sources: Sequence[Source], answers: Path | Source | None, config: Conf
     """Goes on from any earlier `answers`. If they are a file, each new one is saved there."""
     ids = read_ids(sources, config.id)
     sheet, earlier = open_sheet(answers, ids)
-    fields, records, labels = unlabelled_records(sources, config)
+    fields, records, labels = read_records(sources, None, None, config)
     with threadpool_limits(1, "blas"):
         labeller = build_labeller(records, labels if earlier is None else from_file(earlier, ids, records), config)
     if len(labeller.pool) and not has_ids(labeller.pool, ids).any():
@@ -192,7 +192,7 @@ def _history(earlier: Source, ids: Ids, records: Records, labeller: PseudoLabell
     in_part = np.full(len(records), ABSENT)
     in_part[labeller.members] = np.arange(len(labeller.members))
     left, right = (in_part[records.of_row[rows]] for rows in ids.find_pairs(earlier))
-    places = np.where(np.minimum(left, right) == ABSENT, ABSENT, labeller.pool.places(Pairs(left, right)))
+    places = np.where(np.minimum(left, right) == ABSENT, ABSENT, labeller.pool.find(Pairs(left, right)))
     answers = dict(zip(labeller.asked.tolist(), labeller.match.tolist(), strict=True))
     return [(place, answers.get(place)) for place in places.tolist()]
 

@@ -16,12 +16,11 @@ from evodedup.matching.graph import FLOOR
 from evodedup.records.pairs import Pairs, components, is_among, joined, pack, unpack
 from evodedup.records.table import build_records, with_cells
 from evodedup.results.run import Run
-from evodedup.training.adapting import adapt
-from evodedup.training.answers import constants as c
+from evodedup.training import constants as c
 from evodedup.training.answers.patterns import Patterns
 from evodedup.training.answers.posterior import prior_of
-from evodedup.training.pool import gather
-from evodedup.training.pseudo_labels import MOST_RECORDS
+from evodedup.training.pool import build_pool
+from evodedup.training.start.adapting import adapt
 from evodedup.training.subsample import connected_sample, only
 
 CHOSEN_IN_TURN = 20  # questions; by then the patterns that matter are covered, and the rest go by their own doubt
@@ -77,10 +76,10 @@ def _patterns(run: Run, also: Pairs) -> Patterns:
     records = with_cells(build_records(sources, fields, run.roles), sources, fields)
     also = joined([also, run.constraints.must, run.constraints.never]).renamed(records.of_row[run.records.rows])
     also = unpack(also.packed())
-    members, drawn = connected_sample(records, stored.within, MOST_RECORDS)
+    members, drawn = connected_sample(records, stored.within, c.MOST_RECORDS)
     members = np.unique(np.r_[members, also.left, also.right])
     also = also[searched(also, records.source, stored.within)].among(members)
-    pool = gather(Statistics(only(records, members)), stored.within, also, np.searchsorted(members, drawn))
+    pool = build_pool(Statistics(only(records, members)), stored.within, also, np.searchsorted(members, drawn))
     return Patterns(pool, adapt(pool, len(records), stored.unique))
 
 

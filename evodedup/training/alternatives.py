@@ -16,18 +16,16 @@ from evodedup.learners.examples import SYNTHETIC
 from evodedup.matching.model_file import Alternative, ModelFile
 from evodedup.matching.quality import Quality, blocking_recall
 from evodedup.records.pairs import Pairs
-from evodedup.training.training_set import CalibratedFormula, TrainingSet
+from evodedup.training import constants as c
+from evodedup.training.training_set import CalibratedFormula, TrainingSet, searched_matches
 
 log = logging.getLogger("evodedup")
-
-FOUND_WHEN_FAST = 0.95
-"""Of the matches that the formula accepts. Clustering joins many of the rest through a third record."""
 
 Option = tuple[TrainingSet, CalibratedFormula]
 
 
 def options(prepared: TrainingSet, fitted: CalibratedFormula, held_out: int | None = None) -> dict[Preference, Option]:
-    """Each formula that the learner offers, with the study whose blocking it is to use."""
+    """Each formula that the learner offers, with the training set whose blocking it is to use."""
     found: dict[Preference, Option] = {"accurate": (prepared, fitted)}
     for preference, other in fitted.alternatives.items():
         found[preference] = (
@@ -40,7 +38,7 @@ def options(prepared: TrainingSet, fitted: CalibratedFormula, held_out: int | No
 def held_out_figures(prepared: TrainingSet, fitted: CalibratedFormula, held_out: int) -> dict[Preference, Quality]:
     offered = options(prepared, fitted, held_out)
     figures: dict[Preference, Quality] = {}
-    for preferences in _alike(offered):
+    for preferences in _grouped(offered):
         own_set, own = offered[preferences[0]]
         figures |= dict.fromkeys(preferences, own_set.validate(own, held_out))
     return figures
@@ -75,12 +73,12 @@ def stored_with_alternatives(
             training=stored.training.model_copy(update=figures),
         )
 
-    models = [alternative(preferences) for preferences in _alike(offered)]
+    models = [alternative(preferences) for preferences in _grouped(offered)]
     chosen = next((model for model in models if prepared.config.prefer in model.training.prefer), models[0])
     return stored.switched_to(chosen, [model for model in models if model is not chosen])
 
 
-def _alike(offered: Mapping[Preference, Option]) -> list[tuple[Preference, ...]]:
+def _grouped(offered: Mapping[Preference, Option]) -> list[tuple[Preference, ...]]:
     """The preferences, in groups that get the same model."""
     groups: dict[tuple[str, Plan], list[Preference]] = {}
     for preference, (prepared, fitted) in offered.items():
@@ -89,7 +87,7 @@ def _alike(offered: Mapping[Preference, Option]) -> list[tuple[Preference, ...]]
 
 
 def _with_fewer_keys(prepared: TrainingSet, fitted: CalibratedFormula, held_out: int | None) -> TrainingSet:
-    """With only as many keys as find nearly all the matches that the formula accepts."""
+    """Keeps only as many blocking keys as it takes to find nearly all the matches that the formula accepts."""
     if prepared.plan.neighbours or prepared.config.blocking.sorted_neighbourhood:
         return prepared  # a few keys take no time beside neighbours, and passes of sorting are the user's choice
     examples, statistics = prepared.examples_outside(held_out), prepared.context.statistics
@@ -99,17 +97,18 @@ def _with_fewer_keys(prepared: TrainingSet, fitted: CalibratedFormula, held_out:
         return prepared
     plan = prepared.plan.model_copy(update={"keys": keys})
     context = Context(statistics, candidates(plan, statistics, prepared.within))
-    recall = None if prepared.blocking_recall is None else blocking_recall(context, prepared.searched_matches())
+    matches = searched_matches(prepared.labels, statistics.records, prepared.within)
+    recall = None if prepared.blocking_recall is None else blocking_recall(context, matches)
     return replace(prepared, plan=plan, context=context, blocking_recall=recall)
 
 
 def _first_keys(plan: Plan, statistics: Statistics, matches: Pairs, weight: np.ndarray) -> tuple[Key, ...]:
-    """As many of the plan's keys as find enough of the matches, or none if all do not. The best keys come first."""
+    """The plan's first keys, which are its best, until they find enough of the matches. None if they never do."""
     keys, everyone = [key for key in plan.keys if isinstance(key, Key)], np.arange(len(statistics.records))
     found = statistics.records.first_like[matches.left] == statistics.records.first_like[matches.right]
     for count, key in enumerate(keys, 1):
         hashes = key_hashes([part.hashes(statistics, everyone) for part in key.parts])
         found |= (hashes[matches.left] == hashes[matches.right]) & (hashes[matches.left] != 0)
-        if weight @ found >= FOUND_WHEN_FAST * weight.sum():
+        if weight @ found >= c.FOUND_WHEN_FAST * weight.sum():
             return tuple(keys[:count])
     return ()

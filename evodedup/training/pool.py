@@ -1,4 +1,4 @@
-"""The pairs that might match: what the starting formula is adapted on, and what questions are chosen from."""
+"""The pool: the pairs that might match. The starting formula is adapted on them, and questions are chosen from them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,10 +19,8 @@ from evodedup.matching.matcher import clusters_of
 from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs, pack, union
 from evodedup.records.table import Records
-from evodedup.training.constants import PRIOR_RECORDS
+from evodedup.training import constants as c
 
-NEIGHBOURS = 15  # in a record's own source
-PARTNERS = 5  # in another source: enough for its partner and the rivals
 MOST_KEYS = 100  # as many as a blocking plan may hold
 ABSENT = -1
 
@@ -35,9 +33,9 @@ class Pool:
     within: Sequence[bool]
     """For each source, whether it is searched for duplicates of its own."""
     sample: np.ndarray
-    """The records to count shares over. Where the pool is a part of the data, those that were drawn into it."""
+    """The records over which shares are counted. In a sample of larger data, those that were drawn at random."""
     evidence: dict[Leaf, np.ndarray] = field(default_factory=dict)
-    """What has been measured so far."""
+    """A cache of the values of each leaf."""
 
     @property
     def pairs(self) -> Pairs:
@@ -59,6 +57,11 @@ class Pool:
     def clusters(self, log_odds: np.ndarray, unique: Sequence[bool]) -> np.ndarray:
         return clusters_of(self.context, np.maximum(sigmoid(log_odds), FLOOR), 0.5, list(unique))
 
+    @cached_property
+    def is_link(self) -> np.ndarray:
+        """For each pair, whether its records are from different sources."""
+        return self.records.source[self.pairs.left] != self.records.source[self.pairs.right]
+
     def together(self, clusters: np.ndarray) -> np.ndarray:
         return clusters[self.pairs.left] == clusters[self.pairs.right]
 
@@ -70,26 +73,25 @@ class Pool:
         return self.sample[source == np.where(sizes > 0, sizes, len(source) + 1).argmin()]
 
     def share_with(self, marked: np.ndarray, column: Column | None = None) -> float:
-        """The share of the smallest source's distinct records, or of their values in `column`, that are in one of the
-        marked pairs."""
+        """The share of the smallest source's distinct records (or values of `column`) that are in a marked pair."""
         codes = self.records.first_like if column is None else column.codes
-        held = np.unique(codes[self.smallest_source[self.holders(marked)[self.smallest_source] > 0]])
-        return len(held) / (len(np.unique(codes[self.smallest_source])) + PRIOR_RECORDS)
+        held = np.unique(codes[self.smallest_source[self.degrees(marked)[self.smallest_source] > 0]])
+        return len(held) / (len(np.unique(codes[self.smallest_source])) + c.PRIOR_RECORDS)
 
-    def holders(self, marked: np.ndarray) -> np.ndarray:
+    def degrees(self, marked: np.ndarray) -> np.ndarray:
         """For each record, the number of the marked pairs that it is in."""
         return np.bincount(np.r_[self.pairs.left[marked], self.pairs.right[marked]], minlength=len(self.records))
 
     def holds(self, formula: Node) -> np.ndarray:
-        """For each pair, whether a formula that runs from 0 to 1 is more true than not."""
+        """For each pair, whether a formula that runs from 0 to 1 is above 1/2."""
         return self.score(formula) > 1 / 2
 
-    def places(self, pairs: Pairs) -> np.ndarray:
-        """Where each pair stands in the pool, or ABSENT."""
+    def find(self, pairs: Pairs) -> np.ndarray:
+        """The index of each pair in the pool, or ABSENT."""
         held = np.r_[self.pairs.packed(), ABSENT]  # the extra entry is for a search that runs past the end
         wanted = _of_representatives(pairs, self.records)
-        places = np.searchsorted(held[:-1], wanted)
-        return np.where(held[places] == wanted, places, ABSENT)
+        indices = np.searchsorted(held[:-1], wanted)
+        return np.where(held[indices] == wanted, indices, ABSENT)
 
 
 def _of_representatives(pairs: Pairs, records: Records) -> np.ndarray:
@@ -102,16 +104,16 @@ def _of_representatives(pairs: Pairs, records: Records) -> np.ndarray:
     return pack(left, np.where(are_copies, right + 1, right))
 
 
-def gather(statistics: Statistics, within: Sequence[bool], also: Pairs, sample: np.ndarray) -> Pool:
+def build_pool(statistics: Statistics, within: Sequence[bool], also: Pairs, sample: np.ndarray) -> Pool:
     """Each record's nearest neighbours, the records that share an identifying value, and the pairs of `also`."""
-    plan = Plan(keys=_keys(statistics.records), neighbours=NEIGHBOURS if any(within) else PARTNERS)
+    plan = Plan(keys=_keys(statistics.records), neighbours=c.NEIGHBOURS if any(within) else c.PARTNERS)
     found = candidates(plan, statistics, within)
     pairs = union([found.packed(), _of_representatives(also, statistics.records)])
     return Pool(Context(statistics, pairs), plan, within, sample)
 
 
 def _keys(records: Records) -> tuple[Key, ...]:
-    """Blocking keys on the identifying columns. Neighbours go by the whole record, which may drown those."""
+    """Blocking keys on the identifying columns. The whole record, by which neighbours go, may drown them."""
     columns = {name: column.meaning for name, column in records.columns.items() if not column.is_group}
     named = {meaning.name: name for name, meaning in columns.items()}
     keys = []

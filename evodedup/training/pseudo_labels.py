@@ -1,4 +1,4 @@
-"""The starting formula, adapted to the data and corrected by any labels, says which unlabelled rows belong together."""
+"""Pseudo-labels: the clusters that the starting formula finds, once it is adapted and corrected by any answers."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,41 +13,38 @@ from evodedup.matching.link import choose_within, stated_unique
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs, union
 from evodedup.records.table import Records
-from evodedup.training.adapting import adapt
-from evodedup.training.answers import constants as c
-from evodedup.training.answers.amending import with_matches, with_vetoes
+from evodedup.training import constants as c
+from evodedup.training.answers.exceptions import with_matches, with_vetoes
 from evodedup.training.answers.patterns import Patterns
 from evodedup.training.answers.posterior import Posterior, prior_of
-from evodedup.training.pool import ABSENT, Pool, gather
-from evodedup.training.sources import may_repeat, repeats_itself
-from evodedup.training.starting import StartingModel
+from evodedup.training.pool import ABSENT, Pool, build_pool
+from evodedup.training.start.adapting import adapt
+from evodedup.training.start.model import StartingModel
+from evodedup.training.start.sources import may_repeat, repeats_itself
 from evodedup.training.subsample import connected_sample, only
-
-MOST_RECORDS = 8_000  # of larger data, a part is enough to learn from
-ENOUGH_MATCHES = 100  # labelled; with so many, the pseudo-labels have nothing to add
-CLEAR = DOUBT = 4.0  # log-odds
-RULED_OUT = -1.0  # log-odds
-SETTLED = 12.0  # log-odds; a labelled pair is beyond doubt
-MOST_MERGED, MOST_SPLIT = 0.03, 0.05  # of the matches
 
 
 def pseudo_label_weight(labels: Labels) -> float:
-    """What a pseudo-label is worth beside a label. It falls as the labels grow."""
+    """The weight of a pseudo-label beside a label. It falls linearly to 0 at ENOUGH_MATCHES labelled duplicates."""
     if labels.pairs is None and labels.count() == len(labels.entity):
         return 0
     duplicates = labels.count() - len(np.unique(labels.entity[labels.entity != UNLABELLED]))
-    return max(1 - duplicates / ENOUGH_MATCHES, 0)
+    return max(1 - duplicates / c.ENOUGH_MATCHES, 0)
 
 
 @dataclass(frozen=True)
 class PseudoLabeller:
+    """Its arrays have one entry for each pair of the pool, unless they say otherwise."""
+
     patterns: Patterns
     members: np.ndarray
-    """For each record of the pool, its place among all the records."""
+    """For each record of the pool, its index among all the records."""
     asked: np.ndarray
-    """The places in the pool of the labelled pairs."""
+    """The indices of the pairs that the user has labelled."""
     match: np.ndarray
-    trust: float
+    """The user's label for each of those."""
+    weight: float
+    """Of a pseudo-label, where a label weighs 1."""
     labelled: int
     """The number of records that the user has labelled."""
 
@@ -59,13 +56,8 @@ class PseudoLabeller:
     def start(self) -> StartingModel:
         return self.patterns.start
 
-    @property
-    def unique(self) -> list[bool]:
-        return list(self.start.unique)
-
     @cached_property
     def start_odds(self) -> np.ndarray:
-        """For each pair of the pool."""
         return self.pool.score(self.start.formula())
 
     @cached_property
@@ -74,19 +66,20 @@ class PseudoLabeller:
 
     @cached_property
     def odds(self) -> np.ndarray:
-        """For each pair of the pool, once the labels have had their say."""
+        """The log-odds of a match, given the user's labels."""
         if not len(self.asked):
             return self.start_odds
         probability = self.posterior.probability.astype(float).clip(1e-9, 1 - 1e-9)
-        # The posterior allows for a misread column, so it is less sure than a formula, about by half.
+        # The posterior allows for a misread column, so its log-odds are about half of a formula's.
         odds = 2 * np.log(probability / (1 - probability))
-        odds[self.asked] = np.where(self.match, SETTLED, -SETTLED)
+        odds[self.asked] = np.where(self.match, np.inf, -np.inf)
         return odds
 
     @cached_property
     def entities(self) -> Labels:
-        """The pseudo-labels."""
-        return Labels(np.unique(self.pool.clusters(self.odds, self.unique), return_inverse=True)[1].astype(np.int32))
+        """The pseudo-labels: an entity for each record of the pool."""
+        clusters = self.pool.clusters(self.odds, self.start.unique)
+        return Labels(np.unique(clusters, return_inverse=True)[1].astype(np.int32))
 
     @cached_property
     def is_match(self) -> np.ndarray:
@@ -94,8 +87,8 @@ class PseudoLabeller:
 
     @cached_property
     def is_ruled_out(self) -> np.ndarray:
-        """For each pair of the pool, whether it stays apart for a reason: a veto, or what the answers taught."""
-        has_reason = (self.pool.score(self.start.relatives()) < RULED_OUT) | (self.start_odds > 0)
+        """Whether a pair stays apart because of a veto or the answers, and not just for lack of evidence."""
+        has_reason = (self.pool.score(self.start.relatives()) < c.UNPROVEN) | (self.start_odds > 0)
         has_reason[self.asked] = True
         return ~self.is_match & (self.odds < 0) & has_reason
 
@@ -111,72 +104,70 @@ class PseudoLabeller:
         return with_vetoes(formula, self.patterns, self.pool.score, gain)
 
     def with_taught_matches(self, formula: Node, odds: np.ndarray) -> Node:
-        """With exceptions for the matches that only answers showed. `odds` are the formula's own, in the pool."""
+        """Adds exceptions for the matches that only the answers showed. `odds` are the formula's own."""
         is_taught = self.is_match & (self.odds > 0) & (self.start_odds <= 0)
-        is_missed = is_taught & ~self.pool.together(self.pool.clusters(odds, self.unique))
+        is_missed = is_taught & ~self.pool.together(self.pool.clusters(odds, self.start.unique))
         return with_matches(formula, self.patterns, (odds <= 0) * (is_missed - c.WRONG_MERGE * ~self.is_match))
 
     def accepts(self, clusters: np.ndarray) -> bool:
-        """Whether these clusters keep to the clear pseudo-labels. On the doubtful ones they may know better."""
+        """Whether the clusters keep to the clear pseudo-labels. About the doubtful ones they may know better."""
         together, matches = self.pool.together(clusters), self.is_match.sum()
-        is_split = self.is_match & (self.odds > CLEAR) & ~together
-        return bool(
-            (self.is_ruled_out & together).sum() <= MOST_MERGED * matches and is_split.sum() <= MOST_SPLIT * matches
-        )
+        merged = (self.is_ruled_out & together).sum()
+        split = (self.is_match & (self.odds > c.CLEAR) & ~together).sum()
+        return bool(merged <= c.MOST_MERGED * matches and split <= c.MOST_SPLIT * matches)
 
-    def worth(self, pairs: Pairs) -> np.ndarray:
-        """What each pair's pseudo-label is worth: 1 for a label, and next to nothing for a near miss.
+    def agreement(self, clusters: np.ndarray) -> float:
+        """The F1 of the clusters against the pseudo-labels."""
+        together = self.pool.together(clusters)
+        return 2 * (together & self.is_match).sum() / max(together.sum() + self.is_match.sum(), 1)
 
-        A formula learns from the clear pairs, and so may settle the doubtful ones by evidence that the teacher lacks.
+    def weights(self, pairs: Pairs) -> np.ndarray:
+        """The weight of each of these pairs as an example: 1 for a label, and next to nothing for a near miss.
+
+        A formula thus learns from the clear pairs, and may settle the rest by evidence that the starting formula lacks.
         """
-        places = self.pool.places(pairs)
-        odds = np.append(self.odds, -np.inf)[places]  # a pair that is not in the pool is of strangers
-        # What merely lacks evidence may well be a match that the teacher missed. A relative or a beaten rival is none.
+        found = self.pool.find(pairs)
+        odds = np.append(self.odds, -np.inf)[found]  # a pair that is not in the pool is a sure non-match
+        # A pair that only lacks evidence may well be a missed match. One that is vetoed is not, so it is sure sooner.
         is_unproven = ~self.entities.is_match(pairs) & (odds < 0)
-        is_vetoed = np.append(self.pool.score(self.start.relatives()) <= self.start_odds, False)[places]
-        sure = np.where(is_unproven, np.tanh(odds / np.where(is_vetoed, 1, DOUBT)) ** 2, 1)
-        return np.where(np.isin(places, self.asked), 1, self.trust * sure)
+        is_vetoed = np.append(self.pool.score(self.start.relatives()) <= self.start_odds, False)[found]
+        certainty = np.where(is_unproven, np.tanh(odds / np.where(is_vetoed, 1, c.CLEAR)) ** 2, 1)
+        return np.where(np.isin(found, self.asked), 1, self.weight * certainty)
 
     def assumptions(self) -> dict[str, float]:
-        """The columns in which matches clearly differ, each with the probability of those matches if that is in doubt.
+        """The columns in which matches clearly differ, each with the probability that those matches are right.
 
-        That such a difference is harmless is an assumption, until answers bear it out.
+        That such a difference is harmless remains an assumption until answers bear it out.
         """
         found = {}
         for column in self.patterns.columns:
-            differs = self.is_match & (self.pool.score(column.differs) > 1 / 2)
-            is_unequal = self.is_match & (self.pool.score(Leaf("same", (column.name,), "unlike")) > 0)
-            # Where most unequal values are only mistyped, the formula has weighed them.
+            differs = self.is_match & self.pool.holds(column.differs)
+            is_unequal = self.is_match & self.pool.holds(Leaf("same", (column.name,), "unlike"))
+            # Where most unequal values are only mistyped, the formula's own probability already allows for them.
             if 2 * differs.sum() > is_unequal.sum():
                 found[column.name] = round(float(self.posterior.probability_of(np.flatnonzero(differs)).mean()), 2)
         return {name: max(chance, 1 / 2) for name, chance in found.items() if chance < 1}
 
 
 def build_labeller(records: Records, labels: Labels, config: Config) -> PseudoLabeller:
-    within = may_repeat(records, labels, config, config.knowledge)
-    members, drawn = connected_sample(records, within, MOST_RECORDS)
+    within = may_repeat(records, labels, config)
+    members, drawn = connected_sample(records, within, c.MOST_RECORDS)
     members = np.union1d(members, np.flatnonzero(labels.entity != UNLABELLED))
-    part, entities = only(records, members), Labels(labels.entity[members])
+    statistics, entities = Statistics(only(records, members)), Labels(labels.entity[members])
     given = entities.matches() if labels.pairs is None else labels.pairs.among(members)
-    sample = np.searchsorted(members, drawn)
-    pool = gather(Statistics(part), within, given[searched(given, part.source, within)], sample)
-    unique = stated_unique(config, records.sources)
-    start = adapt(pool, len(records), unique, config.knowledge)
+
+    def adapted(within: list[bool]) -> tuple[Pool, StartingModel]:
+        also = given[searched(given, statistics.records.source, within)]
+        pool = build_pool(statistics, within, also, np.searchsorted(members, drawn))
+        return pool, adapt(pool, len(records), stated_unique(config, records.sources), config.knowledge)
+
+    pool, start = adapted(within)
     if config.within is None and records.sources > 1 and any(within):
-        labelled = choose_within(labels, records, config)
-        found = repeats_itself(pool, pool.score(start.formula()))
-        within = [one or other for one, other in zip(labelled, found, strict=True)]
-        if within != list(pool.within):
-            pool = gather(pool.context.statistics, within, given[searched(given, part.source, within)], sample)
-            start = adapt(pool, len(records), unique, config.knowledge)
+        by_labels, by_data = choose_within(labels, records, config), repeats_itself(pool, pool.score(start.formula()))
+        if (confirmed := [one or other for one, other in zip(by_labels, by_data, strict=True)]) != within:
+            pool, start = adapted(confirmed)
     if labels.pairs is None:
         given = union([given.packed(), entities.known(pool.pairs).packed()])
-    given = given[pool.places(given) != ABSENT]
-    return PseudoLabeller(
-        Patterns(pool, start, config.knowledge),
-        members,
-        pool.places(given),
-        entities.is_match(given),
-        pseudo_label_weight(labels),
-        labels.count(),
-    )
+    given = given[pool.find(given) != ABSENT]
+    patterns, weight = Patterns(pool, start, config.knowledge), pseudo_label_weight(labels)
+    return PseudoLabeller(patterns, members, pool.find(given), entities.is_match(given), weight, labels.count())

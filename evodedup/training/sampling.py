@@ -14,14 +14,11 @@ from evodedup.learners.examples import Examples
 from evodedup.matching.scoring import score_pairs
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs, joined, pack, union
-from evodedup.training.adapting import unadapted
+from evodedup.training import constants as c
 from evodedup.training.pool import Pool
 from evodedup.training.pseudo_labels import PseudoLabeller
-from evodedup.training.synthetic_negatives import coincidences, synthetic_negatives
-
-MOST_MATCHES = 6_000
-HARDEST_OTHERS = 2_000
-STRANGERS = 1_000
+from evodedup.training.start.adapting import unadapted
+from evodedup.training.synthetic_negatives import coincidences, orphans, ruled_out
 
 
 def build_examples(
@@ -33,49 +30,51 @@ def build_examples(
     labeller: PseudoLabeller | None,
     knowledge: Knowledge,
 ) -> Examples:
-    """With a teacher, `labels` are its pseudo-labels, and each weighs what it is worth."""
+    """With a labeller, `labels` are its pseudo-labels, and it weighs each of them."""
     known, count = _thinned(context, labels, labels.known(context.candidates))
     extra = _beyond_blocking(context, within, labels, known)
     pairs = joined([known, extra])
     count, sizes = np.r_[count, np.ones(len(extra))], labels.sizes()
+    # The pairs of a large entity are not independent, so together they weigh about as much as its records.
+    independence = np.minimum(4 / (sizes[pairs.left] + sizes[pairs.right]), 1)
     examples = Examples(
         leaves=tuple(leaves),
         costs=np.array([cost(leaf, context.statistics) for leaf in leaves]),
         values=tabulate(leaves, context, pairs),
         match=labels.is_match(pairs),
         count=count,
-        weight=count
-        * (labeller.worth(pairs) if labeller else 1)
-        * np.minimum(4 / (sizes[pairs.left] + sizes[pairs.right]), 1),
+        weight=count * (labeller.weights(pairs) if labeller else 1) * independence,
         folds=folds[np.array([pairs.left, pairs.right])],
         records=np.array([pairs.left, pairs.right]),
     )
     pool = Pool(Context(context.statistics, pairs), Plan(), within, np.flatnonzero(labels.entity != UNLABELLED))
     start = labeller.start if labeller else unadapted(pool, len(context.records), knowledge)
-    made = synthetic_negatives(examples, context, labels, start, labeller.formula if labeller else start.formula())
-    if not labeller and labels.pairs is None:  # only whole labelled entities show how unlike a match can be
-        made += coincidences(examples, context)
-    return examples + made
+    synthetic = ruled_out(examples, context, start, labeller.formula if labeller else start.formula())
+    if labels.pairs is None:  # labelled pairs alone leave most partners unknown, and hide how unlike a match can be
+        synthetic = orphans(examples, context, labels) + synthetic
+        if not labeller:
+            synthetic += coincidences(examples, context)
+    return examples + synthetic
 
 
 def _beyond_blocking(context: Context, within: Sequence[bool], labels: Labels, known: Pairs) -> Pairs:
-    """Some random non-matches, or the formula would take for granted whatever the candidates all share."""
+    """Some random non-matches. Without them, a formula would ignore whatever all the candidates agree in."""
     if labels.pairs is not None:
         return known[:0]
     members = np.flatnonzero(labels.entity != UNLABELLED)
-    drawn = union([pack(*np.random.default_rng(0).choice(members, (2, STRANGERS)))])
-    strangers = drawn[~labels.is_match(drawn) & searched(drawn, context.records.source, within)]
-    missed = labels.matches()[
-        : 0 if labels.is_match(known).any() else STRANGERS
-    ]  # blocking found no match to learn from
-    return union([np.setdiff1d(strangers.packed(), known.packed()), missed.packed()])
+    drawn = union([pack(*np.random.default_rng(0).choice(members, (2, c.DRAWN)))])
+    unrelated = drawn[~labels.is_match(drawn) & searched(drawn, context.records.source, within)]
+    # If blocking found no labelled match at all, there would be none to learn from.
+    missed = known[:0] if labels.is_match(known).any() else labels.matches()[: c.DRAWN]
+    return union([np.setdiff1d(unrelated.packed(), known.packed()), missed.packed()])
 
 
 def _thinned(context: Context, labels: Labels, pairs: Pairs) -> tuple[Pairs, np.ndarray]:
-    """All the non-matches that look most alike and ever fewer of the rest, each with the number it stands for."""
+    """A sample of the pairs, with the number that each stands for. Harder non-matches are likelier to be kept."""
     match = labels.is_match(pairs)
-    chance, others = np.full(len(pairs), min(MOST_MATCHES / max(match.sum(), 1), 1.0)), np.flatnonzero(~match)
+    chance, others = np.full(len(pairs), min(c.MOST_MATCHES / max(match.sum(), 1), 1.0)), np.flatnonzero(~match)
     alike = score_pairs(Leaf("gram_cosine"), context, pairs[others]).astype(np.float32)
-    chance[others[np.argsort(-alike, kind="stable")]] = np.minimum(HARDEST_OTHERS / np.arange(1, len(others) + 1), 1)
+    ranked = others[np.argsort(-alike, kind="stable")]
+    chance[ranked] = np.minimum(c.HARDEST_NON_MATCHES / np.arange(1, len(ranked) + 1), 1)
     kept = pairs.draws(context.records) <= chance
     return pairs[kept], 1 / chance[kept]

@@ -1,4 +1,4 @@
-"""A part of large data that is small enough to learn from. Random rows would hold next to no duplicates."""
+"""A sample of large data that keeps duplicates together. Random rows would hold next to none."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,23 +13,17 @@ from evodedup.evidence.tokens import rarity, words
 from evodedup.records.column import MISSING, Column
 from evodedup.records.pairs import union
 from evodedup.records.table import Records
+from evodedup.training import constants as c
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array, csr_matrix
-
-MOST_HOLDERS = 2_000  # a value or word that more records hold is slow to follow, and leads to strangers
-MOST_COMPANIONS = 25
-MOST_PARTNERS = 8  # in a source that is not searched for duplicates of its own
-FEWEST_TO_SHARE = 5  # columns; among fewer, two duplicates may well have no rare value in common
-HOPS = 2  # the hardest duplicates share little with the drawn record, but much with its other duplicates
-NEARLY_BEYOND_CHANCE = 0.75  # the least sum of shared rarities; by chance, about one other record reaches a sum of 1
+    from scipy.sparse import csr_array
 
 
 def connected_sample(records: Records, within: Sequence[bool], size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The places of the part's `size` records, and of those among them that were drawn.
+    """The indices of the sample's `size` records, and of those among them that were drawn at random.
 
-    Records are drawn by a hash of their content, and each brings in the records that share most with it. The drawn ones
-    are a fair sample whose duplicates are in the part. The duplicates of the others may be outside it.
+    Records are drawn by a hash of their content, and each brings in the records that share most with it. So the
+    duplicates of the drawn records are in the sample, while those of the others may be outside it.
     """
     if len(records) <= size:
         return np.arange(len(records)), np.arange(len(records))
@@ -38,13 +32,13 @@ def connected_sample(records: Records, within: Sequence[bool], size: int) -> tup
     # Links are followed from one side, so that the records of that side all come with their partners.
     seekers = np.flatnonzero((records.source == smallest) | any(within))
     drawn = seekers[np.argsort(records.fingerprint[seekers], kind="stable")[:size]]
-    # Records enter the part in the order of `turn`: the rank of the first drawn record that leads to them, else `size`.
+    # Records enter in the order of `turn`: the rank of the first drawn record that leads to them, or else `size`.
     turn = np.full(len(records), size)
     turn[drawn] = np.arange(len(drawn))
-    if len(records.columns) < FEWEST_TO_SHARE and not prose_columns(statistics):
+    if len(records.columns) < c.FEWEST_TO_SHARE and not prose_columns(statistics):
         _follow_neighbours(statistics, within, turn, size)
     else:
-        _follow_rare_things(statistics, within, turn, size)
+        _follow_rare_values(statistics, within, turn, size)
     members = np.argsort(turn, kind="stable")[:size]
     return np.sort(members), np.sort(drawn[: max(turn[members[-1]], 1)])
 
@@ -53,11 +47,11 @@ def _follow_neighbours(statistics: Statistics, within: Sequence[bool], turn: np.
     """Gives the nearest neighbours of each drawn record its turn, by changing `turn` in place.
 
     This is slow on large data, but finds duplicates that share no whole value. A second pass adds the one nearest
-    neighbour of each record that was reached, so that its best rival is in the part too.
+    neighbour of each record that was reached, so that its best rival is in the sample too.
     """
     first_like = statistics.records.first_like
     np.minimum.at(turn, first_like, turn.copy())  # identical rows search through the first of them
-    for count in (MOST_PARTNERS, 1):
+    for count in (c.SAMPLE_PARTNERS, 1):
         is_reached = np.zeros(len(turn), bool)
         is_reached[_reached(turn, size)] = True
         pairs = union(neighbours_of(statistics, within, count, is_reached))
@@ -67,20 +61,23 @@ def _follow_neighbours(statistics: Statistics, within: Sequence[bool], turn: np.
     turn[:] = turn[first_like]
 
 
-def _follow_rare_things(statistics: Statistics, within: Sequence[bool], turn: np.ndarray, size: int) -> None:
+def _follow_rare_values(statistics: Statistics, within: Sequence[bool], turn: np.ndarray, size: int) -> None:
     """Gives each drawn record's turn to the records that share rare values or words with it, in place."""
-    records = statistics.records
-    held = _rare_things(statistics)
+    from scipy.sparse import csr_matrix  # the older class, which is all that sparse_dot_topn takes
+    from sparse_dot_topn import sp_matmul_topn
+
+    records, held = statistics.records, _rare_values(statistics)
     smallest = np.bincount(records.source).argmin()
     sought = [np.flatnonzero(records.source == n) for n in range(records.sources) if any(within) or n != smallest]
-    postings = [_postings(held, members) for members in sought]
-    for _ in range(HOPS if any(within) else 1):
+    postings = [csr_matrix(held[members].T) for members in sought]
+    # Within a source it takes two hops: the hardest duplicates share little with a record, but much with its others.
+    hops, most = (2, c.SAMPLE_NEIGHBOURS) if any(within) else (1, c.SAMPLE_PARTNERS)
+    for _ in range(hops):
         reached = _reached(turn, size)
-        queries = held[reached].sign()
-        turns = turn[reached]
+        queries, turns = csr_matrix(held[reached].sign()), turn[reached]
         for members, index in zip(sought, postings, strict=True):
-            asker, found = _companions(queries, index, MOST_COMPANIONS if any(within) else MOST_PARTNERS)
-            np.minimum.at(turn, members[found], turns[asker])
+            query, found = sp_matmul_topn(queries, index, most, threshold=c.LEAST_SHARED_RARITY).nonzero()
+            np.minimum.at(turn, members[found], turns[query])
 
 
 def _reached(turn: np.ndarray, size: int) -> np.ndarray:
@@ -88,20 +85,7 @@ def _reached(turn: np.ndarray, size: int) -> np.ndarray:
     return np.argsort(turn, kind="stable")[: min(size, (turn < size).sum())]
 
 
-def _postings(held: "csr_array", members: np.ndarray) -> "csr_matrix":
-    from scipy.sparse import csr_matrix  # the older class, which is all that sparse_dot_topn takes
-
-    return csr_matrix(held[members].T)
-
-
-def _companions(queries: "csr_array", postings: "csr_matrix", most: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each pair that is found, its query and its place in the postings."""
-    from sparse_dot_topn import sp_matmul_topn
-
-    return sp_matmul_topn(type(postings)(queries), postings, most, threshold=NEARLY_BEYOND_CHANCE).nonzero()
-
-
-def _rare_things(statistics: Statistics) -> "csr_array":
+def _rare_values(statistics: Statistics) -> "csr_array":
     """A row for each record, with the rarity of each value that it shares with a few others, or each word of prose."""
     from scipy.sparse import diags_array, eye_array, hstack
 
@@ -117,13 +101,13 @@ def _rare_things(statistics: Statistics) -> "csr_array":
         if name in prose:
             tokens = statistics.tokens((name,), words)
             holds, counts = tokens.weights.sign(), tokens.counts
-        weights = diags_array(rarity(counts, len(records)) * ((counts > 1) & (counts <= MOST_HOLDERS)))
+        weights = diags_array(rarity(counts, len(records)) * ((counts > 1) & (counts <= c.MOST_HOLDERS)))
         parts.append((holds @ weights).astype(np.float32)[column.codes])
     return hstack(parts, format="csr")
 
 
 def only(records: Records, members: np.ndarray) -> Records:
-    """The records at the sorted places `members`, which keep their input rows and the rarities of their values."""
+    """The records at the sorted indices `members`, which keep their input rows and the rarities of their values."""
     if len(members) == len(records):
         return records
     columns = {name: _only(column, members) for name, column in records.columns.items()}

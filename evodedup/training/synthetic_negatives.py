@@ -1,4 +1,4 @@
-"""Non-matches of the sorts that new data will hold although the sample does not."""
+"""Synthetic non-matches, of the sorts that new data will hold although the sample does not."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,141 +13,120 @@ from evodedup.formula.nodes import Leaf, Node, leaves
 from evodedup.learners.examples import SYNTHETIC, Examples
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs
-from evodedup.training.pseudo_labels import RULED_OUT
-from evodedup.training.starting import StartingModel
-
-ORPHAN_SHARE = 0.3
-NEARLY_BEST = 0.1
-LEAST_SHARED = 0.3  # so that some relatives, like twins, share even what few do
-DRAWN = 1_500  # pairs
-LOOK_ALIKE_WEIGHT = 30  # of all together, in pairs
-LOOK_ALIKE_SHARE = 0.1  # of the matches, if that is less
-COINCIDENCES, COINCIDENCE_SHARE = 700, 0.1  # pairs, and the weight of all together as a share of the matches
-COINCIDING = (2, 3)  # columns
-LEAST_ALIKE = 0.02  # of the matches
-
-
-def synthetic_negatives(
-    examples: Examples, context: Context, labels: Labels, start: StartingModel, formula: Node
-) -> Examples:
-    """`formula` is the starting formula, with what any answers taught."""
-    made = _orphans(examples, context, labels) + _ruled_out(examples, look_alikes(examples, context, start), formula)
-    return replace(made, records=np.full((2, len(made)), SYNTHETIC))
-
-
-def _orphans(examples: Examples, context: Context, labels: Labels) -> Examples:
-    """The non-matches that would be a record's best if its partner were absent, as they would look then.
-
-    Where every record of the sample has a partner, a formula would else learn that the best of any lot is a match.
-    """
-    if labels.pairs is not None:  # chosen pairs leave most partners unknown
-        return examples[np.zeros(0, int)]
-    # The more records of the sample lack a partner anyway, the less is there to make up.
-    share = ORPHAN_SHARE * (labels.sizes()[labels.entity != UNLABELLED] > 1).mean() ** 2
-    rows = [row for row, leaf in enumerate(examples.leaves) if leaf.view in RIVAL_VIEWS]
-    bereft = Context(context.statistics, context.candidates[~labels.is_match(context.candidates)])
-    rivals = tabulate([examples.leaves[row] for row in rows], bereft, Pairs(*examples.records))
-    promoted = ~examples.match & ((rivals < NEARLY_BEST) & (examples.values[rows] > rivals)).any(axis=0)
-    orphans = examples[promoted]
-    orphans.values[rows] = rivals[:, promoted]
-    return replace(orphans, count=orphans.count * share, weight=orphans.weight * share)
+from evodedup.training import constants as c
+from evodedup.training.start.model import StartingModel
 
 
 @dataclass(frozen=True)
-class LookAlikes:
-    """Matches with some columns taken from a stranger, or left empty."""
+class AlteredMatches:
+    """Matches in which some columns of one record are taken from an unrelated record, or left empty."""
 
     context: Context
-    originals: np.ndarray
-    """For each, the place among the examples of the match that it was made from."""
-    pairs: Pairs
-    strangers: Pairs
+    originals: Examples
+    unrelated: Pairs
+    """The left record of each match, with an unrelated record."""
     is_taken: dict[str, np.ndarray]
+    """For each column, the pairs in which its value is the unrelated record's."""
     is_empty: dict[str, np.ndarray]
 
-    def evidence(self, wanted: Sequence[Leaf], own: np.ndarray) -> np.ndarray:
-        """A row for each leaf. `own` is the same for the matches as they were."""
+    def evidence(self, wanted: Sequence[Leaf], original: np.ndarray) -> np.ndarray:
+        """A row for each leaf. `original` is the same for the unaltered matches."""
         taken, empty = (
             np.array([_share(marks, leaf) for leaf in wanted], np.float32) for marks in (self.is_taken, self.is_empty)
         )
-        return (own * (1 - taken) + tabulate(wanted, self.context, self.strangers) * taken) * (1 - empty)
+        return (original * (1 - taken) + tabulate(wanted, self.context, self.unrelated) * taken) * (1 - empty)
 
-    def scores(self, formula: Node) -> tuple[np.ndarray, np.ndarray]:
-        """Of the matches as they were, and of the look-alikes."""
+    def scores(self, formula: Node) -> list[np.ndarray]:
+        """Of the unaltered matches, and of the altered ones."""
         read = leaves(formula)
-        own = tabulate(read, self.context, self.pairs)
-        before, after = (
-            np.broadcast_to(evaluate(formula, dict(zip(read, rows, strict=True)).__getitem__), DRAWN)
-            for rows in (own, self.evidence(read, own))
-        )
-        return before, after
+        original = tabulate(read, self.context, Pairs(*self.originals.records))
+        tables = (dict(zip(read, rows, strict=True)) for rows in (original, self.evidence(read, original)))
+        return [np.broadcast_to(evaluate(formula, table.__getitem__), len(self.originals)) for table in tables]
 
     def ruled_out_by(self, formula: Node) -> np.ndarray:
-        """Where the formula refuses the match itself, it is the formula that is wrong."""
+        """The pairs that the formula accepts unaltered, and clearly refuses once they are altered."""
         before, after = self.scores(formula)
-        return (before > 0) & (after < RULED_OUT)
+        return (before > 0) & (after < c.UNPROVEN)
+
+    def as_non_matches(self, total_weight: float) -> Examples:
+        made, each = self.originals, np.full(len(self.originals), total_weight / len(self.originals))
+        values, records = self.evidence(made.leaves, made.values), np.full_like(made.records, SYNTHETIC)
+        return replace(made, values=values, match=~made.match, count=each, weight=each, records=records)
 
 
-def look_alikes(examples: Examples, context: Context, start: StartingModel) -> LookAlikes:
-    """A third are relatives: one defining column differs, and each other one as often as it does between relatives. A
-    third are random blends, and the rest are namesakes that hold one column alone."""
-    rng, matches = np.random.default_rng(0), np.flatnonzero(examples.match)
-    weight = examples.weight[matches]
-    originals = rng.choice(matches, DRAWN, p=weight / weight.sum())
-    pairs = Pairs(*examples.records[:, originals])
-    strangers = Pairs(pairs.left, rng.choice(examples.records[1, examples.records[1] != SYNTHETIC], DRAWN))
-    defining = [clue.name for clue in start.clues if clue.is_defining or clue.is_telling]
-    sort, names = rng.choice(["relative", "blend", "namesake"], DRAWN), list(context.records.columns)
-    parting, held = rng.choice(defining or names, DRAWN), rng.choice(names, DRAWN)
+def _unaltered(examples: Examples, context: Context, rng: np.random.Generator) -> AlteredMatches:
+    matches = np.flatnonzero(examples.match)
+    originals = examples[rng.choice(matches, c.DRAWN, p=examples.weight[matches] / examples.weight[matches].sum())]
+    unrelated = Pairs(originals.records[0], rng.choice(examples.records[1, examples.records[1] != SYNTHETIC], c.DRAWN))
+    unmarked = dict.fromkeys(context.records.columns, np.zeros(c.DRAWN, bool))
+    return AlteredMatches(context, originals, unrelated, unmarked, unmarked)
+
+
+def look_alikes(examples: Examples, context: Context, start: StartingModel) -> AlteredMatches:
+    """Matches that are altered in three ways, equally often.
+
+    - Relatives differ in one defining column, and in each other column as often as real relatives do.
+    - Blends take half of their columns from an unrelated record.
+    - Namesakes keep one column. In half of them the others are empty, and in the rest the others differ.
+    """
+    rng, columns = np.random.default_rng(0), context.records.columns
+    unaltered, names = _unaltered(examples, context, rng), list(columns)
+    defining = [column.name for column in start.columns if column.is_defining or column.role == "tells"]
+    is_relative, is_blend, is_namesake = rng.choice(3, c.DRAWN) == np.arange(3)[:, None]
+    parting, kept = rng.choice(defining or names, c.DRAWN), rng.choice(names, c.DRAWN)
+    is_contradicted = is_namesake & (np.arange(c.DRAWN) % 2 == 0)
     is_taken, is_empty = {}, {}
-    columns = context.records.columns
     for name, column in columns.items():
-        shared = 1 if column.meaning.comparison.shared is None else max(column.meaning.comparison.shared, LEAST_SHARED)
-        draw = rng.random(DRAWN)
-        is_taken[name] = (sort == "relative") & ((draw > shared) | (parting == name)) | (sort == "blend") & (draw > 0.5)
-        is_empty[name] = (sort == "namesake") & (held != name) | (sort == "blend") & (draw < 0.1)
-        # What else differs between relatives may be left blank, and the formula must part them all the same.
-        is_empty[name] |= (sort == "relative") & (parting != name) & is_taken[name] & (rng.random(DRAWN) < 0.5)
-        # Half the namesakes share a whole group, such as both parts of a name, and the other columns contradict it.
-        is_contradicted = (sort == "namesake") & (np.arange(DRAWN) % 2 == 0)
-        group = [other for other in names if columns[other].meaning.group == column.meaning.group != ""]
-        is_taken[name] |= is_contradicted & ~np.isin(held, [name, *group])
-        is_empty[name] &= ~is_contradicted | is_taken[name] & (draw < 0.1)
-    return LookAlikes(context, originals, pairs, strangers, is_taken, is_empty)
+        shared, draw = column.meaning.comparison.shared, rng.random(c.DRAWN)
+        # Some relatives, such as twins, share even what few relatives do.
+        is_unshared = (draw > max(shared or 1, c.MANY)) | (parting == name)
+        # A namesake keeps a whole group of columns, such as both parts of a name.
+        group = [name, *(other for other in names if columns[other].meaning.group == column.meaning.group != "")]
+        is_taken[name] = is_relative & is_unshared | is_blend & (draw > 1 / 2) | is_contradicted & ~np.isin(kept, group)
+        # A formula must part relatives even if their other differences are left blank.
+        is_empty[name] = is_relative & is_unshared & (parting != name) & (rng.random(c.DRAWN) < 1 / 2)
+        is_empty[name] |= is_namesake & ~is_contradicted & (kept != name)
+        is_empty[name] |= (is_blend | is_contradicted & is_taken[name]) & (draw < c.SOME)
+    return replace(unaltered, is_taken=is_taken, is_empty=is_empty)
 
 
-def _ruled_out(examples: Examples, made_up: LookAlikes, formula: Node) -> Examples:
-    """The look-alikes that the formula rules out, as examples. They weigh little, so that real labels overrule them."""
-    made, matches = examples[made_up.originals], examples.weight @ examples.match
-    each = np.full(DRAWN, min(LOOK_ALIKE_WEIGHT, LOOK_ALIKE_SHARE * matches) / DRAWN)
-    made = replace(made, values=made_up.evidence(made.leaves, made.values), match=~made.match, count=each, weight=each)
-    return made[made_up.ruled_out_by(formula)]
+def ruled_out(examples: Examples, context: Context, start: StartingModel, formula: Node) -> Examples:
+    """The look-alikes that the formula rules out, which is the starting formula with what any answers taught."""
+    altered = look_alikes(examples, context, start)
+    return altered.as_non_matches(min(c.LOOK_ALIKE_WEIGHT, c.SOME * examples.matches))[altered.ruled_out_by(formula)]
 
 
 def coincidences(examples: Examples, context: Context) -> Examples:
-    """Strangers who agree in two or three columns by chance, such as a given name and a date of birth.
+    """Unrelated records that agree in two or three columns by chance, such as a given name and a date of birth.
 
     Such pairs grow with the square of the records. A sample holds next to none, so a formula would see no need to read
-    the columns that tell them apart. Only those count that are less alike overall than nearly all the matches, which
-    spares a table in which two columns do decide.
+    the columns that tell them apart. Only those are kept that are less alike overall than nearly all the matches,
+    which spares a table in which two columns do decide.
     """
-    names = list(context.records.columns)
-    if len(names) <= max(COINCIDING):
+    rng, names = np.random.default_rng(0), list(context.records.columns)
+    if len(names) <= 3:
         return examples[np.zeros(0, int)]
-    rng, matches = np.random.default_rng(0), np.flatnonzero(examples.match)
-    weight = examples.weight[matches]
-    made = examples[rng.choice(matches, COINCIDENCES, p=weight / weight.sum())]
-    strangers = Pairs(made.records[0], rng.choice(examples.records[1], COINCIDENCES))
-    places = rng.random((len(names), COINCIDENCES)).argsort(axis=0)
-    is_taken = dict(zip(names, places >= rng.choice(COINCIDING, COINCIDENCES), strict=True))
-    taken = np.array([_share(is_taken, leaf) for leaf in made.leaves], np.float32)
-    values = made.values * (1 - taken) + tabulate(made.leaves, context, strangers) * taken
-    each = np.full(COINCIDENCES, COINCIDENCE_SHARE * weight.sum() / COINCIDENCES)
-    made = replace(
-        made, values=values, match=~made.match, count=each, weight=each, records=np.full_like(made.records, SYNTHETIC)
-    )
+    unaltered, order = _unaltered(examples, context, rng), rng.random((len(names), c.DRAWN)).argsort(axis=0)
+    is_taken = dict(zip(names, order >= rng.choice([2, 3], c.DRAWN), strict=True))
+    made = replace(unaltered, is_taken=is_taken).as_non_matches(c.SOME * examples.matches)
     signs = np.array([direction(leaf) for leaf in made.leaves], np.float32)
-    return made[signs @ values < np.quantile(signs @ examples.values[:, matches], LEAST_ALIKE)]
+    return made[signs @ made.values < np.quantile(signs @ examples.values[:, examples.match], c.FEW)]
+
+
+def orphans(examples: Examples, context: Context, labels: Labels) -> Examples:
+    """The non-matches that would be a record's best candidate if its partner were absent, with the evidence of that.
+
+    Where every record of the sample has a partner, a formula would otherwise learn that a best candidate is a match.
+    """
+    # The more records of the sample lack a partner anyway, the less needs to be made up.
+    share = c.MANY * (labels.sizes()[labels.entity != UNLABELLED] > 1).mean() ** 2
+    rows = [row for row, leaf in enumerate(examples.leaves) if leaf.view in RIVAL_VIEWS]
+    without_partners = Context(context.statistics, context.candidates[~labels.is_match(context.candidates)])
+    behind = tabulate([examples.leaves[row] for row in rows], without_partners, Pairs(*examples.records))
+    is_promoted = ~examples.match & ((behind < c.SOME) & (examples.values[rows] > behind)).any(axis=0)
+    made = examples[is_promoted]
+    made.values[rows], made.records[:] = behind[:, is_promoted], SYNTHETIC
+    return replace(made, count=made.count * share, weight=made.weight * share)
 
 
 def _share(marked: dict[str, np.ndarray], leaf: Leaf) -> np.ndarray:

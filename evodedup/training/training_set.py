@@ -1,4 +1,4 @@
-"""What is prepared once for a training: records, labels, blocking and examples. Any learner is then fitted on it."""
+"""The training set: records, labels, blocking and examples. It is prepared once, and any learner is fitted on it."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -32,12 +32,13 @@ from evodedup.matching.matcher import blank_log_odds, calibrated, clusters_of, d
 from evodedup.matching.model_file import ModelFile, Training
 from evodedup.matching.quality import Quality, blocking_recall, quality
 from evodedup.records.gaps import notice_stray_dates
-from evodedup.records.ids import Ids, read_ids
+from evodedup.records.ids import read_ids
 from evodedup.records.inputs import as_labels
 from evodedup.records.labels import UNLABELLED, Labels, no_labels
 from evodedup.records.pairs import Pairs
 from evodedup.records.roles import Role, as_learned, looks
 from evodedup.records.table import Records, build_records, with_cells
+from evodedup.training import constants as c
 from evodedup.training.pseudo_labels import PseudoLabeller
 from evodedup.training.sampling import build_examples
 
@@ -45,10 +46,7 @@ log = logging.getLogger("evodedup")
 
 FOLDS = 4
 REPORTED_FOLD = 0
-FEWEST_TO_HOLD_OUT = 8  # entities with duplicates
-THRESHOLD, LOWEST_THRESHOLD = 0.45, 0.25
-FLATTERY = 4
-"""Hard data has some three times the errors of its examples, and probabilities that are a little low besides."""
+FEWEST_TO_HOLD_OUT = 2 * FOLDS  # entities with duplicates
 
 
 @dataclass(frozen=True)
@@ -62,15 +60,13 @@ class CalibratedFormula:
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """All that is prepared once, whichever learner is run and however often."""
-
     sources: Sequence[Source]
     config: Config
     fields: list[Field]
     labels: Labels
     within: list[bool]
     folds: np.ndarray
-    """For each record. The blocking plan is chosen without the entities of REPORTED_FOLD."""
+    """The fold of each record. The blocking plan is chosen without the entities of REPORTED_FOLD."""
     plan: Plan
     context: Context
     blocking_recall: float | None
@@ -106,19 +102,16 @@ class TrainingSet:
     def _threshold(self, examples: Examples, log_odds: np.ndarray) -> float:
         """F1 gains from every pair whose probability is above half the F1 itself (Lipton and others, 2014).
 
-        The examples flatter a formula, so their F1 is raised to a power. Only whole labelled entities tell the F1;
-        without them the threshold stays at its highest.
+        Training F1 overestimates test F1, so it is raised to a power. It takes whole labelled entities to estimate F1,
+        and without them the threshold stays at its highest.
         """
         if self.labeller or self.labels.pairs is not None:
-            return THRESHOLD
-        return round(min(max(f1(log_odds > 0, examples) ** FLATTERY / 2, LOWEST_THRESHOLD), THRESHOLD), 2)
+            return max(c.THRESHOLDS)
+        expected_f1 = f1(log_odds > 0, examples) ** c.F1_EXPONENT
+        return round(float(np.clip(expected_f1 / 2, min(c.THRESHOLDS), max(c.THRESHOLDS))), 2)
 
     def examples_outside(self, fold: int | None) -> Examples:
         return self.examples if fold is None else self.examples[self.examples.share_in(fold) == 0]
-
-    def searched_matches(self) -> Pairs:
-        matches = self.labels.matches()
-        return matches[searched(matches, self.context.records.source, self.within)]
 
     def validate(self, fitted: CalibratedFormula, held_out: int) -> Quality:
         """How the whole pipeline does on the entities of the fold that `fitted` did not see."""
@@ -126,9 +119,9 @@ class TrainingSet:
         return quality(clusters, self.labels, self.context.records.source, self.within, self.folds == held_out)
 
     def widened(self, fitted: CalibratedFormula, held_out: int | None = None) -> "TrainingSet":
-        """With each source that has some duplicates of its own searched for them, if that raises F1.
+        """Also searches a source for duplicates of its own, where it has some and that raises F1.
 
-        It does for customer lists. In a catalogue, a formula learned across the sources would join siblings.
+        It does in customer lists. In a catalogue, a formula that was learned across sources would join variants.
         """
         prepared, labels, statistics = self, self._labels_outside(held_out), self.context.statistics
         for number in () if self.labeller else maybe_within(labels, statistics.records, self.config):
@@ -145,7 +138,7 @@ class TrainingSet:
 
     def stored(self, fitted: CalibratedFormula, learner_name: str, held_out: Quality | None) -> ModelFile:
         is_linking = not all(self.within)
-        unique = self._unique(self._probability(fitted), fitted.threshold, self.labels) if is_linking else None
+        unique = self._unique(self.probability(fitted), fitted.threshold, self.labels) if is_linking else None
         sources = _learned(self.sources, self.config)
         fields = with_rules(self.fields, sources, self.config)
         roles = zip(sources, self.within, unique or [False] * len(sources), strict=True)
@@ -168,7 +161,7 @@ class TrainingSet:
                 labelled_records=self.labeller.labelled if self.labeller else self.labels.count(),
                 blocking_recall=self.blocking_recall,
                 held_out=held_out,
-                subject=self.labeller.start.subject.name if self.labeller else "",
+                subject=self.labeller.start.kind.name if self.labeller else "",
                 assumptions=self.labeller.assumptions() if self.labeller else {},
             ),
         )
@@ -176,13 +169,17 @@ class TrainingSet:
     def _labels_outside(self, fold: int | None) -> Labels:
         return self.labels if fold is None else self.labels.only(self.folds != fold)
 
-    def clusters(self, fitted: CalibratedFormula, labels: Labels) -> np.ndarray:
-        probability = self._probability(fitted)
-        unique = self._unique(probability, fitted.threshold, labels)
-        return clusters_of(self.context, probability, fitted.threshold, unique)
-
-    def _probability(self, fitted: CalibratedFormula) -> np.ndarray:
+    def probability(self, fitted: CalibratedFormula) -> np.ndarray:
+        """The probability of a match, for each candidate."""
         return calibrated(fitted.formula, fitted.calibration, self.context).floored()
+
+    def clusters(self, fitted: CalibratedFormula, labels: Labels | None = None) -> np.ndarray:
+        return self.clusters_at(self.probability(fitted), fitted.threshold, labels)
+
+    def clusters_at(self, probability: np.ndarray, threshold: float, labels: Labels | None = None) -> np.ndarray:
+        """`labels` decide which sources hold an entity once at most. By default, all the labels do."""
+        unique = self._unique(probability, threshold, labels or self.labels)
+        return clusters_of(self.context, probability, threshold, unique)
 
     def _unique(self, probability: np.ndarray, threshold: float, labels: Labels) -> list[bool]:
         records = self.context.records
@@ -192,7 +189,7 @@ class TrainingSet:
             return quality(clusters, labels, records.source, self.within).f1
 
         if self.labeller:
-            return self.labeller.unique
+            return list(self.labeller.start.unique)
         return stated_unique(self.config, records.sources) or choose_unique(labels, records, self.within, f1_with)
 
 
@@ -205,15 +202,16 @@ def build_training_set(
     where: str | None,
     labeller: PseudoLabeller | None = None,
 ) -> TrainingSet:
-    """`where` names the file of the labels, or is None if they are the teacher's."""
+    """`where` names the file of the labels, or is None if they are pseudo-labels."""
     records = statistics.records
     within = list(labeller.pool.within) if labeller else choose_within(labels, records, config)
-    matches = _searched_matches(labels, records, within, where or sources[0].name)
+    matches = searched_matches(labels, records, within)
+    _check_labels(labels, matches, where or sources[0].name)
     folds = labels.folds(FOLDS, np.random.default_rng(config.seed))
     seen = labels.only(folds != REPORTED_FOLD) if where and can_hold_out(labels) else labels
     plan = _plan(statistics, within, matches[seen.is_match(matches)], seen.count(), config.blocking)
     context = Context(statistics, candidates(plan, statistics, within, announce=where is not None))
-    if labeller:  # each formula is scored again whenever it is amended
+    if labeller:  # each formula is scored again whenever it gets an exception, so the evidence is cached
         context = replace(context, kept=Memo())
     recall = blocking_recall(context, matches) if where else None
     if recall is not None:
@@ -222,8 +220,8 @@ def build_training_set(
             log.info("Only labelled pairs count in the figures. Non-matches drawn at random overstate precision.")
     leaves = offer(statistics, records.sources > 1 if config.rivals is None else config.rivals)
     leaves = teachable(leaves, statistics, matches)
-    if labeller:  # such columns only seem to agree or differ with its pseudo-labels
-        read = {clue.name for clue in labeller.start.clues} | {f.name for f in fields if f.parts}
+    if labeller:  # a column that the labeller ignores could fit its pseudo-labels only by chance
+        read = {column.name for column in labeller.start.columns} | {f.name for f in fields if f.parts}
         read |= columns_of(labeller.formula)
         leaves = [leaf for leaf in leaves if read.issuperset(leaf.columns)]
     if config.evidence == "portable":
@@ -234,20 +232,6 @@ def build_training_set(
     return TrainingSet(sources, config, fields, labels, within, folds, plan, context, recall, examples, labeller)
 
 
-def without_examples(
-    sources: Sequence[Source],
-    config: Config,
-    fields: list[Field],
-    context: Context,
-    plan: Plan,
-    within: list[bool],
-    labeller: PseudoLabeller | None = None,
-) -> TrainingSet:
-    labels, none = no_labels(context.records), np.zeros(0)
-    examples = Examples((), none, np.zeros((0, 0)), none.astype(bool), none, none, np.zeros((2, 0)), np.zeros((2, 0)))
-    return TrainingSet(sources, config, fields, labels, within, labels.entity, plan, context, None, examples, labeller)
-
-
 def _plan(statistics: Statistics, within: list[bool], matches: Pairs, labelled: int, config: BlockingConfig) -> Plan:
     if (sorting := config.sorted_neighbourhood) is None:
         return choose_plan(statistics, within, matches, labelled, config.neighbours)
@@ -255,60 +239,47 @@ def _plan(statistics: Statistics, within: list[bool], matches: Pairs, labelled: 
     return Plan(keys=tuple(passes), neighbours=config.neighbours or 0)
 
 
-def unlabelled_records(sources: Sequence[Source], config: Config) -> tuple[list[Field], Records, Labels]:
-    _, fields = _ids_and_fields(sources, config, None)
-    _log_columns(fields)
-    records = _records(sources, fields, config)
-    return fields, records, no_labels(records)
+def read_records(
+    sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config
+) -> tuple[list[Field], Records, Labels]:
+    """The columns to compare, the cleaned records, and any labels. Columns that give the labels away are left out."""
+    for source in sources:
+        if not len(source):
+            raise InputError(f"{source.name} has no rows to learn from.")
+    ids, fields = read_ids(sources, config.id), choose_fields(sources, config, entity, label_file)
+    learned, has_labels = _learned(sources, config), entity is not None or label_file is not None
+    while True:
+        records = with_cells(build_records(learned, fields, range(len(learned))), learned, fields)
+        labels = as_labels(entity, label_file, ids, records) if has_labels else no_labels(records)
+        reasons = {name: reason for name, reason in giveaways(records, labels).items() if name not in config.columns}
+        if not reasons:
+            break
+        for name, reason in reasons.items():
+            log.warning("Left out %s, which %s. To keep it, name it under [columns] in a configuration.", name, reason)
+        fields = [field for field in fields if field.name not in reasons]
+    log.info("Columns: %s.", ", ".join(f"{field.name} ({field.meaning or field.kind})" for field in fields))
+    if has_labels:  # otherwise the run that follows gives this notice
+        notice_stray_dates(sources, fields)
+    return fields, records, labels
+
+
+labelled_records = read_records
 
 
 def _learned(sources: Sequence[Source], config: Config) -> Sequence[Source]:
     return as_learned(sources, are_linked=config.link is not None or config.within is not None)
 
 
-def _records(sources: Sequence[Source], fields: list[Field], config: Config) -> Records:
-    learned = _learned(sources, config)
-    return with_cells(build_records(learned, fields, range(len(learned))), learned, fields)
-
-
-def _log_columns(fields: list[Field]) -> None:
-    named = (f"{f.name} ({f.meaning or f.kind})" for f in fields)
-    log.info("Columns: %s.", ", ".join(named))
-
-
-def _ids_and_fields(
-    sources: Sequence[Source], config: Config, entity: str | None, label_file: Source | None = None
-) -> tuple[Ids, list[Field]]:
-    for source in sources:
-        if not len(source):
-            raise InputError(f"{source.name} has no rows to learn from.")
-    return read_ids(sources, config.id), choose_fields(sources, config, entity, label_file)
-
-
-def labelled_records(
-    sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config
-) -> tuple[list[Field], Records, Labels]:
-    ids, fields = _ids_and_fields(sources, config, entity, label_file)
-    while True:
-        records = _records(sources, fields, config)
-        labels = as_labels(entity, label_file, ids, records)
-        reasons = {name: reason for name, reason in giveaways(records, labels).items() if name not in config.columns}
-        if not reasons:
-            _log_columns(fields)
-            notice_stray_dates(sources, fields)
-            return fields, records, labels
-        for name, reason in reasons.items():
-            log.warning("Left out %s, which %s. To keep it, name it under [columns] in a configuration.", name, reason)
-        fields = [field for field in fields if field.name not in reasons]
-
-
-def _searched_matches(labels: Labels, records: Records, within: list[bool], where: str) -> Pairs:
+def searched_matches(labels: Labels, records: Records, within: list[bool]) -> Pairs:
     matches = labels.matches()
-    matches = matches[searched(matches, records.source, within)]
+    return matches[searched(matches, records.source, within)]
+
+
+def _check_labels(labels: Labels, matches: Pairs, where: str) -> None:
     entities = len(np.unique(labels.entity[labels.entity != UNLABELLED]))
-    has_others = entities > 1 if labels.pairs is None else not labels.is_match(labels.pairs).all()
-    if len(matches) and has_others:
-        return matches
+    has_non_matches = entities > 1 if labels.pairs is None else not labels.is_match(labels.pairs).all()
+    if len(matches) and has_non_matches:
+        return
     counts = f"{labels.count():,} labelled records of {entities:,} entities"
     if labels.pairs is not None:
         counts = f"{len(matches):,} matches among {len(labels.pairs):,} labelled pairs"

@@ -12,10 +12,10 @@ from evodedup.knowledge.kinds import BUILT_IN, KINDS, Knowledge
 from evodedup.knowledge.meanings import MEANINGS
 from evodedup.matching.cluster import NO_PAIRS
 from evodedup.records.inputs import as_sources
-from evodedup.training.adapting import adapt
-from evodedup.training.agreement import Comparer, compare_column
-from evodedup.training.pool import gather
-from evodedup.training.training_set import unlabelled_records
+from evodedup.training.pool import build_pool
+from evodedup.training.start.adapting import adapt
+from evodedup.training.start.comparisons import Comparer
+from evodedup.training.training_set import read_records
 
 ROWS = pd.DataFrame(
     [
@@ -29,8 +29,8 @@ ROWS = pd.DataFrame(
 
 @pytest.fixture(scope="module")
 def pool():
-    _, records, _ = unlabelled_records(as_sources([ROWS]), Config())
-    return gather(Statistics(records), [True], NO_PAIRS, records.distinct)
+    _, records, _ = read_records(as_sources([ROWS]), None, None, Config())
+    return build_pool(Statistics(records), [True], NO_PAIRS, records.distinct)
 
 
 def test_the_built_in_entries_name_only_what_exists():
@@ -41,7 +41,7 @@ def test_the_built_in_entries_name_only_what_exists():
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method_gives_formulas_from_0_to_1(pool, method):
     name = "latitude" if "coordinate" in BUILT_IN.method(method).needs else "first_name"
-    agreement = Comparer(pool, len(ROWS), BUILT_IN).agreement(name, method, chance=0.01)
+    agreement = Comparer(pool, len(ROWS), BUILT_IN).compare(name, method, chance=0.01)
     for formula in (agreement.agrees, agreement.differs, agreement.equal):
         low, high = bounds(formula, {})
         assert 0 <= low <= high <= 1
@@ -51,7 +51,8 @@ def test_each_method_gives_formulas_from_0_to_1(pool, method):
     ("name", "equal_pairs"), [("first_name", 1), ("longitude", 1), ("created_at", 0), ("row_id", 0)]
 )
 def test_any_column_can_be_compared(pool, name, equal_pairs):
-    agrees, differs = compare_column(pool, name)
+    compared = Comparer(pool, len(ROWS), BUILT_IN).compare(name)
+    agrees, differs = compared.agrees, compared.differs
     assert pool.holds(agrees).sum() == equal_pairs
     assert pool.holds(differs).sum() == len(pool) - equal_pairs > 0
 

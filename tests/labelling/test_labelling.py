@@ -174,7 +174,7 @@ def test_a_file_of_answers_keeps_its_semicolons(few, tmp_path):
 
 
 def test_no_pair_comes_twice_when_the_answers_are_more_than_the_posterior_keeps(new, truth, monkeypatch):
-    monkeypatch.setattr("evodedup.training.answers.posterior.MOST_LABELS", 3)
+    monkeypatch.setattr("evodedup.training.constants.MOST_ANSWERS", 3)
     answers = evodedup.label(new[:400], answer=truth, questions=15)
     assert len(answers) > 3
     assert not answers.duplicated(["left_id", "right_id"]).any()

@@ -8,9 +8,9 @@ import evodedup
 from evodedup.config import Config
 from evodedup.customers import customers
 from evodedup.records.inputs import as_sources
-from evodedup.training import pseudo_labels
+from evodedup.training import constants
 from evodedup.training.subsample import connected_sample, only
-from evodedup.training.training_set import unlabelled_records
+from evodedup.training.training_set import read_records
 
 
 @pytest.fixture(scope="module")
@@ -82,12 +82,12 @@ def test_the_smallest_tables(columns, expected):
 
 
 def test_large_data_is_learned_from_a_part(people, monkeypatch, f1, brief):
-    monkeypatch.setattr(pseudo_labels, "MOST_RECORDS", 600)
+    monkeypatch.setattr(constants, "MOST_RECORDS", 600)
     assert f1(evodedup.dedupe(people.drop(columns="person"), config=brief), people["person"]) > 0.85
 
 
 def test_a_part_keeps_duplicates_together(people):
-    _, records, _ = unlabelled_records(as_sources([people.drop(columns="person")]), Config())
+    _, records, _ = read_records(as_sources([people.drop(columns="person")]), None, None, Config())
     members, drawn = connected_sample(records, [True], 300)
     part = only(records, members)
     chosen = people.iloc[part.rows]

@@ -14,7 +14,7 @@ from evodedup.customers import customers
 from evodedup.records.inputs import as_sources
 from evodedup.records.labels import Labels
 from evodedup.training.pseudo_labels import build_labeller, pseudo_label_weight
-from evodedup.training.training_set import unlabelled_records
+from evodedup.training.training_set import read_records
 
 HEADERS = ["first_name", "last_name", "birth_date", "street", "phone"]
 ANN = ("Ann", "Okafor", "1984-03-17", "12 Elm Road", "020 7946 0011")
@@ -121,7 +121,7 @@ def test_a_pair_is_about_as_likely_alone_beside_a_master_list_as_in_a_batch(mode
 def test_labels_lift_a_veto_that_the_data_does_not_bear_out(people):
     """Here the birth dates of duplicates are unrelated, which only labels can tell."""
     table = people.head(600).assign(birth_date=np.roll(people["birth_date"].head(600), 7))
-    _, records, labels = unlabelled_records(as_sources([table.drop(columns="person")]), Config())
+    _, records, labels = read_records(as_sources([table.drop(columns="person")]), None, None, Config())
     labeller = build_labeller(records, labels, Config())
     person = table["person"].to_numpy()[records.rows]
     match = person[labeller.pool.pairs.left] == person[labeller.pool.pairs.right]

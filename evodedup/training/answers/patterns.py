@@ -1,4 +1,4 @@
-"""A pair as its pattern: how far each column agrees or differs, also one that the starting formula passes over."""
+"""The pattern of a pair: how far each column agrees or differs, including those that the starting formula ignores."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,28 +7,28 @@ import numpy as np
 
 from evodedup.formula.nodes import Leaf, Node
 from evodedup.knowledge.kinds import BUILT_IN, Knowledge
-from evodedup.training.agreement import compare_column, ramp
-from evodedup.training.answers import constants as c
-from evodedup.training.constants import FEWEST_ENTITIES, PROOF
+from evodedup.training import constants as c
+from evodedup.training.building import ramp
 from evodedup.training.pool import Pool
-from evodedup.training.starting import StartingModel
+from evodedup.training.start.comparisons import Comparer
+from evodedup.training.start.model import StartingModel
 
 WHOLE_RECORD = Leaf("gram_cosine")
 
 
 @dataclass(frozen=True)
-class ComparedColumn:
+class PatternColumn:
     name: str
     agrees: Node
     differs: Node
     conflicts: list[Node]
-    """Whether each value holds a word, or a number, that the other lacks."""
+    """For text: whether both values have a word, or a number, that the other lacks."""
     additions: list[Node]
-    """Whether one of the two does."""
+    """For text: whether one value has a word that the other lacks."""
     chance: float
     """How often two records hold the same value."""
     weight: float
-    """The log-odds that agreement adds against strangers."""
+    """The log-odds that agreement adds to a match."""
 
 
 @dataclass(frozen=True)
@@ -38,39 +38,34 @@ class Patterns:
     knowledge: Knowledge = BUILT_IN
 
     @cached_property
-    def columns(self) -> list[ComparedColumn]:
-        records, clues = self.pool.records, {clue.name: clue for clue in self.start.clues}
-        compared = []
-        for name, column in records.columns.items():
-            if column.is_group:
-                continue
-            holders = np.bincount(column.codes[records.distinct], minlength=2)[1:].astype(float)
-            chance = min((holders @ (holders - 1) + 0.5) / max(holders.sum() * (holders.sum() - 1), 1), 1)
-            clue = clues.get(name)
-            agrees, differs = (clue.agrees, clue.differs) if clue else compare_column(self.pool, name, self.knowledge)
-            weight = min(max(-np.log(chance), self.start.weight(clue) if clue else 0), self.needed + PROOF)
-            has_words = clue is not None and bool(clue.agreement.conflicts)
-            conflicts = [ramp(Leaf("word_conflict", (name,)), 0, 0.3), Leaf("number_conflict", (name,))] * has_words
-            additions: list[Node] = [Leaf("extra_word", (name,))] * has_words
-            compared.append(ComparedColumn(name, agrees, differs, conflicts, additions, float(chance), float(weight)))
-        return compared
+    def columns(self) -> list[PatternColumn]:
+        return [self._column(name) for name, column in self.pool.records.columns.items() if not column.is_group]
 
-    @property
-    def needed(self) -> float:
-        """The weight of agreement that chance cannot explain."""
-        return float(np.log(max(self.start.rates.entities, FEWEST_ENTITIES)))
+    def _column(self, name: str) -> PatternColumn:
+        records = self.pool.records
+        holders = np.bincount(records.columns[name].codes[records.distinct], minlength=2)[1:].astype(float)
+        chance = min((holders @ (holders - 1) + 0.5) / max(holders.sum() * (holders.sum() - 1), 1), 1)
+        used = next((column for column in self.start.columns if column.name == name), None)
+        compared = used or Comparer(self.pool, len(records), self.knowledge).compare(name)
+        weight = min(max(-np.log(chance), self.start.weight(used) if used else 0), self.start.log_entities + c.PROOF)
+        conflicts: list[Node] = []
+        additions: list[Node] = []
+        if used and used.conflicts:
+            conflicts = [ramp(used.leaf("word_conflict"), 0, c.MANY), used.leaf("number_conflict")]
+            additions = [used.leaf("extra_word")]
+        return PatternColumn(name, compared.agrees, compared.differs, conflicts, additions, float(chance), weight)
 
     def surplus(self) -> np.ndarray:
-        """For each pair, the weight of all that agrees less what is `needed`. Differences do not count."""
+        """For each pair, the match weight of all that agrees, less what chance explains. Differences do not count."""
         shared = (column.weight * self.pool.score(column.agrees) for column in self.columns)
-        return sum(shared, np.full(len(self.pool), -self.needed))
+        return sum(shared, np.full(len(self.pool), -self.start.log_entities))
 
     def points(self, odds: np.ndarray) -> np.ndarray:
-        """A row for each pair, with near rows for pairs of like pattern. `odds` are the formula's log-odds."""
+        """A point for each pair, such that similar patterns lie close together. `odds` are a formula's log-odds."""
         score = self.pool.score
         axes = [2 * score(WHOLE_RECORD), c.OPINION_AXIS * np.tanh(odds / c.SURE_ODDS)]
         for column in self.columns:
-            scale = 1 - column.chance  # agreement says little where strangers agree too
+            scale = 1 - column.chance  # agreement says little where unrelated records agree too
             differs = score(column.differs)
             axes.append(scale * (score(column.agrees) - differs))
             axes += [scale * (1 - differs) * score(node) for node in column.conflicts]

@@ -1,9 +1,9 @@
-"""What answers say about all the pairs. An answer moves every pair of like pattern.
+"""The probability of a match for every pair, given the answers. An answer moves all pairs of a similar pattern.
 
-A formula is only an opinion, so hypotheses compete. It may be right but for small shifts. Or it has misread a column,
-in a clean table or a noisy one: then its sure matches may be wrong, and a pair that it vetoes is open if the records
-share more than chance explains. Each is a Gaussian process over the patterns, and counts as far as it predicted the
-answers.
+Three hypotheses compete: the formula is right but for small shifts, or it has misread a column in a clean table, or in
+a noisy one. If it has misread a column, its sure matches may be wrong, and so may its vetoes of pairs that share more
+than chance explains. Each hypothesis is a Gaussian process over the patterns (Rasmussen and Williams, 2006, chapter 3),
+and is weighted by how well it predicted the answers.
 """
 
 from collections.abc import Iterator
@@ -13,11 +13,8 @@ from functools import cached_property
 import numpy as np
 
 from evodedup.learners import probit
-from evodedup.training.answers import constants as c
+from evodedup.training import constants as c
 from evodedup.training.answers.patterns import WHOLE_RECORD, Patterns
-from evodedup.training.constants import PROOF
-
-MOST_LABELS = 200  # the time grows with their cube; of more, those that the formula predicts best teach nothing
 
 
 @dataclass(frozen=True)
@@ -25,15 +22,16 @@ class Hypothesis:
     mean: np.ndarray
     """For each pair, the latent value that is expected before any answer."""
     scale: float
-    """Of the kernel."""
+    """What the kernel is multiplied by."""
     share: float
+    """Its prior probability."""
 
 
 @dataclass(frozen=True)
 class Prior:
     points: np.ndarray
     linear: float
-    """The scale of the kernel's linear part, which carries what a column means to unlike patterns too."""
+    """The scale of the kernel's linear part, by which an answer about a column also reaches distant patterns."""
     hypotheses: tuple[Hypothesis, ...]
 
     @cached_property
@@ -56,9 +54,9 @@ class Prior:
         return np.exp((products - self._squares[some, None] / 2 - self._squares[others] / 2) / c.PATTERN_LENGTH**2)
 
     def given(self, asked: np.ndarray, match: np.ndarray) -> "Posterior":
-        """`asked` are the places in the pool of the answered pairs."""
+        """`asked` are the indices in the pool of the answered pairs."""
         agreement = self.hypotheses[-1].mean[asked] * np.where(match, 1, -1)
-        kept = np.sort(np.argsort(agreement, kind="stable")[:MOST_LABELS])
+        kept = np.sort(np.argsort(agreement, kind="stable")[: c.MOST_ANSWERS])
         asked, match = asked[kept], match[kept]
         covariance = self.kernel(asked, asked).astype(float)
         fits = [probit.fit(one.mean[asked], one.scale * covariance, match) for one in self.hypotheses]
@@ -74,13 +72,13 @@ def prior_of(patterns: Patterns, odds: np.ndarray, trust: float = c.FORMULA_TRUS
     joined = np.tanh(odds / c.SURE_ODDS) * np.maximum(c.JOINED_MEAN + alike, c.LEAST_MEAN)
     vetoed = np.minimum(c.VETOED_MEAN + c.SURPLUS_SLOPE * np.minimum(patterns.surplus(), 0) + alike, -c.LEAST_MEAN)
     misread = np.where(odds > 0, joined, np.maximum(odds / 2, vetoed))
-    right = np.minimum(odds / 2, PROOF)
+    right = np.minimum(odds / 2, c.PROOF)
     points = patterns.points(odds)
     # The linear part is centred on the doubtful pairs, and scaled so that more columns do not mean more doubt.
     doubt = probit.chance(-abs(misread), np.ones(1)) + 1e-9
     doubt = (doubt / max(doubt.sum(), 1e-9)).astype(np.float32)
     points -= doubt @ points
-    linear = c.LINEAR_SPREAD**2 / max(float(doubt @ (points**2).sum(axis=1)), c.NARROW_TABLE)
+    linear = 1 / max(float(doubt @ (points**2).sum(axis=1)), c.NARROW_TABLE)
     hypotheses = (
         Hypothesis(c.CLEAN_SCALE * misread.astype(np.float32), c.CLEAN_SCALE**2, (1 - trust) / 2),
         Hypothesis(misread.astype(np.float32), 1, (1 - trust) / 2),
@@ -100,11 +98,11 @@ class Posterior:
 
     @cached_property
     def probability(self) -> np.ndarray:
-        """Of a match, for each pair of the pool."""
+        """The probability of a match, for each pair of the pool."""
         return self.probability_of(slice(None))
 
-    def probability_of(self, places: np.ndarray | slice) -> np.ndarray:
-        chances = (probit.chance(mean, variance) for mean, variance, _ in self._latent(places))
+    def probability_of(self, indices: np.ndarray | slice) -> np.ndarray:
+        chances = (probit.chance(mean, variance) for mean, variance, _ in self._latent(indices))
         return np.sum([share * chance for share, chance in zip(self.shares, chances, strict=True)], axis=0)
 
     @property
@@ -112,11 +110,11 @@ class Posterior:
         """For each answer, its probability given all the others."""
         return 1 / np.dot(self.shares, [1 / fit.held_out for fit in self.fits])
 
-    def without(self, place: int) -> "Posterior":
-        return self.prior.given(self.asked[self.asked != place], self.match[self.asked != place])
+    def without(self, index: int) -> "Posterior":
+        return self.prior.given(self.asked[self.asked != index], self.match[self.asked != index])
 
     def outlooks(self, questions: np.ndarray, targets: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For a yes and for a no: each question's chance of it, and a row with the targets' new probabilities."""
+        """For no and for yes: each question's chance of that answer, and the targets' probabilities after it."""
         kernel, with_answers = self.prior.kernel(questions, targets), self.prior.kernel(targets, self.asked)
         latent = zip(self.prior.hypotheses, self.shares, self._latent(questions), self._latent(targets), strict=True)
         likelihood, after = np.zeros((2, len(questions), 1)), np.zeros((2, len(questions), len(targets)))
@@ -129,11 +127,10 @@ class Posterior:
                 after[int(answer)] += share * chance * moved
         return zip(likelihood[..., 0], after / likelihood, strict=True)
 
-    def _latent(self, places: np.ndarray | slice) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """Under each hypothesis: the pairs' means, their variances, and their covariances with the answers, times the
-        answers' precision."""
-        kernel = self.prior.kernel(places, self.asked)
+    def _latent(self, indices: np.ndarray | slice) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """For each hypothesis: the pairs' latent means and variances, and kernel(pairs, answers) @ precision."""
+        kernel = self.prior.kernel(indices, self.asked)
         for hypothesis, fit in zip(self.prior.hypotheses, self.fits, strict=True):
             explained = kernel @ (hypothesis.scale * fit.precision)
-            variance = hypothesis.scale * (self.prior.variance[places] - np.einsum("ij,ij->i", explained, kernel))
-            yield hypothesis.mean[places] + kernel @ (hypothesis.scale * fit.weights), variance, explained
+            variance = hypothesis.scale * (self.prior.variance[indices] - np.einsum("ij,ij->i", explained, kernel))
+            yield hypothesis.mean[indices] + kernel @ (hypothesis.scale * fit.weights), variance, explained

@@ -1,0 +1,80 @@
+"""What the data shows about several sources: whether they hold duplicates of their own, and how their rows pair up."""
+
+import numpy as np
+
+from evodedup.config import Config
+from evodedup.formula.nodes import Node
+from evodedup.matching.link import choose_within, must_be_unique
+from evodedup.records.labels import Labels
+from evodedup.records.table import Records
+from evodedup.training import constants as c
+from evodedup.training.building import highest
+from evodedup.training.pool import Pool
+from evodedup.training.start.comparisons import ColumnComparison
+from evodedup.training.start.model import StartingModel
+from evodedup.training.start.roles import kind_of
+
+
+def may_repeat(records: Records, labels: Labels, config: Config) -> list[bool]:
+    """The sources to search for duplicates of their own at first.
+
+    Where a name or title is nearly all there is to go by, similar rows of one source are mostly different entities.
+    """
+    has_few_columns = len(records.columns) < c.FEWEST_COLUMNS
+    if config.within is not None or has_few_columns or kind_of(records, config.knowledge).has_siblings:
+        return choose_within(labels, records, config)
+    return [not is_unique for is_unique in must_be_unique(config, records.sources)]
+
+
+def repeats_itself(pool: Pool, odds: np.ndarray) -> list[bool]:
+    """The sources that stay searched. If any clearly has duplicates of its own, all are taken for parts of one list."""
+    source = pool.records.source
+    is_repeated = pool.degrees((odds > c.CLEAR) & ~pool.is_link) > 0
+    is_one_list = (np.bincount(source, is_repeated) > c.RARE * np.bincount(source)).any()
+    return [own and bool(is_one_list) for own in pool.within]
+
+
+def unique_sources(pool: Pool, start: StartingModel, odds: np.ndarray) -> list[bool]:
+    """Whether each source holds an entity once at most. It does unless its records share their best partners.
+
+    Related entities share partners in both directions, so a source must share them twice as often as another does.
+    Where many rows of the first source have a partner, as in a join, one sure case of sharing is enough. Entries such
+    as payments are the exception, since they are ticked off one against one.
+    """
+    source = pool.records.source
+    # A pair that differs in a column in which duplicates seldom do is a namesake, not a link.
+    reliable = [column for column in start.columns if start.rates[column.name].differs < c.MANY]
+    is_link = (odds > c.LIKELY) & pool.is_link & ~pool.holds(highest(*(column.differs for column in reliable)))
+    by_chance = c.PRIOR_RECORDS / len(start.columns)  # with fewer columns, more records share a partner by chance
+    sharing = (_sharing(pool, odds, is_link) - by_chance) / np.bincount(source, minlength=pool.records.sources)
+    is_many = sharing > max(c.FEW, 2 * sharing.min())
+    sure = _sharing(pool, odds, is_link & (pool.score(highest(*map(_beyond_typos, start.identifying))) == 0))
+    is_join = (pool.degrees(is_link)[source == 0] > 0).mean() > c.MANY
+    is_many[0] |= is_join and sure[0] > 2 * sure[-1] and not start.has_entries
+    return [not own and not many for own, many in zip(pool.within, is_many, strict=True)]
+
+
+def _beyond_typos(column: ColumnComparison) -> Node:
+    """Above 0 unless the two values are equal but for typing errors in their words."""
+    extras = [conflict.either for conflict in column.conflicts]
+    return highest(*extras) if extras else column.leaf("same", "unlike")
+
+
+def _sharing(pool: Pool, odds: np.ndarray, is_link: np.ndarray) -> np.ndarray:
+    """For each source, how many of its records find their best partner taken by another of its records."""
+    records, pairs = pool.records, pool.pairs
+    links = np.flatnonzero(is_link)
+    links = links[np.argsort(-odds[links], kind="stable")]
+    # Each link is listed in both directions, best first. `best` picks each record's first link into each other source.
+    seekers = np.c_[pairs.left[links], pairs.right[links]].ravel()
+    partners = np.c_[pairs.right[links], pairs.left[links]].ravel()
+    _, best = np.unique(seekers * records.sources + records.source[partners], return_index=True)
+    copies = np.bincount(records.first_like, minlength=len(records))
+    seekers, partners = seekers[best], partners[best]
+    sharing = np.zeros(records.sources)
+    for number in range(records.sources):
+        own = records.source[seekers] == number
+        # A partner has room for one record, or for as many as it has identical rows.
+        room = np.maximum(copies[np.unique(partners[own])], 1).sum()
+        sharing[number] = max(copies[seekers[own]].sum() - room, 0)
+    return sharing
