@@ -1,73 +1,130 @@
-"""What each part of training adds: group means with one part switched off at a time. Writes ablation.csv."""
+"""What each constant of training is worth: the results with one of them changed at a time. Writes ablation.csv.
+
+A constant is set to the value that switches its mechanism off, or else halved. Each is measured at the step that reads
+it: by the pseudo-labels without answers or after 20, or by the whole pipeline without labels or with a labelled sample.
+"""
 
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import common
 import numpy as np
 import pandas as pd
 import protocol
-from evodedup.training.starting import StartingModel
 
-WITHOUT_LABELS, WITH_LABELS = ("unlabelled", "small", "clean", "everyday"), ("labelled", "everyday")
-PARTS = {
-    "nothing": ("training.constants.ROUNDS", 3, {*WITHOUT_LABELS, *WITH_LABELS}),
-    "relatives": ("training.starting.Start.relatives", StartingModel.strangers, WITHOUT_LABELS),
-    "adapting": ("training.constants.ROUNDS", 0, WITHOUT_LABELS),
-    "scarcity of duplicates": ("training.constants.RAREST_DUPLICATES", 0, WITHOUT_LABELS),
-    "leads and rivals": ("training.constants.LEAD", 0, WITHOUT_LABELS),
-    "telling columns": ("training.constants.TELLING", 0, WITHOUT_LABELS),
-    "unrelated columns": ("training.repeats.LookAlikes.differing", lambda *_: 0, WITHOUT_LABELS),
-    "purposeful repeats": ("training.repeats.LookAlikes.completing", lambda *_, **__: [], WITHOUT_LABELS),
-    "evolution": ("training.train.FEWEST_TO_EVOLVE", np.inf, WITHOUT_LABELS),
-    "softened odds": ("training.train.LOG_ODDS_SHRINKAGE", 1, ("unlabelled", "clean")),
-    "exceptions": ("training.answers.amending.MOST_EXCEPTIONS", 0, WITHOUT_LABELS),
-    "doubt about near misses": ("training.pseudo_labels.DOUBT", 1e-9, ("unlabelled",)),
-    "made-up look-alikes": ("training.synthetic_negatives.LOOK_ALIKE_WEIGHT", 1e-9, WITH_LABELS),
-    "made-up coincidences": ("training.synthetic_negatives.COINCIDENCE_SHARE", 1e-9, WITH_LABELS),
-    "made-up orphans": ("training.synthetic_negatives.ORPHAN_SHARE", 1e-9, WITH_LABELS),
+from evodedup.config import Config
+from evodedup.labelling import session
+from evodedup.records.inputs import as_sources
+from evodedup.training import constants, pseudo_labels
+from evodedup.training.training_set import read_records
+
+STEPS = {"start": "FEW", "sample": "MOST_RECORDS", "answers": "FORMULA_TRUST", "unlabelled": "FEWEST_TO_EVOLVE"}
+STEPS |= {"labelled": "THRESHOLDS"}
+"""The first constant of each step, in the order of constants.py."""
+SWITCHED_OFF = {
+    **dict.fromkeys(("UNPROVEN", "TELLING", "INEXACT", "RAREST_DUPLICATES", "COPIED", "LEAD", "ROUNDS"), 0),
+    **dict.fromkeys(("FEWEST_RETYPED", "FEWEST_COLUMNS", "FEWEST_TO_SHARE", "MOST_EXCEPTIONS", "LOOK_ALIKE_WEIGHT"), 0),
+    **dict.fromkeys(("SURPLUS_SLOPE", "ALIKE_SLOPE", "COMMON_SHIFT", "OPINION_AXIS", "FORMULA_TRUST"), 0),
+    **dict.fromkeys(("ENOUGH_AGREEMENT", "FEWEST_ENTITIES", "CLEAN_SCALE", "LOG_ODDS_SHRINKAGE", "WRONG_MERGE"), 1),
+    **dict.fromkeys(("MOST_MERGED", "MOST_SPLIT", "F1_EXPONENT"), 1),
+    "FEWEST_TO_EVOLVE": np.inf,
+    "THRESHOLDS": (0.45,),
 }
-"""For each part: what to replace, by what, and the modes in which it may matter."""
-SETS = (
-    *("cora", "restaurants", "febrl3", "abt_buy", "amazon_google", "cora_xml", "census", "affiliations"),
-    *("sr_respiratory", "lobby_clients", "joins/Country", "joins/Hospital", "joins/Song", "joins/Tournament"),
-)
-"""Quick ones from every group."""
+ELSEWHERE = ("LABELLED_TRUST", "MOST_ANSWERS", "ENOUGH_MATCHES", "FOUND_WHEN_FAST")  # no step here reads them
+QUICK = ("cora", "restaurants", "abt_buy", "census", "affiliations", "keyed/currencies")
+SETS = {
+    "start": (*QUICK, "febrl3", "amazon_google", "lobby_clients", "keyed/universities", "joins/Country", "joins/Song"),
+    "sample": ("historical_50k", "abt_buy"),
+    "answers": (*QUICK, "keyed/universities"),
+    "unlabelled": QUICK,
+    "labelled": QUICK,
+}
 
 
-def measure(shared: Path, part: str, mode: str, name: str, seed: int) -> dict[str, object]:
-    target, replacement, _ = PARTS[part]
-    with patch(f"evodedup.{target}", replacement):
-        if mode == "everyday":
-            result = protocol.everyday(shared, shared / "cases" / name)["passes"]
+def changes(step: str) -> dict[str, object]:
+    """The changed value of each constant of the step. The first entry is no constant, and so changes nothing."""
+    changed, current = {"none": ""}, None
+    for name, value in list(vars(constants).items()):
+        current = next((own for own, first in STEPS.items() if first == name), current)
+        if current == step and name.isupper() and name not in ELSEWHERE:
+            changed[name] = SWITCHED_OFF[name] if name in SWITCHED_OFF else type(value)(value / 2)
+    return changed
+
+
+def pseudo_label_figures(shared: Path, step: str, name: str, seed: int) -> list[dict[str, object]]:
+    """The records and their candidates are prepared once, for all the changes."""
+    with TemporaryDirectory() as folder:
+        work = shared / name if name.startswith("cases/") else Path(folder)
+        if name.startswith("cases/"):
+            paths = common.yardstick(shared, "cases").data(work)
         else:
-            result = protocol.measure(shared, mode, name, seed)["result"]
-    return {"left out": part, "mode": mode, "result": float(result)}
+            common.yardstick(shared, "split").split(shared / "datasets" / name, work, seed)
+            paths = sorted(work.glob("new*.csv"))
+        tables, truth = [common.read(path) for path in paths], common.read(work / "truth.csv").set_index("id")
+    sources, build_pool, pools = as_sources(tables), pseudo_labels.build_pool, {}
+    read = read_records(sources, None, None, Config())
+
+    def cached_pool(statistics, within, *rest):
+        if tuple(within) not in pools:
+            pools[tuple(within)] = build_pool(statistics, within, *rest)
+        return pools[tuple(within)]
+
+    def answer(question: session.Question) -> bool:
+        return truth["entity"][question.left.values()["id"]] == truth["entity"][question.right.values()["id"]]
+
+    rows = []
+    for constant, value in changes(step).items():
+        with (
+            patch.object(constants, constant, value, create=True),
+            patch.object(pseudo_labels, "build_pool", cached_pool),
+            patch.object(session, "read_records", lambda *_: read),
+        ):
+            asking = session.begin(sources, None, Config())
+            asking.converse(answer, 20 * (step == "answers"))
+            asked, match = session.answered(asking.history)
+            labeller = replace(asking.labeller, asked=asked, match=match)
+            found = truth.loc[pd.concat(tables)["id"].to_numpy()[labeller.pool.records.rows]]
+            found = found.rename(columns={"side": "source"}).assign(cluster_id=labeller.entities.entity)
+        lost = 1 - found["cluster_id"].nunique() / len(found.drop_duplicates(["entity", "cluster_id"]))
+        f1 = common.f1(common.pair_counts(found))
+        figures = {"cases unsafe": lost > 0.01, "cases failed": lost > 0.01 or f1 < 0.9}
+        rows.append({"step": step, "constant": constant} | (figures if name.startswith("cases/") else {"F1": f1}))
+    return rows
+
+
+def measure(shared: Path, seed: int, step: str, name: str) -> list[dict[str, object]]:
+    if step in ("start", "answers"):
+        return pseudo_label_figures(shared, step, name, seed)
+    rows = []
+    for constant, value in changes(step).items():
+        with patch.object(constants, constant, value, create=True):
+            f1 = protocol.measure(shared, "labelled" if step == "labelled" else "unlabelled", name, seed)["result"]
+        rows.append({"step": step, "constant": constant, "F1": f1})
+    return rows
 
 
 def main() -> None:
-    options = common.parser(__doc__, SETS)
+    options = common.parser(__doc__)
     options.set_defaults(seeds=[3])
+    options.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
     options.add_argument("--workers", type=int, default=2)
     args = options.parse_args()
-
-    def names(mode: str) -> list[str]:
-        if mode == "everyday":
-            return sorted(path.parent.name for path in args.shared.glob("cases/*/truth.csv"))
-        return [name for name in protocol.sets(args.shared, mode).index if name in args.sets]
-
-    jobs = [
-        (part, mode, name, seed)
-        for part, (_, _, modes) in PARTS.items()
-        for mode in sorted(modes)
-        for name in names(mode)
-        for seed in args.seeds
-    ]
+    folders = (path.parent for path in sorted(args.shared.glob("cases/*/records.csv")))
+    cases = [f"cases/{case.name}" for case in folders if not (case / "train").exists()]
+    jobs = [(step, name) for step in args.steps for name in (*SETS[step], *cases * (step == "start"))]
     with ProcessPoolExecutor(args.workers) as pool:
-        runs = pd.DataFrame(pool.map(partial(measure, args.shared), *zip(*jobs, strict=True)))
-    common.publish(runs.pivot_table("result", "left out", "mode", sort=False), args.results / "ablation.csv")
+        found = pool.map(partial(measure, args.shared, args.seeds[0]), *zip(*jobs, strict=True))
+        runs = pd.DataFrame([row for rows in found for row in rows])
+    totals = {figure: "mean" if figure == "F1" else "sum" for figure in runs.columns[2:]}
+    table = runs.groupby(["step", "constant"], sort=False).agg(totals).reset_index()
+    table.insert(
+        2, "set to", [changes(step)[name] for step, name in zip(table["step"], table["constant"], strict=True)]
+    )
+    common.publish(table.set_index(["step", "constant"]), args.results / "ablation.csv")
 
 
 if __name__ == "__main__":

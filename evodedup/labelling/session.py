@@ -94,8 +94,8 @@ class Session:
 
     def converse(self, answerer: Callable[[Question], Reply], most: float | None = None) -> None:
         """Until the answerer quits, `most` questions are answered, or further answers would change little."""
-        answered, choice = 0, None
-        while most is None or answered < most:
+        count, choice = 0, None
+        while most is None or count < most:
             if (chosen := self.question(choice)) is None:
                 log.info("No more questions: further answers are expected to change little.")
                 return
@@ -103,11 +103,11 @@ class Session:
             if (reply := answerer(question)) == "quit":
                 return
             if reply == "undo":
-                answered -= bool(self.history)
+                count -= bool(self.history)
                 choice = self.undo()
             else:
                 self.record(choice, reply)
-                answered, choice = answered + 1, None
+                count, choice = count + 1, None
 
     def question(self, choice: Choice | None = None) -> tuple[Choice, Question] | None:
         """About the given pair, or else the next. None if further answers are expected to change little."""
@@ -115,7 +115,7 @@ class Session:
         unsure = [place for place, answer in self.history if answer is None and place != ABSENT]
         if not len(pool):
             return None
-        asked, match = _answered(self.history)
+        asked, match = answered(self.history)
         with threadpool_limits(1, "blas"):
             posterior = self.labeller.posterior.prior.given(asked, match)
             can_ask = self.can_ask
@@ -197,7 +197,7 @@ def _history(earlier: Source, ids: Ids, records: Records, labeller: PseudoLabell
     return [(place, answers.get(place)) for place in places.tolist()]
 
 
-def _answered(history: Sequence[tuple[int, bool | None]]) -> tuple[np.ndarray, np.ndarray]:
+def answered(history: Sequence[tuple[int, bool | None]]) -> tuple[np.ndarray, np.ndarray]:
     answers = {place: answer for place, answer in history if answer is not None}
     return np.array([*answers], int), np.array([*answers.values()], bool)
 
