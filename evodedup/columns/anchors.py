@@ -20,11 +20,11 @@ from evodedup.records.inputs import as_labels
 from evodedup.records.pairs import Pairs
 from evodedup.records.table import Records
 
-FEWEST_MATCHES = 10  # on fewer, a share of agreement is too rough
+FEWEST_MATCHES = 10  # with fewer, the share that agrees in a column is too rough an estimate
 MOST_ANCHORS = 300  # a share is then known to within 0.03
 # Between two lists of a million rows, samples of these sizes still hold some hundred matches.
 ROWS_OF_SMALLER, ROWS_OF_LARGER = 2_000, 50_000
-MOST_HOLDERS = 500  # rows of the larger sample; a commoner word says little, and would make the search quadratic
+MOST_HOLDERS = 500  # a word in more rows of the larger sample says little, and would make the search quadratic
 CHARACTERS_READ = 200  # of a cell
 
 
@@ -47,7 +47,7 @@ class LabelledRows:
         return matches.renamed(rows)
 
     def between(self, earlier: Source, later: Source) -> Pairs:
-        """The labelled matches, as rows of each source."""
+        """The labelled matches between two sources, as row numbers in each."""
         if self.entity is None and self.file is None:
             return Pairs(np.zeros(0, int), np.zeros(0, int))
         starts = dict(zip(self.sources, first_rows(self.sources), strict=False))

@@ -10,14 +10,13 @@ from evodedup.columns.anchors import FEWEST_MATCHES
 from evodedup.columns.pairing import Unpaired
 from evodedup.knowledge.meanings import WORDS, Meaning
 
-SPELLED_OUT = 0.5  # of the rows
+SPELLED_OUT = 0.5  # the least share of the rows in which the text holds the column's words
 OVERLAP = 0.3  # the same for values that seldom recur, such as model numbers, as two lists never overlap fully
 SHORTEST_ABBREVIATION = 3  # letters, as in "tab" for "tablet"
 
 
 def is_detail(part: Unpaired, own: Unpaired, other: Unpaired) -> bool:
-    """Whether `other` holds the words of `part` and `own` lacks them. `own` is the partner of `other`, in the source of
-    `part`."""
+    """Whether the other source's text holds the words of `part`, while the same text in its own source lacks them."""
     if other.profile.kind not in WORDS or part.profile.kind == "date":
         return False
     if part.meaning.name not in other.meaning.spells_out:
@@ -28,7 +27,7 @@ def is_detail(part: Unpaired, own: Unpaired, other: Unpaired) -> bool:
         return False
     wanted, there, here = (_words(column, other.meaning) for column in (part, other, own))
     vocabulary = wanted.flatten().unique()
-    vocabulary = vocabulary.filter(pc.match_substring_regex(vocabulary, r"\D.|.\D|\d{4}"))  # any two share some counts
+    vocabulary = vocabulary.filter(pc.match_substring_regex(vocabulary, r"\D.|.\D|\d{4}"))  # no short numbers
     abbreviations = pc.utf8_slice_codeunits(vocabulary.filter(pc.utf8_is_alpha(vocabulary)), 0, SHORTEST_ABBREVIATION)
     spellings = pa.concat_arrays([vocabulary, abbreviations])
     written = there.flatten().unique()
@@ -49,7 +48,7 @@ def _is_refuted(part: Unpaired, own: Unpaired, other: Unpaired) -> bool:
 
 
 def _words(column: Unpaired, meaning: Meaning) -> pa.ListArray:
-    """Of each sampled cell that holds any."""
+    """The words of each sampled cell that is not empty."""
     cleaned = clean(column.profile.cells, "text", meaning=meaning)
     return pc.split_pattern(pc.replace_substring(cleaned.filter(pc.not_equal(cleaned, "")), "-", ""), " ")
 

@@ -28,9 +28,9 @@ from evodedup.records.table import Records
 
 log = logging.getLogger("evodedup")
 
-LIST_LENGTH = 2  # children per record; more names than this, once joined, are compared as a text
+LIST_LENGTH = 2  # a column with more names per record is compared as one text
 NEARLY_UNIQUE = 0.8  # distinct values per row
-FEWEST_MATCHES_TO_JUDGE = 20  # on fewer, an honest column may well agree with every label
+FEWEST_MATCHES_TO_JUDGE = 20  # with fewer, a column may agree with every label without giving the labels away
 
 
 def choose_fields(
@@ -76,7 +76,7 @@ def _tell_records_apart(fields: Mapping[Headers, Field], sources: Sequence[Sourc
         if field.means.identifying or field.means.name_part:
             return True
         may_name = field.kind != "date" and (field.means.confusable or field.means.serial)
-        if may_name and any(map(_is_nearly_unique, _cells(column))):  # a place does so only in a list of places
+        if may_name and any(map(_is_nearly_unique, _cells(column))):  # a town names a row only in a list of towns
             return True
     kinds = [field.kind for field in fields.values() if field.means.describes]
     is_placed = "date" in kinds or kinds.count("number") > 1  # in time, or by two coordinates
@@ -89,7 +89,7 @@ def _is_nearly_unique(cells: pa.Array) -> bool:
 
 
 def _groups(fields: list[Field], sources: Sequence[Source]) -> list[Field]:
-    """A field for each outermost repeated child that has several values, to keep those together."""
+    """For nested records: a field for each outermost repeated element, which keeps its values together."""
     repeats = {
         path for field in fields for source in sources for path in source.repeated(field.header_in(source) or "")
     }
@@ -111,7 +111,7 @@ def _field(column: Headers, sample: Profile, meaning: Meaning, config: Config, *
     held = _cells(column)
     kind = column.stated.kind or sample.kind_as(meaning)
     if not column.stated.kind:
-        if kind == "category" and is_alone:  # then its rare values are most likely misspellings
+        if kind == "category" and is_alone:  # the rare values of a lone column are most likely misspellings
             kind = "name"
         if kind == "name" and sum(map(len, held)) > LIST_LENGTH * sum(map(len, column.held)):
             kind = "text"
@@ -133,7 +133,7 @@ def _field(column: Headers, sample: Profile, meaning: Meaning, config: Config, *
 
 
 def _decimal_mark(columns: Sequence[pa.Array]) -> Mark | None:
-    """The mark for a source whose values do not show theirs. There is one of `columns` for each source."""
+    """The decimal mark to assume where a source's values leave it open. `columns` has an array for each source."""
     if any(map(points_mark_thousands, columns)):
         return ","
     marks = {decimal_mark(cells) for cells in columns} - {None}
@@ -141,7 +141,7 @@ def _decimal_mark(columns: Sequence[pa.Array]) -> Mark | None:
 
 
 def giveaways(records: Records, labels: Labels) -> dict[str, str]:
-    """Columns that would teach a formula about the sample's bookkeeping, each with the reason."""
+    """Columns that only reproduce the labels or number the rows, each with the reason for leaving it out."""
     matches = labels.matches()
     reasons = {}
     if len(matches) < FEWEST_MATCHES_TO_JUDGE:

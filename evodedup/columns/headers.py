@@ -42,9 +42,9 @@ class Headers:
     part_of: list[str] = field(default_factory=list)
     """Headers of full names, of which this column is the given or the family name."""
     meaning: Meaning | None = None
-    """What the user says, or what pairing has settled."""
+    """The meaning that the user stated, or that pairing has settled."""
     details: list[str] = field(default_factory=list)
-    """Headers of one source whose values are added to this column's there, as another source writes them inside it."""
+    """Columns that are appended to this one in their source, because another source writes them all as one text."""
     is_paired_by_user: bool = False
 
     @property
@@ -71,7 +71,7 @@ class Headers:
 
 
 def find_headers(sources: Sequence[Source], config: Config, labels: LabelledRows) -> list[Headers]:
-    """Every column that is not an id, a label or ignored, in the order of the sources. Some may be in one alone."""
+    """Every column that is not an id, a label or ignored, in the order of the sources. Some may be in only one."""
     _check_names(sources, config)
     columns = [_headers([name, *stated.also], sources, stated) for name, stated in config.columns.items()]
     columns += [_paired_by_user(left, right, columns, sources) for left, right in config.on.items()]
@@ -115,13 +115,13 @@ def _headers(names: list[str], sources: Sequence[Source], stated: ColumnConfig =
 
 
 def _has_values(source: Source, header: str) -> bool:
-    """The first rows nearly always settle it."""
+    """Looks at the first rows before all, since they nearly always hold a value."""
     cells = source.cells(header)
     return any(pc.any(pc.not_equal(clean(part.unique(), "text"), "")).as_py() for part in (cells[:100], cells))
 
 
 def _paired_by_user(left: str, right: str, configured: Sequence[Headers], sources: Sequence[Source]) -> Headers:
-    """Of a source that has both headers, the first gives `left` and any other gives `right`."""
+    """If a source has both headers, `left` is taken from the first source and `right` from any other."""
     left, right = (next(h for source in sources if (h := source.find(name)) is not None) for name in (left, right))
     column = next((column for column in configured if column.is_named(left)), Headers([left], {}))
     column.held = _headers([*column.names, right], sources).held | _headers([right], sources[1:]).held
@@ -143,7 +143,7 @@ def _described(columns: Sequence[Headers], source: Source, config: Config) -> di
 
 
 def _paired(columns: list[Headers], earlier: Sequence[Source], source: Source, compared: Compared) -> list[Headers]:
-    """The columns, once those that only `source` has are joined to those that only earlier sources have."""
+    """Pairs the columns that only `source` has with those that only earlier sources have."""
     for other in earlier:
         open_columns = [c for c in columns if not c.is_paired_by_user]
         lacking = {c.held[other]: c for c in open_columns if other in c.held and not c.is_in(source)}
@@ -203,7 +203,7 @@ def _join_columns(left: Open, right: Open, is_only_choice: bool) -> list[Headers
 
 
 def _common_meaning(one: Meaning, other: Meaning) -> Meaning | None:
-    """None leaves it to the values of both together."""
+    """The meaning of two paired columns, or None if their values together are to decide it."""
     known = {one, other} - {UNKNOWN}
     for choice in (
         known,
@@ -217,7 +217,7 @@ def _common_meaning(one: Meaning, other: Meaning) -> Meaning | None:
 
 
 def _with_details(columns: list[Headers], sources: Sequence[Source], compared: Compared) -> list[Headers]:
-    """The columns, once those that only one source has are added to the texts in which another spells them out."""
+    """Appends each column that only one source has to the text in which another source spells it out."""
     by_name = sorted(columns, key=lambda column: column.name)
     lone = [column for column in by_name if column.is_lone(sources)]
     added = []

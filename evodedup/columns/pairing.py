@@ -18,12 +18,14 @@ from evodedup.cleaning.profile import Profile
 from evodedup.columns.anchors import wording
 from evodedup.knowledge.meanings import UNKNOWN, WORDS, Kind, Meaning
 
-SHARED_WORDS = 0.3  # of a column's words; two lists seldom overlap fully, and unrelated columns share next to none
-LIKE_HEADERS = 0.7
+SHARED_WORDS = (
+    0.3  # the least share of a column's words; two lists seldom overlap fully, and unrelated columns share next to none
+)
+LIKE_HEADERS = 0.7  # the least similarity of two headers
 AGREEING = 0.5  # kappa on the anchors; columns that are merely related, such as a town and its airport, stay below
 FEWEST_ANCHORS = 3
-LIKE_SPELLING = 80  # per cent
-NEAR = 0.02  # of the usual gap between the numbers or dates of unrelated rows
+LIKE_SPELLING = 80  # the least similarity of two values that agree, in per cent
+NEAR = 0.02  # two numbers or dates agree within this share of the usual gap between unrelated rows
 SEVERAL_WORDS = r"[^\s,]+[\s,]+\S.*"
 
 
@@ -35,7 +37,7 @@ class Unpaired:
     meaning: Meaning
     cells: pa.Array
     anchored: pa.Array
-    """Its cells in the rows of the anchors."""
+    """Its cells in the anchors, the rows that are known to match another source's."""
     _words: dict[tuple[Kind, bool], pa.Array] = field(default_factory=dict)
 
     @property
@@ -43,7 +45,7 @@ class Unpaired:
         return self.profile.header
 
     def words(self, kind: Kind, *, sampled: bool) -> pa.Array:
-        """Those of the sample or of all the cells, when they are read as values of `kind`."""
+        """The distinct words of the sampled cells, or of all, when they are read as values of `kind`."""
         if (kind, sampled) not in self._words:
             self._words[kind, sampled] = _words((self.profile.cells if sampled else self.cells).unique(), kind)
         return self._words[kind, sampled]
@@ -63,7 +65,7 @@ class Unpaired:
 
 
 def _words(cells: pa.Array, kind: Kind) -> pa.Array:
-    """Without short numbers, which any two columns of counts share."""
+    """The distinct words, without short numbers, which any two columns of counts share."""
     if kind == "date":
         cleaned = pa.concat_arrays([clean(cells, "date", order=order) for order in ("dmy", "mdy")])
     elif kind == "code":
@@ -98,7 +100,7 @@ def full_name_for(parts: Sequence[Unpaired], wholes: Sequence[Unpaired]) -> tupl
 
 
 def _fit(one: Unpaired, other: Unpaired) -> float:
-    """0 if the two are not to be paired.
+    """How well the two columns fit, or 0 if they are not to be paired.
 
     Disagreement on the anchors rules nothing out. Where two lists have only namesakes in common, it is just the
     birth date that disagrees.
@@ -116,13 +118,13 @@ def _fit(one: Unpaired, other: Unpaired) -> float:
     needs_proof = one.meaning.broad or one.meaning.confusable and is_coded_once
     is_proven = agreement >= AGREEING or shared >= SHARED_WORDS or is_same and (shared > 0 or not needs_proof)
     if is_proven or headers >= LIKE_HEADERS and (is_same or shared > 0):
-        # Both ways round count here, or a brand would fit a description as well as the title does.
+        # Shared words count in both directions, or a brand would fit a description as well as the title does.
         return 3 * agreement + is_same + sqrt(shares[0] * shares[1]) + _range_overlap(one, other) + headers / 2
     return 0
 
 
 def _may_be_alike(one: Unpaired, other: Unpaired) -> bool:
-    """By their meanings and kinds alone."""
+    """Whether their meanings and kinds allow the two columns to be paired."""
     if not (one.meaning.describes and other.meaning.describes):
         return False
     kinds = {one.profile.kind, other.profile.kind}

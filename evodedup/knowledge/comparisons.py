@@ -19,7 +19,7 @@ class Conflict(Strict):
     either: str = "0"
     """Formula: one value does. The more often duplicates show this, the less the conflict counts."""
     expected: str = "0"
-    """Formula without measures: how often they do, until matches have been counted."""
+    """Formula without measures: how often duplicates are expected to show `either`, before any are counted."""
     most: str = "1"
     """Formula without measures: its greatest weight, as a multiple of that of a clear difference."""
 
@@ -27,7 +27,7 @@ class Conflict(Strict):
 class Method(Strict):
     """One way to compare two values. Its formulas call the column `x`, and other columns by their meanings in quotes.
 
-    They may use the numbers `words` (the mean of a value), `usual` (the rarity of a usual value), `linking` (1 if no
+    They may use the numbers `words` (the mean number of words in a value), `usual` (the rarity of a usual value), `linking` (1 if no
     source is searched for duplicates of its own, else 0), and the names in `shares`.
     """
 
@@ -41,11 +41,11 @@ class Method(Strict):
     evidence: str = "agrees"
     """The share of the column's match weight that a pair earns."""
     conflicts: list[Conflict] = []
-    """They count only in a column that defines the entity."""
+    """Conflicts count only in a column that defines the entity."""
     shares: dict[str, str] = {}
     """Each name stands for the share of the records that have a candidate for which its formula is above 1/2."""
     is_near: bool = False
-    """Whether strangers often hold values that agree without being equal."""
+    """Whether unrelated records often hold values that agree without being equal."""
     needs: list[str] = []
     """The meanings of the other columns that it reads. A second column of its own meaning is called `y`."""
     longest: float | None = None
@@ -56,7 +56,7 @@ class Method(Strict):
 
 class Comparison(Strict):
     method: str = ""
-    """Empty leaves it to the values: see the end of comparisons.toml."""
+    """If it is empty, the values decide: see the end of comparisons.toml."""
     defining: str = ""
     """The method where the column defines the entity, if that is another."""
     alternatives: list[str] = []
@@ -80,7 +80,7 @@ class Comparison(Strict):
     keys: list[list[str]] = []
     """Rows become candidates if they are equal in this column and in those of the listed meanings."""
     keys_initials: bool = False
-    """Whether they do so too if its words have the same initials."""
+    """Whether rows also become candidates if the words of this column have the same initials."""
 
 
 class Comparisons(Strict):

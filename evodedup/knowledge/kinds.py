@@ -26,9 +26,9 @@ class Sign(Strict):
 
 
 class EntityKind(Strict):
-    """Each list holds meanings, or the labels that comparisons.toml gives to lists and to unknown columns.
+    """Each list holds meanings, or the keys that comparisons.toml has for lists and for unknown columns.
 
-    A column that is not listed is `presumed`, and starts with no weight against strangers.
+    A column that is not listed is `presumed`, and agreement in it starts with no match weight.
     """
 
     like: str = ""
@@ -36,7 +36,7 @@ class EntityKind(Strict):
     name: str = "an entry"
     """It completes "A row was taken to be"."""
     signs: list[Sign] = []
-    """Any one of them is enough."""
+    """The kind fits a table if any one of these does."""
     identified_by: list[str] = []
     """Two rows must agree in one of these, or in one that `proves`. By default, in any that defines."""
     named_by: list[str] = []
@@ -50,15 +50,15 @@ class EntityKind(Strict):
     proves: list[str] = []
     """An equal value outweighs one difference in `identified_by`, unless distinct things share their values."""
     supports: list[str] = []
-    """They count only against strangers."""
+    """Agreement in them counts for a match, but a difference vetoes nothing."""
     nothing: list[str] = ["bookkeeping", "record key"]
-    """They count for nothing, unless the table repeats all else for their sake."""
+    """They are ignored, unless the table has many rows that differ only in them."""
     repeated_for: list[str] = []
-    """Whatever their role, they too define a table that repeats all else for their sake."""
+    """Whatever their role, they too define a row if the table has many rows that differ only in them."""
     unless: dict[str, list[str]] = {}
-    """For a meaning, those in which an equal value lifts its veto; "a and b" asks for both.
+    """For a meaning, the others in which an equal value lifts its veto. "a and b" asks for both.
 
-    A meaning that both defines and tells then still tells.
+    If the meaning both defines and tells, a difference then still counts as a telling one.
     """
     occasions: list[str] = ["event time"]
     """If one of these defines the rows, each is one of several entries for its subject, and all its columns define."""
@@ -67,12 +67,12 @@ class EntityKind(Strict):
     methods: dict[str, Annotated[list[str], Field(min_length=1)]] = {}
     """For a meaning, a method and its alternatives, in place of its own."""
     has_siblings: bool = False
-    """Whether look-alikes within one of several sources are mostly other things, so that sources are only linked."""
+    """Whether similar rows within a source are mostly different entities, so that sources are only linked."""
     has_rivals: bool = True
     """Whether a link is judged by its lead over each record's other candidates."""
 
     def meanings(self) -> set[str]:
-        """All that it names."""
+        """Every meaning that it names."""
         named = {*self.identified_by, *self.named_by, *self.proves, *self.repeated_for, *self.occasions}
         named |= {*self.unless, *self.groups, *self.groups.values(), *self.methods}
         named |= {name for role in get_args(Role) for name in getattr(self, role)}
@@ -81,9 +81,9 @@ class EntityKind(Strict):
             name for options in self.unless.values() for option in options for name in option.split(" and ")
         }
 
-    def role(self, label: str) -> Role | None:
-        """The strongest role that it lists the label for."""
-        return next((role for role in get_args(Role) if label in getattr(self, role)), None)
+    def role(self, meaning: str) -> Role | None:
+        """The strongest role that it gives the meaning."""
+        return next((role for role in get_args(Role) if meaning in getattr(self, role)), None)
 
 
 Entry = TypeVar("Entry", EntityKind, Method)
@@ -106,7 +106,7 @@ class Knowledge(Comparisons):
         return self
 
     def unknown_meanings(self, meanings: Collection[str]) -> list[str]:
-        """The names that the user's entries take for meanings, but that are neither among `meanings` nor labels."""
+        """The meanings that the user's entries name, but that neither `meanings` nor comparisons.toml holds."""
         named = {*self.meanings, *(name for kind in self.kinds.values() for name in kind.meanings())}
         named |= {name for method in self.methods.values() for name in method.needs}
         return sorted(named - {*meanings, *COMPARISONS, OTHERS})
@@ -119,8 +119,8 @@ class Knowledge(Comparisons):
     def method(self, name: str) -> Method:
         return _completed(name, self.methods, METHODS)
 
-    def comparison(self, label: str) -> Comparison:
-        return self.meanings.get(label) or COMPARISONS.get(label) or Comparison()
+    def comparison(self, meaning: str) -> Comparison:
+        return self.meanings.get(meaning) or COMPARISONS.get(meaning) or Comparison()
 
 
 def _completed(key: str, own: Mapping[str, Entry], built_in: Mapping[str, Entry]) -> Entry:

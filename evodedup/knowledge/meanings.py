@@ -51,9 +51,9 @@ class Clue(Strict):
     beside: tuple[str, ...] = ()
     """Another column has one of these meanings."""
     next_to: tuple[str, ...] = ()
-    """The column before or after has one."""
+    """The column before or after it has one of these meanings."""
     whose_values: Pattern = ""
-    """Most values of that other column match."""
+    """A pattern that most values of that other column match."""
     beside_all: tuple[str, ...] = ()
     without: tuple[str, ...] = ()
 
@@ -68,10 +68,10 @@ class Meaning(Strict):
     """Terms, each without spaces. One that ends in `?` is weak, and counts only as the header's last word. One that
     starts with `=` must be the whole header."""
     kinds: tuple[Kind, ...] = pydantic.Field(default=WORDS, min_length=1)
-    """What the values may look like. A column is cleaned as the first, unless its own kind is among `keeps`."""
+    """What the values may look like. A column is cleaned as the first kind, unless its own kind is among `keeps`."""
     keeps: tuple[Kind, ...] = ()
     fits: Pattern = ""
-    """Most values must match, whatever the header says."""
+    """A pattern that most values must match, whatever the header says."""
     shows: Pattern = ""
     """If nearly all values match, they suggest the meaning by themselves."""
     clues: tuple[Clue, ...] = ()
@@ -80,7 +80,7 @@ class Meaning(Strict):
     cleaned_as: str = pydantic.Field(default="", alias="cleaning")
     """The built-in meaning whose cleaning it takes, if that is not its own."""
     compared_as: str | Comparison = pydantic.Field(default="", alias="comparison")
-    """Likewise, or a comparison in full."""
+    """The built-in meaning whose comparison it takes, or a comparison in full."""
     nicknames: bool = False
     versions: bool = False
     """Whether a word such as "live" or "pro" makes the value name another thing."""
@@ -104,7 +104,7 @@ class Meaning(Strict):
     confusable: bool = False
     """Whether any column of names or codes may be taken for it, so that shared words can overrule it."""
     broad: bool = False
-    """Whether the meaning pairs no columns by itself: a town and a country are both places."""
+    """Whether this meaning alone is too little to pair two columns: a town and a country are both places."""
     name_part: NamePart | None = None
     spells_out: tuple[str, ...] = ()
     """The meanings of the columns whose values such a text may hold, as a title holds brand and size."""

@@ -15,16 +15,14 @@ from evodedup.training import constants as c
 from evodedup.training.answers.posterior import Posterior
 from evodedup.training.pool import Pool
 
-QUESTIONS_TRIED, PAIRS_JUDGED = (
-    200,
-    600,
-)  # a question is judged by what it would do to a sample of the doubtful pairs
-CROWDING = 0.7  # a pair counts as its records' partners to the power of minus this, so no large cluster takes all
-CHANGED = 0.5  # what a pair that changes sides counts, beside the doubt that is removed
-LITTLE, LITTLE_EACH = 0.05, 0.0005  # a gain that is not worth a question: in pairs, or for each record if that is less
-FEWEST_ANSWERS = 3  # before so many, that little is expected to change is only the formula's own opinion
+QUESTIONS_TRIED = 200  # doubtful pairs, from which the next question is chosen
+PAIRS_JUDGED = 600  # doubtful pairs, on which the effect of each of those questions is estimated
+CROWDING = 0.7  # a pair's weight is its records' number of partners to the power -0.7, so no large cluster dominates
+CHANGED = 0.5  # the gain from a pair that an answer turns from match to non-match or back, beside the doubt removed
+LITTLE, LITTLE_EACH = 0.05, 0.0005  # a gain too small to ask for: in pairs, or in pairs per record if that is less
+FEWEST_ANSWERS = 3  # before asking may end; until then, the expected gain rests on the formula alone
 MANY_ROWS = 0.01  # of the records; a yes that would merge more is confirmed on a second pair
-SURPRISING = 0.2  # the probability of an answer, given all the others, below which it contradicts them
+SURPRISING = 0.2  # an answer contradicts the others if they give it a lower probability than this
 
 Purpose = Literal["new", "confirm", "again"]
 
@@ -32,7 +30,7 @@ Purpose = Literal["new", "confirm", "again"]
 @dataclass(frozen=True)
 class Choice:
     place: int
-    """Of the pair in the pool."""
+    """The index of the pair in the pool."""
     purpose: Purpose = "new"
 
 
@@ -56,9 +54,9 @@ class Chooser:
     unique: Sequence[bool]
     posterior: Posterior
     can_ask: np.ndarray
-    """For each pair of the pool."""
+    """For each pair of the pool, whether it may become a question."""
     unsure: Sequence[int] = ()
-    """The places of the pairs that the user could not judge. Others of their pattern would fare no better."""
+    """The pairs that the user could not judge. Similar pairs are less likely to be asked."""
 
     @cached_property
     def is_open(self) -> np.ndarray:
@@ -69,7 +67,7 @@ class Chooser:
 
     @cached_property
     def weight(self) -> np.ndarray:
-        """For each pair, about how many rows move with it."""
+        """For each pair, about how many rows change their cluster if it is decided the other way."""
         pairs, probability, count = self.pool.pairs, self.posterior.probability, len(self.pool.records)
         partners = np.bincount(pairs.left, probability, count) + np.bincount(pairs.right, probability, count)
         weight = np.maximum((partners[pairs.left] + partners[pairs.right]) / 2 - probability + 1, 1) ** -CROWDING
@@ -83,13 +81,13 @@ class Chooser:
 
     @cached_property
     def doubt(self) -> np.ndarray:
-        """For each pair, the chance that it is on the wrong side."""
+        """For each pair, the probability that it is decided wrongly at present."""
         return np.minimum(self.posterior.probability, 1 - self.posterior.probability)
 
     def next(self, unchecked: Collection[int], last: int | None) -> Choice | None:
         """None if further answers are expected to change little.
 
-        `unchecked` are the places of the answers that may be asked again, and `last` is that of the latest answer.
+        `unchecked` are the answered pairs that may be asked again, and `last` is the one that was answered last.
         """
         posterior = self.posterior
         held_out, may_repeat = posterior.held_out, np.isin(posterior.asked, list(unchecked))
@@ -101,7 +99,7 @@ class Chooser:
             return Choice(int(posterior.asked[np.argmin(np.where(is_contradicted, held_out, 1))]), "again")
         place, gain = self._best(self.doubt**2 * self.weight)
         little = min(LITTLE, LITTLE_EACH * len(self.pool.records))
-        # An answer settles its own pair whatever the rest say, so a likely slip may be worth more than a new question.
+        # An answer always decides its own pair, so checking a likely mistake may gain more than a new question.
         slip = SLIP * (1 - SLIP - held_out) / (1 - 2 * SLIP) / held_out
         risk = may_repeat * slip * np.where(posterior.match, c.WRONG_MERGE, 1)
         if risk.max(initial=0) > max(gain, LITTLE):
@@ -109,7 +107,7 @@ class Chooser:
         return Choice(place) if gain > little * (len(posterior.asked) >= FEWEST_ANSWERS) else None
 
     def in_turn(self) -> Iterator[int]:
-        """Questions that are put all at once. Each is chosen as if those before it had got the expected answer."""
+        """Questions for a batch. Each is chosen as if those before it had got the expected answer."""
         chooser = self
         while True:
             place, gain = chooser._best(chooser.doubt**2 * chooser.weight)
@@ -130,7 +128,7 @@ class Chooser:
         return moved if rows > max(MANY_ROWS * len(self.pool.records), 2) else None
 
     def _best(self, promise: np.ndarray) -> tuple[int, float]:
-        """Of some pairs that are drawn by their `promise`, the one whose answer gains most, and that gain.
+        """Draws some pairs in proportion to `promise`. Returns the one whose answer gains most, and that gain.
 
         The gain is the expected fall in the sum of p(1 - p) over the pairs, with a bonus for those that change sides.
         """
@@ -148,7 +146,7 @@ class Chooser:
 
 
 def _drawn(weight: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """About `count` places, drawn by their weight, and the chance that each had."""
+    """About `count` indices, drawn in proportion to their weight, and the probability that each had."""
     chance = np.minimum(count * weight / max(weight.sum(), 1e-30), 1)
     places = np.flatnonzero(rng.random(len(weight)) < chance)
     return places, chance[places]

@@ -16,7 +16,7 @@ MOST_NAMED = 6  # columns in a sentence
 class Likes:
     patterns: Patterns
     records: int
-    """In all the data, of which the pool may hold a part."""
+    """The number of records in the data, of which the pool may hold a sample."""
 
     @cached_property
     def _states(self) -> np.ndarray:
@@ -29,7 +29,7 @@ class Likes:
         return np.array(rows)
 
     def of(self, place: int, among: np.ndarray) -> np.ndarray:
-        """The places of the pairs that `among` marks and of which the sentence about this one is true, itself too."""
+        """This pair, and those marked by `among` that agree and differ in the same columns."""
         own, places = self._states[:, place], np.flatnonzero(among)
         for state, states in zip(own, self._states, strict=True):
             others = states[places]
@@ -37,7 +37,7 @@ class Likes:
         return np.union1d(places, [place])
 
     def sentence(self, place: int, count: int) -> str:
-        """Such as "212 pairs agree in everything but supplier and stock." `count` is of the pool's pairs."""
+        """Such as "212 pairs agree in everything but supplier and stock." `count` is their number in the pool."""
         names = np.array([column.name for column in self.patterns.columns])
         agreeing, similar, differing = (names[self._states[:, place] == state] for state in (AGREES, SIMILAR, DIFFERS))
         clauses = []

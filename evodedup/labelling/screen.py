@@ -18,7 +18,7 @@ KEYS: dict[str, Reply] = {"y": True, "n": False, "u": None, "z": "undo", "\x7f":
 PROMPT = "The same thing?  [y] yes  [n] no  [u] unsure  [z] undo  [q] quit"
 PURPOSES = {
     "confirm": "Your last yes would merge many rows. This is a second pair like it, to be sure.",
-    "again": "Once more, in case of a slip: your answer about this pair goes against the rest.",
+    "again": "Once more, in case of a mistake: your answer about this pair goes against the rest.",
 }
 LONGEST_SHOWN = 300  # characters of a value
 DIFFERENT = "bold red"
@@ -56,7 +56,7 @@ def _side_by_side(question: Question) -> Table:
 
 
 def compared(one: str, other: str) -> list[list[tuple[str, bool]]]:
-    """Each of two values in pieces, with whether `highlighted` marks the piece."""
+    """Each value split into runs of text, with whether `highlighted` marks the run as different."""
     sides = []
     for text in highlighted(_shortened(one), _shortened(other)):
         marked = {span.start for span in text.spans if span.end > span.start}

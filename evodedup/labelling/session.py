@@ -1,4 +1,4 @@
-"""The loop of question and answer, whoever answers."""
+"""A session of questions and answers, with a person in the terminal or the browser, or with a function."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -30,7 +30,7 @@ from evodedup.training.training_set import read_records
 
 log = logging.getLogger("evodedup")
 
-DOUBTFUL = 0.25  # the chance of being on the wrong side, from which a pair is counted as open
+DOUBTFUL = 0.25  # a pair counts as open if it is at least this likely to be decided wrongly
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,10 @@ class Question:
     hidden: Sequence[str]
     """The headers that are not to be shown."""
     stands_for: str
-    """A sentence on the pairs of the same pattern."""
+    """A sentence that says how many pairs have the same pattern, and what that is."""
     purpose: Purpose
     answers: Sequence[bool | None]
-    """So far."""
+    """Those given so far."""
     in_doubt: int
     """About how many of the data's pairs could still go either way."""
 
@@ -86,14 +86,14 @@ class Session:
     labeller: PseudoLabeller
     likes: Likes
     can_ask: np.ndarray
-    """For each pair of the teacher's pool."""
+    """For each pair of the pool, whether it may become a question."""
     history: list[tuple[int, bool | None]]
-    """For each row of the sheet, its pair's place in the pool or ABSENT, and the answer."""
+    """For each row of the sheet, its pair's index in the pool or ABSENT, and the answer."""
     unchecked: set[int] = field(default_factory=set)
-    """The places of this session's answers that were not asked again. No pair is asked a third time."""
+    """The pairs that were answered once in this session. No pair is asked a third time."""
 
     def converse(self, answerer: Callable[[Question], Reply], most: float | None = None) -> None:
-        """Until the answerer quits, `most` questions are answered, or further answers would change little."""
+        """Asks until the answerer quits, `most` questions are answered, or further answers would change little."""
         count, choice = 0, None
         while most is None or count < most:
             if (chosen := self.question(choice)) is None:
@@ -110,7 +110,7 @@ class Session:
                 count, choice = count + 1, None
 
     def question(self, choice: Choice | None = None) -> tuple[Choice, Question] | None:
-        """About the given pair, or else the next. None if further answers are expected to change little."""
+        """The question about `choice`, or else the next one. None if further answers are expected to change little."""
         pool = self.labeller.pool
         unsure = [place for place, answer in self.history if answer is None and place != ABSENT]
         if not len(pool):
@@ -119,7 +119,9 @@ class Session:
         with threadpool_limits(1, "blas"):
             posterior = self.labeller.posterior.prior.given(asked, match)
             can_ask = self.can_ask
-            if len(posterior.asked) < len(asked):  # of very many answers the posterior keeps only some
+            if len(posterior.asked) < len(
+                asked
+            ):  # the posterior has dropped some answers, which must not be asked again
                 can_ask = can_ask & ~implied(pool.pairs, asked, match, len(pool.records))
             chooser = Chooser(pool, self.labeller.start.unique, posterior, can_ask, unsure)
             last = self.history[-1][0] if self.history else None
@@ -151,7 +153,7 @@ class Session:
         return None if place == ABSENT else Choice(place)
 
     def _may_repeat(self, asked: np.ndarray, match: np.ndarray) -> list[int]:
-        """The unchecked answers that no others imply, so that a change of mind contradicts nothing."""
+        """The unchecked answers that no others imply. Only those can change without contradicting another."""
         ends = self.labeller.pool.pairs[asked]
         members = np.union1d(ends.left, ends.right)
         pairs, rows = ends.among(members), np.arange(len(asked))

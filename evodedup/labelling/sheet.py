@@ -36,7 +36,7 @@ class Sheet:
         return self.table.num_rows
 
     def add(self, rows: tuple[int, int], answer: bool | None) -> None:
-        """`rows` count through all the sources."""
+        """`rows` are numbered across all the sources."""
         cells = identifying_columns(self.ids, np.array(rows[:1]), np.array(rows[1:])) | {"label": [LABELS[answer]]}
         added = pa.table({name: cells.get(name, [""]) for name in self.table.column_names})
         self.save(pa.concat_tables([self.table, added]).combine_chunks())
@@ -51,7 +51,7 @@ class Sheet:
         self.save(self.table.slice(0, len(self) - 1))
 
     def save(self, table: pa.Table) -> None:
-        """Puts another table in place of `table`, in the file too."""
+        """Replaces the answers, in the file too."""
         if self.path is not None:
             if _stamp(self.path) != self.stamp:
                 raise OutputError(f"{self.path} was changed by another program. Run the command again to go on.")
@@ -84,7 +84,7 @@ def open_sheet(given: Path | Source | None, ids: Ids, skip_unknown_ids: bool = F
     whole = pa.table(columns | {name: pa.repeat("", len(file)) for name in headers if name not in columns})
     in_force = rows_in_force(file, ids, skip_unknown_ids)
     earlier = file.only(in_force)
-    # The rows may have moved, so they get today's numbers. Those that had no checksums get them too.
+    # Rows without ids may have moved, so their answers get the current row numbers and checksums.
     table = pa.table(
         {name: whole[name].take(in_force) for name in whole.column_names}
         | identifying_columns(ids, *ids.find_pairs(earlier))
@@ -108,7 +108,7 @@ def identifying_columns(ids: Ids, left: np.ndarray, right: np.ndarray) -> dict[s
 
 
 def source_names(ids: Ids, rows: np.ndarray) -> list[str]:
-    """By file name, which stays true in another folder, or by number where names repeat."""
+    """Each row's source by file name, which survives a move to another folder, or by number if names repeat."""
     names = [PurePath(source.name).name for source in ids.sources]
     if len(set(names)) < len(names):
         names = [str(number + 1) for number in range(len(names))]

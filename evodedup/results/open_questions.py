@@ -23,9 +23,9 @@ from evodedup.training.pool import build_pool
 from evodedup.training.start.adapting import adapt
 from evodedup.training.subsample import connected_sample, only
 
-CHOSEN_IN_TURN = 20  # questions; by then the patterns that matter are covered, and the rest go by their own doubt
-LOOKED_AT, MOST_LISTED = 8, 3  # questions for an account
-WORTH_LISTING = 0.1  # the chance that the run is wrong about a question's pairs, supposing that it has misread a column
+CHOSEN_IN_TURN = 20  # questions that are chosen for their effect on other pairs; later ones go by their own doubt
+LOOKED_AT, MOST_LISTED = 8, 3  # an account lists the best 3 of the first 8 questions
+WORTH_LISTING = 0.1  # the least probability that the run is wrong about a question's pairs, if it has misread a column
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ class OpenQuestion:
     """One pair of the run's records."""
     is_joined: bool
     stands_for: str
-    """A sentence on the pairs of the same pattern."""
+    """A sentence that says how many pairs have the same pattern, and what that is."""
     rows: float
-    """About how many of the pool's rows would move with them."""
+    """About how many of the pool's rows would change their cluster if those pairs were decided the other way."""
     doubt: float
     """The chance that the run is wrong about them."""
     is_chance: bool
@@ -53,7 +53,7 @@ def for_review(run: Run, count: int) -> list[OpenQuestion]:
 
 
 def for_account(run: Run, patterns: Patterns | None) -> list[OpenQuestion]:
-    """The few that would move most rows. `patterns` are those of the training, if that was on this data."""
+    """The few questions that would change most rows. `patterns` are those of the training, if that was on this data."""
     if len(run.records) < 2 or not all(map(len, run.sources)):
         return []
     with threadpool_limits(1, "blas"):
@@ -70,7 +70,7 @@ def _least_sure(run: Run, count: int) -> Pairs:
 
 
 def _patterns(run: Run, also: Pairs) -> Patterns:
-    """Of a part of the data that holds the pairs `also` and the constraints, in all the columns of the model."""
+    """The patterns of a sample of the data, which includes the pairs `also` and the constraints."""
     stored, sources = run.stored, run.sources
     fields = [field for field in stored.columns if field.parts or any(map(field.header_in, sources))] or stored.columns
     records = with_cells(build_records(sources, fields, run.roles), sources, fields)
@@ -93,7 +93,7 @@ def _questions(run: Run, patterns: Patterns, trust: float) -> Iterator[OpenQuest
     is_joined = clusters.left == clusters.right
     probability = run.matcher.probabilities(pairs).clip(1e-12, 1 - 1e-12)
     odds = np.log(probability / (1 - probability) * (1 - run.threshold) / run.threshold)
-    # Where clustering overruled a score, the pair is only just on the side where it ended.
+    # Where clustering overruled a pair's score, the pair gets weak log-odds in favour of the clustering.
     odds = np.where(is_joined, np.maximum(odds, c.LEAST_MEAN), np.minimum(odds, -c.LEAST_MEAN))
     is_yes, is_no = is_among(pairs.packed(), must.packed()), is_among(pairs.packed(), never.packed())
     asked = np.flatnonzero(is_yes | is_no)

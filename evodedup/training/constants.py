@@ -59,7 +59,6 @@ SURPLUS_SLOPE = 0.7  # lowers a vetoed pair's mean, for each unit of log-odds by
 ALIKE_SLOPE, USUALLY_ALIKE = 2.0, 0.7  # raises the mean with the whole records' similarity, above a usual duplicate's
 CLEAN_SCALE = 2.5  # multiplies all values in a clean table, where a pattern all but decides its pairs
 PATTERN_LENGTH = 1.3  # the kernel's length scale; two patterns that are opposite in one column correlate at 0.3
-COMMON_SHIFT = 0.5  # the deviation of the kernel's constant part, by which an answer moves all pairs alike
 NARROW_TABLE = 4.0  # the least variance that the kernel's linear part is divided by, so few columns do not inflate it
 OPINION_AXIS = 1.5  # the distance of an accepted pair from a refused one, where a differing column is 1
 CLEAR_MARGIN = 0.2  # the lead in similarity that sets a link clearly apart from its best rival

@@ -40,7 +40,7 @@ class Prior:
 
     @cached_property
     def variance(self) -> np.ndarray:
-        return 1 + c.COMMON_SHIFT**2 + self.linear * self._squares
+        return 1 + self.linear * self._squares
 
     def likeness(self, some: np.ndarray | slice, others: np.ndarray) -> np.ndarray:
         """1 for pairs of the same pattern, and less the more they differ: the kernel's radial part."""
@@ -48,7 +48,7 @@ class Prior:
 
     def kernel(self, some: np.ndarray | slice, others: np.ndarray) -> np.ndarray:
         products = self.points[some] @ self.points[others].T
-        return self._likeness(products, some, others) + self.linear * products + c.COMMON_SHIFT**2
+        return self._likeness(products, some, others) + self.linear * products
 
     def _likeness(self, products: np.ndarray, some: np.ndarray | slice, others: np.ndarray) -> np.ndarray:
         return np.exp((products - self._squares[some, None] / 2 - self._squares[others] / 2) / c.PATTERN_LENGTH**2)
