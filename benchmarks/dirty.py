@@ -1,4 +1,4 @@
-"""Corrupted copies of XML records, in the manner of the Dirty XML Generator, whose settings the papers do not give."""
+"""Corrupted copies of XML records, as the Dirty XML Generator makes them. The rates below are our own."""
 
 import random
 import string
@@ -9,8 +9,8 @@ import pandas as pd
 from common import read
 from lxml import etree
 
-TYPO = 0.3  # the chance that a value has one or two slips
-DELETED = 0.1  # the chance that an element is missing, unless it is the record's first, its title or artist
+TYPO = 0.3  # the chance that a value has one or two typos
+DELETED = 0.1  # the chance that an element is missing, except for the first one (a title or an artist)
 
 
 def distinct_records(folder: Path) -> list[etree._Element]:

@@ -44,7 +44,7 @@ def mutated_formula(rng: random.Random, text: str) -> str:
     tokens = re.findall(r"[\w.]+|\W", text)
     for _ in range(rng.randint(1, 3)):
         at = rng.randrange(len(tokens))
-        # A like token keeps the text well formed, so that it gets as far as scoring.
+        # A token of the same kind keeps the formula well formed, so that it gets as far as scoring.
         groups = (list(MEASURES), list(VIEWS), list(OPERATORS), ["city", "phone", "birth_date", "title", "price"])
         like = next((group for group in groups if tokens[at] in group), list(map(str, NUMBERS)))
         tokens[at] = rng.choice([rng.choice(like), rng.choice(like), rng.choice(WORDS), tokens[at] * 2, ""])

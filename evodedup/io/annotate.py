@@ -1,4 +1,4 @@
-"""The input rows, untouched, with result columns beside them."""
+"""The input rows, unchanged, with the result columns beside them."""
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from evodedup.io.cells import as_written
+from evodedup.io.cells import as_text_with_nulls
 from evodedup.io.frames import frame_like, is_frame_of, to_frame, wants_polars
 from evodedup.io.source import Source, find_header
-from evodedup.io.workbook.cell_type import compared_values, with_details_of
+from evodedup.io.workbook.cell_type import DETAILS, compared_values, detail, is_sheet_cells, sheet_cells
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,41 +21,29 @@ Added = Mapping[str, np.ndarray | pa.Array]
 
 
 def annotated(sources: Sequence[Source], added: Added) -> pa.Table:
-    """Every row of `sources` in order, under their united headers, and then the `added` columns.
+    """All rows of `sources` in order, with the columns of equal headers united, followed by the `added` columns.
 
-    A workbook's columns come as `SheetCells`, which `write_table` and `to_frame` understand.
+    A workbook's columns are sheet cells (see `cell_type`), which `write_table` and `to_frame` understand.
     """
-    names = _united([source.columns for source in sources])
-    tables = [_as_stored(source).rename_columns(own) for source, own in zip(sources, names, strict=True)]
-    columns = {header: _stacked(tables, header) for header in dict.fromkeys(h for own in names for h in own)}
-    for name, values in zip(free_names(added, columns), added.values(), strict=True):
-        columns[name] = values
-    return pa.table(columns)
+    parts: dict[str, list[pa.ChunkedArray]] = {}  # for each united header, a column for each source
+    blanks = [pa.chunked_array([pa.nulls(len(source))]) for source in sources]
+    for at, (source, names) in enumerate(zip(sources, _united([s.columns for s in sources]), strict=True)):
+        for header, name in zip(source.columns, names, strict=True):
+            parts.setdefault(name, list(blanks))[at] = source.sheet_cells.get(header, source.table[header])
+    columns = {name: _stacked(own) for name, own in parts.items()}
+    return pa.table(columns | dict(zip(free_names(added, columns), added.values(), strict=True)))
 
 
 def annotated_frame(sources: Sequence[Source], added: Added) -> Any:
-    """As `annotated`, in polars if the data is, and else in pandas."""
+    """`annotated` as a polars DataFrame if the data is polars, and otherwise as a pandas one."""
     return frame_like(annotated(sources, added), sources) if wants_polars(sources) else annotated_pandas(sources, added)
 
 
 def annotated_pandas(sources: Sequence[Source], added: Added) -> "pd.DataFrame":
-    """As `annotated`, keeping the dtypes and index of sources that were pandas frames."""
-    import pandas as pd
-
-    has_index = [is_frame_of("pandas", source.frame) for source in sources]
-    frames = [
-        s.frame if is_pandas else to_frame(_as_stored(s)) for s, is_pandas in zip(sources, has_index, strict=True)
-    ]
-    if len(frames) == 1:
-        result = frames[0].copy()
-    else:
-        labels: dict[str, Any] = {}  # pandas' label for each header, since a label need not be text
-        names = _united([list(map(str, frame.columns)) for frame in frames])
-        frames = [
-            frame.set_axis([labels.setdefault(*pair) for pair in zip(own, frame.columns, strict=True)], axis="columns")
-            for frame, own in zip(frames, names, strict=True)
-        ]
-        result = pd.concat(_without_rounding(frames), ignore_index=not any(has_index))
+    """`annotated` in pandas. Sources that were pandas frames keep their dtypes and index."""
+    frames = [s.frame if is_frame_of("pandas", s.frame) else to_frame(annotated([s], {})) for s in sources]
+    has_index = any(is_frame_of("pandas", source.frame) for source in sources)
+    result = frames[0].copy() if len(frames) == 1 else _concatenated(frames, has_index)
     taken = [*map(str, result.columns), *(header for source in sources for header in source.columns)]
     for name, values in zip(free_names(added, taken), added.values(), strict=True):
         # An array, not a Series, so that pandas does not align it on an index that may repeat.
@@ -64,72 +51,67 @@ def annotated_pandas(sources: Sequence[Source], added: Added) -> "pd.DataFrame":
     return result
 
 
+def _concatenated(frames: Sequence["pd.DataFrame"], keep_index: bool) -> "pd.DataFrame":
+    import pandas as pd
+
+    labels: dict[str, Any] = {}  # pandas' own label for each header, since a label need not be text
+    names = _united([list(map(str, frame.columns)) for frame in frames])
+    frames = [
+        frame.set_axis([labels.setdefault(*pair) for pair in zip(own, frame.columns, strict=True)], axis="columns")
+        for frame, own in zip(frames, names, strict=True)
+    ]
+    # pandas would round whole numbers to floats where another frame lacks their column or gives it another type.
+    exact = [frame.copy(deep=False) for frame in frames]
+    for frame in exact:
+        for label, series in [item for item in frame.items() if item[1].dtype.kind in "iub"]:
+            if any(label in other and other[label].dtype != series.dtype for other in frames):
+                frame[label] = series.astype(object)
+            elif any(label not in other for other in frames):
+                frame[label] = series.convert_dtypes()
+    return pd.concat(exact, ignore_index=not keep_index)
+
+
 def _united(headers: Sequence[Sequence[str]]) -> list[list[str]]:
-    """Each source's headers, spelled as in the first source that has them."""
+    """Each source's headers, respelled as in the first source that has a matching header."""
     known: list[str] = []
     united = []
     for own in headers:
-        free = [header for header in known if header not in own]  # each earlier header can take in one of this source's
-        names = []
+        names: list[str] = []
         for header in own:
-            match = None if header in known else find_header(header, free)
-            if match:
-                free.remove(match)
-            names.append(match or header)
+            unclaimed = [] if header in known else [name for name in known if name not in own and name not in names]
+            names.append(find_header(header, unclaimed) or header)
         known += [name for name in names if name not in known]
         united.append(names)
     return united
 
 
-def _as_stored(source: Source) -> pa.Table:
-    """The source's table, with the details of each cell if it is a workbook."""
-    columns = [source.sheet_cells.get(header, source.table[header]) for header in source.columns]
-    return pa.Table.from_arrays(columns, source.columns)
-
-
-def _stacked(tables: Sequence[pa.Table], header: str) -> pa.ChunkedArray:
-    """One column of all tables."""
-    return stacked([table[header] if header in table.column_names else pa.nulls(len(table)) for table in tables])
-
-
-def stacked(parts: Sequence[pa.Array | pa.ChunkedArray]) -> pa.ChunkedArray:
-    """The columns `parts`, end to end. Where their types differ the result is text, which can hold any value."""
+def _stacked(parts: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
+    """The columns `parts`, end to end. If their types differ the result is text, which can hold any value."""
     values = [compared_values(part) for part in parts]
     kinds = {part.type for part in values} - {pa.null()} or {pa.null()}
-    kind = next(iter(kinds)) if len(kinds) == 1 else pa.string()
-    chunks: list[pa.Array] = []
+    kind = kinds.pop() if len(kinds) == 1 else pa.string()
+    chunks = []
     for part in values:
-        if part.type == pa.null():
-            part = pa.nulls(len(part), kind)
-        elif part.type != kind:
-            part = pc.if_else(part.is_null(), None, as_written(part))
-        chunks += part.chunks if isinstance(part, pa.ChunkedArray) else [part]
-    return with_details_of(parts, pa.chunked_array(chunks, kind))
+        if part.type == kind:
+            chunks += part.chunks
+        else:
+            chunks.append(pa.nulls(len(part), kind) if part.type == pa.null() else as_text_with_nulls(part))
+    stacked = pa.chunked_array(chunks, kind)
+    if not any(map(is_sheet_cells, parts)):
+        return stacked
+    return sheet_cells(stacked, pa.concat_tables(pa.table({n: detail(part, n) for n in DETAILS}) for part in parts))
 
 
 def free_names(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
-    """Names are compared loosely, since SQL engines and `Source.find` cannot tell `Source` from `source`."""
+    """The `wanted` names, prefixed with `evodedup_` where they are `taken`. As in SQL, `Source` takes `source` too."""
     headers = list(taken)
-    names = []
+    names: list[str] = []
     for name in wanted:
         free = name
-        while find_header(free, headers) is not None:
+        while find_header(free, headers + names) is not None:
             free = f"evodedup_{free}"
         if free != name:
-            log.info("The input has a column %r already, so the new one is named %r.", find_header(name, headers), free)
-        headers.append(free)
+            own = find_header(name, headers + names)
+            log.info("The input has a column %r already, so the new one is named %r.", own, free)
         names.append(free)
     return names
-
-
-def _without_rounding(frames: Sequence["pd.DataFrame"]) -> list["pd.DataFrame"]:
-    """Stop pandas from turning whole numbers into floats where another source lacks them or has another type."""
-    result = [frame.copy(deep=False) for frame in frames]
-    for frame in result:
-        for label, series in list(frame.items()):
-            if series.dtype.kind in "iub":
-                if any(label in other and other[label].dtype != series.dtype for other in frames):
-                    frame[label] = series.astype(object)
-                elif any(label not in other for other in frames):
-                    frame[label] = series.convert_dtypes()
-    return result

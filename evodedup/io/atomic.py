@@ -16,14 +16,14 @@ from evodedup.io.paths import local_path
 
 StrPath = str | os.PathLike[str]
 
-# The temporary paths of the open `outputs` blocks, each with the path as the user typed it.
+# Maps each temporary path of the open `outputs` blocks to the path that the user typed.
 _pending: ContextVar[Mapping[Path, str]] = ContextVar("pending", default=MappingProxyType({}))
-# The end of a name carries its suffixes, and this much of it leaves room for a prefix within 255 bytes.
+# A temporary name ends with this many characters of the final one: enough for its suffixes, and within 255 bytes.
 NAME_TAIL = 50
 
 
 def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[object]) -> None:
-    """Refuse outputs that could not be written, or would destroy something. What is not a path is passed over."""
+    """Refuses outputs that cannot be written, or would overwrite an input or each other. Ignores what is no path."""
     taken = {_identity(path): f"the input {path}" for path in _paths(inputs) if path != "-"}
     for path in _paths(outputs):
         if path != "-":
@@ -34,7 +34,7 @@ def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[object]) -
 
 
 def make_folder(folder: StrPath) -> Path:
-    """Make `folder` and its parents, unless it exists."""
+    """Makes `folder` and its parents, unless it exists."""
     place = local_path(folder)
     try:
         place.mkdir(parents=True, exist_ok=True)
@@ -75,19 +75,19 @@ def _identity(path: str) -> object:
 
 
 def is_stream(path: StrPath) -> bool:
-    """Standard output, a device or a pipe: written to, never replaced."""
+    """Whether `path` is standard output, a device or a pipe. Those are written to directly, never replaced."""
     name = os.fspath(path)
     return name in ("-", "/dev/stdout") or (os.path.exists(name) and not (os.path.isfile(name) or os.path.isdir(name)))
 
 
 def typed_name(path: StrPath) -> str:
-    """The name that the user knows `path` by, though it may be a temporary one."""
+    """The output that the temporary `path` stands for, as the user typed it. Any other path stands for itself."""
     return _pending.get().get(Path(path), os.fspath(path))
 
 
 @contextmanager
 def outputs(*paths: StrPath) -> Iterator[list[Path]]:
-    """Yield a temporary path, with the same suffixes, for each of `paths`; put them in place if the block succeeds.
+    """Yields a temporary path with the same suffixes for each of `paths`, and renames them if the block succeeds.
 
     `-`, devices, pipes and the temporary paths of an enclosing block are yielded as they are.
     """
@@ -100,7 +100,7 @@ def outputs(*paths: StrPath) -> Iterator[list[Path]]:
             yield given
             _replace_all({temporary: _real(path) for temporary, path in own.items()})
         except BrokenPipeError:
-            raise  # the reader has seen enough, as `head` does, which is no fault to report
+            raise  # a program such as `head` has stopped reading, which is no error to report
         except OSError as error:
             names = ", ".join(map(typed_name, paths))
             raise OutputError(
@@ -124,9 +124,9 @@ def _remove(paths: Iterable[Path]) -> None:
 
 
 def _replace_all(moves: Mapping[Path, Path]) -> None:
-    """Rename each file that was written. If one rename fails, undo those before it."""
+    """Renames each temporary file that was written to its final name. If one rename fails, the others are undone."""
     moves = {temporary: final for temporary, final in moves.items() if temporary.exists()}
-    # A hard link keeps each replaced file, for the undo.
+    # A hard link keeps each replaced file, so that it can be restored.
     earlier = {final: _beside(final) for final in moves.values() if final.exists()}
     try:
         for temporary, final in moves.items():
@@ -153,7 +153,7 @@ def _replace_all(moves: Mapping[Path, Path]) -> None:
 
 @contextmanager
 def unwinding_on_termination() -> Iterator[None]:
-    """Let `kill` run the clean-up as Ctrl-C does, unless the program has its own handler for SIGTERM."""
+    """Turns SIGTERM into an exception, so that `kill` cleans up as Ctrl-C does. An existing handler is left alone."""
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield
         return
@@ -170,7 +170,7 @@ def unwinding_on_termination() -> Iterator[None]:
 
 @contextmanager
 def created(path: Path) -> Iterator[IO[bytes]]:
-    """Open `path` for writing. On Linux a new file gets its name last, so even `kill -9` leaves no part of it."""
+    """Opens `path` for writing. On Linux a new file is named only once complete, so `kill -9` leaves no part of it."""
     descriptor = None
     if hasattr(os, "O_TMPFILE") and not path.exists() and os.path.isdir("/proc/self/fd"):
         with suppress(OSError):  # not every file system has nameless files
@@ -179,5 +179,5 @@ def created(path: Path) -> Iterator[IO[bytes]]:
         yield file
         if descriptor is not None:
             file.flush()
-            # Any `src_dir_fd` makes Python call linkat, which alone follows the link.
+            # Passing any `src_dir_fd` makes Python call linkat(), which follows the link in /proc. link() does not.
             os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor)

@@ -1,4 +1,4 @@
-"""Typed values as the text that a person would type."""
+"""Converting typed values to the text that a person would type."""
 
 import datetime
 import json
@@ -16,18 +16,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evodedup.io.workbook.cell_type import Column, SheetCells, compared_values, detail
+from evodedup.io.workbook.cell_type import Column, compared_values, detail, is_sheet_cells
 
-# Larger floats are all whole, and their last digits mean nothing, so they keep the exponent.
+# Whole floats below this are written as integers. The last digits of larger ones mean nothing.
 LARGEST_WHOLE = 1e18
 NEEDLESS_ZEROS = r"\.0+$|(\.\d*[1-9])0+$"
 # The years 2038 to 9998, for which Arrow knows no summer time. In 9999 a change of zone may overflow Python's dates.
 LATE_YEAR = r"^(203[89]|20[4-9]\d|2[1-9]\d\d|[3-8]\d{3}|9[0-8]\d\d|99[0-8]\d|999[0-8])-"
+STRING_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 
 
 def as_text(values: Column) -> pa.StringArray:
     """Any Arrow column as one chunk of text, with "" for what is missing."""
-    text = _spelled(_decoded(compared_values(values))).cast(pa.string())
+    text = _spelled(decoded(compared_values(values))).cast(pa.string())
     if text.null_count:
         text = text.fill_null("")
     if isinstance(text, pa.ChunkedArray):
@@ -36,17 +37,15 @@ def as_text(values: Column) -> pa.StringArray:
 
 
 def as_written(values: Column) -> pa.StringArray:
-    """As `as_text`, for an output. It keeps all detail, and writes a column's values in one form.
+    """`as_text` for an output: it loses no detail, and writes all values of a column in one form.
 
-    A time keeps its zone's offset. Midnight is written unless the column holds only days, and a decimal keeps its
-    scale unless the column holds only whole numbers.
+    A timestamp keeps its zone's offset, and its midnight unless the column holds only days. A decimal keeps its
+    trailing zeros unless the column holds only whole numbers.
     """
-    values = _decoded(_written_values(values))
+    values = decoded(_written_values(values))
     if pa.types.is_timestamp(values.type):
         text = _calendar_text(values)
-        if values.type.tz:
-            return as_text(text)
-        for needless in (r"\.0+$", r" 00:00:00$"):
+        for needless in () if values.type.tz else (r"\.0+$", r" 00:00:00$"):
             if pc.all(pc.match_substring_regex(text, needless)).as_py():
                 text = pc.replace_substring_regex(text, needless, "")
         return as_text(text)
@@ -56,22 +55,25 @@ def as_written(values: Column) -> pa.StringArray:
     return text
 
 
+def as_text_with_nulls(values: Column) -> pa.StringArray:
+    """`as_written`, except that a missing value stays null."""
+    return pc.if_else(values.is_null().to_numpy(zero_copy_only=False), None, as_written(values))
+
+
 def _written_values(column: Column) -> Column:
-    """`column` without a workbook's details. With an error cell, such as `#REF!`, it is text."""
-    if not isinstance(column.type, SheetCells):
-        return column
-    errors = detail(column, "error")
-    if errors.null_count == len(errors):
-        return compared_values(column)
-    return pc.coalesce(errors, as_written(compared_values(column)))
+    """The plain values of a workbook's `column`. If it has an error cell, such as `#REF!`, they are all text."""
+    if is_sheet_cells(column) and (errors := detail(column, "error")).null_count < len(column):
+        return pc.coalesce(errors, as_written(compared_values(column)))
+    return compared_values(column)
 
 
 def without_sheet_cells(table: pa.Table) -> pa.Table:
-    """`table` with the plain values of a workbook's columns."""
+    """`table` with plain values in place of a workbook's sheet cells."""
     return pa.Table.from_arrays([_written_values(column) for column in table.columns], table.column_names)
 
 
-def _decoded(values: Column) -> Column:
+def decoded(values: Column) -> Column:
+    """`values` without dictionary encoding."""
     return values.cast(values.type.value_type) if pa.types.is_dictionary(values.type) else values
 
 
@@ -92,13 +94,13 @@ def _spelled(values: Column) -> Column:
         return pc.replace_substring_regex(values.cast(pa.string()), r"\.0+$", "")
     if pa.types.is_date(kind):
         return _calendar_text(values)
-    if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or _is_text(kind):
+    if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or kind in STRING_TYPES:
         return values
     return pa.array([cell_text(value) for value in values.to_pylist()], pa.string())
 
 
 def _decimal_text(values: Column) -> Column:
-    """All digits of the scale. Arrow writes zero and very small decimals with an exponent, as in `0E-10`."""
+    """Decimals with all their places. Arrow alone writes zero and very small ones with an exponent, as in `0E-10`."""
     return _rewritten(values.cast(pa.string()), "E", lambda number: f"{Decimal(number):f}")
 
 
@@ -112,7 +114,7 @@ def _calendar_text(values: Column) -> Column:
 
 
 def _in_zone(zone: str, timestamp: str) -> str:
-    """Arrow's text of a `timestamp`, with the local time and offset that Python's rules give for `zone`."""
+    """Corrects Arrow's text of a `timestamp` to the local time and offset that Python's rules give for `zone`."""
     if timestamp.endswith("Z"):
         return timestamp
     moment = datetime.datetime.fromisoformat(timestamp).astimezone(ZoneInfo(zone))
@@ -124,10 +126,6 @@ def _rewritten(text: Column, pattern: str, rewrite: Callable[[str], str]) -> Col
     found = text.filter(pc.match_substring_regex(text, pattern)).unique()
     rewritten = pa.array(map(rewrite, found.to_pylist()), pa.string())
     return pc.coalesce(rewritten.take(pc.index_in(text, found)), text)
-
-
-def _is_text(kind: pa.DataType) -> bool:
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def cell_text(value: Any) -> str:
@@ -162,10 +160,10 @@ def _is_missing(value: Any) -> bool:
 
 
 def from_cells(cells: Sequence[Any]) -> pa.Array:
-    """Python values as a typed column if they share a type, else as text, so that none is converted into another."""
+    """Python values as a typed column if they share a type, and otherwise as text, so that no value is altered."""
     cells = [None if _is_missing(cell) else cell for cell in cells]
     types = {type(cell) for cell in cells} - {type(None)}
-    if types == {datetime.date, datetime.datetime}:  # a workbook's reader gives midnight as a date
+    if types == {datetime.date, datetime.datetime}:  # calamine gives midnight as a date
         cells = [datetime.datetime.combine(c, datetime.time()) if type(c) is datetime.date else c for c in cells]
         types = {datetime.datetime}
     # Arrow would move all timestamps to the first one's zone, and drop the zone of a time of day.
@@ -176,12 +174,3 @@ def from_cells(cells: Sequence[Any]) -> pa.Array:
         with suppress(pa.ArrowException, OverflowError):  # such as a whole number that a float would round
             return pa.array(cells)
     return pa.array([None if cell is None else cell_text(cell) for cell in cells], pa.string())
-
-
-def fits_python(dates: Column) -> bool:
-    """Whether all `dates` are within the years 1 to 9999."""
-    try:
-        pc.min_max(dates).as_py()
-    except OverflowError:
-        return False
-    return True

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import pyarrow as pa
@@ -17,77 +18,43 @@ from evodedup.io.dialect import Dialect
 from evodedup.io.formats import TABLE_SUFFIXES, refuse_unread_content, suffix
 from evodedup.io.header import HEAD_ROWS, check_width, find_header_row, named
 from evodedup.io.rows import Row, is_quoted_plainly, split_rows, with_standard_quotes
-from evodedup.io.source import Source
+from evodedup.io.source import Source, numbered
 
 log = logging.getLogger("evodedup")
 
 SEPARATORS = ",;\t|"
-# The sniffer takes about a millisecond for each thousand bytes.
-SNIFF_BYTES = 16_000
-# Rows held as Python lists at one time.
-BATCH_ROWS = 20_000
+SNIFF_BYTES = 16_000  # the sniffer takes about a millisecond for each thousand bytes
+BATCH_ROWS = 20_000  # rows held as Python lists at one time
+SAMPLE_ROWS = 1_000  # rows that are searched for decimal commas
 QUOTED = re.compile(r'(?<![^,;\t|\r\n])"(?:[^"]|"")*+"')
-# A first line such as `sep=;`.
-EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?[,;\t|]*(?:\r\n?|\n)', re.IGNORECASE)
-# A cell with this many separators, placed just as whole rows would have them, is not text that fits by chance.
+EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?[,;\t|]*(?:\r\n?|\n)', re.IGNORECASE)  # a first line such as `sep=;`
+# With this many separators, a quoted cell does not split into whole rows by chance.
 SEPARATORS_BEYOND_CHANCE = 12
-# Rows in which decimal commas are looked for.
-SAMPLE_ROWS = 1_000
-
-
-@dataclass(frozen=True)
-class Body:
-    """The text below the header."""
-
-    data: bytes
-    separator: str
-    name: str
-    start: int
-    line: int
-    width: int
-
-    def rows(self) -> Iterator[Row]:
-        for row in split_rows(self.data, self.separator, self.name, self.start, self.line):
-            only_spaces = len(row.cells) == 1 < self.width and not row.cells[0].strip()
-            if row.cells and not only_spaces:
-                yield row
-
-    def locate(self, row: int) -> str:
-        return f"line {next(islice(self.rows(), row, None)).line}"
-
-
-@dataclass(frozen=True)
-class LineByLine:
-    """Finds the line of a row without keeping the text, in a file where each row is one line."""
-
-    first: int
-
-    def __call__(self, row: int) -> str:
-        return f"line {self.first + row}"
 
 
 @dataclass(frozen=True)
 class Layout:
-    """A file's separator and header, and where its rows start."""
+    """A file's separator and header, and the byte (`start`) and `line` at which its rows begin."""
 
     separator: str
     header: list[str]
     header_line: int
+    is_header_quoted: bool
     start: int
     line: int
-    """The byte and the line at which the rows start."""
-    quotes_all_text: bool
-    """Whether even the header is quoted."""
+
+    @property
+    def width(self) -> int:
+        return len(self.header)
 
 
 def read_delimited(content: bytes, name: str, encoding: str | None, separator: str | None) -> Source:
     """The table in `content`, the bytes of the file `name`. `encoding` and `separator` are detected if None."""
-    refuse_unread_content(content, name)  # binary formats, before they are taken for text
+    refuse_unread_content(content, name)  # binary formats, before they are decoded as text
     data = as_utf8(content, name, encoding)
-    needs_mark = data != content  # it had a byte order mark, or another encoding
     refuse_unread_content(data, name)
     try:
-        return read_body(data, name, find_layout(data, name, separator), needs_mark)
+        return read_body(data, name, find_layout(data, name, separator), byte_order_mark=data != content)
     except InputError as error:
         if separator or name == "-" or suffix(name) in TABLE_SUFFIXES:
             raise
@@ -97,84 +64,18 @@ def read_delimited(content: bytes, name: str, encoding: str | None, separator: s
 
 
 def find_layout(data: bytes, name: str, separator: str | None) -> Layout:
-    """From a file in UTF-8, or from its first rows."""
+    """The layout of a file, of which `data` holds at least the first rows in UTF-8."""
     refuse_unread_content(data, name)
     if b"\0" in data[:SNIFF_BYTES].partition(b"\n")[0]:
         raise InputError(f"{name}, line 1: this is not a table of delimited text. Save it as CSV.")
     hint = EXCEL_HINT.match(data)
-    start = hint.end() if hint else 0
-    if separator:
-        separator = _checked(separator)
-    elif hint:
-        separator = hint[1].decode()
-    else:
-        separator = _sniff(data)
-    rows = split_rows(data, separator, name, start, 2 if hint else 1)
+    separator = _checked(separator or (hint[1].decode() if hint else _sniff(data)))
+    rows = split_rows(data, separator, name, hint.end(), line=2) if hint else split_rows(data, separator, name)
     head = list(islice(rows, HEAD_ROWS))
-    at = find_header_row([row.cells for row in head], name)
-    check_width(len(head[at].cells), f"{name}, line {head[at].line}")
-    first = next(iter(head[at + 1 :] or rows), Row(0, len(data), []))
-    return Layout(
-        separator, head[at].cells, head[at].line, first.start, first.line, data.startswith(b'"', head[at].start)
-    )
-
-
-def read_body(data: bytes, name: str, layout: Layout, byte_order_mark: bool = False) -> Source:
-    """The rows of UTF-8 `data`, which is a file or a run of its rows."""
-    data = with_standard_quotes(data, layout.separator, layout.start)
-    body = Body(data, layout.separator, name, layout.start, layout.line, len(layout.header))
-    columns = _parse_regular(body) or _parse_irregular(body)
-    lines = data.count(b"\n", body.start) + (not data.endswith(b"\n"))
-    table = named(layout.header, columns, f"{name}, line {layout.header_line}")
-    dialect = Dialect(layout.separator, _decimal_mark(table, layout.separator), byte_order_mark)
-    if lines == len(columns[0]):
-        return Source(name, table, LineByLine(body.line), dialect=dialect)
-    if b'"' in data and len(columns[0]):  # Arrow crashes when it searches a column that has no chunks
-        _check_for_swallowed_rows(columns, body, layout)
-    return Source(name, table, body.locate, dialect=dialect)
-
-
-def _decimal_mark(table: pa.Table, separator: str) -> str:
-    """A comma if more of the first cells are written like `12,50` than like `12.50`."""
-    if separator == ",":
-        return "."
-    cells = pa.chunked_array([as_text(column) for column in table.slice(0, SAMPLE_ROWS).columns], pa.string())
-    commas = pc.match_substring_regex(cells, r"^[^\pL\d,]*\d[\d. ]*,\d+[^\pL\d,.]*$")
-    points = pc.match_substring_regex(cells, r"^[^\pL\d.]*\d[\d, ]*\.\d+[^\pL\d,.]*$")
-    return "," if len(cells.filter(commas)) > len(cells.filter(points)) else "."
-
-
-def _check_for_swallowed_rows(columns: list[pa.ChunkedArray], body: Body, layout: Layout) -> None:
-    """Two stray quotes make valid CSV, in which the rows between them are one cell.
-
-    An address may have as many commas as those rows. But a space or a line end follows each, unless the file's own
-    separators are padded too, and other addresses have other numbers of commas. A program that quotes all text
-    leaves no stray quote, so there only a long run of rows is refused.
-    """
-    is_padded = any(header.startswith(" ") for header in layout.header[1:])
-    unspaced = f"\\x{ord(body.separator):02x}" + ("" if is_padded else r"([^ \r\n]|$)")
-    multiline_cells = 0
-    suspects = []
-    for at, column in enumerate(columns):
-        rows = pc.indices_nonzero(pc.match_substring_regex(column, r"[\r\n]"))
-        multiline_cells += len(rows)
-        rows = rows.filter(pc.match_substring_regex(column.take(rows), unspaced))
-        cells = zip(rows.to_pylist(), column.take(rows).to_pylist(), columns[-1].take(rows).to_pylist(), strict=True)
-        suspects += [(row, cell) for row, cell, last in cells if _splits_into_rows(cell, at, body, is_short=not last)]
-    is_likely = len(suspects) == multiline_cells and not layout.quotes_all_text
-    for row, cell in sorted(suspects):
-        if is_likely or cell.count(body.separator) >= SEPARATORS_BEYOND_CHANCE:
-            raise InputError(
-                f"{body.name}, {body.locate(row)}: a quoted cell holds whole rows. Delete the stray quotes at its "
-                "ends, or give the data as Parquet or .xlsx if the cell is right."
-            )
-
-
-def _splits_into_rows(cell: str, column: int, body: Body, is_short: bool) -> bool:
-    """Whether each line of `cell` would be a whole row without the quotes. One closed in a later column `is_short`."""
-    first, *middle, last = (line.count(body.separator) for line in re.split(r"[\r\n]+", cell))
-    ends_row = column <= last < body.width if is_short else last == column
-    return ends_row and all(count == body.width - 1 for count in [column + first, *middle])
+    header, *below = head[find_header_row([row.cells for row in head], name) :]
+    check_width(len(header.cells), f"{name}, line {header.line}")
+    first = next(iter(below or rows), Row(0, len(data), []))
+    return Layout(separator, header.cells, header.line, data.startswith(b'"', header.start), first.start, first.line)
 
 
 def _checked(separator: str) -> str:
@@ -185,86 +86,153 @@ def _checked(separator: str) -> str:
 
 
 def _sniff(data: bytes) -> str:
-    """The separator. The sniffer is asked only if several are possible, since it is slow to import."""
+    """The separator. The sniffer is slow to import, so it is asked only if several are possible."""
     head = data[:SNIFF_BYTES].decode(errors="ignore").replace("\0", "")
-    likely = _header_separators(head, whole=len(data) <= SNIFF_BYTES)
-    if len(likely) == 1:
-        return likely[0]
+    lines = QUOTED.sub('""', head).splitlines()
+    possible = _possible_separators(lines if len(data) <= SNIFF_BYTES else lines[:-1])  # the last line is cut off
+    if len(possible) == 1:
+        return possible[0]
     import clevercsv
 
-    dialect = clevercsv.Sniffer().sniff(head, delimiters=likely)
-    return dialect.delimiter if dialect and dialect.delimiter else likely[0]
+    dialect = clevercsv.Sniffer().sniff(head, delimiters=possible)
+    return dialect.delimiter if dialect and dialect.delimiter else possible[0]
 
 
-def _header_separators(head: str, whole: bool) -> list[str]:
-    """The separators that are in every line of `head` from some line on, which may then be the header.
+def _possible_separators(lines: list[str]) -> list[str]:
+    """The separators that occur in the earliest line that can be the header, and in every line below it.
 
-    The sniffer does not check that. It splits rows like `1,a|b|c` at the pipes, and their header `id,tags` then
-    passes for a title.
+    The sniffer alone would split rows like `1,a|b|c` at the pipes, and their header `id,tags` would pass for a title.
     """
-    lines = QUOTED.sub('""', head).splitlines()
-    if not whole:
-        lines = lines[:-1]  # the last one is cut off
     lines = [line for line in lines if line.strip()]
     for first in range(min(len(lines) - 1, HEAD_ROWS)):
         if marks := [mark for mark in SEPARATORS if all(mark in line for line in lines[first:])]:
-            return [mark for mark in marks if mark != ","] or marks  # only commas are common within a header
+            return [mark for mark in marks if mark != ","] or marks  # commas are common within a column's name too
     return list(SEPARATORS)
 
 
-def _parse_regular(body: Body) -> list[pa.ChunkedArray] | None:
-    """The columns, if every row is as wide as the header and quoted in the standard way."""
-    quoted = body.data.find(b'"', body.start) >= 0
-    if quoted and not is_quoted_plainly(body.data, body.separator, body.start):
+def read_body(data: bytes, name: str, layout: Layout, byte_order_mark: bool = False) -> Source:
+    """The rows of UTF-8 `data`, which is a whole file or a run of its rows."""
+    data = with_standard_quotes(data, layout.separator, layout.start)
+    columns = _parse_with_arrow(data, layout) or _parse_row_by_row(data, name, layout)
+    table = named(layout.header, columns, f"{name}, line {layout.header_line}")
+    dialect = Dialect(layout.separator, _decimal_mark(table, layout.separator), byte_order_mark)
+    lines = data.count(b"\n", layout.start) + (not data.endswith(b"\n"))
+    if lines == len(columns[0]):  # each row is one line, so the text need not be kept to locate a row
+        return Source(name, table, partial(numbered, "line", range(layout.line, layout.line + lines)), dialect=dialect)
+    source = Source(name, table, partial(_line_of, data, name, layout), dialect=dialect)
+    if b'"' in data and len(columns[0]):  # Arrow crashes when it searches a column that has no chunks
+        _check_for_swallowed_rows(source, columns, layout)
+    return source
+
+
+def _rows(data: bytes, name: str, layout: Layout) -> Iterator[Row]:
+    """The rows below the header, without empty lines."""
+    for row in split_rows(data, layout.separator, name, layout.start, layout.line):
+        only_spaces = len(row.cells) == 1 < layout.width and not row.cells[0].strip()
+        if row.cells and not only_spaces:
+            yield row
+
+
+def _line_of(data: bytes, name: str, layout: Layout, row: int) -> str:
+    return f"line {next(islice(_rows(data, name, layout), row, None)).line}"
+
+
+def _parse_with_arrow(data: bytes, layout: Layout) -> list[pa.ChunkedArray] | None:
+    """The columns, or None unless every row is as wide as the header and quoted in the standard way."""
+    has_quotes = data.find(b'"', layout.start) >= 0
+    if has_quotes and not is_quoted_plainly(data, layout.separator, layout.start):
         return None
-    names = [str(number) for number in range(body.width)]
+    names = [str(number) for number in range(layout.width)]
     try:
         return pyarrow.csv.read_csv(
-            arrow_copy(memoryview(body.data)[body.start :]),
+            arrow_copy(memoryview(data)[layout.start :]),
             pyarrow.csv.ReadOptions(column_names=names),
-            pyarrow.csv.ParseOptions(delimiter=body.separator, newlines_in_values=quoted),
+            pyarrow.csv.ParseOptions(delimiter=layout.separator, newlines_in_values=has_quotes),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         ).columns
     except pa.ArrowInvalid:
         return None
 
 
-def _parse_irregular(body: Body) -> list[pa.ChunkedArray]:
-    chunks: list[list[pa.Array]] = [[] for _ in range(body.width)]
-    rows = _padded_rows(body)
+def _parse_row_by_row(data: bytes, name: str, layout: Layout) -> list[pa.ChunkedArray]:
+    rows = _padded_rows(data, name, layout)
+    batches = []
     while batch := list(islice(rows, BATCH_ROWS)):
-        for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
-            column.append(pa.array(cells, pa.string()))
-    return [pa.chunked_array(column, pa.string()) for column in chunks]
+        batches.append([pa.array(cells, pa.string()) for cells in zip(*batch, strict=True)])
+    return [pa.chunked_array([arrays[at] for arrays in batches], pa.string()) for at in range(layout.width)]
 
 
-def _padded_rows(body: Body) -> Iterator[list[str]]:
-    """Each row at the header's width, as long as no value is lost or may have slipped into the wrong column."""
-    width = body.width
-    short: list[int] = []
-    trailing: Row | None = None  # the first full row that has a surplus separator at its end
-    exact = False  # whether any full row has none
-    for row in body.rows():
+def _padded_rows(data: bytes, name: str, layout: Layout) -> Iterator[list[str]]:
+    """Each row, padded or cut to the header's width. Refuses a row whose values may have slipped to the right."""
+    width = layout.width
+    short_lines = []
+    trailing = None  # the first row whose last value is followed by a surplus separator
+    has_exact = False  # whether any row's last value is not
+    for row in _rows(data, name, layout):
         cells = row.cells
+        loses_values = len(cells) > width and any(cell.strip() for cell in cells[width:])
         if len(cells) < width:
-            short.append(row.line)
-        elif len(cells) == width:
-            exact = exact or bool(cells[-1])
-        elif any(cell.strip() for cell in cells[width:]):
-            raise _too_long(row, body)
+            short_lines.append(row.line)
+        elif cells[width - 1] and len(cells) == width:
+            has_exact = True
         elif cells[width - 1]:
             trailing = trailing or row
-        # Where other rows end without one, a last separator may come from an unquoted one earlier in the row.
-        if trailing and exact:
-            raise _too_long(trailing, body)
+        # If only some rows have a surplus separator, it may come from an unquoted one inside a value.
+        if wrong := row if loses_values else has_exact and trailing:
+            raise InputError(
+                f"{name}, line {wrong.line}: {len(wrong.cells)} cells, but the header has {width}. Put quotes around "
+                f"a value that holds {layout.separator!r}, mend the header, or name another --separator."
+            )
         yield cells[:width] + [""] * (width - len(cells))
-    if short:
+    if short_lines:
         message = "%s, line %d: fewer cells than the header has (%d such in all). The last columns are left blank."
-        log.info(message, body.name, short[0], len(short))
+        log.info(message, name, short_lines[0], len(short_lines))
 
 
-def _too_long(row: Row, body: Body) -> InputError:
-    return InputError(
-        f"{body.name}, line {row.line}: {len(row.cells)} cells, but the header has {body.width}. "
-        f"Put quotes around a value that holds {body.separator!r}, mend the header, or name another --separator."
-    )
+def _decimal_mark(table: pa.Table, separator: str) -> str:
+    """A comma if more of the first cells are written like `12,50` than like `12.50`, and otherwise a point."""
+    if separator == ",":
+        return "."
+    cells = pa.chunked_array([as_text(column) for column in table.slice(0, SAMPLE_ROWS).columns], pa.string())
+    commas = pc.match_substring_regex(cells, r"^[^\pL\d,]*\d[\d. ]*,\d+[^\pL\d,.]*$")
+    points = pc.match_substring_regex(cells, r"^[^\pL\d.]*\d[\d, ]*\.\d+[^\pL\d,.]*$")
+    return "," if len(cells.filter(commas)) > len(cells.filter(points)) else "."
+
+
+def _check_for_swallowed_rows(source: Source, columns: list[pa.ChunkedArray], layout: Layout) -> None:
+    """Refuses two stray quotes with whole rows between them, which are valid CSV for one cell of several lines.
+
+    A postal address can look the same. It is told apart by the space or line end after each of its commas, or by
+    other cells of several lines that do not look like rows. A program that quotes even its header leaves no stray
+    quotes, so in such a file only a long run of rows is refused.
+    """
+    is_padded = any(header.startswith(" ") for header in layout.header[1:])
+    unspaced = f"\\x{ord(layout.separator):02x}" + ("" if is_padded else r"([^ \r\n]|$)")
+    multiline_cells = 0
+    suspects = []
+    for at, column in enumerate(columns):
+        rows = pc.indices_nonzero(pc.match_substring_regex(column, r"[\r\n]"))
+        multiline_cells += len(rows)
+        if layout.width == 1 and len(rows):  # without separators, any lines look like rows
+            message = "%s: a quoted cell of several lines is read as one row. If they are rows, delete the quotes."
+            log.warning(message, source.place(rows[0].as_py()))
+        rows = rows.filter(pc.match_substring_regex(column.take(rows), unspaced))
+        cells = zip(rows.to_pylist(), column.take(rows).to_pylist(), columns[-1].take(rows).to_pylist(), strict=True)
+        suspects += [(row, cell) for row, cell, last in cells if _splits_into_rows(cell, at, layout, is_short=not last)]
+    is_likely = len(suspects) == multiline_cells and not layout.is_header_quoted
+    for row, cell in sorted(suspects):
+        if is_likely or cell.count(layout.separator) >= SEPARATORS_BEYOND_CHANCE:
+            raise InputError(
+                f"{source.place(row)}: a quoted cell holds whole rows. Delete the stray quotes at its ends, "
+                "or give the data as Parquet or .xlsx if the cell is right."
+            )
+
+
+def _splits_into_rows(cell: str, column: int, layout: Layout, is_short: bool) -> bool:
+    """Whether each line of `cell` would be a whole row without the quotes.
+
+    If the cell's row `is_short`, the closing quote may have stood in a later column than the opening one.
+    """
+    first, *middle, last = (line.count(layout.separator) for line in re.split(r"[\r\n]+", cell))
+    ends_row = column <= last < layout.width if is_short else last == column
+    return ends_row and all(count == layout.width - 1 for count in [column + first, *middle])

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 class Dialect:
     separator: str = ","
     decimal_mark: str = "."
-    """For the numbers that evodedup adds. The input's own cells are text, and stay as they are."""
+    """Applies to the numbers that evodedup adds. The input's own cells are text, and stay as they are."""
     byte_order_mark: bool = False
-    """Whether a file starts with the mark. Without it, Excel does not take the file for UTF-8."""
+    """Whether to write the mark, by which Excel recognises UTF-8. Set if the input had one or was not UTF-8."""
 
 
 PLAIN = Dialect()

@@ -1,4 +1,4 @@
-"""The file formats, by suffix, and those that are refused."""
+"""The file formats that are read, by suffix, and those that are refused."""
 
 import re
 from pathlib import Path
@@ -62,14 +62,14 @@ def suffix(path: str) -> str:
 
 
 def refuse_unread_suffix(name: str) -> None:
-    """Refuse the file `name` if its suffix is that of a format which is not read."""
+    """Refuses the file `name` if its suffix is that of a format which is not read."""
     for unread in UNREAD:
         if suffix(name) in unread.suffixes.split():
             raise InputError(f"{name} is {unread.name}, which evodedup does not read. {unread.remedy}")
 
 
 def refuse_unread_content(data: bytes, name: str) -> None:
-    """Refuse the file `name` if `data`, which is about to be read as delimited text, starts as another format does."""
+    """Refuses the file `name` if its `data`, about to be read as delimited text, starts like another format."""
     for unread in UNREAD:
         if unread.start and re.match(unread.start, data[:HEAD_BYTES]):
             raise InputError(f"{name} is {unread.name}, not a table of delimited text. {unread.remedy}")

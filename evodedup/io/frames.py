@@ -1,4 +1,4 @@
-"""Between Arrow and the tables of pandas, polars and others, without altering a value."""
+"""Converting between Arrow and the tables of pandas, polars and other libraries, without altering a value."""
 
 import re
 import sys
@@ -9,13 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evodedup.errors import InputError
-from evodedup.io.cells import as_written, fits_python, from_cells, without_sheet_cells
+from evodedup.io.cells import as_text_with_nulls, cell_text, from_cells, without_sheet_cells
+from evodedup.io.header import named
+from evodedup.io.nested.document import with_tree
 from evodedup.io.source import Source
 
 if TYPE_CHECKING:
     import pandas as pd
 
-
+NOT_UNICODE = "holds text that is not valid Unicode. Load it again in its true encoding."
 WITHOUT_VIEW = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 # DuckDB's types that reach Arrow with another value or as raw bytes, or that pandas cannot take from there.
 DUCKDB_ONLY = re.compile(r"\b(UHUGEINT|BIGNUM|VARINT|TIME WITH TIME ZONE|TIME_NS|BIT|UNION|VARIANT|GEOMETRY)\b")
@@ -28,7 +30,7 @@ def is_frame_of(library: str, table: object) -> bool:
 
 
 def wants_polars(sources: Sequence[Source]) -> bool:
-    """Results are polars frames if some of the data is one, and none of it a pandas frame."""
+    """Whether results should be polars frames: some of the data is polars, and none of it pandas."""
     frames = [source.frame for source in sources]
     return any(is_frame_of("polars", f) for f in frames) and not any(is_frame_of("pandas", f) for f in frames)
 
@@ -51,7 +53,36 @@ def _to_polars(table: pa.Table) -> Any:
     return pl.DataFrame(table).with_columns(pl.Series(name, table[name]).cast(enum) for name, enum in enums.items())
 
 
-def from_stream(frame: Any, name: str) -> pa.Table:
+def to_frame(table: pa.Table) -> "pd.DataFrame":
+    """`table` in pandas. A column with a date outside Python's years 1 to 9999, such as `infinity`, becomes text."""
+    table = without_sheet_cells(table)
+    for at, column in enumerate(table.columns):
+        if pa.types.is_date(column.type):
+            try:
+                pc.min_max(column).as_py()
+            except OverflowError:
+                table = table.set_column(at, table.column_names[at], as_text_with_nulls(column))
+    return table.to_pandas(integer_object_nulls=True)  # as floats, long ids would be rounded
+
+
+def read_frame(frame: Any, name: str) -> Source:
+    """A table in memory as a source that messages call `name`."""
+    if is_frame_of("pandas", frame):
+        source = _read_pandas(frame, name)
+    elif hasattr(frame, "__arrow_c_stream__"):
+        table = _from_stream(frame, name)
+        source = with_tree(Source(name, named(table.column_names, table.columns, name), frame=frame))
+    else:
+        raise InputError(
+            f"{name} is a {type(frame).__name__}. Give a pandas or polars DataFrame, an Arrow table, a DuckDB "
+            "relation or the path of a file."
+        )
+    if not source.columns:
+        raise InputError(f"{name} has no columns. Give a table with the fields of a record as columns.")
+    return source
+
+
+def _from_stream(frame: Any, name: str) -> pa.Table:
     """Any table that offers Arrow's stream interface, such as a polars frame or a DuckDB relation."""
     if is_frame_of("polars", frame):  # its columns of Python objects would arrive as memory addresses
         for header, dtype in frame.schema.items():
@@ -80,7 +111,7 @@ def _with_text_casts(relation: Any) -> Any:
 
 
 def _without_views(field: pa.Field) -> pa.Field:
-    """The field with plain strings for string views, from which Arrow can neither take rows nor compute."""
+    """`field` with plain strings in place of string views, on which Arrow can neither select rows nor compute."""
     kind = field.type
     if pa.types.is_dictionary(kind):
         kind = pa.dictionary(kind.index_type, WITHOUT_VIEW.get(kind.value_type, kind.value_type), kind.ordered)
@@ -95,26 +126,34 @@ def _without_views(field: pa.Field) -> pa.Field:
     return field.with_type(WITHOUT_VIEW.get(kind, kind))
 
 
-def to_frame(table: pa.Table) -> "pd.DataFrame":
-    """`table` in pandas. A column with a date that Python cannot hold, such as `infinity`, becomes text."""
-    table = without_sheet_cells(table)
-    for at, column in enumerate(table.columns):
-        if pa.types.is_date(column.type) and not fits_python(column):
-            table = table.set_column(at, table.column_names[at], pc.if_else(column.is_null(), None, as_written(column)))
-    return table.to_pandas(integer_object_nulls=True)  # as floats, long ids would be rounded
+def _read_pandas(frame: "pd.DataFrame", name: str) -> Source:
+    import pandas as pd
+
+    frame = frame.copy()  # so that the caller's later edits do not reach a result or an index
+    levels = (label if isinstance(label, tuple) else (label,) for label in frame.columns)
+    headers = [" ".join(filter(None, map(cell_text, label))) for label in levels]
+    try:
+        table = named(headers, [_from_series(series) for _, series in frame.items()], name)
+    except UnicodeError:
+        raise InputError(f"{name} {NOT_UNICODE}") from None
+    mixed = {  # only these columns can hold lists or dicts
+        header: series.tolist()
+        for header, (_, series) in zip(headers, frame.items(), strict=True)
+        if header.strip() and series.dtype == object and pd.api.types.infer_dtype(series).startswith("mixed")
+    }
+    return with_tree(Source(name, table, frame=frame), mixed)
 
 
-def from_series(series: "pd.Series[Any]") -> pa.Array | pa.ChunkedArray:
-    """A DataFrame's column in Arrow. Types that Arrow lacks become text."""
+def _from_series(series: "pd.Series[Any]") -> pa.Array | pa.ChunkedArray:
+    """A pandas column in Arrow. Types that Arrow lacks become text."""
     import pandas as pd
 
     if isinstance(series.dtype, pd.CategoricalDtype):
         codes = series.cat.codes.to_numpy()
-        return from_series(series.cat.categories.to_series()).take(pa.array(codes, mask=codes < 0))
+        return _from_series(series.cat.categories.to_series()).take(pa.array(codes, mask=codes < 0))
     if isinstance(series.dtype, pd.PeriodDtype | pd.IntervalDtype):
         return pa.array(series.astype("string"))
-    if isinstance(series.dtype, pd.SparseDtype) or series.dtype.kind == "c":
-        return from_cells(series.tolist())
-    if series.dtype == object and pd.api.types.infer_dtype(series) != "string":
+    holds_objects = series.dtype == object and pd.api.types.infer_dtype(series) != "string"
+    if holds_objects or isinstance(series.dtype, pd.SparseDtype) or series.dtype.kind == "c":
         return from_cells(series.tolist())
     return pa.array(series, from_pandas=True)

@@ -15,15 +15,13 @@ from evodedup.io.cells import as_text
 
 log = logging.getLogger("evodedup")
 
-# Enough to see a report's preamble and more rows of data than that.
-HEAD_ROWS = 60
-# Far more than any record has. A wider file is transposed or has lost its line ends.
-MAX_COLUMNS = 2_000
+HEAD_ROWS = 60  # rows searched for the header: enough for a report's titles, and more rows of data than titles
+MAX_COLUMNS = 2_000  # a wider file is transposed or has lost its line ends
 EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 
 
 def header_key(name: str) -> str:
-    """A header without its letter case, spacing, `_` and `-`."""
+    """The form in which headers are compared: without letter case, spacing, `_` and `-`."""
     return re.sub(r"[\s_\-\u200b\ufeff]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
@@ -62,8 +60,11 @@ def find_header_row(rows: Sequence[Sequence[str]], name: str) -> int:
 
 
 def _is_a_record(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """Whether `first` has a number, date or email address atop a column of such, and no word atop any."""
-    if list(first) == [str(number) for number in range(len(first))]:  # as pandas heads a table without names
+    """Whether the row `first` is data rather than a header, judged by the columns of numbers, dates or emails `below`.
+
+    It is if it has a value of the same shape above one such column, and a word above none.
+    """
+    if list(first) == [str(number) for number in range(len(first))]:  # the header that pandas gives unnamed columns
         return False
     fits_a_column = False
     for place, cell in enumerate(first):
@@ -72,7 +73,7 @@ def _is_a_record(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
             continue
         if not _is_value(cell):
             return False
-        is_year = re.fullmatch(r"(19|20)\d\d", cell.strip())  # which may head that year's figures
+        is_year = re.fullmatch(r"(19|20)\d\d", cell.strip())  # may be the header of that year's figures
         fits_a_column |= not is_year and _shape(cell) in map(_shape, values)
     return fits_a_column
 
@@ -83,7 +84,7 @@ def _is_value(cell: str) -> bool:
 
 
 def _shape(cell: str) -> str:
-    """What the values of one column have in common: `12/3/1985` and `1/10/2001` are both `0/0/0`."""
+    """The pattern of a value: `12/3/1985` and `1/10/2001` both have the shape `0/0/0`."""
     return "@" if "@" in cell else re.sub(r"\d+", "0", cell.strip())
 
 
@@ -104,7 +105,7 @@ def check_width(width: int, place: str) -> None:
 
 
 def named(headers: Sequence[str], columns: Sequence[pa.Array | pa.ChunkedArray], place: str) -> pa.Table:
-    """The columns under their headers. One without a header is `column_3`, or is dropped if it is empty too."""
+    """A table of `columns`. One without a header is named by position (`column_3`), or dropped if it is empty too."""
     check_width(len(headers), place)
     for header, count in Counter(headers).items():
         if count > 1 and header.strip():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evodedup.errors import InputError
 
-# `Path` turns the two slashes of a URL into one. A single letter before the colon is a Windows drive.
+# One slash is enough, since `Path` turns a URL's two into one. A single letter before the colon is a Windows drive.
 URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:[/\\]")
 
 

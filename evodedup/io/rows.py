@@ -1,4 +1,4 @@
-"""Splitting delimited text row by row: slow, but it knows its line and never lets a stray quote swallow rows."""
+"""Splitting delimited text row by row. Unlike Arrow, it gives line numbers and notices unclosed quotes."""
 
 import re
 from collections.abc import Iterator
@@ -16,13 +16,13 @@ LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|\Z)")
 class Row(NamedTuple):
     line: int
     start: int  # in bytes
-    cells: list[str]  # none for a line with nothing on it
+    cells: list[str]  # empty for an empty line
 
 
 def split_rows(data: bytes, separator: str, name: str, start: int = 0, line: int = 1) -> Iterator[Row]:
     """The rows of UTF-8 `data` from the byte `start`, which is on `line`."""
     mark = re.escape(separator).encode()
-    # A quoted cell with optional padding, or else a bare one; and then what ends it.
+    # A quoted cell with optional spaces around it, or an unquoted cell, followed by a separator or a line end.
     cell = re.compile(rb'(?: *"((?:[^"]++|"")*+)" *|([^%b\r\n]*))(%b|\r\n?|\n|\Z)' % (mark, mark))
     while start < len(data) and (match := LINE.match(data, start)):
         if b'"' not in match[1]:
@@ -61,9 +61,9 @@ def is_quoted_plainly(data: bytes, separator: str, start: int) -> bool:
 
 
 def with_standard_quotes(data: bytes, separator: str, start: int) -> bytes:
-    """`data` with each `\\"` from `start` on written as `""`, if only that makes its quoting standard.
+    """Rewrites the escapes `\\"` and `\\\\` of MySQL and Spark as standard CSV, from the byte `start` on.
 
-    MySQL and Spark escape a quote with a backslash, and then a backslash too.
+    `data` stays as it is if its quoting is standard already, or would not become so.
     """
     # The search for one byte is far quicker than that for two.
     if b"\\" not in data or data.find(b'\\"', start) < 0 or is_quoted_plainly(data, separator, start):

@@ -1,4 +1,4 @@
-"""`Source`: the rows of one file or DataFrame, as they were read, with what it takes to write them back."""
+"""`Source`: the rows of one file or DataFrame as they were read, with all that is needed to write them back."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,24 +23,28 @@ def find_header(name: str, headers: Sequence[str]) -> str | None:
     return next((header for header in headers if header_key(header) == key), None)
 
 
+def numbered(unit: str, numbers: Sequence[int], row: int) -> str:
+    """A `Source.locate`, once `partial` has given it a `unit` such as "line" and the number of each row."""
+    return f"{unit} {numbers[row]}"
+
+
 @dataclass(frozen=True)
 class Pieces:
-    """A file of nested records in pieces, as UTF-8."""
+    """The text of an XML or JSON file in UTF-8, cut at the bounds of its records."""
 
     records: list[bytes]
     around: list[bytes]
-    """What stands before each record, and then what follows the last."""
+    """The text before each record, and then the text after the last."""
     joiner: bytes = b""
-    """What goes between two records that are written, such as JSON's comma."""
+    """The text to write between two records, such as JSON's comma."""
 
 
 @dataclass(frozen=True)
 class Document:
-    """What it takes to write nested records back as they came."""
+    """The format of an XML or JSON file, and a function that cuts it up when its records are to be written back."""
 
     format: str
     pieces: Callable[[], Pieces]
-    """Cuts the file up. Only `filter` needs that, so it is not done while reading."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,17 +55,17 @@ class Source:
     table: pa.Table = field(repr=False)
     """The original values, under distinct headers."""
     locate: Callable[[int], str] | None = field(default=None, repr=False)
-    """Where a row is, such as "line 12". Without it, rows are counted from 1."""
+    """Gives the position of a row in its file, such as "line 12". Without it, messages count rows from 1."""
     frame: Any = field(default=None, repr=False)
-    """The DataFrame or other table that was read, so that results can take its form. None for a file."""
+    """The DataFrame or other table that was read, so that results can be of the same type. None for a file."""
     dialect: Dialect = PLAIN
     """How the file was written, if it is delimited text."""
     tree: Tree | None = field(default=None, repr=False)
-    """The structure of whatever is nested."""
+    """The nested values, path by path, if there are any."""
     unfolded: frozenset[str] = frozenset()
     """The list and struct columns of a table. Their paths in `tree` are compared in their place."""
     document: Document | None = field(default=None, repr=False)
-    """For XML and JSON, whose table has a column for each path."""
+    """Set for XML and JSON files. Their `table` has a column for each path."""
     sheet_cells: Mapping[str, pa.ChunkedArray] = field(default_factory=dict, repr=False)
     """For a workbook, the columns of `table` with each cell's own type, number format and link."""
     references: Sequence[Reference] = field(default=(), repr=False)
@@ -87,7 +91,7 @@ class Source:
         return as_text(self.table.column(column))
 
     def cells(self, column: str) -> pa.StringArray:
-        """As `text`, but for a path it has the value of each element."""
+        """The same as `text`, except that a nested path gives one value for each element rather than for each row."""
         return self.tree.levels[column].text if self.tree and column in self.tree.levels else self.text(column)
 
     def repeated(self, column: str) -> list[str]:
@@ -100,7 +104,7 @@ class Source:
         return find_header(name, self.columns + paths)
 
     def only(self, rows: np.ndarray) -> "Source":
-        """Some rows of a plain table. They keep their places in messages."""
+        """Some `rows` of a table without nested values. Messages still give their original positions."""
         return Source(
             self.name,
             self.table.take(rows),
@@ -128,16 +132,16 @@ class Source:
 
 
 def dialect_of(sources: Sequence[Source]) -> Dialect:
-    """How to write a `.csv` result of `sources`: as the first is written, but with commas for tabs and pipes."""
+    """The dialect for a `.csv` result: that of the first source, but with commas in place of tabs or pipes."""
     dialect = sources[0].dialect
     return dialect if dialect.separator in ",;" else Dialect(byte_order_mark=dialect.byte_order_mark)
 
 
 def first_rows(sources: Sequence[Source]) -> np.ndarray:
-    """Where each source starts when rows are counted through all, and then where the last ends."""
+    """The number of each source's first row, counting through all the sources, and then the total number of rows."""
     return np.cumsum([0, *map(len, sources)])
 
 
 def sources_of(sources: Sequence[Source], rows: np.ndarray) -> np.ndarray:
-    """For rows that are counted through all sources, the place of the source that holds each."""
+    """The index of the source that holds each of `rows`, which are counted through all the sources."""
     return np.searchsorted(first_rows(sources), rows, side="right") - 1

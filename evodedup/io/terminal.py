@@ -9,5 +9,5 @@ def escape(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """The same for text of several lines."""
+    """The text with its line breaks kept, and other control characters spelled out."""
     return "\n".join(map(escape, text.split("\n")))

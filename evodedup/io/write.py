@@ -21,36 +21,33 @@ from evodedup.io.atomic import StrPath, created, is_stream, outputs, typed_name
 from evodedup.io.cells import as_written, without_sheet_cells
 from evodedup.io.dialect import PLAIN, Dialect
 from evodedup.io.formats import PARQUET, REFERENCES, suffix
-from evodedup.io.workbook.cell_type import has_links
-from evodedup.io.workbook.write import write_workbook
+from evodedup.io.workbook.cell_type import detail, is_sheet_cells
 
 log = logging.getLogger("evodedup")
 
 TAB_SEPARATED = (".tsv", ".tab")
-# CSV under one of these names would only fail in the next program.
+# These suffixes are refused, since the next program could not open CSV under such a name.
 UNWRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".xml", ".zip", ".bz2", ".xz", ".zst", *REFERENCES)
-# Rows turned into text at one time: few enough to stay in the processor's cache.
-BATCH_ROWS = 16_384
-# Several times faster than the usual 6, for files a little larger.
-GZIP_LEVEL = 1
-# Characters that a terminal would obey, in UTF-8.
-CONTROL = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")
+BATCH_ROWS = 16_384  # rows turned into text at one time: few enough to stay in the processor's cache
+GZIP_LEVEL = 1  # several times faster than the usual 6, for files a little larger
+CONTROL = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")  # characters that a terminal would obey, in UTF-8
 
 
 def write_table(table: pa.Table, path: StrPath, dialect: Dialect = PLAIN) -> None:
-    """Write `table` to `path`, whole or not at all: Parquet, xlsx or tab-separated by suffix, else CSV in `dialect`.
-
-    `-` is standard output.
-    """
+    """Writes `table` atomically to `path`, or to standard output for `-`. The default format is CSV in `dialect`."""
     name = typed_name(path)
     kind = suffix(name)
     if kind in UNWRITTEN:
         raise OutputError(f"{name}: {kind} files cannot be written. Name it .csv, .tsv, .parquet or .xlsx.")
     with opened(path) as file:
         if kind == ".xlsx":
+            from evodedup.io.workbook.write import write_workbook
+
             write_workbook(table, file, name)
             return
-        _warn_of_lost_links(table, name)
+        for header, column in zip(table.column_names, table.columns, strict=True):
+            if is_sheet_cells(column) and detail(column, "link").null_count < len(column):
+                log.warning("%s has the text of %r without its links. Write .xlsx to keep them.", name, header)
         if kind in PARQUET:
             write_parquet(table, file, name)
             return
@@ -59,22 +56,16 @@ def write_table(table: pa.Table, path: StrPath, dialect: Dialect = PLAIN) -> Non
         _write_delimited(table, file, replace(dialect, separator="\t") if kind in TAB_SEPARATED else dialect)
 
 
-def _warn_of_lost_links(table: pa.Table, name: str) -> None:
-    for header, column in zip(table.column_names, table.columns, strict=True):
-        if has_links(column):
-            log.warning("%s has the text of %r without its links. Write .xlsx to keep them.", name, header)
-
-
 @contextmanager
 def opened(path: StrPath) -> Iterator[IO[bytes]]:
-    """A file that is written whole or not at all, and gzipped if its name says so."""
+    """Opens `path` to be written whole or not at all, and gzipped if its name ends in `.gz`."""
     name = typed_name(path)
     with outputs(path) as (temporary,), ExitStack() as stack:
         if name == "-":
             sys.stdout.flush()
         file: Any = sys.stdout.buffer if name == "-" else stack.enter_context(created(temporary))
         if name.lower().endswith(".gz"):
-            # Without a name and a time, equal tables give equal files.
+            # The gzip header gets no name and no time, so that equal tables give equal files.
             file = stack.enter_context(gzip.GzipFile("", "wb", GZIP_LEVEL, file, mtime=0))
         yield file
         file.flush()
@@ -103,7 +94,7 @@ def _write_delimited(table: pa.Table, file: IO[bytes], dialect: Dialect) -> None
 
 
 def write_text(file: IO[bytes], text: bytes | pa.Buffer) -> None:
-    """Text in UTF-8. A terminal gets none of its control characters."""
+    """Writes UTF-8 `text`. If `file` is a terminal, control characters are replaced."""
     file.write(CONTROL.sub("\ufffd".encode(), bytes(text)) if file.isatty() else text)
 
 

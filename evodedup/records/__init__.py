@@ -1,1 +1,1 @@
-"""Files and DataFrames in, cleaned columns and labels out."""
+"""Turning files and DataFrames into cleaned columns, ids, labels and pairs."""

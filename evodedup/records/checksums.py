@@ -1,7 +1,7 @@
-"""Checksums, by which an answer finds its rows again in data without ids.
+"""Row checksums, by which a labelled pair finds its rows again in data that has no ids.
 
-The high 48 bits of a checksum are a hash of the row's values. The low 16 number the rows that are identical, so that an
-answer can name two of them.
+The high 48 bits of a checksum are a hash of the row's values. The low 16 bits number identical rows, so that a pair
+can name two of them.
 """
 
 import re
@@ -48,7 +48,7 @@ def as_cells(checksums: np.ndarray) -> pa.Array:
 
 
 def read_checksums(file: Source, side: str) -> np.ndarray:
-    """The checksum of the `left` or `right` record in each row of `file`, or NO_CHECKSUM."""
+    """The checksums in the column `left_checksum` or `right_checksum` of `file`, with NO_CHECKSUM for a blank."""
     checksums = np.full(len(file), NO_CHECKSUM, np.uint64)
     if header := file.find(f"{side}_checksum"):
         for row, cell in enumerate(pc.utf8_trim_whitespace(file.text(header)).to_pylist()):

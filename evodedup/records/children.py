@@ -1,4 +1,7 @@
-"""The cleaned children of records, each with its parts, in an order that depends on their content alone."""
+"""The cleaned children of nested records, such as a film's actors, in an order that depends on content alone.
+
+A child's parts are its own values and children, such as an actor's name and year of birth.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,19 +22,19 @@ class Children:
     """The children at one path. Their owners are the records or, for a part, the children that it belongs to."""
 
     first: np.ndarray
-    """For each owner, where its children start. They are sorted by their text."""
+    """For each owner, the index of its first child. An owner's children are sorted by their text."""
     count: np.ndarray
     text: pa.Array
     hashes: np.ndarray
     parts: tuple["Children", ...] = ()
     is_value: bool = False
-    """Whether it is a plain value of its owner, such as an actor's name, rather than a type of child."""
+    """Whether the path holds a single value of its owner, such as an actor's name, rather than repeated children."""
 
     def of(self, owners: np.ndarray) -> "Children":
         return replace(self, first=self.first[owners], count=self.count[owners])
 
     def listed(self) -> tuple[np.ndarray, np.ndarray]:
-        """The owner and the place of every child."""
+        """For every child, its owner and its index in `text` and `hashes`."""
         owners, ranks = expand(self.count)
         return owners, self.first[owners] + ranks
 
@@ -42,19 +45,20 @@ class Children:
 
     def digest(self) -> np.ndarray:
         """For each owner, a hash of its children."""
-        (owners, places), total = self.listed(), np.zeros(len(self.count), np.uint64)
+        owners, places = self.listed()
+        total = np.zeros(len(self.count), np.uint64)
         np.add.at(total, owners, mix(self.hashes[places]))
         return total
 
 
 def expand(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For `counts[n]` items of each n in turn: that n, and the item's rank among them."""
+    """The group of each item and its rank in it, for groups of these sizes: [2, 1] gives [0, 0, 1] and [0, 1, 0]."""
     owners = np.repeat(np.arange(len(counts)), counts)
     return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
 
 
 def build_children(sources: Sequence[Source], field: Field, above: Sequence[str | None] | None = None) -> Children:
-    """`above` is the path of the owners in each source, or None in one that has none. By default, the records."""
+    """Cleans children. `above` gives the owners' path in each source, or None. Without it, records own them."""
     paths, owners, texts, seen = [], [], [], 0
     for source, own_above in zip(sources, above or [RECORD] * len(sources), strict=True):
         path, held_by, count = _elements(source, field, own_above)
@@ -80,19 +84,19 @@ def build_children(sources: Sequence[Source], field: Field, above: Sequence[str 
 
 
 def _elements(source: Source, field: Field, above: str | None) -> tuple[str | None, np.ndarray, int]:
-    """The field's path in the source, the owner of each element there, and the number of owners."""
+    """The field's path in the source or None, the owner of each element at that path, and the number of owners."""
     tree, nothing = source.tree, np.zeros(0, np.int64)
     if above is None:
         return None, nothing, 0
     levels = tree.levels if tree else {}
     count = len(levels[above].parents) if above else len(source)
     path = find_header(parent(field.name), list(levels)) if field.parts else field.header_in(source)
-    if path is None or above and (path not in levels or above not in lineage(path)):
+    if path is None or (above and (path not in levels or above not in lineage(path))):
         return None, nothing, count
     return path, tree.owners(path, above) if tree and path in levels else np.arange(count), count
 
 
 def join_present(texts: Sequence[pa.Array]) -> pa.Array:
-    """Row by row, the texts that are not empty, with spaces between them."""
+    """Joins the columns `texts` row by row with spaces, leaving out empty values."""
     present = (pc.if_else(pc.equal(text, ""), None, text) for text in texts)
     return pc.ascii_ltrim_whitespace(pc.binary_join_element_wise("", *present, " ", null_handling="skip"))

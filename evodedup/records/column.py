@@ -17,9 +17,9 @@ from evodedup.io.source import Source
 from evodedup.knowledge.meanings import UNSTATED, Kind, Meaning
 from evodedup.records.children import Children, build_children
 
-MOST_SERIAL_DIGITS = 8
+MOST_SERIAL_DIGITS = 8  # phone numbers and barcodes have more
 MISSING = 0
-"""The code of a missing value. Codes follow the values' hashes, and the empty string hashes to 0."""
+"""The code of a missing value. Codes are in the order of the values' hashes, and the empty string hashes to 0."""
 
 
 @dataclass(frozen=True)
@@ -29,15 +29,14 @@ class Column:
     """The distinct values in their strict form; the first is the empty string."""
     hashes: np.ndarray
     codes: np.ndarray
-    """For each record, its place in `values`."""
+    """For each record, the index of its value in `values`."""
     children: Children | None = None
-    """Where a record may hold several values. Its entry in `values` is then all of them, sorted and joined."""
+    """Set if a record may hold several values. Its entry in `values` is then all of them, sorted and joined."""
     meaning: Meaning = UNSTATED
     fillers: np.ndarray | None = None
-    """The hashes of the values that were made missing for being fillers."""
-
+    """The hashes of the filler values, such as `noemail@example.com`, that were made missing."""
     rarities: np.ndarray | None = None
-    """For each value, its rarity in the larger data of which these records are a part."""
+    """If these records are only part of the data, the rarity of each value in all of it."""
     doubt: AmbiguousDates | None = None
     """Set if day and month could not be told apart. The dates can be compared by their digits, but not in time."""
     is_loose: bool = False
@@ -50,12 +49,12 @@ class Column:
 
     @property
     def is_group(self) -> bool:
-        """Whether it holds whole children, whose parts are columns of their own too."""
+        """Whether the column holds whole children, such as actors, whose parts are columns of their own too."""
         return bool(self.children and self.children.parts)
 
     @property
     def may_be_numbering(self) -> bool:
-        """UUIDs, and values such as `Group 17` that differ in a few digits alone. Phones and barcodes have more."""
+        """Whether the values are UUIDs, or differ only in a number that is shorter than a phone number: `Group 17`."""
         values = self.loose[1:]
         if pc.all(pc.match_substring_regex(values, "^[0-9a-f]{32}$")).as_py():
             return True
@@ -79,6 +78,7 @@ def encode(kind: Kind, cleaned: pa.Array, picks: np.ndarray, meaning: Meaning = 
 
 
 def build_column(sources: Sequence[Source], field: Field) -> Column:
+    """The cleaned values of `field` in all the sources, in the order of the input."""
     if field.has_children:
         children = build_children(sources, field)
         column = encode(field.kind, children.joined(), np.arange(len(children.count)), field.means)

@@ -1,7 +1,7 @@
-"""Fillers: values such as `noemail@example.com` that are typed where the true one is not known. They are no evidence.
+"""Fillers: values such as `noemail@example.com` that are typed where the true one is unknown. They count as missing.
 
-A filler stands out in a column that otherwise identifies records, and its holders have little else in common. The
-second test spares an entity with hundreds of rows, whose rows do agree in their other columns.
+A value is a suspect if it is far too common for a column that otherwise identifies records. A suspect is a filler if
+its holders, the records that have it, disagree in their other columns. That spares an entity with hundreds of rows.
 """
 
 from collections.abc import Callable, Mapping, Sequence, Set
@@ -14,16 +14,17 @@ from evodedup.cleaning.field import Field
 from evodedup.knowledge.meanings import UNSTATED, Kind, Meaning
 from evodedup.records.column import MISSING, Column
 
+# A suspect is EXCESS times as frequent as the column's RANKth commonest value, or as the median one if there are few.
+# The frequencies of real values fall off more gradually.
 RANK, EXCESS = 10, 5
-"""A suspect has EXCESS times the holders of the column's RANKth commonest value, or of the middle one if there are few.
-Common values that are real thin out gradually."""
-IDENTIFYING_KINDS = ("code", "date", "text")  # for the columns of old models, which have no meaning
+# A column without a known meaning identifies records if it is of one of these kinds, and if the probability that two
+# records share a value that is no suspect is at most FEWEST_VALUES.
+IDENTIFYING_KINDS = ("code", "date", "text")
 FEWEST_VALUES = 0.002
-"""The highest chance that two records share an ordinary value, in a column of an old model that is to identify them."""
 
 
 class Question(NamedTuple):
-    """Asks how often the values of a column occur."""
+    """A request to count how often each value of a column occurs."""
 
     column: str
     among: tuple[str, np.uint64] | None = None
@@ -41,15 +42,15 @@ class Question(NamedTuple):
 
 @dataclass(frozen=True)
 class Frequencies:
-    """The answer to a question. It is small however many records were counted."""
+    """A summary of the counts for a `Question`. It stays small however many records were counted."""
 
     hashes: np.ndarray
     counts: np.ndarray
-    """Both for the RANK commonest values, the commonest first."""
+    """The hashes and counts of the RANK commonest values, the commonest first."""
     values: int
     holders: int
     agreeing: int
-    """The ordered pairs of records that hold the same value."""
+    """The numbers of distinct values, of records that hold a value, and of ordered pairs that hold the same one."""
 
 
 def frequencies(hashes: np.ndarray, counts: np.ndarray) -> Frequencies:
@@ -60,7 +61,7 @@ def frequencies(hashes: np.ndarray, counts: np.ndarray) -> Frequencies:
 
 
 def combined(parts: Sequence[Frequencies]) -> Frequencies:
-    """No value may have been counted in more than one of the parts."""
+    """The frequencies of several partitions together. No value may occur in more than one of them."""
     top = frequencies(np.concatenate([part.hashes for part in parts]), np.concatenate([part.counts for part in parts]))
     totals = np.sum([(part.values, part.holders, part.agreeing) for part in parts], axis=0)
     return Frequencies(top.hashes, top.counts, *totals.tolist())
@@ -71,10 +72,10 @@ def find_fillers(
     fields: Sequence[Field] = (),
     count: Callable[[list[Question]], list[Frequencies]] | None = None,
 ) -> dict[str, np.ndarray]:
-    """The hashes of the fillers, for each column that has any. A `same_if` rule of `fields` says that it identifies.
+    """The hashes of the fillers, for each column that has any.
 
-    For records that are spread over several machines, `count` answers questions about all of them. The columns then
-    give only their kinds and meanings.
+    The identifying columns are searched, and those of `fields` that have a `same_if` rule. If the records are spread
+    over several machines, `count` counts values in all of them, and `columns` gives only the kinds and meanings.
     """
 
     def ask(questions: list[Question]) -> dict[Question, Frequencies]:
@@ -85,7 +86,7 @@ def find_fillers(
     present = {column.meaning for column in flat.values()}
     known = {name for name, column in flat.items() if may_identify(column.meaning, column.kind, present)}
     stated = {field.name for field in fields if field.same_if} - known
-    flat |= {name: replace(flat[name], meaning=UNSTATED) for name in stated & flat.keys()}  # judged most warily
+    flat |= {name: replace(flat[name], meaning=UNSTATED) for name in stated & flat.keys()}  # for the strictest test
     overall = ask([Question(name) for name in flat if name in known | stated])
     suspects = [(name, value) for (name, _), seen in overall.items() for value in _suspects(flat[name], seen)]
     beside = ask([Question(other, suspect) for suspect in suspects for other in flat if other != suspect[0]])
@@ -106,7 +107,7 @@ def without_fillers(column: Column, fillers: np.ndarray) -> Column:
 
 
 def describes_entity(meaning: Meaning, kind: Kind) -> bool:
-    """Order numbers, amounts and times differ between the rows of one customer too, so they have no vote."""
+    """Whether a column should agree between the rows of one entity. Order numbers, amounts and times need not."""
     if meaning is UNSTATED:
         return kind not in ("number", "category")
     return meaning.cleaning.is_steady or (meaning.identifying and meaning.comparison.method != "exact")
@@ -122,6 +123,7 @@ def may_identify(meaning: Meaning, kind: Kind, present: Set[Meaning]) -> bool:
 
 
 def _suspects(column: Column, seen: Frequencies) -> np.ndarray:
+    """The hashes of the values that are far too common in `column`."""
     if not seen.values:
         return seen.hashes
     is_suspect = seen.counts >= EXCESS * seen.counts[min(RANK - 1, seen.values // 2)]
@@ -135,11 +137,11 @@ def _suspects(column: Column, seen: Frequencies) -> np.ndarray:
 
 
 def _prevailing(seen: Frequencies) -> np.uint64 | None:
-    """The hash of the value that most of the records have that have any, or None if no value has a majority."""
+    """The hash of the value that fills more than half of the non-blank cells, or None if there is no such value."""
     return seen.hashes[0] if 2 * seen.counts.max(initial=0) > seen.holders else None
 
 
 def _vote(seen: Frequencies, suspect: np.uint64) -> int:
-    """1 if the holders agree in another column, -1 if they differ, and 0 if it is empty or holds the suspect."""
+    """1 if a suspect's holders agree in another column, -1 if they differ, 0 if it is empty or repeats it."""
     prevailing = _prevailing(seen)
     return -int(seen.holders > 0) if prevailing is None else int(prevailing != suspect)

@@ -1,4 +1,4 @@
-"""The tables of other libraries, in and out."""
+"""Type annotations for the tables of other libraries."""
 
 from typing import Any, Protocol, TypeAlias
 
@@ -11,5 +11,4 @@ class Frame(Protocol):
 
 
 DataFrame: TypeAlias = Any
-"""A polars DataFrame for polars data, and else a pandas one. Naming the classes would import their libraries, which
-takes longer than a small job on files."""
+"""A polars DataFrame for polars data, and otherwise a pandas one. Naming the classes would need slow imports."""

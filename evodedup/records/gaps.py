@@ -1,4 +1,4 @@
-"""Noticing that a column which a model relies on has lost its values since training, or has some unread."""
+"""Warnings for a column that holds far fewer values than at training, or dates that cannot be interpreted."""
 
 import logging
 from collections.abc import Collection, Sequence
@@ -16,17 +16,19 @@ from evodedup.records.table import Records
 
 log = logging.getLogger("evodedup")
 
-FEWEST_EXPECTED = 10  # values; a smaller batch may lack them by chance
-SPARSE = 0.05  # of the rows; a column that was emptier at training comes and goes by chance
-MOSTLY_LOST = 0.5  # of the share of rows that held a value at training
+# A column is lost if it holds under MOSTLY_LOST of the values expected from training. That happens by chance if few are
+# expected, so they must number at least FEWEST_EXPECTED, and fill at least the share SPARSE of the rows.
+MOSTLY_LOST = 0.5
+FEWEST_EXPECTED = 10
+SPARSE = 0.05
 
 
 def check_gaps(
     sources: Sequence[Source], roles: Sequence[Role], fields: Sequence[Field], records: Records, scored: Collection[str]
 ) -> None:
-    """`roles` has one for each source, and `scored` names the columns that the formula reads.
+    """Warns of each lost column, and refuses a source that has no value in any column that the formula reads.
 
-    A lost column takes its evidence against a match with it, so both wrong and missed matches grow.
+    `roles` has the role of each source, and `scored` names the formula's columns.
     """
     starts = first_rows(sources)
     usable = {name: is_usable(column) for name, column in records.columns.items()}
@@ -43,7 +45,7 @@ def check_gaps(
         fewest = max(FEWEST_EXPECTED, SPARSE * len(source))
         lost = [name for name, n in expected.items() if n >= fewest and held[name] < MOSTLY_LOST * n]
         is_blind = set(lost) & set(scored) and not any(held[name] for name in scored)
-        # Rows that hold nothing at all are rightly left single, whatever the formula.
+        # A source that is blank throughout is accepted, since no formula should match its rows.
         if is_blind and any(look.usable for look in looks(source, fields).values()):
             raise InputError(
                 f"{source.name} has no usable value in {', '.join(sorted(scored))}, and the formula reads nothing "
@@ -58,7 +60,7 @@ def check_gaps(
 
 
 def notice_stray_dates(sources: Sequence[Source], fields: Sequence[Field]) -> None:
-    """For sources that have been cleaned. Cleaning itself is silent, since it may be done several times."""
+    """Warns of dates whose order of day and month is unknown. Cleaning does not, since it may run several times."""
     for source, field in product(sources, fields):
         header = field.header_in(source) if field.kind == "date" and not DAY_FIRST[field.date_order] else None
         if header is not None and len(strays := stray_dates(source.cells(header).unique())):

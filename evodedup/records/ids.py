@@ -23,7 +23,7 @@ ABSENT = -1
 
 
 def require(source: Source, column: str, remedy: str = "") -> str:
-    """The header of `source` that matches `column`. If there is none, the error ends with `remedy`."""
+    """The header of `source` that matches `column`. If there is none, raises an error that ends with `remedy`."""
     header = source.find(column)
     if header is None:
         has = ", ".join(source.headers[:30]) + (", ..." if len(source.headers) > 30 else "")
@@ -39,7 +39,7 @@ def identifiers(source: Source, header: str) -> pa.Array:
 
 
 def without_blank_rows(file: Source) -> Source:
-    """A label or candidate file without its rows of bare separators. Messages still give the true line numbers."""
+    """A label or candidate file without the rows that are blank throughout. Messages still give the true lines."""
     characters = sum(pc.binary_length(identifiers(file, header)).to_numpy() for header in file.columns)
     kept = np.flatnonzero(characters)
     return file if len(kept) == len(file) else file.only(kept)
@@ -53,7 +53,7 @@ class Ids:
     values: Sequence[pa.Array]
     """For each source, its ids as text."""
     numbered: Sequence[int] = ()
-    """The sources that have no ids, so that row numbers stand in for them."""
+    """The indices of the sources that have no ids. Their row numbers serve as ids."""
 
     @cached_property
     def checksums(self) -> list[np.ndarray]:
@@ -63,7 +63,7 @@ class Ids:
     def find(self, file: Source, column: str, source_column: str, expected: int | None = None) -> np.ndarray:
         """For each row of `file`, the input row that its `column` names.
 
-        Where sources share ids, `source_column` names the source. If `file` lacks it, the source `expected` is meant.
+        If sources share ids, the file's `source_column` tells them apart. Without it, the source `expected` is meant.
         """
         rows, has_checksum = self.matches(file, column)
         found = rows != ABSENT
@@ -73,9 +73,10 @@ class Ids:
                 "was written. Give the data as it was then, or delete this row."
             )
         if len(self.sources) > 1 and (header := file.find(source_column)) is not None:
-            found &= self._named(file, header)
-        elif expected is not None and self._overlap():
-            found[np.arange(len(found)) != expected] &= has_checksum
+            cells = identifiers(file, header)  # a blank cell allows any source
+            found &= np.array([among(cells, ("", *source.names(n))) for n, source in enumerate(self.sources, 1)])
+        elif expected is not None and pc.count_distinct(ids := self.together()).as_py() < len(ids):  # shared ids
+            found[np.arange(len(found)) != expected] &= has_checksum  # elsewhere, only a checksum finds a record
         remedy = "Check the ids" if found.any() else "Check the ids, or name their column with --id"
         for is_wrong, problem in (
             (~found.any(axis=0), f"in none of the data ({', '.join(s.name for s in self.sources)}). {remedy}"),
@@ -101,9 +102,8 @@ class Ids:
     def matches(self, file: Source, column: str) -> tuple[np.ndarray, np.ndarray]:
         """Looks up the records in a `column` of `file`: by the checksum beside the id if there is one, else by the id.
 
-        Returns:
-            For each source and each row of `file`, the record's row in that source, or ABSENT. Then which rows of
-            `file` have a checksum.
+        Returns `rows` and `has_checksum`. `rows[source, n]` is the row of that source which row n of `file` names, or
+        ABSENT. `has_checksum[n]` says whether row n of `file` has a checksum.
         """
         wanted = identifiers(file, require(file, column))
         checksums = read_checksums(file, _side(column))
@@ -114,7 +114,7 @@ class Ids:
         return rows, has_checksum
 
     def checksums_of(self, rows: np.ndarray) -> np.ndarray:
-        """NO_CHECKSUM for a row that has an id, since that finds it even after an edit."""
+        """The checksum of each of `rows`. A row with an id gets NO_CHECKSUM, since its id survives an edit."""
         is_numbered = np.isin(sources_of(self.sources, rows), self.numbered)
         return np.where(is_numbered, np.concatenate(self.checksums)[rows], NO_CHECKSUM)
 
@@ -122,19 +122,9 @@ class Ids:
         """The ids of all the sources, end to end."""
         return pa.concat_arrays(self.values)
 
-    def _overlap(self) -> bool:
-        """Whether an id occurs in several sources."""
-        ids = self.together()
-        return pc.count_distinct(ids).as_py() < len(ids)
-
-    def _named(self, file: Source, header: str) -> np.ndarray:
-        """For each source, which rows of `file` name it in the column `header`, or leave that column blank."""
-        cells = identifiers(file, header)
-        return np.array([among(cells, ("", *source.names(n))) for n, source in enumerate(self.sources, 1)])
-
 
 def read_ids(sources: Sequence[Source], column: str | None) -> Ids:
-    """The ids in `column`. Without one, those in `id` if a source has it, or else its row numbers from 1."""
+    """The ids in `column`. If that is None, each source's column `id` is used, or else its row numbers from 1."""
     _check_apart(sources)
     numbered = [number for number, source in enumerate(sources) if source.find(column or DEFAULT_ID) is None]
     return Ids(sources, [_ids_of(source, column) for source in sources], numbered)
@@ -145,12 +135,12 @@ def _side(column: str) -> str:
 
 
 def _places(wanted: pa.Array, arrays: Iterable[pa.Array]) -> np.ndarray:
-    """For each of the arrays, the place in it of each wanted value, or ABSENT."""
+    """The index of each `wanted` value in each of the `arrays`, or ABSENT. The result has a row for each array."""
     return np.array([pc.index_in(wanted, values).fill_null(ABSENT).to_numpy() for values in arrays])
 
 
 def _check_apart(sources: Sequence[Source]) -> None:
-    """A record is known by its source's name and its id, and would match itself if its file came twice."""
+    """Refuses a file that is given twice, whose records would match themselves, and two sources of one name."""
     for one, other in combinations(sources, 2):
         if one.frame is None and other.frame is None and _is_same_file(one.name, other.name):
             raise InputError(f"{one.name} and {other.name} are the same file. Give it once to find its duplicates.")

@@ -16,7 +16,7 @@ from evodedup.records.table import Records
 Table: TypeAlias = Frame | str | PathLike[str] | Source
 Data: TypeAlias = Table | Sequence[Table] | Mapping[str, Table]
 Reply: TypeAlias = bool | None | Literal["undo", "quit"]
-"""To a question about two records. None is unsure."""
+"""The reply to whether two records match. None means unsure."""
 Answer: TypeAlias = Callable[[dict[str, str], dict[str, str]], Reply]
 
 
@@ -26,7 +26,7 @@ def as_source(table: Table, name: str) -> Source:
 
 
 def as_sources(data: Sequence[Data]) -> list[Source]:
-    """Tables given one by one, in a list, or in a dict that names them."""
+    """Reads tables that are given one by one, in a list, or in a dict that names them."""
     named: list[tuple[str | None, Any]] = []
     for item in data:
         if isinstance(item, Mapping):
@@ -41,7 +41,7 @@ def as_sources(data: Sequence[Data]) -> list[Source]:
 
 
 def label_source(entity: str | None, file: Table | None, *, required: bool = True) -> Source | None:
-    """The file of labels, or None if the column `entity` holds them. Both are refused, and neither if `required`."""
+    """Reads the `file` of labels, if any. It excludes the column `entity`, and if `required` one must be given."""
     given = [way for way in (entity, file) if way is not None]
     if len(given) > 1 or (required and not given):
         raise InputError("Give the labels in one way: an entity column (--entity) or a table of labels (--labels).")
@@ -49,7 +49,7 @@ def label_source(entity: str | None, file: Table | None, *, required: bool = Tru
 
 
 def as_labels(entity: str | None, file: Source | None, ids: Ids, records: Records) -> labels.Labels:
-    """The labels in `file` if there is one, and else those in the data's column `entity`."""
+    """The labels in `file` if there is one, and otherwise those in the data's column `entity`."""
     if file is not None:
         return labels.from_file(file, ids, records)
     return labels.from_column(ids.sources, entity or "", records)

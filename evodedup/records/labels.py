@@ -1,4 +1,4 @@
-"""What the user says about which records are the same thing."""
+"""The user's labels, which say which records are the same entity."""
 
 import logging
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow.compute as pc
 
-from evodedup.arrays.hashing import hash_strings, number, starts_of_runs
+from evodedup.arrays.hashing import hash_strings, number
 from evodedup.cleaning.clean import clean
 from evodedup.cleaning.fold import among, matches
 from evodedup.cleaning.numbers import read_numbers
@@ -20,17 +20,17 @@ from evodedup.records.table import Records
 log = logging.getLogger("evodedup")
 
 UNLABELLED = -1
-NO_NAME = 0  # in place of the hash of an entity's name
+NO_NAME = 0  # stands for the hash of the entity's name where a row has none
 YES = ("yes", "y", "true", "t", "match")
 NO = ("no", "n", "false", "f", "distinct")
 UNSURE = ("", "unsure", "u", "?")
-MOST_MATCHES_EACH = 200  # keeps the pairs of one enormous entity linear in its records
+MOST_MATCHES_EACH = 200  # matches listed for one record, or a huge entity would give quadratically many
 
 
 @dataclass(frozen=True)
 class Labels:
     entity: np.ndarray
-    """For each record its entity, or UNLABELLED. Labelled pairs make entities of the records that they join."""
+    """Each record's entity, or UNLABELLED. For labelled pairs, an entity is a connected component of matches."""
     pairs: Pairs | None = None
     """The labelled pairs. Without them, every pair of labelled records is known."""
 
@@ -79,13 +79,13 @@ def no_labels(records: Records) -> Labels:
 
 
 def from_column(sources: Sequence[Source], column: str, records: Records) -> Labels:
-    """Labels from a `column` of the data, in which duplicates hold the same value."""
+    """The labels in a `column` of the data, in which duplicates hold the same value."""
     names = [_entity_names(s, require(s, column, "Name the column that holds the entity.")) for s in sources]
     return _from_names(np.concatenate(names)[records.rows])
 
 
 def from_file(file: Source, ids: Ids, records: Records) -> Labels:
-    """Labels from a `file` with the columns `id,entity` or `left_id,right_id,label`."""
+    """The labels in a `file` with the columns `id,entity` or `left_id,right_id,label`."""
     file = without_blank_rows(file)
     if file.find("left_id") is not None:
         return _from_pairs(file.only(rows_in_force(file, ids)), ids, records)
@@ -103,7 +103,7 @@ def from_file(file: Source, ids: Ids, records: Records) -> Labels:
 
 
 def _entity_names(source: Source, header: str) -> np.ndarray:
-    """A hash of each cell. A placeholder such as `unknown` gets NO_NAME, or it would join all unlabelled rows."""
+    """A hash of each entity name. A placeholder such as `unknown` gets NO_NAME, or its rows would be one entity."""
     cells = identifiers(source, header)
     is_gap = among(clean(cells, "code", source.name), ("", "na")) & ~matches(cells, r".*\d.*")  # 0000 may be a number
     if (worded := is_gap & ~among(cells, ("",))).any():
@@ -113,7 +113,7 @@ def _entity_names(source: Source, header: str) -> np.ndarray:
 
 
 def _from_names(names: np.ndarray) -> Labels:
-    """Numbers the entities by their first record, so that what they are called changes nothing."""
+    """Labels from hashed entity `names`. Entities are numbered by their first record, so renaming changes nothing."""
     members = np.flatnonzero(names != NO_NAME)
     entity = np.full(len(names), UNLABELLED, np.int32)
     _, firsts, codes = np.unique(names[members], return_index=True, return_inverse=True)
@@ -122,7 +122,7 @@ def _from_names(names: np.ndarray) -> Labels:
 
 
 def _from_pairs(file: Source, ids: Ids, records: Records) -> Labels:
-    """Matches are transitive, so a non-match between records that a chain of matches joins is a contradiction."""
+    """Labels from pairs. Sets aside a pair labelled both ways, and a non-match that contradicts the matches."""
     left, right = (records.of_row[rows] for rows in ids.find_pairs(file))
     yes, no = answers(file)
     packed = pack(left, right)
@@ -131,8 +131,7 @@ def _from_pairs(file: Source, ids: Ids, records: Records) -> Labels:
     component = components(unpack(packed[yes]), len(records))
     contradicted = answered_both | no & (component[left] == component[right])
     _warn_of_ignored(file, contradicted, "contradict other labels")
-    kept = np.sort(packed[(yes | no) & ~contradicted])
-    pairs = unpack(kept[starts_of_runs(kept)])
+    pairs = union([packed[(yes | no) & ~contradicted]])
     names = np.full(len(records), NO_NAME, np.int64)
     for end in (pairs.left, pairs.right):
         names[end] = component[end] + 1
@@ -140,7 +139,7 @@ def _from_pairs(file: Source, ids: Ids, records: Records) -> Labels:
 
 
 def answers(file: Source) -> tuple[np.ndarray, np.ndarray]:
-    """Which rows of `file` say yes in the column `label`, and which say no. The unsure are in neither mask."""
+    """Masks of the rows of `file` whose `label` is yes, and of those where it is no. Unsure rows are in neither."""
     cells = pc.utf8_lower(identifiers(file, require(file, "label", "Give each pair a label of 1 or 0.")))
     numbers = read_numbers(cells)
     yes = among(cells, YES) | (numbers == 1)
@@ -155,9 +154,9 @@ def answers(file: Source) -> tuple[np.ndarray, np.ndarray]:
 
 
 def rows_in_force(file: Source, ids: Ids, skip_unknown_ids: bool = False) -> np.ndarray:
-    """The rows of a file of pairs whose records are still in the data. One file serves for years, and outlives some.
+    """The rows of a `file` of pairs, without those whose checksum shows that a record was since edited or deleted.
 
-    An unknown id may be a typing mistake, so its row is left for `Ids.find_pairs` to refuse unless `skip_unknown_ids`.
+    An unknown id may be a typing mistake, so its row is kept for `Ids.find_pairs` to refuse, unless `skip_unknown_ids`.
     """
     rows, has_checksum = map(np.array, zip(*(ids.matches(file, f"{side}_id") for side in SIDES), strict=True))
     is_found = (rows != ABSENT).any(axis=1)

@@ -9,8 +9,8 @@ from evodedup.arrays.hashing import combine, starts_of_runs
 from evodedup.arrays.parallel import batches, spread
 from evodedup.records.table import Records
 
-# The pairs in one thread's batch.
-SORTED_AT_ONCE = 500_000
+# The number of pairs in one thread's batch.
+UNPACKED_AT_ONCE = 500_000
 TESTED_AT_ONCE = 130_000
 
 
@@ -36,7 +36,7 @@ class Pairs:
         return Pairs(names.take(self.left), names.take(self.right))
 
     def marked(self, test: "Callable[[Pairs], np.ndarray]") -> np.ndarray:
-        """The test's answer for each pair, in batches and on all cores."""
+        """The mask that `test` gives for these pairs, computed in batches on all cores."""
         return np.concatenate(spread(lambda part: test(self[part]), batches(len(self), TESTED_AT_ONCE), "Selecting"))
 
     def among(self, members: np.ndarray) -> "Pairs":
@@ -48,7 +48,7 @@ class Pairs:
         return combine(records.fingerprint.take(self.left), records.fingerprint.take(self.right)) / 2.0**64
 
     def sample(self, most: int, records: Records) -> "Pairs":
-        """All of them, or about `most` if there are more. Their content decides which, and their order does not."""
+        """A sample of about `most` pairs, or all if there are fewer. It depends on their content, not their order."""
         return self[self.draws(records) * len(self) <= most]
 
 
@@ -64,15 +64,10 @@ def unpack(packed: np.ndarray) -> Pairs:
 def union(packed: Iterable[np.ndarray]) -> Pairs:
     """The distinct pairs of several packed arrays, sorted."""
     together = np.concatenate([np.zeros(0, np.int64), *packed])
-    half = len(together) // 2
-    if half > SORTED_AT_ONCE:  # split at the median, so that two threads can sort
-        together.partition(half)
-        spread(np.ndarray.sort, [together[:half], together[half:]], "Sorting")
-    else:
-        together.sort()
+    together.sort()
     is_new = starts_of_runs(together)
-    found = spread(lambda part: unpack(together[part][is_new[part]]), batches(len(together), SORTED_AT_ONCE), "Sorting")
-    return joined(found)
+    parts = batches(len(together), UNPACKED_AT_ONCE)
+    return joined(spread(lambda part: unpack(together[part][is_new[part]]), parts, "Sorting"))
 
 
 def joined(parts: Sequence[Pairs]) -> Pairs:
@@ -81,9 +76,9 @@ def joined(parts: Sequence[Pairs]) -> Pairs:
 
 
 def within_groups(members: np.ndarray, groups: np.ndarray, window: int) -> np.ndarray:
-    """Packed pairs of each member with the next `window` of its group. Each group must be one run."""
+    """Packed pairs of each member with the next `window` members of its group. A group's members must be adjacent."""
     found = [np.zeros(0, np.int64)]
-    at = np.flatnonzero(groups[1:] == groups[:-1])  # the places whose group goes on for at least `step` more
+    at = np.flatnonzero(groups[1:] == groups[:-1])  # the positions followed by at least `step` more of their group
     for step in range(1, window + 1):
         if not len(at):
             break
@@ -99,10 +94,10 @@ def is_among(packed: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def components(pairs: Pairs, count: int) -> np.ndarray:
-    """Connected components: for each of `count` records, the lowest record that a chain of `pairs` leads to.
+    """Connected components: for each of `count` records, the lowest record that `pairs` connect it to.
 
-    Each round hooks the higher end of every pair under the lower, and then points all records at their roots. scipy can
-    do this too, but importing its graph module takes nearly as long as a small run.
+    This is a union-find on whole arrays: each round makes the lower end of every pair the parent of the higher, and
+    then points all records at their roots. Importing scipy's graph module would take nearly as long as a small run.
     """
     first = np.arange(count, dtype=np.int32)
     left, right = pairs.left, pairs.right

@@ -15,8 +15,10 @@ from evodedup.io.source import Source
 from evodedup.records.ids import DEFAULT_ID
 
 FEWEST_COLUMNS = 3  # rows that are equal in fewer may well be namesakes
-OWN_COPIES = 0.25  # per row that both files hold; a table that is cut in two at random has about 1
-DRIFT = 0.03  # of a column's mean length; two exports of one system differ by this much, beside chance
+# Parts of one table have more repeated rows within the files than this, for each row that both files hold.
+# A table that is cut in two at random has about 1.
+OWN_COPIES = 0.25
+DRIFT = 0.03  # the share by which a column's mean length may differ between two exports of one system, beyond chance
 YEAR_LAST = r"\d\d?[./-]\d\d?[./-]\d\d(?:\d\d)?(?:\D.*)?"
 
 
@@ -42,7 +44,7 @@ def are_parts(sources: Sequence[Source]) -> bool:
 
 
 def as_one(sources: Sequence[Source]) -> Source:
-    """The rows of all the parts, in the same order."""
+    """One source with the rows of all the parts, in order."""
     name = "references" if sources[0].references else f"{sources[0].name} and {len(sources) - 1} more"
     columns = {header: pa.concat_arrays([_text(source, header) for source in sources]) for header in sources[0].columns}
     return Source(name, pa.table(columns))
@@ -53,14 +55,14 @@ def _text(source: Source, name: str) -> pa.Array:
 
 
 def _mixes_date_orders(sources: Sequence[Source], header: str) -> bool:
-    """As one table, files with the day first and files with the month first could not be read."""
+    """Whether some files put the day first and others the month. They could not be read as one table."""
     if not matches(sources[0].text(header)[:1000], YEAR_LAST).any():
         return False
     return len({date_order(_text(source, header).unique()) for source in sources} - {None}) > 1
 
 
 def _look_alike(one: pa.Array, other: pa.Array) -> bool:
-    """Whether the cells' mean lengths lie within three standard errors."""
+    """Whether the mean lengths of two columns' cells differ by at most three standard errors plus DRIFT."""
     if not len(one) or not len(other):
         return False
     a, b = (pc.binary_length(cells).to_numpy() for cells in (one, other))
@@ -69,6 +71,7 @@ def _look_alike(one: pa.Array, other: pa.Array) -> bool:
 
 
 def _repeat_within(one: Sequence[pa.Array], other: Sequence[pa.Array]) -> bool:
+    """Whether rows repeat within two files, given as columns, about as often as they do between the files."""
     a, b = (np.unique(reduce(combine, (hash_strings(pc.utf8_lower(c)) for c in columns))) for columns in (one, other))
     own_copies = len(one[0]) - len(a) + len(other[0]) - len(b)
     return own_copies > OWN_COPIES * len(np.intersect1d(a, b, assume_unique=True))

@@ -22,7 +22,7 @@ def shown_headers(source: Source, hidden: Iterable[str]) -> list[str]:
 
 
 def shared_headers(fields: Iterable[Field], source: Source) -> dict[str, str]:
-    """New names for the source's headers, so that the values which are compared stand in one column."""
+    """Maps the source's headers to their fields' names, so that compared values of all sources share a column."""
     names = {}
     for field in fields:
         header = field.header_in(source)

@@ -1,4 +1,4 @@
-"""Reading any input: data, label and candidate files, and DataFrames. A new format gets its branch here."""
+"""Reading any input: data, label and candidate files, and DataFrames. `parse` chooses the reader for a file."""
 
 import gzip
 import os
@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,24 +18,17 @@ from evodedup.io.cells import cell_text, from_cells
 from evodedup.io.decode import arrow_copy
 from evodedup.io.delimited import read_delimited
 from evodedup.io.formats import NESTED, PARQUET, WORKBOOKS, refuse_unread_suffix, suffix
-from evodedup.io.frames import from_series, from_stream, is_frame_of
+from evodedup.io.frames import NOT_UNICODE, read_frame
 from evodedup.io.header import named
 from evodedup.io.nested.document import with_tree
 from evodedup.io.nested.json import read_json
-from evodedup.io.nested.xml import read_xml
 from evodedup.io.paths import local_path
 from evodedup.io.references.read import holds_references, read_references
 from evodedup.io.source import Source
-from evodedup.io.workbook.read import read_workbook
 from evodedup.records.frames import Frame
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-# Edit distance is quadratic in length, and a larger cell is a document or a stray quote, not a field.
-MAX_CELL_BYTES = 1_000_000
-# Arrow's strings have 32-bit offsets.
-MAX_COLUMN_BYTES = 2**31 - 2
+MAX_CELL_BYTES = 1_000_000  # edit distance is quadratic in length, and a larger cell is a document, not a field
+MAX_COLUMN_BYTES = 2**31 - 2  # Arrow's strings have 32-bit offsets
 TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 # The start of a cell that a spreadsheet may run as a formula, after any apostrophes that guard it.
 LIKE_FORMULA = r"'*(?:\s*[-+=@]|[\t\r])"
@@ -64,11 +57,11 @@ def read(
     """
     if isinstance(data, str | os.PathLike):
         return checked(parse(_load(os.fspath(data)), os.fspath(data), encoding, separator, record, sheet))
-    return checked(_read_frame(data, name))
+    return checked(read_frame(data, name))
 
 
 def checked(source: Source) -> Source:
-    """Refuses a table that parses, but cannot be what its user meant."""
+    """Returns `source`, unless a cell or a column is too large or the header is repeated among the rows."""
     _check_sizes(source)
     _check_header_is_single(source)
     return source
@@ -82,7 +75,7 @@ def parse(
     record: str | None = None,
     sheet: str | None = None,
 ) -> Source:
-    """The content of the file `path`, in the format that its suffix names."""
+    """Reads `data`, the bytes of the file `path`, in the format that its suffix or its content shows."""
     refuse_unread_suffix(path)
     if holds_references(data, path):
         return read_references(data, path, encoding)
@@ -92,18 +85,25 @@ def parse(
     if path == "-" and (start := NESTED_START.match(data)):
         nested = "XML" if start[1] else "JSON"
     if nested == "XML":
+        from evodedup.io.nested.xml import read_xml
+
         return read_xml(data, path, record)
     if nested:
         return read_json(data, path, record, encoding, is_lines=nested == "JSON Lines")
     if suffix(path) in WORKBOOKS:
+        from evodedup.io.workbook.read import read_workbook
+
         return read_workbook(data, path, sheet)
     if suffix(path) in PARQUET:
-        return _read_parquet(data, path)
+        import pyarrow.parquet as pq
+
+        with reading_parquet(path):
+            return parquet_source(pq.ParquetFile(pa.BufferReader(arrow_copy(data))).read(), path)
     return _without_formula_guards(read_delimited(data, path, encoding, separator))
 
 
 def _without_formula_guards(source: Source) -> Source:
-    """In a review, the apostrophes that keep a spreadsheet from running a cell are not part of the values."""
+    """Removes the apostrophes that a review file has before cells that a spreadsheet would run as formulas."""
     if not {"left_id", "why"} <= set(source.columns):
         return source
     cells = [pa.array(source.columns), *source.table.columns]
@@ -125,13 +125,6 @@ def _load(path: str) -> bytes:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the name and its permissions.") from None
 
 
-def _read_parquet(data: bytes, name: str) -> Source:
-    import pyarrow.parquet as pq
-
-    with reading_parquet(name):
-        return parquet_source(pq.ParquetFile(pa.BufferReader(arrow_copy(data))).read(), name)
-
-
 @contextmanager
 def reading_parquet(name: str) -> Iterator[None]:
     try:
@@ -143,81 +136,35 @@ def reading_parquet(name: str) -> Iterator[None]:
 
 
 def parquet_source(table: pa.Table, name: str) -> Source:
+    """The `table` of a Parquet file as a source. An unnamed pandas index is left out if it only numbers the rows."""
     table.validate(full=True)
-    table = _without_row_numbers(table)
-    return with_tree(Source(name, named(table.column_names, table.columns, name)))
-
-
-def _without_row_numbers(table: pa.Table) -> pa.Table:
-    """pandas stores an unnamed index as a column. Whole numbers there only count rows; anything else may be data."""
-    headers = []
-    kept = []
-    for place, field in enumerate(table.schema):
-        is_index = re.fullmatch(r"__index_level_\d+__", field.name)
-        if not (is_index and pa.types.is_integer(field.type)):
-            headers.append("" if is_index else field.name)  # `named` gives it a header
-            kept.append(place)
-    return table.select(kept).rename_columns(headers)
-
-
-def _read_frame(frame: Any, name: str) -> Source:
-    if is_frame_of("pandas", frame):
-        source = _read_pandas(frame, name)
-    elif hasattr(frame, "__arrow_c_stream__"):
-        table = from_stream(frame, name)
-        source = with_tree(Source(name, named(table.column_names, table.columns, name), frame=frame))
-    else:
-        raise InputError(
-            f"{name} is a {type(frame).__name__}. Give a pandas or polars DataFrame, an Arrow table, a DuckDB "
-            "relation or the path of a file."
-        )
-    if not source.columns:
-        raise InputError(f"{name} has no columns. Give a table with the fields of a record as columns.")
-    return source
-
-
-def _read_pandas(frame: "pd.DataFrame", name: str) -> Source:
-    frame = frame.copy()  # so that the caller's later edits do not reach a result or an index
-    levels = (label if isinstance(label, tuple) else (label,) for label in frame.columns)
-    headers = [" ".join(filter(None, map(cell_text, label))) for label in levels]
-    try:
-        table = named(headers, [from_series(series) for _, series in frame.items()], name)
-    except UnicodeError:
-        raise InputError(f"{name} holds text that is not valid Unicode. Load it again in its true encoding.") from None
-    # Arrow makes text of a column whose lists and dicts differ in shape.
-    objects = {h: s.tolist() for h, (_, s) in zip(headers, frame.items(), strict=True) if _may_nest(s) and h.strip()}
-    return with_tree(Source(name, table, frame=frame), objects)
+    headers, columns = [], []
+    for header, column in zip(table.column_names, table.columns, strict=True):
+        is_index = re.fullmatch(r"__index_level_\d+__", header)
+        if not (is_index and pa.types.is_integer(column.type)):
+            headers.append("" if is_index else header)  # `named` gives it a header
+            columns.append(column)
+    return with_tree(Source(name, named(headers, columns, name)))
 
 
 def read_dicts(records: Sequence[Mapping[Any, Any]], name: str) -> Source:
-    """A row for each dict. A key that a dict lacks is a blank cell."""
+    """A source with a row for each dict. A key that a dict lacks is a blank cell."""
     keys = dict.fromkeys(key for record in records for key in record) or ["id"]  # without a column there is no row
     cells = {cell_text(key): [record.get(key) for record in records] for key in keys}
     try:
         table = pa.table({header: from_cells(column) for header, column in cells.items()})
     except UnicodeError:
-        raise InputError(f"{name} holds text that is not valid Unicode. Load it again in its true encoding.") from None
-    source = with_tree(Source(name, table), cells)
-    _check_sizes(source)
-    return source
-
-
-def _may_nest(series: "pd.Series[Any]") -> bool:
-    """Whether the column may hold lists or dicts."""
-    import pandas as pd
-
-    return series.dtype == object and pd.api.types.infer_dtype(series).startswith("mixed")
+        raise InputError(f"{name} {NOT_UNICODE}") from None
+    return checked(with_tree(Source(name, table), cells))
 
 
 def _check_sizes(source: Source) -> None:
-    """Refuse a cell or a column with more text than can be compared."""
+    """Refuses a cell or a column with more text than can be compared."""
     paths = {path: source.cells(path) for path in (source.tree.paths if source.tree else ())}
     for header, column in (dict(zip(source.columns, source.table.columns, strict=True)) | paths).items():
         if pa.types.is_dictionary(column.type) and column.type.value_type in TEXT_TYPES:
-            sizes = pa.chunked_array(
-                [pc.binary_length(chunk.dictionary).cast(pa.int64()).take(chunk.indices) for chunk in column.chunks],
-                pa.int64(),
-            )
+            lengths = [pc.binary_length(chunk.dictionary).take(chunk.indices) for chunk in column.chunks]
+            sizes = pa.chunked_array([part.cast(pa.int64()) for part in lengths], pa.int64())
         elif column.type in TEXT_TYPES and column.nbytes > MAX_CELL_BYTES:
             sizes = pc.binary_length(column)
         else:
@@ -237,17 +184,15 @@ def _check_sizes(source: Source) -> None:
 
 
 def _check_header_is_single(source: Source) -> None:
-    """Exports joined end to end repeat their header. Kept, it would be a record; skipped, a row would be lost."""
+    """Refuses a file that repeats its header, as joined exports do. That row is no record, but none may be dropped."""
     if len(source.columns) < 2 or source.locate is None or source.document or not len(source):
         return
-    rows = None  # those that repeat all the headers so far
+    repeats = None  # for each row, whether it ends like the header in all columns so far
     for header in source.columns:
-        text = source.text(header)
-        # Each joined file may bring its own byte order mark.
-        same = pc.ends_with(text, header)
-        rows = same if rows is None else pc.and_(rows, same)
-        if not pc.any(rows).as_py():
+        same = pc.ends_with(source.text(header), header)  # each joined file may start with its own byte order mark
+        repeats = same if repeats is None else pc.and_(repeats, same)
+        if not pc.any(repeats).as_py():
             return
-    for row in pc.indices_nonzero(rows).to_pylist():
+    for row in pc.indices_nonzero(repeats).to_pylist():
         if [cell_text(cell[row].as_py()).lstrip("\ufeff") for cell in source.table.columns] == source.columns:
             raise InputError(f"{source.place(row)}: the header is repeated. Delete this row, or give the files apart.")

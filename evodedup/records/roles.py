@@ -1,4 +1,4 @@
-"""What a model remembers of each source, and telling from it which file is which."""
+"""Roles: what a model remembers of each source that it was trained on, by which it recognises that source later."""
 
 import logging
 from collections.abc import Sequence
@@ -22,16 +22,18 @@ from evodedup.schema import Strict
 
 log = logging.getLogger("evodedup")
 
-MOST_SOURCES = 60  # clustering keeps a bit for each
-MOST_REORDERED = 7  # every order is tried
-CLEARLY_BETTER = 0.6  # another order must have less than this share of the given order's misfit
-NOISE = 0.5  # misfit that a column shows by chance in one row; it falls with the root of the rows
-NAME_WEIGHT = 0.3
+MOST_SOURCES = 60  # clustering keeps one bit for each source
+MOST_REORDERED = 7  # sources whose order is checked, since every permutation is tried
+# Another order of the sources is taken if its misfit plus noise is below CLEARLY_BETTER times that of the given order.
+# The noise is NOISE * columns / sqrt(rows), the misfit that arises by chance.
+CLEARLY_BETTER = 0.6
+NOISE = 0.5
+NAME_WEIGHT = 0.3  # the misfit of a completely different file name; that of a missing column is 1
 NEEDED = "The model needs it: rename the column, or train without it."
 
 
 class Look(Strict):
-    """How a column looks in one source."""
+    """A column of one source: its header, the share of its cells that are filled, and their mean length."""
 
     header: str
     details: tuple[str, ...] = pydantic.Field(default=(), exclude_if=not_)
@@ -51,7 +53,7 @@ class Role(Strict):
 
 
 def as_learned(sources: Sequence[Source], are_linked: bool) -> Sequence[Source]:
-    """The sources that a model gets a role for. Their rows are those of `sources`, in the same order."""
+    """The sources that get a role in training. Parts of one table become one source, with rows in order."""
     return [as_one(sources)] if not are_linked and are_parts(sources) else sources
 
 
@@ -62,29 +64,26 @@ def is_usable(column: Column) -> np.ndarray:
 
 
 def looks(source: Source, fields: Sequence[Field]) -> dict[str, Look]:
-    found = _looks_as_typed(source, fields)
-    for field in fields:
-        if field.name in found:
-            usable = float(is_usable(build_column([source], field)).mean())
-            found[field.name] = found[field.name].model_copy(update={"usable": round(usable, 3)})
-    return found
-
-
-def _looks_as_typed(source: Source, fields: Sequence[Field]) -> dict[str, Look]:
+    """The `Look` of each of the `fields` that `source` has."""
     found = {}
     for field in fields:
-        if (header := field.header_in(source)) is not None:
-            lengths = pc.binary_length(source.text(header)).to_numpy()
-            filled = np.count_nonzero(lengths)
-            share, length = filled / max(len(source), 1), lengths.sum() / max(filled, 1)
-            found[field.name] = Look(
-                header=header, details=tuple(field.details_in(source)), filled=round(share, 3), length=round(length, 1)
-            )
+        if look := _look_before_cleaning(source, field):
+            usable = float(is_usable(build_column([source], field)).mean())
+            found[field.name] = look.model_copy(update={"usable": round(usable, 3)})
     return found
+
+
+def _look_before_cleaning(source: Source, field: Field) -> Look | None:
+    if (header := field.header_in(source)) is None:
+        return None
+    lengths = pc.binary_length(source.text(header)).to_numpy()
+    filled = np.count_nonzero(lengths)
+    share, length = filled / max(len(source), 1), lengths.sum() / max(filled, 1)
+    return Look(header=header, details=tuple(field.details_in(source)), filled=round(share, 3), length=round(length, 1))
 
 
 def assign_roles(sources: Sequence[Source], roles: Sequence[Role], fields: Sequence[Field]) -> list[int]:
-    """For each source, its role. A model of one table takes several files as parts of one."""
+    """The index of each source's role. A model of one table takes several files as parts of that table."""
     if len(roles) > 1 and len(sources) != len(roles):
         names = ", ".join(role.name for role in roles)
         raise InputError(f"The model links {len(roles)} sources (it learned from {names}), but got {len(sources)}.")
@@ -92,48 +91,51 @@ def assign_roles(sources: Sequence[Source], roles: Sequence[Role], fields: Seque
     if 1 < len(roles) <= MOST_REORDERED and all(map(len, sources)):
         misfits = np.array([_misfits(source, roles, fields) for source in sources])
         best = list(min(permutations(order), key=lambda other: misfits[order, other].sum()))
-        noise = NOISE * len(fields) / np.sqrt(min(map(len, sources)))
-        if misfits[order, best].sum() + noise < CLEARLY_BETTER * misfits.trace():
+        if _is_clearly_better(misfits[order, best].sum(), misfits.trace(), len(fields), min(map(len, sources))):
             order = best
             taken = (f"{s.name} as source {n + 1} ({roles[n].name})" for s, n in zip(sources, order, strict=True))
             log.warning("The sources come in another order than at training. Taking %s.", " and ".join(taken))
     for source, number in zip(sources, order, strict=True):
-        for field in () if source.document else fields:  # any element of a document is optional
-            if (
-                field.name in roles[number].columns
-                and field.header_in(source) is None
-                and not _is_unfilled(source, field)
-            ):
-                require(source, field.name, NEEDED)
-            for detail in roles[number].columns[field.name].details if field.name in roles[number].columns else ():
-                require(source, detail, NEEDED)
+        if not source.document:  # in XML and JSON, every element is optional
+            _require_columns(source, roles[number], fields)
     return order
 
 
 def likeliest_role(source: Source, roles: Sequence[Role], fields: Sequence[Field]) -> int:
-    """For one source of a model that links several: the first role, unless another clearly fits better."""
+    """The index of the role for a source that is given alone: the first, unless another clearly fits better."""
     misfits = _misfits(source, roles, fields)
-    best = int(np.argmin(misfits))
-    noise = NOISE * len(fields) / np.sqrt(max(len(source), 1))
-    return best if misfits[best] + noise < CLEARLY_BETTER * misfits[0] else 0
+    is_other = _is_clearly_better(min(misfits), misfits[0], len(fields), max(len(source), 1))
+    return int(np.argmin(misfits)) if is_other else 0
 
 
-def _is_unfilled(source: Source, field: Field) -> bool:
-    """Whether the table has the list or struct column that the field's path starts with."""
-    return "/" in field.name and source.find(field.name.partition("/")[0]) is not None
+def _is_clearly_better(misfit: float, given_misfit: float, columns: int, rows: int) -> bool:
+    return misfit + NOISE * columns / np.sqrt(rows) < CLEARLY_BETTER * given_misfit
+
+
+def _require_columns(source: Source, role: Role, fields: Sequence[Field]) -> None:
+    for field in fields:
+        if look := role.columns.get(field.name):
+            # A path need not occur in any row, as long as its list or struct column exists.
+            has_root = "/" in field.name and source.find(field.name.partition("/")[0]) is not None
+            if field.header_in(source) is None and not has_root:
+                require(source, field.name, NEEDED)
+            for detail in look.details:
+                require(source, detail, NEEDED)
 
 
 def _misfits(source: Source, roles: Sequence[Role], fields: Sequence[Field]) -> list[float]:
+    """How much `source` differs from each role, in its columns' looks and in its file name."""
+
     def misfit(now: Look | None, then: Look | None) -> float:
         if now is None or then is None:
             return float(now is not then)
         lengths = min(now.filled, then.filled) * abs(np.log((now.length + 1) / (then.length + 1)))
         return abs(now.filled - then.filled) + lengths + (header_key(now.header) != header_key(then.header))
 
-    seen, name = _looks_as_typed(source, fields), PurePath(source.name).name
+    seen = {field.name: _look_before_cleaning(source, field) for field in fields}
     return [
-        sum(misfit(seen.get(field.name), role.columns.get(field.name)) for field in fields)
-        # A DataFrame is named after its place in the call, which says nothing.
-        + NAME_WEIGHT * Indel.normalized_distance(name, role.name) * (source.frame is None)
+        sum(misfit(look, role.columns.get(name)) for name, look in seen.items())
+        # A DataFrame is named after its position in the call, which says nothing about it.
+        + NAME_WEIGHT * Indel.normalized_distance(PurePath(source.name).name, role.name) * (source.frame is None)
         for role in roles
     ]

@@ -21,7 +21,7 @@ def check_shown_values(review: Source, side: str, source: Source, rows: np.ndarr
         column = as_text(source.table[header])
         shown, held = review.text(f"{header} ({side})"), column.take(rows)
         differs = as_mask(pc.not_equal(_start(shown), _start(held)))
-        # A spreadsheet respells the numbers and dates of a CSV file. The new spelling is then that of no other row.
+        # A spreadsheet may respell numbers and dates. Unlike a moved row's value, that spelling is in no row.
         is_respelled = ~as_mask(pc.match_substring_regex(held, WORD)) & ~as_mask(pc.is_in(shown, column))
         is_respelled &= as_mask(pc.and_(pc.not_equal(shown, ""), pc.not_equal(held, "")))
         if len(wrong := np.flatnonzero(differs & ~is_respelled)):

@@ -11,12 +11,12 @@ from evodedup.records.inputs import Table, as_source
 
 
 def tidy(text: str) -> str:
-    """Without stray spaces."""
+    """`text` with single spaces between its words, and none at its ends."""
     return " ".join(text.split())
 
 
 def read_synonyms(given: Table | Mapping[str, str], key: Callable[[str], str] = str.casefold) -> dict[str, str]:
-    """Each value with the end of its chain of targets. Values with the same `key` count as one."""
+    """Maps each value to its final target: `a` to `c`, given a -> b and b -> c. Values of one `key` count as equal."""
     if isinstance(given, Mapping):
         given = Source("synonyms", pa.table({"from": [*map(str, given)], "to": [*map(str, given.values())]}))
     file = as_source(given, "synonyms")
@@ -25,9 +25,8 @@ def read_synonyms(given: Table | Mapping[str, str], key: Callable[[str], str] = 
     target_of: dict[str, str] = {}
     for row, (value, target) in enumerate(zip(values, targets, strict=True)):
         if bool(value) != bool(target):
-            raise InputError(
-                f"{file.place(row)}: `{'to' if value else 'from'}` is blank. Fill it in, or delete the row."
-            )
+            blank = "to" if value else "from"
+            raise InputError(f"{file.place(row)}: `{blank}` is blank. Fill it in, or delete the row.")
         if key(known := target_of.setdefault(key(value), target)) != key(target):
             raise InputError(f"{file.place(row)}: {value!r} has two targets, {known!r} and {target!r}. Keep one.")
 

@@ -25,12 +25,12 @@ class Records:
 
     columns: Mapping[str, Column]
     source: np.ndarray
-    """For each record, the number of its source's role."""
+    """For each record, the index of its source's role. `sources` is the number of roles."""
     sources: int
     fingerprint: np.ndarray
     """A hash of each record's cleaned values."""
     rows: np.ndarray
-    """Where each record stands in the input, counting through all sources."""
+    """For each record, its row in the input, counting through all the sources."""
     cells: Mapping[str, pa.ChunkedArray] | None = None
     """The flat columns before cleaning, in the order of the input. Only training keeps them."""
 
@@ -48,17 +48,18 @@ class Records:
         return replace(encode("text", text, np.arange(len(self))), is_loose=True)
 
     def column(self, names: Sequence[str]) -> Column:
+        """The column of the first name or, without names, the whole record."""
         return self.columns[names[0]] if names else self.whole
 
     def typed(self, name: str) -> np.ndarray:
-        """For each record, a hash of its value as it was typed, or as it was cleaned if that is not kept."""
+        """A hash of each record's value before cleaning, or of its cleaned value if `cells` lacks the column."""
         if self.cells and name in self.cells:
             return hash_strings(self.cells[name].take(self.rows).combine_chunks())
         return self.columns[name].hashes[self.columns[name].codes]
 
     @cached_property
     def first_like(self) -> np.ndarray:
-        """For each record, the first one of its source with the same cleaned values. That one stands for all."""
+        """For each record, its representative: the first record of its source with the same cleaned values."""
         return np.maximum.accumulate(np.arange(len(self), dtype=np.int32) * starts_of_runs(self.fingerprint))
 
     @cached_property
@@ -80,28 +81,28 @@ def build_records(
     roles: Sequence[int],
     fillers: Mapping[str, np.ndarray] | None = None,
 ) -> Records:
-    """`roles` gives each source's number; sources with the same number are one table. Records that are to meet a
-    larger table take its `fillers`."""
-    # Texts and codes take longest. If one came last, the other cores would wait for it.
+    """Cleans and sorts the sources. `roles` has the index of each source's role, and sources of one role are one table.
+
+    Fillers are found in the data, unless those of a larger table are given as `fillers`.
+    """
+    # Text and code columns take longest to clean, so they start first and no core waits for them at the end.
     slowest_first = sorted(fields, key=lambda field: (field.kind != "text", field.kind != "code"))
     built = dict(spread(lambda field: (field.name, build_column(sources, field)), slowest_first, "Cleaning"))
-    cleaned = {field.name: built[field.name] for field in fields}
+    columns = {field.name: built[field.name] for field in fields}
     if fillers is None:
-        fillers = find_fillers(cleaned, fields)
-    columns = [
-        without_fillers(column, fillers[name]) if name in fillers else column for name, column in cleaned.items()
-    ]
+        fillers = find_fillers(columns, fields)
+    columns |= {name: without_fillers(columns[name], fillers[name]) for name in columns if name in fillers}
     source = np.repeat(np.array(roles, np.int16), [len(source) for source in sources])
-    fingerprint = fingerprints(source, columns)
+    fingerprint = fingerprints(source, list(columns.values()))
     rows = _content_order(sources, source, fingerprint)
-    ordered = spread(lambda column: column.of(rows), columns, "Sorting")
-    named = {field.name: column for field, column in zip(fields, ordered, strict=True)}
-    if any(column.children for column in columns):
-        pa.default_memory_pool().release_unused()  # sorting children takes several times what they hold
-    return Records(named, source[rows], max(roles) + 1, fingerprint[rows], rows)
+    ordered = dict(spread(lambda name: (name, columns[name].of(rows)), list(columns), "Sorting"))
+    if any(column.children for column in columns.values()):
+        pa.default_memory_pool().release_unused()  # sorting children takes several times their own memory
+    return Records(ordered, source[rows], max(roles) + 1, fingerprint[rows], rows)
 
 
 def with_cells(records: Records, sources: Sequence[Source], fields: Sequence[Field]) -> Records:
+    """`records` with their `cells` before cleaning."""
     flat = (field for field in fields if not field.has_children)
     return replace(records, cells={f.name: pa.chunked_array([f.cells_in(s) for s in sources]) for f in flat})
 
@@ -120,6 +121,7 @@ def fingerprints(source: np.ndarray, columns: Sequence[Column]) -> np.ndarray:
 
 
 def _content_order(sources: Sequence[Source], source: np.ndarray, fingerprint: np.ndarray) -> np.ndarray:
+    """The input rows, sorted by source, then by fingerprint, and then by their cells before cleaning."""
     rows = sort_order(fingerprint)
     is_first = starts_of_runs(fingerprint[rows])
     is_tied = ~(is_first & np.roll(is_first, -1))
@@ -129,7 +131,7 @@ def _content_order(sources: Sequence[Source], source: np.ndarray, fingerprint: n
 
 
 def hash_as_typed(sources: Sequence[Source], rows: np.ndarray) -> np.ndarray:
-    """Tells apart rows that are alike once cleaned, by every cell that they hold."""
+    """A hash of all the cells of each of `rows` before cleaning. It tells apart rows that are equal once cleaned."""
     hashes, start = np.zeros(len(rows), np.uint64), 0
     for source in sources:
         here = (start <= rows) & (rows < start + len(source))

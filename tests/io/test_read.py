@@ -151,7 +151,7 @@ def test_what_is_no_table(load, tmp_path):
 
 def test_overrides(load):
     assert rows_of(load("a:b\nŁódź:1,2\n".encode("cp1250"), encoding="cp1250", separator=":"))[1] == ["Łódź", "1,2"]
-    with pytest.raises(InputError, match="line 2: this is not utf-8"):
+    with pytest.raises(InputError, match="line 2: the byte 0xE9 is not utf-8"):
         load(FORMS["cp1252"], encoding="utf-8")
     with pytest.raises(InputError, match="cannot be read as 'klingon'"):
         load(PLAIN, encoding="klingon")
@@ -164,6 +164,16 @@ def test_a_late_accent_sets_the_encoding(load):
     assert source.text("name")[-1].as_py() == "José Müller"
 
 
+@pytest.mark.parametrize("name", ["Ann", "Zoë"])
+def test_many_control_characters_are_still_text(load, name):
+    assert load("id,name\n" + f"1,\x01\x02{name}\x03\n" * 3000).text("name")[0].as_py() == f"\x01\x02{name}\x03"
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("utf-16-le", "Ann Lee"), ("iso-2022-jp", "山田たろう")])
+def test_other_encodings_that_are_valid_utf8_are_recognised(load, encoding, name):
+    assert load(("id,name\n" + f"x,{name}\n" * 5).encode(encoding)).text("name")[0].as_py() == name
+
+
 def test_a_nul_in_a_cell_is_kept(load):
     assert load(PLAIN + "4,x,y\n" * 40 + "5,a\0b,c\n").text("name")[-1].as_py() == "a\0b"
 
@@ -174,6 +184,7 @@ def test_a_nul_in_a_cell_is_kept(load):
         (FORMS["cp1252"], "read as Windows-1252"),
         (FORMS["padded title"], "skipped 1 title row above"),
         ("a,b,c\n1,x\n2,y,z\n", "line 2: fewer cells"),
+        ('name\nCy\n"Big Joe\nAnn\nPipe 12"\n', "line 3: a quoted cell of several lines"),
     ],
 )
 def test_notices(load, caplog, content, notice):

@@ -22,7 +22,7 @@ def test_a_long_chain_in_any_order_is_one_component():
 
 @pytest.mark.parametrize("at_once", [7, 100, 10**6])
 def test_union_gives_each_pair_once_and_in_order(at_once, monkeypatch):
-    monkeypatch.setattr("evodedup.records.pairs.SORTED_AT_ONCE", at_once)
+    monkeypatch.setattr("evodedup.records.pairs.UNPACKED_AT_ONCE", at_once)
     packed = pack(*np.random.default_rng(0).integers(30, size=(2, 1000)))
     np.testing.assert_array_equal(union([packed[:400], packed[400:]]).packed(), np.unique(packed))
 

@@ -1,8 +1,7 @@
-"""From nested records to a source."""
+"""Making a `Source` of nested records."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -12,27 +11,19 @@ from evodedup.io.nested.tree import LISTS, build_tree
 from evodedup.io.source import Document, Source
 
 
-def from_records(name: str, records: Iterable[Mapping[str, Any]], lines: Sequence[int], document: Document) -> Source:
-    """A source with a column for each path. The reader appends each record's line to `lines` before it yields it.
-
-    `lines` should be an `array`. A list's integers would be allocated among the records' strings, and keep Python from
-    releasing that memory.
-    """
-    tree = build_tree(records, lambda row: f"{name}, {_line(lines, row)}")
+def from_records(name: str, records: Iterable[Any], locate: Callable[[int], str], document: Document) -> Source:
+    """A source with a column for each path of the `records`. `locate` gives the line of a record, by its number."""
+    tree = build_tree(records, lambda row: f"{name}, {locate(row)}")
     if not tree.paths:
         raise InputError(f"{name} holds no records with values. Check the file, or name its records with --record.")
     table = pa.table({path: tree.column(path) for path in tree.paths})
-    return Source(name, table, partial(_line, lines), tree=tree, document=document)
-
-
-def _line(lines: Sequence[int], row: int) -> str:
-    return f"line {lines[row]}"
+    return Source(name, table, locate, tree=tree, document=document)
 
 
 def with_tree(source: Source, objects: Mapping[str, list[Any]] | None = None) -> Source:
     """`source` with the paths of its list and struct columns.
 
-    `objects` has the Python values of columns that Arrow may have turned into text, because their shapes differ.
+    `objects` holds the original Python values of columns whose lists and dicts may have been turned into text.
     """
     nested = {h: cells for h, cells in (objects or {}).items() if any(isinstance(c, (dict, *LISTS)) for c in cells)}
     for header, column in zip(source.columns, source.table.columns, strict=True):

@@ -3,13 +3,12 @@
 import json
 import logging
 import re
-from array import array
-from collections.abc import Iterator, MutableSequence
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from evodedup.errors import InputError
-from evodedup.io.decode import as_utf8
+from evodedup.io.decode import as_utf8, line_at
 from evodedup.io.nested.document import from_records
 from evodedup.io.nested.tree import MAX_DEPTH, TOO_DEEP, BadRecord
 from evodedup.io.source import Document, Pieces, Source
@@ -25,7 +24,7 @@ SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def read_json(data: bytes, name: str, record: str | None, encoding: str | None, *, is_lines: bool) -> Source:
-    """`record` is the key of the array of records, or the end of its path."""
+    """Reads the file `name`. `record` is the key of the array of records, or the end of that array's path."""
     # JSON is UTF-8 unless it starts with the zero bytes or the mark of a wider encoding.
     text = as_utf8(data, name, encoding or json.detect_encoding(data)).decode()
     arrays: dict[str, list[Span]] = {}
@@ -35,22 +34,14 @@ def read_json(data: bytes, name: str, record: str | None, encoding: str | None, 
             is_lines = _skip(text, end_of_first) < len(text)  # a second value follows
         spans = list(_sequence(text)) if is_lines else _choose(text, arrays, name, record)
     except json.JSONDecodeError as error:
-        problem = (
-            TOO_DEEP if error.msg == TOO_DEEP else f"this is not JSON ({error.msg}, column {error.colno}). Mend it"
-        )
-        raise InputError(f"{name}, line {error.lineno}: {problem}.") from None
-    lines = array("q")
+        syntax = f"this is not JSON ({error.msg}, column {error.colno}). Mend it"
+        raise InputError(f"{name}, line {error.lineno}: {TOO_DEEP if error.msg == TOO_DEEP else syntax}.") from None
     document = Document("JSON Lines" if is_lines else "JSON", partial(_pieces, text, spans, is_lines))
-    return from_records(name, _records(text, spans, lines), lines, document)
+    return from_records(name, _records(text, spans), lambda row: line_at(text, spans[row][0]), document)
 
 
-def _records(text: str, spans: list[Span], lines: MutableSequence[int]) -> Iterator[dict[str, Any]]:
-    line = 1
-    previous_start = 0
+def _records(text: str, spans: list[Span]) -> Iterator[dict[str, Any]]:
     for start, end in spans:
-        line += text.count("\n", previous_start, start)
-        previous_start = start
-        lines.append(line)
         record = _value(text, start)[0]
         if not isinstance(record, dict):
             raise BadRecord('a record is not an object. Write each as {"key": value}')
@@ -60,7 +51,7 @@ def _records(text: str, spans: list[Span], lines: MutableSequence[int]) -> Itera
 
 
 def _skip(text: str, at: int) -> int:
-    """The first place from `at` that is not white space."""
+    """The first position from `at` on that is not white space."""
     return space.end() if (space := SPACE.match(text, at)) else at
 
 
@@ -73,14 +64,14 @@ def _value(text: str, at: int) -> tuple[Any, int]:
 
 
 def _past(mark: str, text: str, at: int) -> int:
-    """The place after `mark`, which must come next, and after any white space."""
+    """The position after `mark`, which must come next. White space on both sides of it is skipped."""
     if not text.startswith(mark, at := _skip(text, at)):
         raise json.JSONDecodeError(f"Expecting {mark!r}", text, at)
     return _skip(text, at + 1)
 
 
 def _sequence(text: str) -> Iterator[Span]:
-    """The values of JSON Lines. One may take several lines."""
+    """The span of each value of JSON Lines. A value may take several lines."""
     end = 0
     while (start := _skip(text, end)) < len(text):
         end = _value(text, start)[1]
@@ -88,7 +79,7 @@ def _sequence(text: str) -> Iterator[Span]:
 
 
 def _scan(text: str, at: int, path: str, arrays: dict[str, list[Span]]) -> int:
-    """The end of the value at `at`. Adds the spans of the items of its outermost arrays to `arrays`, by path."""
+    """Returns the end of the value at `at`. Its outermost arrays are added to `arrays`: by path, each item's span."""
     close = {"[": "]", "{": "}"}.get(text[at : at + 1])
     if close is None or path.count("/") > MAX_DEPTH:
         return _value(text, at)[1]
@@ -109,7 +100,7 @@ def _scan(text: str, at: int, path: str, arrays: dict[str, list[Span]]) -> int:
 
 
 def _choose(text: str, arrays: dict[str, list[Span]], name: str, record: str | None) -> list[Span]:
-    """The file's own array, or the longest array of objects under its keys."""
+    """The spans of the records: the items of the top-level array, or else of the longest array of objects."""
     if "" in arrays:
         return arrays[""]
     ending = f"/{record.strip('/')}" if record else ""

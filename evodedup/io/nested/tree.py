@@ -1,4 +1,4 @@
-"""Nested records, path by path. XML, JSON and the list and struct columns of tables all come through here."""
+"""Nested records as arrays, path by path. It is the common form of XML, JSON, and list and struct columns."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -15,7 +15,7 @@ from evodedup.io.cells import cell_text
 from evodedup.io.header import MAX_COLUMNS, header_key
 
 MAX_DEPTH = 20  # XMLDup's formula nests four operators for each level, and formulas stop at 100
-MAX_CHILDREN = 10_000  # in one record, at all depths; more is a collection that was taken for a record
+MAX_CHILDREN = 10_000  # in one record, at all depths; an element with more is a collection of records
 TOO_DEEP = f"the nesting is over the limit of {MAX_DEPTH} levels. Flatten the record"
 PADDING = " \t\r\n"  # a no-break space stays, as it may be half of a garbled letter
 OWN_TEXT = "#text"
@@ -26,7 +26,7 @@ RECORD = ""
 
 
 class BadRecord(Exception):
-    """What is wrong with one record, and the remedy. Whoever catches it knows the place."""
+    """What is wrong with one record, and the remedy. `build_tree` adds the record's place."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Tree:
         return [step for step in lineage(path) if step in self.levels and self.levels[step].repeats]
 
     def column(self, path: str) -> pa.Array:
-        """For each record its value or, if the path repeats, a list. The lists of one child's parts line up."""
+        """Each record's value at `path`, or its list of values if the path repeats. Lists of sibling paths line up."""
         text = self.levels[path].text
         child = [RECORD, *self.repeated(path)][-1]  # the innermost element on the path that repeats
         if child == path:
@@ -80,7 +80,7 @@ class Tree:
         return as_lists(values, self.owners(child), self.records) if child else values
 
     def text(self, path: str) -> pa.Array:
-        """For each record its values as one text, whatever their order."""
+        """Each record's values at `path`, sorted and joined into one text."""
         owners = self.owners(path)
         text = self.levels[path].text
         order = pc.sort_indices(
@@ -90,7 +90,7 @@ class Tree:
 
 
 def as_lists(values: pa.Array, owners: np.ndarray, count: int) -> pa.Array:
-    """A list for each of `count` owners. `owners` has the owner of each value, in ascending order."""
+    """Groups `values` into a list for each of `count` owners. `owners` gives each value's owner, and is sorted."""
     return pa.ListArray.from_arrays(np.searchsorted(owners, np.arange(count + 1)).astype(np.int32), values)
 
 
@@ -99,7 +99,7 @@ def parent(path: str) -> str:
 
 
 def lineage(path: str) -> list[str]:
-    """`a`, `a/b` and `a/b/c` for the last of these."""
+    """A path after its ancestors: `a/b/c` gives `a`, `a/b` and `a/b/c`."""
     return [*lineage(parent(path)), path] if path else []
 
 
@@ -114,7 +114,7 @@ class _Branch:
     """How the records spell its key. The commonest spelling names the path."""
     by_key: dict[Any, "_Branch"] = field(default_factory=dict)
     by_header: dict[str, "_Branch"] = field(default_factory=dict)
-    """Keys that differ as headers may, such as `Pages` and `pages`, share a branch."""
+    """The branches below, by `header_key`, so that `Pages` and `pages` share one. `by_key` is a cache of this."""
 
 
 @dataclass
@@ -125,7 +125,7 @@ class _TreeBuilder:
     """How many more children the current record may have."""
 
     def add(self, branch: _Branch, number: int, element: Mapping[Any, Any]) -> None:
-        """Add the children of `element`, which is the one of that `number` in `branch`."""
+        """Adds the children of `element`, which has the index `number` in `branch`."""
         for key, value in element.items():
             if key == OWN_TEXT and branch.depth:
                 branch.texts[number] = cell_text(value).strip(PADDING)
@@ -169,7 +169,7 @@ class _TreeBuilder:
 
 
 def build_tree(records: Iterable[Mapping[Any, Any]], place: Callable[[int], str]) -> Tree:
-    """Records are dicts of values, dicts and lists. `place` says where the one of a given number is."""
+    """The tree of `records`: dicts of values, dicts and lists. `place` says where a record is, by its number."""
     builder = _TreeBuilder()
     count = 0
     try:

@@ -11,21 +11,24 @@ from functools import lru_cache, partial
 from itertools import islice
 from typing import Any
 
+from lxml import etree
+
 from evodedup.errors import InputError
 from evodedup.io.header import MAX_COLUMNS
 from evodedup.io.nested.document import from_records
 from evodedup.io.nested.tree import MAX_DEPTH, OWN_TEXT, PADDING, TOO_DEEP, BadRecord, lineage, parent
-from evodedup.io.source import Document, Pieces, Source, find_header
+from evodedup.io.source import Document, Pieces, Source, find_header, numbered
 
 log = logging.getLogger("evodedup")
 
 HEAD_ELEMENTS = 50_000  # the record element is inferred from these; five of the largest records fit
 SCHEMA_HINT = "{http://www.w3.org/2001/XMLSchema-instance}"  # attributes such as xsi:nil hold no data
 SAFE_PARSING = {"resolve_entities": "internal", "load_dtd": False, "no_network": True, "huge_tree": False}
+NO_EXTERNAL_ENTITIES = "Entities from other files are never loaded: write the text out"
 
 
 def read_xml(data: bytes, name: str, record: str | None) -> Source:
-    """`record` is the name of the record element or the end of its path. `article|book` names several kinds."""
+    """Reads an XML file. `record` is the record element or the end of its path. `article|book` names two."""
     if record:
         return _read(data, name, record)[0]
     path = _infer_record(data, name)
@@ -40,7 +43,7 @@ def read_xml(data: bytes, name: str, record: str | None) -> Source:
 
 def _read(data: bytes, name: str, path: str) -> tuple[Source, set[Any]]:
     """The records at `path`, and the elements that held them."""
-    lines = array("q")
+    lines = array("q")  # a list's integers would lie among the records' strings, and keep that memory from being freed
     containers = set()
 
     def records() -> Iterator[dict[str, Any]]:
@@ -50,11 +53,12 @@ def _read(data: bytes, name: str, path: str) -> tuple[Source, set[Any]]:
             content = _as_dict(element, 0)
             yield {_local(element.tag) if key == OWN_TEXT else key: value for key, value in content.items()}
 
-    return from_records(name, records(), lines, Document("XML", partial(_pieces, data, name, path))), containers
+    document = Document("XML", partial(_pieces, data, name, path))
+    return from_records(name, records(), partial(numbered, "line", lines), document), containers
 
 
 def _other_kinds(containers: Iterable[Any], source: Source) -> list[str]:
-    """The elements beside the records that mostly have the records' fields, as a `book` has those of an `article`."""
+    """The names of elements beside the records that mostly have the same fields, such as `book` beside `article`."""
     fields: dict[str, set[str]] = defaultdict(set)
     counts = Counter[str]()
     for container in containers:
@@ -63,30 +67,20 @@ def _other_kinds(containers: Iterable[Any], source: Source) -> list[str]:
             counts[_local(element.tag)] += 1
     known = list({path.partition("/")[0] for path in source.columns})
     shared = {kind: sum(find_header(field, known) is not None for field in own) for kind, own in fields.items()}
-    # One element with one such field, as in <info><title>, describes the file.
+    # A single element with a single shared field, as in <info><title>, describes the file and is no record.
     return sorted(kind for kind in fields if 2 * shared[kind] > len(fields[kind]) and shared[kind] * counts[kind] > 1)
 
 
 def _parse(data: bytes, name: str, event: str, tags: list[str] | None = None) -> Iterator[Any]:
-    from lxml import etree
-
     parser = etree.iterparse(io.BytesIO(data), (event,), tag=tags, strip_cdata=False, **SAFE_PARSING)
     try:
         yield from (element for _, element in parser)
     except etree.XMLSyntaxError as error:
         first = next(iter(parser.error_log.filter_from_errors()), None)
         line, problem = (first.line, first.message) if first else (error.lineno, error.msg)
-        raise InputError(f"{name}, line {max(line, 1)}: {_explained(problem)}.") from None
-
-
-def _explained(problem: str) -> str:
-    """lxml's message, with a remedy."""
-    if "depth in document" in problem:
-        return TOO_DEEP
-    remedy = (
-        "Entities from other files are never loaded: write the text out" if "entity" in problem.lower() else "Mend it"
-    )
-    return f"this is not readable XML ({problem}). {remedy}"
+        remedy = NO_EXTERNAL_ENTITIES if "entity" in problem.lower() else "Mend it"
+        message = TOO_DEEP if "depth in document" in problem else f"this is not readable XML ({problem}). {remedy}"
+        raise InputError(f"{name}, line {max(line, 1)}: {message}.") from None
 
 
 @lru_cache(MAX_COLUMNS)
@@ -100,9 +94,9 @@ def _path(element: Any) -> str:
 
 
 def _infer_record(data: bytes, name: str) -> str:
-    """The path of the outermost element that repeats or looks like a record, and of several the one that holds most."""
+    """The path of the records: of the repeating elements with children or attributes, the one that holds most."""
     paths: dict[Any, str] = {}
-    sizes = Counter[str]()  # elements and attributes, by path
+    sizes = Counter[str]()  # the number of elements and attributes at each path
     listed = set()  # the paths that repeat, or whose parent is named as their plural
     seen = set()
     for element in islice(_parse(data, name, "start"), HEAD_ELEMENTS):
@@ -113,7 +107,7 @@ def _infer_record(data: bytes, name: str) -> str:
         if (above, tag) in seen or (above is not None and _local(above.tag) == f"{tag}s"):
             listed.add(path)
         seen.add((above, tag))
-    held = Counter[str]()  # the same as `sizes`, with all that is below
+    held = Counter[str]()  # their number at each path and below it
     for path, size in sizes.items():
         held.update(dict.fromkeys(lineage(path), size))
     structured = {parent(path) for path in sizes} | {path for element, path in paths.items() if element.attrib}
@@ -125,10 +119,9 @@ def _infer_record(data: bytes, name: str) -> str:
 
 
 def _records(data: bytes, name: str, path: str) -> Iterator[Any]:
-    """Each element is emptied once the next is asked for, so the file's tree is never in memory."""
-    *above, last = path.strip("/").split("/")
-    start = "".join(f"/{_without_prefix(step)}" for step in above)
-    kinds = [_without_prefix(kind) for kind in last.split("|")]
+    """The elements at `path`. Each is emptied once the next is asked for, so the whole tree is never in memory."""
+    start, _, last = re.sub(r"[^/|]*:", "", f"/{path.strip('/')}").rpartition("/")  # without namespace prefixes
+    kinds = last.split("|")
     endings = tuple(f"{start}/{kind}" for kind in kinds)
 
     def is_record(own: str) -> bool:
@@ -144,10 +137,6 @@ def _records(data: bytes, name: str, path: str) -> Iterator[Any]:
             element.clear(keep_tail=True)
     if not found:
         raise InputError(f"{name} has no element {path!r}. Give --record the name of the element that is one record.")
-
-
-def _without_prefix(step: str) -> str:
-    return step.rpartition(":")[2]
 
 
 def _as_dict(element: Any, depth: int) -> dict[str, Any]:
@@ -170,9 +159,7 @@ def _as_dict(element: Any, depth: int) -> dict[str, Any]:
 
 
 def _pieces(data: bytes, name: str, path: str) -> Pieces:
-    """The emptied records are renamed to a marker, at which the text of the rest of the file is then split."""
-    from lxml import etree
-
+    """Cuts the file up. Each emptied record is renamed to a random marker, and the rest is split at the markers."""
     records = []
     emptied = []
     for element in _records(data, name, path):

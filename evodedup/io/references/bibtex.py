@@ -1,4 +1,4 @@
-"""BibTeX files. bibtexparser only splits names, since its reader skips or garbles some valid entries in silence."""
+"""Reading BibTeX. bibtexparser is used only for names, since it silently skips or garbles some valid entries."""
 
 import re
 from functools import partial
@@ -6,6 +6,7 @@ from functools import partial
 from bibtexparser.middlewares.names import parse_single_name_into_parts, split_multiple_persons_names
 
 from evodedup.errors import InputError
+from evodedup.io.decode import line_at
 from evodedup.io.references.latex import plain_text
 from evodedup.io.references.reference import Reference, as_ris
 
@@ -48,7 +49,7 @@ KEYWORD_LISTS = ("keywords", "author_keywords")
 VERBATIM = ("url", "doi", "file")  # a backslash in these starts no command
 
 GAP = r"(?:\s|%.*)*+"  # white space and comments
-# What is not passed over between entries: a comment, the start of an entry, and a field that has lost its entry.
+# What matters between entries: a comment, the start of an entry, or a field outside any entry. The rest is skipped.
 OUTSIDE = re.compile(rf'%.*|(?<!\w)@\s*(?P<type>\w+){GAP}(?P<bracket>[{{(])|(?P<field>=\s*[{{"])')
 KEY = re.compile(r"\s*([^,={}\n]*)")
 FIELD_NAME = re.compile(rf'(?P<comma>(?:{GAP},)*){GAP}(?P<name>[^,={{}}"@\n]+)={GAP}')
@@ -64,14 +65,12 @@ class BadEntry(Exception):
 
 
 def read_bibtex(text: str, name: str) -> list[Reference]:
-    """Entries that repeat a key or a field are records like any other: Scopus writes both."""
+    """The entries of the file `name`. They may repeat a key or a field, as those from Scopus do."""
     abbreviations: dict[str, str] = {}
     definitions = []
     entries = []
-    start = end = 0
-    line = 1
+    end = 0
     while found := OUTSIDE.search(text, end):
-        line += text.count("\n", start, found.start())
         start, end = found.span()
         kind = (found["type"] or "").lower()
         try:
@@ -88,9 +87,9 @@ def read_bibtex(text: str, name: str) -> list[Reference]:
                 definitions.append(text[start:end])
             elif kind and kind != "comment" and (key := KEY.match(text, end)):
                 fields, end = _fields(text, key.end(), found["bracket"], abbreviations)
-                entries.append((line, text[start:end], partial(_as_ris, kind, key[1].strip(), fields)))
+                entries.append((start, text[start:end], partial(_as_ris, kind, key[1].strip(), fields)))
         except BadEntry as problem:
-            raise InputError(f"{name}, line {line}: {problem}.") from None
+            raise InputError(f"{name}, {line_at(text, start)}: {problem}.") from None
     joined = "\n".join(definitions)
     return [Reference("BibTeX", *entry, joined) for entry in entries]
 
@@ -124,7 +123,7 @@ def _value(text: str, at: int, abbreviations: dict[str, str]) -> tuple[str, int]
 
 
 def _closing(text: str, at: int, mark: str, is_comment: bool = False) -> int:
-    """The place after the first `mark` that is outside all braces. Only a comment may hold further entries."""
+    """The position after the first `mark` outside all braces. Except in a comment, the next entry ends the search."""
     depth = 0
     for found in DELIMITER.finditer(text, at):
         if found[0] == mark and not depth:
@@ -151,7 +150,7 @@ def _as_ris(entry_type: str, key: str, fields: list[tuple[str, str]]) -> list[tu
 
 def _family_first(person: str) -> str:
     """As RIS writes a name: `van der Berg, Anna` or `García, Luis, Jr`."""
-    if re.fullmatch(r"[^,]*[a-z][^,]* (?:[A-Z]\.?-?){1,3}", person):  # BibTeX takes JA in `Smith JA` for the family
+    if re.fullmatch(r"[^,]*[a-z][^,]* (?:[A-Z]\.?-?){1,3}", person):  # in `Smith JA`, JA is no family name
         return plain_text(", ".join(person.rsplit(" ", 1)))
     name = parse_single_name_into_parts(person, strict=False)
     return plain_text(", ".join(" ".join(part) for part in (name.von + name.last, name.first, name.jr) if part))

@@ -42,10 +42,9 @@ def _first_match(pattern: str, values: list[str]) -> str:
 
 
 def _doi(by_tag: Mapping[str, list[str]]) -> str:
-    """Without the resolver's address. Some databases give it only as a link, or as the type of work (`M3`)."""
-    links = [
-        link for tag in ("UR", "L3", "M3") for link in by_tag[tag] if re.match(r"(\S*doi\.org/|doi: ?)?10\.", link)
-    ]
+    """The bare DOI. Some databases give it only as a link, or under the tag for the type of work (`M3`)."""
+    values = by_tag["UR"] + by_tag["L3"] + by_tag["M3"]
+    links = [value for value in values if re.match(r"(\S*doi\.org/|doi: ?)?10\.", value)]
     return _first_match(DOI, [*by_tag["DO"], *by_tag["DI"], *links])
 
 
@@ -58,7 +57,7 @@ def _abbreviated(author: str) -> str:
 
 
 def _page_range(start: str, end: str) -> str:
-    """`188-197`, whether it is written so, in two fields, or as `188-97`."""
+    """Pages in the form `188-197`, whether they are given so, as `188-97`, or as a `start` and an `end`."""
     first, *others = re.split(r"\s*[-–]+\s*", start)
     last = others[0] if others else end
     if len(others) > 1 or not first:

@@ -5,7 +5,7 @@ from functools import cache
 
 from pylatexenc.latex2text import LatexNodes2Text, get_default_latex_context_db
 
-# What each command stands for: pylatexenc's table without its templates for arguments, and what that table lacks.
+# The text for each command: pylatexenc's table, without the commands that take arguments, and some that it lacks.
 SIGNS = {
     macro.macroname: macro.simplify_repl
     for macro in get_default_latex_context_db().iter_macro_specs()
@@ -27,7 +27,7 @@ MATHEMATICS = re.compile(r"(?<!\\)\$(?!\d[^$]*\$\d)(?=[^$]*[\\^_<>=])([^$]*)(?<!
 
 
 def plain_text(latex: str) -> str:
-    """Commands are translated one by one, since exports leave `%`, `&` and `$` unescaped in the text around them."""
+    """Translates each command by itself. A LaTeX parser would misread the `%`, `&` and `$` that exports leave bare."""
     return " ".join(MARKUP.sub(_translated, MATHEMATICS.sub(r"{\1}", latex)).split())
 
 

@@ -1,18 +1,18 @@
-"""From a file of references to a source."""
+"""Reading a file of references, in any of their formats, as a `Source`."""
 
 import re
 
 import pyarrow as pa
 
 from evodedup.errors import InputError
-from evodedup.io.decode import as_utf8
+from evodedup.io.decode import as_utf8, line_at
 from evodedup.io.formats import REFERENCES, suffix
 from evodedup.io.references.columns import TAGS, column_values
 from evodedup.io.references.reference import Reference
 from evodedup.io.references.tagged import PUBMED_START, RIS_END, RIS_START, read_pubmed, read_ris
 from evodedup.io.source import Source
 
-# How a record starts. The content tells the format, since databases name any of them .txt.
+# How a record starts in each format. The suffix is not enough, since databases name any format .txt.
 STARTS = {
     "RIS": RIS_START,
     "PubMed": PUBMED_START,
@@ -22,15 +22,15 @@ STARTS = {
 }
 # A tag that was pasted from a web page or a word processor has non-breaking spaces, or a dash for its hyphen.
 RETYPED_TAG = re.compile(r"^(?=.{4}[-–—]\s)([A-Z][A-Z0-9]+)[ \xa0]*[-–—]([ \xa0]?)", re.MULTILINE)
-# Where a file that lacks its last line end was joined to another.
+# The point at which a file without a final line end was joined to another.
 JOINT = re.compile(r"^(ER  - ?)(?=TY  - )|(?<=.)(?=PMID- \d+\nOWN - )", re.MULTILINE)
-# Lines of which a record has one at most, however they are indented or spelled.
+# Lines that occur at most once in a record. The patterns also match damaged tags that the readers miss.
 ONCE_A_RECORD = {"RIS": [r"(?im)^[ \t]*TY\s*- *[A-Z]+ *$"], "PubMed": [r"(?im)PMID *- \d+ *$", r"(?m)^DP  - "]}
 HEAD_BYTES = 4_096
 
 
 def holds_references(data: bytes, path: str) -> bool:
-    """By its suffix or, for .txt files, standard input and other names that tell nothing, by its first lines."""
+    """Whether a file holds references. Its suffix decides or, for .txt files and standard input, its first lines."""
     if suffix(path) not in ("", ".txt", ".ciw", ".enw"):
         return suffix(path) in REFERENCES
     # Tags are ASCII, so dropping all else finds them in UTF-16 and behind a byte order mark too.
@@ -39,7 +39,7 @@ def holds_references(data: bytes, path: str) -> bool:
 
 
 def read_references(data: bytes, name: str, encoding: str | None) -> Source:
-    """A row for each record. Every file of references has the same columns."""
+    """A source with a row for each reference. The columns are the same for every format."""
     text = _plain_lines(as_utf8(data, name, encoding).decode()) if data else ""
     references = _references(text, name)
     if not references:
@@ -47,7 +47,7 @@ def read_references(data: bytes, name: str, encoding: str | None) -> Source:
     _check_count(text, references, name)
     rows = [column_values(reference) for reference in references]
     table = pa.table({column: pa.array([row[column] for row in rows], pa.string()) for column in TAGS})
-    return Source(name, table, lambda row: f"line {references[row].line}", references=references)
+    return Source(name, table, lambda row: line_at(text, references[row].start), references=references)
 
 
 def _references(text: str, name: str) -> list[Reference]:
@@ -79,12 +79,12 @@ def _check_count(text: str, references: list[Reference], name: str) -> None:
 
 
 def _plain_lines(text: str) -> str:
-    """Web of Science mixes line ends in one file, and files that were joined keep their byte order marks."""
+    """Normalises line ends (Web of Science mixes them), retyped tags, and the seams between joined files."""
     text = JOINT.sub(r"\1\n", text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", ""))
     return RETYPED_TAG.sub(lambda tag: f"{tag[1]:4}-{' ' if tag[2] else ''}", text)
 
 
 def _formats_in(text: str) -> list[str]:
-    """A note inside a RIS record may quote another format, so only the first line of such a record is searched."""
+    """The formats that occur in `text`. The inside of a RIS record is ignored, as its notes may quote any format."""
     outside_ris = re.sub(rf"({RIS_START.pattern})(?s:.*?)(?:{RIS_END.pattern}|\Z)", r"\1", text, flags=re.MULTILINE)
     return [name for name, start in STARTS.items() if start.search(outside_ris)]

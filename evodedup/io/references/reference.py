@@ -7,12 +7,12 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Reference:
     format: str
-    line: int
-    """The line of its file on which it starts."""
+    start: int
+    """The position of its first character in the text of its file."""
     text: str
     """The record as it stands in the file."""
     ris_fields: Callable[[], list[tuple[str, str]]]
-    """Every field as a RIS tag and a value, starting with `TY`. RIS is the vocabulary that the formats share."""
+    """Gives every field as a RIS tag and a value, starting with `TY`. All formats are converted to RIS."""
     definitions: str = ""
     """BibTeX only: the `@string` and `@preamble` blocks of its file, which the text may refer to."""
 

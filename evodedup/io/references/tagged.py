@@ -1,12 +1,14 @@
-"""RIS and PubMed (MEDLINE) files. In both, a field is a tag, a hyphen and a value that may run on over more lines.
+"""Reading RIS and PubMed (MEDLINE). In both, a field is a tag, a hyphen and a value that may take several lines.
 
 The libraries for them lose data: rispy drops a record that is cut short, and nbib one that no empty line follows.
 """
 
 import re
 from functools import partial
+from itertools import pairwise
 
 from evodedup.errors import InputError
+from evodedup.io.decode import line_at
 from evodedup.io.references.reference import Reference, as_ris
 
 RIS_TAG = re.compile(r"^([A-Z][A-Z0-9]) {1,2}-(?: |$)", re.MULTILINE)
@@ -14,6 +16,8 @@ RIS_START = re.compile(r"^TY {1,2}- ", re.MULTILINE)
 RIS_END = re.compile(r"^ER {1,2}-[ \t]*$", re.MULTILINE)
 PUBMED_TAG = re.compile(r"^(?=.{4}-)([A-Z][A-Z0-9]+) *-(?: |$)", re.MULTILINE)
 PUBMED_START = re.compile(r"^PMID- ", re.MULTILINE)
+NO_END = "this record has no closing `ER  -` line, so it may be cut short. Export the file again, or add the line."
+NO_TYPE = "this record has no type. Start it with a line `TY  - JOUR`."
 
 PUBMED_TO_RIS = {
     "TI": "TI",
@@ -43,40 +47,27 @@ PUBMED_TO_RIS = {
 
 
 def read_ris(text: str, name: str) -> list[Reference]:
-    """What stands between the records, such as Ovid's numbering, is skipped."""
+    """The records of the file `name`. Text between them, such as Ovid's numbering, is skipped."""
     references = []
-    position = 0
-    line = 1
-    while first_tag := RIS_TAG.search(text, position):
-        line += text.count("\n", position, first_tag.start())
-        end = RIS_END.search(text, first_tag.start())
-        record = text[first_tag.start() : end.end()] if end else ""
+    end: re.Match[str] | None = None
+    while first_tag := RIS_TAG.search(text, end.end() if end else 0):
+        start = first_tag.start()
+        end = RIS_END.search(text, start)
+        record = text[start : end.end()] if end else ""
         types = len(RIS_START.findall(record))
-        if end is None or types > 1:
-            raise InputError(
-                f"{name}, line {line}: this record has no closing `ER  -` line, so it may be cut short. "
-                "Export the file again, or add the line."
-            )
-        if types == 0:
-            raise InputError(f"{name}, line {line}: this record has no type. Start it with a line `TY  - JOUR`.")
-        references.append(Reference("RIS", line, record, partial(_fields, record, RIS_TAG)))
-        line += record.count("\n")
-        position = end.end()
+        if types != 1:
+            raise InputError(f"{name}, {line_at(text, start)}: {NO_TYPE if end and not types else NO_END}")
+        references.append(Reference("RIS", start, record, partial(_fields, record, RIS_TAG)))
     return references
 
 
 def read_pubmed(text: str, name: str) -> list[Reference]:
-    """A record runs from its PMID to the next one."""
+    """The records of the file `name`. Each runs from its PMID to the next one."""
     starts = [match.start() for match in PUBMED_START.finditer(text)]
     if PUBMED_TAG.search(text, 0, starts[0]):
         raise InputError(f"{name}: the first record has no `PMID- ` line at its start. Export the file again.")
-    references = []
-    line = 1 + text.count("\n", 0, starts[0])
-    for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
-        record = text[start:end]
-        references.append(Reference("PubMed", line, record.rstrip(), partial(_pubmed_as_ris, record)))
-        line += record.count("\n")
-    return references
+    records = {start: text[start:end].rstrip() for start, end in pairwise([*starts, len(text)])}
+    return [Reference("PubMed", start, record, partial(_pubmed_as_ris, record)) for start, record in records.items()]
 
 
 def _fields(record: str, tag: re.Pattern[str]) -> list[tuple[str, str]]:

@@ -6,48 +6,26 @@ from itertools import compress
 
 import numpy as np
 
-from evodedup.errors import InputError
-from evodedup.io.atomic import StrPath, typed_name
-from evodedup.io.formats import REFERENCES, TABLE_SUFFIXES, suffix
+from evodedup.io.formats import REFERENCES
 from evodedup.io.references.reference import Reference
 from evodedup.io.source import Source
-from evodedup.io.write import opened, write_text
 
 BIBTEX_KEY = re.compile(r"@(?:[^{(%]|%.*)*+[{(]\s*([^,\n]*?)\s*(?=[,\n]|[})]\Z)")
 
 
-def writes_references(sources: Sequence[Source], path: StrPath) -> bool:
-    """References are written as references, unless the output is named like a table."""
-    return all(source.references for source in sources) and suffix(typed_name(path)) not in TABLE_SUFFIXES
+def reference_texts(sources: Sequence[Source], chosen: np.ndarray, suffix: str) -> Iterator[bytes]:
+    """The text of each reference that the mask `chosen` marks, counting through all the sources.
 
-
-def check_reference_output(sources: Sequence[Source], path: StrPath) -> None:
-    """Refuses a suffix that names a format of references which the sources cannot be written in."""
-    name = typed_name(path)
-    named = REFERENCES.get(suffix(name))
-    for source in sources if named else ():
-        if not source.references:
-            raise InputError(f"The output {name} is named like {named}, but {source.name} is no file of references.")
-        own = source.references[0].format
-        if named not in ("RIS", own):
-            raise InputError(f"The output {name} is named like {named}, but {source.name} is {own}. Name it .ris.")
-
-
-def write_references(sources: Sequence[Source], chosen: np.ndarray, path: StrPath) -> None:
-    """`chosen` marks rows, counting through all sources.
-
-    The format is the one that the suffix names. Else it is that of the input, or RIS if the input is mixed.
+    The format is the one that the output's `suffix` names, or else that of the input, or RIS if the input is mixed.
     """
     formats = {source.references[0].format for source in sources}
-    wanted = REFERENCES.get(suffix(typed_name(path)), formats.pop() if len(formats) == 1 else "RIS")
+    wanted = REFERENCES.get(suffix, formats.pop() if len(formats) == 1 else "RIS")
     references = list(compress((reference for source in sources for reference in source.references), chosen))
     if wanted == "BibTeX":
         texts = _bibtex_blocks(references)
     else:
         texts = (reference.text if reference.format == wanted else _as_ris(reference) for reference in references)
-    with opened(path) as file:
-        for text in texts:
-            write_text(file, f"{text}\n\n".encode())
+    return (f"{text}\n\n".encode() for text in texts)
 
 
 def _as_ris(reference: Reference) -> str:
@@ -61,7 +39,7 @@ def _as_ris(reference: Reference) -> str:
 
 
 def _bibtex_blocks(references: Sequence[Reference]) -> Iterator[str]:
-    """The entries, each file's after its definitions. A repeated key gets a number, or BibTeX would skip the entry."""
+    """Each file's definitions and then its entries. A repeated key gets a number, or BibTeX would skip the entry."""
     keys = [BIBTEX_KEY.match(reference.text) for reference in references]
     taken = {key[1].lower() for key in keys if key}
     numbers: dict[str, int] = {}  # the last number given to each key, in lower case

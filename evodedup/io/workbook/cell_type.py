@@ -1,9 +1,9 @@
-"""A column of a workbook as an Arrow type, so that each cell's details follow it through `take` and `filter`.
+"""Sheet cells: a workbook's column as an Arrow struct, in which each cell has its own type, number format and link.
 
-An Arrow column has one type, but in a sheet each cell has its own type, number format and link.
+These details are stored beside the value, so that they follow the cell through `take` and `filter`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TypeAlias
 
 import pyarrow as pa
@@ -11,7 +11,9 @@ import pyarrow.compute as pc
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
-# Each is null where it does not apply. A date is a number with a date format, as it is in the file.
+# The field for the plain value, which is compared and written to other formats. Its name sets these structs apart.
+VALUE = "evodedup.value"
+# The other fields. Each is null where it does not apply. A date is a number with a date format, as it is in the file.
 DETAILS = {
     "number": pa.float64(),
     "boolean": pa.bool_(),
@@ -21,48 +23,20 @@ DETAILS = {
 }
 
 
-class SheetCells(pa.ExtensionType):
-    """A struct of the `DETAILS` and of `value`, the cell as it is compared and as other formats hold it."""
-
-    def __init__(self, storage: pa.DataType) -> None:
-        super().__init__(storage, "evodedup.sheet_cells")
-
-    def __arrow_ext_serialize__(self) -> bytes:
-        return b""
-
-    @classmethod
-    def __arrow_ext_deserialize__(cls, storage: pa.DataType, _serialized: bytes) -> "SheetCells":
-        return cls(storage)
+def sheet_cells(values: Column, details: Mapping[str, Column] | pa.Table) -> Column:
+    """Sheet cells from a column's plain `values` and all its `details`."""
+    return pc.make_struct(values, *(details[name] for name in DETAILS), field_names=[VALUE, *DETAILS])
 
 
-def sheet_cells(values: Column, details: Mapping[str, Column]) -> pa.ChunkedArray:
-    """A column of `SheetCells` from its plain `values` and all its `details`."""
-    table = pa.table({"value": values} | {name: details[name] for name in DETAILS})
-    kind = SheetCells(pa.struct(table.schema))
-    # Chunk by chunk, since Arrow aborts the process when it wraps a column that has no chunks.
-    return pa.chunked_array([kind.wrap_array(batch.to_struct_array()) for batch in table.to_batches()], kind)
+def is_sheet_cells(column: Column) -> bool:
+    return pa.types.is_struct(column.type) and column.type.get_field_index(VALUE) == 0
 
 
 def detail(column: Column, name: str) -> Column:
     """The detail `name` of each cell of `column`. A plain column has none."""
-    if not isinstance(column.type, SheetCells):
-        return pa.nulls(len(column), DETAILS[name])
-    return pc.struct_field(column.cast(column.type.storage_type), name)
-
-
-def with_details_of(parts: Sequence[Column], values: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Adds the cell details of `parts` to `values`, which is their concatenation."""
-    if not any(isinstance(part.type, SheetCells) for part in parts):
-        return values
-    details = pa.concat_tables(pa.table({name: detail(part, name) for name in DETAILS}) for part in parts)
-    return sheet_cells(values, {name: details[name] for name in DETAILS})
+    return pc.struct_field(column, name) if is_sheet_cells(column) else pa.nulls(len(column), DETAILS[name])
 
 
 def compared_values(column: Column) -> Column:
-    """`column` without a workbook's details. An error cell is missing."""
-    return detail(column, "value") if isinstance(column.type, SheetCells) else column
-
-
-def has_links(column: Column) -> bool:
-    """Whether a cell of `column` is a link."""
-    return isinstance(column.type, SheetCells) and detail(column, "link").null_count < len(column)
+    """The plain values of sheet cells, with null for an error cell. Any other column stays as it is."""
+    return pc.struct_field(column, 0) if is_sheet_cells(column) else column

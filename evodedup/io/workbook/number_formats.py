@@ -1,17 +1,13 @@
-"""What a cell's number format says about its value. Dates are day numbers, and codes may be padded numbers."""
+"""Excel's number formats, which show a stored number as a date, a time or a code with leading zeros."""
 
 import datetime
 import re
 from functools import lru_cache
 from typing import Any
 
-# A format that the file gives only by number. How it looks depends on the reader's language, so the number is kept.
+# The prefix for a format that the file gives only by number. Its look depends on the language, so it stays a number.
 BUILT_IN = "built-in "
 BUILT_IN_DATES = (14, 15, 16, 17, 22)
-DATE = "yyyy-mm-dd"
-DATE_AND_TIME = "yyyy-mm-dd hh:mm:ss"
-TIME = "hh:mm:ss"
-DURATION = "[h]:mm:ss"
 
 DAY = datetime.timedelta(days=1)
 DAY_ZERO = datetime.datetime(1899, 12, 30)
@@ -19,9 +15,9 @@ LAST_DAY = 2_958_465  # 31 December 9999. Excel shows no larger number as a date
 FIRST_SAFE_DAY = datetime.datetime(1900, 3, 1)  # Excel shows no dates before 1900, and gives that year a leap day
 
 LITERAL = r'"[^"]*"|\\.'
-# Places for digits, and fixed text between them: postcodes, phone numbers and account numbers.
+# A mask has places for digits and fixed text between them, as for postcodes, phone numbers and account numbers.
 MASK_PART = re.compile(rf"[0#]|{LITERAL}|[-+() /]")
-# As in `[<=99999]00000;00000-0000`.
+# A condition that chooses between two masks, as in `[<=99999]00000;00000-0000`.
 TWO_MASKS = re.compile(r"\[(<=?|>=?)(\d+)\]([^;]+);([^;]+)")
 
 
@@ -32,28 +28,25 @@ def shows_date(number_format: str) -> bool:
     return re.search("[dy]", re.sub(rf"{LITERAL}|\[.*?\]", "", number_format), re.IGNORECASE) is not None
 
 
-def from_day_number(number: float) -> datetime.datetime | float:
-    """The moment `number` days after day zero, to the millisecond. Before the year 1 it stays a number."""
+def from_day_number(number: float) -> datetime.date | float:
+    """The date, or the time to the millisecond, `number` days after day zero. Before the year 1 it stays a number."""
     try:
-        return DAY_ZERO + datetime.timedelta(milliseconds=round(number * 86_400_000))
+        moment = DAY_ZERO + datetime.timedelta(milliseconds=round(number * 86_400_000))
     except OverflowError:
         return number
+    return moment if number % 1 else moment.date()
 
 
 def to_day_number(value: Any) -> tuple[float, str] | None:
-    """A date, time or duration `value` as Excel stores it, with a format. None if Excel cannot show it exactly."""
+    """The number and format with which Excel stores a date, time or duration. None if it cannot do so exactly."""
     if isinstance(value, datetime.datetime):
-        since_zero = value - DAY_ZERO
-        number_format = DATE_AND_TIME
+        since_zero, number_format = value - DAY_ZERO, "yyyy-mm-dd hh:mm:ss"
     elif isinstance(value, datetime.date):
-        since_zero = value - DAY_ZERO.date()
-        number_format = DATE
+        since_zero, number_format = value - DAY_ZERO.date(), "yyyy-mm-dd"
     elif isinstance(value, datetime.time):
-        since_zero = datetime.datetime.combine(DAY_ZERO, value) - DAY_ZERO
-        number_format = TIME
+        since_zero, number_format = datetime.datetime.combine(DAY_ZERO, value) - DAY_ZERO, "hh:mm:ss"
     elif isinstance(value, datetime.timedelta):
-        since_zero = value
-        number_format = DURATION
+        since_zero, number_format = value, "[h]:mm:ss"
     else:
         return None
     earliest = FIRST_SAFE_DAY - DAY_ZERO if isinstance(value, datetime.date) else datetime.timedelta()
@@ -84,7 +77,7 @@ def as_code(number: float, number_format: str) -> str | None:
 
 @lru_cache
 def _padding_mask(number_format: str) -> tuple[str, ...]:
-    """The format's digit places and fixed texts, or nothing if it is no mask that can add a leading zero."""
+    """The digit places and fixed texts of a format that can add a leading zero. Any other format gives none."""
     mask = re.sub(r"\[[^\]]*\]", "", number_format.partition(";")[0])  # colours and languages
     parts = MASK_PART.findall(mask)
     places = [part for part in parts if part in ("0", "#")]

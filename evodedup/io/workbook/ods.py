@@ -2,18 +2,18 @@
 
 import zipfile
 
+from lxml import etree
+
 from evodedup.io.workbook.xlsx import SAFE_PARSING
 
 TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 Range = tuple[tuple[int, int], tuple[int, int]]
-"""The row and column of its first cell and of its last, counted from 0."""
+"""A block of cells: the row and column of its first cell and of its last, counted from 0."""
 
 
 def merged_ranges(archive: zipfile.ZipFile, sheet: str) -> list[Range]:
     """Each range of merged cells in the sheet named `sheet`, cut down to its first column."""
-    from lxml import etree
-
     ranges = []
     row = 0
     with archive.open("content.xml") as file:

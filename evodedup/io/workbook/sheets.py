@@ -7,28 +7,25 @@ from itertools import islice
 from statistics import median_low
 from typing import Any
 
+from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
 from evodedup.errors import InputError
 from evodedup.io.source import find_header
 
 log = logging.getLogger("evodedup")
 
-# A longer sheet is no page of notes, so the other sheets need not be loaded to judge it.
-LONGEST_NOTES = 100
-# Notes are lines of text, or labels with a value beside them.
-WIDEST_NOTES = 2
-# A cover sheet or a list of fields may be wider, but the records are then many times longer.
-FAR_LONGER = 10
+LONGEST_NOTES = 100  # rows; a longer first sheet is taken for records without loading the others
+WIDEST_NOTES = 2  # columns; notes are lines of text, or labels with a value beside them
+FAR_LONGER = 10  # a wider first sheet is still notes if another sheet is this many times longer
 
 
 def choose_sheet(book: Any, load: Callable[[str], Any], name: str, wanted: str | None) -> Any:
     """The sheet `wanted` of the calamine workbook `book`, or else its first visible sheet that holds anything.
 
-    `load` gets a sheet by its title. `name` is the file's.
+    `load` gets a sheet by its title, and `name` is the file's name.
     """
-    import python_calamine as calamine
-
-    worksheets = [sheet for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
-    visible = [sheet.name for sheet in worksheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
+    worksheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    visible = [sheet.name for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible]
     listed = ", ".join(map(repr, visible))
     if wanted is not None:
         by_number = {str(number): title for number, title in enumerate(visible, 1)}
@@ -40,13 +37,12 @@ def choose_sheet(book: Any, load: Callable[[str], Any], name: str, wanted: str |
     first = next(filled, None)
     if first is None:
         raise InputError(f"{name} is empty. Give a table whose first row names the columns.")
-    if first.height <= LONGEST_NOTES:
-        for other in filled:
-            if _is_notes(first, other):
-                raise InputError(
-                    f"{name}: the first sheet, {first.name!r}, looks like notes, and {other.name!r} like the records. "
-                    f"Choose one of {listed} with --sheet."
-                )
+    for other in filled if first.height <= LONGEST_NOTES else ():
+        if _is_notes(first, other):
+            raise InputError(
+                f"{name}: the first sheet, {first.name!r}, looks like notes, and {other.name!r} like the records. "
+                f"Choose one of {listed} with --sheet."
+            )
     if len(visible) > 1:
         log.warning("%s: read only the sheet %r, of %s. Choose another with --sheet.", name, first.name, listed)
     return first

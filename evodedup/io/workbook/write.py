@@ -13,9 +13,10 @@ from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import xlsxwriter
 
 from evodedup.errors import OutputError
-from evodedup.io.cells import as_written, cell_text
+from evodedup.io.cells import as_written, cell_text, decoded
 from evodedup.io.workbook.cell_type import DETAILS, compared_values, detail
 from evodedup.io.workbook.number_formats import BUILT_IN, to_day_number
 
@@ -32,15 +33,17 @@ EXACT_BELOW = 10**EXACT_DIGITS
 
 BATCH_ROWS = 10_000  # rows held as Python values at one time
 FORMATTED_WIDTH = 20  # in characters. Excel shows ##### for a date that is wider than its column.
-# Excel 2016's. With XlsxWriter's default, our reader would shift dates before 1900 by a day (see `read._moment`).
+# The id of Excel 2016. With XlsxWriter's own, `read._date_or_time` would shift our dates before 1900 by a day.
 CALCULATION_ID = 191029
+# XlsxWriter writes an error only as the result of a formula, and only these errors are valid formulas themselves.
+FORMULA_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 
 AS_TEXT = "are written as text, since Excel cannot hold them exactly"
 WITHOUT_LINK = "are written without their link, which is too long, one too many, or leads to another sheet or program"
 
 
 class AllDigits(float):
-    """XlsxWriter formats a number with 16 digits, and a float may need 17."""
+    """A float that is written with all its digits. XlsxWriter would write 16, and a float may need 17."""
 
     def __format__(self, _specification: str) -> str:
         return repr(float(self)).removesuffix(".0")
@@ -51,9 +54,7 @@ class Inexact(str):
 
 
 def write_workbook(table: pa.Table, file: IO[bytes], name: str) -> None:
-    """Write `table` to `file`, which the user knows as `name`."""
-    import xlsxwriter
-
+    """Writes `table` to `file`, which messages call `name`."""
     if table.num_rows >= SHEET_ROWS or table.num_columns > SHEET_COLUMNS:
         raise OutputError(
             f"{name}: a sheet holds {SHEET_ROWS - 1:,} rows of {SHEET_COLUMNS:,} columns, not "
@@ -91,7 +92,7 @@ class Sheet:
             columns = [_cells(column) for column in table.slice(start, BATCH_ROWS).columns]
             for row, cells in enumerate(zip(*columns, strict=True), start + 1):
                 for column, cell in enumerate(cells):
-                    self._put(row, column, *cell)
+                    self._put(row, column, cell)
         self.sheet.freeze_panes(1, 0)
         self.sheet.autofilter(0, 0, table.num_rows, max(table.num_columns - 1, 0))
         for column in self.formatted_columns:
@@ -99,24 +100,15 @@ class Sheet:
         for (column, loss), count in self.losses.items():
             log.warning("%s: %d cells of %r %s.", self.name, count, self.headers[column], loss)
 
-    def _put(
-        self,
-        row: int,
-        column: int,
-        value: Any,
-        number: float | None,
-        boolean: bool | None,
-        error: str | None,
-        number_format: str | None,
-        link: str | None,
-    ) -> None:
-        """`value` is written only if the cell has no number, boolean or error from a workbook."""
+    def _put(self, row: int, column: int, cell: tuple[Any, ...]) -> None:
+        """Writes the number, boolean or error that the cell had in a workbook, or else its plain value."""
+        value, number, boolean, error, number_format, link = cell
         if isinstance(value, bool):
             boolean = value
         elif number is None and value is not None and not isinstance(value, str):
             number, number_format = _as_number(value) or (None, None)
             value = Inexact(cell_text(value)) if number is None else value
-        is_linked = bool(link) and self._link(row, column, link or "")
+        is_linked = bool(link) and self._link(row, column, link)
         style = self.style(number_format, is_linked) if number_format or is_linked else None
         if number is not None:
             self.sheet.write_number(row, column, AllDigits(number), style)
@@ -124,11 +116,11 @@ class Sheet:
                 self.formatted_columns.add(column)
         elif boolean is not None:
             self.sheet.write_boolean(row, column, boolean, style)
-        elif error:
-            self._put_error(row, column, error, style)
-        elif value:
-            self._put_text(row, column, value, style)
-            if isinstance(value, Inexact):
+        elif error in FORMULA_ERRORS:
+            self.sheet.write_formula(row, column, f"={error}", style, error)
+        elif error or value:
+            self._put_text(row, column, error or value, style)
+            if error or isinstance(value, Inexact):
                 self.losses[column, AS_TEXT] += 1
         elif is_linked:
             self.sheet.write_blank(row, column, None, style)
@@ -144,16 +136,8 @@ class Sheet:
         else:
             self.sheet.write_string(row, column, text, style)  # never a formula, a link or a number
 
-    def _put_error(self, row: int, column: int, error: str, style: Any) -> None:
-        """XlsxWriter writes an error only as a formula's result. Only these seven are formulas by themselves."""
-        if error in ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"):
-            self.sheet.write_formula(row, column, f"={error}", style, error)
-        else:
-            self._put_text(row, column, error, style)
-            self.losses[column, AS_TEXT] += 1
-
     def _link(self, row: int, column: int, link: str) -> bool:
-        """Whether the cell could be made a link. Its value is written afterwards."""
+        """Makes the cell a link and returns True, if Excel allows it. The cell's value is written afterwards."""
         is_file = not link.startswith("#") and ":" not in link[2:]  # such as ..\scans\1.pdf or C:\scans\1.pdf
         is_known = is_file or "://" in link or link.startswith("mailto:")
         if is_known and self.links < SHEET_LINKS and len(link.encode("utf-16-le")) // 2 <= LINK_CHARACTERS:
@@ -189,33 +173,18 @@ def _cells(column: pa.ChunkedArray) -> list[tuple[Any, ...]]:
     """The value and the `DETAILS` of each cell."""
     details = [detail(column, name) for name in DETAILS]
     lists = [part.to_pylist() if part.null_count < len(part) else [None] * len(part) for part in details]
-    return list(zip(_values(compared_values(column)), *lists, strict=True))
+    return list(zip(_values(decoded(compared_values(column))), *lists, strict=True))
 
 
 def _values(column: pa.ChunkedArray) -> list[Any]:
     """Each value as text, a boolean, a number or a date or time without a zone."""
     kind = column.type
-    if pa.types.is_dictionary(kind):
-        return _values(column.cast(kind.value_type))
     if pa.types.is_floating(kind):  # by way of text, since a float32 of 0.7 would widen to 0.699999988
         return [float(text) if text else None for text in as_written(column).to_pylist()]
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        return _moments(column)
-    if (
-        pa.types.is_integer(kind)
-        or pa.types.is_boolean(kind)
-        or pa.types.is_decimal(kind)
-        or pa.types.is_temporal(kind)
-    ):
-        return column.to_pylist()
-    return as_written(column).to_pylist()
-
-
-def _moments(column: pa.ChunkedArray) -> list[Any]:
-    """A zone, a year beyond 9999 and a fraction of a millisecond fit no cell, and not all of them fit Python."""
-    texts = as_written(column)
-    fits = pc.match_substring_regex(texts, r"^[1-9]\d{3}-\d\d-\d\d( [\d:]{8}(\.\d{3}0*)?)?$")
-    parse = datetime.date.fromisoformat if pa.types.is_date(column.type) else datetime.datetime.fromisoformat
-    return [
-        parse(text) if fit else Inexact(text) for text, fit in zip(texts.to_pylist(), fits.to_pylist(), strict=True)
-    ]
+        # By way of text too. No cell holds a zone, a year beyond 9999 or a fraction of a millisecond.
+        texts = as_written(column)
+        fits = pc.match_substring_regex(texts, r"^[1-9]\d{3}-\d\d-\d\d( [\d:]{8}(\.\d{3}0*)?)?$").to_pylist()
+        parse = datetime.date.fromisoformat if pa.types.is_date(kind) else datetime.datetime.fromisoformat
+        return [parse(text) if fit else Inexact(text) for text, fit in zip(texts.to_pylist(), fits, strict=True)]
+    return (column if pa.types.is_primitive(kind) or pa.types.is_decimal(kind) else as_written(column)).to_pylist()
