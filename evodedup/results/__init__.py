@@ -1,1 +1,1 @@
-"""A model at work on data, and what comes of it: clusters, golden records, explanations and reports."""
+"""Applying a model to data, and the results: clusters, golden records, joins, explanations and reports."""

@@ -1,9 +1,10 @@
-"""The files that a run writes. They are put in place together or not at all."""
+"""The files that a run writes. Either all of them are written or none."""
 
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -13,15 +14,16 @@ from evodedup.io.annotate import annotated, annotated_frame
 from evodedup.io.atomic import StrPath
 from evodedup.io.frames import is_frame_of
 from evodedup.io.source import Source, dialect_of
-from evodedup.io.split import check_formats
+from evodedup.io.split import check_formats, write_split
 from evodedup.io.write import write_table
 from evodedup.matching import model_file
 from evodedup.records.frames import DataFrame
 from evodedup.rerun import lasting_ids, state
 from evodedup.rerun.previous import HIGHEST_ID_ATTRIBUTE, has_real_ids, membership, roles_by_name
-from evodedup.results.filtering import counts_by_source, filter_files
+from evodedup.results.filtering import counts_by_source, kept_rows_with_warning
 from evodedup.results.golden.merge import golden_records
 from evodedup.results.golden.rules import chosen_files
+from evodedup.results.report.run import write_report
 from evodedup.results.run import Run
 
 log = logging.getLogger("evodedup")
@@ -33,7 +35,7 @@ class Outputs:
 
     Args:
         clusters: Every input row with its `cluster_id` and `confidence`. If the rows have ids, a `.state` file
-            beside it serves the next rerun.
+            for the next rerun is written beside it.
         pairs: The pairs that were not ruled out, likeliest first.
         golden: One merged record for each cluster.
         rules: How the values of `golden` are chosen, as in `Result.golden`.
@@ -57,24 +59,12 @@ class Outputs:
     @property
     def paths(self) -> list[StrPath]:
         """The files that were asked for."""
-        named = (
-            self.clusters,
-            self.pairs,
-            self.golden,
-            self.changes,
-            self.report,
-            self.clean,
-            self.removed,
-            self.model,
-        )
-        return [path for path in named if path]
+        return [path for name, path in vars(self).items() if path and name != "rules"]
 
     @property
     def state(self) -> str | None:
         """The path of the state file. Clusters that go to a stream have none."""
-        if self.clusters is None or atomic.is_stream(self.clusters):
-            return None
-        return state.beside(self.clusters)
+        return None if self.clusters is None or atomic.is_stream(self.clusters) else state.beside(self.clusters)
 
     def check(self, sources: Sequence[Source], inputs: Sequence[str], previous: Source | None) -> None:
         """Refuses files that could not be written, or that would replace an input.
@@ -101,13 +91,13 @@ def check_rules(rules: Mapping[str, str] | None, golden: StrPath | None) -> None
 
 
 def input_paths(*inputs: object) -> list[str]:
-    """The paths of those inputs that are files, whether or not they have been read yet."""
+    """The paths of those inputs that are files, whether they are given as a path or as a `Source`."""
     named = (item.name if isinstance(item, Source) and item.frame is None else item for item in inputs)
     return [os.fspath(item) for item in named if isinstance(item, str | os.PathLike)]
 
 
 def deliver(run: Run, model: model_file.ModelFile, outputs: Outputs) -> None:
-    """Writes the outputs, which must have passed their `check`. `model` is as it was before the run's options."""
+    """Writes outputs that have passed `check`. `model` is the model to save, without the run's id and threshold."""
     makers: list[tuple[StrPath | None, Callable[[], pa.Table]]] = [
         (outputs.clusters, lambda: annotated(run.sources, run.cluster_columns())),
         (outputs.pairs, run.likely_pairs),
@@ -120,16 +110,15 @@ def deliver(run: Run, model: model_file.ModelFile, outputs: Outputs) -> None:
     state_file = outputs.state if has_real_ids(run.ids, run.stored.id) else None
     paths = [*outputs.paths, state_file] if state_file else outputs.paths
     with atomic.outputs(*paths) as temporaries:
-        temporary = dict(zip(paths, temporaries, strict=True))
+        temporary: dict[StrPath | None, Path] = dict(zip(paths, temporaries, strict=True))
         if state_file:
-            state.save(_state(run), temporary[state_file])
+            clusters, roles = membership(run.keys, run.cluster_ids), roles_by_name(run.ids, run.records)
+            state.save(state.State(clusters=clusters, highest_id=_highest_id(run), roles=roles), temporary[state_file])
         if outputs.report:
-            from evodedup.results.report.run import write_report
-
             write_report(run, temporary[outputs.report])
         if outputs.clean or outputs.removed:
-            clean, removed = (temporary[path] if path else None for path in (outputs.clean, outputs.removed))
-            kept = filter_files(run, clean, removed)
+            kept = kept_rows_with_warning(run)
+            write_split(run.sources, kept, temporary.get(outputs.clean), temporary.get(outputs.removed))
         if outputs.model:
             model_file.save(model, temporary[outputs.model])
         for path, table in tables.items():
@@ -155,11 +144,3 @@ def clusters_frame(run: Run) -> DataFrame:
 
 def _highest_id(run: Run) -> int:
     return max(int(run.cluster_ids.max(initial=0)), run.previous.highest_id if run.previous else 0)
-
-
-def _state(run: Run) -> state.State:
-    return state.State(
-        clusters=membership(run.keys, run.cluster_ids),
-        highest_id=_highest_id(run),
-        roles=roles_by_name(run.ids, run.records),
-    )

@@ -1,4 +1,4 @@
-"""A run's clusters, measured against labels."""
+"""Measuring the clusters of a run against labels."""
 
 from evodedup.blocking.plan import searched
 from evodedup.errors import InputError
@@ -7,7 +7,7 @@ from evodedup.io.source import Source
 from evodedup.matching.quality import bcubed, blocking_recall, quality
 from evodedup.matching.threshold import lowest_threshold
 from evodedup.records.inputs import as_labels
-from evodedup.records.labels import Labels
+from evodedup.results.report.run import write_report
 from evodedup.results.run import Run, check_threshold
 
 
@@ -18,28 +18,21 @@ def evaluate(
     labels = as_labels(entity, label_file, run.ids, run.records)
     if not labels.count():
         raise InputError("No record has a label, so there is nothing to evaluate. Fill in some entities or pairs.")
-    chosen = {}
-    if precision is not None:
-        check_threshold(run.request.threshold, precision)
-        run = _run_with_precision(run, labels, precision)
-        chosen = {"threshold": run.threshold}
-    source = run.records.source
-    matches = labels.matches()
-    matches = matches[searched(matches, source, run.stored.within)]
-    figures = quality(run.clusters, labels, source, run.stored.within).model_dump()
-    figures |= {"blocking_recall": blocking_recall(run.context, matches), "labelled_records": labels.count()}
-    figures |= bcubed(run.clusters, labels) | chosen
-    if report:
-        from evodedup.results.report.run import write_report
+    source, within = run.records.source, run.stored.within
 
-        write_report(run, report, labels, figures)
-    return figures
-
-
-def _run_with_precision(run: Run, labels: Labels, precision: float) -> Run:
-    def measured(threshold: float) -> float:
-        clusters = run.graph.clusters(threshold, run.stored.unique)
-        found = quality(clusters, labels, run.records.source, run.stored.within)
+    def precision_at(threshold: float) -> float:
+        found = quality(run.graph.clusters(threshold, run.stored.unique), labels, source, within)
         return found.precision if found.found_pairs else 0
 
-    return run.at_threshold(lowest_threshold(measured, run.threshold, precision, "a measured"))
+    if precision is not None:
+        check_threshold(run.request.threshold, precision)
+        run = run.at_threshold(lowest_threshold(precision_at, run.threshold, precision, "a measured"))
+    matches = labels.matches()
+    recall = blocking_recall(run.context, matches[searched(matches, source, within)])
+    figures = quality(run.clusters, labels, source, within).model_dump()
+    figures |= {"blocking_recall": recall, "labelled_records": labels.count()} | bcubed(run.clusters, labels)
+    if precision is not None:
+        figures["threshold"] = run.threshold
+    if report:
+        write_report(run, report, labels, figures)
+    return figures

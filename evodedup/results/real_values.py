@@ -1,4 +1,4 @@
-"""Telling real values from blanks and placeholders, in every column, whether or not the model compares it."""
+"""Telling real values from blanks and placeholders, also in columns that the model does not compare."""
 
 from collections.abc import Mapping, Sequence
 
@@ -26,36 +26,34 @@ def fillers_of(records: Records) -> Fillers:
 
 
 def modelled_fields(source: Source, fields: Sequence[Field]) -> dict[str, Field]:
-    """The model's `fields`, by their headers in `source`. A field that is only a part of a column, or joins
-    several, is left out."""
+    """By header in `source`, the fields that are exactly one column: not a part of one, nor several joined."""
     headers = ((field.header_in(source), field) for field in fields if not field.details)
     return {header: field for header, field in headers if header is not None and not field.is_part_of(header)}
 
 
 def describe_columns(source: Source, fields: Sequence[Field]) -> dict[str, Field]:
-    """A field with a meaning for every header: the model's, or else one that is recognised now."""
+    """A field for every header. Its meaning is the one in the model, or else is recognised from the column."""
     modelled = modelled_fields(source, fields)
     stated = {header: field for header, field in modelled.items() if field.meaning}
-    # A column whose meaning is stated only gives context to its neighbours, so its cells need no sampling.
+    # A column with a stated meaning only helps to recognise its neighbours, so its cells need not be sampled.
     profiles = [profile(h, pa.array([], pa.string()) if h in stated else source.cells(h)) for h in source.headers]
     meanings = recognise(profiles, {header: field.means for header, field in stated.items()})
     described = {}
     for column in profiles:
-        meaning = meanings[column.header]
-        kind = column.kind_as(meaning)
-        name = modelled[column.header].name if column.header in modelled else column.header
-        described[column.header] = stated.get(column.header) or Field(name=name, kind=kind, meaning=meaning.name)
+        header, meaning = column.header, meanings[column.header]
+        name = modelled[header].name if header in modelled else header
+        described[header] = stated.get(header) or Field(name=name, kind=column.kind_as(meaning), meaning=meaning.name)
     return described
 
 
 def value_hashes(cells: pa.Array, field: Field, fillers: Fillers) -> np.ndarray:
-    """A hash of each cell once cleaned, or `NO_VALUE`.
+    """A hash of each cleaned cell, or `NO_VALUE` if the cell is not a real value.
 
-    This is stricter than matching, since a doubtful value only yields to a better one: `NULL` might be a surname, and
-    `no email` is not one of the known placeholders.
+    This rejects more than matching does, such as the surname `NULL` and the email `no email`. That is safe, because a
+    rejected value is still used if its cluster has no better one.
     """
     encoded = pc.dictionary_encode(cells)
-    # Equal dates stay equal whichever of day and month is taken to come first.
+    # Only equality matters here, so either order of day and month will do.
     cleaned = field.model_copy(update={"date_order": field.date_order or "dmy"}).clean(encoded.dictionary)
     hashes = hash_strings(cleaned)
     is_real = ~among(cleaned, UNTELLING)

@@ -1,4 +1,4 @@
-"""What the user's rules did in a run, in plain words."""
+"""Sentences on what the user's --must-agree and --same-if rules did in a run."""
 
 import numpy as np
 
@@ -8,29 +8,29 @@ from evodedup.results.run import Run
 
 
 def conflicts(run: Run) -> list[str]:
-    """A sentence for each rule that could not join all its rows, and for the pairs that were said to match."""
+    """A sentence for each --same-if rule, and one for the constraints, that could not join all the rows it should."""
     names = [field.name for field in run.stored.columns if field.same_if]
     wanted = {
         f"share their {name}": chains([values], np.arange(len(values)))
         for name, values in zip(names, run.scores.rules.same_if, strict=True)
     }
     sentences = []
-    for reason, pairs in (wanted | {"were said to match": run.constraints.must}).items():
+    for reason, pairs in (wanted | {"you said must match": run.constraints.must}).items():
         if len(apart := pairs[run.clusters[pairs.left] != run.clusters[pairs.right]]):
             one, other = run.ids.together().take(run.records.rows[[apart.left[0], apart.right[0]]]).to_pylist()
             clusters = len(np.union1d(run.clusters[apart.left], run.clusters[apart.right]))
             sentences.append(
                 f"Rules conflict, so rows that {reason} stay apart in {clusters:,} clusters. One case is {one} and "
-                f"{other}. {rule_behind(run, apart[:1]) or 'A constraint parts them.'}"
+                f"{other}. {rule_behind(run, apart[:1]) or 'A constraint keeps them apart.'}"
             )
     for name in names:
         if (fillers := run.records.columns[name].fillers) is not None:
-            sentences.append(f"Values of {name} that were taken for fillers, and join no rows: {len(fillers):,}.")
+            sentences.append(f"Values of {name} that look like placeholders, and so join no rows: {len(fillers):,}.")
     return sentences
 
 
 def rule_behind(run: Run, pair: Pairs) -> str | None:
-    """The rule that joined or parted one pair, if any did."""
+    """A sentence on the rule that joined one pair or kept it apart. None if no rule did."""
     fields, rules = run.stored.columns, run.scores.rules
     one, other = pair.left[0], pair.right[0]
     if run.clusters[one] != run.clusters[other]:
@@ -38,10 +38,10 @@ def rule_behind(run: Run, pair: Pairs) -> str | None:
             ours, theirs = (values[run.clusters == run.clusters[end]].max() for end in (one, other))
             if ours and theirs and ours != theirs:
                 who = "they" if values[one] and values[other] else "records of their clusters"
-                return f"Apart: by your rule {field.name} must agree, and {who} differ in it."
+                return f"Apart: your rule says that {field.name} must agree, and {who} differ in it."
         return None
     for field, values in zip((f for f in fields if f.same_if), rules.same_if, strict=True):
         if values[one] == values[other] != 0:
-            return f"Together: by your rule the same {field.name} makes a match."
+            return f"Together: your rule says that the same {field.name} makes a match."
     group = components(chains(rules.same_if, np.flatnonzero(run.clusters == run.clusters[one])), len(run.records))
     return "Together: your rules join them through other records." if group[one] == group[other] else None

@@ -1,4 +1,4 @@
-"""A model at work on some data. Each step is done when a result first needs it."""
+"""A run: one model applied to some data. Each step is computed when a result first needs it."""
 
 import logging
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ from evodedup.records.gaps import check_gaps, notice_stray_dates
 from evodedup.records.ids import Ids, read_ids, require, without_blank_rows
 from evodedup.records.inputs import Table, as_source
 from evodedup.records.labels import from_file
-from evodedup.records.pairs import Pairs, joined, pack, unpack
+from evodedup.records.pairs import Pairs, is_among, joined, pack, unpack
 from evodedup.records.roles import assign_roles
 from evodedup.records.table import Records, build_records
 from evodedup.rerun.lasting_ids import changes, cluster_ids
@@ -36,19 +36,19 @@ from evodedup.rerun.previous import Previous, read_previous, record_keys
 
 log = logging.getLogger("evodedup")
 
-DECIMALS = 4  # of a confidence
+DECIMALS = 4  # of a confidence or probability in the output
 
 
 @dataclass(frozen=True)
 class Request:
-    """What a user may ask beyond the model."""
+    """The options of a run that are not stored in the model."""
 
     constraints: Source | None = None
     previous: Source | None = None
     threshold: float | None = None
     precision: float | None = None
     answers: Source | None = None
-    """Labelled pairs that the model has learned from. The run obeys them too."""
+    """Labelled pairs that the model was trained on. The run also obeys them as constraints."""
 
     def __post_init__(self) -> None:
         check_threshold(self.threshold, self.precision)
@@ -56,11 +56,11 @@ class Request:
 
 def check_threshold(threshold: float | None, precision: float | None) -> None:
     if threshold is not None and precision is not None:
-        raise InputError("A precision sets the threshold. Give one of the two.")
+        raise InputError("A precision sets the threshold, so give only one of the two.")
     if threshold is not None and not FLOOR < threshold < 1:
         raise InputError(f"The threshold {threshold:g} cannot be used. Give one above {FLOOR} and below 1.")
     if precision is not None and not 0 < precision <= 1:
-        raise InputError(f"The precision {precision:g} is no share. Give one up to 1, such as 0.99.")
+        raise InputError(f"The precision {precision:g} cannot be used. Give one above 0 and up to 1, such as 0.99.")
 
 
 def read_request(
@@ -76,7 +76,7 @@ def read_request(
 
 @dataclass(frozen=True)
 class Scores:
-    """Blocking and scoring of all the records. Neither depends on the threshold, so runs can share them."""
+    """The candidate pairs and their probabilities. Runs that differ only in threshold or constraints share them."""
 
     stored: ModelFile
     records: Records
@@ -88,7 +88,7 @@ class Scores:
     @cached_property
     def matcher(self) -> Matcher:
         if self.stored.is_edited:
-            log.info("The formula was edited, so its odds are corrected only for the size of the data.")
+            log.info("The formula was edited, so its probabilities are calibrated only for the size of the data.")
         return calibrated(self.stored.tree, self.stored.calibration, self.context)
 
     @cached_property
@@ -102,7 +102,7 @@ class Scores:
 
 @dataclass(frozen=True)
 class Run:
-    """Arrays "for each record" follow the order of `records`, which are sorted by content, not that of the rows."""
+    """`records` are the input rows, cleaned and sorted by content. Arrays with a value per record have that order."""
 
     stored: ModelFile
     sources: Sequence[Source]
@@ -134,7 +134,7 @@ class Run:
 
     @property
     def probability(self) -> np.ndarray:
-        """For each candidate."""
+        """The probability of each candidate pair."""
         return self.scores.probability
 
     @cached_property
@@ -153,8 +153,13 @@ class Run:
         return self.graph.clusters(self.threshold, self.stored.unique)
 
     @cached_property
+    def sizes(self) -> np.ndarray:
+        """The size of each cluster, indexed by the values of `clusters`. Unused numbers have size 0."""
+        return np.bincount(self.clusters, minlength=len(self.clusters))
+
+    @cached_property
     def cluster_ids(self) -> np.ndarray:
-        """For each record."""
+        """For each record, the `cluster_id` that the user sees."""
         return cluster_ids(self.clusters, self.records, self.previous)
 
     @cached_property
@@ -164,12 +169,36 @@ class Run:
 
     @cached_property
     def confidence(self) -> np.ndarray:
-        """For each record."""
+        """For each record, how likely it is to be in the right cluster."""
         by_column = zip(*(unread_values(self.stored, source) for source in self.sources), strict=True)
         unread = [np.concatenate(parts)[self.records.rows] for parts in by_column]
         values = assumed_values(self.stored, self.records, unread)
         highest = ceilings(self.stored, values, self.clusters, self.graph.bound)
         return np.minimum(self.graph.confidence(self.clusters), highest).round(DECIMALS)
+
+    @cached_property
+    def lowest_confidence(self) -> np.ndarray:
+        """The lowest confidence in each cluster, indexed like `sizes`."""
+        lowest = np.ones(len(self.clusters))
+        np.minimum.at(lowest, self.clusters, self.confidence)
+        return lowest
+
+    def borderline_pairs(self, joined: bool) -> tuple[Pairs, np.ndarray]:
+        """The weakest match inside each cluster if `joined`, and else the likeliest pair between each two clusters.
+
+        Returns the pairs and their probabilities, with the most doubtful first.
+        """
+        likely = np.flatnonzero(self.graph.probability > FLOOR)
+        probability, ends = self.graph.probability[likely], self.graph.pairs[likely].renamed(self.clusters)
+        is_inside = ends.left == ends.right
+        wanted = np.flatnonzero(is_inside & (probability >= self.threshold) if joined else ~is_inside)
+        wanted = wanted[np.argsort(probability[wanted] * (1 if joined else -1), kind="stable")]
+        wanted = wanted[np.sort(np.unique(ends[wanted].packed(), return_index=True)[1])]
+        return self.graph.pairs[likely[wanted]], probability[wanted]
+
+    def is_forbidden(self, pairs: Pairs) -> np.ndarray:
+        """For each pair, whether a constraint keeps the clusters of its two records apart."""
+        return is_among(pairs.renamed(self.clusters).packed(), self.constraints.never.renamed(self.clusters).packed())
 
     def at_threshold(self, threshold: float) -> "Run":
         """A run with another threshold, which shares this one's scores."""
@@ -184,14 +213,13 @@ class Run:
         return replace(self, request=replace(self.request, constraints=file), constraints=constraints)
 
     def cluster_columns(self) -> dict[str, np.ndarray | pa.Array]:
-        """What is added to the input rows."""
+        """The columns that the output adds to the input rows."""
         of_row = self.records.of_row
         columns = {"cluster_id": self.cluster_ids[of_row], "confidence": self.confidence[of_row]}
         return columns | ({"source": self._source_names(np.arange(len(of_row)))} if len(self.sources) > 1 else {})
 
     def likely_pairs(self) -> pa.Table:
-        """The candidates that are not ruled out, likeliest first. Of identical rows the first has all their pairs, and
-        each of the others a pair with it."""
+        """The candidate pairs with a probability above FLOOR, likeliest first."""
         kept = np.flatnonzero(self.probability > FLOOR)
         further, like = further_copies(pairs := self.context.candidates[kept], self.records.first_like)
         kept, pairs = np.r_[kept, kept[like]], joined([pairs, further])
@@ -203,21 +231,23 @@ class Run:
         return pair_table(ids, self.probability[kept], self.threshold, sources)
 
     def scored(self, asked: Source) -> pa.Table:
-        """The pairs that `asked` names, in its order and with its ids."""
+        """The probabilities of the pairs that the user lists in `asked`, in that order."""
         asked = without_blank_rows(asked)
-        pairs: Pairs = unpack(pack(*(self.records.of_row[rows] for rows in self.ids.find_pairs(asked))))
+        pairs = unpack(pack(*(self.records.of_row[rows] for rows in self.ids.find_pairs(asked))))
         ids = {name: asked.table[require(asked, name)] for name in ("left_id", "right_id")}
         sources = {name: asked.table[h] for name in ("left_source", "right_source") if (h := asked.find(name))}
         probability = self.scores.rules.overrule(pairs, self.matcher.probabilities(pairs))
-        return pa.table(ids | _verdicts(probability, self.threshold) | sources)
+        return pa.table(ids | _decisions(probability, self.threshold) | sources)
 
     def _source_names(self, rows: np.ndarray) -> pa.Array:
         return pa.array([source.name for source in self.sources]).take(sources_of(self.sources, rows))
 
 
 def further_copies(pairs: Pairs, first: np.ndarray) -> tuple[Pairs, np.ndarray]:
-    """Of identical rows only the second is scored with the first. Gives the same pair for each later one, and the
-    place in `pairs` of the one that was scored."""
+    """Pairs the third and later copies of a record with its `first` copy, since only the second copy is scored.
+
+    Returns these pairs and, for each, the position in `pairs` of the scored pair whose probability it shares.
+    """
     with_copy, is_own = np.full(len(first), -1), first[pairs.right] == pairs.left
     with_copy[pairs.left[is_own]] = np.flatnonzero(is_own)
     further = np.flatnonzero((np.arange(len(first)) > first + 1) & (with_copy[first] >= 0))
@@ -227,38 +257,38 @@ def further_copies(pairs: Pairs, first: np.ndarray) -> tuple[Pairs, np.ndarray]:
 def pair_table(
     ids: Sequence[pa.Array], probability: np.ndarray, threshold: float, sources: Sequence[pa.Array]
 ) -> pa.Table:
-    """`ids` has the left ones and the right. So has `sources`, unless the data has only one."""
-    columns = {"left_id": ids[0], "right_id": ids[1]} | _verdicts(probability, threshold)
+    """`ids` and `sources` each hold a left and a right array. `sources` is empty if the data is one table."""
+    columns = {"left_id": ids[0], "right_id": ids[1]} | _decisions(probability, threshold)
     return pa.table(columns | dict(zip(("left_source", "right_source"), sources, strict=False)))
 
 
-def _verdicts(probability: np.ndarray, threshold: float) -> dict[str, np.ndarray]:
+def _decisions(probability: np.ndarray, threshold: float) -> dict[str, np.ndarray]:
     return {"probability": probability, "match": (probability >= threshold).astype(np.int64)}
 
 
 def start(
     stored: ModelFile, sources: Sequence[Source], id_column: str | None = None, request: Request | None = None
 ) -> Run:
-    """A run on the sources, which are checked and cleaned now. Nothing is scored yet."""
+    """Checks and cleans the sources, and returns a run on them. Nothing is scored yet."""
     request = request or Request()
     stored = stored.model_copy(
         update={"id": id_column or stored.id, "threshold": float(request.threshold or stored.threshold)}
     )
     ids = read_ids(sources, stored.id)
     fields = stored.needed_columns()
-    order = assign_roles(sources, stored.sources, fields)
-    records = build_records(sources, fields, order)
-    check_columns(stored, sources, order, records)
+    roles = assign_roles(sources, stored.sources, fields)
+    records = build_records(sources, fields, roles)
+    check_columns(stored, sources, roles, records)
     notice_stray_dates(sources, fields)
-    return Run(stored, sources, order, ids, records, Scores(stored, records), request).with_constraints(
-        request.constraints
-    )
+    run = Run(stored, sources, roles, ids, records, Scores(stored, records), request)
+    return run.with_constraints(request.constraints)
 
 
 def check_columns(stored: ModelFile, sources: Sequence[Source], order: Sequence[int], records: Records) -> None:
+    """Reports columns in which the formula finds too few values that it can read."""
     scored = {name for leaf in leaves(stored.tree) for name in leaf.columns or records.columns}
     check_gaps(sources, [stored.sources[number] for number in order], stored.columns, records, scored)
-    if stored.is_edited or stored.calibration.sample is None:  # a learner takes only measures that suit
+    if stored.is_edited or stored.calibration.sample is None:  # a learned formula has only suitable measures
         for leaf in dict.fromkeys(replace(leaf, view="") for leaf in leaves(stored.tree)):
             _check_measure(leaf, records)
 
@@ -266,8 +296,8 @@ def check_columns(stored: ModelFile, sources: Sequence[Source], order: Sequence[
 def _check_measure(leaf: Leaf, records: Records) -> None:
     """Warns if the leaf's measure can read none of its column's values.
 
-    It is tried on each record against itself, since the kind does not tell: `close` reads a code that is a year, but
-    not one that is an email.
+    The column's kind does not settle this: of two columns of codes, `close` reads one of years but not one of emails.
+    So the measure is tried on each record paired with itself.
     """
     measure = MEASURES[leaf.measure]
     kind = records.column(leaf.columns).kind
@@ -281,6 +311,6 @@ def _check_measure(leaf: Leaf, records: Records) -> None:
     if len(held) and all(np.isnan(values).all() for values in measured):
         log.warning(
             "%s always counts 0: `%s` can read no value of %s, whose kind is %s. Edit it out of the formula, or use "
-            "a measure that suits.",
+            "another measure.",
             *(to_line(leaf), leaf.measure, " and ".join(leaf.columns) or "the whole record", kind),
         )

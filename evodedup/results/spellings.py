@@ -1,4 +1,4 @@
-"""The distinct spellings of one column, and the best of each group of them."""
+"""For `unify`: the distinct spellings of one column, and the best spelling in each cluster of them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evodedup.arrays.hashing import starts_of_runs
+from evodedup.arrays.hashing import hash_strings
 from evodedup.cleaning.fold import matches
 from evodedup.cleaning.garbled import is_garbled
 from evodedup.io.source import Source
@@ -16,21 +16,22 @@ from evodedup.matching.constraints import Constraints
 from evodedup.matching.graph import FLOOR
 from evodedup.records.pairs import components, joined
 from evodedup.records.synonyms import tidy
-from evodedup.results.golden.merge import has_mixed_case
+from evodedup.results.golden.ranking import best_in_cluster, has_mixed_case, votes
 from evodedup.results.run import Run
 
 ID, TARGET = "evodedup id", "evodedup target"
-FEWEST_ROWS, SLIP_SHARE = 3, 0.1
-"""A word is no typing error for another if it has so many rows, and more than this share of the other's."""
+FEWEST_ROWS, TYPO_SHARE = 3, 0.1
+"""A word is not a typo for another if both have FEWEST_ROWS, and the rarer has over TYPO_SHARE of the other's rows."""
 
 
 @dataclass(frozen=True)
 class Spellings:
-    """An entry is a spelling as typed, together with the values of its row in the columns of the rules."""
+    """An entry is a distinct combination of a spelling, as typed, and the values in the columns that rules name."""
 
     entries: pa.Table
     """The column of spellings comes first."""
     of_row: np.ndarray
+    """For each input row, its entry."""
     synonyms: Mapping[str, str]
 
     @cached_property
@@ -49,7 +50,7 @@ class Spellings:
 
     @cached_property
     def _records(self) -> tuple[pa.Table, np.ndarray]:
-        """The records to cluster, and that of each entry, or -1 for a blank.
+        """The records to cluster, and the record of each entry (-1 for a blank spelling).
 
         An id is made of the record's values, so that saved answers hold in any order of the rows. Its brackets keep
         spaces and decimals from being trimmed.
@@ -58,7 +59,7 @@ class Spellings:
         table = pa.table(columns, self.entries.column_names)
         values = pc.binary_join_element_wise(*columns, " | ")
         table = table.append_column(ID, pc.binary_join_element_wise("[", values, "]", ""))
-        if self.synonyms:  # spelled in hexadecimal, since cleaning must not make two targets equal
+        if self.synonyms:  # targets are written in hexadecimal, so that cleaning cannot make two of them equal
             targets = ["x" + name.encode().hex() for name in self.names.to_pylist()]
             table = table.append_column(TARGET, pc.if_else(self.is_stated, pa.array(targets, pa.string()), ""))
         ids = table[ID].filter(pc.not_equal(self.names, "")).unique()
@@ -71,8 +72,9 @@ class Spellings:
     def clusters(self, run: Run) -> np.ndarray:
         """For each of `records`, its cluster in a run on them.
 
-        The run saw each spelling once. So it could not know that Iceland has too many rows to be a slip for Ireland.
-        Two such words stay apart, unless an answer or a rule joins them. In longer names the other words vouch.
+        The run saw each spelling once, so it could not know that Iceland has too many rows to be a typo for Ireland.
+        Two such single words are kept apart here, unless an answer or a rule joins them. Longer names are exempt,
+        since their other words are evidence of a match.
         """
         column, of_entry = run.records.columns[self.entries.column_names[0]], self._records[1]
         word = column.loose.dictionary_encode().indices.to_numpy()[column.codes]
@@ -81,32 +83,23 @@ class Spellings:
         pairs = run.graph.pairs[run.graph.probability > FLOOR]
         pairs = pairs[is_common[pairs.left] & is_common[pairs.right] & (word[pairs.left] != word[pairs.right])]
         counts, bound = pairs.renamed(rows), pairs.renamed(components(run.graph.bound, len(rows)))
-        is_no_slip = np.minimum(counts.left, counts.right) > SLIP_SHARE * np.maximum(counts.left, counts.right)
-        never = joined([run.constraints.never, pairs[is_no_slip & (bound.left != bound.right)]])
+        is_no_typo = np.minimum(counts.left, counts.right) > TYPO_SHARE * np.maximum(counts.left, counts.right)
+        never = joined([run.constraints.never, pairs[is_no_typo & (bound.left != bound.right)]])
         return replace(run, constraints=Constraints(run.constraints.must, never)).cluster_ids[run.records.of_row]
 
     def unified(self, clusters: np.ndarray) -> pa.Array:
         """For each entry, the best spelling of its cluster. `clusters` has one for each of `records`.
 
-        A target of the synonyms wins. Next comes the spelling with most rows, in any case and then as typed.
+        A target of the synonyms wins. Next comes the spelling with most rows, first ignoring case and then exactly.
         """
-        cluster, names = np.append(clusters, -1)[self._records[1]], self.names
-
-        def rows_with(texts: pa.Array) -> np.ndarray:
-            group = np.unique(cluster << 32 | texts.dictionary_encode().indices.to_numpy(), return_inverse=True)[1]
-            return np.bincount(group, self.counts)[group]
-
-        # The last merit counts most. The first is the alphabet, so that the order of the rows never decides.
-        merits = [-pc.rank(names).to_numpy().astype(int), pc.utf8_length(names).to_numpy(), has_mixed_case(names)]
-        merits += [rows_with(names), rows_with(pc.utf8_lower(names)), ~is_garbled(names), self.is_stated]
-        order = np.lexsort((*merits, cluster))[::-1]
-        is_best = starts_of_runs(cluster[order])
-        best = np.empty_like(order)
-        best[order] = order[is_best][is_best.cumsum() - 1]
-        return names.take(best)
+        cluster, names = np.append(clusters + 1, 0)[self._records[1]], self.names  # blanks form cluster 0
+        rows = [votes(hash_strings(texts), cluster, self.counts) for texts in (pc.utf8_lower(names), names)]
+        merits = [self.is_stated, ~is_garbled(names), *rows, has_mixed_case(names), pc.utf8_length(names).to_numpy()]
+        alphabetical = -pc.rank(names).to_numpy().astype(int)  # breaks ties, so that row order does not matter
+        return names.take(best_in_cluster([*merits, alphabetical], cluster))
 
     def mapping(self, unified: pa.Array) -> pa.Table:
-        """Each spelling once, under the unified form of most of its rows. Those of one form stand together."""
+        """Each spelling, with the unified form of most of its rows and its count. Sorted by unified form."""
         table = pa.table({"from": self.entries.column(0), "to": unified, "count": self.counts})
         table = table.filter(pc.not_equal(unified, "")).group_by(["from", "to"]).aggregate([("count", "sum")])
         table = table.sort_by([("count_sum", "descending"), ("to", "ascending")])
@@ -116,7 +109,7 @@ class Spellings:
 
 
 def spellings_of(source: Source, headers: Sequence[str], synonyms: Mapping[str, str]) -> Spellings:
-    """`headers` has the column of spellings, and then those of the rules."""
+    """`headers` has the column of spellings first, and then the columns that rules name."""
     of_row = np.zeros(len(source), np.int64)
     for header in headers:
         codes = source.text(header).dictionary_encode().indices.to_numpy()

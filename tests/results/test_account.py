@@ -65,10 +65,10 @@ def test_it_says_what_a_row_is_and_which_columns_decided(new):
     result = evodedup.run(new[:60].assign(owner=["Ann", "Raj"] * 30))
     text = said(result)
     assert "A row was taken to be a person." in text
-    decided, passed_over = (re.search(rf"{lead}: (.*?)\.", text)[1].split(", ") for lead in ("Decided by", "over"))
-    assert "owner" in passed_over
-    assert sorted(decided + passed_over) == sorted({*new, "owner"} - {"id"})
-    assert all(column in result.model.formula for column in decided)
+    used, unused = (re.search(rf"Columns {lead}: (.*?)\.", text)[1].split(", ") for lead in ("used", "not used"))
+    assert "owner" in unused
+    assert sorted(used + unused) == sorted({*new, "owner"} - {"id"})
+    assert all(column in result.model.formula for column in used)
 
 
 def test_the_examples_lie_nearest_the_line_on_each_side(model, new):
@@ -76,7 +76,7 @@ def test_the_examples_lie_nearest_the_line_on_each_side(model, new):
     clusters, pairs = result.clusters().set_index("id")["cluster_id"], result.pairs()
     is_joined = clusters[pairs["left_id"]].to_numpy() == clusters[pairs["right_id"]].to_numpy()
     sizes = clusters.value_counts()
-    largest = re.search(r"cluster, (\d+), has (\d+) rows, such as (\w+)", said(result))
+    largest = re.search(r"cluster is number (\d+), with (\d+) rows. One is (\w+)", said(result))
     assert (sizes[int(largest[1])], int(largest[2]), clusters[largest[3]]) == (
         sizes.max(),
         sizes.max(),
@@ -106,7 +106,8 @@ def test_dedupe_and_join_log_it(caplog):
         caplog.clear()
         with caplog.at_level(logging.INFO, "evodedup"):
             call(left, right)
-        assert "Paired columns: Company = Supplier.\nDecided by: Company, Supplier.\nPassed over: Owner." in caplog.text
+        assert "Paired columns: Company = Supplier.\nColumns used: Company, Supplier.\n" in caplog.text
+        assert "Columns not used: Owner." in caplog.text
     assert evodedup.run(left, right).review()["Company (right)"].str.endswith("Ltd").all()
 
 

@@ -54,8 +54,8 @@ def test_of_two_sums_the_one_that_decides_is_shown(model, new):
     )
     data = pd.concat([new[:1]] * 3).assign(id=list("abc"), phone=["1", "1", "2"], email=["x", "y", "x"])
     for other, expected in (
-        ("b", [("to start with", 4), ("different email", -8)]),
-        ("c", [("to start with", -3), ("same phone", 0)]),
+        ("b", [("constant", 4), ("different email", -8)]),
+        ("c", [("constant", -3), ("same phone", 0)]),
     ):
         why = model.explain(data, pair=("a", other))
         assert [(term.words, term.contribution) for term in why.terms[:-1]] == expected
@@ -82,7 +82,7 @@ def test_wrong_pairs_are_named(model, new, linker, new_catalogues):
 def test_the_command_keeps_values_from_the_terminal(files, cli, new):
     new[:2].assign(id=["a:1", "b"], note=NASTY).to_csv("two.csv", index=False)
     done = cli("explain model.json two.csv --pair a:1 b")
-    assert "Parted by the score" in done.out and new["last_name"][0] in done.out
+    assert "their score is too low" in done.out and new["last_name"][0] in done.out
     assert "\x1b" not in done.out
 
 

@@ -124,7 +124,7 @@ def test_the_command_pairs_and_ignores_columns_as_told(cli, tmp_path, monkeypatc
     Path("b.csv").write_text("Party,Town\nAcme Tools Ltd,Bath\nBirch Mill Ltd,Ely\n")
     for column in ("Seller", "Buyer"):
         done = cli(f"join a.csv b.csv --on {column}=Party --meaning {column}=organisation --ignore Town -o j.csv")
-        assert f"Paired columns: {column} = Party.\nDecided by: {column}, Party.\n" in done.err
+        assert f"Paired columns: {column} = Party.\nColumns used: {column}, Party.\n" in done.err
         joined = pd.read_csv("j.csv", sep=";")
         assert joined["Party"].tolist() == (joined[column] + " Ltd").tolist()
 

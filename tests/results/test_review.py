@@ -35,7 +35,7 @@ def test_it_asks_about_the_mistakes_first_and_from_both_sides(model, unseen):
     is_wrong = is_joined != (left["person"] == right["person"])
     assert is_wrong.mean() > 0.2  # of all the pairs that it joined, a few in a hundred are wrong
     assert len({frozenset(two) for two in zip(left["cluster_id"], right["cluster_id"], strict=True)}) == 30
-    assert asked["why"].str.startswith("Kept apart").equals(~is_joined)
+    assert asked["why"].str.startswith("Apart").equals(~is_joined)
     assert asked["email (right)"].tolist() == right["email"].tolist()
     assert set(asked["label"]) == {""}
 

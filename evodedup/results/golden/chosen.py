@@ -14,7 +14,7 @@ from evodedup.records.read import read
 
 
 def read_chosen(path: str | os.PathLike[str], ids: Ids) -> list[tuple[str, int]]:
-    """Each column with its row, counted through all sources. Lines about rows that have gone are passed over."""
+    """Each line as (column, input row). Lines about rows that are no longer in the data are skipped."""
     file = read(path)
     columns = require(file, "column", "Chosen values need the columns id,column.")
     file = file.only(np.flatnonzero((ids.matches(file, "id")[0] != ABSENT).any(axis=0)))

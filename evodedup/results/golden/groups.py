@@ -8,7 +8,7 @@ from evodedup.knowledge.meanings import UNKNOWN, Meaning
 
 
 def column_groups(fields: Mapping[str, Field]) -> list[list[str]]:
-    """Every header of `fields`, which are in the table's order, in exactly one group. Most groups have one column."""
+    """Splits the headers of `fields`, which are in the table's order, into groups. Most groups have one column."""
     meanings = {header: field.means for header, field in fields.items()}
     present = {meaning.name: meaning for meaning in meanings.values()}
     declared = [present.get(meaning.goes_with, meaning).group for meaning in meanings.values()]
@@ -25,9 +25,9 @@ def column_groups(fields: Mapping[str, Field]) -> list[list[str]]:
 
 
 def _split_by_qualifier(headers: list[str], meanings: Mapping[str, Meaning]) -> list[list[str]]:
-    """Parts a shipping address from a billing address.
+    """Splits a group that holds two things of one kind, such as a shipping and a billing address.
 
-    Headers that share a word are a group of their own if they have several meanings, which all recur in the rest.
+    Headers that share a word are split off if they have several meanings, and the other headers have all of these too.
     """
     words = {header: header_words(header) for header in headers}
     for word in dict.fromkeys(word for own in words.values() for word in own):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 import pyarrow.compute as pc
@@ -25,9 +26,9 @@ def chosen_files(rules: Mapping[str, str] | None) -> list[str]:
 
 
 def row_preferences(rule: str, rows: Source, sources: Sequence[Source], fields: Mapping[str, Field]) -> np.ndarray:
-    """For each of `rows`, which are those of all `sources`, a number that is higher if `rule` prefers the row.
+    """A number for each of `rows` (the stacked `sources`) that is higher if `rule` prefers the row.
 
-    It is 0 throughout for the rules that look at the values themselves.
+    It is 0 for all rows under `commonest`, `longest` and `chosen`, which judge values rather than rows.
     """
     parsed = RULE.fullmatch(rule)
     if not parsed:
@@ -46,23 +47,19 @@ def row_preferences(rule: str, rows: Source, sources: Sequence[Source], fields: 
 
 
 def _times(header: str, rows: Source, sources: Sequence[Source], fields: Mapping[str, Field]) -> np.ndarray:
-    """Each source is read by itself, since one may put the day first and another the month."""
+    """Reads the column's times source by source, since one may put the day first and another the month."""
     orders = {field.date_order for field in fields.values() if field.date_order}
-    order = fields[header].date_order or (orders.pop() if len(orders) == 1 else None)  # as the other dates are written
-    cells = as_written(rows.table[header])  # which keeps the offset of a typed time's zone
-    times = np.concatenate(
-        [
-            in_order_of_time(cells.slice(start, len(source)), f"{source.name}, column {header}", order)
-            for source, start in zip(sources, first_rows(sources), strict=False)
-        ]
-    )
+    order = fields[header].date_order or (orders.pop() if len(orders) == 1 else None)  # that of the other date columns
+    cells = as_written(rows.table[header])  # unlike `rows.text`, this keeps the UTC offset of a timestamp
+    parts = zip(sources, pairwise(first_rows(sources)), strict=True)
+    times = np.concatenate([in_order_of_time(cells[a:b], f"{s.name}, column {header}", order) for s, (a, b) in parts])
     if len(times) and np.isnan(times).all():
         raise InputError(f"{header} holds neither dates nor numbers, so it cannot put rows in order. Name another.")
     return times
 
 
 def _is_from(name: str, rows: Source, sources: Sequence[Source]) -> np.ndarray:
-    """A source is a value of the data's own column `source`, or else a file, by name or by number from 1."""
+    """Which rows are from the source `name`: a value of the column `source`, or else a file's name or number."""
     if (header := rows.find("source")) and (found := among(pc.utf8_trim_whitespace(rows.text(header)), (name,))).any():
         return found
     is_named = [name in source.names(number) for number, source in enumerate(sources, 1)]

@@ -17,7 +17,7 @@ ANY_DAY = "19700101"  # for times without a date
 def in_order_of_time(cells: pa.Array, where: str, order: Order | None) -> np.ndarray:
     """A number for each cell that rises with time, and NaN where none can be read.
 
-    Dates and times count in seconds, and a time without a zone is taken for UTC. A column that holds more plain numbers
+    Dates and times count in seconds, and a time without a zone is read as UTC. A column that holds more plain numbers
     than dates, such as one of versions, gives those numbers. `where` names the column in messages.
     """
     encoded = pc.dictionary_encode(cells)
@@ -35,7 +35,7 @@ def in_order_of_time(cells: pa.Array, where: str, order: Order | None) -> np.nda
 
 
 def _check_zones(zones: pa.Array, where: str) -> None:
-    """A zone that is not known does no harm if it is the only one."""
+    """Refuses an unknown time zone, unless it is the only zone and so cannot change the order."""
     named = zones.filter(matches(zones, ".+"))
     if len(named) > 1 and (unknown := named.filter(~matches(named, OFFSET)).to_pylist()):
         raise InputError(

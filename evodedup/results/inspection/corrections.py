@@ -1,7 +1,7 @@
-"""A file of constraints that grows one decision at a time, and never contradicts itself.
+"""A file of constraints that grows by one decision at a time, and never contradicts itself.
 
-Beside what `--constraints` reads, each row has the `step` that added it and what was `said`. A later step that
-overrules the row empties its label and is noted under `withdrawn`, so that any step can be undone.
+Besides the columns that `--constraints` reads, each line has the `step` that added it. When a later step overrules a
+line, its label moves to `said` and that step's number is written under `withdrawn`, so that the step can be undone.
 """
 
 from pathlib import Path
@@ -16,10 +16,10 @@ from evodedup.records.ids import Ids
 
 
 class Corrections:
-    """Rows are counted through all the sources."""
+    """Rows are numbered through all the sources."""
 
     def __init__(self, path: Path, ids: Ids, is_named: np.ndarray) -> None:
-        """`is_named` marks the rows that a decision about their whole cluster has to name."""
+        """`is_named` marks the rows that need a constraint of their own. The others are copies, which follow."""
         self.is_named = is_named
         self.sheet, _ = open_sheet(path, ids, skip_unknown_ids=True)
         self.headers = list(dict.fromkeys([*self.sheet.table.column_names, "step", "said", "withdrawn"]))
@@ -33,14 +33,14 @@ class Corrections:
         return max((int(line["step"]) for line in self._lines() if line["step"].isdecimal()), default=0)
 
     def join(self, rows: np.ndarray, ends: tuple[int, int]) -> None:
-        """`ends` are two of the rows, one from each cluster."""
+        """Makes one cluster of `rows`. `ends` are the two rows that the user picked, which always get a constraint."""
         left, right, labels = self._pairs()
         overruled = (labels == LABELS[False]) & np.isin(left, rows) & np.isin(right, rows)
         first, *others = np.union1d(rows[self.is_named[rows]], ends)
         self._add([(first, row, True) for row in others], overruled)
 
     def part(self, row: int, others: np.ndarray) -> None:
-        """Rows that were joined only through `row` stay joined."""
+        """Keeps `row` apart from `others`. Rows that constraints joined only through `row` stay joined."""
         left, right, labels = self._pairs()
         overruled = (labels == LABELS[True]) & np.isin(left + right - row, others) & ((left == row) | (right == row))
         partners = np.unique((left + right - row)[overruled])

@@ -1,4 +1,4 @@
-"""The input rows as a person looks through them: one table of text, whatever the clusters are."""
+"""The input rows and columns as the `Inspector` shows them. None of this changes when clusters are corrected."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,16 +12,15 @@ from evodedup.io.cells import as_written
 from evodedup.io.source import Source
 from evodedup.records.ids import DEFAULT_ID, Ids
 from evodedup.records.private import shown_headers
-from evodedup.results.account import deciding_columns, headers_of
-from evodedup.results.explanation import hidden
-from evodedup.results.golden.merge import describe_sources, merge, stacked
-from evodedup.results.real_values import fillers_of
+from evodedup.results.display import headers_of, hidden, used_fields
+from evodedup.results.golden.merge import merge, stacked
+from evodedup.results.real_values import describe_columns, fillers_of
 from evodedup.results.run import Run
 
-EXAMPLES, SAMPLED = 3, 200  # values of a column, and the first rows among which they are sought
+EXAMPLES, SAMPLED = 3, 200  # a column shows this many values, from this many of its first rows
 
 MOST_COPIES = 50
-"""The most identical rows that a decision names. The others follow them, and naming each would take quadratic time."""
+"""A decision writes constraints for at most this many identical rows, since the cost is quadratic. The rest follow."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Column:
 
 def columns_of(run: Run, source: Source) -> dict[str, Column]:
     fields = {h: field for field in run.stored.columns for h in (*field.details_in(source), field.header_in(source))}
-    deciding, shown = headers_of(run, source, deciding_columns(run)), shown_headers(source, [])
+    deciding, shown = headers_of(used_fields(run), source), shown_headers(source, [])
 
     def column(header: str) -> Column:
         values = source.text(header)[:SAMPLED].unique().to_pylist() if header in shown else []
@@ -52,12 +51,12 @@ def columns_of(run: Run, source: Source) -> dict[str, Column]:
 
 
 class Rows:
-    """Rows are counted through all the sources, and paired columns have the headers of the merged records."""
+    """All sources as one table of text, under the headers of the merged records."""
 
     def __init__(self, run: Run) -> None:
-        self._run, self._table = run, stacked(run.sources, run.stored.columns)
-        self._fields, self._fillers = describe_sources(run.sources, run.stored.columns), fillers_of(run.records)
-        compared = headers_of(run, self._table, [field.name for field in run.stored.columns])
+        self._run, self._table = run, stacked(run.sources, run.stored.columns)[0]
+        self._fields, self._fillers = describe_columns(self._table, run.stored.columns), fillers_of(run.records)
+        compared = headers_of(run.stored.columns, self._table)
         headers = sorted(shown_headers(self._table, hidden(run)), key=lambda header: header not in compared)
         self.cells = {header: as_written(self._table.table[header]) for header in headers}
         self.ids = run.ids.together()
@@ -73,6 +72,8 @@ class Rows:
 
     def merged(self, groups: Sequence[np.ndarray]) -> list[dict[str, str]]:
         """The merged record of each group of rows."""
+        if not groups:
+            return []
         rows, stored = np.concatenate(groups), self._run.stored
         ids = Ids([self._table.only(rows)], [self.ids.take(rows)])
         of_row = np.repeat(np.arange(len(groups)), list(map(len, groups)))

@@ -1,1 +1,1 @@
-"""Models and results, put for people."""
+"""Describing models and runs for people, as text and as HTML."""

@@ -14,7 +14,7 @@ WIDTH, HEIGHT = 520, 340
 # In pixels:
 MARGIN = 16
 AXIS_ROOM = 44  # below the plot
-LETTER = 7  # the width of one
+LETTER_WIDTH = 7
 
 TICKS = 6  # at most, roughly
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b52c7", "#808080", "#8c564b", "#a3a500")
@@ -31,9 +31,9 @@ class Mark:
     name: str = ""
     """Marks of one name share an entry in the legend."""
     style: int = 0
-    """The number of a colour and its dashes."""
+    """An index into COLOURS and DASHES."""
     tip: str = ""
-    """What pointing at it shows, if not its name."""
+    """The tooltip, if it is not the name."""
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,14 @@ class Axis:
     logarithmic: bool = False
 
     def place(self, values: Iterable[float], start: float, end: float) -> list[float]:
-        """Pixels, for an axis drawn from `start` to `end`."""
+        """The positions of `values` in pixels, if the axis is drawn from pixel `start` to pixel `end`."""
         scale = np.log if self.logarithmic else np.asarray
         ends = scale(np.array([self.low, self.high]))
         return np.interp(scale(np.array(list(values), float)), ends, [start, end]).round(1).tolist()
 
 
 def linear(title: str, values: Iterable[float]) -> Axis:
-    """From a round number to a round number, around all the values."""
+    """An axis that covers all the values, with ticks at round numbers."""
     known = list(values) or [0, 1]
     low, high = min(known), max(known)
     rough_step = (high - low or abs(high) or 1) / TICKS
@@ -66,7 +66,7 @@ def linear(title: str, values: Iterable[float]) -> Axis:
 
 
 def logarithmic(title: str, values: Iterable[float]) -> Axis:
-    """In powers of ten, for values from 1 up."""
+    """An axis with ticks at powers of ten, for values from 1 up."""
     powers = [math.log10(value) for value in values]
     first = math.floor(min(powers))
     ticks = [10**power for power in range(first, max(math.ceil(max(powers)), first + 1) + 1)]
@@ -74,37 +74,14 @@ def logarithmic(title: str, values: Iterable[float]) -> Axis:
 
 
 def rows(names: Sequence[str]) -> Axis:
-    """The first name is at the top, at 0; the next is at -1, and so on."""
+    """A vertical axis of names. The first is at the top, at 0; the next is at -1, and so on."""
     return Axis("", 0.5 - len(names), 0.5, {-place: name for place, name in enumerate(names)})
 
 
 def chart(
     title: str, marks: Sequence[Mark], x: Axis, y: Axis, caption: str = "", height: int = HEIGHT, width: int = WIDTH
 ) -> Markup:
-    left = MARGIN * (2 if y.title else 1) + LETTER * max(map(len, y.ticks.values()))
-    across = left, width - 2 * MARGIN
-    up = height - AXIS_ROOM, MARGIN
-    drawn = [
-        {
-            "shape": mark.shape,
-            "name": mark.name,
-            "tip": mark.tip or mark.name,
-            "points": list(zip(x.place(mark.x, *across), y.place(mark.y, *up), strict=True)),
-            "colour": COLOURS[mark.style % len(COLOURS)],
-            "dashes": DASHES[mark.style % len(DASHES)],
-        }
-        for mark in marks
-    ]
-    return render(
-        "chart.html",
-        title=title,
-        caption=caption,
-        size=(width, height),
-        across=across,
-        up=up,
-        titles=(x.title, y.title),
-        x_ticks=zip(x.place(x.ticks, *across), x.ticks.values(), strict=True),
-        y_ticks=zip(y.place(y.ticks, *up), y.ticks.values(), strict=True),
-        marks=drawn,
-        legend=list({mark["name"]: mark for mark in drawn if mark["name"]}.values()),
-    )
+    left = MARGIN * (2 if y.title else 1) + LETTER_WIDTH * max(map(len, y.ticks.values()))
+    layout = {"size": (width, height), "across": (left, width - 2 * MARGIN), "up": (height - AXIS_ROOM, MARGIN)}
+    styles = {"colours": COLOURS, "dashes": DASHES}
+    return render("chart.html", title=title, caption=caption, marks=marks, x=x, y=y, **layout, **styles)

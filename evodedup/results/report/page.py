@@ -1,17 +1,19 @@
-"""HTML from the templates. A page is one file with no script, and whatever is put into it stays text."""
+"""HTML from the templates. A page is one file with no script, and every value is escaped."""
 
 from functools import cache
+from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 
 def render(template: str, **values: object) -> Markup:
-    """A page extends page.html; a part, such as a chart, can be handed to another template."""
+    """A whole page, or a fragment such as a chart, which another template can then include unescaped."""
     return Markup(_environment().get_template(template).render(values))
 
 
 @cache
-def _environment() -> Environment:
+def _environment() -> Any:
+    from jinja2 import Environment, PackageLoader, StrictUndefined  # imported late, since most runs write no HTML
+
     loader = PackageLoader("evodedup.results.report")
     return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)

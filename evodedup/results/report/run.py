@@ -1,6 +1,5 @@
-"""A run as one page. It shows a fixed number of examples, so that its size does not follow the data's."""
+"""The report of a run, as one HTML page. It shows a fixed number of examples, so it does not grow with the data."""
 
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -9,70 +8,61 @@ from pathlib import PurePath
 import numpy as np
 
 from evodedup.blocking.plan import searched
-from evodedup.io.atomic import StrPath, outputs, typed_name
+from evodedup.io.atomic import StrPath
 from evodedup.io.terminal import escape
+from evodedup.io.write import opened
 from evodedup.matching.graph import FLOOR
 from evodedup.matching.model_file import ModelFile, length
 from evodedup.matching.quality import precision_recall_curve
 from evodedup.records.labels import Labels
 from evodedup.records.pairs import Pairs, union, within_groups
 from evodedup.rerun import lasting_ids
-from evodedup.results.explanation import Explanation, clipped, explain_all, shown
+from evodedup.results.display import Table, as_table, clipped, shown
+from evodedup.results.explanation import Explanation, explain_all
 from evodedup.results.report.charts import AXIS_ROOM, MARGIN, TICKS, WIDTH, Axis, Mark, chart, linear, logarithmic, rows
 from evodedup.results.report.page import render
 from evodedup.results.report.summary import front, tally, verdict
 from evodedup.results.run import Run
 
-# The most that is shown:
+# Limits on what is shown:
 CLUSTERS = 6  # in each list
 MEMBERS = 8  # of a cluster
 PAIRS = 3  # of a cluster
-MISTAKES = 8  # of each sort
-COLUMNS = 20  # of a record
+MISTAKES = 8  # wrong matches, and as many missed ones
 CELL = 80  # characters of a value
 LABEL = 76  # characters of a term
 TERMS = 14  # bars of a waterfall
 
-MOST_WEIGHED = 50_000  # mistakes among which the worst are looked for
+MOST_SCORED = 50_000  # mistakes, in the search for the worst
 BINS = 19  # of the histogram of probabilities
 BAR_HEIGHT = 22  # pixels
-SIZES = (1, 2, 3, 4, 5, 6, 11, 21, 101)  # where each class of cluster sizes starts
-FOR, AGAINST, NEUTRAL = 0, 1, 7  # numbers of colours
+SIZES = (1, 2, 3, 4, 5, 6, 11, 21, 101)  # the lowest cluster size of each bar
+FOR, AGAINST, NEUTRAL = 0, 1, 7  # indices into the colours of charts
 
 
 @dataclass(frozen=True)
 class Case:
-    """Some records, and the waterfalls of some of their pairs."""
+    """An example in the report: a table of records, and waterfall charts for some of their pairs."""
 
     title: str
-    table: list[list[str]]
+    table: Table
     charts: list[str]
 
 
 def write_report(
     run: Run, path: StrPath, labels: Labels | None = None, figures: Mapping[str, float] | None = None
 ) -> None:
-    page = html(run, labels, figures or {}).encode(errors="replace")
-    with outputs(path) as (temporary,):
-        (sys.stdout.buffer.write if typed_name(path) == "-" else temporary.write_bytes)(page)
-
-
-def html(run: Run, labels: Labels | None, figures: Mapping[str, float]) -> str:
-    sizes = np.bincount(run.clusters, minlength=1)
-    lowest_confidence = np.ones(len(sizes))
-    np.minimum.at(lowest_confidence, run.clusters, run.confidence)
-    shared = np.flatnonzero(sizes > 1)
-    charts = overview(run)
-    lists = {}
+    figures = figures or {}
+    charts, lists = overview(run), {}
     if labels:
         charts.append(_precision_recall(run, labels, figures))
         lists = _mistakes(run, labels)
-    charts += _alternatives(run.stored)
-    for title, rank in (("Least certain clusters", lowest_confidence[shared]), ("Largest clusters", -sizes[shared])):
-        lists[title] = [_cluster(run, cluster) for cluster in shared[np.argsort(rank, kind="stable")[:CLUSTERS]]]
+    shared = np.flatnonzero(run.sizes > 1)
+    for title, rank in (("Least certain clusters", run.lowest_confidence), ("Largest clusters", -run.sizes)):
+        lists[title] = [_cluster(run, n) for n in shared[np.argsort(rank[shared], kind="stable")[:CLUSTERS]]]
     if run.changes is not None:
         figures = lasting_ids.counted(run.changes)
-    return render(
+    page = render(
         "run.html",
         title="Duplicates in " + ", ".join(escape(PurePath(source.name).name) for source in run.sources),
         tally=tally(run.clusters),
@@ -81,23 +71,24 @@ def html(run: Run, labels: Labels | None, figures: Mapping[str, float]) -> str:
             [f"{value:,}" for value in figures.values()],
         ],
         formula=verdict(run.stored.model_copy(update={"threshold": run.threshold})),
-        charts=charts,
+        charts=charts + _alternatives(run.stored),
         lists=lists,
     )
+    with opened(path) as file:
+        file.write(page.encode(errors="replace"))
 
 
 def overview(run: Run) -> list[str]:
-    sizes = np.bincount(run.clusters, minlength=1)
-    return [_scores(run), _sizes(sizes[sizes > 0])]
+    return [_probabilities(run), _sizes(run.sizes[run.sizes > 0])]
 
 
 def _counts(title: str, counts: np.ndarray) -> Axis:
     """A logarithmic axis for counts. Bars rise from a little below 1, so that a count of 1 shows."""
-    axis = logarithmic(title, [1, max(counts.max(initial=1), 1)])
+    axis = logarithmic(title, [1, counts.max(initial=1)])
     return Axis(title, 0.5, axis.high, axis.ticks, logarithmic=True)
 
 
-def _scores(run: Run) -> str:
+def _probabilities(run: Run) -> str:
     notable = run.probability[run.probability > FLOOR]
     edges = np.union1d(np.linspace(FLOOR, 1, BINS + 1).round(6), [run.threshold])
     counts = np.histogram(notable, edges)[0]
@@ -106,30 +97,25 @@ def _scores(run: Run) -> str:
         for low, high, count in zip(edges, edges[1:], counts, strict=False)
         if count
     ]
-    caption = f"Of {len(run.probability):,} pairs, {len(run.probability) - len(notable):,} are below {FLOOR}."
-    return chart(
-        "Probabilities of the scored pairs", marks, linear("probability", [0, 1]), _counts("pairs", counts), caption
+    caption = (
+        f"Of {len(run.probability):,} pairs, the {len(run.probability) - len(notable):,} below {FLOOR} are not shown."
     )
+    axes = linear("probability", [0, 1]), _counts("pairs", counts)
+    return chart("Probabilities of the scored pairs", marks, *axes, caption)
 
 
 def _alternatives(stored: ModelFile) -> list[str]:
-    """One chart, or none if the training left no held-out figures to compare."""
-    marks = [
-        Mark(
-            "dots",
-            [length(model)[0]],
-            [model.training.held_out.f1],
-            f"{', '.join(model.training.prefer)}: {model.training.speed or 1:.1f}x",
-            style,
-        )
-        for style, model in enumerate(front(stored))
-        if model.training.held_out
-    ]
+    """A chart of the models that `--prefer` chooses among. There is none if they have no held-out figures."""
+    marks = []
+    for style, model in enumerate(front(stored)):
+        if held_out := model.training.held_out:
+            name = f"{', '.join(model.training.prefer)}: {model.training.speed or 1:.1f}x"
+            marks.append(Mark("dots", [length(model)[0]], [held_out.f1], name, style))
     if not marks:
         return []
     x = linear("pieces of evidence", [0, TICKS, *(mark.x[0] for mark in marks)])
     y = linear("held-out F1", [1, min(mark.y[0] for mark in marks) - 0.01])
-    caption = f"With the estimated speed of applying each. This run used: {', '.join(stored.training.prefer)}."
+    caption = f"The legend gives each model's estimated speed. This run used: {', '.join(stored.training.prefer)}."
     return [chart("The models of this training", marks, x, y, caption)]
 
 
@@ -153,13 +139,13 @@ def _precision_recall(run: Run, labels: Labels, figures: Mapping[str, float]) ->
         Mark("dots", [figures["recall"]], [figures["precision"]], "the clusters", AGAINST),
     ]
     axes = linear("recall", [0, 1]), linear("precision", [*curve.precision, figures["precision"], 0.9, 1])
-    return chart("Precision against recall", marks, *axes, "Labelled pairs as the threshold falls, before clustering.")
+    return chart("Precision against recall", marks, *axes, "The line shows each threshold, before clustering.")
 
 
 def _mistakes(run: Run, labels: Labels) -> dict[str, list[Case]]:
     """The likeliest pairs that were wrongly joined, and the least likely true pairs that were missed."""
     clusters = run.clusters
-    # Sorted by entity inside each cluster, neighbours show every cluster that mixes entities.
+    # With each cluster sorted by entity, pairing neighbours finds a wrong pair in every cluster that has one.
     members = np.lexsort((labels.entity, clusters))
     members = members[labels.entity[members] >= 0]
     wrong = labels.known(union([within_groups(members, clusters[members], MEMBERS)]))
@@ -168,12 +154,9 @@ def _mistakes(run: Run, labels: Labels) -> dict[str, list[Case]]:
     missed = matches[clusters[matches.left] != clusters[matches.right]]
 
     def worst(pairs: Pairs, sign: int) -> list[Case]:
-        pairs = pairs[searched(pairs, run.records.source, run.stored.within)][:MOST_WEIGHED]
+        pairs = pairs[searched(pairs, run.records.source, run.stored.within)][:MOST_SCORED]
         pairs = pairs[np.argsort(sign * run.matcher.probabilities(pairs), kind="stable")[:MISTAKES]]
-        return [
-            Case(_title(each), _table(list(each.ids), each.records), [_waterfall(each)])
-            for each in explain_all(run, pairs)
-        ]
+        return [Case(_title(e), as_table(e.ids, e.records, CELL), [_waterfall(e)]) for e in explain_all(run, pairs)]
 
     return {"Worst wrong matches": worst(wrong, -1), "Worst missed matches": worst(missed, 1)}
 
@@ -188,12 +171,7 @@ def _cluster(run: Run, cluster: int) -> Case:
     title = f"Cluster {run.cluster_ids[cluster]}: {len(everyone):,} records, lowest confidence {lowest:.2f}"
     if len(everyone) > MEMBERS:
         title += f" (the {MEMBERS} least certain are shown)"
-    return Case(title, _table(*shown(run, members)), [_waterfall(each) for each in explain_all(run, weakest)])
-
-
-def _table(names: list[str], cells: Mapping[str, list[str] | tuple[str, str]]) -> list[list[str]]:
-    columns = [["id", *names]] + [[header, *values] for header, values in cells.items()][:COLUMNS]
-    return [[clipped(cell, CELL) for cell in row] for row in zip(*columns, strict=True)]
+    return Case(title, as_table(*shown(run, members), CELL), list(map(_waterfall, explain_all(run, weakest))))
 
 
 def _title(pair: Explanation) -> str:
@@ -204,23 +182,15 @@ def _waterfall(pair: Explanation) -> str:
     """Each bar starts where the last ended. Terms that add nothing are left out, and the smallest share a bar."""
     heaviest = sorted(pair.terms, key=lambda term: -abs(term.contribution))[:TERMS]
     steps = [(t.words, t.contribution) for t in pair.terms if t in heaviest and round(t.contribution, 2)]
-    if round(rest := pair.log_odds - sum(adds for _, adds in steps), 1):
+    if round(rest := pair.log_odds - sum(points for _, points in steps), 1):
         steps.append(("the other terms", rest))
-    levels = [0, *accumulate(adds for _, adds in steps)]
-    bars = [
-        (words, adds, start, FOR if adds > 0 else AGAINST) for (words, adds), start in zip(steps, levels, strict=False)
-    ]
-    bars.append(("log-odds in all", pair.log_odds, 0, NEUTRAL))
-    marks = [
-        Mark(
-            "box",
-            [start, start + adds],
-            [-n - 0.35, -n + 0.35],
-            style=style,
-            tip=f"{adds:+.2f} {clipped(words, 4 * CELL)}",
-        )
-        for n, (words, adds, start, style) in enumerate(bars)
-    ]
+    levels = [0, *accumulate(points for _, points in steps)]
+    bars = [(words, points, levels[n], FOR if points > 0 else AGAINST) for n, (words, points) in enumerate(steps)]
+    bars.append(("total", pair.log_odds, 0, NEUTRAL))
+    marks = []
+    for n, (words, points, start, style) in enumerate(bars):
+        tip = f"{points:+.2f} {clipped(words, 4 * CELL)}"
+        marks.append(Mark("box", [start, start + points], [-n - 0.35, -n + 0.35], style=style, tip=tip))
     boundary = float(np.log(pair.threshold / (1 - pair.threshold)))
     marks.append(Mark("line", [boundary, boundary], [0.5, 0.5 - len(bars)], style=NEUTRAL, tip="threshold"))
     axes = linear("log-odds", [*levels, boundary]), rows([clipped(words, LABEL) for words, *_ in bars])

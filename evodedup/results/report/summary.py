@@ -1,4 +1,4 @@
-"""A model and its results in plain words."""
+"""A model, and the count of duplicates that it found, as text."""
 
 from textwrap import indent
 
@@ -9,42 +9,33 @@ from evodedup.formula.printing import to_text, to_words
 from evodedup.io.terminal import escape
 from evodedup.matching.link import LINKS
 from evodedup.matching.model_file import ModelFile, length
+from evodedup.results.display import aligned
 
 
 def summary(stored: ModelFile) -> str:
-    """All of the model, ending on what matters most."""
+    """The whole model. The formula in words comes last, so that it stays on the screen."""
     return f"{settings(stored)}\n\n{verdict(stored)}"
 
 
 def settings(stored: ModelFile) -> str:
     """The columns, the blocking and the formula's exact text."""
     plan = stored.blocking
-    searches = [str(key) for key in plan.keys]
-    if plan.neighbours:
-        searches.append(f"{plan.neighbours} nearest neighbours")
-    lines = [
-        "Columns: " + ", ".join(f"{field.name} ({field.kind})" for field in stored.columns),
-        "Blocking: " + ("; ".join(searches) or "identical rows only"),
-    ]
-    text = indent(to_text(stored.tree), "  ")
-    return "\n".join(map(escape, lines)) + f"\n\nFormula, as the model file has it:\n{text}"
+    columns = ", ".join(f"{field.name} ({field.kind})" for field in stored.columns)
+    searches = [*map(str, plan.keys), *([f"{plan.neighbours} nearest neighbours"] if plan.neighbours else [])]
+    lines = map(escape, [f"Columns: {columns}", f"Blocking: {'; '.join(searches) or 'identical rows only'}"])
+    return "\n".join([*lines, "", "Formula, as written in the model file:", indent(to_text(stored.tree), "  ")])
 
 
 def verdict(stored: ModelFile) -> str:
-    """The formula, the rule for a match, and how well they did."""
-    lines = [
-        *_linking(stored),
-        *_rules(stored),
-        f"Records match from a probability of {stored.threshold:g}.",
-        _figures(stored),
-    ]
-    words = indent(to_words(stored.tree, GLOSSARY), "  ")
-    heading = "Formula (points for two records; what is partly true earns part of its points):"
-    return "\n".join([heading, words, "", *map(escape, lines), *_choices(stored)])
+    """The formula in words, the conditions for a match, and the accuracy in training."""
+    threshold = f"Two records match if their probability is at least {stored.threshold:g}."
+    lines = map(escape, [*_linking(stored), *_rules(stored), threshold, _accuracy(stored)])
+    heading = "Formula (points for a pair of records; a condition that is partly true earns part of its points):"
+    return "\n".join([heading, indent(to_words(stored.tree, GLOSSARY), "  "), "", *lines, *_choices(stored)])
 
 
 def front(stored: ModelFile) -> list[ModelFile]:
-    """All the models of the training, shortest first. Empty if there is nothing to choose."""
+    """The models that `--prefer` chooses among, shortest first. Empty if the training gave only one."""
     others = stored.others()
     return sorted([stored, *others], key=length) if others else []
 
@@ -56,18 +47,13 @@ def _choices(stored: ModelFile) -> list[str]:
         f1 = f"{training.held_out.f1:.3f}" if training.held_out else "unknown"
         mark = "(this model)" if model is stored else ""
         rows.append((", ".join(training.prefer), str(length(model)[0]), f1, f"{training.speed or 1:.1f}x", mark))
-    if len(rows) == 1:
-        return []
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return ["", "The models of this training:", *table]
+    return ["", "The models of this training:", *aligned(rows)] if len(rows) > 1 else []
 
 
 def tally(clusters: np.ndarray) -> str:
     """A sentence on how many duplicates there are, given each record's cluster."""
     sizes = np.bincount(clusters)
-    repeated = sizes[sizes > 1]
-    return tally_of(len(clusters), (repeated - 1).sum(), len(repeated))
+    return tally_of(len(clusters), len(clusters) - (sizes > 0).sum(), (sizes > 1).sum())
 
 
 def tally_of(records: int, duplicates: int, clusters: int) -> str:
@@ -81,7 +67,7 @@ def _many(count: int, noun: str) -> str:
 def _rules(stored: ModelFile) -> list[str]:
     rules = [f"Rule: {field.name} must agree." for field in stored.columns if field.must_agree]
     rules += [f"Rule: the same {field.name} makes a match." for field in stored.columns if field.same_if]
-    return [*rules, f"It has {_many(len(stored.synonyms), 'synonym')} of yours."] if stored.synonyms else rules
+    return [*rules, f"It uses your {_many(len(stored.synonyms), 'synonym')}."] if stored.synonyms else rules
 
 
 def _linking(stored: ModelFile) -> list[str]:
@@ -90,18 +76,18 @@ def _linking(stored: ModelFile) -> list[str]:
         return []
     name = next((f" {name}" for name, pattern in LINKS.items() if pattern == stored.unique), "")
     return [f"Linking{name}:"] + [
-        f"  {role.name}: {'one record at most' if role.unique else 'any number of records'} in a cluster, "
-        f"{'and' if role.within else 'not'} searched for duplicates of its own"
+        f"  {role.name}: {'one record at most' if role.unique else 'any number of records'} in a cluster; "
+        f"{'also' if role.within else 'not'} searched for its own duplicates"
         for role in roles
     ]
 
 
-def _figures(stored: ModelFile) -> str:
+def _accuracy(stored: ModelFile) -> str:
     held_out = stored.training.held_out
     if stored.is_edited:
         return "The formula was edited after training. Measure it with `evaluate`."
     if not stored.training.labelled_records:
         return "It was trained without labels, so the accuracy is unknown. Measure it with `evaluate`."
     if held_out is None:
-        return "The labels were too few to hold any out, so the accuracy is unknown. Measure it with `evaluate`."
-    return f"On held-out entities ({held_out.true_pairs:,} true pairs): {held_out}."
+        return "There were too few labels to hold any out, so the accuracy is unknown. Measure it with `evaluate`."
+    return f"On labelled entities held out from training ({held_out.true_pairs:,} true pairs): {held_out}."

@@ -2,7 +2,6 @@
 
 import io
 import os
-from itertools import groupby
 from typing import Any
 
 import pyarrow as pa
@@ -12,25 +11,23 @@ from evodedup.errors import InputError
 from evodedup.io.atomic import StrPath, is_stream
 from evodedup.io.formats import PARQUET, suffix
 from evodedup.io.write import opened, write_table
-from evodedup.labelling.screen import highlighted
+from evodedup.labelling.screen import compared
 from evodedup.records.read import LIKE_FORMULA, read
-from evodedup.results.review.questions import FIRST_COLUMNS
 
 ANSWERS = ["yes", "no", "unsure"]
 PROMPT = "Pick yes, no or unsure. Red marks what differs. You may skip rows and sort them. Then save the file."
-LONGEST_SHOWN = 500  # characters of a value
 WIDTHS = {"label": 10, "why": 48}  # in characters
 NARROWEST, WIDEST = 10, 36
 CELL = {"num_format": "@", "text_wrap": True, "valign": "top", "bottom": 1, "bottom_color": "#BFBFBF"}
 
 
 def check_unanswered(path: StrPath) -> None:
-    """Refuses to replace a file that holds answers, which only a person could give again."""
+    """Refuses to replace a file that holds answers, since a person would have to give them all again."""
     if is_stream(path) or not os.path.isfile(os.path.expanduser(path)):
         return
     try:
         earlier = read(path)
-    except InputError:  # then it is no table of answers
+    except InputError:  # an unreadable file holds no answers
         return
     header = earlier.find("label")
     if header and earlier.find("left_id") and pc.any(pc.not_equal(earlier.text(header), "")).as_py():
@@ -66,7 +63,7 @@ def _lay_out(book: Any, sheet: Any, questions: pa.Table) -> None:
         longest = max(map(len, [header, *questions[header].to_pylist()]))
         sheet.set_column(column, column, WIDTHS.get(header, min(max(longest + 3, NARROWEST), WIDEST)))
         _write(sheet, 0, column, [header], heading)
-    label = FIRST_COLUMNS.index("label")
+    label = questions.column_names.index("label")
     last_row = len(questions)
     sheet.freeze_panes(1, label + 1)
     sheet.autofilter(0, 0, last_row, questions.num_columns - 1)
@@ -91,21 +88,13 @@ def _fill(book: Any, sheet: Any, questions: pa.Table) -> None:
         for column in other_columns:
             _write(sheet, row, column, [cells[column]], answer if headers[column] == "label" else plain)
         for left in left_columns:
-            values = [_pieces(text) for text in highlighted(_clipped(cells[left]), _clipped(cells[left + 1]))]
             differs = len({cell.strip().casefold() for cell in cells[left : left + 2]} - {""}) > 1
-            for column, pieces in enumerate(values, left):
-                if len(pieces) == 1 and pieces[0][1]:
+            for column, pieces in enumerate(compared(*cells[left : left + 2]), left):
+                if len(pieces) == 1 and pieces[0][1]:  # XlsxWriter refuses rich text of a single piece
                     _write(sheet, row, column, [pieces[0][0]], all_red)
                 else:
                     parts = [part for text, is_marked in pieces for part in ((red, text) if is_marked else (text,))]
                     _write(sheet, row, column, parts or [""], differing if differs else plain)
-
-
-def _pieces(text: Any) -> list[tuple[str, bool]]:
-    """A highlighted text in pieces, each with whether it is marked."""
-    marked = {place for span in text.spans for place in range(span.start, span.end)}
-    runs = groupby(enumerate(text.plain), key=lambda item: item[0] in marked)
-    return [("".join(char for _, char in run), is_marked) for is_marked, run in runs]
 
 
 def _write(sheet: Any, row: int, column: int, parts: list[Any], style: Any) -> None:
@@ -119,7 +108,3 @@ def _write(sheet: Any, row: int, column: int, parts: list[Any], style: Any) -> N
         sheet.write_string(row, column, text, style)
     else:
         sheet.write_blank(row, column, None, style)
-
-
-def _clipped(value: str) -> str:
-    return value if len(value) <= LONGEST_SHOWN else value[:LONGEST_SHOWN] + "…"
