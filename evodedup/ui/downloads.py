@@ -1,6 +1,8 @@
 """The files that the page offers, and the commands that write the same files without it."""
 
 import shlex
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,7 +15,7 @@ WRITTEN_AS |= dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), ".xlsx"
 
 
 def file_names(job: Job) -> dict[str, str]:
-    """By kind of file. Nested records and references keep their format in the clean file, and are CSV elsewhere."""
+    """The name of each kind of download. XML, JSON and references keep their format only in the clean file."""
     tables, first = job.tables(), Path(plain_name(job.names[0].removesuffix(".gz")))
     suffix = WRITTEN_AS.get(first.suffix.lower(), ".csv")
     own = first.suffix if tables[0].document or tables[0].references else suffix
@@ -26,31 +28,26 @@ def file_names(job: Job) -> dict[str, str]:
     return {kind: f"{first.stem}-{end}" for kind, end in ends.items()}
 
 
-def content(job: Job, kind: str) -> bytes:
-    result = job.inspector().result
+def content(job: Job, kind: str, column: str) -> bytes:
+    """The bytes of one kind of download. `column` is the one to unify."""
+    name = file_names(job)[kind]
+    if kind == "unified":
+        unify = partial(evodedup.unify, job.tables()[0], column, synonyms=job.stated.get("synonyms"))
+        return job.in_background(f"unified {column}", lambda _: _written(name, unify), "Unifying the spellings")
+    result, rules = job.inspector().result, _rules(job) if kind == "golden" else None
+    if kind == "joined":
+        return _written(name, result.join)
+    return _written(name, lambda output: result.save(evodedup.Outputs(rules=rules, **{kind: output})))
+
+
+def _written(name: str, write: Callable[..., object]) -> bytes:
     with TemporaryDirectory() as folder:
-        path = Path(folder, file_names(job)[kind])
-        if kind == "joined":
-            result.join(output=path)
-        else:
-            wanted: dict[str, Any] = {kind: path, "rules": _rules(job) if kind == "golden" else None}
-            result.save(evodedup.Outputs(**wanted))
-        return path.read_bytes()
-
-
-def unified(job: Job, column: str) -> bytes:
-    table, name = job.tables()[0], file_names(job)["unified"]
-
-    def work(_: object) -> bytes:
-        with TemporaryDirectory() as folder:
-            evodedup.unify(table, column, output=Path(folder, name), synonyms=job.stated.get("synonyms"))
-            return Path(folder, name).read_bytes()
-
-    return job.in_background(f"unified {column}", work, "Unifying the spellings")
+        write(output=Path(folder, name))
+        return Path(folder, name).read_bytes()
 
 
 def commands(job: Job, column: str) -> list[str]:
-    """`column` is the one to unify, if any."""
+    """The command lines that write the downloads. `column` is the one to unify, if any."""
     names = file_names(job)
     decisions = {"labels": None if job.model else job.filled("answers"), "constraints": job.filled("constraints")}
     shared = [*job.paths, *_arguments(job.stated | decisions)]
@@ -70,7 +67,7 @@ def _rules(job: Job) -> dict[str, str] | None:
 
 
 def _arguments(options: dict[str, Any]) -> list[str]:
-    """A list or dict repeats its option."""
+    """The options as command-line arguments. A list or dict repeats its option for each item."""
     words = []
     for name, given in options.items():
         values = [f"{key}={value}" for key, value in given.items()] if isinstance(given, dict) else given or []

@@ -5,6 +5,7 @@ import json
 import re
 import secrets
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +15,19 @@ from evodedup.ui.tasks import Task
 HOME = Path("evodedup-work")
 MOST_TABLES = 2
 READING = ("sheet", "separator", "encoding", "record")
-NAMING = ("id", "sheet", "record")  # under other values of these, the same id names another row
+NAMING = ("id", "sheet", "record")  # if one of these options changes, the same id names another row
 LONGEST_NAME = 50  # characters, of up to four bytes each
 
 
 class Job:
     def __init__(self, paths: Sequence[str], model: str | None, folder: Path) -> None:
         self.paths, self.model, self.folder = list(paths), model, folder
-        self.options: dict[str, Any] = (
-            json.loads(saved.read_bytes()) if (saved := folder / "options.json").exists() else {}
-        )
+        saved = folder / "options.json"
+        self.options: dict[str, Any] = json.loads(saved.read_bytes()) if saved.exists() else {}
         """Arguments of `evodedup.read` and `evodedup.run`."""
         self.tasks: dict[str, Task] = {}
         self.version = secrets.token_hex()
-        """Changes with each decision. A form that was filled in before that is refused, so none is applied twice."""
+        """Changes with each decision. A form with an older version is refused, so that none is applied twice."""
 
     @classmethod
     def of_paths(cls, paths: Sequence[str], model: str | None) -> "Job":
@@ -35,7 +35,7 @@ class Job:
 
     @classmethod
     def of_uploads(cls, uploads: Sequence[tuple[str, bytes]], model: str | None) -> "Job":
-        """The same files find their earlier decisions again."""
+        """The folder is named by a hash of the content, so uploading the same files again resumes their job."""
         folder = _folder(uploads[0][0], [content for _, content in uploads])
         paths = [folder / f"table-{number}" / plain_name(name) for number, (name, _) in enumerate(uploads, 1)]
         for path, (_, content) in zip(paths, uploads, strict=True):
@@ -49,7 +49,7 @@ class Job:
 
     @property
     def stated(self) -> dict[str, Any]:
-        """The options that count. A model has settled those of learning."""
+        """The options in force. With a model, the options for learning are left out."""
         return {name: value for name, value in self.options.items() if not self.model or name in ("id", *READING)}
 
     def file(self, name: str) -> Path:
@@ -58,12 +58,12 @@ class Job:
         return self.folder / (f"{name}-{_digest(naming)}.csv" if naming else f"{name}.csv")
 
     def filled(self, name: str) -> str | None:
-        """The path of that file, if it has a line below its header."""
+        """The path of `file(name)`, if that has a line below its header."""
         path = self.file(name)
         return str(path) if path.exists() and len(path.read_bytes().splitlines()) > 1 else None
 
     def configure(self, options: dict[str, Any]) -> None:
-        """The files are read again too, in case the user has mended them."""
+        """Saves the options, and discards all results. The files are read again too, in case the user edited them."""
         options = {name: value for name, value in options.items() if value}
         replace_file(self.folder / "options.json", json.dumps(options, indent=2).encode())
         self.options, self.tasks = options, {}
@@ -74,15 +74,11 @@ class Job:
 
     def tables(self) -> list[Any]:
         reading = {name: value for name, value in self.options.items() if name in READING}
-        return self.in_background(
-            "tables", lambda _: [evodedup.read(path, **reading) for path in self.paths], "Reading"
-        )
+        return self.in_background("tables", lambda _: [evodedup.read(p, **reading) for p in self.paths], "Reading")
 
     def questions(self) -> evodedup.Questions:
-        tables, labels, options = self.tables(), self.file("answers"), self.matching_options()
-        return self.in_background(
-            "questions", lambda _: evodedup.Questions(tables, labels=labels, **options), "Choosing questions"
-        )
+        begin = partial(evodedup.Questions, self.tables(), labels=self.file("answers"), **self.matching_options())
+        return self.in_background("questions", lambda _: begin(), "Choosing questions")
 
     def inspector(self) -> evodedup.Inspector:
         tables, options = self.tables(), self.matching_options()
@@ -94,7 +90,7 @@ class Job:
                 result = evodedup.run(tables, labels=self.filled("answers"), **options)
             task.done += 1
             inspector = evodedup.Inspector(result, self.file("constraints"), self.file("chosen"))
-            inspector.clusters()  # which scores the pairs, so that no click has to
+            inspector.clusters()  # scores the pairs now, so that the first click is fast
             return inspector
 
         first = "Preparing the rows" if self.model else "Learning a formula"
@@ -104,7 +100,7 @@ class Job:
         return {name: value for name, value in self.stated.items() if name not in READING}
 
     def in_background(self, name: str, work: Callable[[Task], Any], *steps: str) -> Any:
-        """What `work` returns, which is done once. Raises `Busy` until then."""
+        """Starts `work` once, under `name`. Returns its result, or raises `Busy` while it is running."""
         if name not in self.tasks:
             self.tasks[name] = Task(work, *steps)
         return self.tasks[name].value()
@@ -116,7 +112,7 @@ def plain_name(name: str) -> str:
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    """Whole or not at all."""
+    """Writes the file atomically."""
     temporary = path.with_name(f".{path.name}")
     temporary.write_bytes(content)
     temporary.replace(path)

@@ -30,7 +30,7 @@ HEADERS = {
 
 
 def serve(data: list[str], model: str | None, port: int, browser: bool) -> None:
-    """Until Ctrl-C."""
+    """Serves the page until Ctrl-C."""
     if len(data) > MOST_TABLES:
         raise evodedup.InputError(f"The page takes one table or two, not {len(data)}. For more, use `dedupe`.")
     if "-" in data:
@@ -44,14 +44,13 @@ def serve(data: list[str], model: str | None, port: int, browser: bool) -> None:
     port, token, launch_token = listener.getsockname()[1], secrets.token_urlsafe(), secrets.token_urlsafe()
     app = application(Job.of_paths(data, model) if data else None, model)
     guard(app, port, token, [launch_token])
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)  # its lines would repeat the token and what is searched for
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)  # its request log would show the token and searches
     server = make_server(LOOPBACK, port, app, threaded=True, fd=listener.fileno())
-    print(f"http://{LOOPBACK}:{port}/?token={token}", flush=True)
-    logging.getLogger("evodedup").info("Open this address in a browser. Ctrl-C ends it, and all decisions are saved.")
-    if browser:  # other users can read the browser's command line, so that gets a token which works once
-        threading.Thread(
-            target=webbrowser.open, args=[f"http://{LOOPBACK}:{port}/?token={launch_token}"], daemon=True
-        ).start()
+    address = f"http://{LOOPBACK}:{port}/?token="
+    print(address + token, flush=True)
+    logging.getLogger("evodedup").info("Open this address in a browser. Press Ctrl-C to stop; all decisions are saved.")
+    if browser:  # other users can read the browser's command line, so it gets a token that works only once
+        threading.Thread(target=webbrowser.open, args=[address + launch_token], daemon=True).start()
     server.serve_forever()
 
 
@@ -66,11 +65,12 @@ def application(job: Job | None, model: str | None) -> Flask:
 
 
 def legible(text: str) -> str:
-    """With the characters spelled out that are invisible or would reorder the text. Scripts keep their own spaces."""
+    """Escapes characters that are invisible or would reorder the text, but not spaces such as the ideographic one."""
     return re.sub(HIDDEN, lambda found: printable(found[0]), text)
 
 
 def guard(app: Flask, port: int, token: str, single_use: list[str]) -> None:
+    """Refuses requests that lack the token, or that come from another host or page."""
     cookie = f"evodedup-{port}"  # a browser shares cookies among the ports of a host
 
     def is_among(given: str, tokens: list[str]) -> bool:

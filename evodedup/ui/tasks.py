@@ -4,20 +4,21 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from typing import Any
 
 log = logging.getLogger("evodedup")
 
-PATIENCE = 0.15  # seconds that a request waits before it shows the progress instead
+WAIT = 0.15  # seconds that a request waits before it shows the progress instead
 
 
 class Task:
-    """Runs `work`, which is given this task to report its steps to, and collects what the library logs meanwhile."""
+    """Runs `work` in a thread, and collects what it logs. `work` receives the task, to count its finished `steps`."""
 
     def __init__(self, work: Callable[["Task"], Any], *steps: str) -> None:
         self.steps, self.done, self.notes = steps, 0, list[logging.LogRecord]()
-        self.returned, self.started = None, time.monotonic()
-        self.error: Exception | None = None
+        self.future, self.started = Future[Any](), time.monotonic()
+        # An executor's threads would keep the process alive after Ctrl-C.
         self.thread = threading.Thread(target=self.perform, args=[work], daemon=True)
         self.thread.start()
 
@@ -26,29 +27,26 @@ class Task:
         return int(time.monotonic() - self.started)
 
     def filter(self, record: logging.LogRecord) -> bool:
+        """Called by `logging` for each record."""
         if record.thread == self.thread.ident:
             self.notes.append(record)
         return True
 
     def value(self) -> Any:
-        """What the work returned. Raises what it raised, or `Busy`."""
-        self.thread.join(PATIENCE)
-        if self.thread.is_alive():
+        """What the work returned. Raises what it raised, or `Busy` if it is still running."""
+        if not wait([self.future], WAIT).done:
             raise Busy(self)
-        if self.error:
-            raise self.error
-        return self.returned
+        return self.future.result()
 
     def perform(self, work: Callable[["Task"], Any]) -> None:
         log.addFilter(self)
         try:
-            self.returned = work(self)
+            self.future.set_result(work(self))
         except Exception as error:
-            self.error = error
+            self.future.set_exception(error)
         finally:
             log.removeFilter(self)
 
 
 class Busy(Exception):
-    def __init__(self, task: Task) -> None:
-        self.task = task
+    """Its argument is the task that is still running."""

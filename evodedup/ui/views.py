@@ -3,7 +3,7 @@
 import secrets
 import threading
 from collections.abc import Callable
-from functools import wraps
+from functools import partial
 from io import BytesIO
 from logging import WARNING
 from typing import Any
@@ -29,38 +29,37 @@ RULES = {"must_agree": "must agree", "same_if": "same if equal"}
 
 
 def show(template: str, **values: Any) -> str:
-    """A notice is shown once, and neither the progress nor a script that asks about it uses that up."""
+    """Renders a page. The pending notice is then cleared, unless this is the progress page or a script's poll of it."""
     config, notice = current_app.config, current_app.config["NOTICE"]
     if template != "progress" and request.headers.get("Sec-Fetch-Dest") != "empty":
         config["NOTICE"] = ""
     return render_template(f"{template}.html", **{"job": config["JOB"], "notice": notice, "error": ""} | values)
 
 
-def with_job(view: Callable[..., Reply]) -> Callable[..., Reply]:
-    """Gives a view the open job. A form's view returns a notice, and the browser is sent back to the form's page."""
+def step(method: str, rule: str) -> Callable[[Callable[..., Reply]], object]:
+    """Registers a view that takes the open job. A POST view returns a notice, and the browser goes back to its page."""
+    return lambda view: page.add_url_rule(rule, view.__name__, partial(_with_job, view), methods=[method])
 
-    @wraps(view)
-    def call(**arguments: str) -> Reply:
-        with one_at_a_time:
-            if (job := current_app.config["JOB"]) is None:
-                return show("open")
-            if request.method != "POST":
-                return view(job, **arguments)
-            notice = "That page was out of date, so nothing was changed. This is how things stand now."
-            if request.form.get("version") == job.version:
-                try:
-                    notice, job.version = str(view(job, **arguments)), secrets.token_hex()
-                except evodedup.InputError as refusal:
-                    notice = refusal.with_flags
-            current_app.config["NOTICE"] = notice
-            return redirect(request.full_path.rstrip("?"), 303)
 
-    return call
+def _with_job(view: Callable[..., Reply], **arguments: str) -> Reply:
+    with one_at_a_time:
+        if (job := current_app.config["JOB"]) is None:
+            return show("open")
+        if request.method != "POST":
+            return view(job, **arguments)
+        notice = "That page was out of date, so nothing was changed. This is the current state."
+        if request.form.get("version") == job.version:
+            try:
+                notice, job.version = str(view(job, **arguments)), secrets.token_hex()
+            except evodedup.InputError as refusal:
+                notice = refusal.with_flags
+        current_app.config["NOTICE"] = notice
+        return redirect(request.full_path.rstrip("?"), 303)
 
 
 @page.errorhandler(Busy)
 def progress(busy: Busy) -> Reply:
-    return show("progress", task=busy.task), 202
+    return show("progress", task=busy.args[0]), 202
 
 
 @page.errorhandler(evodedup.EvodedupError)
@@ -97,10 +96,9 @@ def open_files() -> Reply:
     return redirect(url_for(".columns"), 303)
 
 
-@page.get("/")
-@with_job
+@step("GET", "/")
 def columns(job: Job) -> Reply:
-    """Also where a job that failed is mended, so the form is shown with as much as is known."""
+    """The settings form. A job that failed is fixed here, so the form is also shown after an error."""
     tables, inspector, error = [], None, ""
     try:
         tables = job.tables()
@@ -113,20 +111,16 @@ def columns(job: Job) -> Reply:
     return show("columns", meanings=evodedup.Inspector.meanings, left_out=LEFT_OUT, rules=RULES, **known)
 
 
-@page.post("/")
-@with_job
+@step("POST", "/")
 def configure(job: Job) -> str:
     def stated(name: str) -> dict[str, str]:
-        return {
-            header: v
-            for n, header in enumerate(request.form.getlist("header"))
-            if (v := request.form.get(f"{name}-{n}"))
-        }
+        headers = enumerate(request.form.getlist("header"))
+        return {header: value for n, header in headers if (value := request.form.get(f"{name}-{n}"))}
 
     options: dict[str, Any] = {name: request.form.get(name) for name in ("id", *READING)}
     if any((options[name] or None) != job.options.get(name) for name in READING):
         job.configure(options)
-        return "The file is read afresh. Its headers may be others now, so all columns are automatic again."
+        return "The file is being read again. Its headers may change, so the settings of all columns were reset."
     if "header" in request.form and not job.model:
         meanings, rules = stated("meaning"), stated("rule")
         options |= {name: [header for header, rule in rules.items() if rule == words] for name, words in RULES.items()}
@@ -141,14 +135,12 @@ def configure(job: Job) -> str:
     return "Your settings are saved."
 
 
-@page.get("/questions")
-@with_job
+@step("GET", "/questions")
 def questions(job: Job) -> Reply:
     return abort(404) if job.model else show("questions", questions=job.questions())
 
 
-@page.post("/questions")
-@with_job
+@step("POST", "/questions")
 def answer(job: Job) -> str:
     if (given := request.form["answer"]) == "undo":
         job.questions().undo()
@@ -158,8 +150,7 @@ def answer(job: Job) -> str:
     return ""
 
 
-@page.get("/<any(clusters, near):kind>")
-@with_job
+@step("GET", "/<any(clusters, near):kind>")
 def listing(job: Job, kind: str) -> Reply:
     inspector, search = job.inspector(), request.args.get("search", "")
     find = inspector.clusters if kind == "clusters" else inspector.near_misses
@@ -172,8 +163,7 @@ def listing(job: Job, kind: str) -> Reply:
     return show(kind, inspector=inspector, found=found, picked=request.args.get("picked", type=int), **paging)
 
 
-@page.post("/<any(clusters, near):kind>")
-@with_job
+@step("POST", "/<any(clusters, near):kind>")
 def decide(job: Job, kind: str) -> str:
     inspector = job.inspector()
     match request.form["decision"].split(" ", 2):
@@ -192,24 +182,21 @@ def decide(job: Job, kind: str) -> str:
     return abort(400)
 
 
-@page.get("/formula")
-@with_job
+@step("GET", "/formula")
 def formula(job: Job) -> Reply:
     return show("formula", inspector=job.inspector())
 
 
-@page.get("/download")
-@with_job
+@step("GET", "/download")
 def offer(job: Job) -> Reply:
     inspector, names = job.inspector(), downloads.file_names(job)
     if column := request.args.get("column", "") if "unified" in names else "":
-        downloads.unified(job, column)
+        downloads.content(job, "unified", column)  # starts the work, so that the page shows its progress
     return show("download", inspector=inspector, names=names, column=column, commands=downloads.commands(job, column))
 
 
-@page.get("/download/<kind>")
-@with_job
+@step("GET", "/download/<kind>")
 def download(job: Job, kind: str) -> Reply:
     name = downloads.file_names(job).get(kind) or abort(404)
-    content = downloads.unified(job, request.args["column"]) if kind == "unified" else downloads.content(job, kind)
+    content = downloads.content(job, kind, request.args["column"] if kind == "unified" else "")
     return send_file(BytesIO(content), as_attachment=True, download_name=name)
