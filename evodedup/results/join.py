@@ -96,13 +96,11 @@ def _options(run: Run) -> DataFrame:
     ends = {"first": np.r_[pairs.left, pairs.right], "first_right": np.r_[pairs.right, pairs.left]}
     scored = left.merge(pd.DataFrame(ends).assign(score=np.tile(graph.probability[likely], 2)).drop_duplicates())
     first_two = scored.merge(right.groupby("first_right").head(2))
-    in_cluster = scored.assign(cluster_right=scored["cluster"]).merge(
-        right.drop_duplicates(["first_right", "cluster_right"])
-    )
+    one_per_cluster = right.drop_duplicates(["first_right", "cluster_right"])
+    in_cluster = scored.assign(cluster_right=scored["cluster"]).merge(one_per_cluster)
     # A record can be in a cluster through other records, with no likely pair of its own across the tables.
-    indirect = left[~left["record"].isin(in_cluster["record"])].merge(
-        right.drop_duplicates("cluster_right"), left_on="cluster", right_on="cluster_right"
-    )
+    indirect = left[~left["record"].isin(in_cluster["record"])]
+    indirect = indirect.merge(right.drop_duplicates("cluster_right"), left_on="cluster", right_on="cluster_right")
     indirect["score"] = run.matcher.probabilities(_pairs(indirect))
 
     options = pd.concat([first_two, in_cluster, indirect], ignore_index=True)
@@ -116,15 +114,15 @@ def _pairs(options: DataFrame) -> Pairs:
 
 
 def _added_columns(run: Run, partner: DataFrame, runner_up: DataFrame) -> pa.Table:
-    right, rows = run.sources[1], pa.array(runner_up["row_right"], pa.int64())
+    right, rows = run.sources[1], _indices(runner_up["row_right"].fillna(NONE).to_numpy(int))
     headers = [header for _, header in paired_headers(run)]
     headers += [header for field in run.stored.columns for header in field.details_in(right)]
     values = [right.text(header).take(rows) for header in headers]
     columns = {
-        "probability": pa.array(partner["probability"].round(DECIMALS)),
+        "probability": pa.array(partner["probability"].to_numpy().round(DECIMALS), from_pandas=True),
         "runner_up_id": run.ids.values[1].take(rows),
         "runner_up": pc.binary_join_element_wise(*values, " | ") if values else pa.nulls(len(rows), pa.string()),
-        "runner_up_probability": pa.array(runner_up["probability"].round(DECIMALS)),
+        "runner_up_probability": pa.array(runner_up["probability"].to_numpy().round(DECIMALS), from_pandas=True),
     }
     return pa.table(list(columns.values()), free_names(columns, [*run.sources[0].columns, *right.columns]))
 

@@ -3,7 +3,7 @@
 import secrets
 import threading
 from collections.abc import Callable
-from functools import partial
+from functools import partial, wraps
 from io import BytesIO
 from logging import WARNING
 from typing import Any
@@ -38,7 +38,7 @@ def show(template: str, **values: Any) -> str:
 
 def step(method: str, rule: str) -> Callable[[Callable[..., Reply]], object]:
     """Registers a view that takes the open job. A POST view returns a notice, and the browser goes back to its page."""
-    return lambda view: page.add_url_rule(rule, view.__name__, partial(_with_job, view), methods=[method])
+    return lambda view: page.route(rule, methods=[method])(wraps(view)(partial(_with_job, view)))
 
 
 def _with_job(view: Callable[..., Reply], **arguments: str) -> Reply:

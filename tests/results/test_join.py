@@ -82,6 +82,13 @@ def test_constraints_set_and_forbid_partners(linker, tables):
     assert row["runner_up_id"] != one[1]
 
 
+def test_identical_rows_under_a_constraint_keep_their_probability(model, new):
+    left, right = (new.iloc[[0] * 3].assign(id=list(ids)) for ids in ("abc", "xyz"))
+    ruled = pd.DataFrame({"left_id": ["a"], "right_id": ["x"], "label": [1]})
+    joined = evodedup.join(left, right, model=model, constraints=ruled)
+    assert joined[["probability", "runner_up_probability"]].stack().between(0.9, 1).all()
+
+
 def test_the_file_is_the_frame_and_blanks_round_no_number(linker, tables, tmp_path):
     left, right = (frame.assign(code=np.arange(len(frame)) + 2**60 + 1) for frame in tables)
     right = right.assign(code_right="own", Probability="own")

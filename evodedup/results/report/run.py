@@ -97,9 +97,8 @@ def _probabilities(run: Run) -> str:
         for low, high, count in zip(edges, edges[1:], counts, strict=False)
         if count
     ]
-    caption = (
-        f"Of {len(run.probability):,} pairs, the {len(run.probability) - len(notable):,} below {FLOOR} are not shown."
-    )
+    unlikely = len(run.probability) - len(notable)
+    caption = f"Of {len(run.probability):,} pairs, the {unlikely:,} below {FLOOR} are not shown."
     axes = linear("probability", [0, 1]), _counts("pairs", counts)
     return chart("Probabilities of the scored pairs", marks, *axes, caption)
 
