@@ -5,55 +5,30 @@ from typing import TYPE_CHECKING
 
 from evodedup.errors import EvodedupError, FormulaError, InputError, ModelError, OutputError
 
-if TYPE_CHECKING:
-    from evodedup.api.asking import Questions
-    from evodedup.api.comparison import Comparison, compare
-    from evodedup.api.demo import demo
-    from evodedup.api.estimator import Deduplicator
-    from evodedup.api.evidence import examples
-    from evodedup.api.index import Index, Match
-    from evodedup.api.inspecting import Inspector
-    from evodedup.api.joining import join
-    from evodedup.api.learning import dedupe, label, run, train
-    from evodedup.api.model import Model, load
-    from evodedup.api.result import Result
-    from evodedup.api.unifying import unify
-    from evodedup.distributed.outcome import Outcome
-    from evodedup.evidence.custom import add_measure
-    from evodedup.learners.optimiser import from_optimiser
-    from evodedup.records.read import read
-    from evodedup.results.delivery import Outputs
-
-__all__ = [
-    "Comparison",
-    "Deduplicator",
-    "EvodedupError",
-    "FormulaError",
-    "Index",
-    "InputError",
-    "Inspector",
-    "Match",
-    "Model",
-    "ModelError",
-    "Outcome",
-    "OutputError",
-    "Outputs",
-    "Questions",
-    "Result",
-    "add_measure",
-    "compare",
-    "dedupe",
-    "demo",
-    "examples",
-    "from_optimiser",
-    "join",
-    "label",
-    "load",
-    "read",
-    "run",
-    "train",
-    "unify",
-]
+if TYPE_CHECKING:  # `X as X` tells type checkers that a name is public
+    from evodedup.api.asking import Questions as Questions
+    from evodedup.api.comparison import Comparison as Comparison
+    from evodedup.api.comparison import compare as compare
+    from evodedup.api.demo import demo as demo
+    from evodedup.api.estimator import Deduplicator as Deduplicator
+    from evodedup.api.evidence import examples as examples
+    from evodedup.api.index import Index as Index
+    from evodedup.api.index import Match as Match
+    from evodedup.api.inspecting import Inspector as Inspector
+    from evodedup.api.joining import join as join
+    from evodedup.api.learning import dedupe as dedupe
+    from evodedup.api.learning import label as label
+    from evodedup.api.learning import run as run
+    from evodedup.api.learning import train as train
+    from evodedup.api.model import Model as Model
+    from evodedup.api.model import load as load
+    from evodedup.api.result import Result as Result
+    from evodedup.api.unifying import unify as unify
+    from evodedup.distributed.outcome import Outcome as Outcome
+    from evodedup.evidence.custom import add_measure as add_measure
+    from evodedup.learners.optimiser import from_optimiser as from_optimiser
+    from evodedup.records.read import read as read
+    from evodedup.results.delivery import Outputs as Outputs
 
 # Each name's module is imported on first use, so that `evodedup --help` does not wait for numpy.
 _MODULES = {
@@ -81,6 +56,8 @@ _MODULES = {
     "train": "api.learning",
     "unify": "api.unifying",
 }
+__all__ = ["EvodedupError", "FormulaError", "InputError", "ModelError", "OutputError"]
+__all__ += _MODULES
 
 
 def __getattr__(name: str) -> object:

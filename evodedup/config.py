@@ -1,7 +1,7 @@
 """The optional TOML configuration of training."""
 
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -23,14 +23,21 @@ FitnessName = Literal["f1", "f0.5", "f2", "log-loss", "cluster-f1"]
 Schema = TypeVar("Schema", bound=pydantic.BaseModel)
 
 
-def _named(columns: Any) -> Any:
-    columns = [columns] if isinstance(columns, str) else columns
-    if isinstance(columns, list | tuple) and any(isinstance(name, str) and not name.strip() for name in columns):
+def _as_names(columns: Any) -> Any:
+    """Lets one name stand for a list of one, and a DataFrame's numbered column for its name."""
+    if isinstance(columns, str):
+        return [columns]
+    return [str(name) for name in columns] if isinstance(columns, Iterable) else columns
+
+
+def _none_blank(columns: tuple[str, ...]) -> tuple[str, ...]:
+    if not all(map(str.strip, columns)):
         raise ValueError("a rule is empty. Give the name of a column")
     return columns
 
 
-RuleColumns = Annotated[tuple[str, ...], pydantic.BeforeValidator(_named)]
+Columns = Annotated[tuple[str, ...], pydantic.BeforeValidator(_as_names)]
+RuleColumns = Annotated[Columns, pydantic.AfterValidator(_none_blank)]
 
 
 class ColumnConfig(Strict):
@@ -48,29 +55,28 @@ class SortingConfig(Strict):
 class BlockingConfig(Strict):
     neighbours: int | None = pydantic.Field(default=None, ge=0, le=1000)
     sorted_neighbourhood: SortingConfig | None = None
-    """Passes of sorting instead of keys, and no nearest neighbours unless `neighbours` asks for them."""
+    """Replaces the blocking keys. Nearest neighbours are then used only if `neighbours` is set."""
 
 
 class Config(Strict):
-    """Whatever is None is chosen from the data."""
+    """The keys of docs/configuration.md. A setting that is None is chosen from the data."""
 
     learner: str = "gp"
     fitness: FitnessName | SkipJsonSchema[Callable[..., float]] | None = None
-    """Only an argument can give a function."""
     prefer: Preference = "accurate"
     seed: int = pydantic.Field(default=0, ge=0)
     id: str | None = None
-    ignore: tuple[str, ...] = ()
+    ignore: Columns = ()
     meaning: dict[str, str] = {}
-    """By column."""
+    """The meaning of some columns, by header. `meanings` declares new meanings."""
     meanings: OwnMeanings = {}
     kinds: dict[str, EntityKind] = {}
     on: dict[str, str] = {}
-    """Headers of the first source, each with the header under which another source holds the same."""
+    """Maps a header of the first source to the header of the same column in another source."""
     must_agree: RuleColumns = ()
     same_if: RuleColumns = ()
     synonyms: dict[str, str] = {}
-    """Each value with its target. `load_config` also takes a file of them."""
+    """Maps a value to its replacement. `load_config` also takes the path of a file of them."""
     columns: dict[str, ColumnConfig] = {}
     date_order: Order | None = None
     link: Link | None = None
@@ -80,16 +86,16 @@ class Config(Strict):
     evidence: Literal["all", "portable"] = "all"
     blocking: BlockingConfig = BlockingConfig()
     settings: dict[str, Any] = {}
-    """The learner's own, which it checks itself."""
+    """The learner's settings, which the learner validates."""
 
     @property
     def knowledge(self) -> Knowledge:
-        """What the starting formula needs of `kinds` and `meanings`."""
+        """The user's kinds of entity and new meanings, in the form that the starting formula reads."""
         new = {name: meaning.comparison for name, meaning in self.meanings.items() if name not in MEANINGS}
         return Knowledge(kinds=self.kinds, meanings=new)
 
     @pydantic.model_validator(mode="after")
-    def _refers_to_what_is_known(self) -> Self:
+    def _check_kinds(self) -> Self:
         if unknown := self.knowledge.unknown_meanings([*MEANINGS, *self.meanings]):
             raise ValueError(f"kinds: there is no meaning {unknown[0]!r}. Choose from {', '.join(MEANINGS)}")
         if not self.knowledge.kinds_for(()):
@@ -98,7 +104,7 @@ class Config(Strict):
 
 
 def load_config(given: str | PathLike[str] | Mapping[str, Any] | None, **options: object) -> Config:
-    """`options` that are not None win over what the file says. Those that name columns add to it."""
+    """Reads a file or dict. `options` that are not None override it, but lists and dicts of columns add to it."""
     if given is None or isinstance(given, Mapping):
         where, content = "configuration", dict(given or {})
     else:
@@ -109,22 +115,16 @@ def load_config(given: str | PathLike[str] | Mapping[str, Any] | None, **options
         except (ValueError, RecursionError) as error:
             raise InputError(f"{given} is not TOML in UTF-8: {error}.") from None
     stated: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    if isinstance(ignored := stated.get("ignore"), str):
-        stated["ignore"] = [ignored]
     if isinstance(path := content.get("synonyms"), str) and isinstance(given, str | PathLike):
         content["synonyms"] = local_path(given).parent / local_path(path)
     for settings in (content, stated):
         if "synonyms" in settings:
             settings["synonyms"] = read_synonyms(settings["synonyms"])
-    from_file, config = validated(Config, content, where), validated(Config, content | stated, where)
-    columns = {
-        "ignore": tuple(dict.fromkeys(from_file.ignore + config.ignore)),
-        "must_agree": tuple(dict.fromkeys(from_file.must_agree + config.must_agree)),
-        "same_if": tuple(dict.fromkeys(from_file.same_if + config.same_if)),
-        "meaning": from_file.meaning | config.meaning,
-        "on": from_file.on | config.on,
-    }
-    return config.model_copy(update=columns)
+    from_file, config = validated(Config, content, where), validated(Config, content | stated, "option")
+    combined: dict[str, Any] = {"meaning": from_file.meaning | config.meaning, "on": from_file.on | config.on}
+    for name in ("ignore", "must_agree", "same_if"):
+        combined[name] = tuple(dict.fromkeys(getattr(from_file, name) + getattr(config, name)))
+    return config.model_copy(update=combined)
 
 
 def validated(schema: type[Schema], content: Mapping[str, Any], where: str) -> Schema:
@@ -135,18 +135,20 @@ def validated(schema: type[Schema], content: Mapping[str, Any], where: str) -> S
 
 
 def first_problem(error: pydantic.ValidationError, schema: type[pydantic.BaseModel]) -> str:
+    """Describes pydantic's first complaint in one line, with the dotted path of the key."""
     problem = error.errors()[0]
-    place = ".".join(str(step) for step in problem["loc"] if not str(step).startswith("literal["))  # a union's member
+    place = ".".join(str(step) for step in problem["loc"] if not str(step).startswith("literal["))  # a type, no key
     if problem["type"] == "extra_forbidden":
         return f"{place} is unknown. Valid names there: {', '.join(_names_at(schema, problem['loc'][:-1])) or 'none'}."
     return f"{place}: {problem['msg'].removeprefix('Value error, ').rstrip('.')}.".removeprefix(": ")
 
 
 def _names_at(schema: type[pydantic.BaseModel], path: tuple[int | str, ...]) -> list[str]:
+    """The valid keys at a path, found by walking the JSON schema."""
     root = node = schema.model_json_schema()
     for step in path:
         node = node.get("properties", {}).get(step) or node.get("additionalProperties") or node.get("items", {})
-        # Within a union, pydantic's path names the member.
+        # Inside a union, a step of pydantic's path is the name of a member class.
         reference = f"/{step}" if step in root.get("$defs", ()) else _first_reference(node)
         node = root["$defs"][reference.rpartition("/")[2]] if reference else node
     return list(node.get("properties", ()))

@@ -43,7 +43,7 @@ def customers(count: int, seed: int = 0) -> pd.DataFrame:
     rng = random.Random(seed)
     rows: list[Row] = []
     while len(rows) < count:
-        household = {"last_name": _skewed(rng, LAST_NAMES), **_home(rng)}
+        household = {"last_name": _skewed(rng, LAST_NAMES), **_address(rng)}
         for _ in range(rng.choices([1, 2, 3, 4], [70, 20, 7, 3])[0]):
             first_name, _, nickname = _skewed(rng, FIRST_NAMES).partition("/")
             person = household | {"person": f"P{len(rows) + 1:06}", "first_name": first_name}
@@ -52,8 +52,8 @@ def customers(count: int, seed: int = 0) -> pd.DataFrame:
             if rng.random() < 0.7:
                 person["phone"] = _phone(rng, household["phone"][:3])
             repeats = rng.choices([1, 2, 3, 4], [65, 23, 8, 4])[0] if rng.random() < REPEATED else 0
-            versions = [person, *(_repeated(rng, person, nickname) for _ in range(repeats))]
-            rows += [_entered(rng, version) for version in versions]
+            versions = [person, *(_duplicate(rng, person, nickname) for _ in range(repeats))]
+            rows += [_formatted(rng, version) for version in versions]
     del rows[count:]
     rng.shuffle(rows)
     numbered = [row | {"id": f"C{number:06}"} for number, row in enumerate(rows, 1)]
@@ -61,6 +61,7 @@ def customers(count: int, seed: int = 0) -> pd.DataFrame:
 
 
 def _skewed(rng: random.Random, choices: list[str]) -> str:
+    """A random choice that favours the start of the list."""
     return choices[int(len(choices) * rng.random() ** 1.7)]
 
 
@@ -68,7 +69,7 @@ def _phone(rng: random.Random, area: str) -> str:
     return f"{area}555{rng.randrange(10_000):04}"
 
 
-def _home(rng: random.Random) -> Row:
+def _address(rng: random.Random) -> Row:
     city, district, area = _skewed(rng, CITIES).split("/")
     street = f"{int(2000 ** rng.random())} {_skewed(rng, STREETS)} {_skewed(rng, list(STREET_KINDS))}"
     return {
@@ -94,25 +95,25 @@ def _mistyped(rng: random.Random, text: str) -> str:
     return text[:at] + rng.choice(slips) + text[at + 2 :]
 
 
-def _repeated(rng: random.Random, person: Row, nickname: str) -> Row:
-    """The same person, met again later."""
+def _duplicate(rng: random.Random, person: Row, nickname: str) -> Row:
+    """A later record of the same person, who may have moved, used a nickname or been mistyped."""
     row = dict(person)
     if rng.random() < 0.15:
-        row |= _home(rng) | ({"phone": row["phone"]} if rng.random() < 0.6 else {})
+        row |= _address(rng) | ({"phone": row["phone"]} if rng.random() < 0.6 else {})
     if nickname and rng.random() < 0.35:
         row["first_name"] = nickname
     if rng.random() < 0.2:
         row["email"] = _email(rng, row)
     for column, chance in TYPOS.items():
         if rng.random() < chance:
-            # The domain is spared, so that no address can belong to a real person.
+            # The domain gets no typo, so that no address can belong to a real person.
             text, at, domain = row[column].partition("@")
             row[column] = _mistyped(rng, text) + at + domain
     return row
 
 
-def _entered(rng: random.Random, person: Row) -> Row:
-    """The row as one clerk or form would write it."""
+def _formatted(rng: random.Random, person: Row) -> Row:
+    """Varies the formats and the case, and blanks some values, as different clerks and forms would."""
     phone, (street, _, kind) = person["phone"], person["street"].rpartition(" ")
     row = person | {"phone": _skewed(rng, PHONES).format(phone[:3], phone[3:6], phone[6:])}
     if rng.random() < 0.4:

@@ -1,5 +1,9 @@
-"""The errors that a user can mend. Each message names the place and the remedy."""
+"""The errors that a user can mend. Each message names the place and the remedy.
 
+Errors and log notices are written with the command line's flags. Python callers get argument names in their place.
+"""
+
+import logging
 import re
 
 IN_PYTHON = {
@@ -7,18 +11,33 @@ IN_PYTHON = {
     "--on LEFT=RIGHT": "`on={LEFT: RIGHT}`",
     "--to sql": 'with `to="sql"`',
     "--scheduler": "`Model.apply_on`",
+    **{f"--link {kind}": f'`link="{kind}"`' for kind in ("one-to-one", "many-to-one")},
     **{f"--{name}": f"`evodedup.read({name}=...)`" for name in ("encoding", "separator", "record", "sheet")},
 }
-"""The flags that are not simply a keyword argument of the same name."""
+"""The Python wording of the flags that are not simply a keyword argument of the same name."""
 QUOTED = r"""(?<!\w)(?:'[^']*'|"[^"]*")"""  # the user's own text, which stays as it is
 FLAG = rf"(?<![^\s(])(?:{'|'.join(IN_PYTHON)}|--[a-z]+(?:-[a-z]+)*)(?![\w-]|\.\w)"
 
 
-class EvodedupError(Exception):
-    """The base of every error that evodedup raises on purpose.
+def _for_python(message: str) -> str:
+    return re.sub(f"{QUOTED}|({FLAG})", lambda found: _argument(found[1]) if found[1] else found[0], message)
 
-    A message is written with the command line's flags. As text, the error names Python's arguments in their place.
-    """
+
+def _argument(flag: str) -> str:
+    return IN_PYTHON.get(flag) or f"`{flag.removeprefix('--').replace('-', '_')}=...`"
+
+
+def _reword_notice(record: logging.LogRecord) -> bool:
+    """Rewords only the format string, since its arguments may be the user's data. `with_flags` keeps the original."""
+    record.with_flags, record.msg = record.msg, _for_python(str(record.msg))
+    return True
+
+
+logging.getLogger("evodedup").addFilter(_reword_notice)
+
+
+class EvodedupError(Exception):
+    """The base of every error that evodedup raises on purpose."""
 
     @property
     def with_flags(self) -> str:
@@ -26,13 +45,7 @@ class EvodedupError(Exception):
         return super().__str__()
 
     def __str__(self) -> str:
-        return re.sub(
-            f"{QUOTED}|({FLAG})", lambda found: _argument(found[1]) if found[1] else found[0], self.with_flags
-        )
-
-
-def _argument(flag: str) -> str:
-    return IN_PYTHON.get(flag) or f"`{flag.removeprefix('--').replace('-', '_')}=...`"
+        return _for_python(self.with_flags)
 
 
 class InputError(EvodedupError):

@@ -1,4 +1,4 @@
-"""Finding, naming and running the functions that users bring: learners, measures and fitnesses."""
+"""Importing, running and checking the functions that users supply: learners, measures and fitnesses."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ def name_of(function: Callable[..., Any]) -> str:
 
 @contextmanager
 def running(what: str) -> Iterator[None]:
-    """Names the user's function in whatever it raises. The command line shows no traceback, so the place is given."""
+    """Reports an exception in a user's function with its file and line, since commands show no traceback."""
     try:
         yield
     except EvodedupError:
@@ -36,11 +36,11 @@ def running(what: str) -> Iterator[None]:
 
 
 def imported(what: str, reference: str) -> Callable[..., Any]:
-    """The function that `module:function` names. Only an argument may ask for this, and never a file."""
+    """Imports `module:function`. This runs code, so `reference` must come from an argument and never from a file."""
     with running(f"Importing the {what} {reference}"):
         found = resolve_name(reference)
     if not callable(found):
-        raise ExtensionError(f"The {what} {reference} is a {type(found).__name__}, and no function.")
+        raise ExtensionError(f"The {what} {reference} is a {type(found).__name__}, not a function.")
     return found
 
 

@@ -1,5 +1,6 @@
-"""Checking the public functions' arguments against their annotations, so that a wrong one gets a plain message."""
+"""Decorators that derive a public function's argument documentation and type checks from its annotations."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import wraps
 from inspect import Parameter, cleandoc, signature
@@ -15,81 +16,79 @@ from evodedup.records.frames import Frame
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 
-ConfigArgument: TypeAlias = str | PathLike[str] | Mapping[str, Any]
-ColumnName: TypeAlias = Annotated[str, "the name of a column"]
-TwoIds: TypeAlias = Annotated[tuple[object, object], "two ids"]
+ColumnName: TypeAlias = Annotated[str, "column"]
+TwoIds: TypeAlias = tuple[object, object]
 
-KINDS: dict[Any, tuple[Any, str]] = {
+ACCEPTED: dict[Any, tuple[Any, str]] = {
     str: (str, "text"),
+    ColumnName: (str, "the name of a column"),
+    TwoIds: (Collection, "two ids"),
     Literal: (str, "a name"),
     PathLike: (PathLike, "a path"),
     bool: (object, "True or False"),
     int: (Integral, "a whole number"),
     float: (Real, "a number, such as 0.9"),
     Sequence: (Iterable, "a list"),
-    tuple: (Collection, "a tuple"),
     Mapping: (Mapping, "a dict"),
     Callable: (Callable, "a function"),
     Any: (object, "anything"),
     Frame: (object, "a table"),
 }
-"""For a type in an annotation, the values that pass for it, such as numpy's numbers, and the words for it. Tables,
-names and the contents of lists and dicts are checked where they are read, which can say more about them."""
+"""For each annotated type, the class that is accepted (wide enough for numpy's numbers) and what an error calls it.
+Tables and the contents of lists and dicts are checked later, by the code that reads them."""
+
+
+def documented(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+    """Completes what `help()` shows of a function.
+
+    `**options: Unpack[Group]` becomes one keyword parameter for each option in the group. The description in an
+    annotation of the form `Annotated[type, description]` moves to the docstring's `Args:` section.
+    """
+    declared = signature(function)
+    parameters = dict(declared.parameters)
+    if options := parameters.pop("options", None):
+        for name, annotation in get_args(options.annotation)[0].__annotations__.items():
+            parameters[name] = Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+    summary, _, written = cleandoc(function.__doc__ or "").partition("\n\nArgs:\n")
+    entries = {name: entry for entry, name in re.findall(r"^( {4}(\w+).*(?:\n {8}.*)*)", written, re.MULTILINE)}
+    for name, parameter in parameters.items():
+        if get_origin(parameter.annotation) is Annotated and parameter.annotation not in ACCEPTED:
+            annotation, description = get_args(parameter.annotation)
+            parameters[name] = parameter.replace(annotation=annotation)
+            entries[name] = fill(f"{name}: {description}", 112, initial_indent=" " * 4, subsequent_indent=" " * 8)
+    function.__doc__ = "\n".join([summary, "", "Args:", *(entries[name] for name in parameters if name in entries)])
+    function.__signature__ = declared.replace(parameters=list(parameters.values()))  # type: ignore[attr-defined]
+    function.__annotations__ = {name: p.annotation for name, p in parameters.items() if p.annotation is not p.empty}
+    function.__annotations__["return"] = declared.return_annotation
+    return function
 
 
 def checked(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """Makes a function refuse an argument of the wrong type before any work is done.
-
-    A group of options, as in `**options: Unpack[Group]`, is spelled out in its signature and at its docstring's end.
-    """
-    declared, documentation = signature(function), cleandoc(function.__doc__ or "")
-    parameters = dict(declared.parameters)
-    if options := parameters.pop("options", None):
-        (group,) = get_args(options.annotation)
-        for name, annotated in group.__annotations__.items():
-            annotation, description = get_args(annotated)
-            parameters[name] = Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-            documentation += "\n" + fill(
-                f"{name}: {description}", 112, initial_indent=" " * 4, subsequent_indent=" " * 8
-            )
-    declared = declared.replace(parameters=list(parameters.values()))
-    annotations = {name: p.annotation for name, p in parameters.items() if p.annotation is not p.empty}
+    """As `documented`, and makes the function refuse an argument of the wrong type before it does any work."""
+    declared = signature(documented(function))
 
     @wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
         for name, value in declared.bind(*args, **kwargs).arguments.items():
-            if name in annotations and parameters[name].kind is not Parameter.VAR_POSITIONAL:
-                _check(name, value, annotations[name])
+            _check(name, value, function.__annotations__.get(name, Any))
         return function(*args, **kwargs)
 
-    call.__signature__ = declared  # type: ignore[attr-defined]
-    call.__annotations__ = annotations | {"return": declared.return_annotation}
-    call.__doc__ = documentation
     return call
 
 
 def _check(name: str, value: object, annotation: Any) -> None:
-    kinds = _kinds(annotation)
-    is_truth_value = isinstance(value, bool)  # which Python counts as a number
-    if object not in kinds and (is_truth_value or not isinstance(value, tuple(kinds))):
-        unsaid = (NoneType, str) if PathLike in kinds else (NoneType,)  # "a path" covers text
-        words = " or ".join(words for kind, words in kinds.items() if kind not in unsaid)
-        raise InputError(f"{name} takes {words}, not the {type(value).__name__} {value!r:.40}.")
+    accepted = _accepted(annotation)
+    is_bool = isinstance(value, bool)  # which would otherwise pass as a number
+    if object not in accepted and (is_bool or not isinstance(value, tuple(accepted))):
+        unmentioned = (NoneType, str) if PathLike in accepted else (NoneType,)  # "a path" covers text
+        expected = " or ".join(words for kind, words in accepted.items() if kind not in unmentioned)
+        raise InputError(f"{name} takes {expected}, not the {type(value).__name__} {value!r:.40}.")
 
 
-def _kinds(annotation: Any) -> dict[Any, str]:
-    """The classes whose instances pass for an annotation, each with its words."""
-    origin, inner = get_origin(annotation) or annotation, get_args(annotation)
+def _accepted(annotation: Any) -> dict[Any, str]:
+    """The classes that an annotation accepts, each with what an error calls it."""
+    origin = get_origin(annotation) or annotation
     if origin in (Union, UnionType):
-        return {kind: words for member in inner for kind, words in _kinds(member).items()}
-    if origin is Annotated:
-        return dict.fromkeys(_kinds(inner[0]), inner[1])
-    kind, words = KINDS.get(origin) or (origin, f"an evodedup.{origin.__name__}")
+        return {kind: words for member in get_args(annotation) for kind, words in _accepted(member).items()}
+    kind, words = ACCEPTED.get(annotation) or ACCEPTED.get(origin) or (origin, f"an evodedup.{origin.__name__}")
     return {kind: words}
-
-
-def as_list(names: str | Iterable[str] | None) -> list[str] | None:
-    """Lets a single name stand for a list of one."""
-    if names is None:
-        return None
-    return [names] if isinstance(names, str) else [str(name) for name in names]

@@ -2,14 +2,13 @@
 
 import shlex
 from itertools import count
-from os import PathLike
 from pathlib import Path
 
 from evodedup.api.arguments import checked
 from evodedup.api.learning import train
 from evodedup.api.model import Model
 from evodedup.customers import customers
-from evodedup.io.atomic import make_folder, outputs
+from evodedup.io.atomic import StrPath, make_folder, outputs
 from evodedup.io.paths import local_path
 from evodedup.results.report.summary import tally
 
@@ -19,8 +18,8 @@ FILES = ("sample.csv", "new.csv", "truth.csv", "clusters.csv", "model.json")
 
 
 @checked
-def demo(folder: str | PathLike[str] = "evodedup-demo") -> Model:
-    """Trains, applies and prints what it finds.
+def demo(folder: StrPath = "evodedup-demo") -> Model:
+    """Trains a model on generated customers, applies it to others, and prints what it finds.
 
     Args:
         folder: Where to leave the files. If it holds them already, a number is added to its name.
@@ -42,9 +41,10 @@ def demo(folder: str | PathLike[str] = "evodedup-demo") -> Model:
         for frame, path in zip((sample, new, truth, clusters), tables, strict=True):
             frame.to_csv(path, index=False)
         model.save(model_file)
-    model_path, new_path, truth_path = (shlex.quote(str(place / n)) for n in ("model.json", "new.csv", "truth.csv"))
-    print(f"\nThe files are in {place}. Try:\n  evodedup show {model_path}")
-    print(f"  evodedup evaluate {model_path} {new_path} --labels {truth_path}")
+    at = shlex.quote(str(place))
+    print(f"\nThe files are in {place}. Try:\n  evodedup show {at}/model.json")
+    print(f"  evodedup evaluate {at}/model.json {at}/new.csv --labels {at}/truth.csv")
+    print(f"  evodedup dedupe {at}/new.csv --clean {at}/unique.csv")
     return model
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,9 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.metrics import pair_confusion_matrix
 from sklearn.utils.validation import check_is_fitted
 
-from evodedup.api.arguments import ConfigArgument
+from evodedup.api.arguments import documented
 from evodedup.api.learning import run, train
+from evodedup.api.options import Configuration
 from evodedup.config import Link, Preference
 from evodedup.errors import InputError
 from evodedup.learners.fitness import FitnessFunction
@@ -20,6 +21,9 @@ from evodedup.learners.registry import LearnerFunction
 from evodedup.records.inputs import Table
 
 ENTITY = "evodedup entity"  # the column that holds `y` while training
+
+Rows = Annotated[Any, "The rows, as a DataFrame or an array."]
+Entities = Annotated[ArrayLike | None, "The entity of each row, with None where it is unknown."]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -38,55 +42,38 @@ class Deduplicator(ClusterMixin, BaseEstimator):
     learner: str | LearnerFunction | None = None
     fitness: str | FitnessFunction | None = None
     prefer: Preference | None = None
-    config: ConfigArgument | None = None
+    config: Configuration | None = None
     seed: int | None = None
     link: Link | None = None
     within: list[int] | None = None
 
-    def fit(self, X: Any, y: ArrayLike | None = None) -> Self:
-        """Learns a model.
-
-        Args:
-            X: The rows.
-            y: The entity of each row, or None where that is unknown. Without `y`, the settings `entity` or `labels`
-                give the labels. Without those too, it learns as `dedupe` does.
-        """
+    @documented
+    def fit(self, X: Rows, y: Entities = None) -> Self:
+        """Learns a model from `y`, or else from the setting `entity` or `labels`, or else as `dedupe` does."""
         settings, table = self.get_params(deep=False), _table(X)
         if y is not None:
-            # A column that holds the answers must not become evidence.
+            # The column `entity` holds the answers, so it must not become evidence.
             table = table.drop(columns=[self.entity], errors="ignore").assign(**{ENTITY: _entities(y, len(table))})
             settings |= {"entity": ENTITY, "labels": None}
-        if settings["entity"] is not None or settings["labels"] is not None:
-            self.model_ = train(table, **settings)
-            return self
         given = {name: value for name, value in settings.items() if value is not None}
-        self.model_ = run(table, **given).model
+        self.model_ = train(table, **given) if "entity" in given or "labels" in given else run(table, **given).model
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The cluster id of each row. Ids of two calls have nothing to do with each other.
-
-        Args:
-            X: The rows.
-        """
+    @documented
+    def predict(self, X: Rows) -> np.ndarray:
+        """Returns the cluster id of each row. The ids of two calls are unrelated."""
         check_is_fitted(self)
         return self.model_.apply(_table(X))["cluster_id"].to_numpy()
 
-    def fit_predict(self, X: Any, y: ArrayLike | None = None) -> np.ndarray:
-        """Fits, and gives the cluster id of each row.
-
-        Args:
-            X, y: As in `fit`.
-        """
+    @documented
+    def fit_predict(self, X: Rows, y: Entities = None) -> np.ndarray:
+        """Fits, and returns the cluster id of each row."""
         self.labels_ = self.fit(X, y).predict(X)
         return self.labels_
 
-    def score(self, X: Any, y: ArrayLike) -> float:
-        """The F1 of the pairs in the predicted clusters, among the rows that have an entity.
-
-        Args:
-            X, y: As in `fit`.
-        """
+    @documented
+    def score(self, X: Rows, y: Entities) -> float:
+        """Returns the pairwise F1 of the predicted clusters, among the rows whose entity is known."""
         clusters = self.predict(X)
         entities = _entities(y, len(clusters))
         is_known = entities != ""
@@ -95,16 +82,15 @@ class Deduplicator(ClusterMixin, BaseEstimator):
 
 
 def _table(X: Any) -> pd.DataFrame:
-    """A pipeline's earlier steps may hand on a plain array."""
-    if isinstance(X, np.ndarray):
+    if isinstance(X, np.ndarray):  # as the earlier steps of a pipeline may pass on
         return pd.DataFrame(X).add_prefix("x")
     if not hasattr(X, "columns"):
         raise InputError(f"X takes one DataFrame or array, not a {type(X).__name__}.")
     return X if isinstance(X, pd.DataFrame) else X.to_pandas()
 
 
-def _entities(y: ArrayLike, rows: int) -> np.ndarray:
-    """As text, which is empty where the entity is unknown."""
+def _entities(y: ArrayLike | None, rows: int) -> np.ndarray:
+    """`y` as text, with an empty string for an unknown entity."""
     values = np.asarray(y, object)
     if values.shape != (rows,):
         raise InputError(f"y needs one entity for each of the {rows:,} rows of X, and has the shape {values.shape}.")

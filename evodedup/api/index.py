@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from evodedup.api.arguments import checked
+from evodedup.api.options import Threshold
 from evodedup.arrays.parallel import serially
 from evodedup.cleaning.field import Field
 from evodedup.errors import InputError
@@ -50,7 +51,7 @@ class Index:
         self._rows = rows
         self._role = role
         self._fields = fields
-        # A model that links tables takes a record to come from another table than the master list.
+        # A role is a source's number in the model. If the model links tables, a query has another role than the list.
         is_linking = len(master.stored.sources) > 1
         self._query_role = int(is_linking and role == 0)
         self._query_fields = master.stored.needed_columns() if is_linking else fields
@@ -61,24 +62,23 @@ class Index:
 
     @checked
     def lookup(
-        self, record: Mapping[str, Any], *, threshold: float | None = None, one_per_cluster: bool = False
+        self, record: Mapping[str, Any], *, threshold: Threshold = None, one_per_cluster: bool = False
     ) -> list[Match]:
-        """The rows that match a record, likeliest first. A typing error in a name is forgiven.
+        """Returns the rows that match a record, likeliest first. A typing error in a name is forgiven.
 
         Args:
             record: The values by column. A missing column counts as blank, and other keys are ignored.
-            threshold: The probability from which rows match, instead of the model's.
             one_per_cluster: Return only the likeliest row of each cluster.
         """
         check_threshold(threshold, None)
         master = self._master
         compared = {key: value for key, value in record.items() if _outermost(key) in self._keys}
         with serially():
-            query = self._cleaned(read_dicts([compared], "record"), self._query_fields, self._query_role)
+            query = self._clean(read_dicts([compared], "record"), self._query_fields, self._query_role)
             threshold = threshold or master.stored.threshold
             hits = master.hits(query, threshold, one_per_cluster)
-            if not hits and (meant := corrected(query, master)):
-                hits = master.hits(meant, threshold / TYPING_ERROR, one_per_cluster)
+            if not hits and (respelled := corrected(query, master)):
+                hits = master.hits(respelled, threshold / TYPING_ERROR, one_per_cluster)
                 hits = [hit._replace(probability=hit.probability * TYPING_ERROR) for hit in hits]
         matches = []
         for hit in hits:
@@ -101,19 +101,19 @@ class Index:
             return []
         with self._adding, serially():
             ids = self._rows.new_ids(source)
-            master, cluster_ids = self._master.with_records(self._cleaned(source, self._fields, self._role))
+            master, cluster_ids = self._master.with_records(self._clean(source, self._fields, self._role))
             self._rows.append(source, ids)
             self._master = master  # last, so that a lookup never finds a row that cannot be fetched yet
         return cluster_ids.tolist()
 
-    def _cleaned(self, source: Source, fields: Sequence[Field], role: int) -> Records:
+    def _clean(self, source: Source, fields: Sequence[Field], role: int) -> Records:
         if all(field.header_in(source) is None for field in fields):
             columns = ", ".join(field.name for field in fields)
             log.warning("The record has none of the columns that the model compares: %s.", columns)
         master = self._master
         records = build_records([source], fields, [role], master.fillers)
         for name, column in records.columns.items():
-            # A date such as 05/01/1985 may be left in doubt only where the list's own dates are read the same way.
+            # An ambiguous date, such as 05/01/1985, is accepted only if the list's own dates are ambiguous too.
             if column.doubt and not master.segments[0].records.columns[name].doubt:
                 raise column.doubt
         return records
@@ -126,24 +126,24 @@ class Index:
 
 
 def _outermost(path: object) -> str:
-    """The key of a record that holds a column, or a nested value such as `cast/actor/name`."""
+    """The normalised top-level key of a column name or path: `cast` for `cast/actor/name`."""
     return header_key(str(path).partition("/")[0])
 
 
 def build_index(
     stored: ModelFile, sources: Sequence[Source], id_column: str | None, request: Request, number: int | None
 ) -> Index:
-    """`number` is the model's source, from 1, that the master list is."""
+    """Runs the model on the master list. `number` says which of the model's sources the list is, from 1."""
     role = _role(stored, sources, number)
-    everyone = list(sources)
+    all_sources = list(sources)
     if len(stored.sources) > 1:
-        # The model's other tables take part without rows.
+        # A linking model needs all its sources, so empty tables stand in for the others.
         headers = [id_column or stored.id or DEFAULT_ID]
         headers += [name for field in stored.columns for name in (field.name, *field.details)]
         empty = pa.table(dict.fromkeys(headers, pa.array([], pa.string())))
-        everyone = [Source(f"source {n + 1}", empty) for n in range(len(stored.sources))]
-        everyone[role] = sources[0]
-    run = start(stored, everyone, id_column, request)
+        all_sources = [Source(f"source {n + 1}", empty) for n in range(len(stored.sources))]
+        all_sources[role] = sources[0]
+    run = start(stored, all_sources, id_column, request)
     rows = Rows(run.ids, run.stored.id)
     stored, context, cluster_ids = run.stored, run.context, run.cluster_ids
     del run  # its scores and its graph would add to the peak of memory

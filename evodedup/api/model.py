@@ -1,27 +1,36 @@
-"""`Model`: a learned formula, and the ways to put it to work. All but `apply_on` and `export` go through `run`."""
+"""`Model`: a learned formula, and the ways to use it. Most methods are shortcuts for a method of `run(...)`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
 import evodedup
-from evodedup.api.arguments import ColumnName, TwoIds, checked
+from evodedup.api import options as o
+from evodedup.api.arguments import checked
 from evodedup.api.index import Index, build_index
-from evodedup.api.options import ApplyingOptions, DecisionOptions, FileOptions, given, outputs_of
-from evodedup.api.result import REVIEWED_PAIRS, Result
+from evodedup.api.result import REVIEWED_PAIRS, Result, ReviewedPairs, TargetPrecision
 from evodedup.io.atomic import StrPath, check_outputs
 from evodedup.io.write import opened, write_text
 from evodedup.matching import model_file
 from evodedup.records.frames import DataFrame
-from evodedup.records.inputs import Data, Table, as_sources
-from evodedup.results.delivery import Outputs, input_paths
+from evodedup.records.inputs import Data, as_sources
+from evodedup.results.delivery import input_paths
 from evodedup.results.explanation import Explanation
 from evodedup.results.report.summary import settings, summary, verdict
-from evodedup.results.run import read_request, start
+from evodedup.results.run import start
 
 
-class ApplyOptions(ApplyingOptions, FileOptions):
+class ApplyOptions(o.ApplyingOptions, o.FileOptions):
     pass
+
+
+class DaskOptions(o.DecisionOptions, total=False):
+    pairs: Annotated[StrPath | None, "A folder to make for the pairs that were not ruled out."]
+    golden: Annotated[StrPath | None, "A folder to make for one merged record of each cluster."]
+    rules: o.GoldenRules
+    partition_size: Annotated[int | None, "The number of records in one Dask task."]
+    encoding: Annotated[str | None, "The encoding of the data, if it is misjudged."]
+    separator: Annotated[str | None, "The separator of the data, if it is misjudged."]
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,7 +39,7 @@ class Model:
 
     stored: model_file.ModelFile
     path: StrPath | None = field(default=None, compare=False)
-    """The file that it was loaded from, which no output of a run may replace."""
+    """The file that the model was loaded from. No output of a run may replace it."""
 
     @property
     def formula(self) -> str:
@@ -39,7 +48,7 @@ class Model:
 
     @property
     def validation(self) -> dict[str, float] | None:
-        """Precision, recall and F1 on labelled entities that the search did not see; None if they were too few."""
+        """Precision, recall and F1 on held-out entities, or None if there were too few labels to hold any out."""
         held_out = self.stored.training.held_out
         return held_out.model_dump() if held_out else None
 
@@ -49,26 +58,16 @@ class Model:
         return [Model(stored, self.path) for stored in self.stored.others()]
 
     @checked
-    def with_formula(self, text: str) -> "Model":
-        """A copy of the model with another formula.
-
-        Args:
-            text: The new formula.
-        """
+    def with_formula(self, text: Annotated[str, "The new formula."]) -> "Model":
+        """Returns a copy of the model with another formula."""
         edited = self.stored.model_copy(update={"formula": tuple(text.split("\n"))})
         return Model(model_file.from_json(edited.model_dump_json().encode(), "The new formula"))
 
     @checked
-    def run(self, *data: Data, outputs: Outputs | None = None, **options: Unpack[ApplyingOptions]) -> Result:
-        """Finds the duplicates in some data. The result answers further questions without scoring again.
-
-        Args:
-            data: One table or path for each source: one by one, in a list, or in a dict that names them.
-            outputs: Files to write at once. They are checked before any work is done.
-        """
-        sources, constraints = as_sources(data), options.get("constraints")
-        request = read_request(constraints, options.get("previous"), options.get("threshold"), options.get("precision"))
-        inputs = input_paths(self.path, *sources, constraints)
+    def run(self, *data: o.Tables, outputs: o.OutputFiles = None, **options: Unpack[o.ApplyingOptions]) -> Result:
+        """Finds the duplicates in some data. The result gives clusters, pairs and more without scoring again."""
+        sources, request = as_sources(data), o.request_of(options)
+        inputs = o.inputs_of(options, self.path, *sources)
         if outputs:
             outputs.check(sources, inputs, request.previous)
         result = Result(self, start(self.stored, sources, options.get("id"), request), inputs)
@@ -77,119 +76,78 @@ class Model:
         return result
 
     @checked
-    def apply(self, *data: Data, **options: Unpack[ApplyOptions]) -> DataFrame:
-        """Every row in order, with `cluster_id`, `confidence` and, for several tables, `source`.
-
-        Args:
-            data: As in `run`.
-        """
-        return self.run(*data, outputs=outputs_of(options), **given(options, ApplyingOptions)).clusters()
+    def apply(self, *data: o.Tables, **options: Unpack[ApplyOptions]) -> DataFrame:
+        """Returns every row in order, with `cluster_id`, `confidence` and, for several tables, `source`."""
+        return self.run(*data, outputs=o.outputs_of(options), **o.given(options, o.ApplyingOptions)).clusters()
 
     @checked
-    def index(
-        self,
-        *data: Data,
-        id: ColumnName | None = None,
-        previous: Table | None = None,
-        constraints: Table | None = None,
-        source: int | None = None,
-    ) -> Index:
-        """Prepares a master list for looking single records up. This takes somewhat longer than `apply`.
-
-        Args:
-            data: The master list: one table or path, or several parts of it for a model of one table.
-            id, previous, constraints: As in `run`. They give the master list the cluster ids that `apply` would.
-            source: For a model that links several tables, which of them the master list is, from 1. By default its
-                columns tell.
-        """
-        request = read_request(constraints, previous, None, None)
-        return build_index(self.stored, as_sources(data), id, request, source)
-
-    @checked
-    def golden(
-        self, *data: Data, rules: Mapping[str, str] | None = None, **options: Unpack[ApplyingOptions]
-    ) -> DataFrame:
-        """One merged record for each cluster.
-
-        Args:
-            data: As in `run`.
-            rules: As in `Result.golden`.
-        """
+    def golden(self, *data: o.Tables, rules: o.GoldenRules = None, **options: Unpack[o.ApplyingOptions]) -> DataFrame:
+        """Returns one merged record for each cluster."""
         return self.run(*data, **options).golden(rules)
 
     @checked
-    def filter(self, *data: Data, **options: Unpack[ApplyingOptions]) -> tuple[DataFrame, DataFrame]:
-        """The fullest row of each cluster, and the other rows.
-
-        Args:
-            data: As in `run`.
-        """
+    def filter(self, *data: o.Tables, **options: Unpack[o.ApplyingOptions]) -> tuple[DataFrame, DataFrame]:
+        """Returns two tables: the fullest row of each cluster, and the other rows."""
         return self.run(*data, **options).filter()
 
     @checked
-    def explain(self, *data: Data, pair: TwoIds, **options: Unpack[ApplyingOptions]) -> Explanation:
-        """Why two records ended together or apart.
-
-        Args:
-            data: As in `run`.
-            pair: As in `Result.explain`.
-        """
+    def explain(self, *data: o.Tables, pair: o.Pair, **options: Unpack[o.ApplyingOptions]) -> Explanation:
+        """Explains why two records ended in one cluster or in different ones."""
         return self.run(*data, **options).explain(pair)
 
     @checked
     def review(
         self,
-        *data: Data,
-        output: StrPath | None = None,
-        pairs: int = REVIEWED_PAIRS,
-        **options: Unpack[ApplyingOptions],
+        *data: o.Tables,
+        output: o.Output = None,
+        pairs: ReviewedPairs = REVIEWED_PAIRS,
+        **options: Unpack[o.ApplyingOptions],
     ) -> DataFrame:
-        """The pairs whose answers matter most, for a person to check. What the constraints settle is not asked.
-
-        Args:
-            data: As in `run`.
-            output, pairs: As in `Result.review`.
-        """
+        """Returns the pairs most worth checking, as `Result.review` does. Constrained pairs are left out."""
         return self.run(*data, **options).review(output, pairs=pairs)
 
     @checked
-    def pairs(self, *data: Data, **options: Unpack[ApplyingOptions]) -> DataFrame:
-        """The pairs that blocking finds and the formula does not rule out, likeliest first.
-
-        Args:
-            data: As in `run`.
-        """
+    def pairs(self, *data: o.Tables, **options: Unpack[o.ApplyingOptions]) -> DataFrame:
+        """Returns the pairs that blocking finds and the formula does not rule out, likeliest first."""
         return self.run(*data, **options).pairs()
 
     @checked
-    def score(self, *data: Data, candidates: Table, **options: Unpack[ApplyingOptions]) -> DataFrame:
-        """`probability` and `match` for pairs of your own choice.
-
-        Args:
-            data: As in `run`.
-            candidates: As in `Result.score`.
-        """
+    def score(self, *data: o.Tables, candidates: o.Candidates, **options: Unpack[o.ApplyingOptions]) -> DataFrame:
+        """Returns `probability` and `match` for pairs of your own choice."""
         return self.run(*data, **options).score(candidates)
 
     @checked
     def evaluate(
         self,
-        *data: Data,
-        entity: ColumnName | None = None,
-        labels: Table | None = None,
-        precision: float | None = None,
-        report: StrPath | None = None,
-        id: ColumnName | None = None,
-        **options: Unpack[DecisionOptions],
+        *data: o.Tables,
+        entity: o.Entity = None,
+        labels: o.Labels = None,
+        precision: TargetPrecision = None,
+        report: o.Report = None,
+        id: o.Id = None,
+        **options: Unpack[o.DecisionOptions],
     ) -> dict[str, float]:
-        """Pairwise and B-cubed precision, recall and F1 of the clusters, and the recall of blocking.
-
-        Args:
-            data, id: As in `run`.
-            entity, labels, precision, report: As in `Result.evaluate`.
-        """
+        """Measures pairwise and B-cubed precision, recall and F1 of the clusters, and the recall of blocking."""
         result = self.run(*data, id=id, **options)
         return result.evaluate(entity=entity, labels=labels, precision=precision, report=report)
+
+    @checked
+    def index(
+        self,
+        *data: Annotated[Data, "The master list: a table or path. A model of one table also takes it in parts."],
+        id: o.Id = None,
+        previous: o.Previous = None,
+        constraints: o.Constraints = None,
+        source: int | None = None,
+    ) -> Index:
+        """Prepares a master list for looking up single records. This takes somewhat longer than `apply`.
+
+        Args:
+            source: For a model that links several tables, which of them the master list is, numbered from 1. By
+                default its columns decide.
+        """
+        request = o.request_of({"constraints": constraints, "previous": previous})
+        return build_index(self.stored, as_sources(data), id, request, source)
 
     @checked
     def apply_on(
@@ -197,56 +155,29 @@ class Model:
         cluster: Any,
         *data: StrPath | Sequence[StrPath],
         output: StrPath,
-        pairs: StrPath | None = None,
-        golden: StrPath | None = None,
-        rules: Mapping[str, str] | None = None,
-        constraints: Table | None = None,
-        id: ColumnName | None = None,
-        threshold: float | None = None,
-        partition_size: int | None = None,
-        encoding: str | None = None,
-        separator: str | None = None,
+        id: o.Id = None,
+        **options: Unpack[DaskOptions],
     ) -> "evodedup.Outcome":
-        """As `apply`, on a Dask cluster: from files to a new folder of Parquet.
+        """As `apply`, on a Dask cluster: reads files and writes a new folder of Parquet.
 
         Args:
             cluster: A `distributed.Client`, or the address of a scheduler.
-            data: For each source a file, a folder or a list of files, which the workers can read. They may be URLs,
+            data: For each source a file, a folder or a list of files that the workers can read. They may be URLs,
                 such as `s3://bucket/customers`.
-            output: The folder to make, by its path or URL.
-            pairs, golden: Further folders to make, with what `Outputs` writes under these names.
-            rules: As in `Outputs`.
-            constraints, id, threshold: As in `run`.
-            partition_size: The number of records in a task.
-            encoding, separator: As in `evodedup.read`.
+            output: The path or URL of the folder to make.
         """
         from evodedup.distributed.apply import apply_on
 
-        return apply_on(
-            cluster,
-            self.stored,
-            data,
-            output=output,
-            pairs=pairs,
-            golden=golden,
-            rules=rules,
-            constraints=constraints,
-            id_column=id,
-            threshold=threshold,
-            partition_size=partition_size,
-            encoding=encoding,
-            separator=separator,
-        )
+        every_option: dict[str, Any] = dict.fromkeys(DaskOptions.__annotations__) | options
+        return apply_on(cluster, self.stored, data, output=output, id_column=id, **every_option)
 
     @checked
-    def export(self, to: str, *data: Data, id: ColumnName | None = None, output: StrPath | None = None) -> str:
-        """The model as code that runs without evodedup.
+    def export(self, to: str, *data: Data, id: o.Id = None, output: o.Output = None) -> str:
+        """Returns the model as code that runs without evodedup.
 
         Args:
             to: `sql`, `python`, `duckdb-expression` or `postgresql-expression`.
-            data: The data to fix the calibration for. Without any, it is that of the training sample.
-            id: As in `run`.
-            output: Where to write the code too.
+            data: The data to calibrate the probabilities for. By default they are calibrated for the training sample.
         """
         from evodedup.export import export
 
@@ -259,24 +190,19 @@ class Model:
         return code
 
     def describe(self) -> str:
-        """The formula in plain words, the rule for a match, and how well they did in training."""
+        """Returns the formula in plain words, the threshold, and the accuracy on held-out entities."""
         return verdict(self.stored)
 
     def show(self) -> str:
-        """As `describe`, after the model's columns, its blocking and the formula's text."""
+        """Returns the model's columns, its blocking and the formula's text, followed by `describe()`."""
         return summary(self.stored)
 
     @checked
-    def save(self, path: StrPath) -> None:
-        """Writes the model as JSON.
-
-        Args:
-            path: The file to write.
-        """
+    def save(self, path: o.OutputPath) -> None:
+        """Writes the model as JSON."""
         model_file.save(self.stored, path)
 
     def _repr_html_(self) -> str:
-        """What a notebook displays."""
         from evodedup.results.report.page import render
 
         return str(render("model.html", verdict=verdict(self.stored), settings=settings(self.stored)))
@@ -285,10 +211,6 @@ class Model:
 
 
 @checked
-def load(path: StrPath) -> Model:
-    """Reads a model.
-
-    Args:
-        path: A file that `train` or `Model.save` wrote.
-    """
+def load(path: Annotated[StrPath, "A file that `train` or `Model.save` wrote."]) -> Model:
+    """Reads a model."""
     return Model(model_file.load(path), path)

@@ -1,48 +1,55 @@
-"""The options that several public functions share. Each is declared here with its line of documentation.
+"""The arguments that several public functions share, each declared once with its description.
 
-A function takes a group as `**options: Unpack[Group]`, and `checked` spells that out in its signature and docstring.
+A function takes a whole group as `**options: Unpack[Group]`. `arguments.documented` shows both forms in `help()`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, TypeAlias, TypedDict
 
-from evodedup.api.arguments import ColumnName, ConfigArgument
+from evodedup.api.arguments import ColumnName, TwoIds
 from evodedup.config import Link, Preference
 from evodedup.io.atomic import StrPath
-from evodedup.records.inputs import Answer, Table
-from evodedup.results.delivery import Outputs
+from evodedup.records.inputs import Answer, Data, Table
+from evodedup.results.delivery import Outputs, input_paths
+from evodedup.results.run import Request, read_request
 
+Configuration: TypeAlias = StrPath | Mapping[str, Any]
+
+Tables = Annotated[Data, "One table or path for each source: one by one, in a list, or in a dict that names them."]
+Id = Annotated[ColumnName | None, "The id column. By default it is the one that the model was trained with, or `id`."]
+Entity = Annotated[ColumnName | None, "The column in which duplicates hold the same value."]
+Labels = Annotated[Table | None, "Instead of `entity`, a table or file with `id,entity` or `left_id,right_id,label`."]
+Candidates = Annotated[Table, "The pairs to score: a table or file with the columns `left_id` and `right_id`."]
+Pair = Annotated[TwoIds, "The two ids. Write `SOURCE:ID` where the ids of several tables overlap."]
+Constraints = Annotated[Table | None, "Pairs that must or must not match: a `left_id,right_id,label` table or file."]
+Previous = Annotated[Table | None, "The clusters of an earlier run, whose ids are carried over."]
+Threshold = Annotated[float | None, "The probability from which records match, instead of the model's."]
 Seed = Annotated[int | None, "The same seed gives the same result. It is 0 by default."]
-Previous = Annotated[Table | None, "Earlier clusters, whose ids are carried over."]
+OutputPath = Annotated[StrPath, "The file to write."]
+Output = Annotated[StrPath | None, "A file to which the result is also written."]
+OutputFiles = Annotated[Outputs | None, "Files to write. Their paths are checked before any work is done."]
+Report = Annotated[StrPath | None, "Where to write a report, as one HTML page."]
+SavedModel = Annotated[StrPath | None, "Where to save the model, to use it again."]
+GoldenRules = Annotated[
+    Mapping[str, str] | None,
+    "How a merged record's value is chosen, by column or `*` for all other columns: `commonest` (the default), "
+    "`longest`, `newest:COLUMN`, `oldest:COLUMN`, `source:NAME,NAME` or `chosen:FILE`.",
+]
 
 
 class RuleOptions(TypedDict, total=False):
-    must_agree: Annotated[
-        Sequence[str] | None,
-        "Columns in which two different values keep rows apart, even through a third row that is blank.",
-    ]
-    same_if: Annotated[
-        Sequence[str] | None,
-        "Columns in which one value makes rows a match. Where the two rules conflict, the rows stay apart.",
-    ]
-    synonyms: Annotated[
-        Table | Mapping[str, str] | None,
-        "Values and words that mean the same: a table or file with `from,to`, or a dict.",
-    ]
+    must_agree: Annotated[Sequence[str] | None, "Rows with different values in these columns never share a cluster."]
+    same_if: Annotated[Sequence[str] | None, "Columns in which a shared value makes a match. `must_agree` prevails."]
+    synonyms: Annotated[Table | Mapping[str, str] | None, "Equivalent values: a dict, or a `from,to` table or file."]
 
 
 class DataOptions(RuleOptions, total=False):
-    """What decides the examples and the evidence, whichever learner gets them."""
+    """The options that decide the examples and the evidence, whatever the learner."""
 
     id: Annotated[ColumnName | None, "The id column, if it is not `id`."]
     ignore: Annotated[Sequence[str] | None, "Columns that play no part in matching."]
-    meaning: Annotated[
-        Mapping[str, str] | None, 'What some columns hold, where that is misjudged, as in `{"tel": "phone"}`.'
-    ]
-    on: Annotated[
-        Mapping[str, str] | None,
-        "Columns of the first source, each with the column of the second that it is compared with.",
-    ]
+    meaning: Annotated[Mapping[str, str] | None, 'What columns hold, if that is misjudged, as in `{"tel": "phone"}`.']
+    on: Annotated[Mapping[str, str] | None, "Maps a column of the first source to its partner in the second."]
     link: Annotated[
         Link | None,
         "How many records of each source a cluster may take: `one-to-one`, `many-to-one`, `one-to-many` or `free`. "
@@ -50,34 +57,28 @@ class DataOptions(RuleOptions, total=False):
     ]
     within: Annotated[
         Sequence[int] | None,
-        "The sources, counted from 1, that are searched for duplicates of their own. They are chosen from the data "
-        "by default.",
+        "The sources, numbered from 1, that are also searched for duplicates of their own. They are chosen from the "
+        "data by default.",
     ]
-    config: Annotated[
-        ConfigArgument | None, "A TOML file, or a dict with the same content. The other arguments override it."
-    ]
+    config: Annotated[Configuration | None, "A TOML file, or a dict of the same shape. Other arguments override it."]
     seed: Seed
 
 
 class FitnessOption(TypedDict, total=False):
     fitness: Annotated[
         str | Callable[..., float] | None,
-        "What a searching learner maximises: `f1`, `f0.5`, `f2`, `log-loss`, `cluster-f1`, or a function of each "
-        "example's label, probability and weight, which may be given as `module:function`.",
+        "What the search maximises: `f1`, `f0.5`, `f2`, `log-loss`, `cluster-f1`, or a function of each example's "
+        "label, probability and weight, which may be given as `module:function`.",
     ]
 
 
 class MethodOptions(FitnessOption, total=False):
     learner: Annotated[
         str | Callable[..., object] | None,
-        "The method: `gp` by default. `udd` and `tfidf` need no labels, and in `train`, `best` tries all. One of "
-        "your own is a function, as from `from_optimiser`, or `module:function`.",
+        "The learning method: `gp` by default. `udd` and `tfidf` need no labels, and in `train`, `best` tries all. "
+        "Give your own as a function, such as `from_optimiser` returns, or as `module:function`.",
     ]
-    prefer: Annotated[
-        Preference | None,
-        "Which model of the training to use: `accurate` by default, `short` or `fast`. The others are its "
-        "`alternatives`.",
-    ]
+    prefer: Annotated[Preference | None, "Which trained model to use: `accurate` (default), `short` or `fast`."]
 
 
 class LearningOptions(DataOptions, MethodOptions):
@@ -85,22 +86,18 @@ class LearningOptions(DataOptions, MethodOptions):
 
 
 class AskingOptions(TypedDict, total=False):
-    ask: Annotated[
-        int | None, "The most questions to ask first. Asking ends sooner if further answers would change little."
-    ]
+    ask: Annotated[int | None, "The most questions to ask first. Asking stops once more answers would change little."]
     labels: Annotated[
         Table | None,
-        "Answers already made, as a table or file with `left_id,right_id,label`. They are learned from and obeyed. "
-        "With `ask`, each new one is added to this file.",
+        "Earlier answers, as a table or file with `left_id,right_id,label`. They are learned from and obeyed. "
+        "With `ask`, each new answer is added to this file.",
     ]
-    answer: Annotated[Answer | None, "As in `label`. Without it, `ask` needs a terminal."]
+    answer: Annotated[Answer | None, "A function that answers, as in `label`. Without it, `ask` needs a terminal."]
 
 
 class DecisionOptions(TypedDict, total=False):
-    constraints: Annotated[
-        Table | None, "Pairs that must, or must never, match: a table or file with `left_id,right_id,label`."
-    ]
-    threshold: Annotated[float | None, "The probability from which records match, instead of the model's."]
+    constraints: Constraints
+    threshold: Threshold
 
 
 class MatchingOptions(DecisionOptions, total=False):
@@ -109,28 +106,41 @@ class MatchingOptions(DecisionOptions, total=False):
 
 class ApplyingOptions(MatchingOptions, total=False):
     previous: Previous
-    id: Annotated[ColumnName | None, "The id column, if it is neither `id` nor the one of the model's training."]
+    id: Id
 
 
-class RunOptions(AskingOptions, LearningOptions, MatchingOptions, total=False):
+class JoinOptions(AskingOptions, LearningOptions, MatchingOptions):
+    pass
+
+
+class RunOptions(JoinOptions, total=False):
     previous: Previous
 
 
 class FileOptions(TypedDict, total=False):
-    output: Annotated[StrPath | None, "Where to write these rows too."]
+    output: Output
     pairs: Annotated[StrPath | None, "Where to write the pairs that were not ruled out, likeliest first."]
     golden: Annotated[StrPath | None, "Where to write one merged record for each cluster."]
-    rules: Annotated[Mapping[str, str] | None, "How the values of `golden` are chosen, as in `Result.golden`."]
+    rules: GoldenRules
     changes: Annotated[StrPath | None, "Where to write the clusters that differ from the `previous` ones."]
-    report: Annotated[StrPath | None, "Where to write a report, as one HTML page."]
+    report: Report
     clean: Annotated[StrPath | None, "Where to write the fullest record of each cluster, in the input's format."]
     removed: Annotated[StrPath | None, "Where to write the records that `clean` leaves out."]
 
 
 def given(options: Mapping[str, Any], *groups: Any) -> dict[str, Any]:
-    """Those of the options that belong to one of the groups and are not None."""
+    """The options that belong to one of the groups and are not None."""
     names = {name for group in groups for name in group.__annotations__}
     return {name: value for name, value in options.items() if name in names and value is not None}
+
+
+def inputs_of(options: Mapping[str, Any], *others: object) -> list[str]:
+    """The paths of the input files among the options and the other arguments. No output may replace them."""
+    return input_paths(*others, *map(options.get, ("constraints", "labels", "config", "synonyms")))
+
+
+def request_of(options: Mapping[str, Any]) -> Request:
+    return read_request(*map(options.get, ("constraints", "previous", "threshold", "precision")))
 
 
 def outputs_of(options: FileOptions, model: StrPath | None = None) -> Outputs:

@@ -1,14 +1,14 @@
 """`unify`: one spelling for each thing that a column names."""
 
 import logging
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pyarrow as pa
 
+from evodedup.api import options as o
 from evodedup.api.arguments import ColumnName, checked
 from evodedup.api.learning import run
-from evodedup.api.options import AskingOptions, MethodOptions, RuleOptions, Seed, given
 from evodedup.config import load_config
 from evodedup.io import atomic
 from evodedup.io.annotate import annotated, annotated_frame
@@ -19,15 +19,15 @@ from evodedup.records.frames import DataFrame
 from evodedup.records.ids import require
 from evodedup.records.inputs import Table, as_source
 from evodedup.records.synonyms import read_synonyms
-from evodedup.results.delivery import input_paths
 from evodedup.results.rules import conflicts
 from evodedup.results.spellings import ID, TARGET, spellings_of
 
 log = logging.getLogger("evodedup")
 
 
-class UnifyOptions(RuleOptions, AskingOptions, MethodOptions, total=False):
-    seed: Seed
+class UnifyOptions(o.RuleOptions, o.AskingOptions, o.MethodOptions, total=False):
+    threshold: o.Threshold
+    seed: o.Seed
 
 
 @checked
@@ -35,25 +35,20 @@ def unify(
     data: Table,
     column: ColumnName,
     *,
-    output: StrPath | None = None,
+    output: o.Output = None,
     mapping: StrPath | None = None,
-    threshold: float | None = None,
     **options: Unpack[UnifyOptions],
 ) -> DataFrame:
-    """Every row, with the best spelling of what its `column` names in a new column `COLUMN_unified`.
-
-    An edited `mapping` serves as `synonyms`: a spelling that is listed there gets its target as it stands. An answer
-    names spellings, and not rows.
+    """Groups the spellings in a column, and returns every row with its group's best spelling in `COLUMN_unified`.
 
     Args:
         data: A table or path.
-        column: The column to unify. Others play no part unless a rule names them.
-        output: Where to write these rows too.
-        mapping: Where to write each spelling (`from`) with its unified form (`to`) and its `count`.
-        threshold: As in `run`.
+        column: The column to unify. Others play no part unless a rule names them. Answers refer to its spellings.
+        mapping: Where to write each spelling (`from`) with its unified form (`to`) and its `count`. Edit the file and
+            pass it as `synonyms`, and each listed spelling gets exactly its `to`.
     """
     source, synonyms = as_source(data, "data"), options.get("synonyms")
-    atomic.check_outputs([output, mapping], input_paths(source, synonyms, options.get("labels")))
+    atomic.check_outputs([output, mapping], o.inputs_of(options, source))
     header = require(source, column, "Check --column.")
     rules = load_config(None, must_agree=options.get("must_agree"), same_if=options.get("same_if"))
     agreeing = [require(source, name, "Check --must-agree.") for name in rules.must_agree]
@@ -63,17 +58,14 @@ def unify(
     records = spellings.records
     clusters = np.arange(len(records))
     if len(records) > 1 and not spellings.is_stated.all():
-        result = run(
-            Source(source.name, records),
-            id=ID,
-            ignore=[other for other in records.column_names if other not in (header, ID)],
-            must_agree=[*agreeing, TARGET] if stated else agreeing,
-            same_if=[header, *joining],
-            synonyms={value.casefold(): target for value, target in stated.items()},
-            seed=options.get("seed"),
-            threshold=threshold,
-            **given(options, AskingOptions, MethodOptions),
-        )
+        # Each distinct spelling is one record. Spellings with different targets in `synonyms` must stay apart.
+        arguments: dict[str, Any] = o.given(options, UnifyOptions) | {
+            "ignore": [other for other in records.column_names if other not in (header, ID)],
+            "must_agree": [*agreeing, TARGET] if stated else agreeing,
+            "same_if": [header, *joining],
+            "synonyms": {value.casefold(): target for value, target in stated.items()},
+        }
+        result = run(Source(source.name, records), id=ID, **arguments)
         clusters = spellings.clusters(result._run)
         for sentence in conflicts(result._run):
             log.info("%s", sentence)

@@ -5,34 +5,24 @@ import gc
 import logging
 import os
 import sys
+from collections.abc import Callable
+from typing import NoReturn
 
 import typer
 
 import evodedup
-from evodedup.cli import apply, compare, dedupe, demo, export, join, label, train, ui, unify
+from evodedup.cli import apply, find, learn
 from evodedup.cli.groups import with_groups
 from evodedup.io.terminal import printable
 
 BAD_INPUT = 2
-OBJECTS_BETWEEN_COLLECTIONS = 200_000  # imports make many objects and no garbage
-COMMANDS = (
-    demo.demo,
-    ui.ui,
-    dedupe.dedupe,
-    join.join,
-    unify.unify,
-    label.label,
-    train.train,
-    train.show,
-    apply.apply,
-    apply.filter,
-    apply.score,
-    apply.evaluate,
-    apply.explain,
-    apply.review,
-    export.export,
-    compare.compare,
-)
+OBJECTS_BETWEEN_COLLECTIONS = 200_000  # imports make many objects and no garbage, so collecting wastes time
+COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Find duplicates": [find.demo, find.dedupe, find.ui, find.join, find.unify],
+    "Learn from labels": [learn.label, learn.train, learn.compare],
+    "Use a model": [apply.apply, apply.filter, apply.score, apply.export],
+    "Check a model": [apply.show, apply.evaluate, apply.explain, apply.review],
+}
 
 app = typer.Typer(
     help="Evolve one short, readable formula that finds duplicate records.",
@@ -40,21 +30,23 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in COMMANDS:
-    app.command()(with_groups(command))
+for heading, commands in COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=heading)(with_groups(command))
 
 
 class Notices(logging.Handler):
-    """Prints the library's log to standard error, with control characters spelled out."""
+    """Prints the library's log to standard error, naming flags and with control characters escaped."""
 
     def emit(self, record: logging.LogRecord) -> None:
+        record.msg = getattr(record, "with_flags", record.msg)  # the page of `ui` shows this same record
         print(printable(record.getMessage()), file=sys.stderr)
 
 
 def main() -> None:
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # otherwise the collection at exit visits every object that the imports made
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and the work has threads of its own
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads spin, and compete with our own threads
     log = logging.getLogger("evodedup")
     log.addHandler(Notices())
     log.setLevel(logging.INFO)
@@ -65,20 +57,21 @@ def main() -> None:
         finally:
             sys.stdout.flush()  # so that a full disk is noticed here, and not while Python exits
     except evodedup.EvodedupError as error:
-        print(f"Error: {printable(error.with_flags)}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        _fail(error.with_flags)
     except MemoryError:
-        print("Error: The memory ran out. Leave out long columns, or run `apply` on a cluster.", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        _fail("The memory ran out. Leave out long columns, or run `apply` on a cluster.")
     except BrokenPipeError:
-        _discard_output()  # the reader has seen enough, as `head` does
+        _discard_output()  # the reader closed the pipe early, as `head` does
     except OSError as error:
         _discard_output()
-        place = printable(str(error.filename or "The output could not be written"))
-        print(f"Error: {place}: {error.strerror or error}.", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        _fail(f"{error.filename or 'The output could not be written'}: {error.strerror or error}.")
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    sys.exit(BAD_INPUT)
 
 
 def _discard_output() -> None:
-    """Python flushes standard output once more as it exits, and would complain again."""
+    """Points standard output at the null device, since Python flushes it at exit and would report the error again."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,22 +1,30 @@
-"""The commands that put a model to work."""
+"""The commands that use a saved model."""
 
 import json
 import logging
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import evodedup
 from evodedup.cli import options as o
-from evodedup.cli.groups import Given
+from evodedup.cli.groups import Given, member
 
 log = logging.getLogger("evodedup")
 
-DASK = "On a Dask cluster"
 SCHEDULER_HELP = "Run on this cluster. DATA may be folders and URLs, and each output is a new folder of Parquet."
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help=SCHEDULER_HELP, rich_help_panel=DASK)]
-PartitionSize = Annotated[int | None, Option(metavar="N", help="The records of a task.", rich_help_panel=DASK)]
-NOT_ON_A_CLUSTER = ("clean", "removed", "changes", "report", "precision", "previous", "record", "sheet")
+DASK = {
+    "scheduler": member("On a Dask cluster", "ADDRESS", SCHEDULER_HELP),
+    "partition_size": member("On a Dask cluster", "N", "The number of records in one task.", int),
+}
+NOT_ON_DASK = ("clean", "removed", "changes", "report", "precision", "previous", "record", "sheet")
+TARGET_HELP = "sql (a DuckDB script) or python; for a portable model also duckdb-expression or postgresql-expression."
+CALIBRATION_HELP = "The data to calibrate the probabilities for; the training sample by default."
+
+
+def show(model: o.ModelFile) -> None:
+    """Print a model's formula, settings and accuracy."""
+    print(evodedup.load(model).show())
 
 
 def apply(
@@ -25,28 +33,23 @@ def apply(
     files: o.Files,
     options: Annotated[Given, o.MATCHING | o.PREVIOUS | o.ID],
     reading: o.Reading,
-    scheduler: Scheduler = None,
-    partition_size: PartitionSize = None,
+    dask: Annotated[Given, DASK],
 ) -> None:
-    """Cluster new records with a model: every row comes back with a cluster_id and a confidence."""
-    if scheduler is not None:
-        _apply_on(scheduler, model, data, files | options | reading, partition_size)
-        return
-    if partition_size is not None:
+    """Find duplicates with a model: every row comes back with a cluster_id and a confidence."""
+    if "scheduler" in dask:
+        _apply_on_dask(model, data, files | options | reading | dask)
+    elif dask:
         raise evodedup.InputError("--partition-size is for a cluster. Leave it out, or add --scheduler ADDRESS.")
-    outputs = o.outputs_of(files)
-    log.info("%s", evodedup.load(model).run(o.read_all(data, reading), outputs=outputs, **options))
+    else:
+        log.info("%s", evodedup.load(model).run(o.read_all(data, reading), outputs=o.outputs_of(files), **options))
 
 
-def _apply_on(scheduler: str, model: str, data: list[str], options: Given, partition_size: int | None) -> None:
-    for name in NOT_ON_A_CLUSTER:
+def _apply_on_dask(model: str, data: list[str], options: Given) -> None:
+    for name in NOT_ON_DASK:
         if name in options:
             raise evodedup.InputError(f"--{name} does not work on a cluster. Leave it out, or leave out --scheduler.")
-    output, rules = options.pop("output", None) or "-", options.pop("rule", None)
-    loaded = evodedup.load(model)
-    log.info(
-        "%s", loaded.apply_on(scheduler, *data, output=output, rules=rules, partition_size=partition_size, **options)
-    )
+    scheduler, output, rules = options.pop("scheduler"), options.pop("output", None) or "-", options.pop("rule", None)
+    log.info("%s", evodedup.load(model).apply_on(scheduler, *data, output=output, rules=rules, **options))
 
 
 def filter(
@@ -73,8 +76,7 @@ def score(
     reading: o.Reading,
 ) -> None:
     """Give each of your own pairs a probability."""
-    result = evodedup.load(model).run(o.read_all(data, reading), **options)
-    result.save_scores(candidates, output)
+    evodedup.load(model).run(o.read_all(data, reading), **options).save_scores(candidates, output)
 
 
 def evaluate(
@@ -83,7 +85,7 @@ def evaluate(
     *,
     options: Annotated[Given, o.LABELS | o.DECISION | o.ID],
     as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
-    precision: Annotated[float | None, Option(metavar="P", help="Find the threshold that reaches P here.")] = None,
+    precision: Annotated[float | None, Option(metavar="P", help="Find the threshold for this precision.")] = None,
     report: o.Report = None,
     reading: o.Reading,
 ) -> None:
@@ -106,7 +108,7 @@ def explain(
     options: o.Applying,
     reading: o.Reading,
 ) -> None:
-    """Show two records, what each term of the formula adds, and what joined or parted them."""
+    """Show two records, what each term of the formula adds, and why they match or not."""
     print(evodedup.load(model).explain(o.read_all(data, reading), pair=pair, **options))
 
 
@@ -122,3 +124,16 @@ def review(
     """Write a workbook in which a colleague answers yes or no for the most doubtful pairs."""
     asked = evodedup.load(model).review(o.read_all(data, reading), output=output, pairs=pairs, **options)
     log.info("Pairs to check in %s: %d. Once filled in, it serves as --constraints and --labels.", output, len(asked))
+
+
+def export(
+    model: o.ModelFile,
+    to: Annotated[str, Option(metavar="TARGET", help=TARGET_HELP)],
+    data: Annotated[list[str] | None, Argument(metavar="DATA", help=CALIBRATION_HELP)] = None,
+    output: o.Output = "-",
+    *,
+    options: Annotated[Given, o.ID],
+    reading: o.Reading,
+) -> None:
+    """Write a model as SQL or Python that runs without evodedup."""
+    evodedup.load(model).export(to, *o.read_all(data or [], reading), output=output, **options)

@@ -8,13 +8,13 @@ from typing import Annotated, Any, NamedTuple, get_args
 from typer import Option
 
 Given = dict[str, Any]
-"""The options of a group that were given, as arguments of the API. `Annotated[Given, members]` declares a group."""
+"""The options that the user gave, as API arguments. A parameter `Annotated[Given, {name: Member}]` takes a group."""
 
 
 class Member(NamedTuple):
     annotation: Any
     parse: Callable[[Any], Any] | None = None
-    """From the option's text to the API's argument."""
+    """Converts the option's value into the API's argument."""
 
 
 def member(panel: str, metavar: str | None, help: str, kind: Any = str, parse: Any = None) -> Member:
@@ -23,7 +23,7 @@ def member(panel: str, metavar: str | None, help: str, kind: Any = str, parse: A
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """The command as Typer needs it, with a parameter for each member of its groups."""
+    """Wraps a command for Typer, replacing each group by one parameter for each of its members."""
     groups: dict[str, dict[str, Member]] = {}
     parameters = []
     for name, parameter in signature(command).parameters.items():

@@ -9,15 +9,15 @@ from typer import Argument, Option
 
 import evodedup
 from evodedup.cli.groups import Given, Member, member
-from evodedup.cli.startup import spare_arrow_pandas
+from evodedup.cli.startup import stop_arrow_importing_pandas
 
 ModelFile = Annotated[str, Argument(metavar="MODEL", help="A model that `train` or `dedupe --model` wrote.")]
-DataFiles = Annotated[list[str], Argument(metavar="DATA...", help="Tables, XML or JSON, one for each source.")]
+DataFiles = Annotated[list[str], Argument(metavar="DATA", help="Tables, XML or JSON, one for each source.")]
 Output = Annotated[str, Option("--output", "-o", metavar="FILE", help="Where to write; - is standard output.")]
 
 
 def _assignments(usage: str, given: list[str]) -> dict[str, str]:
-    """The values of a repeated option of the form NAME=VALUE. `usage` shows that form in a message."""
+    """Parses a repeated option of the form NAME=VALUE. An error shows `usage` as the right form."""
     found: dict[str, str] = {}
     for text in given:
         name, _, value = text.partition("=")
@@ -36,7 +36,7 @@ def _source_numbers(within: str) -> list[int]:
 
 
 def importable(name: str) -> str:
-    """Lets `module:function` name a file in the working directory, which a command's import path lacks."""
+    """Adds the working directory to the import path if `name` has the form `module:function`."""
     if ":" in name:
         sys.path.append(os.getcwd())
     return name
@@ -63,24 +63,24 @@ ASKING = {
 
 _rules = partial(member, "Your own rules")
 RULES = {
-    "must_agree": _rules("COLUMN", "Different values here never match. Repeat for each.", list[str]),
-    "same_if": _rules("COLUMN", "One value here always makes a match. Repeat for each.", list[str]),
-    "synonyms": _rules("FILE", "Values and words that mean the same, as from,to."),
+    "must_agree": _rules("COLUMN", "Rows that differ in this column never match. Repeat for each.", list[str]),
+    "same_if": _rules("COLUMN", "Rows that share a value in this column match. Repeat for each.", list[str]),
+    "synonyms": _rules("FILE", "Values and words that mean the same: a table with from,to."),
 }
 
 _learning = partial(member, "Learning")
 _meanings = partial(_assignments, "--meaning COLUMN=MEANING")
 _headers = partial(_assignments, "--on LEFT=RIGHT")
-WITHIN_HELP = "The sources, from 1, with duplicates of their own, or none; else chosen from the data."
+WITHIN_HELP = "The sources to search for duplicates of their own, such as 1,2 or none. Default: from the data."
 FITNESS_HELP = "What a search maximises: f1, f0.5, f2, log-loss, cluster-f1 or module:function."
-LEARNER_HELP = "The method or module:function; gp by default. udd needs no labels. In `train`, best tries all."
+LEARNER_HELP = "A learning method (gp by default) or module:function. udd needs no labels. In `train`, best tries all."
 PREFER_HELP = "The model to use: the most accurate (by default), a shorter one or a faster one."
 SEED = {"seed": _learning("N", "The same seed gives the same result; 0 by default.", int)}
 DATA = {
     "ignore": _learning("COLUMN", "Leave a column out of matching. Repeat for each.", list[str]),
     "meaning": _learning("COLUMN=MEANING", "What a column holds, if it is misjudged.", list[str], _meanings),
-    "on": _learning("LEFT=RIGHT", "Two files' columns that hold the same thing.", list[str], _headers),
-    "link": _learning("KIND", "one-to-one, many-to-one, one-to-many or free; else chosen from the data."),
+    "on": _learning("LEFT=RIGHT", "Compare two columns with different headers.", list[str], _headers),
+    "link": _learning("KIND", "one-to-one, many-to-one, one-to-many or free. Default: from the data."),
     "within": _learning("N,N", WITHIN_HELP, parse=_source_numbers),
     "config": _learning("FILE", "A TOML configuration."),
     **SEED,
@@ -95,10 +95,13 @@ METHOD = {
 }
 
 _matching = partial(member, "Matching")
-THRESHOLD = {"threshold": _matching("P", "Match from this probability, not the model's.", float)}
-DECISION = {"constraints": _matching("FILE", "Pairs to obey: left_id,right_id,label (1 or 0)."), **THRESHOLD}
+THRESHOLD = {"threshold": _matching("P", "The probability from which records match.", float)}
+DECISION = {
+    "constraints": _matching("FILE", "Pairs that must (1) or must not (0) match: left_id,right_id,label."),
+    **THRESHOLD,
+}
 MATCHING = {**DECISION, "precision": _matching("P", "Raise the threshold until this precision is expected.", float)}
-PREVIOUS = {"previous": _matching("FILE", "The last run's clusters, whose ids are kept.")}
+PREVIOUS = {"previous": _matching("FILE", "The last run's clusters, whose ids are carried over.")}
 
 
 def _file(help: str, *names: str) -> Any:
@@ -110,7 +113,7 @@ Clusters = Annotated[
 ]
 Clean = Annotated[str | None, _file("The fullest record of each cluster, in the input's format.")]
 Removed = Annotated[str | None, _file("The records that --clean leaves out.")]
-SavedModel = Annotated[str | None, _file("The model, to use again.")]
+SavedModel = Annotated[str | None, _file("Save the model, to use it again.")]
 Report = Annotated[str | None, _file("A report, as one HTML page.")]
 
 _outputs = partial(member, "Outputs")
@@ -123,7 +126,7 @@ FILES = {
     "output": Member(Clusters),
     "clean": Member(Clean),
     "removed": Member(Removed),
-    "pairs": _outputs("FILE", "The pairs that are not ruled out."),
+    "pairs": _outputs("FILE", "The pairs that were not ruled out, likeliest first."),
     "golden": _outputs("FILE", "One merged record for each cluster."),
     "rule": _outputs("COLUMN=RULE", RULE_HELP, list[str], _golden_rules),
     "changes": _outputs("FILE", "With --previous, the clusters that changed."),
@@ -136,7 +139,7 @@ Files = Annotated[Given, FILES]
 
 
 def read_all(paths: list[str], reading: Given) -> list[Any]:
-    spare_arrow_pandas()
+    stop_arrow_importing_pandas()
     return [evodedup.read(path, **reading) for path in paths]
 
 

@@ -9,10 +9,10 @@ class _NoPandas:
             raise ImportError(name)
 
 
-def spare_arrow_pandas() -> None:
-    """Arrow imports pandas to see whether its first array comes from a Series, which takes longer than a small job.
+def stop_arrow_importing_pandas() -> None:
+    """Arrow imports pandas to check whether its first array is a Series, which takes longer than a small job.
 
-    Commands have no Series. Arrow asks once, and still imports pandas when told to make a DataFrame.
+    Commands pass no Series, so that one import is made to fail. Arrow still imports pandas to make a DataFrame.
     """
     import pyarrow as pa
 

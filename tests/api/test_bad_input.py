@@ -43,6 +43,7 @@ def faulty(files, sample, new):
         ("train sample.csv --entity person --id key", "no column 'key'"),
         ("train sample.csv --entity person --learner magic", "gp"),
         ("train sample.csv --entity person --config typo.toml", "ignor is unknown"),
+        ("train sample.csv --entity person --seed -1", "option: seed"),
         ("train sample.csv --entity person --link one-to-one", "two sources"),
         ("train sample.csv sample.csv --entity person", "same file"),
         ("train singles.csv --entity person", "no matches"),

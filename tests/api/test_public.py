@@ -114,6 +114,22 @@ def test_python_is_told_of_arguments_and_the_command_line_of_flags(cli, files, m
     assert "Name it with --previous." in cli("apply model.json new.csv --changes changes.csv").err
 
 
+def test_a_notice_names_arguments_in_python_and_flags_on_the_command_line(cli, files, new, caplog):
+    new.to_csv("old --id file.csv", index=False, encoding="cp1252")
+    with caplog.at_level("INFO", "evodedup"):
+        evodedup.read("old --id file.csv")
+    assert caplog.messages[0].startswith("old --id file.csv")
+    assert "`evodedup.read(encoding=...)`" in caplog.messages[0]
+    new.to_csv("old.csv", index=False, encoding="cp1252")
+    assert "--encoding" in cli("apply model.json old.csv -o out.csv").err
+
+
+def test_help_lists_shared_and_own_arguments_in_the_order_of_the_signature():
+    listed = re.findall(r"^    (\w+): ", evodedup.label.__doc__, re.MULTILINE)
+    assert listed == list(inspect.signature(evodedup.label).parameters)
+    assert "One table or path" not in str(inspect.signature(evodedup.label))
+
+
 @pytest.mark.parametrize(
     ("written", "told"),
     [
