@@ -1,1 +1,1 @@
-"""Evidence: the ways in which two records can be alike, each a number from 0 to 1."""
+"""Evidence: similarity measures, each of which gives a pair of records a number from 0 to 1."""

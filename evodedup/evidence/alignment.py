@@ -1,20 +1,19 @@
-"""Aligned words: which words of one value the other value explains, as a person would read them.
+"""Word alignment: which words of one value have a counterpart in the other value, which is said to explain them.
 
-A word is explained by an equal word, by two words that it runs together, or by the words whose initials it spells.
-What is then left on both sides may explain each other as a typing error, an abbreviation or a nickname. A word with a
-digit is a number, and is never merely near another.
+First, a word is explained by an equal word, by two words that it runs together, or by the words whose acronym it is.
+Then the words that remain on both sides may explain each other as a typo, an abbreviation or a nickname. A word with a
+digit counts as a number, and takes no part in that second step.
 """
 
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from rapidfuzz.distance import Prefix
-from rapidfuzz.process import cpdist
 
-from evodedup.arrays.hashing import FIRST_BYTES, eight_bytes, hash_strings, mix, number, utf8
+from evodedup.arrays.hashing import hash_strings, mix, number, places_among, utf8
 from evodedup.arrays.parallel import batches
 from evodedup.cleaning.backend import ARROW
 from evodedup.cleaning.fold import among, as_mask
@@ -22,100 +21,99 @@ from evodedup.cleaning.nicknames import known_names, nickname_pairs
 from evodedup.evidence import tokens as cuts
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.measure import Measure, Sql, capped
-from evodedup.evidence.spelling import Spellings, in_one_script, slips, spellings_of
+from evodedup.evidence.spelling import Spellings, count_typos, in_one_script, shared_start, spellings_of
 from evodedup.knowledge.meanings import Meaning
 from evodedup.knowledge.rules import VERSION_WORDS
 from evodedup.records.children import expand
 from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs
 
-MOST_WORDS = 40  # of a value are read; time grows with the square of their number
+MOST_WORDS = 40  # later words of a value are ignored; time grows with the square of their number
 WORD_PAIRS_AT_ONCE = 200_000  # few enough to stay in the processor's cache
-NEAR = 0.75  # how far a near word counts, so that an exact partner outranks a look-alike
-LETTERS_FOR_A_SLIP = (4, 10)  # of the longer word, for one slip and for two; any two short words are a slip apart
+NEAR = 0.75  # the credit for an inexact counterpart, where an exact one earns 1
+LETTERS_FOR_A_SLIP = (4, 10)  # the length of the longer word from which one typo is allowed, and then two
 SHORTEST_ABBREVIATION = 3  # letters, unless the column's meaning allows initials
 LONGEST_ACRONYM = 6
 SMALL_WORDS = ("of", "the", "and", "for", "de", "la", "du", "des", "der", "fur", "on", "in")  # acronyms may skip them
-ENOUGH_RARITY = 2  # two words that hardly any other record holds single out an entity
+ENOUGH_RARITY = 2  # the summed rarity at which `rare_words` is 1: two very rare words identify an entity
 
 
 @dataclass(frozen=True)
 class Phrases:
-    """Runs of words that spell another word of the column, grouped by the value that holds them."""
+    """Runs of words that spell another word of the column, as "play station" spells "playstation" and "ps".
+
+    `first` and `count` give each value's slice of the other arrays, which have an entry per run.
+    """
 
     first: np.ndarray
     count: np.ndarray
-    """Both for each value."""
     word: np.ndarray
     places: np.ndarray
-    """A bit for the place of each word in the run."""
+    """A bit mask of the positions in the value that the run covers."""
     credit: np.ndarray
 
 
 @dataclass(frozen=True)
-class Wording:
-    """The words of a column's distinct values. Those of one value stand together, sorted by their number."""
+class WordIndex:
+    """The words of a column's distinct values.
+
+    `first` and `count` give each value's slice of `word` and `place`, which is sorted by word id. `spellings`,
+    `rarity`, `is_number` and `is_listed` are indexed by word id.
+    """
 
     first: np.ndarray
     count: np.ndarray
-    """Both for each value."""
     word: np.ndarray
     place: np.ndarray
-    """Where each word stands in its value."""
+    """The word's position in its value."""
     signature: np.ndarray
-    """For each value, the bits of its words. A word whose bit it lacks needs no search."""
+    """For each value, a 64-bit Bloom filter of its words, which spares most searches."""
     phrases: Phrases
     spellings: Spellings
     rarity: np.ndarray
     is_number: np.ndarray
     is_listed: np.ndarray
-    """These three are for each word."""
-    head: np.ndarray
-    mask: np.ndarray
-    """For each spelling. `head` is its first eight bytes, and `mask` has ones where it has them."""
+    """Whether the word is one of `listed_words`."""
     nicknames: np.ndarray
-    """Sorted keys of the pairs of words that are a name and its nickname, both ways round."""
+    """The sorted keys of each name with its nickname, in both orders."""
     shortest_abbreviation: int
 
     def key(self, owner: np.ndarray, word: np.ndarray) -> np.ndarray:
+        """Packs any number and a word id into one integer, which sorts by both."""
         return owner * len(self.rarity) + word
 
 
-def _wording(statistics: Statistics, columns: tuple[str, ...]) -> Wording:
+def _word_index(statistics: Statistics, columns: tuple[str, ...]) -> WordIndex:
     column = statistics.records.column(columns)
     counted = statistics.tokens(columns, cuts.words)
     owner, place, texts = _split(column)
-    # Words are numbered by their hashes, so that a value's rarities add up in one order whatever the other values are.
+    # Word ids follow the hashes, so that a value's rarities are summed in the same order in any table.
     hashes = hash_strings(texts)
     word, examples = number(hashes)
     word = word.astype(np.int64)
     vocabulary, hashes = texts.take(examples), hashes[examples]
     count = np.bincount(owner, minlength=len(column.values))
     order = np.argsort(owner * len(vocabulary) + word, kind="stable")
-    spellings = spellings_of(vocabulary)
-    data, offsets = utf8(spellings.values)
     signature = np.zeros(len(count), np.uint64)
     np.bitwise_or.at(signature, owner, _bit(word))
-    return Wording(
+    return WordIndex(
         first=np.cumsum(count) - count,
         count=count,
         word=word[order],
         place=place[order].astype(np.uint64),
         signature=signature,
         phrases=_phrases(owner, place, word, vocabulary, len(count)),
-        spellings=spellings,
+        spellings=spellings_of(vocabulary),
         rarity=counted.rarities[np.searchsorted(counted.vocabulary, hashes)],
         is_number=as_mask(pc.match_substring_regex(vocabulary, r"\d")),
         is_listed=as_mask(pc.is_in(vocabulary, listed_words(column.meaning))),
-        head=eight_bytes(data, offsets[:-1], offsets[1:]),
-        mask=FIRST_BYTES[np.minimum(np.diff(offsets), 8)],
         nicknames=_nickname_keys(vocabulary) if column.meaning.nicknames else np.zeros(0, np.int64),
         shortest_abbreviation=shortest_abbreviation(column.meaning),
     )
 
 
 def listed_words(meaning: Meaning) -> pa.Array:
-    """Given names, or the words that tell versions apart. None of them is a typing error for another."""
+    """Known given names, or words that mark a version. Two of these never count as typos of each other."""
     return (
         known_names() if meaning.nicknames else pa.array(VERSION_WORDS.split() if meaning.versions else [], pa.string())
     )
@@ -126,7 +124,7 @@ def shortest_abbreviation(meaning: Meaning) -> int:
 
 
 def _split(column: Column) -> tuple[np.ndarray, np.ndarray, pa.Array]:
-    """For each word, the value that holds it, its place there and its text."""
+    """For each word of each distinct value: the value's index, the word's position in it, and its text."""
     lists = pc.ascii_split_whitespace(ARROW.translate(column.loose, cuts.BETWEEN_WORDS, " " * len(cuts.BETWEEN_WORDS)))
     is_word = pc.binary_length(lists.flatten()).to_numpy() > 0
     owner, place = expand(np.bincount(pc.list_parent_indices(lists).to_numpy()[is_word]))
@@ -141,6 +139,7 @@ def _phrases(owner: np.ndarray, place: np.ndarray, word: np.ndarray, vocabulary:
     found = []
 
     def add(first: np.ndarray, last: np.ndarray, hashes: np.ndarray, credit: float) -> None:
+        """Keeps the runs from word `first` to word `last` whose spelling, given as `hashes`, is in the vocabulary."""
         spelled = pc.index_in(hashes, known).fill_null(-1).to_numpy()
         first, last, spelled = first[spelled >= 0], last[spelled >= 0], spelled[spelled >= 0]
         places = (2 << place[last]) - (1 << place[first])
@@ -151,9 +150,9 @@ def _phrases(owner: np.ndarray, place: np.ndarray, word: np.ndarray, vocabulary:
     glued = pc.binary_join_element_wise(vocabulary.take(word[first]), vocabulary.take(word[first + 1]), "")
     add(first, first + 1, hash_strings(glued), 1.0)
     is_letter = (initial >= ord("a")) & (initial <= ord("z"))
-    # Acronyms, of all the words and then without the small ones.
+    # Acronyms, first of all the words and then without SMALL_WORDS.
     for spoken in (np.arange(len(word)), np.flatnonzero(~among(vocabulary, SMALL_WORDS)[word])):
-        # A text of up to eight bytes hashes as the number that its bytes make.
+        # The hash of a text of up to eight bytes is `mix` of those bytes read as an integer, so no string is built.
         start = np.flatnonzero(is_letter[spoken])
         letters = initial[spoken[start]].astype(np.uint64)
         for step in range(1, LONGEST_ACRONYM):
@@ -176,97 +175,85 @@ def _nickname_keys(vocabulary: pa.Array) -> np.ndarray:
 
 
 class Side(NamedTuple):
-    """The words on one side of some pairs of values."""
+    """The words on one side of a batch of pairs. `value` has an entry per pair, and the other arrays one per word."""
 
     value: np.ndarray
-    """For each pair."""
     pair: np.ndarray
     word: np.ndarray
     place: np.ndarray
     key: np.ndarray
-    """Of pair and word. These are sorted."""
+    """`WordIndex.key` of pair and word, in ascending order."""
     credit: np.ndarray
-    """How far each word is explained, from 0 to 1. Aligning fills it in."""
+    """How far the word is explained, from 0 to 1. Aligning fills it in."""
 
 
-def _side(wording: Wording, values: np.ndarray) -> Side:
-    pair, rank = expand(wording.count[values])
-    at = wording.first[values][pair] + rank
-    return Side(
-        values, pair, wording.word[at], wording.place[at], wording.key(pair, wording.word[at]), np.zeros(len(at))
-    )
-
-
-def _holds(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Whether each of `wanted` is among the sorted `keys`."""
-    return np.append(keys, -1)[np.searchsorted(keys, wanted)] == wanted
+def _side(index: WordIndex, values: np.ndarray) -> Side:
+    pair, rank = expand(index.count[values])
+    at = index.first[values][pair] + rank
+    word = index.word[at]
+    return Side(values, pair, word, index.place[at], index.key(pair, word), np.zeros(len(at)))
 
 
 def _bit(word: np.ndarray) -> np.ndarray:
-    return np.uint64(1) << (word & 63).view(np.uint64)
+    return np.uint64(1) << (word & 63).astype(np.uint64)
 
 
-def _has_words(wording: Wording, side: Side, pair: np.ndarray, word: np.ndarray) -> np.ndarray:
-    """Whether the side of each pair holds the word."""
-    found = wording.signature.take(side.value).take(pair) & _bit(word) != 0
+def _has_words(index: WordIndex, side: Side, pair: np.ndarray, word: np.ndarray) -> np.ndarray:
+    """For each `pair` and `word`, whether that side of the pair has the word."""
+    found = index.signature.take(side.value).take(pair) & _bit(word) != 0
     maybe = np.flatnonzero(found)
-    found[maybe] = _holds(side.key, wording.key(pair[maybe], word[maybe]))
+    found[maybe] = places_among(index.key(pair[maybe], word[maybe]), side.key) >= 0
     return found
 
 
-def _align_phrases(wording: Wording, own: Side, other: Side) -> None:
+def _align_phrases(index: WordIndex, own: Side, other: Side) -> None:
     """Credits the runs of words in `own` that spell a word of `other`, and that word."""
-    phrases = wording.phrases
+    phrases = index.phrases
     pair, rank = expand(phrases.count[own.value])
     at = phrases.first[own.value][pair] + rank
-    is_spelled = _has_words(wording, other, pair, phrases.word.take(at).astype(np.int64))
+    is_spelled = _has_words(index, other, pair, phrases.word.take(at))
     pair, at = pair[is_spelled], at[is_spelled]
     for credit in np.unique(phrases.credit[at]):
         hits = phrases.credit[at] == credit
         places = np.zeros(len(own.value), np.uint64)
         np.bitwise_or.at(places, pair[hits], phrases.places[at[hits]])
         np.maximum(own.credit, credit * (places[own.pair] >> own.place & 1), out=own.credit)
-        keys = wording.key(pair[hits], phrases.word[at[hits]])
+        keys = index.key(pair[hits], phrases.word[at[hits]])
         # A value may hold the word more than once.
         firsts, ends = other.key.searchsorted(keys), other.key.searchsorted(keys, side="right")
         which, rank = expand(ends - firsts)
         np.maximum.at(other.credit, firsts[which] + rank, credit)
 
 
-def _align_leftovers(wording: Wording, left: Side, right: Side) -> None:
-    """Credits the words that nothing has explained yet and that are near such a word of the other side."""
-    own, others = (np.flatnonzero((side.credit == 0) & ~wording.is_number[side.word]) for side in (left, right))
+def _align_leftovers(index: WordIndex, left: Side, right: Side) -> None:
+    """Credits each unexplained word that is near an unexplained word of the other side."""
+    own, others = (np.flatnonzero((side.credit == 0) & ~index.is_number[side.word]) for side in (left, right))
     count = np.bincount(right.pair[others], minlength=len(right.value))
     row, rank = expand(count[left.pair[own]])
     a, b = own[row], others[(np.cumsum(count) - count)[left.pair[own]][row] + rank]
-    near = _are_near(wording, left.word[a], right.word[b])
+    near = _are_near(index, left.word[a], right.word[b])
     left.credit[a[near]] = right.credit[b[near]] = NEAR
 
 
-def _are_near(wording: Wording, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    spellings = wording.spellings
+def _are_near(index: WordIndex, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Whether one word is a typo, an abbreviation or a nickname of the other."""
+    spellings = index.spellings
     a, b = in_one_script(spellings, one, spellings, other)
     lengths = spellings.length[a], spellings.length[b]
-    shorter = np.minimum(*lengths)
     allowed = np.searchsorted(LETTERS_FOR_A_SLIP, np.maximum(*lengths), side="right")
-    near = slips(spellings, a, spellings, b, allowed) <= allowed
-    # One word starts the other only if their first bytes agree, which settles it for a word of up to eight.
-    start = np.minimum(wording.mask[a], wording.mask[b])
-    starts_alike = ((wording.head[a] ^ wording.head[b]) & start == 0) & (shorter >= wording.shortest_abbreviation)
-    at = np.flatnonzero(starts_alike & (start == FIRST_BYTES[-1]))
-    starts_alike[at] = (
-        cpdist(spellings.strings(a[at]), spellings.strings(b[at]), scorer=Prefix.similarity) == shorter[at]
-    )
-    near |= starts_alike
-    near &= ~(wording.is_listed[one] & wording.is_listed[other])
-    return near | _holds(wording.nicknames, wording.key(one, other)) if len(wording.nicknames) else near
+    near = count_typos(spellings, a, spellings, b, allowed) <= allowed
+    near |= (shared_start(spellings, a, spellings, b) == 1) & (np.minimum(*lengths) >= index.shortest_abbreviation)
+    near &= ~(index.is_listed[one] & index.is_listed[other])
+    return near | (places_among(index.key(one, other), index.nicknames) >= 0)
 
 
 class Tally(NamedTuple):
-    """One side of each pair, with words weighed by their rarity."""
+    """A summary of one side of each pair. A word that is "left" is unexplained."""
 
     mass: np.ndarray
+    """The summed rarity of all the words."""
     explained: np.ndarray
+    """The sum of each word's rarity times its credit."""
     rarest_left: np.ndarray
     """The rarity of the rarest unexplained word."""
     commonest_left: np.ndarray
@@ -275,106 +262,96 @@ class Tally(NamedTuple):
     listed_left: np.ndarray
 
 
-def _tally(wording: Wording, side: Side) -> Tally:
-    rarity = wording.rarity[side.word]
+def _tally(index: WordIndex, side: Side) -> Tally:
+    rarity = index.rarity[side.word]
     is_left = side.credit == 0
-    count = wording.count[side.value]
+    count = index.count[side.value]
     starts = np.cumsum(count) - count
     sums = (np.add.reduceat(part, starts) for part in (rarity, rarity * side.credit))
-    parts = (rarity, 1 - rarity, wording.is_number[side.word], wording.is_listed[side.word])
+    parts = (rarity, 1 - rarity, index.is_number[side.word], index.is_listed[side.word])
     return Tally(*sums, *(np.maximum.reduceat(part * is_left, starts) for part in parts))
 
 
 def _aligned(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
-    """A row for each of the measures below, in their order."""
-    wording = statistics.memo.get((columns, _wording), lambda: _wording(statistics, columns))
+    """A matrix with a row for each of MEASURES and a column for each pair."""
+    index = statistics.memo.get((columns, _word_index), lambda: _word_index(statistics, columns))
     column = statistics.records.column(columns)
-    codes = column.codes
-    result = np.full((len(_WORDS), len(pairs)), np.nan)
-    one, other = codes.take(pairs.left), codes.take(pairs.right)
-    held = np.flatnonzero((wording.count[one] > 0) & (wording.count[other] > 0))
+    result = np.full((len(MEASURES), len(pairs)), np.nan)
+    one, other = column.codes.take(pairs.left), column.codes.take(pairs.right)
+    held = np.flatnonzero((index.count[one] > 0) & (index.count[other] > 0))
     if not len(held):
         return result
-    # In a column of towns or journals, the same two values meet again and again.
+    # Each distinct pair of values is aligned once. In a column of towns or journals, few are distinct.
     again, firsts = number(mix(one[held].astype(np.int64) << 32 | other[held]))
     one, other = one[held[firsts]], other[held[firsts]]
-    parts = batches(len(one), WORD_PAIRS_AT_ONCE // int((wording.count[one] * wording.count[other]).mean()) + 1)
-    measured = np.hstack([_measured(wording, one[part], other[part]) for part in parts])
-    for row, name in enumerate(_WORDS):
-        if name in _CAPPED:
+    parts = batches(len(one), WORD_PAIRS_AT_ONCE // int((index.count[one] * index.count[other]).mean()) + 1)
+    measured = np.hstack([_measured(index, one[part], other[part]) for part in parts])
+    for row, measure in enumerate(MEASURES.values()):
+        if measure.is_capped:
             measured[row] = capped(measured[row], one != other, column.loose, one, other)
     result[:, held] = measured[:, again]
     return result
 
 
-def _measured(wording: Wording, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    left, right = _side(wording, one), _side(wording, other)
+def _measured(index: WordIndex, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    left, right = _side(index, one), _side(index, other)
     for own, opposite in ((left, right), (right, left)):
-        np.maximum(own.credit, _has_words(wording, opposite, own.pair, own.word), out=own.credit)
-        _align_phrases(wording, own, opposite)
-    _align_leftovers(wording, left, right)
-    a, b = _tally(wording, left), _tally(wording, right)
-    measured = (
+        np.maximum(own.credit, _has_words(index, opposite, own.pair, own.word), out=own.credit)
+        _align_phrases(index, own, opposite)
+    _align_leftovers(index, left, right)
+    a, b = _tally(index, left), _tally(index, right)
+    explained = (
         (a.explained + b.explained) / (a.mass + b.mass),
         np.maximum(a.explained / a.mass, b.explained / b.mass),
         np.minimum(np.minimum(a.explained, b.explained) / ENOUGH_RARITY, 1),
-        np.maximum(a.rarest_left, b.rarest_left),
-        np.minimum(a.rarest_left, b.rarest_left),
-        np.minimum(a.commonest_left, b.commonest_left),
-        np.maximum(a.number_left, b.number_left),
-        np.minimum(a.number_left, b.number_left),
-        np.minimum(a.listed_left, b.listed_left),
-        np.maximum(a.listed_left, b.listed_left),
     )
-    return np.array(measured)
+    unexplained = (_SIDES[sides](getattr(a, field), getattr(b, field)) for sides, field, _ in _UNEXPLAINED.values())
+    return np.array([*explained, *unexplained])
 
 
-def _holds_given_names(column: Column) -> bool:
-    return column.meaning.nicknames
-
-
-def _holds_versions(column: Column) -> bool:
-    return column.meaning.versions
-
-
-_WORDS = {
-    "aligned": ("the words of {} agree", "the words of {} differ"),
-    "aligned_within": ("one {} says nothing that the other does not", "each {} says more than the other"),
-    "rare_words": ("{} shares rare words", "{} shares no rare word"),
-    "extra_word": ("one {} has a rare word that the other lacks", ""),
-    "word_conflict": ("each {} has a rare word that the other lacks", ""),
-    "common_conflict": ("each {} has a common word that the other lacks", ""),
-    "extra_number": ("one {} has a number that the other lacks", ""),
-    "number_conflict": ("the numbers in {} conflict", ""),
-    "name_conflict": ("each {} has a given name that the other lacks", ""),
-    "extra_version": ("one {} names a version that the other does not", ""),
+_EXPLAINED = {
+    "aligned": (
+        "($a.explained + $b.explained) / ($a.mass + $b.mass)",
+        ("{} has [mostly|some] matching words", "{} has [mostly|some] mismatched words"),
+    ),
+    "aligned_within": (
+        "greatest($a.explained / $a.mass, $b.explained / $b.mass)",
+        ("one {} is [|partly ]contained in the other", "each {} has words that the other lacks"),
+    ),
+    "rare_words": (
+        f"least($a.explained, $b.explained, {ENOUGH_RARITY}) / {ENOUGH_RARITY}",
+        ("{} has [rare|some] words in common", "{} has [no|few] rare words in common"),
+    ),
 }
-_SQL = {
-    "aligned": "($a.explained + $b.explained) / ($a.mass + $b.mass)",
-    "aligned_within": "greatest($a.explained / $a.mass, $b.explained / $b.mass)",
-    "rare_words": f"least($a.explained, $b.explained, {ENOUGH_RARITY}) / {ENOUGH_RARITY}",
-    "extra_word": "greatest($a.rarest_left, $b.rarest_left)",
-    "word_conflict": "least($a.rarest_left, $b.rarest_left)",
-    "common_conflict": "least($a.commonest_left, $b.commonest_left)",
-    "extra_number": "greatest($a.number_left, $b.number_left)",
-    "number_conflict": "least($a.number_left, $b.number_left)",
-    "name_conflict": "least($a.listed_left, $b.listed_left)",
-    "extra_version": "greatest($a.listed_left, $b.listed_left)",
+"""The SQL and words of the measures of explained words, in the order in which `_measured` returns them."""
+_SIDES = {"greatest": np.maximum, "least": np.minimum}
+_UNEXPLAINED = {
+    "extra_word": ("greatest", "rarest_left", "one {} has a [rare |]word that the other lacks"),
+    "word_conflict": ("least", "rarest_left", "each {} has a [rare |]word that the other lacks"),
+    "common_conflict": ("least", "commonest_left", "each {} has a [|fairly ]common word that the other lacks"),
+    "extra_number": ("greatest", "number_left", "one {} has a number that the other lacks"),
+    "number_conflict": ("least", "number_left", "each {} has a number that the other lacks"),
+    "name_conflict": ("least", "listed_left", "{} has different given names, such as Mark and Mary"),
+    "extra_version": ("greatest", "listed_left", "one {} has a version word, such as “pro”, that the other lacks"),
 }
-_CAPPED = ("aligned", "aligned_within")
-_SUITS = {"name_conflict": _holds_given_names, "extra_version": _holds_versions}
-MEASURES = {
+"""Each of these measures is the greater or the lesser of one field of the two sides' `Tally`."""
+_DECLARED = _EXPLAINED | {
+    name: (f"{sides}($a.{field}, $b.{field})", (words, "")) for name, (sides, field, words) in _UNEXPLAINED.items()
+}
+_SUITS = {"name_conflict": attrgetter("meaning.nicknames"), "extra_version": attrgetter("meaning.versions")}
+MEASURES: dict[str, Measure] = {
     name: Measure(
         _aligned,
         ("name", "text"),
         800,
         *words,
+        basis="the matching words in {}",
         grows_with_length=True,
-        sql=Sql(f"CASE WHEN $a.mass + $b.mass > 0 THEN {_SQL[name]} END", aligns_words=True),
+        sql=Sql(f"CASE WHEN $a.mass + $b.mass > 0 THEN {sql} END", aligns_words=True),
         suits=_SUITS.get(name),
-        is_capped=name in _CAPPED,
+        is_capped=name in ("aligned", "aligned_within"),
         row=row,
         counts=(cuts.words,),
     )
-    for row, (name, words) in enumerate(_WORDS.items())
+    for row, (name, (sql, words)) in enumerate(_DECLARED.items())
 }

@@ -1,4 +1,4 @@
-"""The evidence that learners may choose from, by the kinds of the columns."""
+"""The bank: the leaves that learners may choose from, given the columns' kinds and values."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,13 +17,13 @@ from evodedup.formula.nodes import Leaf
 from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs
 
-PROSE_LENGTH = 24  # longer than a street address, as long as a short title
-LONGEST_SPELLED = 120  # beyond this, texts differ by whole passages rather than by typing
-MOST_SWAPPABLE = 4  # name columns; the pairs of them grow with the square
-SEVERAL = 1.1  # children per record; fewer are a plain value that a few records repeat
-FEWEST_HELD = 20  # matches with a value on both sides, which are enough to learn a column's finer measures from
-SELDOM = 0.01  # the share of the matches that is enough too
-NEED_NO_MATCH = ("same", "found")  # two different values speak against a match, and one value can be found
+PROSE_LENGTH = 24  # characters; longer than a street address, as long as a short title
+LONGEST_SPELLED = 120  # characters; longer texts differ by whole passages rather than by typos
+MOST_SWAPPABLE = 4  # name columns that are offered `swapped`, which takes every pair of them
+SEVERAL = 1.1  # mean children per record from which a column is a list, not a value that a few records repeat
+FEWEST_HELD = 20  # a column's finer measures are offered if this many matches have a value on both sides
+SELDOM = 0.01  # or if this share of the matches has
+NEED_NO_MATCH = ("same", "found")  # offered anyway: `same` can be learned from non-matches, `found` needs one side
 RIVALLED = ("gram_cosine", "word_cosine", "gram_within", "code_cosine", "serial_cosine", "aligned")
 LONGEST_ALIGNED = 200  # characters; longer texts are passages, of which only the start would be read
 
@@ -38,6 +38,7 @@ def prose_columns(statistics: Statistics) -> list[str]:
 
 
 def offer(statistics: Statistics, rivals: bool) -> list[Leaf]:
+    """Every measure that suits a column or the whole record, in each of its views."""
     columns = statistics.records.columns
     prose = prose_columns(statistics)
     wants_whole = len(columns) > 1 and (rivals or bool(prose))
@@ -65,12 +66,12 @@ def offer(statistics: Statistics, rivals: bool) -> list[Leaf]:
 
 
 def _names_entity(column: Column) -> bool:
-    """Whether few records share each value, so that a better rival in this column speaks against a pair."""
+    """Whether few records share each value, so that a better rival in this column is evidence against a pair."""
     return column.kind in ("name", "text") and 2 * len(column.values) > column.counts[1:].sum()
 
 
 def teachable(leaves: Sequence[Leaf], statistics: Statistics, matches: Pairs) -> list[Leaf]:
-    """Without the finer measures of columns that hardly any match holds on both sides: they could only fit luck."""
+    """Drops the finer measures of columns that hardly any match has on both sides, since they could only overfit."""
     fewest = min(FEWEST_HELD, SELDOM * len(matches))
     seldom = {
         name
@@ -81,6 +82,7 @@ def teachable(leaves: Sequence[Leaf], statistics: Statistics, matches: Pairs) ->
 
 
 def _suits(name: str, subject: tuple[str, ...], statistics: Statistics, has_whole: bool) -> bool:
+    """Whether the measure `name` is offered for a column, or for the whole record if `subject` is empty."""
     kinds = MEASURES[name].kinds
     kind = statistics.records.column(subject).kind
     if name in children.MEASURES:
@@ -91,7 +93,7 @@ def _suits(name: str, subject: tuple[str, ...], statistics: Statistics, has_whol
         return False
     if (suits := MEASURES[name].suits) and kind in kinds and not statistics.derived(subject, suits):
         return False
-    if statistics.derived(subject, mean_length) > LONG_TEXT:  # it holds most letter triples, and countless numbers
+    if statistics.derived(subject, mean_length) > LONG_TEXT:  # so long a text has most trigrams and many numbers
         return name in ("same", "word_cosine", "word_within")
     if name in alignment.MEASURES:
         return kind in kinds and bool(subject) and statistics.derived(subject, mean_length) <= LONGEST_ALIGNED
@@ -114,7 +116,7 @@ def _mostly_phrases(column: Column) -> bool:
 
 
 def tabulate(leaves: Sequence[Leaf], context: Context, pairs: Pairs) -> np.ndarray:
-    """A row for each leaf and a column for each pair."""
+    """The evidence as a matrix, with a row for each leaf and a column for each pair."""
 
     def fill(task: tuple[slice, list[Leaf]]) -> None:
         part, group = task
@@ -127,6 +129,6 @@ def tabulate(leaves: Sequence[Leaf], context: Context, pairs: Pairs) -> np.ndarr
         rows.setdefault(leaf, []).append(row)
     for leaf in rows:
         if leaf.view in RIVAL_VIEWS:
-            best_of_each(leaf, context)  # now, on all cores, rather than inside one batch
+            best_of_each(leaf, context)  # computed here on all cores, or else one batch would do it on one
     spread(fill, list(product(batches(len(pairs), PAIRS_AT_ONCE // 2), by_work(rows))), "Comparing")
     return table

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow.compute as pc
@@ -14,27 +13,23 @@ from evodedup.arrays.hashing import number
 from evodedup.cleaning.backend import ARROW
 from evodedup.cleaning.clean import loosened
 from evodedup.evidence.context import Statistics, summed
-from evodedup.evidence.equality import EVERY_KIND
-from evodedup.evidence.measure import LONGEST, LOOSE_AGREEMENT, Compare, Measure
-from evodedup.evidence.tokens import rarity
+from evodedup.evidence.measure import EVERY_KIND, LONGEST, LOOSE_AGREEMENT, Compare, Measure
+from evodedup.evidence.spelling import for_rapidfuzz
+from evodedup.evidence.tokens import Tokens, rarity
 from evodedup.records.children import Children, expand
 from evodedup.records.column import MISSING, Column
 from evodedup.records.pairs import Pairs
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+MOST_COMPARED = 100  # later children of a parent are not compared by spelling; time grows with the square
+CELLS_AT_ONCE = 250_000  # a cell is one child of the left parent with one child of the right
+CELL_COST = 300  # rough nanoseconds per cell
 
-MOST_COMPARED = 100  # children of one owner that are compared by spelling; time grows with the square
-CELLS_AT_ONCE = 250_000
-CELL_COST = 300  # rough nanoseconds for two children
-
-CompareChildren = Callable[[Statistics, tuple[str, ...], Children, np.ndarray, np.ndarray], np.ndarray]
 Pool = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
-"""From each cell's child and likeness, and the number of children, how well each child is matched."""
+"""Pools the similarities of cells into one per child, given each cell's child and the number of children."""
 
 
 def children_of(column: Column) -> Children:
-    """With their text in the loose form."""
+    """The column's children, with their text in the loose form."""
 
     def loose(children: Children) -> Children:
         text = loosened(ARROW, children.text, column.kind, column.meaning.cleaning)
@@ -45,15 +40,15 @@ def children_of(column: Column) -> Children:
     return Children(column.codes, (column.codes != MISSING).astype(np.int64), column.loose, column.hashes)
 
 
-def of_children(compare: CompareChildren) -> Compare:
-    """Lifts a comparison of two records that both have children to any pairs."""
+def of_children(compare: Compare) -> Compare:
+    """Extends a comparison of records that both have children to any pairs. It is NaN where one has none."""
 
     def compare_pairs(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
-        children = statistics.derived(columns, children_of)
+        count = statistics.derived(columns, children_of).count
         result = np.full(len(pairs), np.nan)
-        at = np.flatnonzero((children.count[pairs.left] > 0) & (children.count[pairs.right] > 0))
+        at = np.flatnonzero((count[pairs.left] > 0) & (count[pairs.right] > 0))
         if len(at):
-            result[at] = compare(statistics, columns, children, pairs.left[at], pairs.right[at])
+            result[at] = compare(statistics, columns, pairs[at])
         return result
 
     return compare_pairs
@@ -66,9 +61,9 @@ class Side:
     pair: np.ndarray
     """For each child, the pair that it belongs to."""
     place: np.ndarray
-    """For each child, its place among the column's children."""
+    """For each child, its index among the column's children."""
     of_cell: np.ndarray
-    """For each cell, its child on this side. A cell is one child of the left with one of the right."""
+    """For each cell, the index in `pair` and `place` of its child on this side."""
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """For each pair, the sum over its children."""
@@ -80,7 +75,7 @@ class Side:
 
 
 def grids(children: Children, one: np.ndarray, other: np.ndarray) -> Iterator[tuple[Side, Side]]:
-    """Every child of `one` with every child of `other`, for as many pairs at a time as suit the memory."""
+    """Pairs every child of `one` with every child of `other`, in batches of about CELLS_AT_ONCE cells."""
     rows, columns = (np.minimum(children.count[owners], MOST_COMPARED) for owners in (one, other))
     ends = np.flatnonzero(np.diff(np.cumsum(rows * columns) // CELLS_AT_ONCE)) + 1
     for part in np.split(np.arange(len(one)), ends):
@@ -95,8 +90,7 @@ def grids(children: Children, one: np.ndarray, other: np.ndarray) -> Iterator[tu
 
 def spelled_alike(children: Children, left: Side, right: Side) -> np.ndarray:
     """For each cell, 1 minus the edit distance as a share of the longer text."""
-    texts = (pc.utf8_slice_codeunits(children.text.take(side.place), 0, LONGEST) for side in (left, right))
-    a, b = (text.to_numpy(zero_copy_only=False) for text in texts)
+    a, b = (for_rapidfuzz(pc.utf8_slice_codeunits(children.text.take(x.place), 0, LONGEST)) for x in (left, right))
     alike = cpdist(a[left.of_cell], b[right.of_cell], scorer=Levenshtein.normalized_similarity, dtype=np.float64)
     alike[(alike == 1) & (children.hashes[left.cells] != children.hashes[right.cells])] = LOOSE_AGREEMENT
     return alike
@@ -108,14 +102,14 @@ def best(child: np.ndarray, likeness: np.ndarray, count: int) -> np.ndarray:
     return result
 
 
-def _any(child: np.ndarray, likeness: np.ndarray, count: int) -> np.ndarray:
+def _noisy_or(child: np.ndarray, likeness: np.ndarray, count: int) -> np.ndarray:
     none = np.ones(count)
     np.multiply.at(none, child, 1 - likeness)
     return 1 - none
 
 
 def _matched(pool: Pool, children: Children, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """How well the children of two owners are matched, on average and both ways."""
+    """The mean pooled similarity of each parent's children, averaged over the two parents."""
     found = []
     for left, right in grids(children, one, other):
         if children.parts:
@@ -130,7 +124,7 @@ def _matched(pool: Pool, children: Children, one: np.ndarray, other: np.ndarray)
 
 
 def _network(pool: Pool, children: Children, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """XMLDup's probability for two children: the mean over their values times the mean over their types of child."""
+    """XMLDup's match probability of two nested children: the mean over their values, times that over their children."""
     totals, counts = np.zeros((2, 2, len(one)))
     for part in children.parts:
         at = np.flatnonzero((part.count[one] > 0) & (part.count[other] > 0))
@@ -140,25 +134,14 @@ def _network(pool: Pool, children: Children, one: np.ndarray, other: np.ndarray)
     return np.where(counts > 0, totals / np.maximum(counts, 1), 1).prod(axis=0) * counts.any(axis=0)
 
 
-def _pooled(
-    pool: Pool, statistics: Statistics, columns: tuple[str, ...], children: Children, one: np.ndarray, other: np.ndarray
-) -> np.ndarray:
-    return _matched(pool, children, one, other)
+def _pooled(pool: Pool, statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
+    return _matched(pool, statistics.derived(columns, children_of), pairs.left, pairs.right)
 
 
-@dataclass(frozen=True)
-class Holdings:
-    weights: "csr_array"
-    """A row for each record, with the rarity of each distinct child that it holds."""
-    mass: np.ndarray
-    holders: np.ndarray
-    """For each child, the number of records that hold an equal one."""
-    tally: tuple[np.ndarray, np.ndarray]
-    """The sorted hashes of the distinct children, and the records that hold each."""
+def as_tokens(statistics: Statistics, columns: tuple[str, ...]) -> Tokens:
+    """The hashes of the children as tokens, with a row of weights for each record."""
 
-
-def holdings(statistics: Statistics, columns: tuple[str, ...]) -> Holdings:
-    def compute() -> Holdings:
+    def compute() -> Tokens:
         from scipy.sparse import csr_array
 
         children = statistics.derived(columns, children_of)
@@ -166,46 +149,47 @@ def holdings(statistics: Statistics, columns: tuple[str, ...]) -> Holdings:
         codes, examples = number(children.hashes)
         distinct = children.hashes[examples]
         weights = csr_array((np.ones(len(owners)), (owners, codes[places])), shape=(len(children.count), len(distinct)))
-        holders = np.bincount(weights.indices, minlength=len(distinct))
+        counts = np.bincount(weights.indices, minlength=len(distinct))
         if statistics.census:
-            holders = summed(distinct, [holdings(part, columns).tally for part in statistics.census.parts])
-        weights.data = rarity(holders, statistics.size)[weights.indices]
-        return Holdings(weights, weights @ np.ones(len(distinct)), holders[codes], (distinct, holders))
+            parts = [as_tokens(part, columns) for part in statistics.census.parts]
+            counts = summed(distinct, [(part.vocabulary, part.counts) for part in parts])
+        rarities = rarity(counts, statistics.size)
+        weights.data = rarities[weights.indices]
+        return Tokens(weights, distinct, counts, rarities)
 
-    return statistics.memo.get((columns, holdings), compute)
-
-
-def _shared(
-    statistics: Statistics, columns: tuple[str, ...], children: Children, one: np.ndarray, other: np.ndarray
-) -> np.ndarray:
-    held = holdings(statistics, columns)
-    shared = held.weights[one].minimum(held.weights[other]) @ np.ones(held.weights.shape[1])
-    return np.minimum(2 * shared / (held.mass[one] + held.mass[other]), 1)
+    return statistics.memo.get((columns, as_tokens), compute)
 
 
-def _as_many(
-    statistics: Statistics, columns: tuple[str, ...], children: Children, one: np.ndarray, other: np.ndarray
-) -> np.ndarray:
-    counts = children.count[one], children.count[other]
-    return np.minimum(*counts) / np.maximum(*counts)
+def _shared(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
+    """The Dice coefficient of the two sets of children, weighted by rarity."""
+    held = as_tokens(statistics, columns)
+    shared = held.weights[pairs.left].minimum(held.weights[pairs.right]) @ np.ones(held.weights.shape[1])
+    return np.minimum(2 * shared / (held.mass[pairs.left] + held.mass[pairs.right]), 1)
+
+
+def _as_many(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
+    count = statistics.derived(columns, children_of).count
+    return np.minimum(count[pairs.left], count[pairs.right]) / np.maximum(count[pairs.left], count[pairs.right])
 
 
 def mean_children(column: Column) -> float:
-    """Among the records that have any."""
+    """The mean number of children among the records that have any."""
     counts = children_of(column).count
     return float(np.minimum(counts, MOST_COMPARED).sum() / max(np.count_nonzero(counts), 1))
 
 
-def _measure(compare: CompareChildren, cost: float, words: str, opposite: str) -> Measure:
-    return Measure(of_children(compare), EVERY_KIND, cost, words, opposite)
+def _measure(compare: Compare, cost: float, similar: str, different: str) -> Measure:
+    return Measure(
+        of_children(compare), EVERY_KIND, cost, f"{{}} has {similar} entries", f"{{}} has {different} entries"
+    )
 
 
 EACH_WITH_EACH = {
-    "best_match": _measure(partial(_pooled, best), CELL_COST, "each {} has a close match", "some {} lacks a match"),
-    "noisy_or": _measure(partial(_pooled, _any), CELL_COST, "each {} probably matches", "some {} probably differs"),
+    "best_match": _measure(partial(_pooled, best), CELL_COST, "[mostly|some] similar", "[mostly|some] dissimilar"),
+    "noisy_or": _measure(partial(_pooled, _noisy_or), CELL_COST, "[mostly|some] matching", "[mostly|some] unmatched"),
 }
-"""Their cost grows with the square of the number of children."""
+"""The measures whose cost grows with the square of the number of children."""
 MEASURES = EACH_WITH_EACH | {
-    "shared": _measure(_shared, 500, "rare {} shared", "{} not shared"),
-    "as_many": _measure(_as_many, 20, "as many {}", "not as many {}"),
+    "shared": _measure(_shared, 500, "[mostly|partly] the same", "[mostly|partly] different"),
+    "as_many": _measure(_as_many, 20, "a similar number of", "a [very |]different number of"),
 }

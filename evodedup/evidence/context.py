@@ -1,4 +1,4 @@
-"""All that evidence takes from the data at hand."""
+"""What measures need to know about the data: frequencies of values and tokens, and each record's best candidates."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
@@ -15,12 +15,12 @@ from evodedup.records.table import Records
 
 Value = TypeVar("Value")
 Counted = tuple[tuple[str, ...], Cut | None]
-"""The tokens of some columns, or their whole values if there is no cut."""
+"""What to count: the columns and their tokeniser, or None for whole values."""
 
 
 @dataclass(frozen=True)
 class Memo:
-    """Computes each value once, even when several threads ask at the same moment."""
+    """A thread-safe cache that computes each value once."""
 
     values: dict[Hashable, Any] = field(default_factory=dict)
     locks: dict[Hashable, Lock] = field(default_factory=dict)
@@ -32,24 +32,24 @@ class Memo:
             return self.values[key]
 
     def __reduce__(self) -> tuple[type, tuple]:
-        """What has been computed can go along to another process. Locks cannot be pickled."""
+        """Pickles the values without the locks, which cannot be pickled."""
         return Memo, (dict(self.values),)
 
 
 @dataclass(frozen=True)
 class Census:
-    """Counts over all the data, for records that are only a part of it."""
+    """Frequencies in the full data, for use when the records at hand are only one partition of it."""
 
     records: int
     counts: Callable[[Counted, np.ndarray], np.ndarray]
-    """For each token, or hash of a value, the records that hold it."""
+    """Given tokens or hashes of values, returns the number of records that have each."""
     parts: Sequence["Statistics"] = ()
-    """The tables that make up the data, if they are at hand. Measures of children count over them."""
+    """The partitions, if they are in memory. Measures of children count their frequencies over these."""
 
 
 @dataclass(frozen=True)
 class Statistics:
-    """The records, and what is counted over them when first needed."""
+    """The records, with frequencies and other derived arrays that are computed on first use."""
 
     records: Records
     memo: Memo = field(default_factory=Memo)
@@ -57,7 +57,7 @@ class Statistics:
 
     @property
     def size(self) -> int:
-        """The number of records that counts are taken over."""
+        """The number of records that frequencies refer to."""
         return self.census.records if self.census else len(self.records)
 
     def tokens(self, columns: tuple[str, ...], cut: Cut) -> Tokens:
@@ -73,7 +73,7 @@ class Statistics:
         return self.memo.get((columns, cut), compute)
 
     def rarities(self, columns: tuple[str, ...]) -> np.ndarray:
-        """For each distinct value."""
+        """The rarity of each distinct value of a column."""
 
         def compute() -> np.ndarray:
             column = self.records.column(columns)
@@ -86,11 +86,12 @@ class Statistics:
         return self.memo.get((columns, None), compute)
 
     def derived(self, columns: tuple[str, ...], derive: Callable[[Column], Value]) -> Value:
+        """`derive(column)`, cached."""
         return self.memo.get((columns, derive), lambda: derive(self.records.column(columns)))
 
 
 def census_of(parts: Sequence[Statistics]) -> Census:
-    """The counts over several tables together."""
+    """The frequencies in several partitions together."""
 
     def counts(counted: Counted, wanted: np.ndarray) -> np.ndarray:
         columns, cut = counted
@@ -104,7 +105,7 @@ def census_of(parts: Sequence[Statistics]) -> Census:
 
 
 def summed(wanted: np.ndarray, tallies: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """For each wanted hash, its count in all the tallies. A tally is sorted hashes and their counts."""
+    """The total count of each wanted hash. A tally is a sorted array of hashes and an array of their counts."""
     total = np.zeros(len(wanted))
     for hashes, counts in tallies:
         places = places_among(wanted, hashes)
@@ -114,14 +115,15 @@ def summed(wanted: np.ndarray, tallies: Sequence[tuple[np.ndarray, np.ndarray]])
 
 @dataclass(frozen=True)
 class Context:
-    """A pair's evidence is a pure function of the pair and this: counts, and maxima over the candidates."""
+    """Everything that a pair's evidence depends on, besides the pair itself."""
 
     statistics: Statistics
     candidates: Pairs
-    """What the model's own blocking finds. A record's rivals are its other candidates."""
+    """The pairs that the model's own blocking finds. A pair's rivals are the other candidates of its records."""
     maxima: Memo = field(default_factory=Memo)
+    """The results of `registry.best_of_each`, by measure and columns."""
     kept: Memo | None = None
-    """If several formulas are to be scored, this keeps the candidates' costly evidence as far as it is computed."""
+    """A cache of the candidates' costly evidence, for when several formulas are scored."""
     thinning: float = 1
     """See `blocking.plan.thinning`."""
 

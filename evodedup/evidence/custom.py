@@ -1,4 +1,4 @@
-"""Measures that users add for as long as their program runs."""
+"""Measures that users register at run time."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
@@ -42,7 +42,7 @@ def add_measure(
         function: Takes two equally long arrays of cleaned text, none of it missing, and returns a number from 0 to 1
             for each pair. Several threads may call it at once.
         kinds: The kinds of column for which it is offered.
-        cost: Rough nanoseconds a pair. `gp` weighs that against what the measure gains.
+        cost: Rough nanoseconds per pair. `gp` weighs that against what the measure gains.
     """
     given = {"name": name, "kinds": [kinds] if isinstance(kinds, str) else kinds, "cost": cost}
     declared, what = validated(Declaration, given, "add_measure"), f"The measure {name}"
@@ -52,7 +52,7 @@ def add_measure(
         raise ExtensionError(f"{what} needs a function of two arrays of text, not {function!r:.40}.")
 
     def compare(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
-        packed, places = np.unique(pack(one, other), return_inverse=True)  # each two values are compared once
+        packed, places = np.unique(pack(one, other), return_inverse=True)  # each distinct pair is compared once
         distinct, values = unpack(packed), statistics.records.column(columns).values
         texts = [values.take(codes).to_numpy(zero_copy_only=False) for codes in (distinct.left, distinct.right)]
         with running(what):
@@ -61,7 +61,7 @@ def add_measure(
             raise ExtensionError(f"{what} returned numbers from {found.min():g} to {found.max():g}, not within 0 to 1.")
         return found[places]
 
-    words = f"{{}} is alike by {name}", f"{{}} differs by {name}"
+    words = f"{{}} is similar according to {name}", f"{{}} differs according to {name}"
     MEASURES[name] = Measure(of_values(compare), declared.kinds, declared.cost, *words)
     removal = ExitStack()
     removal.callback(MEASURES.pop, name, None)

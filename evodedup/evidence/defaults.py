@@ -1,4 +1,4 @@
-"""The one similarity by which a column is compared when a method does not choose among several."""
+"""The default measure of each column, for learners that use one measure per column."""
 
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.registry import MEASURES
@@ -7,7 +7,7 @@ from evodedup.knowledge.meanings import Kind
 
 DEFAULT_MEASURES: dict[Kind, tuple[str, ...]] = {
     "name": ("edits",),
-    # One source often holds a shortened or reordered copy of the other's text, which edit distance takes as unlike.
+    # One source often holds a shortened or reordered copy of the other's text, which edit distance would penalise.
     "text": ("gram_within",),
     "code": ("years", "close", "edits"),
     "date": ("edits",),
@@ -18,17 +18,18 @@ DEFAULT_MEASURES: dict[Kind, tuple[str, ...]] = {
 """For each kind of column, in order of preference. The last one suits any column of its kind that the others do not."""
 
 
-def default_leaf(name: str, statistics: Statistics) -> Leaf:
-    """The first measure for the kind of column `name` that suits its values, such as `years` for a column of years."""
-    *special, general = DEFAULT_MEASURES[statistics.records.columns[name].kind]
-    for measure in special:
-        suits = MEASURES[measure].suits
-        if suits is None or statistics.derived((name,), suits):
-            return Leaf(measure, (name,))
-    return Leaf(general, (name,))
-
-
 def default_leaves(statistics: Statistics) -> dict[str, Leaf]:
-    """By column. A group of repeated children is left out, since each of its parts is a column too."""
-    columns = statistics.records.columns
-    return {name: default_leaf(name, statistics) for name, column in columns.items() if not column.is_group}
+    """For each column, the first of its kind's measures that suits its values, such as `years` for a column of years.
+
+    A group of repeated children is left out, since each of its parts is a column too.
+    """
+
+    def suits(measure: str, name: str) -> bool:
+        return (test := MEASURES[measure].suits) is None or statistics.derived((name,), test)
+
+    found = {}
+    for name, column in statistics.records.columns.items():
+        if not column.is_group:
+            *special, general = DEFAULT_MEASURES[column.kind]
+            found[name] = Leaf(next((measure for measure in special if suits(measure, name)), general), (name,))
+    return found

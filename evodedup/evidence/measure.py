@@ -1,7 +1,8 @@
-"""What a similarity consists of."""
+"""The declaration of a measure, and helpers that several measures share."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 import pyarrow as pa
@@ -14,15 +15,16 @@ from evodedup.knowledge.meanings import Kind
 from evodedup.records.column import MISSING, Column
 from evodedup.records.pairs import Pairs
 
-LONGEST = 255  # characters whose spelling is compared; time grows with the square of the length
+EVERY_KIND = get_args(Kind)
+LONGEST = 255  # characters that string distances read; their time grows with the square of the length
 LOOSE_AGREEMENT = 0.95
-"""The highest similarity of two different values that look the same to a measure: their loose forms are equal, at least
-in the first LONGEST characters. It is about what one wrong letter in twenty gives."""
+"""The cap on the similarity of two values whose strict forms differ but whose loose forms are equal, at least in the
+first LONGEST characters. One wrong letter in twenty gives about the same."""
 
 Compare = Callable[[Statistics, tuple[str, ...], Pairs], np.ndarray]
-"""Gives each pair a number from 0 to 1, or NaN where there is nothing to compare."""
-
+"""Gives each pair of records a number from 0 to 1 for some columns, or NaN where there is nothing to compare."""
 CompareCodes = Callable[[Statistics, tuple[str, ...], np.ndarray, np.ndarray], np.ndarray]
+"""The same for two arrays of value codes, none of them missing."""
 
 
 @dataclass(frozen=True)
@@ -34,26 +36,26 @@ class Sql:
 
     duckdb: str
     postgresql: str | None = None
-    """Only for what one pair alone gives."""
+    """Given only if the measure needs nothing but the pair itself."""
     is_spelled: bool = False
-    """Whether they are the loose values instead, in Latin letters if only one of them is in another script."""
+    """Whether `$a` and `$b` are the loose values instead, transliterated if only one is in a non-Latin script."""
     counts_values: bool = False
-    """Whether it uses `$rarity`, that of `$a` among the records."""
+    """Whether it uses `$rarity`, the rarity of the value `$a`."""
     tokens: str = ""
-    """How `$text` is cut into tokens. `$a` and `$b` then hold sums over the weights of each record's tokens.
+    """The SQL that tokenises `$text`. If given, `$a` and `$b` are structs over the weights of each record's tokens.
 
-    Those are `mass` and `square` over all of them, `shared_mass` and `shared_square` over those that the other record
-    holds too, and `unshared`, the greatest of the rest.
+    `mass` and `square` sum the weights and their squares. `shared_mass` and `shared_square` do so for the tokens that
+    the other record has too, and `unshared` is the greatest weight among the rest.
     """
     aligns_words: bool = False
-    """Whether `$a` and `$b` hold the sums of `alignment.Tally`."""
+    """Whether `$a` and `$b` are structs with the fields of `alignment.Tally`."""
 
     @property
     def needs_table(self) -> bool:
         return self.counts_values or bool(self.tokens) or self.aligns_words
 
 
-def in_both(expression: str) -> Sql:
+def portable_sql(expression: str) -> Sql:
     return Sql(expression, expression)
 
 
@@ -63,35 +65,37 @@ class Measure:
     kinds: tuple[Kind, ...]
     """The kinds of column for which learners are offered it."""
     cost: float
-    """Rough nanoseconds a pair, for values of a dozen characters."""
+    """Rough nanoseconds per pair, for values of a dozen characters."""
     words: str
-    """What a high value says, with {} for each column."""
+    """The statement that is true at 1, with {} for each column. See `formula.conditions.phrase` for its syntax."""
     opposite: str = ""
-    """What a low value says. Empty unless a high value speaks for a match."""
+    """The statement that is true at 0. Empty unless a high value is evidence for a match."""
+    basis: str = "{}"
+    """What the measure compares, to complete "has a better match, judging by"."""
     arity: int = 1
+    """The number of columns that it takes."""
     grows_with_length: bool = False
     reads_whole: bool = False
     """Whether it looks at the whole record besides its columns."""
     suits: Callable[[Column], bool] | None = None
-    """What a column of those kinds must be like besides."""
+    """A further test that a column must pass before learners are offered the measure."""
     sql: Sql | None = None
     """Without it, a formula that uses the measure cannot be exported."""
     is_capped: bool = False
-    """Whether it gives LOOSE_AGREEMENT at most to different values that look the same."""
+    """Whether the cap LOOSE_AGREEMENT applies."""
     row: int | None = None
-    """Measures that come of the same work share one `compare`, which then gives a row for each."""
+    """If several measures share one `compare`, that returns a matrix, and this is the measure's row in it."""
     counts: tuple[Cut | None, ...] = ()
-    """The tokens of its column whose rarity it needs, or None for whole values. One that `reads_whole` needs those of
-    the whole record."""
+    """The tokenisers whose document frequencies it needs. None stands for the frequencies of whole values."""
 
     @property
     def is_portable(self) -> bool:
-        """Whether every engine can compute it from one pair alone."""
+        """Whether every SQL engine can compute it from one pair alone."""
         return self.sql is not None and self.sql.postgresql is not None
 
 
 def of_values(compare: CompareCodes) -> Compare:
-    """Lifts a comparison of two present values to pairs of records, so that missing never agrees."""
+    """Turns a comparison of value codes into one of pairs of records, which is NaN where a value is missing."""
 
     def compare_pairs(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
         codes = statistics.records.column(columns).codes
@@ -108,7 +112,7 @@ def of_values(compare: CompareCodes) -> Compare:
 def capped(
     similarity: np.ndarray, differ: np.ndarray, texts: pa.Array, one: np.ndarray, other: np.ndarray
 ) -> np.ndarray:
-    """Lowers `similarity` to LOOSE_AGREEMENT where the strict values `differ` and the compared `texts` do not."""
+    """Caps `similarity` at LOOSE_AGREEMENT where the strict values `differ` but their `texts` are equal."""
     if len(high := np.flatnonzero(differ & (similarity > LOOSE_AGREEMENT))):
         a, b = (pc.utf8_slice_codeunits(texts.take(codes[high]), 0, LONGEST) for codes in (one, other))
         similarity[high[as_mask(pc.equal(a, b))]] = LOOSE_AGREEMENT

@@ -17,6 +17,7 @@ Overlap = Callable[[Tokens, np.ndarray, np.ndarray], np.ndarray]
 
 
 def _per_row(reduce: np.ufunc, data: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Reduces the stored entries of each row of a CSR matrix. An empty row gives 0."""
     result = np.zeros(len(starts) - 1)
     filled = np.flatnonzero(np.diff(starts))
     result[filled] = reduce.reduceat(data, starts[filled])
@@ -45,7 +46,7 @@ def _over(cut: Cut, overlap: Overlap) -> Compare:
     def compare(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
         tokens = statistics.tokens(columns, cut)
         has_tokens, differ = (tokens.mass[one] > 0) & (tokens.mass[other] > 0), one != other
-        result = np.where(has_tokens, float(overlap is not _clash), np.nan)  # as equal values have it
+        result = np.where(has_tokens, float(overlap is not _clash), np.nan)  # the result for equal values
         held = np.flatnonzero(has_tokens & differ)
         each = tokens.weights.nnz // tokens.weights.shape[0] + 1
         for part in batches(len(held), TOKENS_AT_ONCE // each + 1):
@@ -58,7 +59,7 @@ def _over(cut: Cut, overlap: Overlap) -> Compare:
 
 
 def _found(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
-    """How much of one record's value stands anywhere in the other record, whichever way round is more."""
+    """The share of one record's value that occurs anywhere in the other record. The higher direction counts."""
     records = statistics.records
     whole = statistics.tokens((), cuts.tight_grams)
     own = statistics.memo.get((columns, _found), lambda: _among(statistics.tokens(columns, cuts.tight_grams), whole))
@@ -73,7 +74,7 @@ def _found(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np
 
 
 def _among(own: Tokens, whole: Tokens) -> Tokens:
-    """A column's tokens with the places and weights that they have in the whole records."""
+    """A column's tokens, with the indices and rarities that they have among the tokens of the whole records."""
     from scipy.sparse import csr_array
 
     _, here, there = np.intersect1d(own.vocabulary, whole.vocabulary, assume_unique=True, return_indices=True)
@@ -90,43 +91,42 @@ FOUND_SQL = Sql("greatest($a.shared_mass / $a.mass, $b.shared_mass / $b.mass)", 
 
 
 def _measures(name: str, cut: Cut, noun: str, cost: float) -> dict[str, Measure]:
+    """The cosine, containment and clash of one kind of token, which the words call `noun`."""
     wordings = {
-        "cosine": (_cosine, f"{{}} shares {noun}", f"{{}} has other {noun}"),
-        "within": (_within, f"{noun} of one {{}} within the other", f"{noun} of one {{}} not in the other"),
-        "clash": (_clash, f"{{}} has clashing {noun}", ""),
+        _cosine: ("{} has [mostly|partly] the same " + noun, "{} has [mostly|partly] different " + noun),
+        _within: ("one {} contains [|some of ]the other's " + noun, f"each {{}} has {noun} that the other lacks"),
+        _clash: (f"each {{}} has [distinctive |]{noun} that the other lacks", ""),
     }
     return {
         f"{name}_{how}": Measure(
             _over(cut, overlap),
             ("text",),
             cost,
-            words,
-            opposite,
+            *wordings[overlap],
+            basis=f"the {'shared ' if overlap is _within else ''}{noun} in {{}}",
             grows_with_length=True,
             sql=Sql(OVERLAP_SQL[overlap], tokens=cuts.CUT_SQL[cut]),
             is_capped=overlap is not _clash,
             counts=(cut,),
         )
-        for how, (overlap, words, opposite) in wordings.items()
+        for how, overlap in {"cosine": _cosine, "within": _within, "clash": _clash}.items()
     }
 
 
-MEASURES = (
-    _measures("word", cuts.words, "words", 400)
-    | _measures("gram", cuts.grams, "word parts", 1000)
-    | _measures("digit", cuts.digits, "numbers", 250)
-    | _measures("code", cuts.codes, "codes", 300)
-    | _measures("serial", cuts.serials, "parts of codes", 400)
-    | {
-        "found": Measure(
-            _found,
-            ("name", "code"),
-            3000,
-            "{} found in the other record",
-            "{} not in the other record",
-            reads_whole=True,
-            sql=FOUND_SQL,
-            counts=(cuts.tight_grams,),
-        )
-    }
-)
+MEASURES = {
+    **_measures("word", cuts.words, "words", 400),
+    **_measures("gram", cuts.grams, "text", 1000),
+    **_measures("digit", cuts.digits, "numbers", 250),
+    **_measures("code", cuts.codes, "ID-like codes", 300),
+    **_measures("serial", cuts.serials, "ID-like fragments", 400),
+    "found": Measure(
+        _found,
+        ("name", "code"),
+        3000,
+        "{} [appears|partly appears] somewhere in the other record",
+        "{} is [|partly ]absent from the other record",
+        reads_whole=True,
+        sql=FOUND_SQL,
+        counts=(cuts.tight_grams,),
+    ),
+}

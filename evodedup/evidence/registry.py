@@ -1,4 +1,4 @@
-"""Every measure and view by name, and what a formula's leaf is worth, costs and says."""
+"""Every measure and view by name, and the value, cost and words of a formula's leaf."""
 
 from collections.abc import Hashable, Iterable, Sequence
 
@@ -9,7 +9,7 @@ from evodedup.arrays.parallel import batches, spread
 from evodedup.evidence import alignment, children, closeness, equality, overlap, soft_idf, spelling
 from evodedup.evidence.context import Context, Counted, Statistics
 from evodedup.evidence.measure import Measure
-from evodedup.formula.conditions import Glossary
+from evodedup.formula.conditions import NOT, Glossary, phrase
 from evodedup.formula.nodes import Leaf, Node, leaves
 from evodedup.formula.parse import Vocabulary
 from evodedup.records.column import Column
@@ -19,16 +19,17 @@ MEASURES: dict[str, Measure] = equality.MEASURES | spelling.MEASURES | closeness
 MEASURES |= alignment.MEASURES | children.MEASURES | soft_idf.MEASURES
 
 RIVAL_VIEWS = {
-    "rival": "another candidate does better on “{}”",
-    "rival_left": "the left record has a candidate that does better on “{}”",
-    "rival_right": "the right record has a candidate that does better on “{}”",
-    "lead_left": "the left record's other candidates all do worse on “{}”",
-    "lead_right": "the right record's other candidates all do worse on “{}”",
+    "rival": "one of the records has a [much |]better match elsewhere",
+    "rival_left": "the left record has a [much |]better match elsewhere",
+    "rival_right": "the right record has a [much |]better match elsewhere",
+    "lead_left": "this is [by far |]the left record's best match",
+    "lead_right": "this is [by far |]the right record's best match",
 }
+"""The views that compare a pair with its rivals, which are the other candidates of its records, and their words."""
 LEADS = ("lead_left", "lead_right")
 VIEWS = ("unlike", *RIVAL_VIEWS)
 PAIRS_AT_ONCE = 32_768  # small enough for the processor's cache, large enough to hide Python's overhead
-TYPICAL_LENGTH = 12
+TYPICAL_LENGTH = 12  # characters of the values that `Measure.cost` refers to
 
 
 def compare(leaf: Leaf, statistics: Statistics, pairs: Pairs) -> np.ndarray:
@@ -42,18 +43,19 @@ def _own_row(leaf: Leaf, measured: np.ndarray) -> np.ndarray:
 
 
 def work_of(leaf: Leaf) -> Hashable:
-    """The same for all the leaves that one comparison serves."""
+    """A key that is equal for leaves whose values come from the same call of `Measure.compare`."""
     return MEASURES[leaf.measure].compare, leaf.columns
 
 
 def measured_with(leaf: Leaf) -> list[Leaf]:
-    """The leaf, and the others that its comparison gives for nothing, rivals aside."""
+    """The leaf, and the leaves with the same `work_of`, which cost nothing more. Rival views are left out."""
     served = {name: measure for name, measure in MEASURES.items() if measure.compare is MEASURES[leaf.measure].compare}
     opposites = (Leaf(name, leaf.columns, "unlike") for name, measure in served.items() if measure.opposite)
     return [leaf, *(Leaf(name, leaf.columns) for name in served), *opposites]
 
 
 def by_work(wanted: Iterable[Leaf]) -> list[list[Leaf]]:
+    """The leaves, grouped by `work_of`."""
     groups: dict[Hashable, list[Leaf]] = {}
     for leaf in wanted:
         groups.setdefault(work_of(leaf), []).append(leaf)
@@ -67,20 +69,15 @@ def values(group: Sequence[Leaf], context: Context, pairs: Pairs) -> dict[Leaf, 
 
 
 def view(leaf: Leaf, measured: np.ndarray, context: Context, pairs: Pairs) -> np.ndarray:
-    """The leaf's value, given what `compare` found. Whatever is missing counts as 0."""
+    """The leaf's value, given the result of `compare`. NaN becomes 0."""
     if leaf.view == "unlike":
         measured = 1 - measured
     elif leaf.view:
-        rank = 1 if leaf.view in LEADS else 0  # a pair that leads is the best itself, so its rival is the second best
+        rank = 1 if leaf.view in LEADS else 0  # a leading pair is itself the best, so its rival is the second best
         best = best_of_each(leaf, context)[rank]
         source = context.records.source
         left, right = best[pairs.left, source[pairs.right]], best[pairs.right, source[pairs.left]]
-        if leaf.view == "rival":
-            rival = np.maximum(left, right)
-        elif leaf.view.endswith("left"):
-            rival = left
-        else:
-            rival = right
+        rival = {"rival": np.maximum(left, right), "rival_left": left, "lead_left": left}.get(leaf.view, right)
         measured = measured - rival if leaf.view in LEADS else rival - measured
     return np.fmax(measured, 0)
 
@@ -88,7 +85,7 @@ def view(leaf: Leaf, measured: np.ndarray, context: Context, pairs: Pairs) -> np
 def best_of_each(leaf: Leaf, context: Context) -> np.ndarray:
     """The highest and the second highest value of the leaf's measure among each record's candidates in each source.
 
-    The axes are rank, record and source. Two candidates that tie take both ranks, and a rank that none takes is 0.
+    The axes are rank, record and source. Two candidates that tie fill both ranks, and an unfilled rank is 0.
     """
 
     def compute() -> np.ndarray:
@@ -97,25 +94,25 @@ def best_of_each(leaf: Leaf, context: Context) -> np.ndarray:
         found = spread(lambda part: compare(leaf, context.statistics, pairs[part]), parts, "Finding rivals")
         alike = np.fmax(np.concatenate(found), 0)
         sources = context.records.sources
-        # A seat is a record together with the source of its candidate. Each pair competes for two.
-        seats = np.r_[pairs.left * sources + source[pairs.right], pairs.right * sources + source[pairs.left]]
-        return top_two(seats, np.tile(alike, 2), len(source) * sources).reshape(2, -1, sources)
+        # Pairs are grouped by one record and the source of the other, so each pair is in two groups.
+        groups = np.r_[pairs.left * sources + source[pairs.right], pairs.right * sources + source[pairs.left]]
+        return top_two(groups, np.tile(alike, 2), len(source) * sources).reshape(2, -1, sources)
 
     return context.maxima.get((leaf.measure, leaf.columns), compute)
 
 
-def top_two(seats: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
-    """Two rows: the highest and second highest of the scores, none below 0, for each of `count` seats."""
+def top_two(groups: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
+    """Two rows with the highest and second highest score, or 0, in each of `count` groups."""
     best, second = top = np.zeros((2, count))
-    np.maximum.at(best, seats, scores)
-    is_best = scores == best[seats]
-    is_best &= np.bincount(seats, is_best, count)[seats] == 1
-    np.maximum.at(second, seats[~is_best], scores[~is_best])
+    np.maximum.at(best, groups, scores)
+    is_best = scores == best[groups]
+    is_best &= np.bincount(groups, is_best, count)[groups] == 1
+    np.maximum.at(second, groups[~is_best], scores[~is_best])
     return top
 
 
 def counted_by(formula: Node) -> list[Counted]:
-    """The values and tokens whose holders must be counted to score the formula."""
+    """The values and tokens whose frequencies the formula needs."""
     measured = [(MEASURES[leaf.measure], leaf.columns) for leaf in leaves(formula)]
     needed = [(columns, cut) for measure, columns in measured for cut in measure.counts]
     needed += [((), cut) for measure, _ in measured if measure.reads_whole for cut in measure.counts]
@@ -132,7 +129,7 @@ def vocabulary(columns: Iterable[str]) -> Vocabulary:
 
 
 def direction(leaf: Leaf) -> int:
-    """1 if a high value speaks for a match, -1 if against."""
+    """1 if a high value is evidence for a match, and -1 if against."""
     return 1 if MEASURES[leaf.measure].opposite and leaf.view in ("", *LEADS) else -1
 
 
@@ -142,21 +139,27 @@ def mean_length(column: Column) -> float:
 
 
 def cost(leaf: Leaf, statistics: Statistics) -> float:
-    """Rough nanoseconds a pair. A whole number, so that the order of a sum of costs changes nothing."""
+    """Rough nanoseconds per pair. It is a whole number, so that costs add up exactly in any order."""
     measure = MEASURES[leaf.measure]
-    if leaf.measure in children.EACH_WITH_EACH or leaf.measure in soft_idf.MEASURES:
-        each = statistics.derived(leaf.columns, children.mean_children)
-        return round(measure.cost * max(each * statistics.derived(leaf.columns, mean_length) / TYPICAL_LENGTH, 1))
-    length = statistics.derived(leaf.columns, mean_length) if measure.grows_with_length else 0
-    return round(measure.cost * max(length / TYPICAL_LENGTH, 1))
+    is_quadratic = leaf.measure in children.EACH_WITH_EACH or leaf.measure in soft_idf.MEASURES
+    length = statistics.derived(leaf.columns, mean_length) if measure.grows_with_length or is_quadratic else 0
+    each = statistics.derived(leaf.columns, children.mean_children) if is_quadratic else 1
+    return round(measure.cost * max(each * length / TYPICAL_LENGTH, 1))
 
 
-def describe(leaf: Leaf) -> str:
-    measure, names = MEASURES[leaf.measure], leaf.columns or ("whole record",)
-    words = measure.words.format(*names)
-    if leaf.view == "unlike":
-        return measure.opposite.format(*names) or f"not {words}"
-    return RIVAL_VIEWS[leaf.view].format(words) if leaf.view else words
+def describe(leaf: Leaf, is_slight: bool = False) -> str:
+    """The statement that is true where the leaf is 1, or with `is_slight` where it is even moderately high."""
+    measure = MEASURES[leaf.measure]
+    if not leaf.view:
+        template = measure.words
+    elif leaf.view == "unlike":
+        template = measure.opposite or NOT + measure.words
+    elif measure.opposite:
+        template = f"{RIVAL_VIEWS[leaf.view]}, judging by {measure.basis}"
+    else:  # a higher value does not make a better match
+        template = f"{RIVAL_VIEWS[leaf.view]} for the test “{measure.words}”"
+    whole = "record" if template.startswith(("one {}", "each {}")) else "the whole record"
+    return phrase(template, leaf.columns or (whole,), is_slight)
 
 
 def _likeness(leaf: Leaf) -> int:

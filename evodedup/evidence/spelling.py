@@ -1,4 +1,4 @@
-"""Evidence from how values are spelled."""
+"""Evidence from string distances."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,50 +11,52 @@ import pyarrow.compute as pc
 from rapidfuzz.distance import DamerauLevenshtein, JaroWinkler, Levenshtein, Prefix
 from rapidfuzz.process import cpdist
 
-from evodedup.arrays.hashing import code_points, mix
+from evodedup.arrays.hashing import code_points, mix, utf8
 from evodedup.arrays.parallel import batches
 from evodedup.cleaning.fold import as_mask
 from evodedup.cleaning.scripts import OTHER_SCRIPTS, transliterate
-from evodedup.evidence.closeness import is_spelled, shows_slips
+from evodedup.evidence.closeness import suits_spelling, suits_typos
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.measure import LONGEST, Compare, Measure, Sql, capped, of_values
 from evodedup.records.column import MISSING, Column
 from evodedup.records.pairs import Pairs
 
-MOST_SLIPS = 2  # a slip is a typing error: a character added, dropped, changed or exchanged with its neighbour
+MOST_TYPOS = 2  # a typo is a character that is added, dropped, changed or exchanged with its neighbour
 VALUES_AT_ONCE = 16_384
-MOST_KEPT_STRINGS = 100_000  # making Python's strings is slow, and keeping more of them takes too much memory
-LONGEST_COUNTED = 13  # characters; with the two spaces around a value, four bits count them all
-LOW_HALVES = np.uint64(0x0F0F0F0F0F0F0F0F)
-CLASSES = np.uint64(1) << (np.arange(256, dtype=np.uint64) % 16 * 4)
-BITS = np.uint64(1) << (mix(np.arange(256)) >> 58)
+MOST_CACHED = 100_000  # Python strings per column; they are slow to make, but more would take too much memory
+LONGEST_COUNTED = 13  # characters; with a space at each end, no count in `Spellings.letters` then exceeds four bits
+LOW_HALVES = np.uint64(0x0F0F0F0F0F0F0F0F)  # the low four bits of each byte
+CLASSES = np.uint64(1) << (np.arange(256, dtype=np.uint64) % 16 * 4)  # what each byte adds to `Spellings.letters`
+BITS = np.uint64(1) << (mix(np.arange(256)) >> 58)  # the bit of each hashed bigram in `Spellings.bigrams`
 
 
 @dataclass(frozen=True)
 class Spellings:
-    """A column's loose values, with enough about each to settle most pairs without reading them."""
+    """Strings to compare, with signatures that rule out most pairs before an edit distance is computed."""
 
     values: pa.Array
-    """The column's own, and then the transliterations of those in `OTHER_SCRIPTS`."""
+    """The given strings, followed by the transliterations of those in `OTHER_SCRIPTS`."""
     latin: np.ndarray | None
-    """For each of the column's own values, its place in Latin letters. None if all are in Latin letters."""
+    """For each given string, the index of its Latin spelling in `values`. None if all are in Latin letters."""
     length: np.ndarray
     initial: np.ndarray
-    outline: np.ndarray
-    """A 64-bit signature, with a hashed bit for each two neighbouring characters, in either order. One slip clears two
-    bits at most, so signatures rule out most pairs before an edit distance is computed."""
+    bigrams: np.ndarray
+    """A 64-bit Bloom filter of the string's unordered character bigrams. One typo clears at most two of its bits."""
     letters: np.ndarray
-    """How many of its characters fall into each of 16 classes, in four bits each. Two short values share so few
-    neighbours that only this rules them out."""
+    """A histogram of the string's characters, with 16 bins of four bits. It serves strings with too few bigrams."""
 
     def strings(self, codes: np.ndarray) -> np.ndarray:
-        if len(self.values) <= MOST_KEPT_STRINGS:
-            return self._all_strings.take(codes)
-        return self.values.take(codes).to_numpy(zero_copy_only=False)
+        return self._cached.take(codes) if len(self.values) <= MOST_CACHED else for_rapidfuzz(self.values.take(codes))
 
     @cached_property
-    def _all_strings(self) -> np.ndarray:
-        return self.values.to_numpy(zero_copy_only=False)
+    def _cached(self) -> np.ndarray:
+        return for_rapidfuzz(self.values)
+
+
+def for_rapidfuzz(values: pa.Array) -> np.ndarray:
+    """The strings as Python objects. ASCII becomes `bytes`, which is faster to make and compares just as `str` does."""
+    is_ascii = utf8(values)[0].max(initial=0) < 128
+    return (values.cast(pa.binary()) if is_ascii else values).to_numpy(zero_copy_only=False)
 
 
 def _spellings(column: Column) -> Spellings:
@@ -70,19 +72,19 @@ def spellings_of(values: pa.Array) -> Spellings:
     length = pc.utf8_length(values).to_numpy()
     if length.max(initial=0) > LONGEST:
         values, length = pc.utf8_slice_codeunits(values, 0, LONGEST), np.minimum(length, LONGEST)
-    initials, outlines, letters = [], [], []
+    initials, bigrams, letters = [], [], []
     for part in batches(len(values), VALUES_AT_ONCE):
         points = code_points(pc.binary_join_element_wise("", values[part], "", " ")).astype(np.uint8, copy=False)
         starts = np.cumsum(length[part] + 2) - length[part] - 2  # each value has a space at both ends
         scrambled = points * (points * 74 + 11)  # a cheap hash of each byte
         initials.append(points[starts + 1])
-        outlines.append(np.bitwise_or.reduceat(BITS.take(scrambled[:-1] ^ scrambled[1:]), starts) | BITS[0])
+        bigrams.append(np.bitwise_or.reduceat(BITS.take(scrambled[:-1] ^ scrambled[1:]), starts) | BITS[0])
         letters.append(np.add.reduceat(CLASSES.take(points), starts))
-    return Spellings(values, latin, length, *map(np.concatenate, (initials, outlines, letters)))
+    return Spellings(values, latin, length, *map(np.concatenate, (initials, bigrams, letters)))
 
 
 def in_one_script(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The places of the spellings to compare. A value is transliterated only if the other is in Latin letters."""
+    """The indices of the spellings to compare. A string is transliterated only if the other is in Latin letters."""
     if a.latin is None and b.latin is None:
         return one, other
     one_latin = one if a.latin is None else a.latin[one]
@@ -107,24 +109,20 @@ def _spelled(scorer: Scorer) -> Compare:
     return of_values(compare)
 
 
-def _edits(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.ndarray:
-    return cpdist(a.strings(one), b.strings(other), scorer=Levenshtein.normalized_similarity, dtype=np.float64)
+def _rapidfuzz(similarity: Callable[..., float]) -> Scorer:
+    return lambda a, one, b, other: cpdist(a.strings(one), b.strings(other), scorer=similarity, dtype=np.float64)
 
 
-def _jaro(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.ndarray:
-    return cpdist(a.strings(one), b.strings(other), scorer=JaroWinkler.normalized_similarity, dtype=np.float64)
-
-
-def slips(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray, most: np.ndarray | int) -> np.ndarray:
-    """The Damerau-Levenshtein distance, in which exchanging two neighbours is one slip. Above `most` it is inexact."""
-    result = np.full(len(one), MOST_SLIPS + 1)
-    first, second = a.outline.take(one), b.outline.take(other)
+def count_typos(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray, most: np.ndarray | int) -> np.ndarray:
+    """The Damerau-Levenshtein distance where it is `most` or less, and elsewhere some number above `most`."""
+    result = np.full(len(one), MOST_TYPOS + 1)
+    first, second = a.bigrams.take(one), b.bigrams.take(other)
     cleared = np.maximum(np.bitwise_count(first & ~second), np.bitwise_count(second & ~first))
     near = np.flatnonzero(cleared <= 2 * most)
     one, other, most = one[near], other[near], np.broadcast_to(most, len(one))[near]
     lengths = a.length.take(one), b.length.take(other)
     unshared = _unshared(a.letters.take(one), b.letters.take(other)) * (np.maximum(*lengths) <= LONGEST_COUNTED)
-    # A slip changes the length by one and the letters by one, or else the letters by two at most.
+    # A typo changes both the length and the histogram by 1, or only the histogram by at most 2.
     gap = abs(lengths[0] - lengths[1])
     kept = np.flatnonzero(np.maximum(unshared, gap) + gap <= 2 * most)
     texts = a.strings(one[kept]), b.strings(other[kept])
@@ -133,19 +131,19 @@ def slips(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray, most: 
 
 
 def _unshared(letters: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """The sum of the differences between two values' 16 counts."""
+    """The L1 distance between two histograms of `Spellings.letters`."""
     halves = (((side >> shift & LOW_HALVES).view(np.int8) for side in (letters, others)) for shift in (0, 4))
     differences = np.add(*(abs(one - other).view(np.uint64) for one, other in halves))
     return (differences * np.uint64(0x0101010101010101) >> 56).astype(np.int32)  # adds up the eight bytes
 
 
 def _typos(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.ndarray:
-    """1 for no slip of the finger, 2/3 for one, 1/3 for two."""
-    return np.maximum(1 - slips(a, one, b, other, MOST_SLIPS) / (MOST_SLIPS + 1), 0)
+    """1 for no typo, 2/3 for one, 1/3 for two, and else 0."""
+    return np.maximum(1 - count_typos(a, one, b, other, MOST_TYPOS) / (MOST_TYPOS + 1), 0)
 
 
-def _starts(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.ndarray:
-    """The share of the shorter value that also starts the longer: 1 for an initial or a cut-off value."""
+def shared_start(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.ndarray:
+    """The common prefix as a share of the shorter string: 1 for an initial or a truncated value."""
     result = np.zeros(len(one))
     near = np.flatnonzero(a.initial.take(one) == b.initial.take(other))
     one, other = one[near], other[near]
@@ -155,7 +153,7 @@ def _starts(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> n
 
 
 def _swapped(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
-    """How far each record's first column is the other record's second, but for typos."""
+    """`typos` of each record's first column against the other record's second. The lower of the two counts."""
     result = np.full(len(pairs), np.nan)
     a, b = (statistics.derived((name,), _spellings) for name in columns)
     first, second = (statistics.records.columns[name].codes for name in columns)
@@ -167,8 +165,8 @@ def _swapped(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> 
 
 
 def _typos_sql(a: str, b: str) -> str:
-    slips = f"damerau_levenshtein(left({a}, {LONGEST}), left({b}, {LONGEST}))"
-    return f"CASE WHEN {a} || {b} IS NOT NULL THEN greatest(1 - {slips} / {MOST_SLIPS + 1}, 0) END"
+    typos = f"damerau_levenshtein(left({a}, {LONGEST}), left({b}, {LONGEST}))"
+    return f"CASE WHEN {a} || {b} IS NOT NULL THEN greatest(1 - {typos} / {MOST_TYPOS + 1}, 0) END"
 
 
 _A, _B = f"left($a, {LONGEST})", f"left($b, {LONGEST})"
@@ -186,40 +184,46 @@ SWAPPED_SQL = Sql(f"least({_typos_sql('$a', '$b2')}, {_typos_sql('$b', '$a2')})"
 
 MEASURES = {
     "edits": Measure(
-        _spelled(_edits),
+        _spelled(_rapidfuzz(Levenshtein.normalized_similarity)),
         ("name", "text", "code", "date"),
         350,
-        "{} spelled alike",
-        "{} spelled differently",
+        "{} is spelled [|somewhat ]similarly",
+        "{} is spelled [very |]differently",
         grows_with_length=True,
-        suits=is_spelled,
+        suits=suits_spelling,
         sql=EDITS_SQL,
         is_capped=True,
     ),
     "jaro": Measure(
-        _spelled(_jaro), ("name",), 350, "{} looks alike", "{} looks different", sql=JARO_SQL, is_capped=True
+        _spelled(_rapidfuzz(JaroWinkler.normalized_similarity)),
+        ("name",),
+        350,
+        "{} looks [|somewhat ]similar",
+        "{} looks [very |]different",
+        sql=JARO_SQL,
+        is_capped=True,
     ),
     "typos": Measure(
         _spelled(_typos),
         ("name", "text", "code", "date"),
         70,
-        "same {} but for typos",
-        "{} differs beyond typos",
-        suits=shows_slips,
+        "{} is the same apart from any typos",
+        "{} differs [by more than typos|even slightly]",
+        suits=suits_typos,
         sql=TYPOS_SQL,
         is_capped=True,
     ),
     "starts": Measure(
-        _spelled(_starts),
+        _spelled(shared_start),
         ("name", "text", "code"),
         80,
-        "{} starts alike",
+        "{} starts [the same way|similarly]",
         "{} starts differently",
-        suits=is_spelled,
+        suits=suits_spelling,
         sql=STARTS_SQL,
         is_capped=True,
     ),
     "swapped": Measure(
-        _swapped, ("name",), 90, "{} swapped with {}", "{} not swapped with {}", arity=2, sql=SWAPPED_SQL
+        _swapped, ("name",), 90, "{} is swapped with {}", "{} is not swapped with {}", arity=2, sql=SWAPPED_SQL
     ),
 }

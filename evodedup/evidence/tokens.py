@@ -1,4 +1,4 @@
-"""Cutting cleaned text into tokens, for all the values of a column at once."""
+"""Tokenisers that work on all the values of a column at once, and the tokens' IDF weights."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,17 +17,17 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 Cut = Callable[[pa.Array], tuple[np.ndarray, np.ndarray]]
-"""Gives every token as an integer, and the place of the value that holds it."""
+"""A tokeniser. It returns every token as an integer, and the index of the value that each comes from."""
 
 SHORTEST_CODE = 4  # shorter runs with a digit are sizes and counts
 BETWEEN_WORDS = " !\"#$%&'()*+,-"  # the characters of ASCII up to the hyphen
-BYTES_AT_ONCE = 500_000  # cutting takes some fifty times as many
+BYTES_AT_ONCE = 500_000  # tokenising needs about fifty times as much memory
 FEWEST_RECORDS = 50
-"""Rarity is judged as if among at least this many records: in a batch of two, sharing a value is not commonplace."""
+"""Rarity assumes at least this many records. Otherwise a value that a table of two rows shares would look common."""
 
 
-def runs(values: pa.Array, belongs: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, ...]:
-    """The bytes, and the start, end and owner of each run of bytes that belong to a token."""
+def _runs(values: pa.Array, belongs: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, ...]:
+    """The UTF-8 bytes of the values, and the start, end and value index of each run of bytes that `belongs` accepts."""
     data, offsets = utf8(pc.binary_join_element_wise(values, "", " "))
     edges = np.flatnonzero(np.diff(belongs(data), prepend=False))
     starts, ends = edges[::2], edges[1::2]
@@ -43,31 +43,31 @@ def is_digit(data: np.ndarray) -> np.ndarray:
 
 
 def words(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    data, starts, ends, owners = runs(values, _is_of_word)
+    data, starts, ends, owners = _runs(values, _is_of_word)
     return hash_spans(data, starts, ends), owners
 
 
 def word_pairs(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Word bigrams: every two consecutive words."""
-    data, starts, ends, owners = runs(values, _is_of_word)
+    data, starts, ends, owners = _runs(values, _is_of_word)
     firsts = np.flatnonzero(owners[1:] == owners[:-1])
     return hash_spans(data, starts[firsts], ends[firsts + 1]), owners[firsts]
 
 
 def digits(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    data, starts, ends, owners = runs(values, is_digit)
+    data, starts, ends, owners = _runs(values, is_digit)
     return hash_spans(data, starts, ends), owners
 
 
 def codes(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Words such as `elplp12` or `kx-ts108w`: long enough, with a digit, and read without their hyphens."""
-    data, starts, ends, owners = runs(pc.replace_substring(values, "-", ""), lambda data: data > ord(" "))
+    data, starts, ends, owners = _runs(pc.replace_substring(values, "-", ""), lambda data: data > ord(" "))
     is_code = np.logical_or.reduceat(is_digit(data), starts) & (ends - starts >= SHORTEST_CODE)
     return hash_spans(data, starts[is_code], ends[is_code]), owners[is_code]
 
 
 def _windows(values: pa.Array, width: int) -> tuple[list[np.ndarray], np.ndarray]:
-    """Every `width` characters in a row: an array for each place in the window, and the value that holds it."""
+    """Character n-grams: an array of code points for each of the `width` positions, and each n-gram's value index."""
     points = code_points(values)
     owners = np.repeat(np.arange(len(values)), pc.utf8_length(values).to_numpy())
     starts = np.flatnonzero(owners[: 1 - width] == owners[width - 1 :])
@@ -91,7 +91,7 @@ def tight_grams(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 
 def serials(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Every four characters with a digit among them, without hyphens or spaces: `sd1100is` is like `sd 1100 isp`."""
+    """Character 4-grams that contain a digit, without hyphens or spaces, so that `sd1100is` is like `sd 1100 isp`."""
     (a, b, c, d), owners = _windows(_squeezed(values), 4)
     has_digit = is_digit(a) | is_digit(b) | is_digit(c) | is_digit(d)
     return combine((a << 21 | b)[has_digit], (c << 21 | d)[has_digit]), owners[has_digit]
@@ -117,11 +117,11 @@ CUT_SQL: dict[Cut, str] = {
     tight_grams: _windows_sql(_SQUEEZED, 3),
     serials: _WITH_DIGIT.format(_windows_sql(_SQUEEZED, 4), 4),
 }
-"""Each cut as a DuckDB list of the tokens of `$text`."""
+"""Each tokeniser as a DuckDB list of the tokens of `$text`."""
 
 
 def rarity(counts: np.ndarray, records: int) -> np.ndarray:
-    """Inverse document frequency, scaled to 1 for what only two records hold. It is nearly 0 for what all hold."""
+    """Inverse document frequency, scaled to be 1 for a count of two or less, and nearly 0 for all the records."""
     total = max(records, FEWEST_RECORDS) + 1
     return np.log(total / np.maximum(counts, 2)) / np.log(total / 2)
 
@@ -134,19 +134,21 @@ def rarity_sql(counts: str, records: str) -> str:
 @dataclass(frozen=True)
 class Tokens:
     weights: "csr_array"
-    """A row for each distinct value, holding the rarity of each of its tokens."""
+    """A row per distinct value and a column per token, with the token's rarity where the value has it."""
     vocabulary: np.ndarray
-    """The token of each column, in order."""
+    """The token of each column of `weights`, sorted."""
     counts: np.ndarray
-    """For each token, the records that hold it."""
+    """For each token, the number of records that have it."""
     rarities: np.ndarray
 
     @cached_property
     def mass(self) -> np.ndarray:
+        """The sum of each value's weights."""
         return self.weights @ np.ones(len(self.vocabulary))
 
     @cached_property
     def length(self) -> np.ndarray:
+        """The Euclidean norm of each value's weights."""
         return np.sqrt(self.weights @ self.rarities)
 
 
@@ -167,7 +169,7 @@ def tokenise(column: Column, cut: Cut) -> Tokens:
 
 
 def _distinct_tokens(values: pa.Array, cut: Cut) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The sorted tokens that occur, each value's places in that list, and how many each value has."""
+    """The sorted vocabulary, the indices into it of each value's distinct tokens, and their number for each value."""
     tokens, owners = cut(values)
     encoded = pc.dictionary_encode(pa.array(tokens))
     known, ranks = np.unique(encoded.dictionary.to_numpy(), return_inverse=True)

@@ -1,1 +1,1 @@
-"""The formula language: immutable trees over evidence, and all that is done with them."""
+"""The formula language: immutable trees over evidence, with their parser, printers, evaluator and simplifier."""

@@ -1,109 +1,167 @@
-"""The parts of a formula that run from 0 to 1, worded as statements such as "city clearly differs".
+"""Subexpressions that run from 0 to 1, worded as statements such as "city clearly differs".
 
-A product or a `min` of such parts reads as "and", and a `max` as "or". A blend of several measures of one column
-reads as "street is alike". The words leave out the exact numbers, which the formula's text has.
+A statement says what is true of a pair for which the subexpression is 1. A product or `min` reads as "and", a `max` as
+"or", and a factor `1 - x` as "unless x". The words leave out the exact numbers, which the formula's text has.
 """
 
+import re
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from evodedup.formula.bounds import bounds
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, columns_of, joined, leaves, walk
 
-CONJUNCTIONS = {"*": "and", "min": "and", "max": "or"}
-VERBS = {"agrees": "agrees", "matches": "matches", "differs": "clearly differs", "conflicts": "differs or conflicts"}
-SLIGHT = 0.5  # a ramp that counts in full by here asks for little, and one that only starts here for much
+NOT = "it is not true that "
+SLIGHT = 0.5  # a ramp that reaches 1 by here gives full points for weak evidence, so it gets the weaker wording
+DIFFERS = "{} [clearly differs|differs at least slightly]"
+AGREES = "{} agrees[| at least in part]"
+CONFLICTS = "{} has conflicting words or numbers"
+SUFFIXES = {"_agrees": AGREES, "_matches": AGREES, "_differs": DIFFERS, "_conflicts": CONFLICTS}
+"""A subexpression named `city_agrees` is printed as that statement alone, and likewise for the other suffixes."""
+NAMES = {
+    "the_pair_is_ahead_of_its_rivals": "the two records are clearly each other's best match",
+    "the_pair_is_behind_a_rival": "the records have much better matches elsewhere",
+}
+"""Any other name that starts with `the_` is its own statement."""
 
 
 @dataclass(frozen=True)
 class Glossary:
     """What the leaves of a formula say."""
 
-    describe: Callable[[Leaf], str]
+    describe: Callable[[Leaf, bool], str]
+    """The statement of a leaf. The flag asks for the weaker wording."""
     likeness: Callable[[Leaf], int]
     """1 if a high value says that the two cells are alike, -1 if that they differ, and 0 if it says something else."""
 
 
-def term_statement(node: Node, glossary: Glossary) -> str | None:
+def phrase(template: str, subjects: Sequence[str], is_slight: bool = False) -> str:
+    """Fills in a template such as "{} has [mostly|partly] the same words", which offers a usual and a weaker word."""
+    return re.sub(r"\[(.*?)\|(.*?)\]", r"\2" if is_slight else r"\1", template).format(*subjects)
+
+
+def term_statement(node: Node, glossary: Glossary, is_slight: bool = False) -> str | None:
     """What is true of a pair for which the node is 1. None if the node is arithmetic that no statement fits."""
-    if isinstance(node, Named):
-        return _stated_by_name(node) or (term_statement(node.node, glossary) if _is_flat(node) else None)
-    words = _statement(node, glossary)
-    match node:
-        case Op("ramp", (Leaf(), _, Const(high))) if words and high <= SLIGHT:
-            return f"{words} (even slightly)"
-        case Op("ramp", (Leaf(), Const(low), _)) if words and low >= SLIGHT:
-            return f"{words} (strongly)"
-    return words
-
-
-def _stated_by_name(part: Named) -> str | None:
-    """A name such as `city_agrees` or `the_row_is_copied` says enough, so its part is not spelled out."""
-    if part.name.startswith("the_"):
-        return part.name.replace("_", " ")
-    stem, _, verb = part.name.rpartition("_")
-    if not stem or verb not in VERBS or not (found := leaves(part)):
-        return None
-    # The name holds only the plain letters of the header. Other columns that the part reads are read less often.
-    [(columns, _)] = Counter(leaf.columns for leaf in found).most_common(1)
-    return f"{' and '.join(columns) or 'the whole record'} {VERBS[verb]}"
-
-
-def _is_flat(part: Named) -> bool:
-    """Only a part that uses no other is spelled out where it is used. Parts of parts could double at each level."""
-    return not any(isinstance(inner, Named) for inner in walk(part.node))
-
-
-def _statement(node: Node, glossary: Glossary) -> str | None:
     match node:
         case Leaf():
-            return glossary.describe(node)
-        case Named() if words := _stated_by_name(node):
-            return words
+            return glossary.describe(node, is_slight)
+        case Named(name) if name.startswith("the_"):
+            return NAMES.get(name, name.replace("_", " "))
+        case Named(name) if (suffix := name[name.rfind("_") :]) in SUFFIXES and leaves(node):
+            return phrase(SUFFIXES[suffix], [_subject(node)], is_slight)
         case Named(_, body):
-            return _statement(body, glossary) if _is_flat(node) else None
+            # Spelling out names within names could double the text at each level.
+            has_names = any(isinstance(inner, Named) for inner in walk(body))
+            return None if has_names else term_statement(body, glossary, is_slight)
         case Op("ramp", (inner, Const(low), Const(high))) if 0 <= low < high <= 1:
-            return _statement(inner, glossary) or _summary(node, glossary)
-        case Op("+", (Const(1), Op("*", (Const(-1), negated)))) if words := _statement(negated, glossary):
-            return f"not ({words})"
-        case Op(name) if name in CONJUNCTIONS:
-            return _enumeration(node, glossary)
-    return _summary(node, glossary)
+            if words := term_statement(inner, glossary, is_slight or high <= SLIGHT):
+                return words
+        case Op("max"):
+            return _enumeration("max", _operands(node, "max"), glossary, is_slight)
+        case Op(name) if name in ("*", "min") or _negated(node):
+            return _conjunction(_operands(node, "*", "min"), glossary, is_slight)
+    return _summary(node, glossary, is_slight)
 
 
-def _enumeration(node: Op, glossary: Glossary) -> str | None:
-    """The statements of the arguments, column by column, joined by "and" or "or"."""
+def _subject(node: Node) -> str:
+    """The column that the node reads most often. A name such as `date_of_birth_agrees` has lost its exact header."""
+    [(columns, _)] = Counter(leaf.columns for leaf in leaves(node)).most_common(1)
+    return "/".join(columns) or "the whole record"
+
+
+def _negated(node: Node) -> Node | None:
+    """`x` if the node is `1 - x`."""
+    match node:
+        case Op("+", (Const(1), Op("*", (Const(-1), negated)))):
+            return negated
+    return None
+
+
+def _operands(node: Node, *operators: str) -> list[Node]:
+    """The arguments of nested uses of the operators, in one list. A weighted term stays whole."""
+    if not isinstance(node, Op) or node.name not in operators:
+        return [node]
+    return [x for arg in node.args for x in ([arg] if _has_constant(arg) else _operands(arg, *operators))]
+
+
+def _has_constant(node: Node) -> bool:
+    return isinstance(node, Op) and any(isinstance(arg, Const) for arg in node.args)
+
+
+def _conjunction(factors: list[Node], glossary: Glossary, is_slight: bool) -> str | None:
+    """Words `a * b * (1 - c) * (1 - d)` as "a and b, unless c or d". Like `1 - c`, that holds where c is missing."""
+    required = [factor for factor in factors if not _negated(factor)]
+    exceptions = [option for factor in factors if (negated := _negated(factor)) for option in _operands(negated, "max")]
+    said = [term_statement(factor, glossary) for factor in required if isinstance(factor, Named)]
+    positive = []
+    for exception in tuple(exceptions):
+        match exception:
+            case Leaf("same", (column,), "") if phrase(DIFFERS, [column]) in said:
+                exceptions.remove(exception)  # "email clearly differs, unless email is the same" adds nothing
+            case (Leaf() as leaf) | Op("ramp", (Leaf() as leaf, *_)) if leaf.view == "unlike":
+                if " has no " in glossary.describe(leaf, False):
+                    exceptions.remove(exception)  # "unless name has no rare words in common" is a double negative
+                    positive.append(f"{glossary.describe(replace(leaf, view=''), False)} or is missing")
+    rule = _enumeration("min", required, glossary, is_slight, positive)
+    unless = _enumeration("max", exceptions, glossary, False)
+    if rule is None or unless is None:
+        return None
+    return f"{rule}, unless {unless}" if rule and unless else rule or NOT + unless
+
+
+def _enumeration(
+    operator: str, args: list[Node], glossary: Glossary, is_slight: bool, more: Sequence[str] = ()
+) -> str | None:
+    """The statements of the arguments of a `min` or `max`, and `more`, joined by "and" or "or"."""
     by_columns: dict[frozenset[str], list[Node]] = {}
-    for arg in node.args:
+    for arg in args:
         by_columns.setdefault(columns_of(arg), []).append(arg)
-    statements: list[str] = []
-    for args in by_columns.values():
-        own = [_statement(arg, glossary) for arg in args]
-        together = joined(node.name, args)
+    clauses: list[str] = []
+    for group in by_columns.values():
+        own = [term_statement(arg, glossary, is_slight) for arg in group]
+        together = joined(operator, group)
         # A column that differs by each of several measures simply differs.
-        differs_by_all = node.name != "max" and all(leaf.view == "unlike" for leaf in leaves(together))
-        if len(args) > 1 and (differs_by_all or None in own) and (summary := _summary(together, glossary)):
+        differs_by_all = operator == "min" and all(leaf.view == "unlike" for leaf in leaves(together))
+        if len(group) > 1 and (differs_by_all or None in own) and (summary := _summary(together, glossary, is_slight)):
             own = [summary]
         if None in own:
             return None
-        statements += filter(None, own)
-    conjunction = CONJUNCTIONS[node.name]
-    other = " or " if conjunction == "and" else " and "
-    return f" {conjunction} ".join(f"({words})" if other in words else words for words in dict.fromkeys(statements))
+        clauses += filter(None, own)
+    clauses = list(dict.fromkeys([*clauses, *more]))
+    if operator == "min":
+        return _join(clauses, "and")
+    return _join(_merged(clauses, frozenset().union(*by_columns)), "or")
 
 
-def _summary(node: Node, glossary: Glossary) -> str | None:
-    """Whether a column is alike or differs, if the node blends several measures that all say this of that column."""
+def _merged(options: list[str], columns: frozenset[str]) -> list[str]:
+    """Merges options that say the same of different columns, as in "email, phone or zip is the same"."""
+    subjects: dict[str, list[str]] = {}
+    for words in options:
+        subject = max((column for column in columns if words.startswith(f"{column} ")), key=len, default="")
+        subjects.setdefault(words.removeprefix(subject), []).append(subject)
+    return [f"{', '.join(some)} or {last}{rest}" if some else last + rest for rest, (*some, last) in subjects.items()]
+
+
+def _join(clauses: list[str], conjunction: str) -> str:
+    """Shows the grouping by a comma, as in "a, and b or c". Only a third level of nesting needs brackets."""
+    if len(clauses) < 2:
+        return "".join(clauses)
+    clauses = [f"({words})" if re.search(f", (and|or|unless) |^{NOT}", words) else words for words in clauses]
+    compound = [words for words in clauses if re.search(", | and | or ", words)]
+    simple = [words for words in clauses if words not in compound]
+    return (f", {conjunction} " if compound else f" {conjunction} ").join(simple + compound)
+
+
+def _summary(node: Node, glossary: Glossary, is_slight: bool) -> str | None:
+    """Whether a column is similar or differs, if the node blends several measures that all say so of that column."""
     found = leaves(node)
-    subjects = {leaf.columns for leaf in found}
-    if len(found) < 2 or len(subjects) > 1 or not (likeness := _likeness(node, glossary)):
+    if len(found) < 2 or len({leaf.columns for leaf in found}) > 1 or not (likeness := _likeness(node, glossary)):
         return None
     low, high = bounds(node, {})
     if low != 0 or round(high, 1) != 1:
         return None
-    subject = " and ".join(subjects.pop()) or "the whole record"
-    return f"{subject} is alike" if likeness > 0 else f"{subject} clearly differs"
+    return phrase("{} is [|at least somewhat ]similar" if likeness > 0 else DIFFERS, [_subject(node)], is_slight)
 
 
 def _likeness(node: Node, glossary: Glossary) -> int:

@@ -4,27 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from evodedup.formula.nodes import Const, Leaf, Node, Op
-from evodedup.formula.operators import OPERATORS, Value, constant, trapping_overflow
+from evodedup.formula.nodes import Leaf, Node, fold
+from evodedup.formula.operators import apply, constant, trapping_overflow
 
 
 def evaluate(node: Node, value: Callable[[Leaf], np.ndarray]) -> np.ndarray | float:
-    """The value for each pair, always finite and as precise as the leaves; a float if there are no leaves.
+    """The value for each pair, always finite and in the precision of the leaves. A float if there are no leaves.
 
-    `value` is asked once for each place where a leaf is written. Its arrays are never modified, but
-    a formula that is only a leaf returns that leaf's own array.
+    `value` is called each time a leaf occurs. Its arrays are never modified, but a formula that is only a leaf returns
+    that leaf's own array.
     """
     with trapping_overflow():
-        return _evaluate(node, value, {})
-
-
-def _evaluate(node: Node, value: Callable[[Leaf], np.ndarray], named: dict[str, Value]) -> Value:
-    if isinstance(node, Leaf):
-        return value(node)
-    if isinstance(node, Const):
-        return constant(node.value)
-    if isinstance(node, Op):
-        return OPERATORS[node.name].apply(_evaluate(arg, value, named) for arg in node.args)
-    if node.name not in named:
-        named[node.name] = _evaluate(node.node, value, named)
-    return named[node.name]
+        return fold(node, value, constant, apply, {})

@@ -1,7 +1,8 @@
 """The four kinds of node. A formula is its root node."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 
 @dataclass(frozen=True)
@@ -15,9 +16,9 @@ class Leaf:
 
     measure: str
     columns: tuple[str, ...] = ()
-    """No columns means the whole record."""
+    """Empty for the whole record."""
     view: str = ""
-    """A way to look at the measure, such as `unlike` or `rival`; empty for the measure itself."""
+    """A function of the measure, such as `unlike` or `rival`. Empty for the measure itself."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Named:
 
 
 Node = Const | Leaf | Op | Named
+T = TypeVar("T")
 
 
 def walk(node: Node, seen: set[str] | None = None) -> Iterator[Node]:
@@ -49,6 +51,25 @@ def walk(node: Node, seen: set[str] | None = None) -> Iterator[Node]:
         for arg in node.args:
             yield from walk(arg, seen)
     yield node
+
+
+def fold(
+    node: Node,
+    of_leaf: Callable[[Leaf], T],
+    of_number: Callable[[float], T],
+    of_operator: Callable[[str, Iterator[T]], T],
+    named: dict[str, T],
+) -> T:
+    """Computes a result for the tree from the leaves up. `named` caches the results of named subexpressions."""
+    if isinstance(node, Leaf):
+        return of_leaf(node)
+    if isinstance(node, Const):
+        return of_number(node.value)
+    if isinstance(node, Op):
+        return of_operator(node.name, (fold(arg, of_leaf, of_number, of_operator, named) for arg in node.args))
+    if node.name not in named:
+        named[node.name] = fold(node.node, of_leaf, of_number, of_operator, named)
+    return named[node.name]
 
 
 def leaves(node: Node) -> list[Leaf]:
@@ -67,7 +88,7 @@ def size(node: Node) -> int:
 
 
 def terms(node: Node) -> list[Node]:
-    """The summands that depend on the pair."""
+    """The summands of a sum, without its constants. Any other node is a single term."""
     summands = node.args if isinstance(node, Op) and node.name == "+" else (node,)
     return [summand for summand in summands if not isinstance(summand, Const)]
 

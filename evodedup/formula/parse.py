@@ -5,13 +5,13 @@ import keyword
 import math
 import re
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from rapidfuzz import fuzz
 
 from evodedup.errors import FormulaError
-from evodedup.formula.nodes import Const, Leaf, Named, Node, Op
+from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, fold
 from evodedup.formula.operators import OPERATORS
 from evodedup.formula.printing import SCORE, WHOLE_RECORD, column_text
 from evodedup.formula.simplify import simplify
@@ -19,14 +19,14 @@ from evodedup.io.terminal import escape
 
 MAX_LENGTH = 1_000_000  # characters; a full decision tree of depth 12 takes about a third
 MAX_DEPTH = 100  # keeps every recursive walk well inside Python's stack
-MAX_TERMS = 1_000  # under one operator; Python's parser nests a sum's terms, and gives up at a few thousand
+MAX_TERMS = 1_000  # operands of one operator; Python's parser nests a sum's terms, and gives up at a few thousand
 MAX_SIZE = 200_000  # nodes with every name written out; a network of 300 leaves by 8 units has 7,000
 EXCERPT = 60  # characters shown on each side of a mistake, since a line may be very long
 
 _FUNCTIONS = [name for name in OPERATORS if name.isidentifier() and not keyword.iskeyword(name)]
 _HEAD = re.compile(r"[ \t]*([A-Za-z_][A-Za-z0-9_]*)[ \t]*=(?!=)")
 _UNREADABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
-# Strings and comments are matched only to be skipped. The group is a bracket or a foreign character.
+# Strings and comments are matched only to be skipped. Group 1 is a bracket, or a character that formulas do not use.
 _MARK = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|#.*|([^\w \t+\-*/,.<>])""")
 _TOO_DEEP = f"the formula is nested more than {MAX_DEPTH} deep; flatten it"
 _TOO_WIDE = f"a sum, product, min or max has more than {MAX_TERMS:,} parts; split it into named parts"
@@ -43,7 +43,7 @@ class Vocabulary:
 
 
 def parse(text: str, vocabulary: Vocabulary) -> Node:
-    """The tree of the text's score. Any mistake raises a FormulaError that points at it."""
+    """The tree of the text's `score`. Any mistake raises a FormulaError with its line and column."""
     lines = re.split(r"\r\n?|\n", text[: MAX_LENGTH + 1])
     if len(text) > MAX_LENGTH:
         raise _mistake(
@@ -83,7 +83,7 @@ def _mistake(lines: list[str], row: int, column: int, problem: str) -> FormulaEr
 
 
 def _check_characters(lines: list[str]) -> None:
-    """Refuse foreign characters and unpaired brackets, which Python would report badly or not at all."""
+    """Refuses stray characters and unpaired brackets, which Python would report badly or not at all."""
     opened: list[tuple[int, int]] = []
     for row, line in enumerate(lines):
         if unreadable := _UNREADABLE.search(line):
@@ -129,15 +129,21 @@ def _negated(node: Node) -> Node:
     return Op("*", (Const(-1.0), node))
 
 
+def _extent(operator: str, args: Iterable[tuple[int, int]]) -> tuple[int, int]:
+    """The size and depth of an operator's tree, given those of its arguments."""
+    sizes, depths = zip(*args, strict=True)
+    return 1 + sum(sizes), 1 + max(depths)
+
+
 class _Reader:
-    """Turns one definition after another into nodes, and remembers their names."""
+    """Turns definitions into nodes one by one, so that each can use the names of those before it."""
 
     def __init__(self, lines: list[str], vocabulary: Vocabulary) -> None:
         self.lines = lines
         self.vocabulary = vocabulary
         self.named: dict[str, Named] = {}
-        self.extents: dict[str, tuple[int, int]] = {}
-        self.rows = range(0)
+        self.extents: dict[str, tuple[int, int]] = {}  # the size and depth of each name, written out
+        self.rows = range(0)  # of the definition that is being read
 
     def define(self, name: str, row: int, column: int, stop: int) -> Node:
         """Reads the expression that starts at `row` and `column`, and ends before the row `stop`."""
@@ -146,7 +152,8 @@ class _Reader:
         if not any(line.partition("#")[0].strip() for line in body):
             raise _mistake(self.lines, row, column, "an expression is missing here")
         node = self._node(self._syntax(body), 0)
-        size, depth = self.extents[name] = self._extent(node)
+        size, depth = fold(node, lambda _: (1, 1), lambda _: (1, 1), _extent, self.extents)
+        self.extents[name] = size, depth + 1
         if depth > MAX_DEPTH:
             raise _mistake(self.lines, row, column, _TOO_DEEP)
         if size > MAX_SIZE:
@@ -159,7 +166,7 @@ class _Reader:
     def _syntax(self, body: list[str]) -> ast.expr:
         try:
             with warnings.catch_warnings(action="error"):
-                # Brackets let the expression run over lines. Its first line is thus Python's second.
+                # The added brackets let the expression span lines. They also shift Python's line numbers by one.
                 return ast.parse("\n".join(["(", *body, ")"]), mode="eval").body
         except SyntaxError as error:
             index, column = max(0, (error.lineno or 0) - 2), (error.offset or 1) - 1
@@ -170,16 +177,6 @@ class _Reader:
             raise _mistake(self.lines, self.rows[index], column, problem) from None
         except (RecursionError, MemoryError):
             raise _mistake(self.lines, self.rows[0], 0, f"{_TOO_DEEP}, or {_TOO_WIDE}") from None
-
-    def _extent(self, node: Node) -> tuple[int, int]:
-        """The size and depth that the node would have with every name written out."""
-        if isinstance(node, Named):
-            size, depth = self.extents[node.name]
-            return size, depth + 1
-        if isinstance(node, Op):
-            sizes, depths = zip(*map(self._extent, node.args), strict=True)
-            return 1 + sum(sizes), 1 + max(depths)
-        return 1, 1
 
     def _mistake(self, where: ast.expr, problem: str) -> FormulaError:
         row = self.rows[max(0, min(where.lineno - 2, len(self.rows) - 1))]
@@ -227,7 +224,7 @@ class _Reader:
         """The operands of `a + b - c` or `a * b * c`, each with whether it is subtracted."""
         start = source.lineno, source.col_offset
         links = []
-        # A bracketed left operand starts later than the whole, and stays a node of its own.
+        # In `(a + b) + c` the left operand starts after the whole does. It stays a node of its own.
         while isinstance(source, ast.BinOp) and isinstance(source.op, kinds):
             if (source.lineno, source.col_offset) != start:
                 break

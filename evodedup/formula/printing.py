@@ -3,57 +3,43 @@
 import keyword
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from operator import attrgetter
 
-from evodedup.formula.conditions import Glossary, term_statement
-from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, walk
-from evodedup.formula.operators import OPERATORS, Binding, Notation, Operator
+from evodedup.formula.conditions import NOT, Glossary, term_statement
+from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, walk, weight_and_term
+from evodedup.formula.operators import OPERATORS, Binding
 from evodedup.io.terminal import escape
 
 SCORE = "score"
 WHOLE_RECORD = "record"
 INDENT = "  "
 EXTREMES = {"min": ("lower", "lowest"), "max": ("higher", "highest")}
+TITLES = {"not_strangers": "points from all columns", "not_relatives": "points from the decisive columns"}
+"""How the two sums of a formula that was made without labels are called in words."""
 
-
-@dataclass(frozen=True)
-class _Style:
-    """How the parts of a formula are written: as text that parses, or as words."""
-
-    leaf: Callable[[Leaf], str]
-    number: Callable[[float], str]
-    named: Callable[[Named], str]
-    notation: Callable[[Operator], Notation]
+WriteAtom = Callable[[Leaf | Const | Named], str]
 
 
 def to_text(node: Node) -> str:
-    """The named subexpressions and then the score, one top-level term a line."""
+    """The named subexpressions and then the score, with one top-level term per line."""
     definitions = [*((part.name, part.node) for part in walk(node) if isinstance(part, Named)), (SCORE, node)]
-    return "\n".join(_definition(name, _summands(body, _TEXT)) for name, body in definitions)
+    return "\n".join(_definition(name, _summands(body, _atom_text)) for name, body in definitions)
 
 
 def to_line(node: Node) -> str:
     """The expression on one line, with named subexpressions by name only."""
-    return _write(node, _TEXT)
+    return _write(node, _atom_text)
 
 
 def to_words(node: Node, glossary: Glossary) -> str:
-    """The formula for people, with one statement a line. A named part that is a statement stands where it is used."""
+    """The score as points with one statement per line, and then the named subexpressions that are not statements."""
     parts = [part for part in walk(node) if isinstance(part, Named) and not term_statement(part, glossary)]
-    definitions = [*((_spaced(part.name), part.node) for part in parts), (SCORE, node)]
+    definitions = [(SCORE, node), *((_title(part), part.node) for part in parts)]
     return "\n".join(_definition(name, _outline(body, glossary)) for name, body in definitions)
 
 
 def term_words(node: Node, glossary: Glossary) -> str:
-    """One term in words on one line, with named sums by name only."""
-    if words := term_statement(node, glossary):
-        return escape(words)
-
-    def named(part: Named) -> str:
-        return f"({term_words(part, glossary)})" if term_statement(part, glossary) else f"“{_spaced(part.name)}”"
-
-    return _write(node, _Style(lambda leaf: escape(glossary.describe(leaf)), _rounded, named, attrgetter("words")))
+    """One term on one line: as a statement if one fits, and else as arithmetic."""
+    return escape(term_statement(node, glossary) or _arithmetic(node, glossary))
 
 
 def column_text(name: str) -> str:
@@ -63,51 +49,55 @@ def column_text(name: str) -> str:
     return '"' + escape(name.replace("\\", "\\\\").replace('"', '\\"')) + '"'
 
 
-def _leaf_text(leaf: Leaf) -> str:
-    call = f"{leaf.measure}({', '.join(map(column_text, leaf.columns)) or WHOLE_RECORD})"
-    return f"{leaf.view}({call})" if leaf.view else call
-
-
-_TEXT = _Style(_leaf_text, lambda value: repr(float(value)).removesuffix(".0"), attrgetter("name"), attrgetter("text"))
+def _atom_text(atom: Leaf | Const | Named) -> str:
+    if isinstance(atom, Const):
+        return repr(float(atom.value)).removesuffix(".0")
+    if isinstance(atom, Named):
+        return atom.name
+    call = f"{atom.measure}({', '.join(map(column_text, atom.columns)) or WHOLE_RECORD})"
+    return f"{atom.view}({call})" if atom.view else call
 
 
 def _definition(name: str, lines: list[str]) -> str:
-    return f"{name} = " + f"\n{INDENT}".join(lines)
+    return f"{name} = " + f"\n{INDENT}".join(map(escape, lines))
 
 
-def _spaced(name: str) -> str:
-    return name.replace("_", " ")
+def _title(part: Named) -> str:
+    return TITLES.get(part.name, part.name.replace("_", " "))
 
 
-def _rounded(number: float) -> str:
-    return f"{number:.4g}"
+def _arithmetic(node: Node, glossary: Glossary, slot: Binding = Binding.CONDITION) -> str:
+    """The operators as in the formula's text, around statements and titles in quotation marks."""
+
+    def atom_words(atom: Node) -> str:
+        words = term_statement(atom, glossary) or (_title(atom) if isinstance(atom, Named) else "")
+        return f"{atom.value:.4g}" if isinstance(atom, Const) else f"“{words}”"
+
+    return atom_words(node) if term_statement(node, glossary) else _write(node, atom_words, slot)
 
 
 def _outline(node: Node, glossary: Glossary) -> list[str]:
-    """The lines of a definition in words. What one line could not hold is indented below a heading."""
-    if term_statement(node, glossary):
-        return [term_words(node, glossary)]
+    """The lines of a definition in words. Branches and options are indented below a heading."""
+    if words := term_statement(node, glossary):
+        return [words]
     match node:
         case Op("if", (tested, threshold, above, otherwise)):
-            heading = f"if {term_words(tested, glossary)} is above {term_words(threshold, glossary)}:"
+            heading = f"if {_arithmetic(tested, glossary)} is above {_arithmetic(threshold, glossary)}:"
             if_above, if_not = _outline(above, glossary), _outline(otherwise, glossary)
             return [heading, *_indented(if_above), "otherwise:", *_indented(if_not)]
-        case Op("min" | "max" as name, args):
+        case Op("min" | "max" as name):
             options = _options(node, glossary)
-            of_two, of_several = EXTREMES[name]
-            heading = f"the {of_two if len(options) == 2 else of_several} of"
-            if all(isinstance(arg, Named | Const) for arg in args):
-                return [f"{heading} {' and '.join(term_words(arg, glossary) for arg in args)}"]
+            heading = f"the {EXTREMES[name][len(options) > 2]} of"
+            if all(isinstance(option, Named | Const) for option in options):
+                return [f"{heading} {' and '.join(_arithmetic(option, glossary) for option in options)}"]
             sums = [_sum(option, glossary) for option in options]
             if all(len(lines) == 1 for lines in sums):
                 return [f"{heading}: {'; '.join(line for [line] in sums)}"]
-            lines = [f"{heading}:"]
-            for first, *rest in sums:
-                lines += _indented([f"• {first}", *_indented(rest)])
-            return lines
+            bullets = (line for first, *rest in sums for line in [f"• {first}", *_indented(rest)])
+            return [f"{heading}:", *_indented(list(bullets))]
         case Op("+" | "*"):
             return _sum(node, glossary)
-    return [term_words(node, glossary)]
+    return [_arithmetic(node, glossary)]
 
 
 def _indented(lines: list[str]) -> list[str]:
@@ -115,7 +105,7 @@ def _indented(lines: list[str]) -> list[str]:
 
 
 def _options(node: Op, glossary: Glossary) -> list[Node]:
-    """The arguments of a `min` or `max`, in one list with those of any others of its kind inside it."""
+    """The arguments of a `min` or `max`, flattened: max(a, max(b, c)) has the options a, b and c."""
     options: list[Node] = []
     for arg in node.args:
         if isinstance(arg, Op) and arg.name == node.name and not term_statement(arg, glossary):
@@ -133,33 +123,38 @@ def _sum(node: Node, glossary: Glossary) -> list[str]:
 
 
 def _points(node: Node, weight: float, glossary: Glossary) -> list[str]:
-    """`weight` times the node, as terms with their signs, such as "- 4 if city clearly differs"."""
+    """`weight` times the node, as a line for each term, such as "- 4 if city clearly differs"."""
     sign = "-" if weight < 0 else "+"
-    points = f"{sign} {_rounded(abs(weight))}"
-    if term_statement(node, glossary):
-        return [f"{points} if {term_words(node, glossary)}"]
+    points = f"{sign} {abs(weight):.4g}"
+    if words := term_statement(node, glossary):
+        return [f"{points} unless {words.removeprefix(NOT)}" if words.startswith(NOT) else f"{points} if {words}"]
     match node:
         case Const(value):
-            return [f"{'-' if weight * value < 0 else '+'} {_rounded(abs(weight * value))}"]
+            return [f"{'-' if weight * value < 0 else '+'} {abs(weight * value):.4g}"]
         case Op("*", (Const(factor), term)):
             return _points(term, weight * factor, glossary)
         case Op("+", summands):
             return [line for summand in summands for line in _points(summand, weight, glossary)]
-        case Op("min" | "max" | "if"):
-            first, *rest = _outline(node, glossary)
-            return [f"{sign} {first}" if abs(weight) == 1 else f"{points} × {first}", *rest]
-    return [f"{points} × {term_words(node, glossary)}"]
+        case Op("max", args):
+            (factor, *others), terms = zip(*map(weight_and_term, args), strict=True)
+            if factor > 1 and set(others) == {factor}:  # max(3 * a, 3 * b) reads better as "3 if a or b"
+                return _points(Op("max", terms), weight * factor, glossary)
+    if isinstance(node, Op) and node.name in ("min", "max", "if"):
+        first, *rest = _outline(node, glossary)
+    else:
+        first, rest = _arithmetic(node, glossary, Binding.PRODUCT), []
+    return [f"{sign} {first}" if abs(weight) == 1 else f"{points} * {first}", *rest]
 
 
-def _summands(node: Node, style: _Style) -> list[str]:
-    """The terms of a sum, each but the first with its sign. Anything else is a single term."""
+def _summands(node: Node, atom: WriteAtom) -> list[str]:
+    """The terms of a sum, each but the first with its sign. Any other node is a single term."""
     match node:
         case Op("+", (first, *rest)):
-            return [_write(first, style, Binding.PRODUCT), *(_signed(term, style) for term in rest)]
-    return [_write(node, style)]
+            return [_write(first, atom, Binding.PRODUCT), *(_signed(term, atom) for term in rest)]
+    return [_write(node, atom)]
 
 
-def _signed(term: Node, style: _Style) -> str:
+def _signed(term: Node, atom: WriteAtom) -> str:
     """A summand after its sign, so that `+ -3 * a` is written `- 3 * a`."""
     sign = "-"
     match term:
@@ -171,37 +166,33 @@ def _signed(term: Node, style: _Style) -> str:
             term = Op("*", (Const(-weight), rest))
         case _:
             sign = "+"
-    return f"{sign} {_write(term, style, Binding.PRODUCT)}"
+    return f"{sign} {_write(term, atom, Binding.PRODUCT)}"
 
 
 def _is_weighted(node: Node) -> bool:
     return isinstance(node, Op) and node.name == "*" and isinstance(node.args[0], Const)
 
 
-def _write(node: Node, style: _Style, slot: Binding = Binding.CONDITION) -> str:
-    """The node on one line, in brackets if it binds more loosely than its `slot` allows."""
-    if isinstance(node, Leaf):
-        return style.leaf(node)
-    if isinstance(node, Const):
-        return style.number(node.value)
-    if isinstance(node, Named):
-        return style.named(node)
+def _write(node: Node, atom: WriteAtom, slot: Binding = Binding.CONDITION) -> str:
+    """The node on one line, in brackets if its precedence is lower than its `slot` requires."""
+    if not isinstance(node, Op):
+        return atom(node)
     operator = OPERATORS[node.name]
     if operator.arity is None and len(node.args) == 1:
-        return _write(node.args[0], style, slot)
-    notation = style.notation(operator)
-    text = " ".join(_summands(node, style)) if node.name == "+" else _fill(notation, node, style)
-    return text if notation.binding >= slot else f"({text})"
+        return _write(node.args[0], atom, slot)
+    text = " ".join(_summands(node, atom)) if node.name == "+" else _fill(node, atom)
+    return text if operator.text.binding >= slot else f"({text})"
 
 
-def _fill(notation: Notation, node: Op, style: _Style) -> str:
+def _fill(node: Op, atom: WriteAtom) -> str:
     """The operator's template with its arguments written in."""
+    notation = OPERATORS[node.name].text
     args, slots = node.args, notation.slots
     if _is_weighted(node):
-        # `3 * a * b` is read as 3 * (a * b), so it is the other grouping that needs brackets.
+        # The parser reads `3 * a * b` as 3 * (a * b), so it is (3 * a) * b that needs brackets.
         if len(args) > 2:
             args = (Op("*", args[:2]), *args[2:])
         elif isinstance(args[1], Op) and args[1].name == "*" and not _is_weighted(args[1]):
             slots = (Binding.PRODUCT,)
-    parts = [_write(arg, style, slots[min(place, len(slots) - 1)]) for place, arg in enumerate(args)]
+    parts = [_write(arg, atom, slots[min(place, len(slots) - 1)]) for place, arg in enumerate(args)]
     return notation.template.format(*([notation.joiner.join(parts)] if notation.joiner else parts))

@@ -1,18 +1,18 @@
-"""The shortest plain form of a formula. Values change only by rounding, given leaves in [0, 1]."""
+"""Algebraic simplification. Given leaves in [0, 1], it changes a formula's values only by rounding."""
 
 from collections import Counter
 from collections.abc import Callable
 
 from evodedup.formula.bounds import bounds
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, joined, weight_and_term, weighted
-from evodedup.formula.operators import OPERATORS, constant, trapping_overflow
+from evodedup.formula.operators import apply, constant, trapping_overflow
 from evodedup.formula.printing import to_line
 
 Args = tuple[Node, ...]
 
 
 def simplify(node: Node) -> Node:
-    """An equal formula in which equal terms are equal trees. A sum keeps its order, with the constant first."""
+    """An equivalent formula in canonical form. A sum keeps its order, with the constant first."""
     return _simplify(node, {})
 
 
@@ -28,11 +28,11 @@ def _simplify(node: Node, named: dict[str, Node]) -> Node:
     numbers = [constant(arg.value) for arg in args if isinstance(arg, Const)]
     if len(numbers) == len(args):
         with trapping_overflow():
-            return Const(OPERATORS[node.name].apply(numbers))
+            return Const(apply(node.name, numbers))
     return _RULES[node.name](args) if node.name in _RULES else Op(node.name, args)
 
 
-def _parts(name: str, node: Node) -> Args:
+def _operands(name: str, node: Node) -> Args:
     """The arguments of the node if it is the operator `name`, and else the node itself."""
     return node.args if isinstance(node, Op) and node.name == name else (node,)
 
@@ -50,7 +50,7 @@ def _sum(args: Args) -> Node:
     """Adds up the constants, and the weights of equal terms."""
     bias = 0.0
     weights: dict[Node, float] = {}
-    for summand in (part for arg in args for part in _parts("+", arg)):
+    for summand in (part for arg in args for part in _operands("+", arg)):
         if isinstance(summand, Const):
             bias = constant(bias + summand.value)
         else:
@@ -65,7 +65,7 @@ def _sum(args: Args) -> Node:
 
 
 def _product(args: Args) -> Node:
-    """One weight in front, and the other factors sorted by their text."""
+    """Multiplies the constants into one leading weight, and sorts the other factors by their text."""
     weight = 1.0
     factors: list[Node] = []
     for arg in args:
@@ -74,21 +74,21 @@ def _product(args: Args) -> Node:
         else:
             own_weight, term = weight_and_term(arg)
             weight = constant(weight * own_weight)
-            factors += _parts("*", term)
+            factors += _operands("*", term)
     return weighted(weight, joined("*", sorted(factors, key=to_line))) if weight else Const(0.0)
 
 
 def _factors(node: Node) -> Counter[Node]:
     weight, term = weight_and_term(node)
-    return Counter(_parts("*", term) if weight == 1 else (Const(weight), *_parts("*", term)))
+    return Counter(_operands("*", term) if weight == 1 else (Const(weight), *_operands("*", term)))
 
 
 def _never_above(small: Node, large: Node) -> bool:
-    """Whether the shape of two different nodes shows that the first cannot exceed the second."""
+    """Whether the structure of two different nodes proves `small <= large`, as in min(a, b) <= a."""
     if not isinstance(small, Op) and not isinstance(large, Op):
         return False
-    lower, upper = set(_parts("min", small)), set(_parts("max", large))
-    if lower & upper or lower >= set(_parts("min", large)) or upper >= set(_parts("max", small)):
+    lower, upper = set(_operands("min", small)), set(_operands("max", large))
+    if lower & upper or lower >= set(_operands("min", large)) or upper >= set(_operands("max", small)):
         return True
     if not (isinstance(small, Op) and small.name == "*"):
         return False
@@ -99,7 +99,7 @@ def _never_above(small: Node, large: Node) -> bool:
 
 def _extreme(name: str, args: Args) -> Node:
     """A `min` or `max` without the arguments that can never decide it."""
-    ranges = {part: _range(part) for arg in args for part in _parts(name, arg)}
+    ranges = {part: _range(part) for arg in args for part in _operands(name, arg)}
 
     def makes_redundant(other: Node, arg: Node) -> bool:
         small, large = (other, arg) if name == "min" else (arg, other)
@@ -113,7 +113,7 @@ def _extreme(name: str, args: Args) -> Node:
 
 
 def _ramp(args: Args) -> Node:
-    """A ramp of a ramp is one ramp. One that is constant, or changes nothing, is dropped."""
+    """Merges a ramp of a ramp into one, and drops a ramp that is constant or changes nothing."""
     match args:
         case (Op("ramp", (x, Const(start), Const(end))), Const(low), Const(high)) if low >= 0 and high <= 1:
             low, high = ((1 - share) * start + share * end for share in (low, high))

@@ -3,11 +3,15 @@ from math import sqrt
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cpdist
 
 from evodedup.cleaning.field import Field
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import MEASURES, VIEWS, compare, describe, view
+from evodedup.evidence.spelling import for_rapidfuzz
 from evodedup.evidence.tokens import rarity
 from evodedup.formula.nodes import Leaf
 from evodedup.records.pairs import Pairs
@@ -49,12 +53,17 @@ def test_contract(name, kind):
         assert ((values >= 0) & (values <= 1)).all()
         # A value may be found in the other record although that leaves the column blank.
         assert not values[-2:, -2 if MEASURES[name].reads_whole else 0 :].any()
-        assert "{" not in describe(leaf)
+        assert not set("{}[|]") & set(describe(leaf) + describe(leaf, is_slight=True))
 
 
 def test_only_the_same_amount_with_the_other_sign_is_negated():
     statistics, pairs = everything(["12.50", "-12.5", "(12.50)", "-12.51"], "number")
     assert compare(Leaf("negated", ("a",)), statistics, pairs)[:4].tolist() == [0, 1, 1, 0]
+
+
+def test_ascii_and_other_scripts_compare_alike_in_one_call():
+    plain, mixed = (for_rapidfuzz(pa.array(texts)) for texts in (["abc", "abc"], ["abc", "abд"]))
+    assert cpdist(plain, mixed, scorer=Levenshtein.distance).tolist() == [0, 1]
 
 
 def test_missing_is_either_side_missing():

@@ -80,7 +80,7 @@ def test_values_are_finite_and_keep_their_precision(tree, values):
 def test_printed_text_parses_to_the_same_bits(tree, values):
     again = parse(to_text(tree), VOCABULARY)
     assert np.asarray(evaluate(again, values.get)).tobytes() == np.asarray(evaluate(tree, values.get)).tobytes()
-    assert to_words(tree, Glossary(lambda leaf: leaf.measure, lambda leaf: -1 if leaf.view else 1))
+    assert to_words(tree, Glossary(lambda leaf, is_slight: leaf.measure, lambda leaf: -1 if leaf.view else 1))
 
 
 @many
