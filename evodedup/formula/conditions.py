@@ -65,7 +65,7 @@ def term_statement(node: Node, glossary: Glossary, is_slight: bool = False) -> s
 
 
 def _subject(node: Node) -> str:
-    """The column that the node reads most often. A name such as `date_of_birth_agrees` has lost its exact header."""
+    """The column that the node reads most often. A name such as `date_of_birth_agrees` lacks the exact header."""
     [(columns, _)] = Counter(leaf.columns for leaf in leaves(node)).most_common(1)
     return "/".join(columns) or "the whole record"
 

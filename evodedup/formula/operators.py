@@ -151,17 +151,11 @@ def _ends(interval: Interval) -> tuple[Value, ...]:
     return interval[:1] if interval[0] is interval[1] else interval
 
 
-def _never_negative(value: Value) -> bool:
-    return (value.min(initial=0) if isinstance(value, np.ndarray) else value) >= 0
-
-
 def _product_bounds(function: Callable[..., Value], left: Interval, right: Interval) -> Interval:
     for (weight, other_end), (low, high) in ((left, right), (right, left)):
         if weight is other_end and not isinstance(weight, np.ndarray):
             ends = _finite(function, weight, low), _finite(function, weight, high)
             return ends if weight >= 0 else (ends[1], ends[0])
-    if _never_negative(left[0]) and _never_negative(right[0]):
-        return _rising(function, left, right)
     return _hull([_finite(function, a, b) for a in _ends(left) for b in _ends(right)])
 
 

@@ -94,7 +94,7 @@ def _outline(node: Node, glossary: Glossary) -> list[str]:
             if all(len(lines) == 1 for lines in sums):
                 return [f"{heading}: {'; '.join(line for [line] in sums)}"]
             bullets = (line for first, *rest in sums for line in [f"• {first}", *_indented(rest)])
-            return [f"{heading}:", *_indented(list(bullets))]
+            return [f"{heading} these sums:", *_indented(list(bullets))]
         case Op("+" | "*"):
             return _sum(node, glossary)
     return [_arithmetic(node, glossary)]

@@ -98,7 +98,7 @@ def test_a_named_statement_stands_where_it_is_used():
 def test_points_of_which_only_the_highest_count_are_listed():
     assert words("1 - max(3 * same(name) - 2, max(2 * same(city), 4 * rare(city))) - 1 * (2 * jaro(city))") == [
         "score = 1",
-        "  - the highest of:",
+        "  - the highest of these sums:",
         "    • 3 if name is the same",
         "      - 2",
         "    • 2 if city is the same",
