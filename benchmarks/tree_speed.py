@@ -16,6 +16,7 @@ from deap import gp
 from threadpoolctl import threadpool_limits
 
 from evodedup.config import Config
+from evodedup.formula.nodes import Const
 from evodedup.formula.operators import LARGEST_EXPONENT, SMALLEST_DIVISOR
 from evodedup.learners.fitness import f1
 from evodedup.learners.gp import classic as gp_classic
@@ -37,10 +38,15 @@ def pair_by_pair(trees, examples, boundary):
     primitives = gp.PrimitiveSet("scalar", len(examples.leaves))
     for symbol, (name, function) in SCALAR_FUNCTIONS.items():
         primitives.addPrimitive(function, gp_classic.ARITIES[symbol], name)
-    named = [
-        gp.PrimitiveTree(primitives.mapping[SCALAR_FUNCTIONS[item.name][0]] if item.arity else item for item in tree)
-        for tree in trees
-    ]
+
+    def scalar(item):
+        if item.arity:
+            return primitives.mapping[SCALAR_FUNCTIONS[item.name][0]]
+        if isinstance(item.value, Const):
+            return gp.Terminal(item.value.value, False, object)
+        return primitives.mapping[f"ARG{examples.row_of[item.value]}"]
+
+    named = [gp.PrimitiveTree(map(scalar, tree)) for tree in trees]
     rows, started, reached = examples.values.T.tolist(), process_time(), []
     for tree in named:
         function = gp.compile(tree, primitives)
@@ -49,7 +55,7 @@ def pair_by_pair(trees, examples, boundary):
 
 
 def tree_f1(tree, examples, boundary):
-    return f1(gp_classic.margins(tree, examples, boundary) > 0, examples)
+    return f1(gp_classic.margins(gp_classic.as_formula(tree), examples, boundary) > 0, examples)
 
 
 def whole_columns(trees, examples, boundary):

@@ -1,7 +1,7 @@
-"""How much of a figure is luck: a paired bootstrap (Efron and Tibshirani 1993) over entities and seeds.
+"""Confidence intervals, from a paired bootstrap (Efron and Tibshirani 1993) over entities and seeds.
 
 Each draw takes as many entities as there are, with replacement, and counts their pairs again. All learners get the same
-entities in a draw, so the luck that they share cancels in their difference.
+entities in a draw, so the sampling error that they share cancels in their difference.
 """
 
 from collections.abc import Mapping
@@ -14,14 +14,14 @@ from evodedup.matching.quality import rates
 
 DRAWS = 4_000
 CONFIDENCE = 0.95
-MOST_BUNDLES = 1_000  # more entities are dealt into so many random bundles, and those are drawn: it saves memory
+MOST_BUNDLES = 1_000  # to save memory, more entities are grouped at random into this many bundles, which are drawn
 
 
 @dataclass(frozen=True)
 class Estimate:
     value: float
     draws: np.ndarray
-    """What it might have been with other entities and seeds. One draw means the same entities for every learner."""
+    """The value in each bootstrap draw."""
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         return Estimate(self.value - other.value, self.draws - other.draws)
@@ -61,11 +61,11 @@ def estimates(counts: Mapping[str, np.ndarray], rng: np.random.Generator) -> dic
 def clear_differences(figures: Mapping[str, Estimate]) -> set[frozenset[str]]:
     """The pairs of learners that differ by more than noise.
 
-    Among many pairs, some differ by luck. So a difference must exceed, in standard errors, the largest that any pair
-    shows by luck in CONFIDENCE of the draws: the max-T method of Westfall and Young (1993).
+    Among many pairs, some differ by chance. So a difference must exceed, in standard errors, the largest that any pair
+    shows by chance in CONFIDENCE of the draws: the max-T method of Westfall and Young (1993).
     """
     gaps = {frozenset(two): figures[two[0]] - figures[two[1]] for two in combinations(figures, 2)}
     errors = {two: error for two, gap in gaps.items() if (error := gap.draws.std()) > 1e-12}
-    by_luck = [abs(gaps[two].draws - gaps[two].draws.mean()) / error for two, error in errors.items()]
-    limit = np.quantile(np.max(by_luck, axis=0), CONFIDENCE) if by_luck else 0
+    by_chance = [abs(gaps[two].draws - gaps[two].draws.mean()) / error for two, error in errors.items()]
+    limit = np.quantile(np.max(by_chance, axis=0), CONFIDENCE) if by_chance else 0
     return {two for two, gap in gaps.items() if abs(gap.value) > max(limit * errors.get(two, 0), 1e-12)}

@@ -19,7 +19,7 @@ KEY = (
 
 
 def text(method: str, ranking: pd.DataFrame) -> str:
-    """For a terminal: how the learners were compared, their ranking, and what it means."""
+    """The method, the ranking and the conclusion, for a terminal."""
     cells = _cells(ranking)
     name_width, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
     lines = ["  ".join([name.ljust(name_width), *map(str.rjust, rest, widths)]).rstrip() for name, *rest in cells]
@@ -88,7 +88,7 @@ def _intervals(ranking: pd.DataFrame) -> str:
     for place, row in enumerate(ranking.to_dict("records")):
         marks.append(Mark("box", [row["f1_low"], row["f1_high"]], [-place - 0.05, -place + 0.05], style=place))
         marks.append(Mark("dots", [row["f1"]], [-place], style=place))
-    caption = "Two intervals can overlap although the learners differ, since both met the same hard entities."
+    caption = "Two intervals can overlap although the learners differ, since the same hard entities widen both."
     x = linear("F1", [*ranking["f1_low"], *ranking["f1_high"]])
     return chart("F1 with its 95% interval", marks, x, rows(list(ranking["learner"])), caption)
 
@@ -116,9 +116,5 @@ def _convergence(curves: pd.DataFrame, styles: Mapping[str, int]) -> str:
 
 def _lines(curves: pd.DataFrame, x: str, y: str, styles: Mapping[str, int]) -> list[Mark]:
     """A line for each learner that has a curve, through the columns `x` and `y`."""
-    by_learner = dict(list(curves.groupby("learner")))
-    return [
-        Mark("line", list(by_learner[name][x]), list(by_learner[name][y]), name, style)
-        for name, style in styles.items()
-        if name in by_learner
-    ]
+    own = {name: curves[curves["learner"] == name] for name in styles}
+    return [Mark("line", list(own[name][x]), list(own[name][y]), name, styles[name]) for name in own if len(own[name])]

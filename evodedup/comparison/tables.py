@@ -1,10 +1,8 @@
 """The trials as tables."""
 
-from bisect import bisect_right
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from itertools import combinations
-from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -12,9 +10,8 @@ import pandas as pd
 from evodedup.comparison.bootstrap import Estimate, clear_differences
 from evodedup.comparison.tabulated import Tabulated
 from evodedup.comparison.trials import Trial, Trials
-from evodedup.evidence.registry import cost, work_of
+from evodedup.evidence.registry import by_work, cost
 from evodedup.formula.nodes import Node, leaves, size
-from evodedup.learners.task import Step
 from evodedup.matching.quality import CURVE_POINTS, precision_recall_curve
 from evodedup.training.training_set import TrainingSet
 
@@ -42,11 +39,8 @@ def runs(trials: Trials, prepared: TrainingSet) -> pd.DataFrame:
 
 def _microseconds(formula: Node, prepared: TrainingSet) -> float:
     """The estimated time to compute the formula's evidence for one pair. Leaves of one comparison count once."""
-    costs: dict[Hashable, float] = {}
-    for leaf in leaves(formula):
-        work = work_of(leaf)
-        costs[work] = max(costs.get(work, 0), cost(leaf, prepared.context.statistics))
-    return sum(costs.values()) / 1000
+    statistics = prepared.context.statistics
+    return sum(max(cost(leaf, statistics) for leaf in group) for group in by_work(leaves(formula))) / 1000
 
 
 def ranking(estimates: Estimates, each_run: pd.DataFrame) -> pd.DataFrame:
@@ -79,29 +73,22 @@ def differences(estimates: Estimates, order: Sequence[str]) -> pd.DataFrame:
 
 
 def convergence(trials: Trials, measure: str) -> pd.DataFrame:
-    """Each searching learner's training fitness, called `measure`, and seconds by evaluations, as its runs' mean."""
+    """For each searching learner, its runs' mean seconds and training fitness (named `measure`) by evaluations."""
     rows = []
     for name, folds in trials.items():
-        histories = [trial.fitted.history for fold in folds for trial in fold]
+        histories = [np.array(trial.fitted.history) for fold in folds for trial in fold]
         if min(map(len, histories)) < 2:
             continue
-        # The curve starts once every run has finished its first round.
-        first = max(history[0].evaluations for history in histories)
-        last = max(history[-1].evaluations for history in histories)
+        # The curve starts once every run has finished its first round, and takes each run's last finished round.
+        first, last = (max(history[end, 0] for history in histories) for end in (0, -1))
         for count in np.unique(np.linspace(first, last, CURVE_POINTS).round()):
-            steps = [_step_at(history, count) for history in histories]
-            seconds, fitness = fmean(step.seconds for step in steps), fmean(step.fitness for step in steps)
+            _, seconds, fitness = np.mean([history[history[:, 0] <= count][-1] for history in histories], axis=0)
             rows.append((name, int(count), seconds, fitness))
     return pd.DataFrame(rows, columns=["learner", "evaluations", "seconds", measure])
 
 
-def _step_at(history: Sequence[Step], evaluations: float) -> Step:
-    """The last round that was finished within so many evaluations."""
-    return history[bisect_right(history, evaluations, key=lambda step: step.evaluations) - 1]
-
-
 def precision_recall(prepared: Tabulated, name: str, folds: Sequence[Sequence[Trial]]) -> pd.DataFrame:
-    """Before clustering. Each labelled candidate is scored by the first run that did not see its left record."""
+    """The curve before clustering. A labelled candidate is scored by the first run that held out its left record."""
     pairs = prepared.context.candidates
     probabilities, matches = [], []
     known = np.isin(pairs.packed(), prepared.labels.known(pairs).packed())

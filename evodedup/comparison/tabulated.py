@@ -1,4 +1,4 @@
-"""A study for many runs, whose evidence is computed once."""
+"""A training set for many runs, with the evidence of all its candidates computed once."""
 
 from dataclasses import dataclass, fields
 
@@ -18,15 +18,15 @@ MOST_VALUES = 50_000_000  # 200 MB in each process
 
 @dataclass(frozen=True, kw_only=True)
 class Tabulated(TrainingSet):
-    """Scores from a table of evidence. Without it, a formula with hundreds of leaves takes seconds a run."""
+    """Scores formulas from a table of evidence. Otherwise one with hundreds of leaves takes seconds a run."""
 
     evidence: np.ndarray | None
     """A row for each leaf and a column for each candidate. None if that would take too much memory."""
     evidence_of: Pairs
-    """Those candidates. A study that is widened to search more sources has others."""
+    """The candidates of the table. Widening the training set to search within more sources changes its candidates."""
 
     def probabilities(self, fitted: CalibratedFormula) -> np.ndarray:
-        """For each candidate, however small."""
+        """The probability of each candidate, not raised to FLOOR."""
         evidence, row_of, context = self._evidence_for(fitted), self.examples.row_of, self.context
         if evidence is None:
             return calibrated(fitted.formula, fitted.calibration, context).probabilities(context.candidates)
@@ -49,7 +49,7 @@ class Tabulated(TrainingSet):
 
 def tabulated(prepared: TrainingSet) -> Tabulated:
     context, offered = prepared.context, prepared.examples.leaves
-    # Of more than CALIBRATED_ON candidates, a model is calibrated on a sample, which `probabilities` does not do.
+    # With more than CALIBRATED_ON candidates a model is calibrated on a sample, which `probabilities` does not do.
     fits = len(context.candidates) <= min(CALIBRATED_ON, MOST_VALUES / len(offered))
     evidence = tabulate(offered, context, context.candidates) if fits else None
     parts = {part.name: getattr(prepared, part.name) for part in fields(TrainingSet)}

@@ -4,9 +4,9 @@ import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stderr
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import StringIO
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -20,7 +20,7 @@ from evodedup.evidence.registry import MEASURES
 from evodedup.extensions import ExtensionError
 from evodedup.formula.nodes import leaves
 from evodedup.learners.fitness import fitness_of
-from evodedup.learners.registry import LEARNERS, Learner, LearnerFunction, learner, resolved
+from evodedup.learners.registry import DETERMINISTIC, LEARNERS, Learner, LearnerFunction, learner, resolved
 from evodedup.learners.task import Budget, LearnedFormula, Task
 from evodedup.matching.quality import Quality, quality_of
 from evodedup.training.train import validated_on
@@ -42,27 +42,18 @@ class Trial:
     seconds: float
     """The processor time that the learner took."""
     fitness: float | None
-    """On the held-out examples, if a fitness was asked for."""
+    """The fitness on the held-out examples, if a fitness was asked for."""
 
 
 Trials = Mapping[str, Sequence[Sequence[Trial]]]
 """By learner, fold and seed."""
 
 
-def settings_of(name: str, config: Config) -> Mapping[str, Any]:
-    """The settings are either a table for each learner, or those of the learner that the configuration names."""
-    if _has_tables(config):
-        return config.settings.get(name, {})
-    return config.settings if name == config.learner else {}
-
-
-def _has_tables(config: Config) -> bool:
-    return all(key in LEARNERS and isinstance(value, Mapping) for key, value in config.settings.items())
-
-
 def entrants(asked: Sequence[str | LearnerFunction], config: Config) -> dict[str, Learner]:
-    """These learners by name, each with its settings from the configuration."""
-    if not _has_tables(config) and config.learner not in asked:
+    """These learners by name. The settings are a table for each learner, or those of the configuration's learner."""
+    has_tables = all(key in LEARNERS and isinstance(value, Mapping) for key, value in config.settings.items())
+    settings = config.settings if has_tables else {config.learner: config.settings}
+    if not has_tables and config.learner not in asked:
         raise InputError(
             "The configuration's [settings] belong to none of the learners that are compared. "
             f"Give each its own table, such as [settings.pso]. The learners are {', '.join(LEARNERS)}."
@@ -71,7 +62,7 @@ def entrants(asked: Sequence[str | LearnerFunction], config: Config) -> dict[str
     for name, custom in map(resolved, asked):
         if custom and name in found:
             raise InputError(f"Two learners are called {name}. Give from_optimiser a name, or set `__name__`.")
-        found[str(name)] = custom or learner(str(name), settings_of(str(name), config))
+        found[str(name)] = custom or learner(str(name), settings.get(str(name), {}))
     return found
 
 
@@ -84,25 +75,20 @@ def run_trials(
     workers: int | None,
 ) -> Trials:
     """A learner that refuses these data is left out, with a notice, unless all do."""
-    jobs = [(learn, fold, seeds, budget) for learn in learners.values() for fold in folds]
-    done = in_processes(_try_fold, prepared, jobs, workers, "Comparing learners")
-    trials = {}
-    refusals = {}
-    for place, name in enumerate(learners):
-        own = done[place * len(folds) : (place + 1) * len(folds)]
-        if errors := [outcome for outcome in own if isinstance(outcome, EvodedupError)]:
-            refusals[name] = errors[0]
-        else:
-            trials[name] = [outcome for outcome in own if isinstance(outcome, list)]
-    if not trials:
+    jobs = [(name, learn, fold, seeds, budget) for name, learn in learners.items() for fold in folds]
+    outcomes = iter(in_processes(_try_fold, prepared, jobs, workers, "Comparing learners"))
+    trials: dict[str, list] = {name: [next(outcomes) for _ in folds] for name in learners}
+    refusals = {name: error for name in trials for error in trials[name] if isinstance(error, EvodedupError)}
+    if len(refusals) == len(trials):
         raise next(iter(refusals.values()))
     for name, error in refusals.items():
         log.warning("Left out %s. %s", name, error)
+        del trials[name]
     return trials
 
 
 def _try_fold(
-    prepared: TrainingSet, learn: Learner, fold: int, seeds: int, budget: Budget | None
+    prepared: TrainingSet, name: str, learn: Learner, fold: int, seeds: int, budget: Budget | None
 ) -> list[Trial] | EvodedupError:
     """The runs of one learner on one fold, or the error with which it refuses the data."""
     seconds = 0.0
@@ -114,13 +100,16 @@ def _try_fold(
         seconds = time.process_time() - start
         return learned
 
-    trials = []
+    trials = list[Trial]()
     for repeat in range(seeds):
-        seed = (prepared.config.seed + repeat) * FOLDS + fold  # no two runs of a learner share their luck
+        seed = (prepared.config.seed + repeat) * FOLDS + fold  # every run of a learner has its own seed
+        if trials and name in DETERMINISTIC:
+            trials.append(replace(trials[0], seed=seed))
+            continue
         try:
             fitted, quality = validated_on(fold, prepared, timed, seed, budget)
         except ExtensionError:
-            raise  # a fault in the user's code is no refusal of the data
+            raise  # a fault in the user's code stops the comparison
         except EvodedupError as error:
             return error
         trials.append(Trial(fold, seed, fitted, quality, seconds, _held_out_fitness(prepared, fitted, fold)))
@@ -139,20 +128,20 @@ def _held_out_fitness(prepared: TrainingSet, fitted: CalibratedFormula, fold: in
 def in_processes(
     job: Callable[..., Result], prepared: TrainingSet, arguments: Sequence[tuple], workers: int | None, title: str
 ) -> list[Result]:
-    """The results of `job(study, *each)` for each of the arguments, in order.
+    """The results of `job(prepared, *each)` for each of the arguments, in order.
 
     joblib's workers do not run the caller's script again, so that script needs no `if __name__ == "__main__"`.
     """
     from joblib import Parallel, delayed, parallel_config
 
-    # Arrays are copied rather than mapped: a mapped one is read-only, and would put users' data in a temporary file.
+    # Arrays are copied, not memory-mapped: a mapped one is read-only, and would put users' data in a temporary file.
     with parallel_config("loky", inner_max_num_threads=1, max_nbytes=None):
         pool = Parallel(workers or -1, return_as="generator", batch_size=1)
-        results = pool(delayed(_alone)(job, prepared, each, added_measures()) for each in arguments)
+        results = pool(delayed(_in_worker)(job, prepared, each, added_measures()) for each in arguments)
         return list(progress(results, title, len(arguments)))
 
 
-def _alone(
+def _in_worker(
     job: Callable[..., Result], prepared: TrainingSet, arguments: tuple, measures: Mapping[str, Measure]
 ) -> Result:
     """Runs a job without progress bars, and on one thread: how a sum is split among threads changes its last bits."""

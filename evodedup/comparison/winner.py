@@ -30,21 +30,17 @@ def train_best(sources: Sequence[Source], entity: str | None, label_file: Source
 
 def best(prepared: TrainingSet, config: Config) -> str:
     """The learner with the highest cross-validated F1. The fold that `train` reports on plays no part in the choice."""
-    learners = entrants(list(LEARNERS), config)
-    # With a teacher, `train` reports no figures, so no fold need be kept back.
-    blind = prepared if prepared.labeller else _without_fold(prepared, REPORTED_FOLD)
-    folds = [fold for fold in range(FOLDS) if prepared.labeller or fold != REPORTED_FOLD]
-    if not can_hold_out(blind.labels):
+    learners, folds = entrants(list(LEARNERS), config), list(range(FOLDS))
+    if not prepared.labeller:  # with pseudo-labels, `train` reports no figures, so no fold need be kept back
+        folds.remove(REPORTED_FOLD)
+        labels = prepared.labels.only(prepared.folds != REPORTED_FOLD)
+        prepared = replace(prepared, labels=labels, examples=prepared.examples.outside(REPORTED_FOLD))
+    if not can_hold_out(prepared.labels):
         log.warning("There are too few labelled duplicates to choose a learner by, so %s is used.", Config().learner)
         return Config().learner
-    trials = run_trials(tabulated(blind), learners, folds, seeds=1, budget=None, workers=None)
+    trials = run_trials(tabulated(prepared), learners, folds, seeds=1, budget=None, workers=None)
     f1 = {name: pooled(runs).f1 for name, runs in trials.items()}
     ranked = sorted(f1, key=lambda name: -f1[name])  # a tie goes to the first in the registry, which is the default
     by = "F1 against the starting formula's pseudo-labels" if prepared.labeller else "validation F1"
     log.info("Chose %s by %s: %s.", ranked[0], by, ", ".join(f"{name} {f1[name]:.3f}" for name in ranked))
     return ranked[0]
-
-
-def _without_fold(prepared: TrainingSet, fold: int) -> TrainingSet:
-    labels = prepared.labels.only(prepared.folds != fold)
-    return replace(prepared, labels=labels, examples=prepared.examples[prepared.examples.share_in(fold) == 0])

@@ -1,1 +1,1 @@
-"""Learners: each turns examples into a formula."""
+"""Learners: each turns examples into a formula. The presets in configs/ explain every learner's `Settings`."""

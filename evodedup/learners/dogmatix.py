@@ -1,4 +1,4 @@
-"""DogmatiX, after Weis and Naumann (2005): how telling two records' similar values are, against those that differ.
+"""DogmatiX, after Weis and Naumann (2005): the weight of two records' similar values against those that differ.
 
     similarity = agreed / (agreed + disputed)
 
@@ -13,14 +13,14 @@ from evodedup.evidence.bank import has_several
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.soft_idf import SCALE
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, joined
+from evodedup.learners.odds import with_threshold
 from evodedup.learners.task import LearnedFormula, Task
-from evodedup.learners.threshold import with_threshold
 from evodedup.learners.xmldup.network import fullest
 from evodedup.records.column import MISSING
 from evodedup.schema import Strict
 
 PUBLISHED_THRESHOLD = 0.55
-LEAST_DIVISOR = 0.001  # of the highest soft IDF, so that 0 / 0 is 0
+LEAST_DIVISOR = 0.001  # so that a pair with nothing to compare scores 0
 
 
 class Settings(Strict):
@@ -44,11 +44,9 @@ def description(statistics: Statistics, settings: Settings) -> list[str]:
     ]
     if not chosen:
         raise InputError("The settings of dogmatix leave no column. Loosen radius, least_filled or repeated.")
-
-    def depth_and_blanks(name: str) -> tuple[int, int, str]:
-        return name.count("/"), columns[name].counts[MISSING], name
-
-    return fullest(sorted(chosen, key=depth_and_blanks)[: settings.closest], statistics)
+    # `closest` takes the shallowest columns, and among those the ones with the fewest missing values.
+    chosen.sort(key=lambda name: (name.count("/"), columns[name].counts[MISSING], name))
+    return fullest(chosen[: settings.closest], statistics)
 
 
 def learn(task: Task, settings: Settings) -> LearnedFormula:

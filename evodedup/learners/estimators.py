@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,22 +14,19 @@ from evodedup.learners.examples import Examples
 from evodedup.learners.odds import blank_value
 
 DECIMALS = 3  # of a weight in a formula
-
-
-def without_convergence_warnings() -> AbstractContextManager[object]:
-    """scikit-learn warns when a solver uses all its steps. Here that limit is a setting, so reaching it is no fault."""
-    return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+# scikit-learn warns when a solver uses all its steps. Here that limit is a setting, so reaching it is no fault.
+without_convergence_warnings = partial(warnings.catch_warnings, action="ignore", category=ConvergenceWarning)
 
 
 def fitted(estimator: Any, examples: Examples) -> Any:
-    """Fits to the examples and one more: a pair with nothing to compare, which is no match."""
+    """Fits the estimator to the examples, and to one further non-match: a pair with nothing to compare."""
     rows = np.vstack([examples.values.T, [blank_value(leaf) for leaf in examples.leaves]])
     with without_convergence_warnings():
         return estimator.fit(rows, np.r_[examples.match, False], sample_weight=np.r_[examples.weight, 1])
 
 
 def linear(bias: float, weights: np.ndarray, nodes: Sequence[Node]) -> Node:
-    """The weighted sum, heaviest first, without the nodes whose weight rounds to nothing."""
+    """The weighted sum of the nodes, largest weight first, without those whose weight rounds to 0."""
     weights = weights.astype(float).round(DECIMALS)
     heaviest = np.argsort(-abs(weights), kind="stable")[: min(np.count_nonzero(weights), MAX_TERMS - 1)]
     return weighted_sum(round(float(bias), DECIMALS), [(weights[place], nodes[place]) for place in heaviest])

@@ -19,21 +19,21 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SYNTHETIC = -1
-"""In place of the records of an example whose evidence was made up."""
+"""Stands in `Examples.records` for an example whose evidence was generated, and which has no records."""
 
 
 @dataclass(frozen=True)
 class Examples:
     leaves: tuple[Leaf, ...]
     costs: np.ndarray
-    """For each leaf, rough nanoseconds a pair."""
+    """For each leaf, the estimated nanoseconds to compute it for one pair."""
     values: np.ndarray
     """A row for each leaf and a column for each example."""
     match: np.ndarray
     count: np.ndarray
     """How many pairs each example stands for."""
     weight: np.ndarray
-    """The same in independent observations: the pairs of a large entity are worth about its records."""
+    """Like `count`, but the pairs of a large entity are not independent, so together they weigh about its records."""
     folds: np.ndarray
     """Two rows: the validation fold of each example's left and right entity."""
     records: np.ndarray
@@ -55,7 +55,7 @@ class Examples:
 
     @cached_property
     def matches(self) -> float:
-        """Their summed weight."""
+        """The total weight of the matches."""
         return float(self.weight @ self.match)
 
     @cached_property
@@ -63,13 +63,13 @@ class Examples:
         return {leaf: row for row, leaf in enumerate(self.leaves)}
 
     def evidence(self, leaf: Leaf) -> np.ndarray:
-        """A value is missing if it is neither the same nor different, which holds for synthetic examples too."""
+        """The leaf's values. `missing` is derived from `same` and its opposite, so synthetic examples have it too."""
         if leaf.measure == "missing" and leaf not in self.row_of:
             return 1 - self.evidence(Leaf("same", leaf.columns)) - self.evidence(Leaf("same", leaf.columns, "unlike"))
         return self.values[self.row_of[leaf]]
 
     def with_missing(self) -> "Examples":
-        """With a further leaf for each column that some matches lack."""
+        """The examples with a `missing` leaf for each column that some matches lack."""
         absences = (
             Leaf("missing", leaf.columns) for leaf in self.leaves if (leaf.measure, leaf.view) == ("same", "unlike")
         )
@@ -86,8 +86,11 @@ class Examples:
         return scores if isinstance(scores, np.ndarray) else np.full(len(self), scores)
 
     def share_in(self, fold: int) -> np.ndarray:
-        """1 for the examples inside a fold, a half for those that cross into another, 0 for those to fit on."""
+        """For each example, the share of its two entities that are in the fold: 0, 0.5 or 1."""
         return (self.folds == fold).mean(axis=0)
+
+    def outside(self, fold: int) -> "Examples":
+        return self[self.share_in(fold) == 0]
 
     def held_out(self, fold: int) -> "Examples":
         """The examples of one fold, each weighted by its share in it."""
@@ -95,13 +98,13 @@ class Examples:
         return replace(self, weight=self.weight * share)[share > 0]
 
     def evidence_table(self) -> "pd.DataFrame":
-        """A row for each example and a column for each leaf, under the text by which a formula names it."""
+        """A row for each example and a column for each leaf, named as in a formula."""
         import pandas as pd
 
         return pd.DataFrame(self.values.T, columns=[to_line(leaf) for leaf in self.leaves], copy=True)
 
     def with_leaves(self, leaves: Sequence[Leaf], context: Context) -> "Examples":
-        """The examples that are real pairs, with other evidence: for a method that prescribes its own."""
+        """The examples that are real pairs, with these leaves as their evidence, for a method that prescribes them."""
         real = self[self.records[0] != SYNTHETIC]
         costs = np.array([cost(leaf, context.statistics) for leaf in leaves])
         return replace(real, leaves=tuple(leaves), costs=costs, values=tabulate(leaves, context, Pairs(*real.records)))

@@ -1,6 +1,6 @@
 """What the searching learners maximise. They share it, so that a comparison is of their searches alone.
 
-    F-beta = (1 + beta^2) * matches found / (pairs called a match + beta^2 * true matches)
+    F-beta = (1 + beta^2) * true positives / (predicted matches + beta^2 * true matches)
 
 Each example counts by its weight.
 """
@@ -22,74 +22,69 @@ from evodedup.records.labels import Labels
 from evodedup.records.pairs import Pairs, components
 from evodedup.records.table import Records
 
-NODE_PENALTY = 0.0002
-"""The fitness that each leaf and operator costs. It picks the shorter of two formulas that do about as well."""
-EVEN = 0.5  # the probability from which a fitness takes a pair for a match
+NODE_PENALTY = 0.0002  # the fitness that each leaf and operator costs, so that the shorter formula wins a near tie
+THRESHOLD = 0.5  # the probability from which a fitness counts a pair as a match
 
 FitnessFunction = Callable[[np.ndarray, np.ndarray, np.ndarray], float]
 """A user's fitness. It takes each example's label, probability and weight."""
 Scorer = Callable[[np.ndarray], float]
-"""The fitness of a formula, from its log-odds for each example."""
+"""Computes the fitness of a formula from its log-odds for each example."""
 
 
 @dataclass(frozen=True)
 class Fitness:
     on: Callable[[Examples], Scorer]
     beta: float | None = None
-    """That of an F-score, whose best boundary one sort finds."""
-    threshold: float | None = EVEN
-    """The model's. None for the usual one, which suits F1 and calibrated odds."""
+    """Set if the fitness is an F-score, for which `best_boundaries` applies."""
+    threshold: float | None = THRESHOLD
+    """The threshold that the model gets. With None training chooses one, which suits F1 and calibrated odds."""
 
 
 def f1(called: np.ndarray, examples: Examples) -> float:
-    """The F1 of calling these examples matches."""
+    """The F1 of predicting a match for the examples where `called` is true."""
     return _f_score_on(examples, beta=1)(called)
 
 
-def best_cuts(
+def best_boundaries(
     scores: np.ndarray, examples: Examples, floor: float = -np.inf, beta: float = 1
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each row of scores, the best F-score of any boundary above `floor`, and that boundary, midway in its gap."""
+    """For each row of scores, the best F-score of any boundary above `floor`, and that boundary."""
     # Weights are summed as whole multiples of a tiny unit. Those add up exactly, so the order of ties changes nothing.
     unit = examples.weight.sum() / 2**50
     weight = np.rint(examples.weight / unit).astype(np.int64)
-    reached, boundaries = np.zeros(len(scores)), np.full(len(scores), float(floor))
+    match_weight, all_matches = weight * examples.match, max(examples.matches, 1e-9) / unit
+    best, boundaries = np.zeros(len(scores)), np.full(len(scores), float(floor))
     for number, row in enumerate(scores):  # one row at a time stays in the processor's cache
-        above = np.flatnonzero(row > floor)
-        order = above[np.argsort(-row[above])]
-        ranked, weights = row[order], weight[order]
-        # Entry n is for the boundary just below the nth highest score. No boundary can part two equal scores.
-        ends = np.flatnonzero(np.diff(ranked, append=ranked.dtype.type(floor)))
-        if len(ends):
-            found, called = ((weights * examples.match[order]).cumsum()[ends], weights.cumsum()[ends])
-            f_scores = _f_score(found * unit, called * unit, examples, beta)
-            last = ends[f_scores.argmax()]
+        if len(above := np.flatnonzero(row > floor)):
+            order = above[np.argsort(-row[above])]
+            ranked = row[order]
+            # Entry n is for a boundary just below the nth highest score. No boundary can separate two equal scores.
+            ratios = match_weight[order].cumsum() / (weight[order].cumsum() + beta**2 * all_matches)
+            ratios[:-1][ranked[:-1] == ranked[1:]] = -1
+            last = ratios.argmax()
             next_lower = ranked[last + 1] if last + 1 < len(ranked) else max(ranked[last] - 1, floor)
-            reached[number], boundaries[number] = f_scores.max(), (float(ranked[last]) + float(next_lower)) / 2
-    return reached, boundaries
-
-
-def _f_score(found: np.ndarray, called: np.ndarray, examples: Examples, beta: float) -> np.ndarray:
-    return (1 + beta**2) * found / (called + beta**2 * max(examples.matches, 1e-9))
+            best[number] = (1 + beta**2) * ratios[last]
+            boundaries[number] = (float(ranked[last]) + float(next_lower)) / 2
+    return best, boundaries
 
 
 def _f_score_on(examples: Examples, beta: float) -> Scorer:
     def scorer(log_odds: np.ndarray) -> float:
-        called = log_odds > 0
-        return float(_f_score((called & examples.match) @ examples.weight, called @ examples.weight, examples, beta))
+        right, predicted = ((log_odds > 0) & examples.match) @ examples.weight, (log_odds > 0) @ examples.weight
+        return float((1 + beta**2) * right / (predicted + beta**2 * max(examples.matches, 1e-9)))
 
     return scorer
 
 
 def _log_loss_on(examples: Examples) -> Scorer:
-    """Negated, and for each match: the non-matches are as many as blocking happens to find."""
+    """The negated log-loss per match. It is not per example, since the number of non-matches depends on blocking."""
     return lambda log_odds: -float(log_loss(log_odds, examples.match) @ examples.weight) / max(examples.matches, 1e-9)
 
 
-def _clusters_on(examples: Examples, records: Records) -> Scorer:
-    """Clusters the examples' records, and counts the pairs in the clusters against the entities that the matches form.
+def _cluster_f1_on(examples: Examples, records: Records) -> Scorer:
+    """Clusters the examples' records, and takes the F1 of the clusters' pairs against the labelled entities.
 
-    A synthetic non-match has no records, so it counts as a wrong pair if it is called a match.
+    A synthetic non-match has no records to cluster, so it is a false positive if its own log-odds are positive.
     """
     is_real = examples.records[0] != SYNTHETIC
     members, ends = np.unique(examples.records[:, is_real], return_inverse=True)
@@ -102,7 +97,7 @@ def _clusters_on(examples: Examples, records: Records) -> Scorer:
 
     def scorer(log_odds: np.ndarray) -> float:
         probability = np.maximum(sigmoid(log_odds[is_real].astype(float)), FLOOR)
-        clusters = cluster(pairs, probability, EVEN, records.fingerprint[members], exclusive)
+        clusters = cluster(pairs, probability, THRESHOLD, records.fingerprint[members], exclusive)
         right, found, true = quality(clusters, labels, source, list(within)).by_entity.sum(axis=1)
         return 2 * right / max(found + (log_odds[~is_real] > 0) @ examples.count[~is_real] + true, 1)
 
@@ -110,10 +105,8 @@ def _clusters_on(examples: Examples, records: Records) -> Scorer:
 
 
 def _function_on(examples: Examples, function: FitnessFunction) -> Scorer:
-    what = f"The fitness {name_of(function)}"
-
     def scorer(log_odds: np.ndarray) -> float:
-        with running(what):
+        with running(what := f"The fitness {name_of(function)}"):
             returned = function(examples.match.copy(), sigmoid(log_odds.astype(float)), examples.weight.copy())
         return float(numbers(returned, (), what))
 
@@ -125,20 +118,19 @@ LOG_LOSS = Fitness(_log_loss_on, threshold=None)
 
 
 def imported_fitness(asked: str | FitnessFunction | None) -> str | FitnessFunction | None:
-    """An argument as a configuration takes it: with the function in place of `module:function`."""
+    """The function that `module:function` names. Any other argument is returned as it is."""
     return imported("fitness", asked) if isinstance(asked, str) and ":" in asked else asked
 
 
 def fitness_of(asked: str | FitnessFunction | None, records: Records) -> Fitness | None:
-    """None leaves each learner its own."""
+    """The fitness for a name or a function. None leaves each learner its default."""
     if callable(asked):
         return Fitness(partial(_function_on, function=asked))
     named = {
-        None: None,
         "f1": F1,
         "f0.5": Fitness(partial(_f_score_on, beta=0.5), beta=0.5),
         "f2": Fitness(partial(_f_score_on, beta=2), beta=2),
         "log-loss": LOG_LOSS,
-        "cluster-f1": Fitness(partial(_clusters_on, records=records)),
+        "cluster-f1": Fitness(partial(_cluster_f1_on, records=records)),
     }
-    return named[asked]
+    return named[asked] if asked else None

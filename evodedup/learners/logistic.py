@@ -11,7 +11,6 @@ from evodedup.schema import Strict
 
 class Settings(Strict):
     ridge: float = Field(0.1, ge=1e-6, le=1e6)
-    """The penalty on squared weights; scikit-learn's C is its inverse."""
 
 
 def learn(task: Task, settings: Settings) -> LearnedFormula:

@@ -6,10 +6,11 @@
 The score is the log-odds of a match.
 """
 
-from math import log
+from itertools import repeat
 from typing import Literal
 
 from pydantic import Field
+from scipy.special import logit
 from sklearn.neural_network import MLPClassifier
 
 from evodedup.formula.nodes import Leaf, Named, Op
@@ -24,14 +25,11 @@ from evodedup.schema import Strict
 class Settings(Strict):
     inputs: Literal["all", "tfidf"] = "all"
     threshold: float | None = Field(None, ge=0.01, le=0.99)
-    """The network's own probability from which a pair matches. None is Pan and Chen's for their inputs;
-    for the usual inputs it lets the odds adapt to the data at hand."""
     hidden: int = Field(8, ge=1, le=32)
     activation: Literal["sigmoid", "tanh", "relu"] = "sigmoid"
     solver: Literal["lbfgs", "adam", "sgd"] = "lbfgs"
     epochs: int = Field(100, ge=1)
     learning_rate: float = Field(0.01, gt=0, le=1)
-    """For adam and sgd."""
     ridge: float = Field(0.1, ge=0, le=1e6)
 
 
@@ -49,20 +47,17 @@ def learn(task: Task, settings: Settings) -> LearnedFormula:
     fitted(network, examples)
     hidden_weights, output_weights = network.coefs_
     hidden_biases, (output_bias,) = network.intercepts_
-    sums = [
-        linear(bias, weights, examples.leaves) for bias, weights in zip(hidden_biases, hidden_weights.T, strict=True)
-    ]
+    sums = map(linear, hidden_biases, hidden_weights.T, repeat(examples.leaves))
     units = [Named(f"unit{number}", Op(settings.activation, (total,))) for number, total in enumerate(sums, 1)]
     formula = linear(output_bias, output_weights[:, 0], units)
     if settings.threshold is None and settings.inputs == "all":
         return guarded(LearnedFormula(formula))
-    threshold = settings.threshold or PUBLISHED_THRESHOLD
-    log_odds = log(threshold / (1 - threshold))
-    return guarded(LearnedFormula(formula, boundary=round(log_odds, 4), adapts=False))
+    boundary = float(logit(settings.threshold or PUBLISHED_THRESHOLD))
+    return guarded(LearnedFormula(formula, round(boundary, 4), adapts=False))
 
 
 def _tfidf_examples(task: Task) -> Examples:
-    """With Pan and Chen's evidence alone. A cosine is 0 for a missing value too, so `missing` tells the two apart."""
+    """The examples with Pan and Chen's evidence. A cosine is also 0 for a missing value, so `missing` is added."""
     columns = [name for name, column in task.context.records.columns.items() if not column.is_group]
     by_column = [Leaf(measure, (name,)) for name in columns for measure in ("word_cosine", "missing")]
     return task.examples.with_leaves([Leaf("word_cosine"), *by_column], task.context)

@@ -1,4 +1,4 @@
-"""The weights of a sum of terms, fitted by Newton steps on log-loss."""
+"""Ridge logistic regression with non-negative weights, fitted by Newton's method."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -7,12 +7,11 @@ import numpy as np
 
 from evodedup.matching.calibrate import sigmoid
 
-RIDGE = 0.1
-"""A prior on each weight that keeps it finite, and spreads it over several terms, when the sample separates cleanly."""
+RIDGE = 0.1  # keeps the weights finite, and spread over several terms, when the examples separate cleanly
 HIGHEST_BIAS = -2.0  # two records that hold nothing to compare are no match
 MOST_STEPS = 30
-FLAT = 1e-5  # most examples are beyond doubt, and add next to nothing to the curvature
-CLOSE_ENOUGH = 0.01  # of log-loss
+LEAST_CURVATURE = 1e-5  # the Hessian leaves out the examples with less, which are most of them
+TOLERANCE = 0.01  # fitting stops when a step would save less log-loss than this
 
 
 @dataclass(frozen=True)
@@ -43,12 +42,12 @@ def fit(design: np.ndarray, match: np.ndarray, weight: np.ndarray, start: np.nda
         p = sigmoid(scores)
         gradient = design @ (weight * (p - match)) + ridge * weights
         curvature = weight * p * (1 - p)
-        curved = design.take(rows := np.flatnonzero(curvature > FLAT), axis=1)
+        curved = design.take(rows := np.flatnonzero(curvature > LEAST_CURVATURE), axis=1)
         hessian = (curved * curvature[rows]) @ curved.T + np.diag(ridge)
         free = ~((weights <= lowest) & (gradient > 0) | (weights >= highest) & (gradient < 0))
         step = np.zeros(len(weights))
         step[free] = np.linalg.solve(hessian[np.ix_(free, free)], gradient[free])
-        if step @ gradient < 2 * CLOSE_ENOUGH:
+        if step @ gradient < 2 * TOLERANCE:
             break
         tried = (at(weights - step / 2**halvings) for halvings in range(12))
         if (better := next((found for found in tried if found[2] < loss), None)) is None:
@@ -60,14 +59,14 @@ def fit(design: np.ndarray, match: np.ndarray, weight: np.ndarray, start: np.nda
 def optimism(design: np.ndarray, match: np.ndarray, weight: np.ndarray, fitted: Fit, shares: np.ndarray) -> float:
     """How much higher the log-loss is when each fold is scored with weights that were fitted without it.
 
-    `shares` has a row for each fold, with how far each example lies in it. The weights without a fold are one Newton
-    step from those with it (Pregibon 1981, Logistic regression diagnostics).
+    `shares` has a row for each fold, as `Examples.share_in` gives it. The weights without a fold are approximated by
+    one Newton step from the fitted ones (Pregibon 1981, Logistic regression diagnostics).
     """
     ridge, lowest, highest = _prior(len(design))
     p, kept = sigmoid(fitted.scores), weight * (shares == 0)
     gradients = (kept * (p - match)) @ design.T + ridge * fitted.weights
     hessians = (design * (kept * p * (1 - p))[:, None]) @ design.T + np.diag(ridge)
-    if fitted.weights[0] >= HIGHEST_BIAS:  # at its limit the bias cannot give way
+    if fitted.weights[0] >= HIGHEST_BIAS:  # a bias at its limit is held fixed
         hessians[:, 0, 0] = 1e9
     weights = (fitted.weights - np.linalg.solve(hessians, gradients[..., None])[..., 0]).clip(lowest, highest)
     rise = log_loss(weights.astype(design.dtype) @ design, match) - log_loss(fitted.scores, match)
@@ -76,7 +75,7 @@ def optimism(design: np.ndarray, match: np.ndarray, weight: np.ndarray, fitted: 
 
 @cache
 def _prior(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The ridge, the lowest and the highest value of so many weights, of which the bias is the first."""
+    """The ridge, lower bound and upper bound for each of `count` weights. The first weight is the bias."""
     ridge, lowest, highest = np.full(count, RIDGE), np.zeros(count), np.full(count, np.inf)
     ridge[0], lowest[0], highest[0] = RIDGE / 100, -np.inf, HIGHEST_BIAS
     return ridge, lowest, highest

@@ -6,7 +6,7 @@ of being a match, then by Bayes' rule
     P(a non-match label is right) = (1 - p) / (1 - p + rate * p)
 
 The rate is counted among the pairs that are clearly matches, after Elkan and Noto (2008). `p` comes from a logistic
-regression, which is fitted again in turn with those chances as weights.
+regression, which is refitted a few times with those probabilities as weights.
 """
 
 from dataclasses import replace
@@ -18,29 +18,28 @@ from evodedup.learners.examples import Examples
 from evodedup.learners.newton import fit
 from evodedup.matching.calibrate import sigmoid
 
-TELLING_LEAVES = 30  # the regression takes the leaves that differ most between matches and non-matches
-CLEAREST = 0.3  # a pair is clearly a match if it scores among this top share of the labelled matches
-FEWEST_SLIPS = 4  # fewer non-match labels on clear matches may be true look-alikes
+MOST_LEAVES = 30  # the regression takes the leaves that differ most between matches and non-matches
+CLEAR_SHARE = 0.3  # a pair is clearly a match if it scores among this top share of the labelled matches
+FEWEST_SUSPECTS = 4  # if fewer clear matches are labelled as non-matches, those labels may well be right
 ROUNDS = 6
 
 
-def trusted(examples: Examples) -> Examples:
-    """The examples, each weighted by the chance that its label is right. Clean labels come back as they are."""
-    match = examples.match
-    weight = examples.weight.astype(np.float32)
+def with_wrong_labels_discounted(examples: Examples) -> Examples:
+    """The examples, each weighted by the probability that its label is right. Clean labels are left unchanged."""
+    match, weight = examples.match, examples.weight.astype(np.float32)
     if match.all() or not match.any():
         return examples
     signs = np.array([direction(leaf) for leaf in examples.leaves], np.float32)
     contrast = np.where(match, weight / weight[match].sum(), -weight / weight[~match].sum())
     gaps = signs * (examples.values @ contrast)  # each leaf's mean among matches, less that among non-matches
-    rows = np.argsort(-gaps, kind="stable")[:TELLING_LEAVES]
+    rows = np.argsort(-gaps, kind="stable")[:MOST_LEAVES]
     design = np.vstack([np.ones(len(examples), np.float32), signs[rows, None] * examples.values[rows]])
     fitted = fit(design, match, weight, np.zeros(len(design)))
-    clearest = fitted.scores >= np.quantile(fitted.scores[match], 1 - CLEAREST)
-    slips = np.minimum(weight, 1) @ (clearest & ~match)  # an example that stands for many pairs is still one label
-    if slips < FEWEST_SLIPS:
+    is_clear = fitted.scores >= np.quantile(fitted.scores[match], 1 - CLEAR_SHARE)
+    suspects = np.minimum(weight, 1) @ (is_clear & ~match)  # an example that stands for many pairs is still one label
+    if suspects < FEWEST_SUSPECTS:
         return examples
-    rate = slips / (slips + weight @ (clearest & match))
+    rate = suspects / (suspects + weight @ (is_clear & match))
     right = np.ones(len(examples))
     for _ in range(ROUNDS):
         p = sigmoid(fitted.scores)

@@ -1,4 +1,4 @@
-"""Turning any method's score into odds, and keeping records with nothing to compare from matching.
+"""Turning any method's score into log-odds, and keeping blank records, which have nothing to compare, from matching.
 
 log-odds = slope * (score - boundary)
 """
@@ -10,35 +10,37 @@ import numpy as np
 from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import Const, Leaf, Node, Op, joined, leaves
 from evodedup.learners.examples import Examples
+from evodedup.learners.fitness import best_boundaries
 from evodedup.learners.newton import HIGHEST_BIAS, log_loss
-from evodedup.learners.task import LearnedFormula
+from evodedup.learners.task import LearnedFormula, Task
 
 RIDGE = 0.01  # keeps the slope finite when the boundary separates the examples cleanly
 # A margin is a score less the boundary. For the fit, margins are scaled so that a typical one is 1.
-LOG_SLOPES = (-7, 7)  # the range that is searched
-FARTHEST = 30  # scaled margins are cut off here, or the huge scores that `exp` gives would flatten the slope
-STEEPEST = 2  # how many times the fitted slope may be raised to avoid a guard; steeper odds mislead clustering
+LOG_SLOPES = (-7, 7)  # the range in which the slope's logarithm is sought
+LARGEST_MARGIN = 30  # scaled margins are clipped here, or the huge scores that `exp` gives would flatten the slope
+STEEPEST = 2  # the fitted slope may be raised by this factor to avoid a guard; steeper odds mislead clustering
 CLEARANCE = 1e-3  # the least gap between the boundary and the score of blank records, well beyond any rounding
+UNFITTED_SLOPE = 20  # of a similarity without labels: 0.1 above the threshold is a probability of 0.88
 
 
 def blank_value(leaf: Leaf) -> float:
-    """What the leaf is worth for two records that have nothing to compare."""
+    """The leaf's value for two blank records."""
     return float(leaf.measure == "missing" and not leaf.view)
 
 
 def blank_score(formula: Node) -> float:
-    """The formula's score for two records that have nothing to compare."""
+    """The formula's score for two blank records."""
     return float(np.max(evaluate(formula, lambda leaf: np.full(1, blank_value(leaf), np.float32))))
 
 
 def with_odds(formula: Node, boundary: float, examples: Examples, *, adapts: bool) -> LearnedFormula:
-    """Fits the slope by logistic regression, with the odds held even at the boundary."""
+    """Fits the slope by logistic regression, with the probability at the boundary fixed at 0.5."""
     from scipy.optimize import minimize_scalar
 
     margins = examples.score(formula).astype(float) - boundary
     typical = [np.median(abs(margins[side])) for side in (examples.match, ~examples.match) if side.any()]
     scale = float(np.clip(min(typical, default=1), CLEARANCE, 1 / CLEARANCE))
-    margins = np.clip(margins / scale, -FARTHEST, FARTHEST)
+    margins = np.clip(margins / scale, -LARGEST_MARGIN, LARGEST_MARGIN)
 
     def loss(log_slope: float) -> float:
         slope = np.exp(log_slope)
@@ -53,8 +55,18 @@ def with_odds(formula: Node, boundary: float, examples: Examples, *, adapts: boo
     return guarded(LearnedFormula(formula, boundary, float(f"{slope:.3g}"), adapts))
 
 
+def with_threshold(similarity: Node, task: Task, stated: float | None, published: float) -> LearnedFormula:
+    """For a similarity from 0 to 1. Its threshold is the user's, else the best for F1 on labels, else the paper's."""
+    if not task.examples.match.any():
+        return LearnedFormula(similarity, stated or published, UNFITTED_SLOPE, adapts=False)
+    examples = task.examples.with_leaves(leaves(similarity), task.context)
+    # Blank records score 0, and must stay clear of the threshold.
+    _, (best,) = best_boundaries(examples.score(similarity)[None], examples, floor=2 * CLEARANCE)
+    return with_odds(similarity, stated or round(float(best), 4), examples, adapts=False)
+
+
 def guarded(learned: LearnedFormula) -> LearnedFormula:
-    """If the formula could match two blank records, puts it behind a guard: that some evidence is above 0."""
+    """If the formula could match two blank records, wraps it in a guard: a condition that some evidence is above 0."""
     # Odds that adapt may be raised on other data, so they need more room below the boundary than fixed ones.
     unlikely = learned.boundary + HIGHEST_BIAS / learned.slope
     highest_allowed = unlikely if learned.adapts else learned.boundary - CLEARANCE

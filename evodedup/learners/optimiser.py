@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +15,7 @@ from evodedup.extensions import ExtensionError, name_of, numbers
 from evodedup.formula.nodes import weighted_sum
 from evodedup.formula.simplify import simplify
 from evodedup.learners.examples import Examples
-from evodedup.learners.fitness import F1, NODE_PENALTY, Fitness, Scorer, best_cuts
+from evodedup.learners.fitness import F1, NODE_PENALTY, Fitness, best_boundaries
 from evodedup.learners.odds import CLEARANCE, guarded, with_odds
 from evodedup.learners.registry import Learner
 from evodedup.learners.task import Budget, LearnedFormula, Meter, Task
@@ -26,9 +25,9 @@ Loss = Callable[[np.ndarray], np.ndarray]
 """Takes one point and gives its loss, or takes a row for each point and gives the loss of each."""
 Minimiser = Callable[[Loss, np.ndarray, np.random.Generator], ArrayLike]
 
-EVALUATIONS = 6_000  # as the swarms and gp-classic take by default
+EVALUATIONS = 6_000  # about as many as the swarms and gp-classic take by default
 DECIMALS = 2  # weights are rounded before they are scored, so the printed formula is the one that won
-BLANK_LOG_ODDS, BLANK_RANGE = -10, 5  # of a pair with nothing to compare: from -2 to -50
+BLANK_LOG_ODDS, BLANK_RANGE = -10, 5  # a searched slope gives blank records log-odds from -10 / 5 to -10 * 5
 
 
 class SumSettings(Strict):
@@ -40,8 +39,17 @@ class OptimiserSettings(SumSettings):
     evaluations: int = Field(EVALUATIONS, ge=1)
 
 
+class SwarmSettings(SumSettings):
+    size: int = Field(40, ge=3, le=1000)
+    steps: int = Field(150, ge=1)
+
+    @property
+    def evaluations(self) -> int:
+        return self.size * self.steps
+
+
 class BudgetSpent(BaseException):
-    """Stops a minimiser from inside its loss. It passes through the minimiser's own `except Exception`."""
+    """Stops a minimiser from inside its loss. A minimiser's own `except Exception` cannot catch it."""
 
 
 def from_optimiser(
@@ -69,77 +77,70 @@ def from_optimiser(
     settings = validated(OptimiserSettings, given, "from_optimiser")
 
     def learn(task: Task) -> LearnedFormula:
-        fitness, what = task.fitness or F1, f"The optimiser {learn.__name__}"
-        sums = WeightedSums(task.examples, fitness, settings.most_terms)
-        meter = Meter(task.budget or Budget(settings.evaluations))
-        best, lowest = np.zeros(sums.dimensions), np.inf
-
-        def loss(given: np.ndarray) -> np.ndarray:
-            nonlocal best, lowest
-            if meter.is_spent:
-                raise BudgetSpent
-            points = np.atleast_2d(given).clip(-1, 1)
-            if points.shape[1:] != best.shape or not len(points) or np.isnan(points).any():
-                raise ExtensionError(f"{what} must give loss rows of {len(best)} numbers, and no NaN: {points.shape}.")
-            reached, _, _ = sums.fitted(points)
-            meter.record(len(points), reached.max())
-            nodes = 2 * np.count_nonzero(sums.weights(points), axis=1)  # a leaf, and its product with a weight
-            losses = settings.node_penalty * nodes - reached
-            if losses.min() < lowest:
-                best, lowest = points[losses.argmin()], losses.min()
-            return losses if np.ndim(given) > 1 else losses[0]
-
-        with suppress(BudgetSpent):
-            returned = minimise(loss, np.tile([-1.0, 1.0], (sums.dimensions, 1)), task.rng)
-            best = numbers(returned, best.shape, what).clip(-1, 1)
-        return replace(sums.learned(best), history=meter.history, threshold=fitness.threshold)
+        return search(minimise, task, settings, learn.__name__)
 
     learn.__name__ = name or name_of(minimise)
     return learn
 
 
-@dataclass(frozen=True)
-class WeightedSums:
-    """Reads points as formulas. Unless the fitness is an F-score, two last coordinates give boundary and slope."""
+def search(
+    minimise: Minimiser, task: Task, settings: OptimiserSettings | SwarmSettings, name: str = ""
+) -> LearnedFormula:
+    """Runs the minimiser until it returns or its budget is spent. `name` is for error messages."""
+    fitness, what = task.fitness or F1, f"The optimiser {name}"
+    encoding = Encoding(task.examples, fitness, settings.most_terms)
+    meter = Meter(task.budget or Budget(settings.evaluations))
+    best, lowest = np.zeros(encoding.dimensions), np.inf
 
-    examples: Examples
-    fitness: Fitness
-    most_terms: int
+    def loss(given: np.ndarray) -> np.ndarray:
+        nonlocal best, lowest
+        if meter.is_spent:
+            raise BudgetSpent
+        points = np.atleast_2d(given).clip(-1, 1)
+        if points.shape[1:] != best.shape or not len(points) or np.isnan(points).any():
+            raise ExtensionError(f"{what} must give loss rows of {len(best)} numbers, and no NaN: {points.shape}.")
+        weights, reached, _, _ = encoding.decoded(points)
+        meter.record(len(points), reached.max())
+        nodes = 2 * np.count_nonzero(weights, axis=1)  # a leaf, and its product with a weight
+        losses = settings.node_penalty * nodes - reached
+        if losses.min() < lowest:
+            best, lowest = points[losses.argmin()], losses.min()
+        return losses if np.ndim(given) > 1 else losses[0]
 
-    @property
-    def dimensions(self) -> int:
-        return len(self.examples.leaves) + (0 if self.fitness.beta else 2)
+    with suppress(BudgetSpent):
+        returned = minimise(loss, np.tile([-1.0, 1.0], (encoding.dimensions, 1)), task.rng)
+        best = numbers(returned, best.shape, what).clip(-1, 1)
+    return replace(encoding.learned(best), history=meter.history, threshold=fitness.threshold)
 
-    @cached_property
-    def signs(self) -> np.ndarray:
-        return np.array([direction(leaf) for leaf in self.examples.leaves])
 
-    @cached_property
-    def scorer(self) -> Scorer:
-        return self.fitness.on(self.examples)
+class Encoding:
+    """Reads points as formulas. Unless the fitness is an F-score, two more coordinates give the boundary and slope."""
 
-    def weights(self, points: np.ndarray) -> np.ndarray:
-        """Evidence against a match is subtracted."""
-        return self.signs * sparse_weights(points[:, : len(self.signs)], self.most_terms)
+    def __init__(self, examples: Examples, fitness: Fitness, most_terms: int) -> None:
+        self.examples, self.most_terms = examples, most_terms
+        self.scorer, self.beta = fitness.on(examples), fitness.beta
+        self.signs = np.array([direction(leaf) for leaf in examples.leaves])  # evidence against a match is subtracted
+        self.dimensions = len(examples.leaves) + (0 if self.beta else 2)
 
-    def fitted(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The fitness, the boundary and the slope of each point."""
-        scores = csr_array(self.weights(points).astype(np.float32)) @ self.examples.values
+    def decoded(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The weights, the fitness, the boundary and the slope of each point."""
+        weights = self.signs * sparse_weights(points[:, : len(self.signs)], self.most_terms)
+        scores = csr_array(weights.astype(np.float32)) @ self.examples.values
         # Records with nothing to compare score 0 at most, so the boundary stays above that.
-        reached, cuts = best_cuts(scores, self.examples, floor=0, beta=self.fitness.beta or 1)
-        if self.fitness.beta:
-            return reached, cuts, np.ones(len(points))
-        boundaries = np.maximum(cuts, CLEARANCE) * 2 ** points[:, -2]  # from half to twice the best for F1
+        reached, boundaries = best_boundaries(scores, self.examples, floor=0, beta=self.beta or 1)
+        if self.beta:
+            return weights, reached, boundaries, np.ones(len(points))
+        boundaries = np.maximum(boundaries, CLEARANCE) * 2 ** points[:, -2]  # from half to twice the best for F1
         slopes = -BLANK_LOG_ODDS * BLANK_RANGE ** points[:, -1] / boundaries
         log_odds = slopes[:, None] * (scores - boundaries[:, None])
-        return np.array([self.scorer(row) for row in log_odds]), boundaries, slopes
+        return weights, np.array([self.scorer(row) for row in log_odds]), boundaries, slopes
 
     def learned(self, point: np.ndarray) -> LearnedFormula:
-        (weights,), (_, (boundary,), (slope,)) = self.weights(point[None]), self.fitted(point[None])
+        (weights,), _, (boundary,), (slope,) = self.decoded(point[None])
         heaviest = np.argsort(-abs(weights), kind="stable")[: np.count_nonzero(weights)]
         formula = simplify(weighted_sum(0, [(weights[row], self.examples.leaves[row]) for row in heaviest]))
         calibrated = with_odds(formula, round(float(boundary), 4), self.examples, adapts=True)
-        if self.fitness.beta:
+        if self.beta:
             return calibrated
         # A fitness that counts only decisions leaves the searched slope to chance, so the fitted one wins a tie.
         searched = guarded(LearnedFormula(formula, calibrated.boundary, float(f"{slope:.3g}")))
@@ -148,7 +149,8 @@ class WeightedSums:
 
 
 def sparse_weights(points: np.ndarray, most: int) -> np.ndarray:
-    """The `most` highest coordinates of each point, if positive. All other leaves weigh nothing."""
-    weights = np.maximum(points, 0).round(DECIMALS)
-    np.put_along_axis(weights, np.argsort(-points, axis=1, kind="stable")[:, most:], 0, axis=1)
-    return weights
+    """The `most` highest coordinates of each point, if positive, and 0 for all others. The first wins a tie."""
+    cutoff = np.sort(points)[:, -most:][:, :1]  # several times faster than a stable argsort
+    is_higher, is_tied = points > cutoff, points == cutoff
+    places_left = most - is_higher.sum(axis=1, keepdims=True)
+    return np.maximum(points, 0).round(DECIMALS) * (is_higher | is_tied & (is_tied.cumsum(axis=1) <= places_left))

@@ -1,6 +1,6 @@
 """Gaussian-process classification of a few labels, by expectation propagation (Rasmussen and Williams 2006, 3.6).
 
-A pair has a latent value f, and matches with the probability Φ(f). An answer is wrong with the probability SLIP:
+A pair has a latent value f, and matches with the probability Φ(f). A label is wrong with the probability SLIP:
 
     P(yes | f) = SLIP + (1 - 2 SLIP) Φ(f)
 """
@@ -11,13 +11,13 @@ import numpy as np
 from scipy.special import ndtr
 
 SLIP = 0.03
-ROUNDS, DAMPING = 16, 0.6  # all sites are updated at once, which needs damping to converge
+ROUNDS, DAMPING = 16, 0.6  # the factors of all labels are updated at once, which needs damping to converge
 
 
 @dataclass(frozen=True)
 class Probit:
-    """With k the covariances of a pair with the labelled ones, the labels add `k @ weights` to its mean, and take
-    `k @ precision @ k` off its variance."""
+    """The posterior. If k holds the prior covariances of a pair with the labelled pairs, then the labels add
+    `k @ weights` to the mean of its f, and subtract `k @ precision @ k` from the variance."""
 
     weights: np.ndarray
     precision: np.ndarray
@@ -28,13 +28,13 @@ class Probit:
 
 
 def chance(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """Of a match, where f is normal with this mean and variance."""
+    """The probability of a match, if f is normal with this mean and variance."""
     return ndtr(mean / np.sqrt(1 + np.maximum(variance, 0)))
 
 
 def update(mean: np.ndarray, variance: np.ndarray, match: np.ndarray | bool) -> tuple[np.ndarray, ...]:
-    """The probability of an answer, then `step` and `shrinkage`. The answer moves a latent value that has the
-    covariance c with its own by `c * step`, and lowers its variance by `c**2 * shrinkage`."""
+    """Returns the probability of the label `match`, a `step` and a `shrinkage`. If another pair's f has covariance c
+    with this pair's, the label adds `c * step` to its mean and subtracts `c**2 * shrinkage` from its variance."""
     sign, spread = np.float32(2) * match - 1, np.sqrt(1 + variance)
     z = sign * mean / spread
     likelihood = SLIP + (1 - 2 * SLIP) * ndtr(z)
@@ -56,7 +56,7 @@ def fit(mean: np.ndarray, covariance: np.ndarray, match: np.ndarray) -> Probit:
         cavity = cavity_variance * (moved / variance - nu)
         held_out, step, shrinkage = update(mean + cavity, cavity_variance, match)
         if rounds_left:
-            # A likely slip would widen the posterior, which no normal factor can do.
+            # A label that is probably wrong would widen the posterior, which no normal factor can do.
             new_tau = np.maximum(shrinkage / (1 - shrinkage * cavity_variance), 0)
             new_nu = step + (cavity + cavity_variance * step) * new_tau
             tau, nu = tau + DAMPING * (new_tau - tau), nu + DAMPING * (new_nu - nu)

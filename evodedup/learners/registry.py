@@ -35,8 +35,9 @@ LEARNERS = {
     "dogmatix": "evodedup.learners.dogmatix",
 }
 NEED_NO_LABELS = ("udd", "tfidf", "xmldup", "dogmatix")
-"""These can do with the task's context alone. All but udd fit their threshold to its examples, if there are any."""
+"""These learn from the records alone. Given labels, all but udd fit their threshold to them."""
 TAKE_A_FITNESS = ("gp", "gp-classic", "pso", "pso-local", "bat")
+DETERMINISTIC = ("logistic", "tfidf", "xmldup", "dogmatix")  # these never draw from the task's generator
 
 LearnerFunction = Callable[[Task], str | LearnedFormula]
 """A user's learner. It returns the text of a formula in log-odds, unless `from_optimiser` made it."""
@@ -84,7 +85,7 @@ def _learn_with(function: LearnerFunction, what: str, task: Task) -> LearnedForm
 
 
 def check_usable(config: Config, custom: Learner | None) -> None:
-    """Refuses a fitness or settings that the learner would pass over in silence."""
+    """Refuses a fitness or settings that the learner would silently ignore."""
     if custom and config.settings:
         raise InputError(f"The learner {config.learner} takes no [settings]. Set those in its own code.")
     if config.fitness and config.learner in (*LEARNERS, "best") and config.learner not in TAKE_A_FITNESS:

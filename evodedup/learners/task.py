@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import count, takewhile
 from time import thread_time
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,17 +21,17 @@ class Budget:
     """Replaces a searching learner's own stopping rule. It stops after the round in which either limit is reached."""
 
     evaluations: int | None = None
-    """Candidate formulas scored."""
+    """The number of formulas scored."""
     seconds: float | None = None
-    """Of processor time, so that runs which share a core still get the same."""
+    """Processor time, so that runs which share a core still get equal budgets."""
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
+    """The totals after one round of a search, and its best training fitness so far."""
+
     evaluations: int
     seconds: float
     fitness: float
-    """The best so far, on the training examples."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,9 @@ class Task:
     rng: np.random.Generator
     budget: Budget | None = None
     timing: Timing = Timing()
-    """What applying a formula takes with the blocking at hand."""
+    """Estimates how long applying a formula takes under the chosen blocking."""
     fitness: Fitness | None = None
-    """None leaves a searching learner its own."""
+    """With None, a searching learner uses its default."""
 
 
 @dataclass(frozen=True)
@@ -53,18 +54,18 @@ class LearnedFormula:
     slope: float = 1
     """Log-odds for each unit of score."""
     adapts: bool = True
-    """Whether the odds follow the data at hand. A method with a fixed boundary keeps it."""
+    """Whether the log-odds are shifted to suit each data set. False for a method with a fixed boundary."""
     history: tuple[Step, ...] = ()
     """Empty unless the learner searches."""
     alternatives: Mapping[Preference, Node] = field(default_factory=dict)
-    """The formulas for those who prefer something else to accuracy, if the learner offers any."""
+    """The formulas for the preferences "short" and "fast", if the learner offers them."""
     threshold: float | None = None
-    """The probability from which a pair matches, if the fitness has settled that."""
+    """The probability from which a pair matches, if the fitness requires one."""
 
 
 @dataclass(frozen=True)
 class Meter:
-    """Keeps a search to its budget, and its history. Loop over `rounds`, and `record` in each."""
+    """Enforces a search's budget and keeps its history. Loop over `rounds`, and call `record` in each."""
 
     budget: Budget | None
     started: float = field(default_factory=thread_time)
@@ -72,18 +73,17 @@ class Meter:
 
     @property
     def is_spent(self) -> bool:
-        """Never before the first round."""
-        if self.budget is None or len(self.steps) == 1:
+        if self.budget is None or len(self.steps) == 1:  # the first round always runs
             return False
         evaluations, seconds = (np.inf if n is None else n for n in (self.budget.evaluations, self.budget.seconds))
         return self.steps[-1].evaluations >= evaluations or thread_time() - self.started >= seconds
 
-    def rounds(self, own: int) -> Iterable[int]:
-        """0, 1, 2 and so on: `own` of them without a budget, else until it is spent."""
-        return range(own) if self.budget is None else takewhile(lambda _: not self.is_spent, count())
+    def rounds(self, default: int) -> Iterable[int]:
+        """Counts from 0 until the budget is spent or, without a budget, up to `default`."""
+        return range(default) if self.budget is None else takewhile(lambda _: not self.is_spent, count())
 
     def record(self, evaluations: int, fitness: float) -> None:
-        """Notes that so many more formulas were scored, of which the best reached `fitness`."""
+        """Records a round that scored `evaluations` formulas, of which the best reached `fitness`."""
         last, seconds = self.steps[-1], thread_time() - self.started
         self.steps.append(Step(last.evaluations + evaluations, seconds, max(last.fitness, float(fitness))))
 

@@ -5,8 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from evodedup.formula.nodes import Leaf
+from evodedup.learners.odds import with_threshold
 from evodedup.learners.task import LearnedFormula, Task
-from evodedup.learners.threshold import with_threshold
 from evodedup.schema import Strict
 
 PUBLISHED_THRESHOLD = 0.7

@@ -12,7 +12,7 @@ from evodedup.learners.odds import guarded
 from evodedup.learners.task import LearnedFormula, Task
 from evodedup.schema import Strict
 
-PRUNINGS = (27.0, 9.0, 3.0, 1.0)  # the values of `pruning` to try; hardest first, so a tie goes to the smaller tree
+PRUNINGS = (27.0, 9.0, 3.0, 1.0)  # the values of `pruning` to try; highest first, so a tie goes to the smaller tree
 PRIOR = 0.5  # matches and non-matches added to each branch, which keeps its log-odds finite
 NO_CHILD = -1  # how scikit-learn marks the end of a branch
 
@@ -20,12 +20,10 @@ NO_CHILD = -1  # how scikit-learn marks the end of a branch
 class Settings(Strict):
     most_depth: int = Field(6, ge=1, le=12)
     pruning: float | None = Field(None, ge=0)
-    """The bits that a condition must save on the examples. None chooses by validation."""
 
 
 def learn(task: Task, settings: Settings) -> LearnedFormula:
-    examples = task.examples
-    seed = int(task.rng.integers(2**32))
+    examples, seed = task.examples, int(task.rng.integers(2**32))
 
     def grow(seen: Examples) -> DecisionTreeClassifier:
         tree = DecisionTreeClassifier(criterion="entropy", max_depth=settings.most_depth, random_state=seed)
@@ -35,7 +33,7 @@ def learn(task: Task, settings: Settings) -> LearnedFormula:
     if pruning is None:
         losses = dict.fromkeys(PRUNINGS, 0.0)
         for fold in np.unique(examples.folds):
-            tree, unseen = grow(examples[examples.share_in(fold) == 0]), examples.held_out(fold)
+            tree, unseen = grow(examples.outside(fold)), examples.held_out(fold)
             for tried in PRUNINGS:
                 formula, _ = _pruned(tree, 0, examples, tried)
                 losses[tried] += log_loss(unseen.score(formula), unseen.match) @ unseen.weight
@@ -44,10 +42,10 @@ def learn(task: Task, settings: Settings) -> LearnedFormula:
 
 
 def _pruned(model: DecisionTreeClassifier, at: int, examples: Examples, pruning: float) -> tuple[Node, float]:
-    """The formula for the tree from node `at` down, and its cost in bits, which is `pruning` more for each condition.
+    """The formula for the tree from node `at` down, and its cost: its entropy in bits, plus `pruning` for each split.
 
-    A branch ends, in the log-odds of the examples that reach it, wherever that costs least. scikit-learn's own pruning
-    would grow the tree again for each value.
+    A subtree is replaced by the log-odds of its examples wherever that costs less. scikit-learn's own pruning would
+    grow the tree again for each value of `pruning`.
     """
     tree = model.tree_
     weight = tree.weighted_n_node_samples[at]

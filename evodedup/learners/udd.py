@@ -28,8 +28,8 @@ from evodedup.schema import Strict
 log = logging.getLogger("evodedup")
 
 LEAST_PRESENT = 0.01  # the smallest divisor of WCSS, so that a pair with next to nothing to compare scores low
-LOOK_ALIKES = 3  # nearest neighbours of each record in its own source, which join the presumed non-duplicates
-SLOPE = 4  # no labels can fit it; either classifier scores a clear match 1, which this makes a probability of 0.98
+OWN_NEIGHBOURS = 3  # nearest neighbours of each record in its own source, which join the presumed non-duplicates
+SLOPE = 4  # fixed, for lack of labels: a clear match scores 1, which gives a probability of 0.98
 
 
 class Settings(Strict):
@@ -37,7 +37,6 @@ class Settings(Strict):
     rounds: int = Field(10, ge=1, le=100)
     svm_cost: float = Field(1, gt=0, le=1e6)
     most_pairs: int = Field(50_000, ge=100, le=10_000_000)
-    """Of potential duplicates, and of presumed non-duplicates."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Round:
     weights: np.ndarray
     """WCSS's weight for each column."""
     by_wcss: int
-    """The new duplicates that WCSS found."""
+    """The number of new duplicates that WCSS found."""
     by_svm: int
     svm: np.ndarray | None
     """The bias, then a weight for each column, of the latest SVM. None until one could be trained."""
@@ -79,37 +78,25 @@ def iterate(values: np.ndarray, present: np.ndarray, is_potential: np.ndarray, s
 
     where `a` is 0 in the first round, 0.5 in the second, and then grows by 0.1 a round.
     """
-    potential = is_potential.copy()
-    presumed = ~is_potential
-    duplicates = np.zeros(len(values), bool)
-    svm = None
+    undecided, duplicates, svm = np.ones(len(values), bool), np.zeros(len(values), bool), None
     for number in range(settings.rounds):
         a = min(0.4 + 0.1 * number, 1) if number else 0
-        weights = a * _shares(values[duplicates]) + (1 - a) * _shares((present - values)[presumed])
-        wcss = values @ weights / np.maximum(present @ weights, LEAST_PRESENT)
-        reached = wcss >= settings.threshold
-        by_wcss = reached & potential
+        weights = a * _shares(values[duplicates]) + (1 - a) * _shares((present - values)[undecided & ~is_potential])
+        reached = values @ weights / np.maximum(present @ weights, LEAST_PRESENT) >= settings.threshold
+        by_wcss, by_svm = reached & undecided & is_potential, np.zeros(len(values), bool)
         duplicates |= by_wcss
-        potential &= ~reached
-        presumed &= ~reached
-        by_svm = np.zeros_like(by_wcss)
-        if by_wcss.any() and presumed.any():
-            known = duplicates | presumed
-            model = _trained_svm(values[known], duplicates[known], settings.svm_cost)
-            svm = np.r_[model.intercept_, model.coef_[0]]
-            by_svm = model.predict(values) & (potential | presumed)
+        undecided &= ~reached  # a presumed non-duplicate that reaches the threshold is only dropped
+        if by_wcss.any() and (presumed := undecided & ~is_potential).any():
+            # The two classes weigh the same, or the many pairs drawn for N would drown the few duplicates.
+            model = LinearSVC(C=settings.svm_cost, class_weight="balanced", dual=False, random_state=0)
+            with without_convergence_warnings():
+                model.fit(values[duplicates | presumed], duplicates[duplicates | presumed])
+            svm, by_svm = np.r_[model.intercept_, model.coef_[0]], model.predict(values) & undecided
             duplicates |= by_svm
-            potential &= ~by_svm
-            presumed &= ~by_svm
+            undecided &= ~by_svm
         yield Round(weights, int(by_wcss.sum()), int(by_svm.sum()), svm)
         if not by_wcss.any():
             return
-
-
-def _trained_svm(values: np.ndarray, is_duplicate: np.ndarray, cost: float) -> LinearSVC:
-    """The two classes weigh the same, or the many pairs drawn for N would drown the few duplicates."""
-    with without_convergence_warnings():
-        return LinearSVC(C=cost, class_weight="balanced", dual=False, random_state=0).fit(values, is_duplicate)
 
 
 def _shares(rows: np.ndarray) -> np.ndarray:
@@ -122,12 +109,12 @@ def _starting_pairs(context: Context, most: int, rng: np.random.Generator) -> tu
     """The potential duplicates and the presumed non-duplicates, each sampled down to about `most`."""
     records = context.records
     is_one_table = records.sources == 1
-    # Not the context's own candidates: labels may have chosen their blocking, and this method must see no labels.
+    # The context's own candidates are not used: labels may have chosen their blocking, and UDD must see no labels.
     potential = union(neighbours(context.statistics, [is_one_table] * records.sources, NEIGHBOURS))
     drawn = [pack(*rng.choice(records.distinct, (2, most)))]
     if not is_one_table:
-        # The potential duplicates are look-alikes, so a fair contrast needs look-alikes too.
-        drawn += neighbours(context.statistics, [True] * records.sources, LOOK_ALIKES)
+        # The potential duplicates are nearest neighbours, so N needs some too, or the SVM would accept them all.
+        drawn += neighbours(context.statistics, [True] * records.sources, OWN_NEIGHBOURS)
     presumed = union(drawn)
     presumed = presumed[records.source[presumed.left] == records.source[presumed.right]]
     return potential.sample(most, records), presumed.sample(most, records)
@@ -148,7 +135,7 @@ def _log_rounds(history: Sequence[Round], columns: Sequence[str], threshold: flo
 
 
 def _formula(last: Round, similarities: Sequence[Leaf], absences: Sequence[Leaf], threshold: float) -> Node:
-    """Above 0 where either classifier finds a duplicate."""
+    """A formula that is above 0 where either classifier finds a duplicate."""
     weights = last.weights.round(DECIMALS)
     weight_present = Op("max", (linear(weights.sum(), -weights, absences), Const(LEAST_PRESENT)))
     wcss = Named("wcss", Op("/", (linear(0, weights, similarities), weight_present)))

@@ -11,7 +11,7 @@ import pytest
 import evodedup
 from evodedup.comparison import winner
 from evodedup.comparison.tabulated import tabulated
-from evodedup.comparison.trials import run_trials, settings_of
+from evodedup.comparison.trials import entrants, run_trials
 from evodedup.comparison.winner import best
 from evodedup.config import Config
 from evodedup.customers import customers
@@ -161,6 +161,18 @@ def test_evidence_computed_once_gives_what_the_pipeline_gives(prepared):
     assert table.probabilities(fitted) == pytest.approx(replace(table, evidence=None).probabilities(fitted), abs=1e-3)
 
 
+def test_a_deterministic_learner_runs_once_on_each_fold(prepared):
+    calls = []
+
+    def counted(task):
+        calls.append(task)
+        return never(task)
+
+    trials = run_trials(prepared, {"logistic": counted, "own": counted}, [1], 3, None, 1)
+    assert len(calls) == 1 + 3
+    assert [trial.seed for trial in trials["logistic"][0]] == [trial.seed for trial in trials["own"][0]]
+
+
 def test_a_learner_that_refuses_is_left_out_unless_it_is_alone(prepared, caplog):
     assert list(run_trials(prepared, {"odd": refuses, "never": never}, [0], 1, Budget(), 1)) == ["never"]
     assert "Left out odd. It needs nested records." in caplog.text
@@ -170,10 +182,8 @@ def test_a_learner_that_refuses_is_left_out_unless_it_is_alone(prepared, caplog)
 
 def test_settings_reach_only_their_learner():
     tables, preset = Config(settings={"bat": {"size": 9}}), Config(learner="bat", settings={"size": 9})
-    assert [settings_of(name, config) for config in (tables, preset) for name in ("bat", "pso")] == [
-        {"size": 9},
-        {},
-    ] * 2
+    for config in (tables, preset):
+        assert [learn.keywords["settings"].size for learn in entrants(["bat", "pso"], config).values()] == [9, 40]
 
 
 def test_the_winner_is_chosen_without_the_reported_fold(prepared, monkeypatch):

@@ -15,8 +15,8 @@ from evodedup.config import Config, load_config
 from evodedup.errors import InputError
 from evodedup.formula.nodes import leaves
 from evodedup.learners import udd
-from evodedup.learners.registry import LEARNERS, NEED_NO_LABELS, learner
-from evodedup.learners.task import Budget
+from evodedup.learners.registry import DETERMINISTIC, LEARNERS, NEED_NO_LABELS, learner
+from evodedup.learners.task import Budget, Task
 from evodedup.records.inputs import as_sources
 from evodedup.training import train as training
 
@@ -91,6 +91,11 @@ def test_each_learner_has_a_preset_of_its_defaults(name):
     config, settings = load_config(PRESETS / f"{name}.toml"), import_module(LEARNERS[name]).Settings
     assert config.learner == name
     assert settings(**config.settings) == settings()
+
+
+@pytest.mark.parametrize("name", DETERMINISTIC)
+def test_a_deterministic_learner_needs_no_generator(name, prepared):
+    assert leaves(learner(name, {})(Task(prepared.examples, prepared.context, None)).formula)
 
 
 def test_every_preset_loads():

@@ -8,7 +8,7 @@ from sklearn.metrics import fbeta_score, log_loss
 
 from evodedup.formula.nodes import Leaf
 from evodedup.learners.examples import SYNTHETIC, Examples
-from evodedup.learners.fitness import best_cuts, fitness_of
+from evodedup.learners.fitness import best_boundaries, fitness_of
 from evodedup.learners.registry import learner
 from evodedup.learners.task import Task
 from evodedup.matching.calibrate import sigmoid
@@ -32,7 +32,7 @@ def test_f_scores_are_those_of_scikit_learn(noisy, beta):
     assert scorer(scores - 0.6) == pytest.approx(
         fbeta_score(noisy.match, scores > 0.6, beta=beta, sample_weight=noisy.weight)
     )
-    (reached,), _ = best_cuts(scores[None], noisy, beta=beta)
+    (reached,), _ = best_boundaries(scores[None], noisy, beta=beta)
     assert reached == pytest.approx(max(scorer(scores - cut) for cut in scores))
 
 

@@ -8,12 +8,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from deap import gp
 from sklearn.metrics import f1_score
 
 from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import Const, Leaf, Op, weighted_sum
 from evodedup.learners.examples import Examples
-from evodedup.learners.fitness import best_cuts, f1
+from evodedup.learners.fitness import best_boundaries, f1
 from evodedup.learners.gp import classic as gp_classic
 from evodedup.learners.gp.terms import seeded
 from evodedup.learners.odds import blank_score, guarded, with_odds
@@ -82,7 +83,7 @@ def test_classic_gp_finds_a_known_function():
     target = values[X] * values[Y] + values[X]
 
     def fitness(trees):
-        scores = (evaluate(gp_classic.as_formula(tree, (X, Y)), values.get) for tree in trees)
+        scores = (evaluate(gp_classic.as_formula(tree), values.get) for tree in trees)
         return np.array([-np.minimum(abs(score - target), 10).mean() for score in scores])
 
     def finds(rng):
@@ -98,7 +99,7 @@ def test_classic_gp_finds_a_known_function():
 def test_mutations_grow_subtrees_however_many_leaves_there_are(width):
     primitives = gp_classic.primitive_set([X] * width)
     with seeded(np.random.default_rng(0)):
-        is_single = [len(gp_classic.graft(primitives)) == 1 for _ in range(1000)]
+        is_single = [len(gp.genGrow(primitives, *gp_classic.MUTATION_DEPTHS)) == 1 for _ in range(1000)]
     assert np.mean(is_single) == pytest.approx(1 / 3 + 2 / 3 * 0.3, abs=0.05)  # a depth of 0, or an early end
 
 
@@ -115,7 +116,7 @@ def test_the_best_cut_is_that_of_brute_force(seed):
     rng = np.random.default_rng(seed)
     scores, weight = rng.integers(-3, 6, 40).astype(float), rng.random(40) * 5
     examples = examples_of(scores, scores + rng.normal(0, 2, 40) > 1, weight)
-    (reached,), (boundary,) = best_cuts(scores[None], examples, floor=0)
+    (reached,), (boundary,) = best_boundaries(scores[None], examples, floor=0)
     assert reached == pytest.approx(
         max(f1_score(examples.match, scores > cut, sample_weight=weight) for cut in range(6))
     )
@@ -128,6 +129,13 @@ def test_only_the_highest_positive_coordinates_weigh():
         [0, 0.9, 0, 0.51],
         [0, 0, 0.3, 0],
     ]
+
+
+@pytest.mark.parametrize("most", [1, 3, 20])
+def test_of_equal_coordinates_the_first_weigh(most):
+    points = np.random.default_rng(0).normal(size=(50, 8)).clip(-1, 1).round(1)
+    ranks = np.argsort(-points, kind="stable").argsort()
+    assert (sparse_weights(points, most) == np.where(ranks < most, points.clip(0), 0)).all()
 
 
 def test_the_slope_is_that_of_the_odds():

@@ -1,8 +1,8 @@
 """The terms of a formula are DEAP's typed trees, bred by its subtree crossover and mutations.
 
 A tree's root gives the term's sign. Below it are products, minima and maxima of leaves, each perhaps under a ramp. All
-rise with their arguments, and a leaf that opposes the sign counts as 1 less its value. So more alike never means a
-lower score.
+of these rise with their arguments, and a leaf that points against the term's sign enters as 1 - leaf. So a formula's
+score never falls when two records become more alike.
 """
 
 import random
@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
@@ -26,12 +25,12 @@ SIGNS = {"raises": 1, "lowers": -1}
 JOINS = ("*", "min", "max")
 RAMPS = {f"ramp {low} {high}": (Const(low / 10), Const(high / 10)) for low, high in combinations(range(11), 2)}
 del RAMPS["ramp 0 10"]  # it would change nothing
-TRIES = 3  # of one crossover or mutation
+TRIES = 3  # how often a crossover or mutation is tried until it changes the tree
 
 
 @contextmanager
 def seeded(rng: np.random.Generator) -> Iterator[None]:
-    """DEAP draws from the global generator, which belongs to the caller."""
+    """Seeds the global generator, which DEAP draws from, and afterwards restores the caller's state."""
     state = random.getstate()
     random.seed(int(rng.integers(2**63)))
     try:
@@ -61,39 +60,30 @@ class Term:
 
 class Subtree(NamedTuple):
     needs_evidence: bool
-    """Whether it is 0 unless some evidence in the direction of the term's sign is above 0."""
+    """Whether the subtree is 0 unless some leaf that points the way of the term's sign is above 0."""
     key: str
     node: Node
 
 
-@dataclass(frozen=True)
 class Breeder:
-    bank: Sequence[Leaf]
-    most_nodes: int
+    """Makes terms from the leaves of the `bank`. A terminal holds a leaf's row, and whether it is always negated."""
 
-    @cached_property
-    def directions(self) -> list[int]:
-        """For each leaf: 1 if it speaks for a match, -1 if against, and 0 if it only says that a value is missing."""
-        return [0 if leaf.measure == "missing" else direction(leaf) for leaf in self.bank]
-
-    @cached_property
-    def evidence(self) -> list[gp.Terminal]:
-        """A terminal holds the leaf's row, and whether the leaf is negated whatever the term's sign."""
-        return [gp.Terminal((row, False), False, float) for row, sign in enumerate(self.directions) if sign]
-
-    @cached_property
-    def gates(self) -> list[gp.Terminal]:
-        """With these a term holds only where a value is missing, or only where it is not."""
-        rows = (row for row, sign in enumerate(self.directions) if not sign)
-        return [gp.Terminal((row, is_negated), False, float) for row in rows for is_negated in (False, True)]
+    def __init__(self, bank: Sequence[Leaf], most_nodes: int) -> None:
+        self.bank, self.most_nodes = bank, most_nodes
+        # 1 if a leaf speaks for a match, -1 if against, and 0 if it only says that a value is missing.
+        self.directions = [0 if leaf.measure == "missing" else direction(leaf) for leaf in bank]
+        self.evidence = [gp.Terminal((row, False), False, float) for row, sign in enumerate(self.directions) if sign]
+        # A gate makes a term apply only where a value is missing, or only where it is present.
+        gate_rows = [row for row, sign in enumerate(self.directions) if not sign]
+        self.gates = [gp.Terminal((row, is_negated), False, float) for row in gate_rows for is_negated in (False, True)]
 
     def seeds(self) -> list[Term]:
-        """Each piece of evidence on its own."""
+        """A term for each single leaf."""
         roots = {sign: gp.Primitive(name, [float], Term) for name, sign in SIGNS.items()}
         return self._terms([gp.PrimitiveTree([roots[self.directions[leaf.value[0]]], leaf]) for leaf in self.evidence])
 
     def offspring(self, parents: Sequence[Term], count: int) -> list[Term]:
-        """Each has had one crossover or mutation. Insertion is the most frequent, as the first trees are one leaf."""
+        """Up to `count` terms, each from one crossover or mutation. Most are insertions, as trees start as one leaf."""
         inherited = [node for term in parents for node in term.tree if not node.arity]
         joining_inherited, joining_any = _primitives(JOINS, inherited), _primitives(JOINS, self.evidence)
         gating, ramping = _primitives(["*"], self.gates or self.evidence), _primitives(list(RAMPS), [])
@@ -116,9 +106,9 @@ class Breeder:
         return self._terms([tree for tree in trees if len(tree) - 1 <= self.most_nodes])
 
     def _terms(self, trees: Sequence[gp.PrimitiveTree]) -> list[Term]:
-        """Of the trees that name no leaf twice, and are 0 for two records that hold nothing to compare.
+        """The terms of those trees that use no leaf twice, and are 0 for two records with nothing to compare.
 
-        A ramp must stand on a leaf. On a subtree it fits the sample's luck, and is hard to read.
+        A ramp must apply directly to a leaf. Over a larger subtree it overfits, and is hard to read.
         """
         terms = []
         for tree in trees:

@@ -6,13 +6,14 @@
 A bat that moves to a better position grows quieter and pulses more, so it flies more and searches ever closer.
 """
 
-from typing import NoReturn, Self
+from functools import partial
+from itertools import count
+from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from evodedup.learners.optimiser import Loss
-from evodedup.learners.swarms.swarm import SwarmSettings, learn_with
+from evodedup.learners.optimiser import Loss, SwarmSettings, search
 from evodedup.learners.task import LearnedFormula, Task
 
 
@@ -20,11 +21,8 @@ class Settings(SwarmSettings):
     lowest_frequency: float = Field(0, ge=0, le=100)
     highest_frequency: float = Field(2, ge=0, le=100)
     loudness: float = Field(1, gt=0, le=1)
-    """At the start: a bat's chance of taking a better position, and the width of the search around the best."""
     quietening: float = Field(0.9, gt=0, le=1)
-    """The share of its loudness that a bat keeps when it moves."""
     pulse_rate: float = Field(0.5, ge=0, le=1)
-    """What each bat's pulse rate rises to: the chance of flying on rather than searching around the best."""
     pulse_growth: float = Field(0.9, gt=0)
 
     @model_validator(mode="after")
@@ -35,20 +33,17 @@ class Settings(SwarmSettings):
 
 
 def learn(task: Task, settings: Settings) -> LearnedFormula:
-    return learn_with(minimise, task, settings)
+    return search(partial(minimise, settings=settings), task, settings)
 
 
-def minimise(loss: Loss, bounds: np.ndarray, rng: np.random.Generator, settings: Settings) -> NoReturn:
+def minimise(loss: Loss, bounds: np.ndarray, rng: np.random.Generator, settings: Settings) -> np.ndarray:
     size, (low, high) = settings.size, bounds.T
     positions = rng.uniform(low, high, (size, len(bounds)))
     velocities = np.zeros_like(positions)
     losses = loss(positions)
-    loudness = np.full(size, settings.loudness, float)
-    pulse_rate = np.zeros(size)
+    loudness, pulse_rate = np.full(size, settings.loudness, float), np.zeros(size)
     best, lowest = positions[losses.argmin()].copy(), losses.min()
-    step = 0
-    while True:
-        step += 1
+    for step in count(1):  # until `loss` ends the search
         frequency = rng.uniform(settings.lowest_frequency, settings.highest_frequency, (size, 1))
         velocities += (best - positions) * frequency
         around_best = best + rng.uniform(-1, 1, positions.shape) * loudness.mean()
@@ -61,3 +56,4 @@ def minimise(loss: Loss, bounds: np.ndarray, rng: np.random.Generator, settings:
         pulse_rate[moves] = settings.pulse_rate * (1 - np.exp(-settings.pulse_growth * step))
         if tried_losses.min() < lowest:
             best, lowest = tried[tried_losses.argmin()], tried_losses.min()
+    return best

@@ -7,17 +7,14 @@ r1 and r2 are random, from 0 to 1. The default coefficients are those of Clerc a
 """
 
 import logging.config
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from types import ModuleType
 from typing import NoReturn
 
 import numpy as np
 from pydantic import Field
 
-from evodedup.learners.optimiser import Loss
-from evodedup.learners.swarms.swarm import SwarmSettings, learn_with
+from evodedup.learners.optimiser import Loss, SwarmSettings, search
 from evodedup.learners.task import LearnedFormula, Task
 
 
@@ -28,53 +25,44 @@ class Settings(SwarmSettings):
 
 
 def learn(task: Task, settings: Settings) -> LearnedFormula:
-    return learn_with(minimise, task, settings)
+    return search(partial(minimise, settings=settings), task, settings)
 
 
 def minimise(
     loss: Loss, bounds: np.ndarray, rng: np.random.Generator, settings: Settings, reach: int | None = None
 ) -> NoReturn:
-    """With `reach`, the particles stand in a ring, and each follows the best of so many on each side of it."""
+    """With `reach`, the particles form a ring, and each follows the best of that many neighbours on each side."""
     backend, size, (low, high) = _backend(), settings.size, bounds.T
     start = rng.uniform(low, high, (size, len(bounds)))
     options = {"w": settings.inertia, "c1": settings.cognitive, "c2": settings.social}
     velocities = (rng.uniform(low, high, start.shape) - start) / 2  # halfway to a random point
     swarm = backend.Swarm(start, velocities, options=options)
-    swarm.pbest_pos = start
-    swarm.pbest_cost = np.full(size, np.inf)
+    swarm.pbest_pos, swarm.pbest_cost = start, np.full(size, np.inf)
     topology = backend.topology.Star() if reach is None else backend.topology.Ring(static=True)
-    if reach is not None:  # left to itself, pyswarms takes the nearest particles in space
+    if reach is not None:  # by default, pyswarms would take the nearest particles in space
         topology.neighbor_idx = (np.arange(size)[:, None] + np.arange(-reach, reach + 1)) % size
     walls = backend.BoundaryHandler("nearest")  # a particle that would leave the bounds stops at them
-    while True:
+    while True:  # until `loss` ends the search
         swarm.current_cost = loss(swarm.position)
         swarm.pbest_pos, swarm.pbest_cost = backend.compute_pbest(swarm)
         # A ring must be told the size k of a neighbourhood, and a distance p, which a static one never uses.
         swarm.best_pos, swarm.best_cost = topology.compute_gbest(swarm, p=2, k=2 * (reach or 0) + 1)
-        with _seeded(rng):
-            swarm.velocity = topology.compute_velocity(swarm)
+        # pyswarms draws from numpy's global generator, so that is seeded for this call and then restored.
+        state = np.random.get_state()
+        np.random.seed(rng.integers(2**32))
+        swarm.velocity = topology.compute_velocity(swarm)
+        np.random.set_state(state)
         swarm.position = topology.compute_position(swarm, (low, high), walls)
 
 
 @cache
 def _backend() -> ModuleType:
-    """pyswarms, kept from writing report.log and replacing the caller's log handlers whenever it makes an object."""
+    """Imports pyswarms with its logging disabled: it would write report.log and replace the caller's log handlers."""
     configure = logging.config.dictConfig
-    logging.config.dictConfig = lambda config: None  # importing it makes such objects already
+    logging.config.dictConfig = lambda config: None  # the import itself configures logging
     try:
         import pyswarms.backend.topology
     finally:
         logging.config.dictConfig = configure
     pyswarms.utils.Reporter._setup_logger = lambda self, path=None: None
     return pyswarms.backend
-
-
-@contextmanager
-def _seeded(rng: np.random.Generator) -> Iterator[None]:
-    """pyswarms draws from numpy's global generator, so that is seeded here and then put back as the caller had it."""
-    state = np.random.get_state()
-    np.random.seed(rng.integers(2**32))
-    try:
-        yield
-    finally:
-        np.random.set_state(state)

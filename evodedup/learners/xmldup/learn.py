@@ -15,8 +15,8 @@ from evodedup.formula.nodes import leaves
 from evodedup.io.terminal import escape
 from evodedup.learners.examples import Examples
 from evodedup.learners.newton import log_loss
+from evodedup.learners.odds import UNFITTED_SLOPE, with_threshold
 from evodedup.learners.task import LearnedFormula, Task
-from evodedup.learners.threshold import SLOPE, with_threshold
 from evodedup.learners.xmldup.network import Network, shaped_like
 from evodedup.learners.xmldup.pruning import Order, Pruning, compared, ordered, tuned
 from evodedup.schema import Strict
@@ -24,11 +24,10 @@ from evodedup.schema import Strict
 log = logging.getLogger("evodedup")
 
 PUBLISHED_THRESHOLD = 0.7
-LOG_SLOPES = (0, 5)
-LOG_WEIGHTS = (-4, 4)
-RIDGE = 0.1  # on the logarithms of the weights, so that a column with little to go by keeps its 1
+LOG_SLOPES, LOG_WEIGHTS = (0, 5), (-4, 4)  # the ranges in which the logarithms of slope and weights are sought
+RIDGE = 0.1  # on the logarithms of the weights, so that a column with few values keeps a weight near 1
 MOST_STEPS = 30
-TUNED_ON = 50_000  # the candidates on which lossy pruning is tuned, at most
+TUNED_ON = 50_000  # lossy pruning is tuned on at most this many candidates
 
 
 class Settings(Strict):
@@ -59,9 +58,9 @@ def fit(task: Task, settings: Settings) -> tuple[Pruning, float]:
 
 
 def _weighted(network: Network, examples: Examples) -> Network:
-    """With the weights under which a logistic curve over the network's probability has the least log-loss."""
+    """The network with the weights that minimise the log-loss of a logistic curve over its probability."""
     nodes = network.nodes()
-    # The gradient is taken by tiny steps, which single precision would round away.
+    # The gradient is taken by finite differences, which single precision would round away.
     examples = replace(examples, values=examples.values.astype(float))
 
     def with_weights(weights: np.ndarray) -> Network:
@@ -73,7 +72,7 @@ def _weighted(network: Network, examples: Examples) -> Network:
         log_odds = np.exp(log_slope) * (probability - boundary)
         return log_loss(log_odds, examples.match) @ examples.weight + RIDGE * log_weights @ log_weights / 2
 
-    start = np.r_[PUBLISHED_THRESHOLD, np.log(SLOPE), np.zeros(len(nodes))]
+    start = np.r_[PUBLISHED_THRESHOLD, np.log(UNFITTED_SLOPE), np.zeros(len(nodes))]
     limits = [(0, 1), LOG_SLOPES, *[LOG_WEIGHTS] * len(nodes)]
     found = minimize(loss, start, method="L-BFGS-B", bounds=limits, options={"maxiter": MOST_STEPS})
     return with_weights(np.exp(found.x[2:]).round(2))

@@ -26,7 +26,7 @@ MOST_COLUMNS = 50  # with lossy pruning, the formula grows with the square of th
 
 @dataclass(frozen=True)
 class Belief:
-    """What a node says of a pair."""
+    """The two formulas of a node of the network."""
 
     probability: Node
     present: Node
@@ -38,14 +38,14 @@ class Network:
     leaves: Mapping[str, Leaf]
     """By column. A repeated child is one leaf, whose measure evaluates the network below it."""
     weights: Mapping[str, float] = field(default_factory=dict)
-    """By node, 1 by default."""
+    """By the names in `nodes`. The default weight is 1."""
 
     def nodes(self) -> list[str]:
         """The columns, and the elements on the way to them, whose names end in a slash."""
         return [*self.leaves, *sorted({f"{path}/" for name in self.leaves for path in lineage(self._owner(name))})]
 
     def formula(self, assumed: Mapping[str, float] | None = None) -> Node:
-        """The probability of the root. `assumed` has one for each column that is not to be compared."""
+        """The probability of the root. For the columns in `assumed`, that probability replaces the comparison."""
         root = self._element(RECORD, assumed or {})
         return Op("*", (root.probability, root.present))
 
@@ -82,7 +82,7 @@ class Network:
         return Belief(joined("*", means), joined("max", (belief.present for belief in beliefs)))
 
     def _mean(self, beliefs: Mapping[str, Belief]) -> Node:
-        """Over those that are present. With none it is 0 / 0, which is 1 in a formula and so leaves the factor out."""
+        """The weighted mean of those present. With none it is 0 / 0, which is 1 in a formula and so has no effect."""
         weighted = [(Const(float(self.weights.get(name, 1))), belief) for name, belief in beliefs.items()]
         total = joined("+", (Op("*", (weight, belief.probability, belief.present)) for weight, belief in weighted))
         return Op("/", (total, joined("+", (Op("*", (weight, belief.present)) for weight, belief in weighted))))
@@ -94,7 +94,7 @@ def presence(name: str) -> Node:
 
 
 def fullest(names: Iterable[str], statistics: Statistics) -> list[str]:
-    """The MOST_COLUMNS that most records hold, in alphabetical order."""
+    """Up to MOST_COLUMNS of the columns, those with the most values, in alphabetical order."""
     columns = statistics.records.columns
     return sorted(sorted(names, key=lambda name: (-np.count_nonzero(columns[name].codes), name))[:MOST_COLUMNS])
 

@@ -1,6 +1,6 @@
 """XMLDup's network pruning: columns are compared in turn, until the rest could no longer make a match."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -17,7 +17,7 @@ from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs
 
 Order = Literal["depth", "length", "distinctiveness"]
-FACTORS = tuple(step / 10 for step in range(10, -1, -1))  # those that tuning tries, from 1 down to 0
+FACTORS = tuple(step / 10 for step in range(10, -1, -1))  # the pruning factors that tuning tries, from 1 down to 0
 
 
 def _distinctiveness(column: Column) -> float:
@@ -29,7 +29,7 @@ def _distinctiveness(column: Column) -> float:
 
 def ordered(network: Network, statistics: Statistics, order: Order) -> list[str]:
     """The shallowest, the shortest or the most distinctive column first."""
-    keys: dict[Order, Callable[[str], float]] = {
+    keys = {
         "depth": lambda name: name.count("/"),
         "length": lambda name: statistics.derived((name,), mean_length),
         "distinctiveness": lambda name: -statistics.derived((name,), _distinctiveness),
@@ -39,7 +39,7 @@ def ordered(network: Network, statistics: Statistics, order: Order) -> list[str]
 
 @dataclass(frozen=True)
 class Compared:
-    """Some pairs with all their evidence, to find what pruning would spare and lose."""
+    """Pairs with all their evidence, on which pruning is simulated to count comparisons and lost matches."""
 
     values: Mapping[Leaf, np.ndarray]
     comparisons: Mapping[str, np.ndarray]
@@ -70,10 +70,10 @@ class Pruning:
     threshold: float
     order: Sequence[str]
     factors: Mapping[str, float] = field(default_factory=dict)
-    """What a column is taken to score until it is compared. The default of 1 can lose nothing."""
+    """The score that is assumed for a column until it is compared. The default of 1 is lossless."""
 
     def bound(self, done: int) -> Node:
-        """The most that the network is taken to reach once so many columns are compared."""
+        """The assumed upper bound on the network's probability once `done` columns are compared."""
         return self.network.formula({name: self.factors.get(name, 1) for name in self.order[done:]})
 
     def run(self, pairs: Compared) -> tuple[np.ndarray, int]:
@@ -86,8 +86,8 @@ class Pruning:
         return alive, made
 
     def formula(self) -> Node:
-        """The network, behind a condition for each lossy step. Scoring takes the lossless steps by itself."""
-        # A step is lossy if some column still to come is taken to score less than it might.
+        """The network, behind a condition for each lossy step. Lossless steps need none: scoring prunes anyway."""
+        # A step is lossy if some column still to come has a factor below 1.
         lossy = [at for at in range(1, len(self.order)) if any(self.factors.get(n, 1) < 1 for n in self.order[at:])]
         if not lossy:
             return self.network.formula()
@@ -98,7 +98,7 @@ class Pruning:
 
 
 def tuned(lossless: Pruning, pairs: Compared, recall_loss: float) -> Pruning:
-    """With the factors that make fewest comparisons and lose at most that share of the lossless matches.
+    """The pruning that makes the fewest comparisons while it loses at most `recall_loss` of the lossless matches.
 
     A greedy search lowers one column's factor after another, the costliest column first. It runs twice: from factors
     of 1, and from the lowest factor that all the columns can take together.
@@ -110,7 +110,7 @@ def tuned(lossless: Pruning, pairs: Compared, recall_loss: float) -> Pruning:
     later = lossless.order[1:]  # the first column is always compared, so it needs no factor
 
     def lowered(pruning: Pruning, names: Sequence[str]) -> Pruning:
-        """With one factor for these columns, as low as the allowed loss permits."""
+        """The pruning with one factor for all these columns, as low as `recall_loss` permits."""
         current = min((pruning.factors.get(name, 1) for name in names), default=0)
         for factor in (factor for factor in FACTORS if factor < current):
             lower = replace(pruning, factors={**pruning.factors, **dict.fromkeys(names, factor)})

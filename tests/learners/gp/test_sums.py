@@ -26,7 +26,7 @@ def search():
 
 def test_the_score_test_foretells_what_a_fit_saves(search):
     before = search.fitted(TERMS[:1], np.zeros(2))
-    foretold = search.screen(before, search.newcomers(TERMS[1:]), Prices(0, 0, 0, 0))[:, -1]
+    foretold = search.score_test(before, search.new_terms(TERMS[1:]), Prices(0, 0, 0, 0))[:, -1]
     saved = [before.fit.loss - search.fitted([TERMS[0], term], np.zeros(3)).fit.loss for term in TERMS[1:]]
     assert min(saved) > 2
     np.testing.assert_allclose(foretold, saved, rtol=0.1)
