@@ -20,7 +20,7 @@ from evodedup.config import Config
 from evodedup.labelling import session
 from evodedup.records.inputs import as_sources
 from evodedup.training import constants, pseudo_labels
-from evodedup.training.training_set import read_records
+from evodedup.training.inputs import read_records
 
 STEPS = {"start": "FEW", "sample": "MOST_RECORDS", "answers": "FORMULA_TRUST", "unlabelled": "FEWEST_TO_EVOLVE"}
 STEPS |= {"labelled": "THRESHOLDS"}

@@ -28,7 +28,8 @@ from evodedup.learners.registry import LEARNERS, Learner, LearnerFunction
 from evodedup.learners.task import Budget
 from evodedup.records.inputs import as_sources, label_source
 from evodedup.schema import Strict
-from evodedup.training.train import FEWEST_TO_EVOLVE, final_model, prepare
+from evodedup.training.constants import FEWEST_TO_EVOLVE
+from evodedup.training.train import final_model, prepare
 from evodedup.training.training_set import FEWEST_TO_HOLD_OUT, FOLDS, TrainingSet, can_hold_out
 
 log = logging.getLogger("evodedup")

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.metrics import pair_confusion_matrix
 from sklearn.utils.validation import check_is_fitted
 
 from evodedup.api.arguments import documented
@@ -76,9 +75,10 @@ class Deduplicator(ClusterMixin, BaseEstimator):
         """Returns the pairwise F1 of the predicted clusters, among the rows whose entity is known."""
         clusters = self.predict(X)
         entities = _entities(y, len(clusters))
-        is_known = entities != ""
-        (_, wrong), (missed, right) = pair_confusion_matrix(entities[is_known], clusters[is_known])
-        return float(2 * right / (2 * right + wrong + missed)) if right + wrong + missed else 1.0
+        rows = pd.DataFrame({"entity": entities, "cluster": clusters})[entities != ""]
+        sizes = (rows.value_counts(keys) for keys in (["entity", "cluster"], ["cluster"], ["entity"]))
+        right, found, true = ((size * (size - 1)).sum() for size in sizes)
+        return float(2 * right / (found + true)) if found + true else 1.0
 
 
 def _table(X: Any) -> pd.DataFrame:

@@ -13,7 +13,8 @@ from evodedup.io.source import sources_of
 from evodedup.learners.examples import SYNTHETIC
 from evodedup.records.ids import read_ids
 from evodedup.records.inputs import as_sources, label_source
-from evodedup.training.training_set import build_training_set, labelled_records
+from evodedup.training.inputs import read_records
+from evodedup.training.training_set import build_training_set
 
 
 @checked
@@ -26,7 +27,7 @@ def examples(
     """
     config, label_file, sources = config_of(options), label_source(entity, labels), as_sources(data)
     with threadpool_limits(1, "blas"):
-        fields, records, known = labelled_records(sources, entity, label_file, config)
+        fields, records, known = read_records(sources, entity, label_file, config)
         prepared = build_training_set(
             sources, config, fields, Statistics(records), known, (label_file or sources[0]).name
         )

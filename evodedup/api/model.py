@@ -16,7 +16,7 @@ from evodedup.records.frames import DataFrame
 from evodedup.records.inputs import Data, as_sources
 from evodedup.results.delivery import input_paths
 from evodedup.results.explanation import Explanation
-from evodedup.results.report.summary import settings, summary, verdict
+from evodedup.results.report.summary import description, settings, summary
 from evodedup.results.run import start
 
 
@@ -191,7 +191,7 @@ class Model:
 
     def describe(self) -> str:
         """Returns the formula in plain words, the threshold, and the accuracy on held-out entities."""
-        return verdict(self.stored)
+        return description(self.stored)
 
     def show(self) -> str:
         """Returns the model's columns, its blocking and the formula's text, followed by `describe()`."""
@@ -205,7 +205,7 @@ class Model:
     def _repr_html_(self) -> str:
         from evodedup.results.report.page import render
 
-        return str(render("model.html", verdict=verdict(self.stored), settings=settings(self.stored)))
+        return str(render("model.html", description=description(self.stored), settings=settings(self.stored)))
 
     __str__ = __repr__ = show
 

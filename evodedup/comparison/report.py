@@ -38,7 +38,7 @@ def html(method: str, tables: Mapping[str, pd.DataFrame], models: Mapping[str, M
         "compare.html",
         title="Learners compared",
         method=method,
-        verdict=_conclusion(ranking),
+        conclusion=_conclusion(ranking),
         ranking=_cells(ranking),
         key=KEY,
         charts=charts,

@@ -94,7 +94,7 @@ def precision_recall(prepared: Tabulated, name: str, folds: Sequence[Sequence[Tr
     known = np.isin(pairs.packed(), prepared.labels.known(pairs).packed())
     for trial, *_ in folds:
         unseen = known & (prepared.folds[pairs.left] == trial.fold)
-        probabilities.append(prepared.probabilities(trial.fitted)[unseen])
+        probabilities.append(prepared.exact_probability(trial.fitted)[unseen])
         matches.append(prepared.labels.is_match(pairs[unseen]))
     curve = precision_recall_curve(np.concatenate(probabilities), np.concatenate(matches))
     return pd.DataFrame({"learner": name} | asdict(curve))

@@ -25,7 +25,7 @@ class Tabulated(TrainingSet):
     evidence_of: Pairs
     """The candidates of the table. Widening the training set to search within more sources changes its candidates."""
 
-    def probabilities(self, fitted: CalibratedFormula) -> np.ndarray:
+    def exact_probability(self, fitted: CalibratedFormula) -> np.ndarray:
         """The probability of each candidate, not raised to FLOOR."""
         evidence, row_of, context = self._evidence_for(fitted), self.examples.row_of, self.context
         if evidence is None:
@@ -36,10 +36,10 @@ class Tabulated(TrainingSet):
         shift = estimate_shift(sample, calibration.log_odds(scores), 1, len(context.records)) if sample else 0
         return calibration.probability(scores, shift)
 
-    def _probability(self, fitted: CalibratedFormula) -> np.ndarray:
+    def probability(self, fitted: CalibratedFormula) -> np.ndarray:
         if self._evidence_for(fitted) is None:
-            return super()._probability(fitted)
-        return np.maximum(self.probabilities(fitted), FLOOR)
+            return super().probability(fitted)
+        return np.maximum(self.exact_probability(fitted), FLOOR)
 
     def _evidence_for(self, fitted: CalibratedFormula) -> np.ndarray | None:
         """The table, if it holds all that the formula needs."""
@@ -49,7 +49,7 @@ class Tabulated(TrainingSet):
 
 def tabulated(prepared: TrainingSet) -> Tabulated:
     context, offered = prepared.context, prepared.examples.leaves
-    # With more than CALIBRATED_ON candidates a model is calibrated on a sample, which `probabilities` does not do.
+    # With more than CALIBRATED_ON candidates a model is calibrated on a sample, which `exact_probability` does not do.
     fits = len(context.candidates) <= min(CALIBRATED_ON, MOST_VALUES / len(offered))
     evidence = tabulate(offered, context, context.candidates) if fits else None
     parts = {part.name: getattr(prepared, part.name) for part in fields(TrainingSet)}

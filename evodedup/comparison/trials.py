@@ -82,7 +82,7 @@ def run_trials(
     if len(refusals) == len(trials):
         raise next(iter(refusals.values()))
     for name, error in refusals.items():
-        log.warning("Left out %s. %s", name, error)
+        log.warning("Left out %s. " + error.with_flags.replace("%", "%%"), name)  # so that flags suit the caller
         del trials[name]
     return trials
 

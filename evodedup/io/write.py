@@ -33,12 +33,16 @@ GZIP_LEVEL = 1  # several times faster than the usual 6, for files a little larg
 CONTROL = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")  # characters that a terminal would obey, in UTF-8
 
 
+def check_suffix(path: StrPath) -> None:
+    if (kind := suffix(name := typed_name(path))) in UNWRITTEN:
+        raise OutputError(f"{name}: {kind} files cannot be written. Name it .csv, .tsv, .parquet or .xlsx.")
+
+
 def write_table(table: pa.Table, path: StrPath, dialect: Dialect = PLAIN) -> None:
     """Writes `table` atomically to `path`, or to standard output for `-`. The default format is CSV in `dialect`."""
     name = typed_name(path)
     kind = suffix(name)
-    if kind in UNWRITTEN:
-        raise OutputError(f"{name}: {kind} files cannot be written. Name it .csv, .tsv, .parquet or .xlsx.")
+    check_suffix(path)
     with opened(path) as file:
         if kind == ".xlsx":
             from evodedup.io.workbook.write import write_workbook

@@ -27,8 +27,8 @@ class Conflict(Strict):
 class Method(Strict):
     """One way to compare two values. Its formulas call the column `x`, and other columns by their meanings in quotes.
 
-    They may use the numbers `words` (the mean number of words in a value), `usual` (the rarity of a usual value), `linking` (1 if no
-    source is searched for duplicates of its own, else 0), and the names in `shares`.
+    They may use the numbers `words` (the mean number of words in a value), `usual` (the rarity of a usual value),
+    `linking` (1 if no source is searched for duplicates of its own, else 0), and the names in `shares`.
     """
 
     like: str = ""

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pyarrow.compute as pc
 
-from evodedup.learners.probit import SLIP
+from evodedup.learners.probit import LABEL_ERROR_RATE
 from evodedup.records.ids import Ids
 from evodedup.records.pairs import Pairs, components, is_among, pack
 from evodedup.training import constants as c
@@ -100,7 +100,7 @@ class Chooser:
         place, gain = self._best(self.doubt**2 * self.weight)
         little = min(LITTLE, LITTLE_EACH * len(self.pool.records))
         # An answer always decides its own pair, so checking a likely mistake may gain more than a new question.
-        slip = SLIP * (1 - SLIP - held_out) / (1 - 2 * SLIP) / held_out
+        slip = LABEL_ERROR_RATE * (1 - LABEL_ERROR_RATE - held_out) / (1 - 2 * LABEL_ERROR_RATE) / held_out
         risk = may_repeat * slip * np.where(posterior.match, c.WRONG_MERGE, 1)
         if risk.max(initial=0) > max(gain, LITTLE):
             return Choice(int(posterior.asked[np.argmax(risk)]), "again")

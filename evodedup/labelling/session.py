@@ -24,9 +24,9 @@ from evodedup.records.labels import from_file
 from evodedup.records.pairs import Pairs
 from evodedup.records.private import shared_headers, shown_headers
 from evodedup.records.table import Records, build_records
+from evodedup.training.inputs import read_records
 from evodedup.training.pool import ABSENT
 from evodedup.training.pseudo_labels import PseudoLabeller, build_labeller
-from evodedup.training.training_set import read_records
 
 log = logging.getLogger("evodedup")
 

@@ -1,8 +1,8 @@
 """Gaussian-process classification of a few labels, by expectation propagation (Rasmussen and Williams 2006, 3.6).
 
-A pair has a latent value f, and matches with the probability Φ(f). A label is wrong with the probability SLIP:
+A pair has a latent value f, and matches with the probability Φ(f). A label is wrong with the probability e:
 
-    P(yes | f) = SLIP + (1 - 2 SLIP) Φ(f)
+    P(yes | f) = e + (1 - 2e) Φ(f)
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-SLIP = 0.03
+LABEL_ERROR_RATE = 0.03
 ROUNDS, DAMPING = 16, 0.6  # the factors of all labels are updated at once, which needs damping to converge
 
 
@@ -37,8 +37,8 @@ def update(mean: np.ndarray, variance: np.ndarray, match: np.ndarray | bool) -> 
     with this pair's, the label adds `c * step` to its mean and subtracts `c**2 * shrinkage` from its variance."""
     sign, spread = np.float32(2) * match - 1, np.sqrt(1 + variance)
     z = sign * mean / spread
-    likelihood = SLIP + (1 - 2 * SLIP) * ndtr(z)
-    slope = (1 - 2 * SLIP) * np.exp(-z * z / 2) / (2 * np.pi) ** 0.5 / likelihood
+    likelihood = LABEL_ERROR_RATE + (1 - 2 * LABEL_ERROR_RATE) * ndtr(z)
+    slope = (1 - 2 * LABEL_ERROR_RATE) * np.exp(-z * z / 2) / (2 * np.pi) ** 0.5 / likelihood
     return likelihood, sign * slope / spread, slope * (slope + z) / spread**2
 
 

@@ -15,7 +15,7 @@ from evodedup.io.atomic import StrPath
 from evodedup.io.frames import is_frame_of
 from evodedup.io.source import Source, dialect_of
 from evodedup.io.split import check_formats, write_split
-from evodedup.io.write import write_table
+from evodedup.io.write import check_suffix, write_table
 from evodedup.matching import model_file
 from evodedup.records.frames import DataFrame
 from evodedup.rerun import lasting_ids, state
@@ -77,6 +77,8 @@ class Outputs:
         if self.changes and previous is None:
             raise InputError("Changes are counted from an earlier result. Name it with --previous.")
         check_rules(self.rules, self.golden)
+        for path in filter(None, (self.clusters, self.pairs, self.golden, self.changes)):
+            check_suffix(path)
         earlier = input_paths(previous)
         atomic.check_outputs(
             [*self.paths, self.state], [*inputs, *chosen_files(self.rules), *earlier, *map(state.beside, earlier)]

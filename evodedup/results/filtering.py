@@ -66,8 +66,9 @@ def kept_rows_with_warning(run: Run) -> np.ndarray:
         else:
             reason = "`explain` tells why the two stayed apart, and --constraints can join them."
         log.warning(
-            "%s of the kept rows repeat another kept row in every column but the id. The first is %s, a copy of %s. %s",
-            *(f"{len(copies):,}", *places, reason),
+            "%s of the kept rows repeat another kept row in every column but the id. The first is %s, a copy of %s. "
+            + reason,
+            *(f"{len(copies):,}", *places),
         )
     return kept
 

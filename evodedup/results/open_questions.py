@@ -99,7 +99,7 @@ def _questions(run: Run, patterns: Patterns, trust: float) -> Iterator[OpenQuest
     asked = np.flatnonzero(is_yes | is_no)
     prior = prior_of(patterns, odds, trust)
     bound = pairs.renamed(components(must, len(run.records)))
-    is_settled = (bound.left == bound.right) | is_among(clusters.packed(), never.renamed(run.clusters).packed())
+    is_settled = (bound.left == bound.right) | run.is_forbidden(pairs)
     is_settled |= settled(run.scores.rules, pairs, len(run.records))
     chooser = Chooser(pool, run.stored.unique, prior.given(asked, is_yes[asked]), has_ids(pool, run.ids) & ~is_settled)
     surplus = patterns.surplus()

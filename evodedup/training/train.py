@@ -22,6 +22,7 @@ from evodedup.records.labels import no_labels
 from evodedup.training import constants as c
 from evodedup.training.alternatives import held_out_figures, options, stored_with_alternatives
 from evodedup.training.distilling import distilled, recalibrated
+from evodedup.training.inputs import read_records
 from evodedup.training.pseudo_labels import PseudoLabeller, build_labeller, pseudo_label_weight
 from evodedup.training.training_set import (
     REPORTED_FOLD,
@@ -29,10 +30,7 @@ from evodedup.training.training_set import (
     TrainingSet,
     build_training_set,
     can_hold_out,
-    read_records,
 )
-
-FEWEST_TO_EVOLVE = c.FEWEST_TO_EVOLVE
 
 
 def train(

@@ -12,7 +12,6 @@ from evodedup.blocking.plan import Plan, candidates, searched
 from evodedup.blocking.sorting import choose_passes
 from evodedup.blocking.timing import timing
 from evodedup.cleaning.field import Field
-from evodedup.columns.fields import choose_fields, giveaways
 from evodedup.columns.ruled import with_rules
 from evodedup.config import BlockingConfig, Config, Preference
 from evodedup.errors import InputError
@@ -31,14 +30,12 @@ from evodedup.matching.link import choose_unique, choose_within, maybe_within, s
 from evodedup.matching.matcher import blank_log_odds, calibrated, clusters_of, digest
 from evodedup.matching.model_file import ModelFile, Training
 from evodedup.matching.quality import Quality, blocking_recall, quality
-from evodedup.records.gaps import notice_stray_dates
-from evodedup.records.ids import read_ids
-from evodedup.records.inputs import as_labels
-from evodedup.records.labels import UNLABELLED, Labels, no_labels
+from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs
-from evodedup.records.roles import Role, as_learned, looks
-from evodedup.records.table import Records, build_records, with_cells
+from evodedup.records.roles import Role, looks
+from evodedup.records.table import Records
 from evodedup.training import constants as c
+from evodedup.training.inputs import learned_sources
 from evodedup.training.pseudo_labels import PseudoLabeller
 from evodedup.training.sampling import build_examples
 
@@ -111,7 +108,7 @@ class TrainingSet:
         return round(float(np.clip(expected_f1 / 2, min(c.THRESHOLDS), max(c.THRESHOLDS))), 2)
 
     def examples_outside(self, fold: int | None) -> Examples:
-        return self.examples if fold is None else self.examples[self.examples.share_in(fold) == 0]
+        return self.examples if fold is None else self.examples.outside(fold)
 
     def validate(self, fitted: CalibratedFormula, held_out: int) -> Quality:
         """How the whole pipeline does on the entities of the fold that `fitted` did not see."""
@@ -139,7 +136,7 @@ class TrainingSet:
     def stored(self, fitted: CalibratedFormula, learner_name: str, held_out: Quality | None) -> ModelFile:
         is_linking = not all(self.within)
         unique = self._unique(self.probability(fitted), fitted.threshold, self.labels) if is_linking else None
-        sources = _learned(self.sources, self.config)
+        sources = learned_sources(self.sources, self.config)
         fields = with_rules(self.fields, sources, self.config)
         roles = zip(sources, self.within, unique or [False] * len(sources), strict=True)
         return ModelFile(
@@ -237,37 +234,6 @@ def _plan(statistics: Statistics, within: list[bool], matches: Pairs, labelled: 
         return choose_plan(statistics, within, matches, labelled, config.neighbours)
     passes = choose_passes(statistics, matches, sorting.window, sorting.recall, sorting.most_passes)
     return Plan(keys=tuple(passes), neighbours=config.neighbours or 0)
-
-
-def read_records(
-    sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config
-) -> tuple[list[Field], Records, Labels]:
-    """The columns to compare, the cleaned records, and any labels. Columns that give the labels away are left out."""
-    for source in sources:
-        if not len(source):
-            raise InputError(f"{source.name} has no rows to learn from.")
-    ids, fields = read_ids(sources, config.id), choose_fields(sources, config, entity, label_file)
-    learned, has_labels = _learned(sources, config), entity is not None or label_file is not None
-    while True:
-        records = with_cells(build_records(learned, fields, range(len(learned))), learned, fields)
-        labels = as_labels(entity, label_file, ids, records) if has_labels else no_labels(records)
-        reasons = {name: reason for name, reason in giveaways(records, labels).items() if name not in config.columns}
-        if not reasons:
-            break
-        for name, reason in reasons.items():
-            log.warning("Left out %s, which %s. To keep it, name it under [columns] in a configuration.", name, reason)
-        fields = [field for field in fields if field.name not in reasons]
-    log.info("Columns: %s.", ", ".join(f"{field.name} ({field.meaning or field.kind})" for field in fields))
-    if has_labels:  # otherwise the run that follows gives this notice
-        notice_stray_dates(sources, fields)
-    return fields, records, labels
-
-
-labelled_records = read_records
-
-
-def _learned(sources: Sequence[Source], config: Config) -> Sequence[Source]:
-    return as_learned(sources, are_linked=config.link is not None or config.within is not None)
 
 
 def searched_matches(labels: Labels, records: Records, within: list[bool]) -> Pairs:

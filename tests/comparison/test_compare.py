@@ -158,7 +158,9 @@ def test_too_few_duplicates_are_refused(people):
 def test_evidence_computed_once_gives_what_the_pipeline_gives(prepared):
     fitted, table = prepared.fit(learner("gp", {"generations": 5}), 0, 1), tabulated(prepared)
     assert table.validate(fitted, 1) == prepared.validate(fitted, 1)
-    assert table.probabilities(fitted) == pytest.approx(replace(table, evidence=None).probabilities(fitted), abs=1e-3)
+    assert table.exact_probability(fitted) == pytest.approx(
+        replace(table, evidence=None).exact_probability(fitted), abs=1e-3
+    )
 
 
 def test_a_deterministic_learner_runs_once_on_each_fold(prepared):

@@ -12,10 +12,10 @@ from evodedup.knowledge.kinds import BUILT_IN, KINDS, Knowledge
 from evodedup.knowledge.meanings import MEANINGS
 from evodedup.matching.cluster import NO_PAIRS
 from evodedup.records.inputs import as_sources
+from evodedup.training.inputs import read_records
 from evodedup.training.pool import build_pool
 from evodedup.training.start.adapting import adapt
 from evodedup.training.start.comparisons import Comparer
-from evodedup.training.training_set import read_records
 
 ROWS = pd.DataFrame(
     [

@@ -141,6 +141,7 @@ def test_quitting_at_once_still_finishes_the_job():
         ("dedupe data.csv --ask 5 -o out.csv", "needs a terminal"),
         ("join data.csv other.csv --ask 5 -o out.csv", "needs a terminal"),
         ("dedupe data.csv --ask -1 -o out.csv", "the most questions"),
+        ("dedupe data.csv --ask 5 -o out.json", ".json files cannot be written"),
         ("dedupe data.csv --labels absent.csv -o out.csv", "absent.csv"),
         ("dedupe data.csv --ask 5 --labels data.csv -o out.csv", "also the input"),
         ("dedupe data.csv --ask 5 --labels out.csv -o out.csv", "is also the"),

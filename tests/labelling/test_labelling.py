@@ -135,9 +135,9 @@ def test_what_is_implied_holds_in_every_grouping_that_fits_the_answers(entity, a
     pairs, asked = Pairs(*np.triu_indices(5, 1)), np.array(sorted(asked), int)
     worlds = np.array([*product(range(5), repeat=5)])
     match = (np.array(entity)[pairs.left] == np.array(entity)[pairs.right])[asked]
-    verdicts = worlds[:, pairs.left] == worlds[:, pairs.right]
-    verdicts = verdicts[(verdicts[:, asked] == match).all(axis=1)]
-    assert implied(pairs, asked, match, 5).tolist() == (verdicts == verdicts[0]).all(axis=0).tolist()
+    is_same = worlds[:, pairs.left] == worlds[:, pairs.right]
+    is_same = is_same[(is_same[:, asked] == match).all(axis=1)]
+    assert implied(pairs, asked, match, 5).tolist() == (is_same == is_same[0]).all(axis=0).tolist()
 
 
 @pytest.mark.parametrize(

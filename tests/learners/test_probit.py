@@ -3,7 +3,7 @@ import pytest
 from scipy.special import ndtr
 
 from evodedup.learners import probit
-from evodedup.learners.exceptions import best_rule
+from evodedup.learners.rule_induction import best_rule
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -13,7 +13,9 @@ def test_the_posterior_and_the_evidence_are_those_that_sampling_finds(seed):
     covariance = np.exp(-((points[:, None] - points) ** 2).sum(axis=2) / 2) + 0.25
     match = rng.multivariate_normal(mean, covariance) > 0
     latent = rng.multivariate_normal(mean, covariance, 200_000)
-    likelihood = (probit.SLIP + (1 - 2 * probit.SLIP) * ndtr(np.where(match, latent, -latent))).prod(axis=1)
+    likelihood = (
+        probit.LABEL_ERROR_RATE + (1 - 2 * probit.LABEL_ERROR_RATE) * ndtr(np.where(match, latent, -latent))
+    ).prod(axis=1)
     fit = probit.fit(mean, covariance, match)
     assert fit.log_evidence == pytest.approx(np.log(likelihood.mean()), abs=0.03)
     assert mean + covariance @ fit.weights == pytest.approx(likelihood @ latent / likelihood.sum(), abs=0.05)

@@ -54,20 +54,20 @@ def test_of_two_sums_the_one_that_decides_is_shown(model, new):
     )
     data = pd.concat([new[:1]] * 3).assign(id=list("abc"), phone=["1", "1", "2"], email=["x", "y", "x"])
     for other, expected in (
-        ("b", [("constant", 4), ("different email", -8)]),
-        ("c", [("constant", -3), ("same phone", 0)]),
+        ("b", [("constant", 4), ("email is different", -8)]),
+        ("c", [("constant", -3), ("phone is the same", 0)]),
     ):
         why = model.explain(data, pair=("a", other))
         assert [(term.words, term.contribution) for term in why.terms[:-1]] == expected
         assert why.probability == pytest.approx(1 / (1 + math.exp(-why.log_odds)))
-    assert [(term.words, term.value) for term in why.other_terms] == [("different email", 0)]
+    assert [(term.words, term.value) for term in why.other_terms] == [("email is different", 0)]
 
 
 def test_of_several_ways_to_agree_the_one_that_holds_is_named(model, new):
     model = model.with_formula("-5 + 9 * ramp(max(same(email), same(phone)), 0, 1)")
     data = pd.concat([new[:1]] * 3).assign(id=list("abc"), phone=["1", "1", "2"], email=["x", "y", "z"])
     said = [model.explain(data, pair=("a", other)).terms[1].words for other in "bc"]
-    assert said == ["same phone", "same email or same phone"]
+    assert said == ["phone is the same", "email or phone is the same"]
 
 
 def test_wrong_pairs_are_named(model, new, linker, new_catalogues):

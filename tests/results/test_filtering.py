@@ -43,4 +43,4 @@ def test_exact_copies_inside_a_source_that_is_only_linked_are_named(linker, new_
     shop, market = (frame.drop(columns="id") for frame in new_catalogues)
     clean, _ = linker.filter(pd.concat([shop, shop[:30]]), market)
     assert f"{clean[shop.columns].duplicated().sum()} of the kept rows repeat" in caplog.text
-    assert "--within" in caplog.text
+    assert "within=" in caplog.text

@@ -9,8 +9,8 @@ from evodedup.config import Config
 from evodedup.customers import customers
 from evodedup.records.inputs import as_sources
 from evodedup.training import constants
+from evodedup.training.inputs import read_records
 from evodedup.training.subsample import connected_sample, only
-from evodedup.training.training_set import read_records
 
 
 @pytest.fixture(scope="module")

@@ -13,8 +13,8 @@ from evodedup.config import Config
 from evodedup.customers import customers
 from evodedup.records.inputs import as_sources
 from evodedup.records.labels import Labels
+from evodedup.training.inputs import read_records
 from evodedup.training.pseudo_labels import build_labeller, pseudo_label_weight
-from evodedup.training.training_set import read_records
 
 HEADERS = ["first_name", "last_name", "birth_date", "street", "phone"]
 ANN = ("Ann", "Okafor", "1984-03-17", "12 Elm Road", "020 7946 0011")

@@ -21,7 +21,7 @@ from evodedup.results.display import Table, as_table, clipped, shown
 from evodedup.results.explanation import Explanation, explain_all
 from evodedup.results.report.charts import AXIS_ROOM, MARGIN, TICKS, WIDTH, Axis, Mark, chart, linear, logarithmic, rows
 from evodedup.results.report.page import render
-from evodedup.results.report.summary import front, tally, verdict
+from evodedup.results.report.summary import description, front, tally
 from evodedup.results.run import Run
 
 # Limits on what is shown:
@@ -70,7 +70,7 @@ def write_report(
             [name.replace("bcubed", "B³").replace("_", " ").replace("f1", "F1") for name in figures],
             [f"{value:,}" for value in figures.values()],
         ],
-        formula=verdict(run.stored.model_copy(update={"threshold": run.threshold})),
+        formula=description(run.stored.model_copy(update={"threshold": run.threshold})),
         charts=charts + _alternatives(run.stored),
         lists=lists,
     )

@@ -14,7 +14,7 @@ from evodedup.results.display import aligned
 
 def summary(stored: ModelFile) -> str:
     """The whole model. The formula in words comes last, so that it stays on the screen."""
-    return f"{settings(stored)}\n\n{verdict(stored)}"
+    return f"{settings(stored)}\n\n{description(stored)}"
 
 
 def settings(stored: ModelFile) -> str:
@@ -26,7 +26,7 @@ def settings(stored: ModelFile) -> str:
     return "\n".join([*lines, "", "Formula, as written in the model file:", indent(to_text(stored.tree), "  ")])
 
 
-def verdict(stored: ModelFile) -> str:
+def description(stored: ModelFile) -> str:
     """The formula in words, the conditions for a match, and the accuracy in training."""
     threshold = f"Two records match if their probability is at least {stored.threshold:g}."
     lines = map(escape, [*_linking(stored), *_rules(stored), threshold, _accuracy(stored)])

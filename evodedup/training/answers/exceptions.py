@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evodedup.formula.nodes import Leaf, Node, joined
-from evodedup.learners.exceptions import best_rule
+from evodedup.learners.rule_induction import best_rule
 from evodedup.training import constants as c
 from evodedup.training.answers.patterns import WHOLE_RECORD, Patterns
 from evodedup.training.building import negated, ramp, total
