@@ -18,13 +18,13 @@ from evodedup.io.source import Source, first_rows
 from evodedup.records.ids import DEFAULT_ID, Ids, identifiers, require, without_blank_rows
 from evodedup.records.table import Records
 from evodedup.rerun import state as state_file
-from evodedup.rerun.same_rows import NOT_FOUND, Keyed, find_rows
+from evodedup.rerun.same_rows import NOT_FOUND, find_rows
 from evodedup.rerun.state import State
 
 log = logging.getLogger("evodedup")
 
 NEW = 0
-"""In place of the earlier cluster id of a record that had none."""
+"""The earlier cluster id of a record that was not in the earlier result."""
 HIGHEST_ID_ATTRIBUTE = "highest_cluster_id"
 
 
@@ -35,22 +35,22 @@ class Previous:
     deleted: np.ndarray
     """The cluster ids of the rows that are gone."""
     highest_id: int
-    """The highest cluster id that is known to have been given."""
+    """The highest cluster id that any earlier run is known to have used."""
 
 
 def has_real_ids(ids: Ids, id_column: str | None) -> bool:
     """Whether every row has an id of its own, and not just its row number."""
-    return _id_problem(ids, id_column) is None
+    return _id_problem(ids, id_column or DEFAULT_ID) is None
 
 
 def roles_by_name(ids: Ids, records: Records) -> dict[str, int]:
-    """The role that each source has in the model, by the source's name."""
+    """The role of each source, which is the model's number for it, by the source's name."""
     starts = zip(ids.sources, first_rows(ids.sources), strict=False)
     return {source.name: int(records.source[records.of_row[start]]) for source, start in starts if len(source)}
 
 
 def record_keys(ids: Ids, records: Records) -> np.ndarray:
-    """For each record, a hash of what it is known by from run to run: its id and its source's role."""
+    """For each record, a hash of its id and its source's role, which identify it from run to run."""
     return _keys(hash_strings(ids.together())[records.rows], records.source)
 
 
@@ -63,6 +63,7 @@ def read_previous(
     file: Source, ids: Ids, id_column: str | None, fields: Sequence[Field], records: Records, keys: np.ndarray
 ) -> Previous:
     """`file` has the earlier clusters. `records` are today's, built from `fields`, and `keys` their `record_keys`."""
+    id_column = id_column or DEFAULT_ID
     if problem := _id_problem(ids, id_column):
         raise InputError(f"{problem}, and only an id finds a row again in {file.name}. Give each row a lasting id.")
     if len(ids.sources) > records.sources and _first_repeat(keys) is not None:
@@ -71,42 +72,46 @@ def read_previous(
     state = state_file.load(state_file.beside(file.name)) if is_file else None
     highest_id = _highest_id_remembered(file, state)
     known_roles = roles_by_name(ids, records) | (state.roles if state else {})
-    file, earlier = _keyed(file, id_column or DEFAULT_ID, known_roles, records.sources)
+    header = require(file, id_column, "Give clusters that `apply` wrote for data with the same id column.")
+    if not pc.all(pc.not_equal(identifiers(file, header), ""), min_count=0).as_py():
+        file = without_blank_rows(file)
+    old_roles = _roles(file, known_roles, records.sources) if records.sources > 1 else np.zeros(len(file), int)
+    old_keys = _keys(hash_strings(identifiers(file, header)), old_roles)
+    if (row := _first_repeat(old_keys)) is not None:
+        raise InputError(f"{file.place(row)}: its {header} is on an earlier row too. Make the ids unique.")
     cluster_ids = _cluster_ids(file)
-    if state and state.clusters != membership(earlier.keys, cluster_ids):
+    if state and state.clusters != membership(old_keys, cluster_ids):
         log.warning(
             "%s was edited, or %s is of another run. Corrections that should last belong in constraints.",
             file.name,
             state_file.beside(file.name),
         )
-    today = Keyed(keys[records.of_row], records.source[records.of_row])
-    rows = find_rows(ids, records, fields, today, file, earlier)
+    rows = find_rows(ids, records, fields, keys, file, (old_keys, old_roles))
     found = rows[rows != NOT_FOUND]
     if len(file) and len(keys) and not len(found):
         log.warning("No row of %s is in the data, so every cluster is new. Check that it is the right file.", file.name)
     return Previous(
-        cluster_ids=np.append(cluster_ids, NEW)[rows[records.rows]],  # NOT_FOUND takes the last
+        cluster_ids=np.append(cluster_ids, NEW)[rows[records.rows]],  # NOT_FOUND, as an index, takes the last
         deleted=np.delete(cluster_ids, found),
         highest_id=max(highest_id, int(cluster_ids.max(initial=0))),
     )
 
 
 def _keys(id_hashes: np.ndarray, roles: np.ndarray) -> np.ndarray:
-    role_hashes = mix(np.arange(roles.max(initial=0) + 1))
-    return mix(id_hashes ^ role_hashes[roles])
+    return mix(id_hashes ^ mix(roles))
 
 
 def _first_repeat(keys: np.ndarray) -> int | None:
-    """The first place whose key also stands earlier."""
+    """The first row whose key is on an earlier row too, or None."""
     if starts_of_runs(np.sort(keys)).all():
         return None
     order = np.argsort(keys, kind="stable")
     return int(order[~starts_of_runs(keys[order])].min())
 
 
-def _id_problem(ids: Ids, id_column: str | None) -> str | None:
+def _id_problem(ids: Ids, id_column: str) -> str | None:
     for source, values in zip(ids.sources, ids.values, strict=True):
-        if source.find(id_column or DEFAULT_ID) is None:
+        if source.find(id_column) is None:
             return f"{source.name} has no id column (name one with --id)"
         if (blank := pc.index(pc.binary_length(values), 0).as_py()) >= 0:
             return f"{source.place(blank)} has no id"
@@ -114,7 +119,7 @@ def _id_problem(ids: Ids, id_column: str | None) -> str | None:
 
 
 def _highest_id_remembered(file: Source, state: State | None) -> int:
-    """The file itself lacks the ids of clusters that were retired earlier."""
+    """The highest id ever used, or 0 if that is unknown. The file itself lacks the ids of retired clusters."""
     if state:
         return state.highest_id
     if is_frame_of("pandas", file.frame):
@@ -135,20 +140,6 @@ def _result_header(file: Source, name: str) -> str:
     """The header of the result column `name`. It has a prefix if the data had such a column of its own."""
     own = [header for header in file.columns if re.fullmatch(f"(evodedup)*{header_key(name)}", header_key(header))]
     return max(own, key=len) if own else require(file, name, "Give the clusters that `apply` wrote.")
-
-
-def _keyed(file: Source, id_column: str, known_roles: Mapping[str, int], sources: int) -> tuple[Source, Keyed]:
-    """The file without any blank rows, and the key and role of each row."""
-    header = require(file, id_column, "Give clusters that `apply` wrote for data with the same id column.")
-    hashes = hash_strings(identifiers(file, header))
-    if not hashes.all():
-        file = without_blank_rows(file)
-        hashes = hash_strings(identifiers(file, header))
-    roles = _roles(file, known_roles, sources) if sources > 1 else np.zeros(len(file), int)
-    keys = _keys(hashes, roles)
-    if (row := _first_repeat(keys)) is not None:
-        raise InputError(f"{file.place(row)}: its {header} is on an earlier row too. Make the ids unique.")
-    return file, Keyed(keys, roles)
 
 
 def _roles(file: Source, known_roles: Mapping[str, int], sources: int) -> np.ndarray:

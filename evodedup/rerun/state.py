@@ -27,9 +27,9 @@ class State(Strict):
     format: Literal["evodedup state"] = "evodedup state"
     version: int = pydantic.Field(default=VERSION, ge=1)
     clusters: int
-    """A digest of which id is in which cluster, to tell whether the state belongs to a file."""
+    """The `membership` checksum of the clusters, which tells whether the state belongs to a file."""
     highest_id: int = pydantic.Field(ge=0, lt=HIGHEST_ID)
-    """The highest cluster id ever given, though its cluster may be gone."""
+    """The highest cluster id ever used, though its cluster may be gone."""
     roles: dict[str, int]
     """The role of each source in the model, by the source's name."""
 
@@ -46,7 +46,7 @@ def save(state: State, path: Path) -> None:
 
 
 def load(path: str) -> State | None:
-    """None if there is no such file."""
+    """The state in the file, or None if there is no such file."""
     try:
         with local_path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             content = json.loads(archive["header"].tobytes())
