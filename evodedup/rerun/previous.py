@@ -86,7 +86,7 @@ def read_previous(
             file.name,
             state_file.beside(file.name),
         )
-    rows = find_rows(ids, records, fields, keys, file, (old_keys, old_roles))
+    rows = find_rows(ids, records, fields, keys, file, old_keys, old_roles)
     found = rows[rows != NOT_FOUND]
     if len(file) and len(keys) and not len(found):
         log.warning("No row of %s is in the data, so every cluster is new. Check that it is the right file.", file.name)

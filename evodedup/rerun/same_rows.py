@@ -56,13 +56,19 @@ class Rows:
 
 
 def find_rows(
-    ids: Ids, records: Records, fields: Sequence[Field], keys: np.ndarray, file: Source, old: tuple[np.ndarray, ...]
+    ids: Ids,
+    records: Records,
+    fields: Sequence[Field],
+    keys: np.ndarray,
+    file: Source,
+    old_keys: np.ndarray,
+    old_roles: np.ndarray,
 ) -> np.ndarray:
     """For each of today's input rows, its row in `file`, or `NOT_FOUND`. No row of `file` is found twice.
 
-    `keys` has the key of each record, and `old` the key and the role of each row of `file`.
+    `keys` has the key of each record. `old_keys` and `old_roles` are for the rows of `file`.
     """
-    (old_keys, old_roles), keys, roles = old, keys[records.of_row], records.source[records.of_row]
+    keys, roles = keys[records.of_row], records.source[records.of_row]
     found = _places(keys, old_keys)
     fields = [field for field in fields if field.means.describes and field.header_in(file) is not None]
     if not fields:
