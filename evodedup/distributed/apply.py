@@ -10,8 +10,8 @@ from evodedup.distributed.pairs import score_candidates
 from evodedup.distributed.reading.constraints import find_constraints, read_file
 from evodedup.distributed.reading.load import load
 from evodedup.distributed.reading.pieces import Paths, list_files
-from evodedup.distributed.tasks import connected
-from evodedup.distributed.writing.clusters import write_clusters
+from evodedup.distributed.tasks import connected, gather
+from evodedup.distributed.writing.clusters import write_piece
 from evodedup.distributed.writing.folders import free_folders, published
 from evodedup.distributed.writing.golden import prepare_golden, write_golden
 from evodedup.distributed.writing.pairs import write_pairs
@@ -30,7 +30,7 @@ from evodedup.results.golden.rules import chosen_files
 from evodedup.results.run import Request
 
 PARTITION_SIZE = 100_000  # records; a task then takes a few hundred megabytes
-WITH_NEIGHBOURS = 10_000  # a record's search may fetch thousands of holders
+PARTITION_SIZE_WITH_NEIGHBOURS = 10_000  # the search for one record may fetch thousands of postings
 
 
 def apply_on(
@@ -59,19 +59,18 @@ def apply_on(
         raise InputError(
             f"The partition size is a number of records, so it cannot be {partition_size}. Give 1 or more."
         )
-    size = partition_size or (WITH_NEIGHBOURS if stored.blocking.neighbours else PARTITION_SIZE)
+    size = partition_size or (PARTITION_SIZE_WITH_NEIGHBOURS if stored.blocking.neighbours else PARTITION_SIZE)
     files = list_files(data, encoding, separator)
     folders = free_folders({"output": output, "pairs": pairs, "golden": golden})
     file = None if constraints is None else read_file(constraints)
     with connected(scheduler), published(folders):
         loaded = load(stored, files, id_column or stored.id, size, with_ids=pairs is not None)
-        job = loaded.job
-        partitions = loaded.partitions
-        ruled, tied = (UNCONSTRAINED, NO_PAIRS) if file is None else find_constraints(file, loaded)
+        job, partitions = loaded.job, loaded.partitions
+        constrained, tied = (UNCONSTRAINED, NO_PAIRS) if file is None else find_constraints(file, loaded)
         merger = None if golden is None else prepare_golden(loaded, rules or {})
         scored = score_candidates(job, partitions, size)
-        clusters = find_clusters(job, partitions, scored, ruled, tied, loaded.given.starts)
-        write_clusters(folders["output"], loaded, clusters)
+        clusters = find_clusters(job, partitions, scored, constrained, tied, loaded.given.starts)
+        gather(write_piece, folders["output"], loaded.given, loaded.pieces, loaded.tables, clusters.of_rows)
         if pairs is not None:
             write_pairs(folders["pairs"], loaded, scored)
         if merger:
@@ -80,8 +79,8 @@ def apply_on(
 
 
 def _check_model(stored: ModelFile) -> None:
-    """Refuses what would not give the clusters of a local run."""
-    apart = {field.name for field in stored.columns if not field.in_whole}
+    """Refuses a model for which a cluster would not give the result of a local run."""
+    outside_whole = {field.name for field in stored.columns if not field.in_whole}
     used = [f"sorted neighbourhood ({key})" for key in stored.blocking.keys if isinstance(key, Pass)]
     used += [f"nested records ({field.name})" for field in stored.columns if field.has_children]
     for_children = children.MEASURES | soft_idf.MEASURES
@@ -89,7 +88,7 @@ def _check_model(stored: ModelFile) -> None:
     used += [
         f"`{leaf.measure}` on {leaf.columns[0]}, a column of numbers, keys or bookkeeping"
         for leaf in leaves(stored.tree)
-        if MEASURES[leaf.measure].reads_whole and apart & set(leaf.columns)
+        if MEASURES[leaf.measure].reads_whole and outside_whole & set(leaf.columns)
     ]
     used += [f"`{leaf.measure}`, a measure of your own" for leaf in leaves(stored.tree) if leaf.measure not in BUILT_IN]
     if used:

@@ -1,4 +1,4 @@
-"""How many of all the records hold each value and token. Each is summed by the task that its hash names."""
+"""Counting how many records in all the data hold each value or token. A token's hash picks the task that sums it."""
 
 from collections.abc import Sequence
 
@@ -6,15 +6,17 @@ import numpy as np
 
 from evodedup.arrays.hashing import mix, number
 from evodedup.distributed.job import Job
-from evodedup.distributed.rows import Rows, few, for_senders, look_up, scatter, together
-from evodedup.distributed.tasks import Parts, each, gather, shuffle
+from evodedup.distributed.rows import Rows, look_up, take
+from evodedup.distributed.tasks import Chunks, each, fewer, gather, shuffle
 from evodedup.evidence.context import Census, Counted, Statistics
 from evodedup.records.fillers import Frequencies, combined, frequencies
 from evodedup.records.table import Records
 
+Tally = tuple[np.ndarray, np.ndarray]
+"""Tokens or hashes of values, and how many records of one chunk hold each."""
 
-def tally(statistics: Statistics, counted: Counted) -> Rows:
-    """The tokens or the hashes of values, and their holders among these records alone."""
+
+def tally(statistics: Statistics, counted: Counted) -> Tally:
     columns, cut = counted
     if cut:
         tokens = statistics.tokens(columns, cut)
@@ -23,57 +25,42 @@ def tally(statistics: Statistics, counted: Counted) -> Rows:
     return column.hashes, column.counts
 
 
-def totals(tallies: Parts) -> Parts:
-    """Each part lists some tallies, and gets them back with the counts of all parts. Read them with `total_of`."""
-    return each(_joined, shuffle(each(_answer, _sent(tallies)), tallies.npartitions))
+def totals(tallies: Chunks) -> Chunks:
+    """Each chunk lists some tallies, and gets back for each a table with its tokens' counts in all chunks."""
+    return shuffle(each(lambda tables: [_reply(rows) for rows in tables], _by_token(tallies)), tallies.npartitions)
 
 
 def total_of(total: Rows, tokens: np.ndarray) -> np.ndarray:
-    """A count of 1 is left out of totals, since most are that."""
-    return look_up(total, tokens, 1)
+    """Reads a table from `totals`. Most counts are 1, so the table leaves those out."""
+    return look_up(total["token"], total["count"], tokens, 1)
 
 
 def with_census(job: Job, records: Records, counted: Sequence[Counted], sums: Sequence[Rows]) -> Statistics:
-    """`sums` has the totals for each of `counted`."""
+    """Statistics of some records that use the counts of all the data. `sums` has the totals of each of `counted`."""
     known = dict(zip(counted, sums, strict=True))
     return Statistics(records, census=Census(job.size, lambda wanted, tokens: total_of(known[wanted], tokens)))
 
 
-def overall_frequencies(tallies: Parts) -> list[Frequencies]:
-    """For each of the tallies that every part lists."""
-    return [combined(shares) for shares in zip(*gather(_frequencies, _sent(tallies)), strict=True)]
+def overall_frequencies(tallies: Chunks) -> list[Frequencies]:
+    """Each chunk lists some tallies. Gives the frequencies of each tally in all chunks together."""
+    shares = gather(lambda tables: [frequencies(*_summed(rows)[:2]) for rows in tables], _by_token(tallies))
+    return [combined(own) for own in zip(*shares, strict=True)]
 
 
-def _sent(tallies: Parts) -> Parts:
-    """For each owner of some hashes, the tallies of those from every part."""
-    owners = few(tallies.npartitions)
-    return shuffle(each(_scatter, tallies, owners), owners)
+def _by_token(tallies: Chunks) -> Chunks:
+    def addressed(own: Sequence[Tally]) -> list[Rows]:
+        return [{"token": tokens, "count": counts.astype(np.int32), "to": mix(tokens)} for tokens, counts in own]
+
+    return shuffle(each(addressed, tallies), fewer(tallies.npartitions))
 
 
-def _scatter(tallies: Sequence[Rows], owners: int) -> list[tuple[Rows, ...]]:
-    return list(zip(*(scatter((tokens, counts.astype(np.int32)), owners) for tokens, counts in tallies), strict=True))
+def _summed(rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct tokens, their total counts, and the place of each row's token among them."""
+    places, examples = number(mix(rows["token"]))
+    return rows["token"][examples], np.bincount(places, rows["count"]).astype(np.int32), places
 
 
-def _summed(messages: Sequence[Rows]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct tokens, their totals, and each row's place among them."""
-    tokens, counts = together(messages)
-    places, examples = number(mix(tokens))
-    return tokens[examples], np.bincount(places, counts).astype(np.int32), places
-
-
-def _frequencies(inbox: Sequence[Sequence[Rows]]) -> list[Frequencies]:
-    return [frequencies(*_summed(messages)[:2]) for messages in zip(*inbox, strict=True)]
-
-
-def _answer(inbox: Sequence[Sequence[Rows]]) -> list[tuple[Rows, ...]]:
-    """For each sender and tally, the totals of the tokens that it sent."""
-    answers = []
-    for messages in zip(*inbox, strict=True):
-        _, sums, places = _summed(messages)
-        found = zip(messages, for_senders(messages, sums[places]), strict=True)
-        answers.append([(tokens[counts != 1], counts[counts != 1]) for (tokens, _), counts in found])
-    return list(zip(*answers, strict=True))
-
-
-def _joined(inbox: Sequence[Sequence[Rows]]) -> list[Rows]:
-    return [together(messages) for messages in zip(*inbox, strict=True)]
+def _reply(rows: Rows) -> Rows:
+    _, sums, places = _summed(rows)
+    reply = {"token": rows["token"], "count": sums[places], "to": rows["sender"]}
+    return take(reply, np.flatnonzero(reply["count"] != 1))

@@ -1,4 +1,4 @@
-"""What every task knows of the run that it is a part of, and records as they travel between tasks."""
+"""What every task knows about the run, and the partitions of cleaned records."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,24 +7,37 @@ import numpy as np
 import pyarrow as pa
 
 from evodedup.cleaning.dates import AmbiguousDates
-from evodedup.distributed.rows import run_holding
+from evodedup.distributed.rows import Rows, run_holding
 from evodedup.distributed.tasks import measured
 from evodedup.matching.model_file import ModelFile
 from evodedup.records.column import Column, encode
 from evodedup.records.table import Records
 
 
+@measured
+@dataclass(frozen=True)
+class Partition:
+    """Consecutive records of one source. Identical records are always in the same partition."""
+
+    number: int
+    records: Records
+    ids: pa.Array
+    """Each record's id. They are null unless the pairs are to be written."""
+    assumed: list[np.ndarray]
+    """The records' `assumed_values`."""
+
+
 @dataclass(frozen=True)
 class Job:
-    """A record's key is its place in the order of a local run. Each partition holds a range of one source's keys."""
+    """Between tasks a record is known by its number, which is its place among all records in a local run."""
 
     stored: ModelFile
     starts: np.ndarray
-    """The first key of each partition, and then the number of records."""
+    """The number of each partition's first record, and then the count of all records."""
     source: np.ndarray
-    """For each partition."""
+    """The source of each partition, as the model numbers them."""
     doubts: Mapping[str, AmbiguousDates | None]
-    """For each column, as `Column.doubt`."""
+    """Each column's `Column.doubt`."""
 
     @property
     def partitions(self) -> int:
@@ -34,41 +47,42 @@ class Job:
     def size(self) -> int:
         return int(self.starts[-1])
 
-    @property
-    def within(self) -> list[bool]:
-        return self.stored.within
+    def numbers(self, partition: Partition) -> np.ndarray:
+        return np.arange(self.starts[partition.number], self.starts[partition.number + 1], dtype=np.int32)
 
-    def keys(self, partition: int) -> np.ndarray:
-        return np.arange(self.starts[partition], self.starts[partition + 1], dtype=np.int32)
+    def places(self, partition: Partition, numbers: np.ndarray) -> np.ndarray:
+        """Where the records with these numbers stand in their partition."""
+        return numbers - self.starts[partition.number]
 
-    def partition_of(self, keys: np.ndarray) -> np.ndarray:
-        return run_holding(self.starts, keys)
+    def partition_of(self, numbers: np.ndarray) -> np.ndarray:
+        return run_holding(self.starts, numbers)
 
-    def source_of(self, keys: np.ndarray) -> np.ndarray:
-        return self.source[self.partition_of(keys)]
+    def source_of(self, numbers: np.ndarray) -> np.ndarray:
+        return self.source[self.partition_of(numbers)]
 
-    def columns(self, values: Sequence[Sequence[pa.Array]]) -> dict[str, Column]:
-        """The columns of the records whose `values_of` are given, one lot after another."""
-        columns = {}
-        for field, lots in zip(self.stored.needed_columns(), zip(*values, strict=True), strict=True):
-            cells = pa.concat_arrays(lots)
-            column = encode(field.kind, cells, np.arange(len(cells)), field.means)
-            columns[field.name] = replace(column, doubt=self.doubts[field.name])
-        return columns
+    def columns(self, values: Sequence[pa.Array]) -> dict[str, Column]:
+        """Encodes the cleaned values that a task has received, which are an array for each column of the model."""
+        return {
+            field.name: replace(
+                encode(field.kind, cells, np.arange(len(cells)), field.means), doubt=self.doubts[field.name]
+            )
+            for field, cells in zip(self.stored.needed_columns(), values, strict=True)
+        }
+
+    def rows_of(self, partition: Partition, places: np.ndarray) -> Rows:
+        """Some of a partition's records, in the form in which they are sent to another task."""
+        return {
+            "record": self.numbers(partition)[places],
+            "fingerprint": partition.records.fingerprint[places],
+            "values": values_of(partition.records.columns, places),
+        }
+
+    def records_of(self, rows: Rows) -> Records:
+        """The inverse of `rows_of`. The `rows` of the result are the record numbers."""
+        columns, numbers = self.columns(rows["values"]), rows["record"]
+        return Records(columns, self.source_of(numbers), len(self.stored.sources), rows["fingerprint"], numbers)
 
 
-def values_of(columns: Mapping[str, Column], members: np.ndarray) -> list[pa.Array]:
-    """For each column, the cleaned values of some records."""
-    return [column.values.take(column.codes.take(members)) for column in columns.values()]
-
-
-@measured
-@dataclass(frozen=True)
-class Partition:
-    """The cleaned records of one range of keys."""
-
-    records: Records
-    ids: pa.Array | None
-    """For each record, if the pairs are to be written."""
-    assumed: list[np.ndarray]
-    """For each of the model's assumptions, a hash of each record's value."""
+def values_of(columns: Mapping[str, Column], places: np.ndarray) -> list[pa.Array]:
+    """The cleaned values of some records, as an array for each column. No text is copied before `take`."""
+    return [pa.DictionaryArray.from_arrays(column.codes[places], column.values) for column in columns.values()]

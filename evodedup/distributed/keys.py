@@ -1,122 +1,116 @@
-"""Blocking by keys. Each key's records are sorted into ranges of equal length, so a huge block is spread over many."""
+"""Blocking by keys. The records are sorted by each key into ranges of equal length, which spreads a huge block out.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+A record is paired with the next few of its block, so each range also gets the first rows that follow it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from evodedup.arrays.hashing import order_by, sort_order, starts_of_runs
 from evodedup.blocking.keys import WIDEST_WINDOW, Key, pairs_by_window, pairs_forgone, widest_window
-from evodedup.distributed.job import Job, Partition, values_of
-from evodedup.distributed.rows import Rows, range_bounds, range_of, split, together
-from evodedup.distributed.tasks import NUMBER, Parts, each, gather, keep, parts_of, shuffle
+from evodedup.distributed.job import Job, Partition
+from evodedup.distributed.rows import Rows, concat, range_bounds, range_of, take
+from evodedup.distributed.tasks import Chunks, chunks_of, each, gather, keep, shuffle
 from evodedup.evidence.context import Statistics
 from evodedup.records.pairs import within_groups
 from evodedup.records.table import Records
 
-SAMPLED = 200  # records of each partition, from which the ranges are drawn
+SAMPLED = 200  # records of each partition, from which the bounds of the ranges are estimated
 
 
 @dataclass(frozen=True)
-class Ranges:
-    parts: Parts
-    """Each has, for every key, the blocks and the records of one range, and then the first few of the next."""
-    windows: list[int]
-    """For each key."""
-    pairs: int
-    """Those that the keys will make."""
-    forgone: int = 0
+class KeyPairs:
+    packed: Chunks
+    """For each range, an array of packed pairs for each key."""
+    count: int
+    forgone: int
     """See `pairs_forgone`."""
 
 
-def arrange_keys(job: Job, partitions: Parts, distinct: int) -> Ranges:
-    """`distinct` counts the records that differ."""
+def key_pairs(job: Job, partitions: Chunks, distinct: int) -> KeyPairs:
+    """The pairs that the model's keys give. `distinct` is the number of distinct records."""
     keys = [key for key in job.stored.blocking.keys if isinstance(key, Key) and key.suits(distinct)]
     if not keys:
-        return Ranges(parts_of([[]] * job.partitions), [], 0)
-    samples = zip(*gather(_sample, job, keys, NUMBER, partitions), strict=True)
-    bounds = [range_bounds(together(sample), job.partitions) for sample in samples]
-    ranges = keep(each(_sort, shuffle(each(_route, job, keys, bounds, NUMBER, partitions), job.partitions)))
-    following = parts_of(_following(gather(_heads, ranges)))
+        return KeyPairs(chunks_of([[]]), 0, 0)
+    ranges = sorted_ranges(job, keys, partitions)
+    following = chunks_of(_following(gather(_heads, ranges)))
     counts = np.sum(gather(_count_pairs, ranges, following), axis=0)
     budget = job.stored.blocking.pairs_per_record
     windows = [widest_window(key, within, distinct, budget) for key, within in zip(keys, counts, strict=True)]
-    pairs = sum(int(within[window - 1]) for within, window in zip(counts, windows, strict=True) if window)
+    count = sum(int(within[window - 1]) for within, window in zip(counts, windows, strict=True) if window)
     forgone = sum(pairs_forgone(key, within, distinct, budget) for key, within in zip(keys, counts, strict=True))
-    return Ranges(each(_overlap, ranges, following), windows, pairs, forgone)
+    return KeyPairs(each(_pair, windows, ranges, following), count, forgone)
 
 
-def key_pairs(ranges: Sequence[Rows], windows: Sequence[int]) -> Iterator[np.ndarray]:
-    """Packed pairs that start in one range. Some of the next range's come too, which does no harm."""
-    for (blocks, members), window in zip(ranges, windows, strict=True):
-        yield within_groups(members, blocks, window)
+def sorted_ranges(job: Job, keys: Sequence[Key], partitions: Chunks) -> Chunks:
+    """Each chunk has a table for each key, with the block and the record number of the records in one range."""
+    bounds = [range_bounds(sample, job.partitions) for sample in concat(gather(_sample, job, keys, partitions))]
+    routed = shuffle(each(_route, job, keys, bounds, partitions), job.partitions)
+    return keep(each(lambda tables: [_sort(rows) for rows in tables], routed))
 
 
-def _keyed(records: Records, keys: Sequence[Key], start: int) -> Iterator[Rows]:
-    """For each key, the distinct records that have it, with all that decides their order."""
+def _sort_columns(keys: Sequence[Key], records: Records, numbers: np.ndarray) -> list[list[np.ndarray]]:
+    """For each key, the block, spelling, fingerprint and number of the distinct records that have the key."""
     statistics = Statistics(records)
+    found = []
     for key in keys:
         blocks = key.hashes(statistics, records.distinct)
         members = records.distinct[blocks != 0]
         spelling, fingerprint = key.sort_keys(statistics, members)
-        # In a single source the records' keys rise with their fingerprints, and zeros cost nothing to send.
-        fingerprint = fingerprint * (records.sources > 1)
-        yield blocks[blocks != 0], spelling, fingerprint, (members + start).astype(np.int32)
+        # In a single source the numbers rise with the fingerprints, so zeros do as well, and they compress to nothing.
+        found.append([blocks[blocks != 0], spelling, fingerprint * (records.sources > 1), numbers[members]])
+    return found
 
 
-def _sample(job: Job, keys: Sequence[Key], number: int, partition: Partition) -> list[Rows]:
-    """Records stand in the order of their fingerprints, so any of them are a fair sample."""
-    records = partition.records
-    members = partition.records.distinct[:SAMPLED]
-    columns = job.columns([values_of(records.columns, members)])
-    sample = replace(records, columns=columns, fingerprint=records.fingerprint[members], rows=members)
-    return list(_keyed(sample, keys, job.starts[number]))
+def _sample(job: Job, keys: Sequence[Key], partition: Partition) -> list[list[np.ndarray]]:
+    """Records are sorted by a hash, so the first few are a random sample."""
+    distinct = job.rows_of(partition, partition.records.distinct)
+    sample = take(distinct, np.arange(len(distinct["record"]))[:SAMPLED])
+    return _sort_columns(keys, job.records_of(sample), sample["record"])
 
 
-def _route(
-    job: Job, keys: Sequence[Key], bounds: Sequence[Rows], number: int, partition: Partition
-) -> list[tuple[Rows, ...]]:
-    """For each range and key, the partition's records that fall into the range."""
-    keyed = zip(_keyed(partition.records, keys, job.starts[number]), bounds, strict=True)
-    return list(zip(*(split(rows, range_of(rows, own), job.partitions) for rows, own in keyed), strict=True))
+def _route(job: Job, keys: Sequence[Key], bounds: Sequence[list[np.ndarray]], partition: Partition) -> list[Rows]:
+    by_key = zip(_sort_columns(keys, partition.records, job.numbers(partition)), bounds, strict=True)
+    return [{"record": columns[-1], "order": columns[:-1], "to": range_of(columns, own)} for columns, own in by_key]
 
 
-def _sort(inbox: Sequence[Sequence[Rows]]) -> list[Rows]:
-    """For each key, the blocks and records of one range in order, without the records that are alone in their block."""
-    ranges: list[Rows] = []
-    for messages in zip(*inbox, strict=True):
-        blocks, spelling, fingerprint, members = together(messages)
-        order = sort_order(blocks)
-        is_first = starts_of_runs(blocks[order])
-        is_alone = is_first & np.roll(is_first, -1)
-        is_alone[:1] = is_alone[-1:] = False  # these blocks may go on in other ranges
-        order = order[~is_alone]
-        block = np.cumsum(is_first)[~is_alone]
-        order = order[order_by(block, spelling[order], fingerprint[order])]
-        ranges.append((blocks[order], members[order]))
-    return ranges
+def _sort(rows: Rows) -> Rows:
+    """Sorts one range of one key, and drops the records that are alone in their block."""
+    blocks, spelling, fingerprint = rows["order"]
+    order = sort_order(blocks)
+    is_first = starts_of_runs(blocks[order])
+    is_alone = is_first & np.roll(is_first, -1)
+    is_alone[:1] = is_alone[-1:] = False  # these blocks may go on in other ranges
+    order = order[~is_alone]
+    order = order[order_by(np.cumsum(is_first)[~is_alone], spelling[order], fingerprint[order])]
+    return {"block": blocks[order], "record": rows["record"][order]}
 
 
-def _heads(ranges: Sequence[Rows]) -> list[Rows]:
-    return [[column[:WIDEST_WINDOW].copy() for column in rows] for rows in ranges]
+def _heads(tables: Sequence[Rows]) -> list[Rows]:
+    """The first rows of each table: as many as a window from an earlier range can reach."""
+    return [take(rows, np.arange(min(len(rows["block"]), WIDEST_WINDOW))) for rows in tables]
 
 
-def _following(heads: Sequence[Sequence[Rows]]) -> list[list[Rows]]:
-    """For each range and key, the rows after the range that its windows can reach."""
-    found: list[list[Rows]] = [[[column[:0] for column in rows] for rows in heads[-1]]]
+def _following(heads: Sequence[list[Rows]]) -> list[list[Rows]]:
+    """For each range and key, the rows that follow the range. They come from several ranges if those are short."""
+    found = [take(heads[-1], np.arange(0))]
     for own in heads[:0:-1]:
-        found.append(_heads(_overlap(own, found[-1])))
+        found.append(_heads(concat([own, found[-1]])))
     return found[::-1]
 
 
-def _overlap(ranges: Sequence[Rows], following: Sequence[Rows]) -> list[Rows]:
-    return [together(both) for both in zip(ranges, following, strict=True)]
-
-
-def _count_pairs(ranges: Sequence[Rows], following: Sequence[Rows]) -> list[np.ndarray]:
-    """For each key and window, the pairs that start in one range."""
+def _count_pairs(tables: list[Rows], following: list[Rows]) -> list[np.ndarray]:
+    """For each key and each width of the window, the number of pairs whose first record is in this range."""
 
     def count(rows: Rows) -> np.ndarray:
-        return pairs_by_window(np.diff(np.flatnonzero(starts_of_runs(rows[0])), append=len(rows[0])))
+        return pairs_by_window(np.diff(np.flatnonzero(starts_of_runs(rows["block"])), append=len(rows["block"])))
 
-    return [count(both) - count(after) for both, after in zip(_overlap(ranges, following), following, strict=True)]
+    return [count(both) - count(after) for both, after in zip(concat([tables, following]), following, strict=True)]
+
+
+def _pair(windows: Sequence[int], tables: list[Rows], following: list[Rows]) -> list[np.ndarray]:
+    """The next range finds the pairs among the `following` rows too. Repeats are dropped later."""
+    by_key = zip(concat([tables, following]), windows, strict=True)
+    return [within_groups(rows["record"], rows["block"], window) for rows, window in by_key]

@@ -1,108 +1,108 @@
-"""Nearest neighbours. A partition fetches the holders of its records' rarest tokens, and searches among those."""
+"""Nearest neighbours. A partition fetches the postings of its records' rarest tokens, and searches in those.
+
+The postings of a token list the records of one source that hold it, with the token's weight in each.
+"""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array, csr_matrix
 
-from evodedup.arrays.hashing import combine, hash_strings
+from evodedup.arrays.hashing import combine, hash_strings, starts_of_runs
 from evodedup.blocking.neighbours import CUTS, lookups_each, nearest, rarest, vectors
-from evodedup.distributed.counts import tally, total_of, totals, with_census
+from evodedup.distributed.counts import Tally, tally, total_of, totals, with_census
 from evodedup.distributed.job import Job, Partition
-from evodedup.distributed.rows import Rows, look_up, scatter, together
-from evodedup.distributed.tasks import NUMBER, Parts, each, keep, shuffle
+from evodedup.distributed.rows import Rows, concat, look_up
+from evodedup.distributed.tasks import Chunks, each, keep, shuffle
 from evodedup.evidence.context import Counted, Statistics
-from evodedup.records.children import expand
 
-WEIGHED: list[Counted] = [((), cut) for cut in CUTS]
+WEIGHTED: list[Counted] = [((), cut) for cut in CUTS]  # the tokens whose counts give the TF-IDF weights
 
 
-def neighbour_pairs(job: Job, partitions: Parts, distinct: np.ndarray) -> Parts:
-    """For each partition, lists of packed pairs. `distinct` counts the distinct records of each source."""
-    sums = keep(totals(each(_tallies, job, NUMBER, partitions)))
-    posted = shuffle(each(_post, job, distinct, NUMBER, partitions, sums), job.partitions)
-    return each(_search, job, distinct, NUMBER, partitions, sums, shuffle(each(_answer, posted), job.partitions))
+def neighbour_pairs(job: Job, partitions: Chunks, distinct: np.ndarray) -> Chunks:
+    """For each partition, arrays of packed pairs. `distinct` has the number of distinct records in each source."""
+    lookups = [lookups_each(max(count, 1)) for count in distinct]
+    sums = keep(totals(each(_tallies, job, partitions)))
+    by_token = shuffle(each(_post_and_request, job, lookups, partitions, sums), job.partitions)
+    return each(_search, job, lookups, partitions, sums, shuffle(each(_reply, by_token), job.partitions))
 
 
 def _searched(job: Job, source: int) -> list[int]:
-    """The sources in which a source looks, which are also those that look in it."""
-    return [other for other, within in enumerate(job.within) if other != source or within]
+    """The sources that a source searches in. They are also the ones that search in it."""
+    return [other for other, within in enumerate(job.stored.within) if other != source or within]
 
 
-def _token_keys(statistics: Statistics, source: int) -> np.ndarray:
-    """For each column of the vectors, the key under which its holders in a source are found."""
-    salts = (hash_strings(pa.array([f"{cut.__name__} {source}"])) for cut in CUTS)
-    keys = (combine(statistics.tokens((), cut).vocabulary, salt) for cut, salt in zip(CUTS, salts, strict=True))
-    return np.concatenate(list(keys))
+def _tokens_in(statistics: Statistics, source: int) -> np.ndarray:
+    """For each column of the `vectors`, a hash that names the token's postings in `source`."""
+    salts = {cut: hash_strings(pa.array([f"{cut.__name__} {source}"])) for cut in CUTS}
+    return np.concatenate([combine(statistics.tokens((), cut).vocabulary, salt) for cut, salt in salts.items()])
 
 
-def _tallies(job: Job, number: int, partition: Partition) -> list[Rows]:
-    """Counts for the weights, and then each token's holders by source. A count of 0 only asks for the total."""
+def _tallies(job: Job, partition: Partition) -> list[Tally]:
+    """The tallies of WEIGHTED, and then one for the lengths of the postings in all sources."""
     statistics = Statistics(partition.records)
-    own = job.source[number]
     held = vectors(statistics, partition.records.distinct)
     holders = np.bincount(held.indices, minlength=held.shape[1])
-    by_source = [(_token_keys(statistics, source), holders * (source == own)) for source in range(len(job.within))]
-    return [*(tally(statistics, counted) for counted in WEIGHED), together(by_source)]
+    # For the other sources the partition counts 0, so that it is told their totals too.
+    own, sources = job.source[partition.number], range(len(job.stored.sources))
+    tokens, lengths = concat([[_tokens_in(statistics, source), holders * (source == own)] for source in sources])
+    return [*(tally(statistics, counted) for counted in WEIGHTED), (tokens, lengths)]
 
 
 def _queries(
-    job: Job, distinct: np.ndarray, own: int, statistics: Statistics, holders: Rows
+    job: Job, lookups: Sequence[int], own: int, statistics: Statistics, lengths: Rows
 ) -> Iterator[tuple[int, np.ndarray, csr_array]]:
-    """Each source that a partition looks in, the keys of its tokens there, and its records' rarest tokens."""
+    """Each source that a partition searches in, its `_tokens_in` that source, and its records' rarest tokens."""
     for source in _searched(job, own):
-        keys = _token_keys(statistics, source)
+        tokens = _tokens_in(statistics, source)
         held = vectors(statistics, statistics.records.distinct)
-        yield source, keys, rarest(held, total_of(holders, keys), lookups_each(max(distinct[own], 1)))
+        yield source, tokens, rarest(held, total_of(lengths, tokens), lookups[own])
 
 
-def _post(
-    job: Job, distinct: np.ndarray, number: int, partition: Partition, sums: Sequence[Rows]
-) -> list[tuple[Rows, Rows]]:
-    """For the owner of each token, the partition's holders of it, and whether the partition searches with it."""
-    statistics = with_census(job, partition.records, WEIGHED, sums[:-1])
-    own = job.source[number]
-    members = partition.records.distinct
-    keys = _token_keys(statistics, own)
+def _post_and_request(job: Job, lookups: Sequence[int], partition: Partition, sums: Sequence[Rows]) -> list[Rows]:
+    """The partition's entries in the postings, and the tokens whose postings it needs. Both go to the token's task."""
+    statistics = with_census(job, partition.records, WEIGHTED, sums[:-1])
+    own, members = job.source[partition.number], partition.records.distinct
+    tokens = _tokens_in(statistics, own)
     held = vectors(statistics, members).tocoo()
-    # Nobody searches with a commoner token, so its holders need not gather on one worker.
-    most = max(lookups_each(max(distinct[source], 1)) for source in _searched(job, own) or [own])
-    kept = (total_of(sums[-1], keys) <= most)[held.col]
-    postings = keys[held.col[kept]], job.keys(number)[members[held.row[kept]]], held.data[kept]
-    wanted = [tokens[np.unique(q.indices)] for _, tokens, q in _queries(job, distinct, own, statistics, sums[-1])]
-    asked = scatter([np.concatenate([keys[:0], *wanted])], job.partitions)
-    return list(zip(scatter(postings, job.partitions), asked, strict=True))
+    # No search uses longer postings, so they need not be collected on one worker.
+    longest = max(lookups[source] for source in _searched(job, own) or [own])
+    kept = (total_of(sums[-1], tokens) <= longest)[held.col]
+    posted, holders = tokens[held.col[kept]], job.numbers(partition)[members[held.row[kept]]]
+    searches = _queries(job, lookups, own, statistics, sums[-1])
+    wanted = np.concatenate([tokens[:0], *(names[np.unique(queries.indices)] for _, names, queries in searches)])
+    entries = {"token": posted, "record": holders, "weight": held.data[kept], "to": posted}
+    return [entries, {"token": wanted, "to": wanted}]
 
 
-def _answer(inbox: Sequence[tuple[Rows, Rows]]) -> list[Rows]:
-    """For each partition, the tokens that it asked for with the number of their holders, and then the holders."""
-    keys, holder, weight = together([postings for postings, _ in inbox])
-    order = np.argsort(keys)
-    keys = keys[order]
-    answers = list[Rows]()
-    for _, (asked,) in inbox:
-        first, end = (np.searchsorted(keys, asked, side) for side in ("left", "right"))
-        token, rank = expand(end - first)
-        found = order[first[token] + rank]
-        answers.append((asked, end - first, holder[found], weight[found]))
-    return answers
+def _reply(tables: Sequence[Rows]) -> Rows:
+    """For each requested token, its postings as a list of records and a list of weights."""
+    entries, requests = tables
+    order = np.argsort(entries["token"])
+    starts = np.flatnonzero(starts_of_runs(entries["token"][order]))
+    found = pc.index_in(requests["token"], pa.array(entries["token"][order[starts]]))
+    offsets = np.append(starts, len(order))
+    lists = [pa.LargeListArray.from_arrays(offsets, entries[name][order]).take(found) for name in ("record", "weight")]
+    return {"token": requests["token"], "postings": lists, "to": requests["sender"]}
 
 
 def _search(
-    job: Job, distinct: np.ndarray, number: int, partition: Partition, sums: Sequence[Rows], inbox: Sequence[Rows]
+    job: Job, lookups: Sequence[int], partition: Partition, sums: Sequence[Rows], fetched: Rows
 ) -> list[np.ndarray]:
-    """Packed pairs of a partition's records with their nearest, for each source that it looks in."""
-    statistics = with_census(job, partition.records, WEIGHED, sums[:-1])
-    own = job.source[number]
-    seekers = job.keys(number)[partition.records.distinct]
-    (asked, sizes, holder, weight) = together(inbox)
+    """The packed pairs of a partition's records with their nearest neighbours, in each source that it searches."""
+    statistics = with_census(job, partition.records, WEIGHTED, sums[:-1])
+    own = job.source[partition.number]
+    seekers = job.numbers(partition)[partition.records.distinct]
+    holder, weight = (lists.flatten().to_numpy() for lists in fetched["postings"])
+    lengths = fetched["postings"][0].value_lengths().fill_null(0).to_numpy()
     found = []
-    for source, keys, queries in _queries(job, distinct, own, statistics, sums[-1]):
-        token = np.repeat(look_up((keys, np.arange(len(keys), dtype=np.int32)), asked, -1), sizes)
+    for source, tokens, queries in _queries(job, lookups, own, statistics, sums[-1]):
+        token = np.repeat(look_up(tokens, np.arange(len(tokens), dtype=np.int32), fetched["token"], -1), lengths)
         if (here := token >= 0).any():
-            # Tokens and targets keep the order of a local run, so that ties fall the same way.
+            # Tokens and targets keep the order of a local run, so that ties are broken in the same way.
             targets, column = np.unique(holder[here], return_inverse=True)
-            postings = csr_matrix((weight[here], (token[here], column)), shape=(len(keys), len(targets)))
+            postings = csr_matrix((weight[here], (token[here], column)), shape=(len(tokens), len(targets)))
             found.append(nearest(queries, postings, seekers, targets, job.stored.blocking.neighbours, source == own))
     return found

@@ -10,9 +10,9 @@ class Outcome:
     records: int
     duplicates: int
     clusters: int
-    """Those of several records."""
+    """The number of clusters that have several records."""
     pairs: int
-    """The candidates that were scored."""
+    """The number of candidate pairs that were scored."""
 
     def __str__(self) -> str:
         return tally_of(self.records, self.duplicates, self.clusters)

@@ -13,7 +13,7 @@ from evodedup.io.atomic import StrPath
 from evodedup.io.paths import URL
 from evodedup.records.read import GZIP_START
 
-READ_AHEAD = 2**22  # bytes; a store's own default is many times a piece of a file
+READ_AHEAD = 2**22  # bytes; a store's own default is many times the size of a piece
 
 
 def located(path: StrPath) -> str:
@@ -30,7 +30,7 @@ def located(path: StrPath) -> str:
 def store_of(
     place: str, verb: str = "read", kind: type[EvodedupError] = InputError
 ) -> Iterator[tuple[fsspec.AbstractFileSystem, str]]:
-    """The file system of a `located` place, and its path there. What fails inside is reported as the place's fault."""
+    """The file system of a `located` place, and its path there. Errors in the block are reported with the place."""
     try:
         store, path = fsspec.url_to_fs(place) if URL.match(place) else (fsspec.filesystem("file"), place)
         store.invalidate_cache()  # other machines write there too
@@ -50,13 +50,13 @@ def store_of(
 def opened(place: str) -> Iterator[IO[bytes] | gzip.GzipFile]:
     """A file's content, unpacked if it is gzipped."""
     with store_of(place) as (store, path), store.open(path, "rb", block_size=READ_AHEAD) as file:
-        is_packed = file.read(len(GZIP_START)) == GZIP_START
+        is_gzipped = file.read(len(GZIP_START)) == GZIP_START
         file.seek(0)
-        yield gzip.GzipFile(fileobj=file, mode="rb") if is_packed else file
+        yield gzip.GzipFile(fileobj=file, mode="rb") if is_gzipped else file
 
 
 def files_in(name: str) -> list[str]:
-    """The places of a folder's files in the order of their names, or that of a single file."""
+    """The files in a folder and its subfolders, sorted by name. For a file, just that file."""
     place = located(name)
     with store_of(place) as (store, path):
         if not store.exists(path):
@@ -64,7 +64,7 @@ def files_in(name: str) -> list[str]:
         if not store.isdir(path):
             return [place]
         inside = sorted(found[len(path) + 1 :].split("/") for found in store.find(path))
-    # Spark and its kin leave markers and checksums, such as _SUCCESS, beside their data. A name that ends in a slash
+    # Tools such as Spark leave markers and checksums, such as _SUCCESS, beside their data. A name that ends in a slash
     # marks a folder on an object store.
     if visible := [parts for parts in inside if all(part and part[0] not in "._" for part in parts)]:
         return ["/".join([place, *parts]) for parts in visible]
@@ -72,5 +72,5 @@ def files_in(name: str) -> list[str]:
 
 
 def identity(place: str) -> str:
-    """The same for two names of one file."""
+    """A string that is equal for two names of one file, such as a link and its target."""
     return place if URL.match(place) else os.path.realpath(place)

@@ -1,6 +1,7 @@
-"""Steps on a Dask cluster. All that the run knows of Dask is here.
+"""Running tasks on a Dask cluster. No other module uses Dask.
 
-Data is a Dask array of one column, in which each block is a part: any Python object, such as some records.
+`Chunks` is a Dask array of one column in which each block is a single Python object. That gives the tasks Dask's
+peer-to-peer shuffle for NumPy and Arrow data. The same steps on `dask.dataframe` take nearly twice the processor time.
 """
 
 import asyncio
@@ -11,17 +12,18 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+from functools import partial, update_wrapper
 from typing import Any, TypeAlias, TypeVar
 from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
 
+from evodedup.distributed.rows import received, split
 from evodedup.errors import EvodedupError, InputError
 from evodedup.io.source import Source
 from evodedup.records.column import Column
+from evodedup.records.pairs import Pairs
 from evodedup.records.table import Records
 
 try:
@@ -34,31 +36,30 @@ except ImportError:
 
 log = logging.getLogger("evodedup")
 
-Parts: TypeAlias = da.Array
+Chunks: TypeAlias = da.Array
 Result = TypeVar("Result")
-Kept = TypeVar("Kept", bound=type)
+Class = TypeVar("Class", bound=type)
 
 PATIENCE = 10  # seconds for a scheduler to answer, and again for its first worker
 LONGEST_STALL = 30.0  # seconds; enough for a worker to free memory by moving data to disk, or to be restarted
 CHECKS_IN_A_STALL = 15
-REDUCED_AT_ONCE = 8  # parts
-NUMBER = ...
-"""Stands among the arguments of a task for the number of its part."""
+FAN_IN = 8  # chunks for one task, in steps that need little memory for each record
+META = np.empty((0, 0), object)  # tells Dask the type of the array, which it would otherwise find by calling the task
 
 
-def measured(kind: Kept) -> Kept:
+def measured(kind: Class) -> Class:
     """Lets Dask see how much memory the objects of a dataclass take, so that it moves them to disk in time."""
     sizeof.register(kind, lambda held: sum(map(sizeof, vars(held).values())))
     return kind
 
 
-for _kind in (Source, Column, Records):
+for _kind in (Source, Column, Records, Pairs):
     measured(_kind)
 
 
 @contextmanager
 def connected(scheduler: Client | str) -> Iterator[None]:
-    """Inside, steps run on this cluster, which has a worker. A client that the caller gave is left open."""
+    """Runs the steps of the block on this cluster, once it has a worker. A client that is passed in stays open."""
     if isinstance(scheduler, str) and scheduler.strip():
         try:
             get_address_host_port(scheduler)  # a client would hang on an address of the wrong form
@@ -88,55 +89,69 @@ def connected(scheduler: Client | str) -> Iterator[None]:
         raise EvodedupError("The Dask scheduler was lost, and nothing was written. Start it and run again.") from None
 
 
-def parts_of(items: Sequence[object]) -> Parts:
-    """A part for each item."""
+def chunks_of(items: Sequence[object]) -> Chunks:
     return each(np.ndarray.item, da.from_array(_boxed(items).T, chunks=1, name=False))
 
 
-def each(task: Callable[..., object], *arguments: object) -> Parts:
-    """`task(*arguments)` for each part of those arguments that are `Parts`. Any that has one part serves all tasks.
+def each(task: Callable[..., object], *arguments: object) -> Chunks:
+    """Calls `task(*arguments)` for each chunk of the arguments that are `Chunks`. A lone chunk goes to every call.
 
     Nothing runs before `keep` or `gather`. Dask repeats the tasks whose results die with a worker, so a task must
-    give the same every time.
+    give the same result every time.
     """
-    return _mapped(task.__name__, _Call.of(task, arguments), arguments)
+    chunked = [argument for argument in arguments if isinstance(argument, Chunks)]
+    call = partial(_call, task, [... if isinstance(argument, Chunks) else argument for argument in arguments])
+    return da.map_blocks(call, *chunked, name=f"{task.__name__.strip('_<>')}-{uuid4().hex}", chunks=(1, 1), meta=META)
 
 
-def shuffle(outboxes: Parts, receivers: int) -> Parts:
-    """From parts that list a message for each receiver to parts that list a message from each sender, in order.
+def shuffle(tables: Chunks, receivers: int) -> Chunks:
+    """Sends each row to the receiver in its column "to", which is taken modulo `receivers` and so may be a hash.
 
-    The messages form a matrix with a row for each sender, which Dask's peer-to-peer shuffle cuts into columns.
+    Each chunk is `Rows`, or a list of them that are shuffled side by side. The rows arrive in the order of their
+    senders, with a column "sender" by which a reply can be addressed.
     """
-    rows = outboxes.map_blocks(_packed, chunks=(1, receivers), meta=_META)
-    return each(_unpacked, rows.rechunk((-1, 1), method="p2p").T)
+    return each(received, all_to_all(each(split, tables, receivers), receivers))
 
 
-def reduced(merge: Callable[[list[Any]], object], parts: Parts) -> Parts:
-    """One part, from merging a few at a time."""
+def all_to_all(outboxes: Chunks, receivers: int) -> Chunks:
+    """Turns chunks that list a message for each receiver into chunks that list a message from each sender.
+
+    The messages form a matrix with a row for each sender, which Dask's peer-to-peer rechunking cuts into columns.
+    """
+    matrix = outboxes.map_blocks(_packed, chunks=(1, receivers), meta=META)
+    return each(_unpacked, matrix.rechunk((-1, 1), method="p2p").T)
+
+
+def fewer(chunks: int) -> int:
+    """The number of tasks that take FAN_IN chunks each."""
+    return -(-chunks // FAN_IN)
+
+
+def reduced(merge: Callable[[list[Any]], object], chunks: Chunks) -> Chunks:
+    """Merges the chunks into one, a few at a time."""
     while True:
-        groups = each(lambda part: _boxed([part]), parts).rechunk((REDUCED_AT_ONCE, 1), method="tasks")
-        parts = each(lambda group: merge(list(group.flat)), groups)
-        if parts.npartitions == 1:
-            return parts
+        groups = each(lambda chunk: _boxed([chunk]), chunks).rechunk((FAN_IN, 1), method="tasks")
+        chunks = each(lambda group: merge(list(group.flat)), groups)
+        if chunks.npartitions == 1:
+            return chunks
 
 
-def keep(parts: Parts) -> Parts:
-    """Starts computing the parts. They stay with the workers, in memory or on their disks, while they are in use."""
-    return Client.current().persist(parts)
+def keep(chunks: Chunks) -> Chunks:
+    """Starts computing the chunks. The workers hold them, in memory or on disk, for as long as they are in use."""
+    return Client.current().persist(chunks)
 
 
 def gather(task: Callable[..., Result], *arguments: object) -> list[Result]:
-    """As `each`, for small results, which it waits for. It logs the tasks' warnings, and raises the first's error."""
-    outcomes = keep(_mapped(task.__name__, partial(_with_warnings, _Call.of(task, arguments)), arguments))
-    futures = sorted(futures_of(outcomes), key=lambda future: future.key)
-    results, warnings = zip(*_results_of(futures), strict=True)
+    """As `each`, but waits for the results and returns them. Logs the tasks' warnings, and raises the first error."""
+    outcomes = keep(each(update_wrapper(partial(_with_warnings, task), task), *arguments))
+    results, warnings = zip(*_results_of(sorted(futures_of(outcomes), key=lambda future: future.key)), strict=True)
     for warning in dict.fromkeys(line for lines in warnings for line in lines):
         log.warning("%s", warning)
     return list(results)
 
 
 def _results_of(futures: Sequence[Future]) -> list[Any]:
-    """Waits for the results, unless the cluster stalls. Dask itself would wait for ever."""
+    """Waits for the results, and raises an error if the cluster stalls. Dask itself would wait for ever."""
     client = Client.current()
 
     async def fetch() -> list[Any]:
@@ -177,37 +192,17 @@ def _cause_of_stall(client: Client) -> str | None:
     )
 
 
-_META = np.empty((0, 0), object)
+def _call(task: Callable[..., object], arguments: Sequence[object], *chunks: object) -> object:
+    """Calls the task with a chunk in place of each `...` among its arguments."""
+    rest = iter(chunks)
+    try:
+        return task(*(next(rest) if argument is ... else argument for argument in arguments))
+    finally:
+        pa.default_memory_pool().release_unused()  # or Dask takes the worker for full, and pauses it
 
 
-@dataclass(frozen=True)
-class _Call:
-    """A task with the arguments that are the same for all parts, which Dask then need not search."""
-
-    task: Callable[..., object]
-    fixed: dict[int, object]
-    count: int
-
-    @classmethod
-    def of(cls, task: Callable[..., object], arguments: Sequence[object]) -> "_Call":
-        return cls(task, {at: a for at, a in enumerate(arguments) if not isinstance(a, Parts)}, len(arguments))
-
-    def __call__(self, *parts: object, block_id: tuple[int, int]) -> object:
-        fixed = {at: block_id[0] if a is NUMBER else a for at, a in self.fixed.items()}
-        rest = iter(parts)
-        try:
-            return self.task(*(fixed[at] if at in fixed else next(rest) for at in range(self.count)))
-        finally:
-            pa.default_memory_pool().release_unused()  # or Dask takes the worker for full, and pauses it
-
-
-def _mapped(name: str, call: Callable[..., object], arguments: Sequence[object]) -> Parts:
-    parts = [argument for argument in arguments if isinstance(argument, Parts)]
-    return da.map_blocks(call, *parts, name=f"{name.strip('_<>')}-{uuid4().hex}", chunks=(1, 1), meta=_META)
-
-
-def _with_warnings(call: _Call, *parts: object, block_id: tuple[int, int]) -> tuple[object, list[str]]:
-    """Carries to the user what a task has to say, which would otherwise end in the worker's log."""
+def _with_warnings(task: Callable[..., object], *arguments: object) -> tuple[object, list[str]]:
+    """The task's result and its warnings, which would otherwise end in the worker's log and never reach the user."""
     warnings: list[str] = []
     thread = threading.get_ident()
 
@@ -218,13 +213,13 @@ def _with_warnings(call: _Call, *parts: object, block_id: tuple[int, int]) -> tu
 
     log.addFilter(divert)
     try:
-        return call(*parts, block_id=block_id), warnings
+        return task(*arguments), warnings
     finally:
         log.removeFilter(divert)
 
 
 def _boxed(items: Sequence[object]) -> np.ndarray:
-    """A row with a cell for each item, whatever the items are."""
+    """An object array of one row, with a cell for each item."""
     return np.fromiter(items, object, len(items))[None]
 
 

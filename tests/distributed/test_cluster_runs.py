@@ -13,8 +13,7 @@ from evodedup.blocking.plan import Plan
 from evodedup.columns.ruled import with_rules
 from evodedup.config import Config
 from evodedup.customers import customers
-from evodedup.distributed import rows
-from evodedup.distributed.keys import arrange_keys
+from evodedup.distributed.keys import sorted_ranges
 from evodedup.distributed.reading.load import load
 from evodedup.distributed.reading.pieces import list_files
 from evodedup.distributed.tasks import connected, gather
@@ -139,13 +138,13 @@ def test_a_skewed_key_is_spread_and_walked_as_on_one_machine(check, client, mode
     assert 290_000 < check(skewed, crowd).pairs < 301_000
     with connected(client):
         loaded = load(skewed.stored, list_files([in_parts(crowd, "crowd")], None, None), None, 1500, with_ids=False)
-        sizes = gather(lambda ranges: len(ranges[0][0]), arrange_keys(loaded.job, loaded.partitions, 6000).parts)
+        sizes = gather(lambda tables: len(tables[0]["record"]), sorted_ranges(loaded.job, [key], loaded.partitions))
     assert len(sizes) >= 4
     assert max(sizes) < 1.5 * np.mean(sizes)
 
 
 def test_a_long_chain_of_matches(check, model, new, monkeypatch):
-    monkeypatch.setattr(rows, "LIGHT", 1)  # so that no single task sees the whole chain
+    monkeypatch.setattr("evodedup.distributed.clusters.fewer", lambda chunks: chunks)  # so no task sees the whole chain
     name, code = column_of(model, "name"), column_of(model, "code")
     links = np.arange(200)
     chain = new[:200].assign(**{name: [f"n{n}" for n in links // 2], code: [f"c{n}" for n in (links + 1) // 2]})

@@ -77,7 +77,7 @@ def test_a_long_task_is_no_stall_even_if_its_worker_is_paused(client, monkeypatc
 
     monkeypatch.setattr(tasks, "LONGEST_STALL", 1.5)
     with tasks.connected(client):
-        assert tasks.gather(pause_and_work, tasks.parts_of([2.5])) == ["done"]
+        assert tasks.gather(pause_and_work, tasks.chunks_of([2.5])) == ["done"]
 
 
 def test_a_run_ends_when_all_workers_leave(start_cluster, run, tmp_path):

@@ -1,4 +1,4 @@
-"""Constraints on a cluster. They are few, so the client reads them beside the records that they name."""
+"""Constraints on a cluster. They are few, so the client fetches the rows that they name and reads them locally."""
 
 import os
 
@@ -10,9 +10,9 @@ from evodedup.cleaning.fold import as_mask
 from evodedup.distributed.job import Job, Partition
 from evodedup.distributed.reading.load import Input, Loaded
 from evodedup.distributed.reading.pieces import Piece, read_piece
-from evodedup.distributed.rows import Rows, together
+from evodedup.distributed.rows import concat
 from evodedup.distributed.store import located
-from evodedup.distributed.tasks import NUMBER, gather
+from evodedup.distributed.tasks import gather
 from evodedup.io.cells import as_text
 from evodedup.io.paths import URL
 from evodedup.io.source import Source
@@ -31,33 +31,30 @@ def read_file(table: Table) -> Source:
 
 
 def find_constraints(file: Source, loaded: Loaded) -> tuple[Constraints, Pairs]:
-    """The constraints by their records' keys, and all their pairs by the first of each record's identical rows."""
-    given = loaded.given
+    """The constraints by record number, and all their pairs with each record replaced by its first identical one."""
+    given, job = loaded.given, loaded.job
     wanted = pa.concat_arrays(named_ids(file)).unique()
-    hashes = np.concatenate([read_checksums(file, side) for side in SIDES])
-    hashes = hashes[hashes != NO_CHECKSUM] >> COPY_BITS
-    found, found_ids, cells, has_ids = zip(
-        *gather(_named_rows, given, wanted, hashes, NUMBER, loaded.tables), strict=True
-    )
-    rows = np.concatenate(found)
-    pieces_of = [np.flatnonzero(given.source == source) for source in range(len(given.names))]
-    tables = [pa.concat_tables([cells[piece] for piece in own], promote_options="default") for own in pieces_of]
+    checksums = np.concatenate([read_checksums(file, side) for side in SIDES])
+    hashes = checksums[checksums != NO_CHECKSUM] >> COPY_BITS
+    found = gather(_named_rows, given, wanted, hashes, loaded.pieces, loaded.tables)
+    rows, row_ids, cells, has_ids = zip(*found, strict=True)
+    tables = [pa.concat_tables(cells[own], promote_options="default") for own in given.by_source]
     ids = Ids(
         [Source(name, table) for name, table in zip(given.names, tables, strict=True)],
-        [pa.concat_arrays([found_ids[piece] for piece in own]) for own in pieces_of],
-        [source for source, own in enumerate(pieces_of) if not has_ids[own[0]]],
+        [concat(row_ids[own]) for own in given.by_source],
+        [source for source, own in enumerate(given.by_source) if not has_ids[own.start]],
     )
-    keys, firsts, places = together(gather(_keys_of, loaded.job, rows, NUMBER, loaded.partitions))
-    named = Records({}, loaded.job.source_of(keys), len(loaded.job.within), firsts, np.searchsorted(rows, places))
-    ruled = read_constraints(file, ids, named)
-    tied = joined([ruled.must, ruled.never]).renamed(firsts)
-    return Constraints(ruled.must.renamed(keys), ruled.never.renamed(keys)), tied
+    numbers, firsts, places = concat(gather(_named_records, job, concat(rows), loaded.partitions))
+    named = Records({}, job.source_of(numbers), len(job.stored.sources), firsts, np.searchsorted(concat(rows), places))
+    read = read_constraints(file, ids, named)
+    tied = joined([read.must, read.never]).renamed(firsts)
+    return Constraints(read.must.renamed(numbers), read.never.renamed(numbers)), tied
 
 
 def _named_rows(
     given: Input, wanted: pa.Array, hashes: np.ndarray, piece: int, table: Source
 ) -> tuple[np.ndarray, pa.Array, pa.Table, bool]:
-    """The rows with one of the `wanted` ids or content `hashes`, their ids and cells, and whether the ids are real."""
+    """The rows with one of the `wanted` ids or content `hashes`, their ids and cells, and whether the piece has ids."""
     ids = given.ids(piece, table)
     is_named = as_mask(pc.is_in(ids, wanted))
     rows = np.flatnonzero(is_named | np.isin(content_hashes(table), hashes) if len(hashes) else is_named)
@@ -65,8 +62,8 @@ def _named_rows(
     return rows + given.starts[piece], ids.take(rows), cells, given.has_ids(table)
 
 
-def _keys_of(job: Job, rows: np.ndarray, number: int, partition: Partition) -> Rows:
-    records = partition.records
-    keys = job.keys(number)
+def _named_records(job: Job, rows: np.ndarray, partition: Partition) -> list[np.ndarray]:
+    """For the records of these input rows: their numbers, those of their first identical records, and their rows."""
+    records, numbers = partition.records, job.numbers(partition)
     named = np.flatnonzero(np.isin(records.rows, rows))
-    return keys[named], keys[records.first_like[named]], records.rows[named]
+    return [numbers[named], numbers[records.first_like[named]], records.rows[named]]

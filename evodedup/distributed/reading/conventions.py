@@ -1,12 +1,13 @@
 """Dates and numbers whose reading depends on the rest of their source: day or month first, decimal point or comma.
 
-Such cells are gathered from all pieces of the input and cleaned in one place, as a local run cleans them.
+Such cells are collected from all pieces of the input and cleaned together in one task, as a local run cleans them.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import TypeAlias
+from itertools import product
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,21 +16,20 @@ import pyarrow.compute as pc
 from evodedup.cleaning.dates import ISO, AmbiguousDates
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.fold import matches
-from evodedup.distributed.tasks import NUMBER, Parts, each, gather, keep, measured, reduced
+from evodedup.distributed.tasks import Chunks, each, gather, keep, reduced
 from evodedup.io.source import Source, first_rows
 from evodedup.records.column import Column, build_column, encode
 from evodedup.records.gaps import notice_stray_dates
 
 PLAIN = {"date": f"(?i:{ISO})?", "number": r"(?:-?\d+)?"}
-"""Cells that are read in the same way whatever stands beside them."""
-MOST_TIMES = 200_000
-"""ISO dates only outnumber stray ones, and show which days occur. Beyond this many, one for each day is kept."""
+"""For each kind of column, the cells that are read in the same way whatever the other cells are."""
+MOST_ISO_DATES = 200_000
+"""ISO dates matter in two ways: by outnumbering other spellings, and by the days that they name. So beyond this many,
+one for each day is enough."""
 
 
-@measured
-@dataclass(frozen=True)
-class Reading:
-    """How the cells of one column of one source are read."""
+class Reading(NamedTuple):
+    """The cleaned value of each collected cell of one column of one source."""
 
     cells: pa.Array
     cleaned: pa.Array
@@ -38,66 +38,22 @@ class Reading:
 
 Readings: TypeAlias = Mapping[tuple[str, int], Reading]
 """By the name of a column and the number of a source."""
-Telling: TypeAlias = Mapping[tuple[str, int], pa.Array]
 
 
-def votes(piece: Source, fields: Sequence[Field]) -> set[str]:
+def ambiguous_columns(piece: Source, fields: Sequence[Field]) -> set[str]:
     """The columns in which a piece has cells that are not plain."""
-    plain = ((f, matches(f.cells_in(piece).unique(), PLAIN[f.kind])) for f in fields if f.kind in PLAIN)
-    return {field.name for field, is_plain in plain if not is_plain.all()}
+    return {f.name for f in fields if f.kind in PLAIN and not matches(f.cells_in(piece).unique(), PLAIN[f.kind]).all()}
 
 
-def find_readings(
-    fields: Sequence[Field], names: Sequence[str], sources: np.ndarray, pieces: Parts
-) -> Parts | Readings:
-    """`names` has one for each source, and `sources` the source of each piece."""
+def find_readings(fields: Sequence[Field], names: Sequence[str], sources: Sequence[Chunks]) -> Chunks | Readings:
+    """`sources` has the pieces of each source, and `names` their names."""
     if not fields:
         return {}
-    pooled = keep(reduced(partial(_pool, fields), each(_telling, fields, sources, NUMBER, pieces)))
-    readings = keep(each(_read_together, fields, names, pooled))
-    gather(_notice_strays, fields, names, pooled, readings)
+    cells = (each(lambda piece: _pool(fields, [[f.cells_in(piece) for f in fields]]), pieces) for pieces in sources)
+    pools = [keep(reduced(partial(_pool, fields), own)) for own in cells]
+    readings = keep(each(_clean_together, fields, names, *pools))
+    gather(_notice_strays, fields, names, readings)
     return readings
-
-
-def _telling(fields: Sequence[Field], sources: np.ndarray, number: int, piece: Source) -> Telling:
-    return {(field.name, int(sources[number])): _telling_cells(field.cells_in(piece), field) for field in fields}
-
-
-def _pool(fields: Sequence[Field], parts: Sequence[Telling]) -> Telling:
-    named = {field.name: field for field in fields}
-    keys = dict.fromkeys(key for part in parts for key in part)
-    return {k: _telling_cells(pa.concat_arrays([part[k] for part in parts if k in part]), named[k[0]]) for k in keys}
-
-
-def _telling_cells(cells: pa.Array, field: Field) -> pa.Array:
-    """The distinct cells that have a say in how the column is read. Those of several parts can be reduced again."""
-    cells = cells.unique()
-    is_plain = matches(cells, PLAIN[field.kind])
-    kept = cells.filter(is_plain) if field.kind == "date" else cells[:0]
-    if len(kept) > MOST_TIMES:
-        days = pc.utf8_slice_codeunits(kept := kept.sort(), 0, len("yyyy-mm-dd"))
-        kept = kept.take(np.union1d(np.arange(MOST_TIMES), pc.index_in(days.unique(), days)))
-    return pa.concat_arrays([cells.filter(~is_plain), kept])
-
-
-def _as_sources(field: Field, names: Sequence[str], pooled: Telling) -> list[Source]:
-    return [Source(name, pa.table({field.name: pooled[field.name, number]})) for number, name in enumerate(names)]
-
-
-def _read_together(fields: Sequence[Field], names: Sequence[str], pooled: Telling) -> Readings:
-    readings = {}
-    for field in fields:
-        column = build_column(sources := _as_sources(field, names, pooled), field)
-        for number, codes in enumerate(np.split(column.codes, first_rows(sources)[1:-1])):
-            readings[field.name, number] = Reading(pooled[field.name, number], column.values.take(codes), column.doubt)
-    return readings
-
-
-def _notice_strays(
-    fields: Sequence[Field], names: Sequence[str], pooled: Telling, _read_without_error: Readings
-) -> None:
-    for field in fields:
-        notice_stray_dates(_as_sources(field, names, pooled), [field])
 
 
 def column_of(piece: Source, field: Field, reading: Reading | None) -> Column:
@@ -108,3 +64,32 @@ def column_of(piece: Source, field: Field, reading: Reading | None) -> Column:
     known = reading.cleaned.take(pc.index_in(cells.dictionary, reading.cells))
     cleaned = pc.replace_with_mask(known, known.is_null(), field.clean(cells.dictionary.filter(known.is_null())))
     return replace(encode(field.kind, cleaned, cells.indices.to_numpy(), field.means), doubt=reading.doubt)
+
+
+def _pool(fields: Sequence[Field], pools: Sequence[Sequence[pa.Array]]) -> list[pa.Array]:
+    """Merges pools. A pool has, for each field, the distinct cells that affect how the column is read."""
+    merged = []
+    for field, *arrays in zip(fields, *pools, strict=True):
+        cells = pa.concat_arrays(arrays).unique()
+        is_plain = matches(cells, PLAIN[field.kind])
+        iso = cells.filter(is_plain) if field.kind == "date" else cells[:0]
+        if len(iso) > MOST_ISO_DATES:
+            days = pc.utf8_slice_codeunits(iso := iso.sort(), 0, len("yyyy-mm-dd"))
+            iso = iso.take(np.union1d(np.arange(MOST_ISO_DATES), pc.index_in(days.unique(), days)))
+        merged.append(pa.concat_arrays([cells.filter(~is_plain), iso]))
+    return merged
+
+
+def _clean_together(fields: Sequence[Field], names: Sequence[str], *pools: Sequence[pa.Array]) -> Readings:
+    readings = {}
+    for field, *cells in zip(fields, *pools, strict=True):
+        sources = [Source(name, pa.table({field.name: own})) for name, own in zip(names, cells, strict=True)]
+        column = build_column(sources, field)
+        for number, codes in enumerate(np.split(column.codes, first_rows(sources)[1:-1])):
+            readings[field.name, number] = Reading(cells[number], column.values.take(codes), column.doubt)
+    return readings
+
+
+def _notice_strays(fields: Sequence[Field], names: Sequence[str], readings: Readings) -> None:
+    for field, (number, name) in product(fields, enumerate(names)):
+        notice_stray_dates([Source(name, pa.table({field.name: readings[field.name, number].cells}))], [field])

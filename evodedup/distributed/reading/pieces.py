@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import pairwise
 from typing import IO, Any, TypeAlias
 
@@ -28,10 +27,11 @@ from evodedup.records.roles import MOST_SOURCES
 Paths: TypeAlias = StrPath | Sequence[StrPath]
 """One source: a file, a folder, or a list of either."""
 
-HEAD_BYTES = 4 * MAX_CELL_BYTES  # from which a text file's layout and the length of its rows are taken
-ENCODING_BYTES = 1_000_000  # of the lines that are not ASCII, from which a large file's encoding is detected
+HEAD_BYTES = 4 * MAX_CELL_BYTES  # the start of a text file, which gives its layout and the length of its rows
+ENCODING_BYTES = 1_000_000  # a large file's encoding is detected from this much of its non-ASCII lines
 BATCH_ROWS = 16_384
-AS_ASCII = bytes(range(128)) + b"x" * 128  # separators, quotes and line ends are ASCII, and decide where rows end
+AS_ASCII = bytes(range(128)) + b"x" * 128
+"""Replaces each non-ASCII byte by x. Row ends can then be found before the encoding is known."""
 
 
 @dataclass(frozen=True)
@@ -40,14 +40,14 @@ class Piece:
 
     place: str
     source: int
-    """The place of its source among those given."""
+    """The number of its source, in the order given."""
     source_name: str
     encoding: str | None
     separator: str | None
     span: range | None = None
     """Rows of a Parquet file or bytes of a text file. None for the whole file."""
     layout: Layout | None = None
-    """For a piece of text, with the line that the piece starts on."""
+    """For a piece of a text file. Its `line` is the one that the piece starts on."""
 
 
 def list_files(data: Sequence[Paths], encoding: str | None, separator: str | None) -> list[Piece]:
@@ -68,7 +68,7 @@ def list_files(data: Sequence[Paths], encoding: str | None, separator: str | Non
 
 
 def cut(file: Piece, rows: int) -> list[Piece]:
-    """Pieces of about so many rows. Only Parquet and delimited text can be cut."""
+    """Cuts a file into pieces of about `rows` rows. Only Parquet and delimited text can be cut."""
     refuse_unread_suffix(file.place)
     with opened(file.place) as content:
         if suffix(file.place) in PARQUET:
@@ -79,9 +79,9 @@ def cut(file: Piece, rows: int) -> list[Piece]:
         head = content.read(HEAD_BYTES)
         lines = head.splitlines(keepends=True)
         is_whole = len(head) < HEAD_BYTES
-        is_other = suffix(file.place) in (*NESTED, *WORKBOOKS) or holds_references(head, file.place)
-        is_wide = b"\0" in head[:1000]  # UTF-16, in which the byte of a line end is a part of other characters too
-        if is_other or is_wide or len(lines) <= (rows + 1 if is_whole else 1):
+        is_other_format = suffix(file.place) in (*NESTED, *WORKBOOKS) or holds_references(head, file.place)
+        is_utf16 = b"\0" in head[:1000]  # there the byte of a line end also occurs inside other characters
+        if is_other_format or is_utf16 or len(lines) <= (rows + 1 if is_whole else 1):
             return [file]
         size = rows * len(head) // len(lines)
         return _cut_text(file, content, head if is_whole else b"".join(lines[:-1]), size) or [file]
@@ -103,7 +103,7 @@ def read_piece(piece: Piece) -> Source:
 
 
 def _read_parquet_rows(content: Any, name: str, span: range) -> Source:
-    """Batch by batch, since a row group may be many times the size of a piece."""
+    """Reads batch by batch, since a row group may be many times the size of a piece."""
     with reading_parquet(name):
         file = pq.ParquetFile(content, buffer_size=2**20)
         starts = starts_of([file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)])
@@ -116,17 +116,13 @@ def _read_parquet_rows(content: Any, name: str, span: range) -> Source:
             if (at := at + len(batch)) >= span.stop:
                 break
         source = parquet_source(pa.Table.from_batches(kept), name)
-    return replace(source, locate=partial(_row, span.start))
-
-
-def _row(first: int, row: int) -> str:
-    return f"row {first + row + 1}"
+    return replace(source, locate=lambda row: f"row {span.start + row + 1}")
 
 
 def _cut_text(file: Piece, content: IO[bytes] | Any, head: bytes, size: int) -> list[Piece]:
-    """Reads the file once from start to end, since only that tells a line end from a line break within quotes.
+    """Cuts a text file into pieces of about `size` bytes, or into none if it cannot be cut.
 
-    Gives no pieces if it cannot be cut.
+    The file is read from start to end, since only that tells the end of a row from a line break within quotes.
     """
     layout = find_layout(as_utf8(head, file.place, file.encoding), file.place, file.separator)
     if not layout.line:  # no row follows the header
@@ -136,41 +132,36 @@ def _cut_text(file: Piece, content: IO[bytes] | Any, head: bytes, size: int) -> 
         start = above.end()
     content.seek(start)
     spans = []
-    line = layout.line
-    telling = head[:start]
-    for rows in _whole_rows(content, size, layout, file.place):
+    non_ascii = head[:start]
+    for line, rows in _whole_rows(content, size, layout, file.place):
         if rows is None:
             return []
         spans.append((range(start, start + len(rows)), line))
-        start = start + len(rows)
-        line = line + _count_lines(rows)
-        if len(telling) < ENCODING_BYTES and not rows.isascii():
-            telling += b"".join(text for text in rows.splitlines(keepends=True) if not text.isascii())
-    # A file that the head holds whole is judged as a local run judges it.
-    sample = head if telling.isascii() or start == len(head) else telling
+        start += len(rows)
+        if len(non_ascii) < ENCODING_BYTES and not rows.isascii():
+            non_ascii += b"".join(text for text in rows.splitlines(keepends=True) if not text.isascii())
+    # If the head is the whole file, the encoding is detected from all of it, as in a local run.
+    sample = head if non_ascii.isascii() or start == len(head) else non_ascii
     encoding = file.encoding or detect_encoding(sample, file.place)
     layout = find_layout(as_utf8(head, file.place, encoding), file.place, layout.separator)
     return [replace(file, encoding=encoding, span=span, layout=replace(layout, start=0, line=at)) for span, at in spans]
 
 
-def _whole_rows(content: IO[bytes], size: int, layout: Layout, name: str) -> Iterator[bytes | None]:
-    """The rest of the file in runs of whole rows, each of `size` bytes or a little more.
+def _whole_rows(content: IO[bytes], size: int, layout: Layout, name: str) -> Iterator[tuple[int, bytes | None]]:
+    """The rest of the file in runs of whole rows, each of `size` bytes or a little more, with their first lines.
 
-    It gives None where a backslash may escape a quote, which only the whole file can settle.
+    A run is None if a backslash may escape a quote, since only the whole file can show whether it does.
     """
     ahead = b""
     line = layout.line
-    # Beyond the place of the cut there must be room for the row that lies across it.
+    # Read beyond `size`, to hold all of the row that lies across it.
     while ahead := ahead + content.read(size + HEAD_BYTES - len(ahead)):
         end = found.end() if (found := re.compile(rb"\r\n?|\n").search(ahead, size)) else len(ahead)
         if b'"' in ahead[:end] and not is_quoted_plainly(ahead[:end], layout.separator, 0):
             if b'\\"' in ahead:
-                yield None
+                yield line, None
             rows = split_rows(ahead.translate(AS_ASCII), layout.separator, name, 0, line)
             end = next((row.start for row in rows if row.start > size), len(ahead))
-        yield ahead[:end]
-        ahead, line = ahead[end:], line + _count_lines(ahead[:end])
-
-
-def _count_lines(text: bytes) -> int:
-    return text.count(b"\n") + text.count(b"\r") - text.count(b"\r\n")
+        run, ahead = ahead[:end], ahead[end:]
+        yield line, run
+        line += run.count(b"\n") + run.count(b"\r") - run.count(b"\r\n")

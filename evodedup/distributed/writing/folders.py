@@ -24,15 +24,15 @@ class Folder:
     place: str
     hidden: str
 
-    def write(self, table: pa.Table, number: int, parts: int) -> None:
-        """A task that runs again replaces what it left."""
-        place = f"{self.hidden}/part-{number:0{max(len(str(parts)), 5)}}.parquet"
+    def write(self, table: pa.Table, number: int, files: int) -> None:
+        """Writes file `number` of `files`. A task that is repeated overwrites its earlier file."""
+        place = f"{self.hidden}/part-{number:0{max(len(str(files)), 5)}}.parquet"
         with store_of(place, "written", OutputError) as (store, path), store.open(path, "wb") as file:
             write_parquet(table, file, self.place)
 
 
 def free_folders(names: Mapping[str, StrPath | None]) -> dict[str, Folder]:
-    """A folder for each option that names one."""
+    """A folder for each option that names one. Refuses folders that hold files or lie inside each other."""
     folders = {option: _free_folder(option, os.fspath(name)) for option, name in names.items() if name is not None}
     for (option, one), (other_option, other) in permutations(folders.items(), 2):
         if f"{one.place}/".startswith(f"{other.place}/"):
@@ -66,7 +66,7 @@ def _holds_anything(store: fsspec.AbstractFileSystem, path: str) -> bool:
 
 @contextmanager
 def published(folders: Mapping[str, Folder]) -> Iterator[None]:
-    """Gives the folders their names if the block succeeds, and otherwise leaves none of them."""
+    """Moves the hidden folders into place if the block succeeds. Otherwise removes them all."""
     unfinished = []
     with unwinding_on_termination():
         try:
@@ -75,7 +75,9 @@ def published(folders: Mapping[str, Folder]) -> Iterator[None]:
                 with store_of(folder.hidden, "written", OutputError) as (store, path):
                     store.makedirs(path, exist_ok=True)
             yield
-            free_folders({option: folder.place for option, folder in folders.items()})  # as hours may have passed
+            free_folders(
+                {option: folder.place for option, folder in folders.items()}
+            )  # again, as hours may have passed
             for folder in folders.values():
                 unfinished.append(folder.place)
                 _rename(folder)
@@ -95,5 +97,5 @@ def _rename(folder: Folder) -> None:
             store.rm(folder.hidden, recursive=True)
             return
         if store.exists(path):
-            store.rmdir(path)  # which is empty
+            store.rmdir(path)  # it was just found to be empty
         os.rename(folder.hidden, path)

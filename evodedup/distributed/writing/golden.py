@@ -1,9 +1,7 @@
-"""One merged record for each cluster. A cluster's rows meet at the piece of the input that holds its first."""
+"""Writing one merged record for each cluster. A cluster's rows are sent to the piece that holds its first row."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,8 +11,8 @@ from evodedup.arrays.hashing import hash_strings
 from evodedup.cleaning.field import Field
 from evodedup.distributed.clusters import Clusters
 from evodedup.distributed.reading.load import Input, Loaded
-from evodedup.distributed.rows import Rows, places_for, run_holding
-from evodedup.distributed.tasks import NUMBER, each, gather, reduced, shuffle
+from evodedup.distributed.rows import Rows, concat, run_holding, split
+from evodedup.distributed.tasks import all_to_all, each, gather, reduced
 from evodedup.distributed.writing.folders import Folder
 from evodedup.io.annotate import annotated
 from evodedup.io.source import Source
@@ -22,99 +20,69 @@ from evodedup.records.ids import DEFAULT_ID, Ids
 from evodedup.results.golden.merge import describe_sources, merge
 from evodedup.results.real_values import Fillers
 
-EXAMPLES = 300  # different cells of each column of each source
-
-
-class Members(NamedTuple):
-    """Some rows of one source."""
-
-    table: pa.Table
-    ids: pa.Array
-    cluster_ids: np.ndarray
+SAMPLED = 300  # distinct cells of each column of each source
 
 
 @dataclass(frozen=True)
 class Merger:
-    """Merges the rows of some clusters as a local run would among all rows."""
+    """Merges the rows of some clusters as a local run would merge them among all rows."""
 
     given: Input
     modelled: Sequence[Field]
     rules: Mapping[str, str]
     fillers: Fillers
     fields: Mapping[str, Field]
-    examples: Sequence[pa.Table]
-    """For each source, rows that show how its dates are written and which names its column `source` holds. They are
-    merged beside every task's own rows as a cluster 0, so that a task with few rows reads them as the others do."""
+    samples: Sequence[pa.Table]
+    """For each source, rows that show how its dates are written and which names its column `source` holds. Every task
+    merges them beside its own rows as a cluster 0, which it then drops, so that all tasks read their rows alike."""
 
-    def __call__(self, members: Sequence[Sequence[Members]]) -> pa.Table:
-        """`members` has a list for each source."""
-        sources = []
-        ids = []
-        cluster_ids = []
-        for name, examples, own in zip(self.given.names, self.examples, members, strict=True):
-            own = [Members(examples, pa.repeat("", len(examples)), np.zeros(len(examples), np.int64)), *own]
-            sources.append(Source(name, _stacked([rows.table for rows in own])))
-            ids.append(pa.concat_arrays([rows.ids for rows in own]))
-            cluster_ids += [rows.cluster_ids for rows in own]
+    def __call__(self, messages: Sequence[Rows]) -> pa.Table:
+        """`messages` has the rows that each piece sent."""
+        sources, ids, cluster_ids = [], [], []
+        for name, sample, own in zip(self.given.names, self.samples, self.given.by_source, strict=True):
+            sources.append(Source(name, _stacked([sample, *(rows["cells"] for rows in messages[own])])))
+            ids.append(concat([pa.repeat("", len(sample)), *(rows["id"] for rows in messages[own])]))
+            cluster_ids += [np.zeros(len(sample), np.int64), *(rows["cluster_id"] for rows in messages[own])]
         id_column = self.given.id_column or DEFAULT_ID
-        of_row = np.concatenate(cluster_ids)
+        of_row = concat(cluster_ids)
         merged = merge(Ids(sources, ids), of_row, self.modelled, id_column, self.rules, self.fillers, self.fields)
         return merged.filter(pc.not_equal(merged[0], 0))
 
 
 def prepare_golden(loaded: Loaded, rules: Mapping[str, str]) -> Merger:
-    """Refuses a wrong rule before the long part of the run."""
-    given = loaded.given
-    modelled = loaded.job.stored.columns
-    pooled = reduced(_pool_examples, each(_examples, given, NUMBER, loaded.tables))
+    given, modelled = loaded.given, loaded.job.stored.columns
+    of_pieces = (each(lambda piece: _sample([piece.table]), loaded.tables.blocks[own]) for own in given.by_source)
+    (samples,) = gather(lambda *tables: tables, *(reduced(_sample, own) for own in of_pieces))
     longest = (loaded.tables.blocks[piece] for piece in given.longest)
-    ((fields, examples),) = gather(_describe, modelled, pooled, *longest)
-    merger = Merger(given, modelled, rules, loaded.fillers, fields, examples)
-    merger([[] for _ in given.names])
+    (fields,) = gather(_describe, modelled, [sample.schema for sample in samples], *longest)
+    merger = Merger(given, modelled, rules, loaded.fillers, fields, samples)
+    merger([])  # refuses a wrong rule now, before the long steps of the run
     return merger
 
 
 def write_golden(folder: Folder, loaded: Loaded, clusters: Clusters, merger: Merger) -> None:
-    sent = each(_send, loaded.given, clusters.first_ids, NUMBER, loaded.tables, clusters.of_rows)
-    gather(_write, folder, merger, NUMBER, shuffle(sent, len(loaded.given.source)))
+    count = loaded.pieces.npartitions
+    sent = each(_send, loaded.given, clusters.first_ids, loaded.pieces, loaded.tables, clusters.of_rows)
+    gather(lambda piece, inbox: folder.write(merger(inbox), piece, count), loaded.pieces, all_to_all(sent, count))
 
 
 def _stacked(tables: Sequence[pa.Table]) -> pa.Table:
     return annotated([Source("", table) for table in tables], {})
 
 
-def _fewest_rows(table: pa.Table) -> pa.Table:
-    """The rows that hold each column's cells of lowest hash, which are the same however the rows were divided."""
+def _sample(tables: Sequence[pa.Table]) -> pa.Table:
+    """The rows that hold each column's cells of lowest hash. Those cells do not depend on how the rows are divided."""
+    table = _stacked(tables)
     firsts = (np.unique(hash_strings(Source("", table).text(h)), return_index=True)[1] for h in table.column_names)
-    return table.take(np.unique(np.concatenate([rows[:EXAMPLES] for rows in firsts])))
+    return table.take(np.unique(np.concatenate([rows[:SAMPLED] for rows in firsts])))
 
 
-def _examples(given: Input, piece: int, table: Source) -> dict[int, pa.Table]:
-    return {int(given.source[piece]): _fewest_rows(table.table)}
+def _describe(modelled: Sequence[Field], schemas: Sequence[pa.Schema], *longest: Source) -> dict[str, Field]:
+    # An empty table of the whole source's schema adds the columns that only other pieces have.
+    tables = (_stacked([schema.empty_table(), piece.table]) for schema, piece in zip(schemas, longest, strict=True))
+    return describe_sources([Source("", table) for table in tables], modelled)
 
 
-def _pool_examples(parts: Sequence[Mapping[int, pa.Table]]) -> dict[int, pa.Table]:
-    sources = sorted({source for part in parts for source in part})
-    return {source: _fewest_rows(_stacked([part[source] for part in parts if source in part])) for source in sources}
-
-
-def _describe(
-    modelled: Sequence[Field], pooled: Mapping[int, pa.Table], *longest: Source
-) -> tuple[dict[str, Field], list[pa.Table]]:
-    examples = list(pooled.values())
-    # An empty table brings the columns that only other pieces have.
-    tables = (_stacked([own[:0], piece.table]) for own, piece in zip(examples, longest, strict=True))
-    return describe_sources([Source("", table) for table in tables], modelled), examples
-
-
-def _send(given: Input, first_ids: np.ndarray, piece: int, table: Source, of_rows: Rows) -> list[Members]:
-    ids = given.ids(piece, table)
-    cluster_ids = of_rows[0]
-    places = places_for(run_holding(first_ids, cluster_ids), len(given.source))
-    return [Members(table.table.take(rows), ids.take(rows), cluster_ids[rows]) for rows in places]
-
-
-def _write(folder: Folder, merger: Merger, piece: int, inbox: Sequence[Members]) -> None:
-    given = merger.given
-    by_source = [list(compress(inbox, given.source == source)) for source in range(len(given.names))]
-    folder.write(merger(by_source), piece, len(inbox))
+def _send(given: Input, first_ids: np.ndarray, piece: int, table: Source, clusters: Rows) -> list[Rows]:
+    rows = {"id": given.ids(piece, table), "cluster_id": clusters["cluster_id"], "cells": table.table}
+    return split(rows | {"to": run_holding(first_ids, rows["cluster_id"])}, len(given.source))

@@ -1,6 +1,4 @@
-"""The pairs that were not ruled out, likeliest first. Each visits the partitions of its two records for their ids."""
-
-from collections.abc import Sequence
+"""Writing the likely pairs, likeliest first. Each pair visits the partitions of its two records to get their ids."""
 
 import numpy as np
 import pyarrow as pa
@@ -10,85 +8,63 @@ from evodedup.arrays.hashing import mix
 from evodedup.distributed.job import Job, Partition
 from evodedup.distributed.pairs import Batch, Scored
 from evodedup.distributed.reading.load import Input, Loaded
-from evodedup.distributed.rows import Rows, places_for, range_bounds, range_of, split, together
-from evodedup.distributed.tasks import NUMBER, each, gather, keep, shuffle
+from evodedup.distributed.rows import Rows, concat, range_bounds, range_of, run_holding, take
+from evodedup.distributed.tasks import chunks_of, each, gather, keep, shuffle
 from evodedup.distributed.writing.folders import Folder
 from evodedup.matching.graph import FLOOR
-from evodedup.records.pairs import Pairs, joined, unpack
+from evodedup.records.pairs import joined, unpack
 from evodedup.results.run import further_copies, pair_table
 
-SAMPLED = 200  # pairs of each partition, from which the ranges of the files are drawn
+SAMPLED = 200  # pairs of each partition, from which the bounds between the files are estimated
 
 
 def write_pairs(folder: Folder, loaded: Loaded, scored: Scored) -> None:
-    job = loaded.job
-    count = loaded.job.partitions
+    job, count = loaded.job, loaded.job.partitions
     at_left = shuffle(each(_likely, job, scored.batches, scored.probability), count)
-    at_right = shuffle(each(_name_left, job, NUMBER, loaded.partitions, at_left), count)
-    named = keep(each(_name_right, job, NUMBER, loaded.partitions, at_right))
-    bounds = range_bounds(together(gather(_sample, named)), count)
-    routed = each(lambda table: _split(table, range_of(_order(table), bounds), count), named)
-    gather(_write, folder, job, loaded.given, NUMBER, shuffle(routed, count))
+    at_right = shuffle(each(_add_left, job, loaded.partitions, at_left), count)
+    named = keep(each(_add_right, job, loaded.partitions, at_right))
+    sample = gather(lambda rows: take(_sort_columns(rows), np.argsort(mix(rows["pair"]))[:SAMPLED]), named)
+    bounds = range_bounds(concat(sample), count)
+    routed = shuffle(each(lambda rows: rows | {"to": range_of(_sort_columns(rows), bounds)}, named), count)
+    gather(_write, folder, job, loaded.given, chunks_of(range(count)), routed)
 
 
-def _likely(job: Job, batch: Batch, probability: np.ndarray) -> list[Rows]:
-    kept = np.flatnonzero(probability > FLOOR)
-    pairs = batch.pairs[kept].renamed(batch.keys)
-    return split((pairs.left, pairs.right, probability[kept]), job.partition_of(pairs.left), job.partitions)
+def _likely(job: Job, batch: Batch, probability: np.ndarray) -> Rows:
+    kept = probability > FLOOR
+    pairs = batch.pairs[kept].renamed(batch.numbers)
+    return {"pair": pairs.packed(), "probability": probability[kept], "to": job.partition_of(pairs.left)}
 
 
-def _name_left(job: Job, number: int, partition: Partition, inbox: Sequence[Rows]) -> list[pa.Table]:
-    """Adds the id of each left record, and the pairs of further identical rows, and sends them on by the right."""
-    (left, right, probability) = together(inbox)
-    keys = job.keys(number)
-    candidates = Pairs(left, right)
-    inside = np.flatnonzero(job.partition_of(right) == number)
-    further, like = further_copies(candidates[inside].among(keys), partition.records.first_like)
-    pairs = joined([candidates, further.renamed(keys)])
-    table = pa.table(
-        {
-            "probability": np.concatenate([probability, probability[inside[like]]]),
-            "is_further": (np.arange(len(pairs)) >= len(candidates)).astype(np.uint8),
-            "pair": pairs.packed(),
-            **_named(partition, pairs.left - job.starts[number], "left"),
-        }
-    )
-    return _split(table, job.partition_of(pairs.right), job.partitions)
+def _add_left(job: Job, partition: Partition, rows: Rows) -> Rows:
+    """Adds the pairs of the `further_copies`, and then the id and input row of each left record."""
+    candidates, probability, numbers = unpack(rows["pair"]), rows["probability"], job.numbers(partition)
+    inside = np.flatnonzero(job.partition_of(candidates.right) == partition.number)
+    further, like = further_copies(candidates[inside].among(numbers), partition.records.first_like)
+    pairs = joined([candidates, further.renamed(numbers)])
+    return {
+        "pair": pairs.packed(),
+        "probability": np.concatenate([probability, probability[inside[like]]]),
+        "is_further": np.arange(len(pairs)) >= len(candidates),
+        "left": take([partition.ids, partition.records.rows], job.places(partition, pairs.left)),
+        "to": job.partition_of(pairs.right),
+    }
 
 
-def _name_right(job: Job, number: int, partition: Partition, inbox: Sequence[pa.Table]) -> pa.Table:
-    table = pa.concat_tables(inbox)
-    members = unpack(table["pair"].to_numpy()).right - job.starts[number]
-    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | _named(partition, members, "right"))
+def _add_right(job: Job, partition: Partition, rows: Rows) -> Rows:
+    places = job.places(partition, unpack(rows["pair"]).right)
+    return rows | {"right": take([partition.ids, partition.records.rows], places)}
 
 
-def _named(partition: Partition, members: np.ndarray, side: str) -> dict[str, np.ndarray | pa.Array]:
-    assert partition.ids is not None
-    return {f"{side} id": partition.ids.take(members), f"{side} row": partition.records.rows[members]}
+def _sort_columns(rows: Rows) -> list[np.ndarray]:
+    """The order of a local run. The bits of a positive float rise with it, so their inverse puts the highest first."""
+    return [~rows["probability"].view(np.uint64), rows["is_further"], rows["pair"]]
 
 
-def _split(table: pa.Table, to: np.ndarray, receivers: int) -> list[pa.Table]:
-    return [table.take(places) for places in places_for(to, receivers)]
-
-
-def _order(table: pa.Table) -> Rows:
-    """The bits of a positive number rise with it, so their inverse puts the likeliest first."""
-    return ~table["probability"].to_numpy().view(np.uint64), table["is_further"].to_numpy(), table["pair"].to_numpy()
-
-
-def _sample(table: pa.Table) -> Rows:
-    return _order(table.take(np.argsort(mix(table["pair"].to_numpy()))[:SAMPLED]))
-
-
-def _write(folder: Folder, job: Job, given: Input, number: int, inbox: Sequence[pa.Table]) -> None:
-    table = pa.concat_tables(inbox)
-    table = table.take(np.lexsort(_order(table)[::-1]))
-    # The record that comes first in the input stands on the left.
-    left = table["left row"].to_numpy()
-    right = table["right row"].to_numpy()
-    ids = [pc.if_else(in_order, table["left id"], table["right id"]) for in_order in (left < right, left > right)]
-    sources = [pa.array(given.names).take(given.source_of(end(left, right))) for end in (np.minimum, np.maximum)]
-    listed = pair_table(
-        ids, table["probability"].to_numpy(), job.stored.threshold, sources if len(given.names) > 1 else []
-    )
-    folder.write(listed, number, job.partitions)
+def _write(folder: Folder, job: Job, given: Input, number: int, rows: Rows) -> None:
+    rows = take(rows, np.lexsort(_sort_columns(rows)[::-1]))
+    (left_id, left), (right_id, right) = rows["left"], rows["right"]
+    # The record that comes first in the input is written on the left.
+    ids = [pc.if_else(is_left, left_id, right_id) for is_left in (left < right, left > right)]
+    pieces = (run_holding(given.starts, end(left, right)) for end in (np.minimum, np.maximum))
+    sources = [pa.array(given.names).take(given.source[own]) for own in pieces if len(given.names) > 1]
+    folder.write(pair_table(ids, rows["probability"], job.stored.threshold, sources), number, job.partitions)
