@@ -27,7 +27,7 @@ def mix(values: np.ndarray) -> np.ndarray:
 
 
 def combine(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """One hash of two, in which their order matters."""
+    """Combines two hashes into one. Swapping them gives another hash."""
     return mix(first * GOLDEN + second)
 
 
@@ -42,7 +42,7 @@ def utf8(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 
 def code_points(values: pa.Array) -> np.ndarray:
-    """The characters of all the strings, end to end."""
+    """The Unicode code points of all the strings, concatenated."""
     data = utf8(values)[0]
     if data.max(initial=0) < 128:  # in ASCII, each byte is a character
         return data
@@ -60,13 +60,13 @@ def eight_bytes(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.nd
 def hash_spans(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """A hash of the bytes of each span; 0 for an empty one.
 
-    A span is cut into chunks of eight bytes. Its hash is the sum of `mix(chunk + place * GOLDEN)` over them.
+    A span is cut into chunks of eight bytes. Its hash is the sum of `mix(chunk + position * GOLDEN)` over them.
     """
-    counts = np.maximum((ends - starts + 7) >> 3, 1)  # of chunks, for each span
+    counts = np.maximum((ends - starts + 7) >> 3, 1)  # the number of chunks in each span
     firsts = np.cumsum(counts) - counts
-    places = np.arange(counts.sum()) - np.repeat(firsts, counts)  # of each chunk in its span
-    chunks = eight_bytes(data, np.repeat(starts, counts) + 8 * places, np.repeat(ends, counts))
-    return np.add.reduceat(mix(chunks + places.view(np.uint64) * GOLDEN), firsts)
+    positions = np.arange(counts.sum()) - np.repeat(firsts, counts)
+    chunks = eight_bytes(data, np.repeat(starts, counts) + 8 * positions, np.repeat(ends, counts))
+    return np.add.reduceat(mix(chunks + positions.view(np.uint64) * GOLDEN), firsts)
 
 
 def hash_strings(values: pa.Array) -> np.ndarray:
@@ -77,8 +77,8 @@ def hash_strings(values: pa.Array) -> np.ndarray:
 def sort_order(hashes: np.ndarray) -> np.ndarray:
     """A stable argsort that is several times faster on hashes.
 
-    numpy sorts values much faster than it sorts places. So each hash's last bits are replaced by its place, and the
-    result is sorted. In the rare case that those bits mattered, a second sort of the nearly sorted hashes mends it.
+    numpy's `sort` is much faster than its `argsort`. So each hash's lowest bits are replaced by its index, and the
+    result is sorted. In the rare case that those bits mattered, a second sort corrects the nearly sorted order.
     """
     bits = len(hashes).bit_length()
     packed = hashes >> bits << bits | np.arange(len(hashes), dtype=np.uint64)
@@ -89,7 +89,7 @@ def sort_order(hashes: np.ndarray) -> np.ndarray:
 
 
 def order_by(*keys: np.ndarray) -> np.ndarray:
-    """As a stable `np.lexsort`, but with the leading key first, for whole numbers from 0, and much faster."""
+    """A much faster `np.lexsort` for non-negative integers. The most significant key comes first."""
     order = np.arange(len(keys[0]))
     for key in reversed(keys):
         # `sort_order` is fast only if the leading bits decide, so small numbers are shifted up.
@@ -99,7 +99,7 @@ def order_by(*keys: np.ndarray) -> np.ndarray:
 
 
 def number(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A code for each hash, counting up in the order of the hashes, and one place where each code occurs."""
+    """Numbers the distinct hashes from 0, in sorted order. Returns each item's number, and each number's first item."""
     order = sort_order(hashes.astype(np.uint64, copy=False))
     is_new = starts_of_runs(hashes[order])
     codes = np.empty(len(hashes), np.int32)
@@ -108,7 +108,7 @@ def number(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def places_among(wanted: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    """The first place of each wanted hash in a sorted array, or -1."""
+    """The first index of each wanted hash in a sorted array, or -1 if it is absent."""
     if not len(ordered):
         return np.full(len(wanted), -1)
     places = ordered.searchsorted(wanted)

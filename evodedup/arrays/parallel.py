@@ -40,7 +40,7 @@ def spread(job: Callable[[Item], Result], items: Sequence[Item], title: str) -> 
 
 
 def streamed(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """As `spread`, but the caller uses each result while the next few are made, and no more than those are held."""
+    """Like `spread`, but yields the results one by one. It computes only a few ahead, which bounds the memory."""
     with ThreadPoolExecutor(cores()) as pool:
         ahead: deque[Future[Result]] = deque()
         for item in items:
@@ -61,5 +61,5 @@ def serially() -> Iterator[None]:
 
 
 def batches(count: int, size: int) -> list[slice]:
-    """Slices that cover `count` items; one empty slice for none, so that results can be joined."""
+    """Slices that cover `count` items. There is always at least one, so that their results can be concatenated."""
     return [slice(start, start + size) for start in range(0, max(count, 1), size)]

@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from evodedup.arrays.hashing import combine, starts_of_runs
+from evodedup.arrays.hashing import combine
 from evodedup.blocking.keys import CHEAP_PAIRS, Key, Part, Take, key_hashes
 from evodedup.blocking.neighbours import neighbours
 from evodedup.blocking.plan import Plan
@@ -23,9 +23,9 @@ from evodedup.records.pairs import Pairs, components, union
 from evodedup.records.table import Records
 
 Option = tuple[int, ...]
-"""A key that might be chosen, as the places of its one or two parts in the list of parts."""
+"""A key that might be chosen, as the indices of its one or two parts in the list of parts."""
 
-# The parts of a value that are tried as keys.
+# The pieces of a value that are tried as keys.
 TAKES_BY_KIND: dict[Kind, tuple[Take, ...]] = {
     "name": ("all", "first 2", "first 4", "last 4"),
     "text": ("all", "first 8", "first word", "last word", "first number"),
@@ -42,33 +42,24 @@ COUNTED_RECORDS = 10_000
 COUNTED_MATCHES = 10_000
 
 # Estimating how often non-matches share a key.
-ENOUGH_MATCHED = 0.1
-"""If this share of the records has a known match, chance agreement is counted among those records alone."""
-PRIOR_PAIRS = 0.5
-"""The number of chance pairs that the prior estimate is worth."""
+ENOUGH_MATCHED = 0.1  # if this share of the records has a known match, only those records are counted
+PRIOR_PAIRS = 0.5  # the weight of the prior estimate, in pairs
 
-# The set cover. A key's gain is the share of the matches that it covers, and its cost is in pairs for each record.
+# The set cover. A key's gain is the share of the matches that it covers, and its cost is in pairs per record.
 TIERS = ((1_000_000, 12), (30_000, 6))
-"""First up to 12 keys are chosen at the costs of a million records, and then 6 coarser ones at those of 30,000."""
-KEY_COST = 0.2
-"""Sorting by a key takes about as long as scoring this many pairs for each record."""
-LEAST_GAIN = 0.001
-"""A key must gain this much, times the square root of its cost."""
-CERTAIN_KEYS = 6
-"""The first keys that are chosen are used whatever the size of the data."""
-WORTHWHILE = 0.01
-"""A later key is optional if it gains less than this, times its cost among a million records."""
+"""First up to 12 keys are chosen by their cost among a million records, then 6 coarser ones by that among 30,000."""
+KEY_COST = 0.2  # sorting by a key takes about as long as scoring this many pairs per record
+LEAST_GAIN = 0.001  # a key must gain this much, times the square root of its cost
+CERTAIN_KEYS = 6  # the first keys that are chosen are never optional
+WORTHWHILE = 0.01  # a later key is optional if it gains less than this, times its cost among a million records
 STILL_NEEDED = 0.05
-"""The weight that a match keeps once it is covered. New data has matches that the sample's keys only just miss."""
-NEEDED_BESIDE_NEIGHBOURS = 0.02
-"""The weight of a match that the search for nearest neighbours finds anyway."""
+"""The share of its weight that a match keeps once it is covered. Covering it twice helps on new, noisier data."""
+NEEDED_BESIDE_NEIGHBOURS = 0.02  # the weight of a match that the search for nearest neighbours finds anyway
 
 # Whether nearest neighbours are searched as well, and how many.
-ENOUGH_MATCHES = 100
-"""With fewer known matches, keys that cover them all may still miss many in new data."""
+ENOUGH_MATCHES = 100  # with fewer known matches, keys that cover them all may still miss many in new data
 ENOUGH_RECALL = 0.95
-NEIGHBOURS = 10
-"""For each record, besides two for each match that the average record has."""
+NEIGHBOURS = 10  # per record; two more are added for each match that the average record has
 MOST_MATCHES_EACH = 50
 
 
@@ -86,14 +77,14 @@ def choose_plan(
     chosen = _set_cover(covers, chance, np.ones(len(matches)))
     if nearest is None:
         # A coarse key covers the sample's matches, but on larger data its pairs outgrow the budget, and most are lost.
-        fine = [place for place in chosen if chance[place] * _all_pairs(TIERS[-1][0]) <= CHEAP_PAIRS]
+        fine = [index for index in chosen if chance[index] * _all_pairs(TIERS[-1][0]) <= CHEAP_PAIRS]
         is_covered = np.logical_or.reduce(covers[fine])
         nearest = 0 if _keys_suffice(statistics, matches, is_covered) else round(NEIGHBOURS + 2 * matches_each)
     if nearest:
         is_found = np.isin(matches.packed(), union(neighbours(statistics, within, nearest)).packed())
         chosen = _set_cover(covers, chance, np.where(is_found, NEEDED_BESIDE_NEIGHBOURS, 1))
     sort_columns = _sort_columns(parts, agrees, chance[: len(parts)])  # the single parts are the first options
-    keys = (_key([parts[n] for n in options[place]], sort_columns, optional) for place, optional in chosen.items())
+    keys = (_key([parts[n] for n in options[index]], sort_columns, optional) for index, optional in chosen.items())
     return Plan(keys=tuple(keys), neighbours=nearest, pairs_per_record=round(1 + 2 * matches_each, 1))
 
 
@@ -105,7 +96,7 @@ def _distinct_sample(matches: Pairs, records: Records) -> Pairs:
 
 
 def _keys_suffice(statistics: Statistics, matches: Pairs, is_covered: np.ndarray) -> bool:
-    """Whether nearest neighbours can be left out. Titles and descriptions are reworded too freely for that."""
+    """Whether nearest neighbours can be left out. Titles and descriptions vary too much for keys alone."""
     if len(matches) < ENOUGH_MATCHES or prose_columns(statistics):
         return False
     # Clustering recovers a pair that the keys miss if a chain of other pairs connects it.
@@ -114,16 +105,16 @@ def _keys_suffice(statistics: Statistics, matches: Pairs, is_covered: np.ndarray
 
 
 def _takes(column: Column) -> tuple[Take, ...]:
-    if mean_length(column) > LONG_TEXT:  # its first words say little, and are slow to find
+    if mean_length(column) > LONG_TEXT:  # the first words of a long text say little, and are slow to find
         return ("all",)
     takes = COORDINATE_TAKES if holds_coordinates(column) else TAKES_BY_KIND[column.kind]
     return (*takes, "initials") if column.meaning.comparison.keys_initials else takes
 
 
 def _useful_parts(statistics: Statistics, matches: Pairs) -> tuple[list[Part], np.ndarray]:
-    """The parts on which matches agree most beyond chance, and a row for each that tells which matches agree on it.
+    """The parts on which matches agree most beyond chance, and for each part a mask of the matches that agree on it.
 
-    Ranked by agreement alone, a wide table's columns of a few values would crowd out those that tell records apart.
+    If chance were ignored, a wide table's low-cardinality columns would crowd out those that tell records apart.
     """
     records = statistics.records
     everyone = np.arange(len(records))
@@ -176,8 +167,7 @@ def _counted_records(records: Records, matches: Pairs) -> np.ndarray:
     Records with known matches are preferred. The others may hold unknown matches, which would pass for chance.
     """
     is_counted = np.zeros(len(records), bool)
-    is_counted[matches.left] = True
-    is_counted[matches.right] = True
+    is_counted[matches.left] = is_counted[matches.right] = True
     if is_counted.sum() < min(COUNTED_RECORDS, len(records.distinct)) * ENOUGH_MATCHED:
         is_counted[records.distinct] = True
     draw = records.fingerprint / 2.0**64  # from 0 to 1, and independent of the order of the rows
@@ -190,13 +180,12 @@ def _all_pairs(records: int) -> float:
 
 def _pairs_made(hashes: np.ndarray) -> int:
     """The number of pairs of records with the same hash. 0 stands for a missing value, and makes no pair."""
-    keyed = np.sort(hashes[hashes != 0])
-    sizes = np.diff(np.flatnonzero(starts_of_runs(keyed)), append=len(keyed))
+    sizes = np.unique(hashes[hashes != 0], return_counts=True)[1]
     return int((sizes * (sizes - 1)).sum() // 2)
 
 
 def _set_cover(covers: np.ndarray, chance: np.ndarray, weights: np.ndarray) -> dict[int, bool]:
-    """The places of the chosen options, each with whether it is optional, that is, left out on large data.
+    """The indices of the chosen options, each with whether it is optional, that is, left out on large data.
 
     Each step takes the option with the highest gain for its cost, and lowers the weights of the matches it covers.
     """
@@ -219,7 +208,7 @@ def _set_cover(covers: np.ndarray, chance: np.ndarray, weights: np.ndarray) -> d
 
 
 def _costs(chance: np.ndarray, records: int) -> np.ndarray:
-    """In pairs for each record. Among n records there are about n / 2 pairs for each."""
+    """The cost of each option in pairs per record. Among n records there are about n / 2 pairs per record."""
     return KEY_COST + chance * records / 2
 
 

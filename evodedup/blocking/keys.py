@@ -1,11 +1,10 @@
-"""Candidates that share a key, such as a surname with the start of a first name.
+"""Candidates that share a blocking key, such as a surname with the start of a first name.
 
 The records that share a key are a block. A small block gives all its pairs. A large one is sorted, and each record is
 paired only with the next few: its window. Each key gets the widest window that its budget of pairs allows.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -35,10 +34,10 @@ WIDEST_WINDOW = 100
 NARROWEST_WINDOW = 2
 LARGE_DATA = 1_000_000  # records, beyond which a key's budget grows more slowly than the data
 SMALL_DATA = 250_000  # records, beyond which optional keys are skipped
-CHEAP_PAIRS = 300_000  # the least budget of a key, since scoring this many pairs takes only a moment
+CHEAP_PAIRS = 300_000  # the smallest budget of a key, since scoring this many pairs takes only a moment
 SMALL_WORD = (f" (?:{'|'.join(SMALL_WORDS)}) ", " ")
 ALL_BUT_INITIALS = (r"(\S)\S*\s*", r"\1")
-"""Two patterns with their replacements, which leave the initials of a name."""
+"""Two regular expressions with their replacements. Applied in turn, they reduce a name to its initials."""
 
 Take = Literal[
     "all", "first 2", "first 4", "first 5", "first 8", "last 4", "first word", "last word", "first number", "initials"
@@ -64,10 +63,10 @@ def _token(cut: Callable[[pa.Array], tuple[np.ndarray, np.ndarray]], step: int) 
 
 
 def _initials(column: Column) -> np.ndarray:
-    """A single word stands for itself, so that an acronym meets the name that it is short for."""
-    spoken = pc.replace_substring_regex(column.loose, *SMALL_WORD)
-    initials = pc.replace_substring_regex(spoken, *ALL_BUT_INITIALS)
-    return hash_strings(pc.if_else(pc.match_substring(spoken, " "), initials, spoken))
+    """A single word is kept whole, so that an acronym has the same key as the name that it is short for."""
+    main_words = pc.replace_substring_regex(column.loose, *SMALL_WORD)
+    initials = pc.replace_substring_regex(main_words, *ALL_BUT_INITIALS)
+    return hash_strings(pc.if_else(pc.match_substring(main_words, " "), initials, main_words))
 
 
 TAKES: dict[Take, Callable[[Column], np.ndarray]] = {
@@ -82,11 +81,11 @@ TAKES: dict[Take, Callable[[Column], np.ndarray]] = {
     "first number": _token(digits, 1),
     "initials": _initials,
 }
-"""Each gives a hash for every distinct value of a column, or 0 for a value that lacks the piece."""
+"""Each function gives a hash for every distinct value of a column, or 0 for a value that lacks the piece."""
 
 
 class Part(Strict):
-    """A piece of one column's values."""
+    """One component of a key: a column, and the piece of its values that is taken."""
 
     column: str
     take: Take = "all"
@@ -117,33 +116,33 @@ class Key(Strict):
         return np.concatenate([key_hashes([part.hashes(statistics, some) for part in self.parts]) for some in batched])
 
     def sort_keys(self, statistics: Statistics, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """What orders the members of a large block: the start of their `sort_by` value, and then their fingerprint."""
+        """A large block is sorted by the start of each member's `sort_by` value, and then by its fingerprint."""
         records = statistics.records
         codes = records.columns[self.sort_by].codes[members]
         return statistics.derived((self.sort_by,), alphabetical)[codes], records.fingerprint[members]
 
+    def pairs(self, statistics: Statistics, pairs_per_record: float) -> tuple[np.ndarray, int]:
+        """The packed pairs of the widest window that the budget allows, and the key's `pairs_forgone`."""
+        distinct = statistics.records.distinct
+        if not self.suits(len(distinct)):
+            return np.zeros(0, np.int64), 0
+        hashes = self.hashes(statistics, distinct)
+        keyed = np.flatnonzero(hashes)
+        order = keyed[sort_order(hashes[keyed])]
+        block = np.cumsum(starts_of_runs(hashes[order]))
+        sizes = np.bincount(block)
+        pairs_within = pairs_by_window(sizes)
+        window = widest_window(self, pairs_within, len(distinct), pairs_per_record)
+        shared = np.flatnonzero(sizes[block] > 1)
+        members, block = distinct[order[shared]], block[shared]
+        # Order matters only in the blocks that the window does not span.
+        if window and len(in_large := np.flatnonzero(sizes[block] > window + 1)):
+            unsorted = members[in_large]
+            members[in_large] = unsorted[order_by(block[in_large], *self.sort_keys(statistics, unsorted))]
+        return within_groups(members, block, window), pairs_forgone(self, pairs_within, len(distinct), pairs_per_record)
+
     def __str__(self) -> str:
         return " + ".join(map(str, self.parts))
-
-
-@dataclass(frozen=True)
-class Blocks:
-    """Records in the order in which each is paired with the next `window` of its block."""
-
-    members: np.ndarray
-    block: np.ndarray
-    """For each member, the number of its block."""
-    window: int
-    count: int
-    """The number of pairs that `pairs` will give."""
-    forgone: int = 0
-    """See `pairs_forgone`."""
-
-    def pairs(self) -> np.ndarray:
-        return within_groups(self.members, self.block, self.window)
-
-
-NO_BLOCKS = Blocks(np.zeros(0, np.int32), np.zeros(0, np.int32), 0, 0)
 
 
 def key_hashes(parts: list[np.ndarray]) -> np.ndarray:
@@ -161,23 +160,19 @@ def alphabetical(column: Column) -> np.ndarray:
 
 
 def pairs_by_window(sizes: np.ndarray) -> np.ndarray:
-    """The pairs that blocks of these sizes make with a window of 1, 2 and so on."""
-    # A block of s records has s - d pairs that stand d apart: one for each size from d + 1 to s that it reaches.
-    blocks_reaching = _sums_from_each(np.bincount(sizes, minlength=WIDEST_WINDOW + 2))
-    pairs_at_distance = _sums_from_each(blocks_reaching)[2 : WIDEST_WINDOW + 2]
-    return pairs_at_distance.cumsum()
-
-
-def _sums_from_each(values: np.ndarray) -> np.ndarray:
-    """For each place, the sum of the values from there to the end."""
-    return values[::-1].cumsum()[::-1]
+    """The number of pairs that blocks of these sizes make with a window of 1, 2 and so on up to WIDEST_WINDOW."""
+    blocks_of_size = np.bincount(sizes)
+    size = np.flatnonzero(blocks_of_size)
+    distance = np.arange(1, WIDEST_WINDOW + 1)[:, None]
+    # A block of s records has s - d pairs that stand d apart.
+    return (np.maximum(size - distance, 0) @ blocks_of_size[size]).cumsum()
 
 
 def widest_window(key: Key, pairs_within: np.ndarray, records: int, pairs_per_record: float) -> int:
-    """The widest window within the key's budget, or 0 if the key is not used. `pairs_by_window` gives the counts."""
+    """The widest window within the key's budget, or 0 for an unused key. `pairs_within` is `pairs_by_window`."""
     if not key.suits(records):
         return 0
-    # In larger data more keys use up their budgets on chance pairs. To keep the time linear, each then gets less.
+    # In larger data, more keys spend their whole budget on chance pairs. A smaller budget keeps the time linear.
     counted = min(records, (records * LARGE_DATA) ** 0.5)
     budget = CHEAP_PAIRS if key.optional else max(CHEAP_PAIRS, pairs_per_record * counted)
     affordable = int(np.searchsorted(pairs_within, budget, side="right"))
@@ -189,28 +184,3 @@ def pairs_forgone(key: Key, pairs_within: np.ndarray, records: int, pairs_per_re
     budgets = pairs_per_record, pairs_per_record * max(records / LARGE_DATA, 1) ** 0.5
     narrow, wide = (widest_window(key, pairs_within, records, budget) for budget in budgets)
     return int(pairs_within[wide - 1] - pairs_within[narrow - 1])
-
-
-def arrange(key: Key, statistics: Statistics, members: np.ndarray, pairs_per_record: float) -> Blocks:
-    """The key's blocks, with the widest window whose pairs stay within the budget."""
-    if not key.suits(len(members)):
-        return NO_BLOCKS
-    hashes = key.hashes(statistics, members)
-    keyed = np.flatnonzero(hashes)
-    order = keyed[sort_order(hashes[keyed])]
-    block = np.cumsum(starts_of_runs(hashes[order]))
-    sizes = np.bincount(block)
-    pairs_within = pairs_by_window(sizes)
-    window = widest_window(key, pairs_within, len(members), pairs_per_record)
-    if not window:
-        return NO_BLOCKS
-    forgone = pairs_forgone(key, pairs_within, len(members), pairs_per_record)
-    shared = np.flatnonzero(sizes[block] > 1)
-    members = members[order[shared]]
-    block = block[shared].astype(np.int32)
-    # Order matters only in the blocks that the window does not span.
-    in_large = np.flatnonzero(sizes[block] > window + 1)
-    if len(in_large):
-        unsorted = members[in_large]
-        members[in_large] = unsorted[order_by(block[in_large], *key.sort_keys(statistics, unsorted))]
-    return Blocks(members, block, window, int(pairs_within[window - 1]), forgone)

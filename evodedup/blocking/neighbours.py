@@ -1,4 +1,4 @@
-"""Candidates that are each other's nearest neighbours by TF-IDF cosine over the whole record.
+"""Candidates that are nearest neighbours by TF-IDF cosine over the whole record.
 
 The records that search are the seekers, and those that may be found are the targets. The targets' vectors are stored
 as postings, which list for each token the targets that hold it. A search is a sparse product with the postings.
@@ -21,24 +21,24 @@ if TYPE_CHECKING:
 LOOKUPS_EACH = 2_000
 """A record searches only with its rarest tokens, up to this many entries of the postings, to keep time linear."""
 LOOKUPS_IN_ALL = 100_000_000
-"""Small data shares out this many entries, if that gives each record more."""
+"""In small data the seekers share this many entries, if that gives each of them more than LOOKUPS_EACH."""
 QUERIES_AT_ONCE = 2_000
 TOKENS_AT_ONCE = 500_000
 FEWEST_BATCHES = 4  # so that small data keeps the cores busy too
 CUTS = (grams, word_pairs)
-"""The tokens. Letter triples survive typos. Pairs of words stay rare in large data, where every triple is common."""
+"""Character trigrams survive typos. Word bigrams stay rare in large data, where every trigram is common."""
 
 
 def neighbours(statistics: Statistics, within: Sequence[bool], count: int) -> list[np.ndarray]:
     """Packed pairs of each record with its `count` nearest in each other source, and in its own if `within` says so."""
     everyone = np.ones(len(statistics.records), bool)
-    # They are kept, since training needs them twice: to choose keys for what they miss, and as candidates.
+    # The result is cached: training needs it to choose keys for the matches that it misses, and again as candidates.
     key = (neighbours, *within, count)
     return statistics.memo.get(key, lambda: neighbours_of(statistics, within, count, everyone)) if count else []
 
 
 def neighbours_of(statistics: Statistics, within: Sequence[bool], count: int, wanted: np.ndarray) -> list[np.ndarray]:
-    """As `neighbours`, but only the records that `wanted` marks search."""
+    """Like `neighbours`, but only the records that `wanted` marks are seekers."""
     members = statistics.records.distinct
     of_source = [members[statistics.records.source[members] == number] for number in range(len(within))]
     searches = [(a, b) for a, b in product(range(len(within)), repeat=2) if a != b or within[a]]
@@ -60,8 +60,8 @@ def _search(
         queries = rarest(vectors(statistics, seekers[part]), holders, lookups)
         return nearest(queries, postings, seekers[part], targets, count, is_own, threads)
 
-    each = postings.nnz // len(targets) + 1
-    size = min(QUERIES_AT_ONCE, len(seekers) // FEWEST_BATCHES + 1, TOKENS_AT_ONCE // each + 1)
+    tokens_each = postings.nnz // len(targets) + 1
+    size = min(QUERIES_AT_ONCE, len(seekers) // FEWEST_BATCHES + 1, TOKENS_AT_ONCE // tokens_each + 1)
     parts = batches(len(seekers), size)
     # A single batch runs in the caller's thread. OpenMP threads started from there would hang a later fork.
     threads = cores() if len(parts) > 1 else 1
@@ -96,7 +96,7 @@ def nearest(
     from scipy.sparse import csr_matrix
     from sparse_dot_topn import sp_matmul_topn
 
-    # It holds the GIL, so only its own threads can use the other cores.
+    # This function holds the GIL, so only its own threads can use the other cores.
     found = sp_matmul_topn(csr_matrix(queries), postings, top_n=count + is_own, n_threads=threads)
     one = np.repeat(seekers, np.diff(found.indptr))
     other = targets[found.indices]
@@ -104,7 +104,7 @@ def nearest(
 
 
 def vectors(statistics: Statistics, members: np.ndarray) -> "csr_array":
-    """A row for each member: its TF-IDF vectors of both sorts of token side by side, each of length 1."""
+    """A row for each member: its TF-IDF vectors for the two CUTS side by side, each of length 1."""
     from scipy.sparse import hstack
 
     codes = statistics.records.whole.codes[members]
@@ -118,7 +118,7 @@ def vectors(statistics: Statistics, members: np.ndarray) -> "csr_array":
 
 
 def rarest(queries: "csr_array", holders: np.ndarray, lookups: int) -> "csr_array":
-    """Keeps in each query its rarest tokens, as long as their `holders` add up to `lookups` at most. Works in place."""
+    """Cuts each query, in place, to its rarest tokens: as many as have at most `lookups` `holders` together."""
     sizes = np.diff(queries.indptr)
     costs = holders[queries.indices].astype(np.int64)
     row = np.repeat(np.arange(len(sizes)), sizes)

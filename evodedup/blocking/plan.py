@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from evodedup.arrays.parallel import spread
-from evodedup.blocking.keys import Blocks, Key, Part, arrange
+from evodedup.blocking.keys import Key, Part
 from evodedup.blocking.neighbours import neighbours
 from evodedup.blocking.sorting import Pass
 from evodedup.evidence.context import Context, Statistics
@@ -24,7 +24,7 @@ class Plan(Strict):
     neighbours: int = Field(default=0, ge=0, le=1000)
     """How many nearest neighbours each record is paired with, in each source."""
     pairs_per_record: float = Field(default=1, gt=0, le=1000)
-    """The budget of each key, which sets the window in its large blocks."""
+    """How many pairs each key may make per record. This budget sets the window in the key's large blocks."""
 
     def columns(self) -> set[str]:
         parts: list[Part | Pass] = [
@@ -34,45 +34,34 @@ class Plan(Strict):
 
 
 def candidates(plan: Plan, statistics: Statistics, within: Sequence[bool], announce: bool = False) -> Pairs:
-    """Pairs across the sources, and inside those that `within` marks.
+    """The candidate pairs across the sources, and inside the sources that `within` marks.
 
-    One representative takes part for each set of identical rows. `announce` logs the number of pairs to expect.
+    Of each set of identical rows, only the first takes part. `announce` logs the number of pairs.
     """
     return blocked(plan, statistics, within, announce).candidates
 
 
 def blocked(plan: Plan, statistics: Statistics, within: Sequence[bool], announce: bool = False) -> Context:
-    """The `candidates`, with what calibration must know about them."""
-    blocks = _blocks(plan, statistics)
+    """The `candidates` as a context, which also holds their `thinning`."""
     records = statistics.records
+    by_key = spread(lambda key: key.pairs(statistics, plan.pairs_per_record), plan.keys, "Blocking")
     seekers = np.bincount(records.source[records.distinct], minlength=len(within))
     sources_searched = len(within) - 1 + np.array(within)
-    expected = sum(block.count for block in blocks) + int(seekers @ sources_searched) * plan.neighbours
+    expected = sum(len(packed) for packed, _ in by_key) + int(seekers @ sources_searched) * plan.neighbours
     if announce:
         log.info("Blocking %s records makes at most %s pairs.", f"{len(records):,}", f"{expected:,}")
-    # A set of identical rows is scored by one pair: its representative and the next of them.
+    # One pair stands for each set of identical rows: its first and its second row.
     copied = records.distinct[np.diff(records.distinct, append=len(records)) > 1]
     nearest = neighbours(statistics, within, plan.neighbours)
-    pairs = union([pack(copied, copied + 1), *nearest, *spread(lambda block: block.pairs(), blocks, "Pairing")])
+    pairs = union([pack(copied, copied + 1), *nearest, *(packed for packed, _ in by_key)])
     if not all(within):
-        pairs = pairs[searched(pairs, records.source, within)]
-    return Context(statistics, pairs, thinning=thinning(expected, sum(block.forgone for block in blocks)))
+        pairs = pairs[pairs.marked(lambda some: searched(some, records.source, within))]
+    return Context(statistics, pairs, thinning=thinning(expected, sum(forgone for _, forgone in by_key)))
 
 
 def thinning(made: int, forgone: int) -> float:
-    """How many times more pairs there would be without the narrower windows of very large data."""
+    """The factor by which the narrower windows of very large data have reduced the number of pairs."""
     return 1 + forgone / max(made, 1)
-
-
-def _blocks(plan: Plan, statistics: Statistics) -> list[Blocks]:
-    members = statistics.records.distinct
-
-    def blocks_of(key: Key | Pass) -> Blocks:
-        if isinstance(key, Pass):
-            return key.arrange(statistics, members)
-        return arrange(key, statistics, members, plan.pairs_per_record)
-
-    return spread(blocks_of, plan.keys, "Blocking")
 
 
 def searched(pairs: Pairs, source: np.ndarray, within: Sequence[bool]) -> np.ndarray:

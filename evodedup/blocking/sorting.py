@@ -6,16 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
-from evodedup.blocking.keys import Blocks
 from evodedup.evidence.context import Statistics
 from evodedup.evidence.tokens import words
-from evodedup.records.pairs import Pairs
+from evodedup.records.pairs import Pairs, within_groups
 from evodedup.schema import Strict
 
 log = logging.getLogger("evodedup")
 
 KEYWORDS = 4
-"""A value's keywords are its rarest words. Further ones are too common to bring its duplicates near."""
+"""A value's keywords are its four rarest words. Its other words are too common to sort its duplicates near it."""
 NO_KEYWORD = -1
 
 
@@ -32,18 +31,22 @@ class Pass(Strict):
     def __str__(self) -> str:
         return f"window of {self.window} sorted by keyword {self.keyword} of {self.column}"
 
-    def arrange(self, statistics: Statistics, members: np.ndarray) -> Blocks:
-        """One block of all the members that have the keyword."""
+    def order(self, statistics: Statistics) -> np.ndarray:
+        """The distinct records that have the keyword, sorted."""
+        members = statistics.records.distinct
         leading = np.roll(_keywords(statistics, self.column, members), 1 - self.keyword, axis=0)
         key = [*leading, *_keywords(statistics, self.sort_by, members), statistics.records.fingerprint[members]]
         order = np.lexsort(key[::-1])  # lexsort takes the leading key last
-        members = members[order[leading[0, order] != NO_KEYWORD]]
-        count = int(np.maximum(len(members) - np.arange(1, self.window), 0).sum())
-        return Blocks(members, np.zeros(len(members), np.int32), self.window - 1, count)
+        return members[order[leading[0, order] != NO_KEYWORD]]
+
+    def pairs(self, statistics: Statistics, pairs_per_record: float) -> tuple[np.ndarray, int]:
+        """Like `Key.pairs`. The window of a pass is fixed, so it ignores the budget and forgoes no pairs."""
+        members = self.order(statistics)
+        return within_groups(members, np.zeros(len(members), np.int8), self.window - 1), 0
 
 
 def _keywords(statistics: Statistics, column: str, members: np.ndarray) -> np.ndarray:
-    """The members' keywords, with a row for each rank from the rarest.
+    """The members' keywords: the first row has the rarest word of each, the second row the next rarest, and so on.
 
     A word that no other record holds is no keyword, since it leads to no duplicate.
     """
@@ -53,8 +56,7 @@ def _keywords(statistics: Statistics, column: str, members: np.ndarray) -> np.nd
         owner, word = tokens.weights.nonzero()
         order = np.lexsort((word, tokens.counts[word], owner))
         order = order[tokens.counts[word[order]] > 1]
-        owner = owner[order]
-        word = word[order]
+        owner, word = owner[order], word[order]
         rank = np.arange(len(owner)) - np.searchsorted(owner, owner)
         table = np.full((KEYWORDS, tokens.weights.shape[0]), NO_KEYWORD, np.int32)
         kept = rank < KEYWORDS
@@ -65,16 +67,16 @@ def _keywords(statistics: Statistics, column: str, members: np.ndarray) -> np.nd
 
 
 def choose_passes(statistics: Statistics, matches: Pairs, window: int, recall: float, most: int) -> Sequence[Pass]:
-    """Adds the pass that finds most of the matches still missed, until `recall` is met or no pass finds more."""
+    """Greedily adds the pass that finds the most missed matches, until `recall` is met or no pass finds more."""
     records = statistics.records
     left, right = records.first_like[matches.left], records.first_like[matches.right]
 
     def finds(option: Pass) -> np.ndarray:
-        """Whether the pass pairs each match. A record that sits it out has no place, and is near no other."""
-        members = option.arrange(statistics, records.distinct).members
-        place = np.full(len(records), np.nan)
-        place[members] = np.arange(len(members))
-        return abs(place[left] - place[right]) < window
+        """Whether the pass pairs each match. A record without the keyword has position NaN, which is near no other."""
+        members = option.order(statistics)
+        position = np.full(len(records), np.nan)
+        position[members] = np.arange(len(members))
+        return abs(position[left] - position[right]) < window
 
     def gain(column: str) -> int:
         return int(finds(Pass(column=column, sort_by=column, window=window)).sum())

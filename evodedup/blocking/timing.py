@@ -1,7 +1,7 @@
 """An estimate of the time that applying a model takes, in the nanoseconds of `Measure.cost`.
 
-It serves only to compare models. The constants are the stages of applying one to a million customers, and of the
-search for neighbours among 200,000 titles.
+The estimate serves only to compare models. Its constants are times per record, measured by applying a model to a
+million customers, and by searching for neighbours among 200,000 titles.
 """
 
 from dataclasses import dataclass
@@ -13,15 +13,15 @@ from evodedup.evidence.registry import by_work, cost
 from evodedup.formula.nodes import Node, leaves
 
 RECORD = 2_400  # reading, clustering and writing
-COLUMN = 450  # cleaning
-KEY = 100  # sorting
+COLUMN = 450  # cleaning one column
+KEY = 100  # sorting by one key
 NEIGHBOUR_SEARCH = 50_000
-CHANCE_PAIRS = 0.15  # for each record and key, which large data makes and a sample does not
+CHANCE_PAIRS = 0.15  # per record and key; large data makes these pairs by chance, and a sample does not
 
 
 @dataclass(frozen=True)
 class Timing:
-    """For each record: the time of all but the evidence, and the pairs whose evidence is computed."""
+    """The time per record is a `fixed` time, plus the cost of the evidence for each of the record's `pairs`."""
 
     fixed: float = RECORD
     pairs: float = 1
@@ -31,8 +31,8 @@ class Timing:
 
 
 def timing(plan: Plan, context: Context) -> Timing:
-    """`context` holds the candidates that the plan gives. Every column counts as cleaned: a formula that drops
-    columns to save that time mistakes strangers for matches in large data."""
+    """`context` holds the plan's candidates. Every column counts as cleaned, even if the formula does not read it:
+    a formula that drops columns to save time makes false matches in large data."""
     keys = sum(not (isinstance(key, Key) and key.optional) for key in plan.keys)
     blocking = KEY * keys + (NEIGHBOUR_SEARCH if plan.neighbours else 0)
     pairs = len(context.candidates) / max(len(context.records), 1) + CHANCE_PAIRS * keys
@@ -40,5 +40,5 @@ def timing(plan: Plan, context: Context) -> Timing:
 
 
 def time_of(formula: Node, plan: Plan, context: Context) -> float:
-    """For each record."""
+    """The estimated time per record."""
     return timing(plan, context).of(sum(cost(group[0], context.statistics) for group in by_work(leaves(formula))))

@@ -1,1 +1,1 @@
-"""From scored pairs to clusters."""
+"""From candidate pairs to clusters: scoring, calibration, rules and clustering, and the model file."""

@@ -1,4 +1,8 @@
-"""Lowering the confidence of merges that rest on an assumption, such as that another supplier makes no other part."""
+"""Capping the confidence of clusters that rest on an assumption.
+
+An assumption says that the rows of a cluster may differ in some column: one part may have two suppliers, say. The model
+stores the probability of each assumption.
+"""
 
 from collections.abc import Sequence
 
@@ -23,14 +27,14 @@ def unread_values(stored: ModelFile, source: Source) -> list[np.ndarray]:
 
 
 def assumed_values(stored: ModelFile, records: Records, unread: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """For each assumption, a hash of each record's value. `unread` are the `unread_values`, in the records' order."""
+    """For each assumption, a hash of each record's value. `unread` holds the `unread_values` in the records' order."""
     others = iter(unread)
     columns = (records.columns.get(name) for name in _assumptions(stored))
     return [next(others) if column is None else column.hashes[column.codes] for column in columns]
 
 
 def ceilings(stored: ModelFile, values: Sequence[np.ndarray], clusters: np.ndarray, must: Pairs) -> np.ndarray:
-    """For each record, the lowest probability of the assumptions that its cluster needs, or else 1."""
+    """For each record, the lowest probability among the assumptions that its cluster needs, or 1 if it needs none."""
     ceiling = np.ones(len(clusters))
     for probability, own in zip(_assumptions(stored).values(), values, strict=True):
         is_mixed = _holds_several(clusters, own, own != 0)
@@ -41,13 +45,13 @@ def ceilings(stored: ModelFile, values: Sequence[np.ndarray], clusters: np.ndarr
 
 
 def _assumptions(stored: ModelFile) -> dict[str, float]:
-    """In the order of the columns."""
+    """The probability of each assumption, in the order of the columns."""
     assumed = stored.training.assumptions
     return {field.name: assumed[field.name] for field in stored.columns if field.name in assumed}
 
 
 def _holds_several(clusters: np.ndarray, values: np.ndarray, is_held: np.ndarray) -> np.ndarray:
-    """For each record, whether its cluster holds more than one of the values."""
+    """For each record, whether its cluster has several different values among the records that `is_held` marks."""
     any_one = np.zeros_like(values)
     any_one[clusters[is_held]] = values[is_held]
     return np.bincount(clusters, is_held & (values != any_one[clusters]), len(clusters))[clusters] > 0

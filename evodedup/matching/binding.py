@@ -1,4 +1,4 @@
-"""The groups that constraints and rules form before any score counts. Whatever keeps records apart wins."""
+"""The groups that constraints and rules form before clustering. In a conflict, the records stay apart."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from evodedup.matching.rules import Rules
 from evodedup.records.pairs import Pairs, components, is_among, joined, unpack, within_groups
 
 WINDOW = 50
-"""Where conflicts split the holders of one value, each part is tried with this many others, to bound the work."""
+"""If conflicts split the records that share a value into groups, each group is tried with this many others."""
 
 
 class Groups:
@@ -21,12 +21,12 @@ class Groups:
         self.fingerprint = fingerprint
         self.never = never
         self.first = np.arange(len(fingerprint), dtype=np.int32)
-        """For each record, the first of its group."""
+        """For each record, the first record of its group."""
         self.held = Rules([values.copy() for values in rules.must_agree])
-        """At the first record of each group, the values of the whole group."""
+        """Each group's values in the columns that must agree, stored at its first record."""
 
     def link(self, links: Pairs, strength: np.ndarray | None = None) -> None:
-        """Follows each link that joins no conflicting groups, the strongest first."""
+        """Merges the groups at the ends of each link, strongest link first, unless they conflict."""
         rank = np.zeros(len(links)) if strength is None else strength * STEPS
         while True:
             links = unpack(links.renamed(self.first).packed())
@@ -35,7 +35,7 @@ class Groups:
             links, rank = links[is_open], rank[is_open]
             if not len(links):
                 return
-            # Most components hold no conflict, and are joined at once. In the others a group takes one link a round.
+            # A connected component without a conflict merges at once. In the others, each group takes one link a round.
             parent = components(links, len(self.first))
             is_disputed = self.conflicts(parent)[parent]
             disputed = np.flatnonzero(is_disputed[links.left])
@@ -47,7 +47,7 @@ class Groups:
             self.first = parent[self.first]
 
     def conflicts(self, component: np.ndarray) -> np.ndarray:
-        """Whether the component with each number could not be one group."""
+        """For each component number, whether merging the component would break a rule or a constraint."""
         has_conflict = np.zeros(len(component), bool)
         never = self.never.renamed(self.first).renamed(component)
         has_conflict[never.left[never.left == never.right]] = True
@@ -66,7 +66,7 @@ def bind(
     pairs: Pairs,
     probability: np.ndarray,
 ) -> np.ndarray:
-    """For each record, the first of its group. Rules join only `members`.
+    """For each record, the first record of its group. The `same_if` rules are applied only to `members`.
 
     A record that a rule would join with either side of a conflict goes where its `probability` is highest.
     """
@@ -78,6 +78,7 @@ def bind(
     groups.link(links[~is_disputed[links.left]])
     if not (is_disputed := is_disputed & np.isin(np.arange(len(fingerprint)), members)).any():
         return groups.first
+    # Where there are conflicts, the scored pairs are linked first, and then any other groups that share a value.
     likely = np.flatnonzero(is_disputed[pairs.left] & is_disputed[pairs.right])
     likely = likely[rules.join(pairs[likely])]
     groups.link(pairs[likely], probability[likely])
@@ -87,7 +88,7 @@ def bind(
 
 
 def _alike(groups: Groups, values: np.ndarray, is_member: np.ndarray, window: int) -> Pairs:
-    """Pairs of groups that share one of `values`. Those that are equal where they must agree are tried first."""
+    """Pairs of groups that share one of `values`. Groups with equal `must_agree` values sort next to each other."""
     holders = np.flatnonzero(is_member & (values != 0))
     first, values = groups.first[holders], values[holders]
     order = np.lexsort((first, *(held[first] for held in groups.held.must_agree), values))
@@ -96,7 +97,7 @@ def _alike(groups: Groups, values: np.ndarray, is_member: np.ndarray, window: in
 
 
 def chains(columns: Sequence[np.ndarray], members: np.ndarray) -> Pairs:
-    """The fewest pairs that connect the `members` that share a value, in each column."""
+    """For each column, a chain of pairs through each set of `members` that share a value."""
     found = [NO_PAIRS]
     for values in columns:
         holders = members[values.take(members) != 0]
@@ -106,6 +107,6 @@ def chains(columns: Sequence[np.ndarray], members: np.ndarray) -> Pairs:
 
 
 def settled(rules: Rules, pairs: Pairs, count: int) -> np.ndarray:
-    """Whether the rules leave nothing to ask about each of the pairs of `count` records."""
+    """Whether the rules decide each pair, directly or through a chain. `count` is the number of records."""
     groups = pairs.renamed(components(chains(rules.same_if, np.arange(count)), count))
     return rules.part(pairs) | (groups.left == groups.right)

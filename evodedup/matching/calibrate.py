@@ -1,13 +1,12 @@
 """From scores to probabilities that hold for the data at hand.
 
-Chance look-alikes grow faster with the number of records than duplicates do, and a sample may hold more or fewer
-duplicates than the data. So the odds are multiplied by how much the matches have grown since training, and divided
-by how much the near misses have:
+Near misses are non-matches that look alike by chance. They grow faster with the number of records than duplicates do,
+and a training sample may hold more or fewer duplicates than the data. So a shift is added to every log-odds:
 
-    shift = log(matches now / matches then) - log(near misses now / near misses then)
+    shift = log(matches now / matches in training) - log(near misses now / near misses in training)
 
-The matches now are the sum of the shifted probabilities, so the equation is solved by repeating it. That is the
-expectation maximisation of Saerens, Latinne and Decaestecker (2002) for a change in class priors.
+The matches now are the sum of the shifted probabilities, so the equation is solved by fixed-point iteration. That is
+the expectation maximisation of Saerens, Latinne and Decaestecker (2002) for a change in class priors.
 """
 
 import numpy as np
@@ -18,15 +17,15 @@ from evodedup.schema import Strict
 NEAR = -5.0
 """Log-odds above which a pair is counted. Easier pairs say more about the blocking than about the data."""
 NEAR_AMONG_CHOSEN = -2.5  # pairs that were chosen for labelling hold few of the easier non-matches
-PRIOR_PAIRS = 5  # a pseudo-count for the growth that the sizes alone suggest; a small batch has little else to go by
+PRIOR_PAIRS = 5  # the weight, in pairs, of the growth that the number of records alone suggests
 HIGHEST_SHIFT = 1.0  # low enough that a pair with nothing to compare does not become a match
 CLEAR_MATCH = 0.9  # the quantile of the sample's matches that stays a match however rare duplicates are
 FEWEST_MATCHES = 0.03
-"""The matches per record that are assumed at least, unless the sample had fewer still. One new record beside a clean
-master list is no less likely to be a duplicate for being alone."""
+"""Data is assumed to hold at least this many matches per record, unless the sample had fewer. Otherwise one new record
+beside a clean master list would be less likely to match than the same record in a large batch."""
 MOST_SURPRISE = 2  # the expected growth of the near misses is capped at this many times their counted growth
-STEPS = 200
-GRID = 64  # scores are counted in steps of one over this, so that their order changes nothing
+MOST_ITERATIONS = 200
+GRID = 64  # log-odds are binned in steps of 1 / GRID, so that the order of the pairs cannot change a sum
 
 
 def sigmoid(log_odds: np.ndarray) -> np.ndarray:
@@ -34,7 +33,7 @@ def sigmoid(log_odds: np.ndarray) -> np.ndarray:
 
 
 class Sample(Strict):
-    """What the labelled sample looked like under the formula."""
+    """The counts of the training sample, as the formula scored it."""
 
     formula: str
     """A digest of that formula. The counts say nothing about an edited one."""
@@ -43,11 +42,11 @@ class Sample(Strict):
     near_misses: float = Field(ge=0, lt=1e15)
     lowest_shift: float = Field(le=0)
     near: float = Field(default=NEAR, ge=NEAR, lt=0, exclude_if=NEAR.__eq__)
-    """The log-odds above which it counted a pair."""
+    """The log-odds above which a pair was counted."""
     blank: float | None = Field(default=None, allow_inf_nan=False, exclude_if=lambda value: value is None)
     """The log-odds of a pair with nothing to compare. Such pairs are not counted, as they do not look alike."""
     damping: float = Field(default=1, gt=0, le=1, exclude_if=lambda value: value == 1)
-    """What the estimated shift is multiplied by. Log-odds that were softened take a shift that is softened as much."""
+    """A factor on the estimated shift. If training shrank the log-odds, the shift is shrunk too."""
 
 
 class Calibration(Strict):
@@ -100,17 +99,17 @@ def shift_by_size(sample: Sample, records: int) -> float:
 
 
 def estimate_shift(sample: Sample, log_odds: np.ndarray, each_for: float, records: int, thinning: float = 1) -> float:
-    """`log_odds` are those of some of the candidates, of which each stands for `each_for`.
+    """The shift for data of `records` records. `log_odds` come from a sample of one in `each_for` of its candidates.
 
-    Narrower windows made the candidates `thinning` times fewer. That drops the easy near misses, while those that pass
-    for matches sort side by side and stay. So the near misses are multiplied by it, which errs on the safe side.
+    In very large data, narrower windows make the candidates `thinning` times fewer. That drops easy near misses, while
+    the hard ones sort side by side and stay. So the near misses are multiplied by `thinning`, which favours precision.
     """
     counted = log_odds[_is_counted(log_odds, sample.near, sample.blank)]
     levels, counts = np.unique(np.rint(np.minimum(counted, 60) * GRID), return_counts=True)
     shift = shift_by_size(sample, records)
     size_ratio = max(records, 1) / sample.records
     least_growth = _growth(min(FEWEST_MATCHES * records, sample.matches * size_ratio), sample.matches, size_ratio)
-    for _ in range(STEPS):
+    for _ in range(MOST_ITERATIONS):
         matches = (counts * sigmoid(levels / GRID + shift)).sum()
         of_matches = _growth(matches * each_for, sample.matches, size_ratio)
         near_misses = (counts.sum() - matches) * each_for * thinning
@@ -119,11 +118,13 @@ def estimate_shift(sample: Sample, log_odds: np.ndarray, each_for: float, record
         of_near_misses = _growth(near_misses, sample.near_misses, min(size_ratio * max(size_ratio, 1), credible))
         # FEWEST_MATCHES may bring a negative shift up towards 0, but never makes it positive.
         of_matches = max(of_matches, min(least_growth, of_near_misses))
-        shift = min(max(float(np.log(of_matches / of_near_misses)), sample.lowest_shift), HIGHEST_SHIFT)
+        before, shift = shift, min(max(float(np.log(of_matches / of_near_misses)), sample.lowest_shift), HIGHEST_SHIFT)
+        if abs(shift - before) < 1e-10:
+            break
     return round(sample.damping * shift, 3)
 
 
 def _growth(now: float, then: float, expected: float) -> float:
-    """The ratio of two counts, drawn towards `expected` when either is small."""
+    """The ratio of two counts, smoothed towards `expected` when either is small."""
     prior = PRIOR_PAIRS * max(expected, 1)
     return (now + prior) / (then + prior / expected)

@@ -26,10 +26,10 @@ STEPS = 2**30
 """Probabilities are summed as whole numbers of this many steps, so that the order of a sum changes nothing."""
 UNSCORED = 0.1
 """The weight of a pair that was never scored. It counts as a non-match, but lightly, as blocking misses matches too."""
-LEAST_REACH = 10  # records; any blocking can pair a record with so many of its entity
+LEAST_REACH = 10  # any blocking can pair a record with this many records of its entity
 OUTLIERS, CLOSEST = 2.5, 0.8
-"""A few records may be careless copies, and far from the rest. Many that differ in the same way are another entity,
-such as a paper's journal version. So two clusters must be nearly as close as each is within, the more so the larger."""
+"""See `_are_cohesive`. A few records that are far from the rest may be careless copies. Many records that differ in the
+same way are another entity, such as a paper's journal version."""
 RECORDS_AT_ONCE = 100_000  # few enough to stay in the processor's cache
 NO_PAIRS = unpack(np.zeros(0, np.int64))
 
@@ -46,16 +46,13 @@ class Edges:
         return Edges(self.ends[chosen], self.total[chosen], self.count[chosen])
 
     def between(self, cluster: np.ndarray) -> "Edges":
-        """The same pairs between the clusters that their ends now belong to."""
+        """The edges after a merge. `cluster` gives the new cluster of each old one."""
         left, right = cluster.take(self.ends.left), cluster.take(self.ends.right)
         apart = np.flatnonzero(left != right)
         packed = pack(left[apart], right[apart])
         order = sort_order(mix(packed))  # only to bring equal pairs together
         firsts = np.flatnonzero(starts_of_runs(packed[order]))
-        lasts = np.append(firsts[1:], len(order))[: len(firsts)] - 1
-        picks = apart[order]
-        # The sum over each run of equal pairs, as the difference of two running totals.
-        total, count = (np.diff(sums[picks].cumsum()[lasts], prepend=0) for sums in (self.total, self.count))
+        total, count = (np.add.reduceat(sums[apart[order]], firsts) for sums in (self.total, self.count))
         return Edges(unpack(packed[order[firsts]]), total, count)
 
 
@@ -71,50 +68,41 @@ def cluster(
 ) -> np.ndarray:
     """For each record, the first record of its cluster.
 
-    `exclusive` holds a bit for each record's source if a cluster may take only one record from there.
-    The pairs of `must` are joined first, whatever that says. No merge brings a pair of `never` together, nor two
-    records that the `rules` part.
+    `exclusive` holds a bit for each record's source if a cluster may take only one record from that source. The pairs
+    of `must` are joined first, even against `exclusive`. No merge joins a pair of `never`, or breaks one of `rules`.
     """
     count = len(fingerprint)
-    good = pairs[np.flatnonzero(probability >= threshold - 1 / STEPS)]
-    # A cluster lies within one connected component of the matching pairs, so the components are shared out among
-    # parts that are clustered separately.
-    group = components(joined([good, must]), count)
-    parts = count // RECORDS_AT_ONCE + 1
-    part = (group % parts).astype(np.int16)
-    members = _split(np.arange(count, dtype=np.int32), part, parts)
-    place = np.empty(count, np.int32)  # of each record in its part
-    for own in members:
-        place[own] = np.arange(len(own))
+    matching = pairs[np.flatnonzero(probability >= threshold - 1 / STEPS)]
+    # A cluster lies within one connected component of the matching pairs. So the components are shared out among
+    # partitions, which are clustered separately.
+    component = components(joined([matching, must]), count)
+    partitions = count // RECORDS_AT_ONCE + 1
+    partition = (component % partitions).astype(np.int16)
 
-    def by_part(some: Pairs) -> list[np.ndarray]:
-        """For each part, the places of the pairs that lie within one of its components."""
-        inside = _inside(some, group)
-        return _split(inside, part.take(some.left[inside]), parts)
+    def by_partition(items: np.ndarray, of_item: np.ndarray) -> list[np.ndarray]:
+        ends = np.bincount(of_item, minlength=partitions).cumsum()
+        return np.split(items[np.argsort(of_item, stable=True)], ends[:-1])
 
-    scored_in, must_in, never_in = by_part(pairs), by_part(must), by_part(never)
-    found = np.empty(count, np.int32)
+    def inside(some: Pairs) -> list[np.ndarray]:
+        """For each partition, the indices of the pairs that lie within one of its components."""
+        within = np.flatnonzero(some.marked(lambda batch: component.take(batch.left) == component.take(batch.right)))
+        return by_partition(within, partition.take(some.left[within]))
+
+    members = by_partition(np.arange(count, dtype=np.int32), partition)
+    scored_in, must_in, never_in = inside(pairs), inside(must), inside(never)
+    position, found = np.empty((2, count), np.int32)  # each partition fills in its own records
 
     def merge(number: int) -> None:
-        own = members[number]
-        scored = scored_in[number]
-        ends = pairs[scored].renamed(place)
-        own_must = must[must_in[number]].renamed(place)
-        own_never = never[never_in[number]].renamed(place)
-        edges = Edges(ends, np.rint(probability[scored] * STEPS).astype(np.int64), np.ones(len(ends), np.int64))
+        own, scored = members[number], scored_in[number]
+        position[own] = np.arange(len(own))
+        total = np.rint(probability[scored] * STEPS).astype(np.int64)
+        edges = Edges(pairs[scored].renamed(position), total, np.ones(len(scored), np.int64))
+        constraints = must[must_in[number]].renamed(position), never[never_in[number]].renamed(position)
         held = Rules(rules.must_agree)[own]
-        found[own] = own[_merged(edges, threshold, fingerprint[own], exclusive[own], own_must, own_never, held)]
+        found[own] = own[_merged(edges, threshold, fingerprint[own], exclusive[own], *constraints, held)]
 
-    spread(merge, range(parts), "Clustering")
+    spread(merge, range(partitions), "Clustering")
     return found
-
-
-def _inside(pairs: Pairs, group: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(pairs.marked(lambda some: group.take(some.left) == group.take(some.right)))
-
-
-def _split(items: np.ndarray, part: np.ndarray, parts: int) -> list[np.ndarray]:
-    return np.split(items[np.argsort(part, stable=True)], np.bincount(part, minlength=parts).cumsum()[:-1])
 
 
 def _merged(
@@ -126,17 +114,15 @@ def _merged(
     never: Pairs,
     held: Rules,
 ) -> np.ndarray:
-    """For each record of one part, the first record of its cluster. `held` comes to have each cluster's values."""
-    parent = np.arange(len(fingerprint), dtype=np.int32)
-    size = np.ones(len(fingerprint))
+    """Clusters one partition. `exclusive` and `held` are changed, to hold each cluster's values at its first record."""
+    parent = components(must, len(fingerprint))
+    size = np.bincount(parent, minlength=len(parent)).astype(float)
     if len(must):
-        parent = components(must, len(parent))
-        size = np.bincount(parent, minlength=len(parent)).astype(float)
         edges = edges.between(parent)
         np.bitwise_or.at(exclusive, parent, exclusive.copy())
         for values in held.must_agree:
             np.maximum.at(values, parent, values.copy())
-    inner = np.zeros((2, len(parent)), np.int64)  # the total and the count of the pairs that merges took in
+    inner = np.zeros((2, len(parent)), np.int64)  # the total and the count of the scored pairs inside each cluster
     while True:
         left, right = edges.ends.left, edges.ends.right
         reach = _reach(size, inner[1])
@@ -158,7 +144,10 @@ def _merged(
         size[merged.left] += size[merged.right]
         for values in (exclusive, *held.must_agree):  # two values that may merge are equal, or one is 0
             values[merged.left] |= values[merged.right]
-        edges = edges[_among_ends(edges.ends, edges.ends[good], len(parent))].between(parent)
+        # An average never exceeds the highest of its parts. So a cluster without a good edge is final, and is dropped.
+        is_open = np.zeros(len(parent), bool)
+        is_open[left[good]] = is_open[right[good]] = True
+        edges = edges[np.flatnonzero(is_open.take(left) & is_open.take(right))].between(parent)
 
 
 def _reach(size: np.ndarray, scored: np.ndarray) -> np.ndarray:
@@ -168,16 +157,6 @@ def _reach(size: np.ndarray, scored: np.ndarray) -> np.ndarray:
     scored pairs that a member has within the cluster. It is LEAST_REACH at least, but never more than the size.
     """
     return np.minimum(size, np.maximum(1 + 2 * scored / np.maximum(size, 1), LEAST_REACH))
-
-
-def _among_ends(pairs: Pairs, good: Pairs, count: int) -> np.ndarray:
-    """The places of the pairs whose two clusters both have a good edge, one that allows a merge.
-
-    An average never exceeds the highest of its parts, so a cluster without a good edge will not get one later.
-    """
-    is_open = np.zeros(count, bool)
-    is_open[good.left] = is_open[good.right] = True
-    return np.flatnonzero(is_open.take(pairs.left) & is_open.take(pairs.right))
 
 
 def _are_cohesive(edges: Edges, size: np.ndarray, inner: np.ndarray) -> np.ndarray:
@@ -196,17 +175,17 @@ def _are_cohesive(edges: Edges, size: np.ndarray, inner: np.ndarray) -> np.ndarr
 
 
 def reciprocal_nearest(ends: Pairs, average: np.ndarray, fingerprint: np.ndarray) -> np.ndarray:
-    """The places of the edges that are the best of both ends. Ties go by a hash, so that a crowd of equals pairs
-    off in few rounds."""
+    """The indices of the edges that are the best edge of both their ends. Ties are broken by a hash, so that many
+    equally close clusters pair off in few rounds."""
     draw = combine(fingerprint.take(ends.left), fingerprint.take(ends.right))
     rank = (average.astype(np.uint64) << 32) | (draw >> 32)  # by average, then by hash
-    places = np.arange(len(ends))
+    indices = np.arange(len(ends))
     # The second pass ranks by the records' numbers, for the rare edges that tie on the hash too.
     for _ in range(2):
         best = np.zeros(len(fingerprint), np.uint64)
         np.maximum.at(best, ends.left, rank)
         np.maximum.at(best, ends.right, rank)
         won = np.flatnonzero((best.take(ends.left) == rank) & (best.take(ends.right) == rank))
-        ends, places = ends[won], places[won]
+        ends, indices = ends[won], indices[won]
         rank = ends.packed().view(np.uint64)
-    return places
+    return indices

@@ -1,4 +1,4 @@
-"""The pairs that the user says must match, or must never."""
+"""Constraints: the pairs that the user says must match (must-link), or must never match (cannot-link)."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from evodedup.records.labels import Labels, answers, rows_in_force
 from evodedup.records.pairs import Pairs, components, joined, pack, union
 from evodedup.records.table import Records
 
-MOST_NAMED = 5  # contradictions in one message
+MOST_NAMED = 5  # the most contradictions that one error message lists
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,10 @@ UNCONSTRAINED = Constraints()
 
 
 def read_constraints(file: Source, ids: Ids, records: Records) -> Constraints:
-    """From `left_id,right_id,label`. Contradictions are refused, since no result could obey them."""
+    """Reads the columns `left_id,right_id,label`. Contradictions are refused, since no result could obey them."""
     file = without_blank_rows(file)
     yes, no = answers(file)
-    named_ids(file)  # which refuses a file that lacks them
+    named_ids(file)  # refuses a file without the two id columns
     kept = rows_in_force(file, ids, skip_unknown_ids=True)
     present, yes, no = file.only(kept), yes[kept], no[kept]
     left, right = (records.of_row[rows] for rows in ids.find_pairs(present))
@@ -66,12 +66,13 @@ def with_answers(constraints: Constraints, labels: Labels) -> Constraints:
 
 
 def named_ids(file: Source) -> list[pa.Array]:
-    """The left id of each row, and the right."""
+    """The left ids and the right ids of the file's rows."""
     remedy = "Constraints need the columns left_id,right_id,label."
     return [identifiers(file, require(file, name, remedy)) for name in ("left_id", "right_id")]
 
 
 def _chain(must: Pairs, count: int, start: int, end: int) -> list[int]:
+    """The records on a shortest path of `must` pairs from `start` to `end`."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import breadth_first_order
 

@@ -5,15 +5,19 @@ from functools import cached_property
 
 import numpy as np
 
+from evodedup.arrays.parallel import spread
 from evodedup.matching.binding import bind
 from evodedup.matching.cluster import cluster
 from evodedup.matching.constraints import UNCONSTRAINED, Constraints
 from evodedup.matching.rules import NO_RULES, Rules
+from evodedup.records.children import expand
 from evodedup.records.pairs import Pairs, first_of_each, is_among, pack, unpack
 from evodedup.records.table import Records
 
 FLOOR = 0.05
 """Clustering sees no probability below this, so a pair that is sure to be below it needs no exact score."""
+WINDOW = 100
+"""If constraints name more identical rows than this, each is paired only with this many on either side of it."""
 
 
 @dataclass(frozen=True)
@@ -22,10 +26,12 @@ class Graph:
     first: np.ndarray
     """For each record, its representative. There is one for each set of identical rows, and the others are copies."""
     pairs: Pairs
-    """Between representatives, and from a representative to one of its copies."""
+    """Pairs of two representatives, or of a representative and one of its copies."""
     probability: np.ndarray
     constraints: Constraints
     rules: Rules
+    tie_break: np.ndarray
+    """For each record, a hash that breaks ties between equal probabilities."""
 
     @cached_property
     def bound(self) -> Pairs:
@@ -35,23 +41,24 @@ class Graph:
         members = np.flatnonzero(self.first == np.arange(len(self.first)))
         likely = np.flatnonzero(self.probability > FLOOR) if self.rules.must_agree else slice(0)
         scored = self.pairs[likely], self.probability[likely]
-        group = bind(self.records.fingerprint, members, self.rules, self.constraints, *scored)
+        group = bind(self.tie_break, members, self.rules, self.constraints, *scored)
         later = members[group[members] != members].astype(np.int32)
         return Pairs(group[later], later)
 
     def clusters(self, threshold: float, unique: list[bool]) -> np.ndarray:
-        """For each record, one record of its cluster. A cluster takes one at most from a source in `unique`."""
+        """For each record, one record of its cluster. A cluster has at most one record from a `unique` source."""
         records, first, pairs, probability = self.records, self.first, self.pairs, self.probability
         everyone = np.arange(len(records), dtype=np.int32)
-        with_copy = pairs.marked(lambda some: first.take(some.right) == some.left)
+        with_copy = np.flatnonzero(pairs.marked(lambda some: first.take(some.right) == some.left))
         exclusive = (np.array(unique, np.int64) << np.arange(len(unique)))[records.source]
         must, never, is_ruled = self.bound, self.constraints.never, self.rules.may_join(len(records))
         # Representatives are clustered first. A copy's only pair is set to FLOOR, so that it stays alone for now.
-        without_copies = np.where(with_copy, FLOOR, probability)
-        found = cluster(pairs, without_copies, threshold, records.fingerprint, exclusive, must, never, self.rules)
+        without_copies = probability.copy()
+        without_copies[with_copy] = FLOOR
+        found = cluster(pairs, without_copies, threshold, self.tie_break, exclusive, must, never, self.rules)
         # Copies join their representative's cluster. If it is alone, they join it only when identical rows match.
         is_joined = (np.bincount(found, minlength=len(records))[found] > 1) | is_ruled
-        is_joined[pairs.left[with_copy & (probability >= threshold)]] = True
+        is_joined[pairs.left[with_copy[probability[with_copy] >= threshold]]] = True
         found = np.where(is_joined[first], found[first], everyone)
         # A unique source gives a cluster one record only. So the second copies of a cluster's records form a cluster of
         # their own, as do the third copies, and so on.
@@ -70,17 +77,19 @@ class Graph:
         pairs, probability, first = self.pairs, self.probability, self.first
         inside = pairs.marked(lambda some: clusters.take(some.left) == clusters.take(some.right))
         notable = np.flatnonzero((probability > FLOOR) | inside)
-        pairs, probability, inside = pairs[notable], probability[notable], inside[notable]
-        total, count, best = np.zeros((3, len(first)))
-        for end in (pairs.left, pairs.right):
-            total += np.bincount(end, probability * inside, len(first))
-            count += np.bincount(end, inside, len(first))
-            np.maximum.at(best, end, probability)
-        mean = total / np.maximum(count, 1)
+        probability, inside = probability[notable], inside[notable]
+
+        def sums(ends: np.ndarray) -> tuple[np.ndarray, ...]:
+            ends, best = ends[notable].astype(np.intp), np.zeros(len(first))
+            np.maximum.at(best, ends, probability)
+            return np.bincount(ends, probability * inside, len(first)), np.bincount(ends, inside, len(first)), best
+
+        total, count, best = zip(*spread(sums, [pairs.left, pairs.right], "Finding confidences"), strict=True)
+        mean = np.add(*total) / np.maximum(np.add(*count), 1)
         if self.rules.same_if:
             held = np.bincount(np.r_[first, self.bound.left, self.bound.right], minlength=len(first))
             mean[self.rules.may_join(len(first)) & (held > 1)] = 1
-        return np.where(np.bincount(clusters)[clusters] > 1, mean[first], 1 - best[first])
+        return np.where(np.bincount(clusters)[clusters] > 1, mean[first], 1 - np.maximum(*best)[first])
 
 
 def graph_of(
@@ -90,47 +99,55 @@ def graph_of(
     constraints: Constraints = UNCONSTRAINED,
     rules: Rules = NO_RULES,
 ) -> Graph:
-    if not len(named := constraints.members()):
-        return Graph(records, records.first_like, pairs, probability, constraints, rules)
-    first, packed, probability = _detached(records, pairs, probability, named)
-    must = constraints.must.packed()
-    free = ~is_among(packed, np.concatenate([must, constraints.never.packed()]))
-    packed = np.concatenate([packed[free], must])
-    probability = np.concatenate([probability[free], np.ones(len(must))])
-    return Graph(records, first, unpack(packed), probability, constraints, rules)
-
-
-def _detached(
-    records: Records, pairs: Pairs, probability: np.ndarray, named: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Makes each `named` row its own representative, since a constraint is about a row and not about its copies.
-
-    The row inherits the pairs of its former representative. Returns each record's representative, the packed pairs and
-    their probabilities.
-    """
-    from scipy.sparse import csr_array
-
+    """The graph of the scored pairs. A constraint is about one row and not about its copies, so each row that a
+    constraint names becomes its own representative."""
     like = records.first_like
-    count = len(records)
-    everyone = np.arange(count, dtype=np.int32)
+    if not len(named := constraints.members()):
+        return Graph(records, like, pairs, probability, constraints, rules, records.fingerprint)
+    everyone = np.arange(len(records), dtype=np.int32)
     is_named = np.isin(everyone, named)
     first = np.where(is_named, everyone, first_of_each(np.where(is_named, 0, like + 1)))
     is_split = np.isin(like, like[named]) & (np.bincount(like)[like] > 1)
     moved = is_split[pairs.left] | is_split[pairs.right]
-    scores = csr_array((probability[moved], (like[pairs.left[moved]], like[pairs.right[moved]])), (count, count))
-    standing = np.flatnonzero(first == everyone)
-    stands_for = csr_array((np.ones(len(standing)), (standing, like[standing])), (count, count))
-    spread = (stands_for @ scores @ stands_for.T).tocoo()
-    once = spread.row < spread.col
-    copies = np.flatnonzero(is_split & (first != everyone))
-    with_itself = scores.diagonal()[like[copies]]
-    packed = [pairs[~moved].packed(), pack(spread.row, spread.col)[once], pack(first[copies], copies)[with_itself > 0]]
-    probabilities = [probability[~moved], spread.data[once], with_itself[with_itself > 0]]
-    return first, np.concatenate(packed), np.concatenate(probabilities)
+    representatives = np.flatnonzero(first == everyone)
+    sizes = np.bincount(like[representatives], minlength=len(like))
+    scored, scores = pairs[moved].renamed(like), probability[moved]
+    inherited, origin = _inherited(scored, representatives, sizes)
+    # The remaining copies of a split set keep the probability that identical rows have with each other.
+    with_itself = np.bincount(scored.left, scores * (scored.left == scored.right), len(like))[like]
+    copies = np.flatnonzero((first != everyone) & (with_itself > 0))
+    packed = np.concatenate([pairs[~moved].packed(), inherited, pack(first[copies], copies)])
+    probability = np.concatenate([probability[~moved], scores[origin], with_itself[copies]])
+    # A constraint replaces the score of its pair.
+    must = constraints.must.packed()
+    free = ~is_among(packed, np.r_[must, constraints.never.packed()])
+    pairs, probability = unpack(np.r_[packed[free], must]), np.r_[probability[free], np.ones(len(must))]
+    # With one hash for all of them, many identical representatives would merge only one at a time.
+    tie_break = records.fingerprint + ((everyone - like) * (sizes[like] > WINDOW)).astype(np.uint64)
+    return Graph(records, first, pairs, probability, constraints, rules, tie_break)
+
+
+def _inherited(pairs: Pairs, representatives: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Turns each pair of two sets of identical rows into packed pairs of their representatives, within WINDOW.
+
+    A set is named by its first row, and `sizes` counts its representatives. Also returns the index in `pairs` that each
+    new pair comes from.
+    """
+    is_larger = sizes[pairs.left] >= sizes[pairs.right]
+    larger, smaller = np.where(is_larger, [pairs.left, pairs.right], [pairs.right, pairs.left])
+    # Each representative of the larger set gets a window around the corresponding position in the smaller set.
+    pair, position = expand(sizes[larger])
+    larger, smaller = larger[pair], smaller[pair]
+    centre = position * sizes[smaller] // sizes[larger]
+    start = np.where(larger == smaller, centre + 1, np.maximum(centre - WINDOW, 0))
+    window, step = expand(np.minimum(centre + WINDOW + 1, sizes[smaller]) - start)
+    one = (representatives.searchsorted(larger) + position)[window]
+    other = (representatives.searchsorted(smaller) + start)[window] + step
+    return pack(representatives[one], representatives[other]), pair[window]
 
 
 def without_parted(rules: Rules, pairs: Pairs, probability: np.ndarray) -> np.ndarray:
-    """Lowers to FLOOR, in place, the probability of each pair that a rule parts."""
+    """Lowers to FLOOR, in place, the probability of each pair that a `must_agree` rule keeps apart."""
     if rules.must_agree:
         likely = np.flatnonzero(probability > FLOOR)
         probability[likely[rules.part(pairs[likely])]] = FLOOR

@@ -1,4 +1,8 @@
-"""What the labels say about each source: whether it has duplicates of its own, and whether links repeat it."""
+"""Two settings of each source, as the user states them or as the labels suggest.
+
+A source is searched `within` if its own rows are compared with each other. It is `unique` if a cluster may take only
+one record from it.
+"""
 
 from collections.abc import Callable
 
@@ -10,14 +14,14 @@ from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.table import Records
 
 LINKS = {"one-to-one": [True, True], "one-to-many": [True, False], "many-to-one": [False, True], "free": [False, False]}
-"""Whether a cluster takes one record at most from the first source, and from the second."""
-SOME_OF_ITS_OWN = 0.02  # fewer are more likely slips in the labels
+"""For each kind of link, whether the first source is unique, and whether the second is."""
+SOME_OF_ITS_OWN = 0.02  # a lower `_own_share` more likely comes from mistakes in the labels
 MANY_OF_ITS_OWN = 0.25
-TOLERANCE = 0.005  # the F1 that one record per cluster may cost; it helps more on new data, where scores are less sure
-ENOUGH_LINKS = 30  # fewer may well miss that a record can have two partners
+TOLERANCE = 0.005  # the training F1 that making a source unique may cost; it gains more on new data
+ENOUGH_LINKS = 30  # fewer labelled links may fail to show that a record can have two partners
 
 
-def _held(labels: Labels, records: Records) -> np.ndarray:
+def _record_counts(labels: Labels, records: Records) -> np.ndarray:
     """For each entity and source, the number of records."""
     known = labels.entity != UNLABELLED
     held = np.zeros((labels.entity.max(initial=0) + 1, records.sources), np.int32)
@@ -35,21 +39,19 @@ def stated_unique(config: Config, sources: int) -> list[bool] | None:
 
 
 def must_be_unique(config: Config, sources: int) -> list[bool]:
-    """Where nothing is stated, any source may repeat itself."""
+    """Whether each source is stated to be unique. Without a stated link, none is."""
     return stated_unique(config, sources) or [False] * sources
 
 
 def choose_within(labels: Labels, records: Records, config: Config) -> list[bool]:
-    """A source is searched on its own if it has many duplicates that no link to another source would reveal."""
+    """A source is searched within if it has many duplicates that no link to another source would reveal."""
     unique = must_be_unique(config, records.sources)
     if config.within is not None:
         if not all(1 <= number <= records.sources and not unique[number - 1] for number in config.within):
             raise InputError(f"within takes sources from 1 to {records.sources} that the link lets repeat.")
         return [number + 1 in config.within or records.sources == 1 for number in range(records.sources)]
     own = _own_share(labels, records)
-    if records.sources == 1:
-        return [True]
-    return [bool(own[n] > MANY_OF_ITS_OWN) and not unique[n] for n in range(records.sources)]
+    return [records.sources == 1 or bool(own[n] > MANY_OF_ITS_OWN) and not unique[n] for n in range(records.sources)]
 
 
 def maybe_within(labels: Labels, records: Records, config: Config) -> list[int]:
@@ -64,7 +66,7 @@ def maybe_within(labels: Labels, records: Records, config: Config) -> list[int]:
 
 def _own_share(labels: Labels, records: Records) -> np.ndarray:
     """For each source, the share of the duplicated entities that lie in it alone."""
-    held = _held(labels, records)
+    held = _record_counts(labels, records)
     repeated = held[held.sum(axis=1) > 1]
     return (repeated == repeated.sum(axis=1, keepdims=True)).sum(axis=0) / max(len(repeated), 1)
 
@@ -72,8 +74,8 @@ def _own_share(labels: Labels, records: Records) -> np.ndarray:
 def choose_unique(
     labels: Labels, records: Records, within: list[bool], f1: Callable[[list[bool]], float]
 ) -> list[bool]:
-    """Limits each source to one record per cluster if that loses next to no F1 on the labels."""
-    held = _held(labels, records) > 0
+    """Makes each source unique if that loses at most TOLERANCE of F1 on the labels."""
+    held = _record_counts(labels, records) > 0
     unique = [False] * records.sources
     links = held[held.sum(axis=1) > 1].sum(axis=0)
     for number in range(records.sources):

@@ -15,7 +15,7 @@ from evodedup.matching.graph import FLOOR, graph_of
 from evodedup.matching.scoring import score_pairs, scorer
 from evodedup.records.pairs import Pairs
 
-CALIBRATED_ON = 100_000  # candidates
+CALIBRATED_ON = 100_000  # the shift is estimated from a sample of about this many candidates
 
 
 def digest(formula: Node) -> str:
@@ -23,7 +23,7 @@ def digest(formula: Node) -> str:
 
 
 def blank_log_odds(formula: Node, calibration: Calibration) -> float:
-    """Of a pair with nothing to compare."""
+    """The log-odds of a pair with nothing to compare."""
     score = evaluate(formula, lambda leaf: np.full(1, float(leaf.measure == "missing")))
     return round(float(calibration.log_odds(np.atleast_1d(score))[0]), 4)
 
@@ -37,14 +37,14 @@ class Matcher:
     context: Context
     shift: float
     drawn: np.ndarray
-    """The candidates that the shift was estimated from. Their scores are kept, to be computed once."""
+    """A mask of the candidates that the shift was estimated from. Their scores are kept and used again."""
     drawn_scores: np.ndarray
 
     def probability(self, scores: np.ndarray) -> np.ndarray:
         return self.calibration.probability(scores, self.shift)
 
     def probabilities(self, pairs: Pairs) -> np.ndarray:
-        """Exact, for any pairs."""
+        """The exact probability of any pairs, whether or not they are candidates."""
         return self.probability(score_pairs(self.formula, self.context, pairs.renamed(self.context.records.first_like)))
 
     def floored(self) -> np.ndarray:
@@ -55,18 +55,18 @@ class Matcher:
         found[self.drawn] = np.maximum(self.probability(self.drawn_scores), FLOOR)
         if self.drawn.all():
             return found
-        score = scorer(self.formula, self.context, pairs, lowest)
+        score, parts = scorer(self.formula, self.context, pairs, lowest)
 
         def fill(part: slice) -> None:
             rest = np.flatnonzero(~self.drawn[part])
             found[part][rest] = np.maximum(self.probability(score(pairs[part][rest])), FLOOR)
 
-        spread(fill, score.batches(len(pairs)), "Scoring")
+        spread(fill, parts, "Scoring")
         return found
 
 
 def fixed_shift(formula: Node, calibration: Calibration, records: int) -> float | None:
-    """None if the shift is to be estimated from the scores. Counts from another formula would mislead."""
+    """The shift if it needs no scores, else None. The sample's counts do not apply to an edited formula."""
     if calibration.sample is None:
         return 0
     return None if calibration.sample.formula == digest(formula) else shift_by_size(calibration.sample, records)
@@ -75,7 +75,7 @@ def fixed_shift(formula: Node, calibration: Calibration, records: int) -> float 
 def calibrated(formula: Node, calibration: Calibration, context: Context) -> Matcher:
     pairs, records = context.candidates, context.records
     if (shift := fixed_shift(formula, calibration, len(records))) is not None:
-        return shifted(formula, calibration, context, shift)
+        return Matcher(formula, calibration, context, shift, np.zeros(len(pairs), bool), np.zeros(0))
     each_for = max(len(pairs) / CALIBRATED_ON, 1)
     drawn = pairs.marked(lambda some: some.draws(records) <= 1 / each_for)
     # Below NEAR a score counts neither for the shift nor, after any shift, for clustering.
@@ -83,11 +83,6 @@ def calibrated(formula: Node, calibration: Calibration, context: Context) -> Mat
     assert calibration.sample
     shift = estimate_shift(calibration.sample, calibration.log_odds(scores), each_for, len(records), context.thinning)
     return Matcher(formula, calibration, context, shift, drawn, scores)
-
-
-def shifted(formula: Node, calibration: Calibration, context: Context, shift: float) -> Matcher:
-    """With a shift that is known already."""
-    return Matcher(formula, calibration, context, shift, np.zeros(len(context.candidates), bool), np.zeros(0))
 
 
 def clusters_of(context: Context, probability: np.ndarray, threshold: float, unique: list[bool]) -> np.ndarray:

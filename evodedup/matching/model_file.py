@@ -38,17 +38,17 @@ class Training(Strict):
     held_out: Quality | None
     """None if the labels were too few to hold any out."""
     subject: str = pydantic.Field(default="", exclude_if=not_)
-    """What a row was taken to be, in words. Empty if labels alone have taught the model."""
+    """The kind of entity that a row was taken to be, in words. Empty if the model learned from labels alone."""
     assumptions: dict[str, Annotated[float, pydantic.Field(ge=0, le=1)]] = pydantic.Field(default={}, exclude_if=not_)
     """Columns in which the rows of a cluster may differ, each with the probability that such a cluster is right."""
     prefer: tuple[Preference, ...] = pydantic.Field(default=(), exclude_if=not_)
-    """The preferences that this model answers. Empty if its training offered no choice."""
+    """The values of `--prefer` that select this model. Empty if its training offered no choice."""
     speed: float | None = pydantic.Field(default=None, gt=0, exclude_if=not_)
     """An estimate of how many times as fast it applies as the most accurate model of its training."""
 
 
 class Alternative(Strict):
-    """Another model of the same training, as far as it differs."""
+    """The fields in which another model of the same training differs from the saved one."""
 
     formula: tuple[str, ...]
     calibration: Calibration
@@ -60,14 +60,14 @@ class ModelFile(Strict):
     format: Literal["evodedup model"] = "evodedup model"
     version: int = pydantic.Field(default=VERSION, ge=1)
     formula: tuple[str, ...]
-    """Line by line, so that it is easy to edit."""
+    """The formula's text line by line, so that it is easy to edit."""
     threshold: float = pydantic.Field(gt=FLOOR, lt=1)
     calibration: Calibration
     id: str | None
     ignored: tuple[str, ...] = pydantic.Field(default=(), exclude_if=not_)
     """Headers that the user left out. Accounts, reports and reviews do not show them."""
     synonyms: dict[str, str] = pydantic.Field(default={}, exclude_if=not_)
-    """The user's own, each with its target. They are the only values of the data that a model holds."""
+    """The user's synonyms, each with its replacement. They are the only values of the data that a model holds."""
     columns: tuple[Field, ...] = pydantic.Field(min_length=1, max_length=2000)
     sources: tuple[Role, ...] = pydantic.Field(min_length=1, max_length=MOST_SOURCES)
     blocking: Plan
@@ -87,15 +87,10 @@ class ModelFile(Strict):
 
     @pydantic.field_validator("columns")
     @classmethod
-    def _lists_each_once(cls, columns: tuple[Field, ...]) -> tuple[Field, ...]:
+    def _named_once_with_synonyms(cls, columns: tuple[Field, ...], info: pydantic.ValidationInfo) -> tuple[Field, ...]:
         name, count = Counter(field.name for field in columns).most_common(1)[0]
         if count > 1:
             raise ValueError(f"it lists {name!r} twice")
-        return columns
-
-    @pydantic.field_validator("columns")
-    @classmethod
-    def _share_the_synonyms(cls, columns: tuple[Field, ...], info: pydantic.ValidationInfo) -> tuple[Field, ...]:
         synonyms = tuple(info.data.get("synonyms", {}).items())
         return tuple(field.with_synonyms(synonyms) for field in columns)
 
@@ -105,7 +100,7 @@ class ModelFile(Strict):
 
     @property
     def is_edited(self) -> bool:
-        """False too for a model without a sample, which cannot tell."""
+        """Whether the formula has changed since training. A model without a sample cannot tell, and says False."""
         return self.calibration.sample is not None and self.calibration.sample.formula != digest(self.tree)
 
     @property
@@ -121,7 +116,7 @@ class ModelFile(Strict):
         return ModelFile.model_validate(kept | dict(chosen) | {"alternatives": tuple(others)})
 
     def others(self) -> list["ModelFile"]:
-        """Each alternative as a model that has this one among its own, shortest first. An edited model has none."""
+        """The alternatives as full models, shortest first. Each lists this one in turn. An edited model has none."""
         if self.is_edited:
             return []
         own = Alternative(**{name: getattr(self, name) for name in Alternative.model_fields})
@@ -138,7 +133,7 @@ class ModelFile(Strict):
 
 
 def length(stored: ModelFile) -> tuple[int, int]:
-    """The pieces of evidence in the formula, and its nodes."""
+    """The formula's number of pieces of evidence, and its number of nodes."""
     return len(leaves(stored.tree)), size(stored.tree)
 
 

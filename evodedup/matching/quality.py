@@ -17,13 +17,13 @@ CURVE_POINTS = 100
 
 @dataclass(frozen=True)
 class Tally:
-    """What the figures were summed from. A model file does not hold it, so it plays no part in equality."""
+    """Wraps `Quality.by_entity`, so that it plays no part in equality: a model file does not hold it."""
 
     by_entity: np.ndarray = field(default_factory=lambda: np.zeros((3, 0)), compare=False)
 
 
 class Quality(Strict):
-    """Over the pairs of labelled records: those across sources, and those inside a source that is searched."""
+    """Pairwise figures over the labelled records, across the sources and inside those that are searched within."""
 
     precision: float = Field(ge=0, le=1)
     recall: float = Field(ge=0, le=1)
@@ -34,7 +34,7 @@ class Quality(Strict):
 
     @property
     def by_entity(self) -> np.ndarray:
-        """Rows of right, found and true pairs, with a column for each entity. Empty in a model that was loaded."""
+        """Three rows (correct, found and true pairs) with a column for each entity. Empty in a loaded model."""
         return self._tally.by_entity
 
     def __str__(self) -> str:
@@ -44,7 +44,7 @@ class Quality(Strict):
 def quality(
     clusters: np.ndarray, labels: Labels, source: np.ndarray, within: Sequence[bool], judged: np.ndarray | None = None
 ) -> Quality:
-    """With `judged`, only those records count, and a wrong pair that has one of them counts half."""
+    """If the mask `judged` is given, only those records count. A pair with only one judged record counts half."""
     judged = np.ones(len(clusters), bool) if judged is None else judged
     count = _among_entities if labels.pairs is None else _among_pairs
     return quality_of(count(clusters, labels, source, within, judged))
@@ -59,7 +59,7 @@ def quality_of(by_entity: np.ndarray) -> Quality:
 
 
 def rates(counts: np.ndarray) -> dict[str, np.ndarray]:
-    """From right, found and true pairs along the first axis. Nothing out of nothing is 1."""
+    """Precision, recall and F1 from the counts of correct, found and true pairs on the first axis. 0 / 0 gives 1."""
     right, found, true = counts
     wholes = {"precision": found, "recall": true, "f1": (found + true) / 2}
     return {name: np.divide(right, all_, out=np.ones(right.shape), where=all_ > 0) for name, all_ in wholes.items()}
@@ -67,7 +67,7 @@ def rates(counts: np.ndarray) -> dict[str, np.ndarray]:
 
 @dataclass(frozen=True)
 class Curve:
-    """Precision and recall of the pairs at or above each of some falling thresholds."""
+    """The precision and recall at each threshold, from the highest threshold to the lowest."""
 
     threshold: np.ndarray
     recall: np.ndarray
@@ -76,7 +76,7 @@ class Curve:
 
 def precision_recall_curve(probability: np.ndarray, match: np.ndarray) -> Curve:
     """At most CURVE_POINTS points, at thresholds that gain a match. Recall is of the matches among these pairs."""
-    negated, level = np.unique(-probability, return_inverse=True)  # a threshold cannot part equal probabilities
+    negated, level = np.unique(-probability, return_inverse=True)  # a threshold cannot separate equal probabilities
     gains = np.bincount(level, match)
     gaining = gains > 0
     right = gains.cumsum()[gaining]
@@ -89,8 +89,8 @@ def precision_recall_curve(probability: np.ndarray, match: np.ndarray) -> Curve:
 
 
 def bcubed(clusters: np.ndarray, labels: Labels) -> dict[str, float]:
-    """Means over the labelled records, so that one large cluster does not outweigh the rest. Labelled pairs give
-    none, since they leave the rest of a record's entity unknown."""
+    """B-cubed figures: means over the records, so that one large cluster does not outweigh the rest. Labelled pairs
+    give none, since they leave the rest of a record's entity unknown."""
     if labels.pairs is not None:
         return {}
     known = labels.entity != UNLABELLED
@@ -127,15 +127,16 @@ def _among_pairs(
 def _tallied(
     entity: np.ndarray, blamed: np.ndarray, right: np.ndarray, found: np.ndarray, true: np.ndarray, entities: int
 ) -> np.ndarray:
-    """A wrong merge is one event, so one entity is `blamed` for all of it. Shared out, it would seem to vary less."""
+    """Builds `Quality.by_entity`. All the wrong pairs of a cluster go to the one entity that is `blamed`: they are a
+    single event, and sharing them out would make the bootstrap underestimate the variance."""
     rights, wrongs = np.bincount(entity, right, entities), np.bincount(blamed, found - right, entities)
     return np.array([rights, rights + wrongs, np.bincount(entity, true, entities)], float)
 
 
 def _mates(group: np.ndarray, source: np.ndarray, within: Sequence[bool]) -> np.ndarray:
-    """For each record, the others of its group that it makes a searched pair with."""
-    at_home = _sizes(group.astype(np.int64) * len(within) + source)
-    return _sizes(group) - np.where(np.array(within)[source], 1, at_home)
+    """For each record, the number of other records in its group with which it makes a searched pair."""
+    in_own_source = _sizes(group.astype(np.int64) * len(within) + source)
+    return _sizes(group) - np.where(np.array(within)[source], 1, in_own_source)
 
 
 def _sizes(group: np.ndarray) -> np.ndarray:

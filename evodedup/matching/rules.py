@@ -1,4 +1,4 @@
-"""The user's rules on some records: the columns in which a cluster must agree, and those whose value makes a match."""
+"""The user's rules: different values in a `must_agree` column forbid a match, and equal `same_if` values force one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from evodedup.records.pairs import Pairs
 from evodedup.records.table import Records
 
 NO_ADDRESS = r"(?:no[-_.]?(?:e?-?mail|reply|ne)|unknown|dummy|test|n/?a|null|x{3,})@.*"
-"""Fillers that are known by their spelling. A few holders do not stand out by count, yet a rule would join them."""
+"""Placeholder email addresses. They may be too rare to be detected as fillers, yet a rule would join their rows."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Rules:
         return is_parted
 
     def join(self, pairs: Pairs) -> np.ndarray:
-        """Whether each pair shares a value that makes a match."""
+        """Whether each pair shares a value in a `same_if` column."""
         is_joined = np.zeros(len(pairs), bool)
         for values in self.same_if:
             ends = pairs.renamed(values)
@@ -45,7 +45,7 @@ class Rules:
         return np.where(self.part(pairs), 0, np.where(self.join(pairs), 1, probability))
 
     def may_join(self, count: int) -> np.ndarray:
-        """Whether each record holds a value that makes a match."""
+        """Whether each record has a value in a `same_if` column."""
         return np.any([np.zeros(count, bool), *(values != 0 for values in self.same_if)], axis=0)
 
 

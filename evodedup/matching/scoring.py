@@ -1,125 +1,107 @@
-"""A formula's score for many pairs, computing no evidence that cannot matter."""
+"""Scoring many pairs. A pair is pruned as soon as its score's upper bound is too low for the pair to matter."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
 from evodedup.arrays.hashing import places_among
 from evodedup.arrays.parallel import batches, spread
-from evodedup.evidence.context import Context
-from evodedup.evidence.registry import PAIRS_AT_ONCE, RIVAL_VIEWS, best_of_each, by_work, cost, values
+from evodedup.evidence.context import Context, Memo
+from evodedup.evidence.registry import PAIRS_AT_ONCE, best_of_each, by_work, cost, rivalled, values
 from evodedup.formula.bounds import bounds
 from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import Leaf, Node, leaves
 from evodedup.records.pairs import Pairs
 
-TRIAL_PAIRS = 2_000
-MOST_PLANNED = 30  # measures; planning takes time with the square of their number
-MOST_CHECKS = 15  # about how often the bounds of a larger formula are checked; each check visits the whole formula
+TRIAL_PAIRS = 2_000  # the steps are planned on a sample of about this many pairs
+MOST_PLANNED = 30  # the most comparisons that get a step each; planning is quadratic in the number of steps
+LARGE_FORMULA_STEPS = 8  # a formula with more comparisons is computed in about this many steps
 BOUNDS_COST = 3  # nanoseconds per pair and leaf
-LIGHT = 500  # evidence of up to this cost needs little memory
-LONGER = 4  # how many times longer the batches are if all the evidence is light
+LIGHT, LONGER = 500, 4  # comparisons that cost at most LIGHT need little memory, and get batches LONGER times as long
 ROUNDING = 1e-9
 
-
-@dataclass(frozen=True)
-class Step:
-    """One comparison of some columns, with the formula's leaves that it serves."""
-
-    views: list[Leaf]
-    cost: float
-
-    def values(self, context: Context, pairs: Pairs) -> dict[Leaf, np.ndarray]:
-        if context.kept is None or self.cost <= LIGHT:
-            return values(self.views, context, pairs)
-        places = places_among(pairs.packed(), context.candidates.packed())
-        if (places < 0).any():
-            return values(self.views, context, pairs)
-        kept = {leaf: context.kept.get(leaf, lambda: np.full(len(context.candidates), np.nan)) for leaf in self.views}
-        new = places[np.isnan([row[places] for row in kept.values()]).any(axis=0)]
-        for leaf, found in values(self.views, context, context.candidates[new]).items():
-            kept[leaf][new] = found
-        return {leaf: row[places] for leaf, row in kept.items()}
-
-
-@dataclass(frozen=True)
-class Scorer:
-    """Gives each pair of a batch its score, or minus infinity if that is below `lowest`."""
-
-    formula: Node
-    context: Context
-    lowest: float
-    plan: list[tuple[Step, bool]]
-
-    def __call__(self, batch: Pairs) -> np.ndarray:
-        scores = np.full(len(batch), -np.inf)
-        alive = np.arange(len(batch))  # the pairs that may still reach `lowest`
-        known: dict[Leaf, np.ndarray] = {}
-        for step, prunes in self.plan:
-            known |= step.values(self.context, batch)
-            if prunes:
-                kept = np.flatnonzero(bounds(self.formula, known)[1] >= self.lowest - ROUNDING)
-                batch, alive = batch[kept], alive[kept]
-                known = {leaf: known[leaf][kept] for leaf in known}
-        scores[alive] = evaluate(self.formula, known.__getitem__)
-        return np.where(scores < self.lowest, -np.inf, scores)
-
-    def batches(self, count: int) -> list[slice]:
-        return batches(count, PAIRS_AT_ONCE * (LONGER if all(step.cost <= LIGHT for step, _ in self.plan) else 1))
-
-
-def scorer(formula: Node, context: Context, pairs: Pairs, lowest: float) -> Scorer:
-    """Planned for pairs like these."""
-    trial = pairs[:: len(pairs) // TRIAL_PAIRS + 1]
-    return Scorer(formula, context, lowest, _plan(formula, context, trial, lowest - ROUNDING))
+Step = list[Leaf]
+"""The leaves that are computed between two chances to prune."""
 
 
 def score_pairs(formula: Node, context: Context, pairs: Pairs, lowest: float = -np.inf) -> np.ndarray:
-    score = scorer(formula, context, pairs, lowest)
-    return np.concatenate(spread(lambda part: score(pairs[part]), score.batches(len(pairs)), "Scoring"))
+    """The score of each pair, or minus infinity if that is below `lowest`."""
+    score, parts = scorer(formula, context, pairs, lowest)
+    return np.concatenate(spread(lambda part: score(pairs[part]), parts, "Scoring"))
 
 
-def _plan(formula: Node, context: Context, trial: Pairs, lowest: float) -> list[tuple[Step, bool]]:
-    """The steps in the order that soonest rules out the trial pairs, each with whether pruning pays after it.
+def scorer(
+    formula: Node, context: Context, pairs: Pairs, lowest: float
+) -> tuple[Callable[[Pairs], np.ndarray], list[slice]]:
+    """A function that does `score_pairs` for any batch of these pairs, and the batches to call it on."""
+    for leaf in rivalled(formula):
+        best_of_each(leaf, context)  # now, on all cores, rather than inside one batch
+    if context.kept is not None and (places_among(pairs.packed(), packed := context.candidates.packed()) >= 0).all():
+        kept = _from_kept_evidence(formula, context, context.kept)
+        kept = np.where(kept < lowest, -np.inf, kept)
+        return lambda batch: kept[packed.searchsorted(batch.packed())], [slice(None)]
+    plan = _plan(formula, context, pairs, lowest - ROUNDING)
+
+    def score(batch: Pairs) -> np.ndarray:
+        scores = np.full(len(batch), -np.inf)
+        alive = np.arange(len(batch))  # the pairs that may still reach `lowest`
+        known: dict[Leaf, np.ndarray] = {}
+        for step, prunes in plan:
+            known |= _evidence(step, context, batch)
+            if prunes:
+                left = np.flatnonzero(bounds(formula, known)[1] >= lowest - ROUNDING)
+                batch, alive = batch[left], alive[left]
+                known = {leaf: known[leaf][left] for leaf in known}
+        scores[alive] = evaluate(formula, known.__getitem__)
+        return np.where(scores < lowest, -np.inf, scores)
+
+    is_light = all(cost(leaf, context.statistics) <= LIGHT for leaf in leaves(formula))
+    return score, batches(len(pairs), PAIRS_AT_ONCE * (LONGER if is_light else 1))
+
+
+def _evidence(step: Step, context: Context, pairs: Pairs) -> dict[Leaf, np.ndarray]:
+    return {leaf: found for group in by_work(step) for leaf, found in values(group, context, pairs).items()}
+
+
+def _from_kept_evidence(formula: Node, context: Context, kept: Memo) -> np.ndarray:
+    """The score of every candidate. Evidence that `kept` lacks is computed and added to it, for the next formula."""
+    new, pairs = [leaf for leaf in leaves(formula) if leaf not in kept.values], context.candidates
+    found = spread(lambda part: _evidence(new, context, pairs[part]), batches(len(pairs), PAIRS_AT_ONCE), "Scoring")
+    kept.values.update({leaf: np.concatenate([batch[leaf] for batch in found]) for leaf in new})
+    return np.broadcast_to(evaluate(formula, kept.values.__getitem__), len(pairs)).astype(float)
+
+
+def _plan(formula: Node, context: Context, pairs: Pairs, lowest: float) -> list[tuple[Step, bool]]:
+    """The steps in the order that rules out pairs soonest, each with whether pruning pays after it.
 
     The plan changes the time that scoring takes, never a score.
     """
-    for leaf in leaves(formula):
-        if leaf.view in RIVAL_VIEWS:
-            best_of_each(leaf, context)  # now, on all cores, rather than inside one batch
-    steps = sorted(
-        (Step(views, cost(views[0], context.statistics)) for views in by_work(leaves(formula))), key=lambda s: s.cost
-    )
-    if lowest == -np.inf or not len(trial):
-        return [(step, False) for step in steps]
+
+    def cost_of(step: Step) -> float:
+        return sum(cost(group[0], context.statistics) for group in by_work(step))
+
+    if lowest == -np.inf or not len(pairs):
+        return [(list(leaves(formula)), False)]
+    groups = sorted(by_work(leaves(formula)), key=cost_of, reverse=True)  # so that no core starts a long step last
+    size = 1 if len(groups) <= MOST_PLANNED else len(groups) // LARGE_FORMULA_STEPS
+    steps = [[leaf for group in groups[part] for leaf in group] for part in batches(len(groups), size) if groups]
+    trial = pairs[:: len(pairs) // TRIAL_PAIRS + 1]
     # Trying every step also tokenises the columns, in parallel.
-    remaining = list(zip(steps, spread(lambda step: step.values(context, trial), steps, "Preparing"), strict=True))
+    remaining = spread(lambda step: (cost_of(step), _evidence(step, context, trial)), steps, "Preparing")[::-1]
     plan = []
     known: dict[Leaf, np.ndarray] = {}
     highest = np.full(len(trial), bounds(formula, {})[1])  # the upper bound of each trial pair's score
     alive = np.ones(len(trial), bool)
-    bounds_cost = BOUNDS_COST * len(leaves(formula))
-    is_large = len(steps) > MOST_PLANNED  # then the steps stay in the order of their cost
     while remaining:
-        if is_large and len(remaining) % (len(steps) // MOST_CHECKS) != 0:
-            step, tried = remaining.pop(0)
-            known |= tried
-            plan.append((step, False))
-            continue
-        # The next step is the one that lowers the upper bounds most for its cost.
-        choices = remaining[:1] if is_large else remaining
-        options = [bounds(formula, known | tried)[1] for _, tried in choices]
-        gains = [
-            np.minimum(highest / 2 - after / 2, 1e30) @ alive / choice.cost
-            for (choice, _), after in zip(choices, options, strict=True)
-        ]
-        best = int(np.argmax(gains))
-        step, tried = remaining.pop(best)
-        highest = options[best]
+        # The next step is the one that lowers the upper bounds most for its cost. Halving them avoids overflow.
+        options = [bounds(formula, known | tried)[1] for _, tried in remaining]
+        falls = [np.minimum(highest / 2 - after / 2, 1e30) @ alive for after in options]
+        best = int(np.argmax(np.divide(falls, [price for price, _ in remaining])))
+        highest, (_, tried) = options[best], remaining.pop(best)
         known |= tried
-        spared = (alive & (highest < lowest)).sum() * sum(later.cost for later, _ in remaining)
-        prunes = bool(spared > alive.sum() * bounds_cost)
-        plan.append((step, prunes))
+        spared = (alive & (highest < lowest)).sum() * sum(price for price, _ in remaining)
+        prunes = bool(spared > alive.sum() * BOUNDS_COST * len(leaves(formula)))
+        plan.append((list(tried), prunes))
         if prunes:
             alive &= highest >= lowest
     return plan

@@ -1,4 +1,4 @@
-"""Trading recall for a stated precision. Neither way goes below the model's own threshold."""
+"""Finding the threshold that gives a stated precision. It is never below the model's own threshold."""
 
 import logging
 from collections.abc import Callable
@@ -14,7 +14,7 @@ LADDER = np.unique((1 / (1 + np.exp(-np.arange(-3, 13.5, 0.25)))).round(6))
 
 
 def expected_threshold(probability: np.ndarray, lowest: float, precision: float) -> float:
-    """Without labels: the lowest at which the matching pairs have a mean probability of `precision`."""
+    """The lowest threshold at which the matching pairs have a mean probability of `precision`. It needs no labels."""
 
     def expected(threshold: float) -> float:
         matching = probability[probability >= threshold]

@@ -3,6 +3,9 @@ import pandas as pd
 import pytest
 
 import evodedup
+from evodedup.matching.graph import WINDOW
+from evodedup.records.inputs import as_source, as_sources
+from evodedup.results.run import start
 
 
 def rules(*rows):
@@ -35,6 +38,17 @@ def test_identical_rows_are_parted_and_their_copies_stay_with_one(model, new):
     a, b, c, d, e = found["cluster_id"]
     assert a != b and c == d == e and c in (a, b)
     assert found["confidence"][2:].min() > 0.9
+
+
+def test_thousands_of_named_identical_rows_make_few_pairs_and_the_fewest_clusters(model, new):
+    data = new.iloc[[0] * 3001].assign(id=range(3001))
+    given = rules(*((n, n + 1, 1) for n in range(0, 3000, 2)), (0, 3000, 0))
+    run = start(model.stored, as_sources([data])).with_constraints(as_source(given, "constraints"))
+    assert len(run.graph.pairs) <= (WINDOW + 1) * len(data)
+    ids = run.cluster_ids[run.records.of_row]
+    assert (ids[:-1:2] == ids[1::2]).all()
+    assert ids[0] != ids[3000]
+    assert len(set(ids)) == 2
 
 
 def test_constraints_come_before_the_link(linker, new_catalogues):

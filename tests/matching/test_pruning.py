@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from evodedup.matching.graph import FLOOR
 from evodedup.matching.scoring import score_pairs
@@ -13,7 +14,10 @@ def test_pruned_and_unpruned_probabilities_are_identical(model, new, linker, new
         np.testing.assert_array_equal(run.probability, np.maximum(exact, FLOOR))
 
 
-def test_only_pairs_below_the_bar_are_pruned(model, new):
+@pytest.mark.parametrize("most_planned", [30, 2], ids=["a step for each comparison", "steps of several"])
+def test_only_pairs_below_the_bar_are_pruned(model, new, monkeypatch, most_planned):
+    monkeypatch.setattr("evodedup.matching.scoring.MOST_PLANNED", most_planned)
+    monkeypatch.setattr("evodedup.matching.scoring.LARGE_FORMULA_STEPS", 1)
     stored = model.with_formula("-9 + 7 * same(birth_date) + 4 * edits(street) - 2 * unlike(jaro(last_name))").stored
     context = start(stored, as_sources([new])).context
     exact, pruned = (score_pairs(stored.tree, context, context.candidates, bar) for bar in (-np.inf, -3))

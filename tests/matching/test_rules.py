@@ -150,6 +150,13 @@ def test_added_rows_cannot_conflict_through_an_earlier_one(ruled, with_rows):
     assert index.add(ANNA | {"id": "IT", "country": "IT"})[0] not in added
 
 
+def test_added_rows_cannot_conflict_through_two_rows_of_one_cluster(ruled, with_rows):
+    index = ruled.index(with_rows(anna=ANNA | {"card": "K77"}, omar=OMAR | {"card": "K77"}))
+    (earlier,) = index.lookup(ANNA)
+    added = index.add([ANNA | {"id": "FR", "country": "FR"}, OMAR | {"id": "DE", "country": "DE"}])
+    assert added.count(earlier.cluster_id) == 1
+
+
 def test_data_without_the_column_of_a_rule_is_refused(ruled, new):
     with pytest.raises(evodedup.InputError, match="no column 'card'"):
         ruled.apply(new.assign(country="FR"))

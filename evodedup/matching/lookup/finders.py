@@ -1,174 +1,146 @@
-"""A blocking plan, prepared so that it finds the candidates of new records without visiting the others."""
+"""Indexes over a segment of the master list, which find the candidates of a query without visiting other records."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from functools import partial
 
 import numpy as np
 
 from evodedup.arrays.hashing import order_by, places_among, starts_of_runs
 from evodedup.blocking.keys import Key, pairs_by_window, widest_window
 from evodedup.blocking.neighbours import CUTS, lookups_each, nearest, postings_of, rarest, vectors
-from evodedup.blocking.plan import Plan
-from evodedup.evidence.context import Statistics
+from evodedup.evidence.context import Statistics, census_of
+from evodedup.evidence.registry import counted_by
+from evodedup.matching.model_file import ModelFile
 from evodedup.records.children import expand
 from evodedup.records.column import MISSING
 from evodedup.records.pairs import unpack
 from evodedup.records.table import Records
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_matrix
-
 NOTHING = np.zeros(0, np.int64)
 
-
-class Finder(Protocol):
-    def find(self, queries: Statistics) -> np.ndarray:
-        """Each pair of a query and a candidate as `query << 32 | candidate`. Of identical rows it finds the first."""
-
-
-def finders(plan: Plan, statistics: Statistics) -> list[Finder]:
-    """A finder for each of the plan's sources of candidates.
-
-    A pass of sorted neighbourhood would have to sort all records again for a new one. As many nearest neighbours as
-    its window holds are found instead.
-    """
-    if not len(statistics.records):
-        return []
-    keys = [key for key in plan.keys if isinstance(key, Key)]
-    count = plan.neighbours + sum(key.window for key in plan.keys if not isinstance(key, Key))
-    found: list[Finder] = [_Copies(statistics)]
-    found += filter(None, (_sorted_key(key, statistics, plan.pairs_per_record) for key in keys))
-    if count:
-        found.append(_Neighbours(statistics, postings_of(statistics, statistics.records.distinct), count))
-    return found
+Finder = Callable[[Statistics], np.ndarray]
+"""Gives each pair of a query and a candidate as `query << 32 | candidate`. Of identical rows it finds the first."""
 
 
 @dataclass(frozen=True)
-class _Copies:
-    """Finds the record that is identical to a query. A batch compares those even if they hold no key."""
+class Segment:
+    """Some records of the master list, with their indexes. Their `rows` count through the whole list."""
 
     statistics: Statistics
+    finders: Sequence[Finder]
 
-    def find(self, queries: Statistics) -> np.ndarray:
-        places = places_among(queries.records.fingerprint, self.statistics.records.fingerprint)
-        asked = np.flatnonzero(places >= 0)
-        return asked << 32 | places[asked]
+    @property
+    def records(self) -> Records:
+        return self.statistics.records
 
-
-@dataclass(frozen=True)
-class _Holders:
-    """Finds every record that has a query's value in one column. `members` are sorted by their `hashes`."""
-
-    column: str
-    hashes: np.ndarray
-    members: np.ndarray
-
-    def find(self, queries: Statistics) -> np.ndarray:
-        column, seekers = queries.records.columns[self.column], queries.records.distinct
-        hashes = column.hashes[column.codes[seekers]]
-        start = self.hashes.searchsorted(hashes)
-        asked, step = expand(self.hashes.searchsorted(hashes, "right") - start)
-        return seekers[asked].astype(np.int64) << 32 | self.members[start[asked] + step]
+    def rows_with(self, fingerprint: np.uint64) -> np.ndarray:
+        own = self.records.fingerprint
+        return self.records.rows[own.searchsorted(fingerprint) : own.searchsorted(fingerprint, "right")]
 
 
-def holders_of(name: str, records: Records) -> Finder:
+def segment_of(stored: ModelFile, statistics: Statistics) -> Segment:
+    records, plan = statistics.records, stored.blocking
+    for counted in counted_by(stored.tree):  # count the tokens now, so that no lookup has to wait for that
+        census_of([statistics]).counts(counted, np.zeros(0, np.uint64))
+    if not len(records):
+        return Segment(statistics, [])
+    keys = [key for key in plan.keys if isinstance(key, Key) and key.suits(len(records.distinct))]
+    finders: list[Finder] = [partial(_identical, records)]
+    finders += [_by_key(key, statistics, plan.pairs_per_record) for key in keys]
+    finders += [_by_value(field.name, records) for field in stored.columns if field.same_if]
+    # A sorted-neighbourhood pass would have to sort all records again. Nearest neighbours take its place.
+    if count := plan.neighbours + sum(key.window for key in plan.keys if not isinstance(key, Key)):
+        finders.append(_by_neighbours(statistics, count))
+    return Segment(statistics, finders)
+
+
+def _identical(records: Records, queries: Statistics) -> np.ndarray:
+    """Finds the record that is identical to a query. A batch compares such records even if they have no key."""
+    found = places_among(queries.records.fingerprint, records.fingerprint)
+    asked = np.flatnonzero(found >= 0)
+    return asked << 32 | found[asked]
+
+
+def _ranges(queries: Statistics, members: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """Pairs each distinct query with its `members[start:end]`."""
+    asked, step = expand(end - start)
+    return queries.records.distinct[asked].astype(np.int64) << 32 | members[start[asked] + step]
+
+
+def _by_value(name: str, records: Records) -> Finder:
+    """Finds every record that has the query's value in one column."""
     column = records.columns[name]
     members = records.distinct[column.codes[records.distinct] != MISSING]
-    members = members[np.argsort(column.codes[members])]  # codes follow the hashes
-    return _Holders(name, column.hashes[column.codes[members]], members)
+    members = members[np.argsort(column.codes[members])]  # codes are in the order of the hashes
+    hashes = column.hashes[column.codes[members]]
+
+    def find(queries: Statistics) -> np.ndarray:
+        own = queries.records.columns[name]
+        wanted = own.hashes[own.codes[queries.records.distinct]]
+        return _ranges(queries, members, hashes.searchsorted(wanted), hashes.searchsorted(wanted, "right"))
+
+    return find
 
 
-@dataclass(frozen=True)
-class _SortedKey:
-    """The records that hold a key, sorted by its hash and, within a block, as a batch sorts them."""
+def _by_key(key: Key, statistics: Statistics, pairs_per_record: float) -> Finder:
+    """Finds the records that share a blocking key with the query, within the window that a batch would use."""
+    distinct = statistics.records.distinct
+    hashes = key.hashes(statistics, distinct)
+    members, hashes = distinct[hashes != 0], hashes[hashes != 0]
+    order = order_by(hashes, key.sort_keys(statistics, members)[0])  # they are sorted by fingerprint already
+    members, hashes = members[order], hashes[order]
+    sizes = np.bincount(np.cumsum(starts_of_runs(hashes)))
+    if not (window := widest_window(key, pairs_by_window(sizes), len(distinct), pairs_per_record)):
+        return lambda queries: NOTHING
 
-    key: Key
-    statistics: Statistics
-    hashes: np.ndarray
-    members: np.ndarray
-    window: int
-
-    def find(self, queries: Statistics) -> np.ndarray:
-        hashes = self.key.hashes(queries, queries.records.distinct)
-        start = self.hashes.searchsorted(hashes)
-        end = self.hashes.searchsorted(hashes, "right")
-        largest = (end - start).max()
-        if not largest:
-            return NOTHING
-        if largest > self.window:
-            place = self._place_in_block(queries, start, end)
-            start = np.maximum(start, place - self.window)
-            end = np.minimum(end, place + self.window)
-        asked, step = expand(end - start)
-        return queries.records.distinct[asked].astype(np.int64) << 32 | self.members[start[asked] + step]
-
-    def _place_in_block(self, queries: Statistics, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        """Where each query would stand in its sorted block. A binary search, for all queries at once."""
-        spelling, fingerprint = self.key.sort_keys(queries, queries.records.distinct)
+    def find(queries: Statistics) -> np.ndarray:
+        wanted = key.hashes(queries, queries.records.distinct)
+        low, high = start, end = hashes.searchsorted(wanted), hashes.searchsorted(wanted, "right")
+        if (end - start).max() <= window:
+            return _ranges(queries, members, start, end)
+        # A binary search, for all queries at once, finds where each would stand in its sorted block.
+        spelling, fingerprint = key.sort_keys(queries, queries.records.distinct)
         while (is_open := low < high).any():
             middle = (low + high) // 2
-            there, tie_break = self.key.sort_keys(self.statistics, self.members.take(middle, mode="clip"))
+            there, tie_break = key.sort_keys(statistics, members.take(middle, mode="clip"))
             is_later = (spelling > there) | (spelling == there) & (fingerprint > tie_break)
-            low = np.where(is_open & is_later, middle + 1, low)
-            high = np.where(is_open & ~is_later, middle, high)
-        return low
+            low, high = np.where(is_open & is_later, middle + 1, low), np.where(is_open & ~is_later, middle, high)
+        return _ranges(queries, members, np.maximum(start, low - window), np.minimum(end, low + window))
+
+    return find
 
 
-def _sorted_key(key: Key, statistics: Statistics, pairs_per_record: float) -> _SortedKey | None:
-    """None for a key that a batch of these records would not use."""
-    distinct = statistics.records.distinct
-    if not key.suits(len(distinct)):
-        return None
-    hashes = key.hashes(statistics, distinct)
-    members = distinct[hashes != 0]
-    hashes = hashes[hashes != 0]
-    spelling, _ = key.sort_keys(statistics, members)  # the members are in the order of their fingerprints
-    order = order_by(hashes, spelling)
-    sizes = np.bincount(np.cumsum(starts_of_runs(hashes[order])))
-    window = widest_window(key, pairs_by_window(sizes), len(distinct), pairs_per_record)
-    return _SortedKey(key, statistics, hashes[order], members[order], window) if window else None
+def _by_neighbours(statistics: Statistics, count: int) -> Finder:
+    """Finds the query's `count` nearest neighbours."""
+    targets = statistics.records.distinct
+    postings = postings_of(statistics, targets)
 
-
-@dataclass(frozen=True)
-class _Neighbours:
-    statistics: Statistics
-    postings: "csr_matrix"
-    """A row for each token, and a column for each distinct record."""
-    count: int
-
-    def find(self, queries: Statistics) -> np.ndarray:
-        """Searches a cut-out of the postings: the tokens that the queries use, and the records that hold those.
-
-        With all the postings, the sparse product would take time for every record of the list.
-        """
-        from scipy.sparse import csr_matrix
-
-        seekers = queries.records.distinct
-        targets = self.statistics.records.distinct
-        tokens = self._token_rows(queries)
-        holders = np.where(tokens >= 0, self.postings.indptr[tokens + 1] - self.postings.indptr[tokens], 0)
+    def find(queries: Statistics) -> np.ndarray:
+        seekers, rows = queries.records.distinct, _token_rows(statistics, queries)
+        holders = np.where(rows >= 0, postings.indptr[rows + 1] - postings.indptr[rows], 0)
         sought = rarest(vectors(queries, seekers), holders, lookups_each(len(targets)))
-        is_used = np.bincount(sought.indices, minlength=len(tokens)) > 0
-        sizes = holders * is_used
-        token, step = expand(sizes)
-        entries = self.postings.indptr[tokens[token]] + step
-        reached, renumbered = np.unique(self.postings.indices[entries], return_inverse=True)
-        if not len(reached):
+        # The sparse product takes time for every column. So it gets only the sought tokens and the records with those.
+        tokens = np.flatnonzero(np.bincount(sought.indices, minlength=len(rows)) * holders)
+        if not len(tokens):
             return NOTHING
-        starts = np.concatenate([[0], sizes.cumsum()])
-        postings = csr_matrix((self.postings.data[entries], renumbered, starts), (len(tokens), len(reached)))
+        held = postings[rows[tokens]]
+        reached, columns = np.unique(held.indices, return_inverse=True)
+        held = type(held)((held.data, columns, held.indptr), (len(tokens), len(reached)))
         # Targets are numbered after the seekers, since `nearest` puts the lower number of a pair first.
         offset = len(queries.records)
-        pairs = unpack(nearest(sought, postings, seekers, targets[reached] + offset, self.count, True))
+        pairs = unpack(nearest(sought[:, tokens], held, seekers, targets[reached] + offset, count, True))
         return pairs.left.astype(np.int64) << 32 | pairs.right - offset
 
-    def _token_rows(self, queries: Statistics) -> np.ndarray:
-        """For each token of the queries' vectors, its row in the postings, or -1."""
-        rows = []
-        first_row = 0
-        for cut in CUTS:
-            vocabulary = self.statistics.tokens((), cut).vocabulary
-            places = places_among(queries.tokens((), cut).vocabulary, vocabulary)
-            rows.append(np.where(places >= 0, places + first_row, -1))
-            first_row += len(vocabulary)
-        return np.concatenate(rows)
+    return find
+
+
+def _token_rows(statistics: Statistics, queries: Statistics) -> np.ndarray:
+    """For each token of the queries' vectors, its row in the segment's postings, or -1."""
+    rows, first_row = [], 0
+    for cut in CUTS:
+        vocabulary = statistics.tokens((), cut).vocabulary
+        found = places_among(queries.tokens((), cut).vocabulary, vocabulary)
+        rows.append(np.where(found >= 0, found + first_row, -1))
+        first_row += len(vocabulary)
+    return np.concatenate(rows)

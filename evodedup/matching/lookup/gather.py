@@ -12,9 +12,9 @@ from evodedup.records.table import Records
 
 
 def gather(tables: Sequence[Records], chosen: Sequence[np.ndarray]) -> Records:
-    """The `chosen` records of each table, in the order that a batch has.
+    """The `chosen` records of each table, sorted as in a batch. Identical records stay in the order of their tables.
 
-    `rows` counts through the chosen ones. Of identical records, that of the earliest table comes first.
+    The result's `rows` give each record's position in the concatenation of `chosen`.
     """
     parts = list(zip(tables, chosen, strict=True))
     source = np.concatenate([table.source[members] for table, members in parts])
@@ -22,6 +22,12 @@ def gather(tables: Sequence[Records], chosen: Sequence[np.ndarray]) -> Records:
     rows = np.lexsort((fingerprint, source))
     columns = {name: _stacked([table.columns[name] for table in tables], chosen, rows) for name in tables[0].columns}
     return Records(columns, source[rows], max(table.sources for table in tables), fingerprint[rows], rows)
+
+
+def together(tables: Sequence[Records]) -> Records:
+    """All the records of the tables. Unlike in `gather`, they keep their `rows`."""
+    records = gather(tables, [np.arange(len(table)) for table in tables])
+    return replace(records, rows=np.concatenate([table.rows for table in tables])[records.rows])
 
 
 def _stacked(columns: Sequence[Column], chosen: Sequence[np.ndarray], order: np.ndarray) -> Column:

@@ -1,4 +1,8 @@
-"""A master list at one moment: looking a record up in it, and the list with more records."""
+"""The master list: looking a record up in it, and adding records.
+
+A `Master` never changes. Adding returns a new one, so lookups need no lock. Added records are indexed as a small
+segment of their own, since indexing a long list again takes seconds.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -7,20 +11,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evodedup.arrays.hashing import mix
+from evodedup.arrays.hashing import mix, number
 from evodedup.blocking.plan import blocked
 from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import best_of_each, rivalled
 from evodedup.formula.nodes import Leaf
 from evodedup.matching.binding import Groups
 from evodedup.matching.cluster import NO_PAIRS
-from evodedup.matching.lookup.search import Found, search
-from evodedup.matching.lookup.segments import Segment, first_to_merge, segment_of, together, without_new_fillers
+from evodedup.matching.lookup.finders import Segment, segment_of
+from evodedup.matching.lookup.gather import together
+from evodedup.matching.lookup.search import search
 from evodedup.matching.matcher import calibrated
 from evodedup.matching.model_file import ModelFile
 from evodedup.matching.rules import Rules, rules_of
+from evodedup.records.fillers import find_fillers, without_fillers
 from evodedup.records.pairs import Pairs
-from evodedup.records.table import Records
+from evodedup.records.table import Records, fingerprints
+
+GROWTH = 8
+"""A segment is merged with the later ones unless it is this many times as large as they are. That keeps the number of
+segments, and the mean cost of adding a record, logarithmic in the length of the list."""
 
 
 class Hit(NamedTuple):
@@ -31,14 +41,18 @@ class Hit(NamedTuple):
 
 @dataclass(frozen=True)
 class Master:
+    """All its arrays are in the order of the rows."""
+
     stored: ModelFile
     segments: tuple[Segment, ...]
     shift: float
     cluster_ids: np.ndarray
-    rivals: Mapping[Leaf, np.ndarray]
-    """For each measure whose rivals the formula reads, what `best_of_each` gives. Both are in the order of the rows."""
+    first: np.ndarray
+    """For each row, the first row of its cluster."""
     agreed: Rules
-    """For each row, the values of its whole cluster in the columns that must agree."""
+    """Each cluster's values in the columns that must agree, stored at its first row."""
+    rivals: Mapping[Leaf, np.ndarray]
+    """The `best_of_each` of every measure whose rivals the formula reads."""
 
     def __len__(self) -> int:
         return len(self.cluster_ids)
@@ -53,12 +67,12 @@ class Master:
         found = search(self.stored, self.segments, self.rivals, self.shift, query)
         is_match = found.probability >= threshold
         for own, agreed in zip(rules_of(self.stored.columns, query).must_agree, self.agreed.must_agree, strict=True):
-            is_match &= (own == 0) | np.isin(agreed[found.row], [own[0], np.uint64(0)])
+            is_match &= (own == 0) | np.isin(agreed[self.first[found.row]], [own[0], np.uint64(0)])
         probability_of = {
             row: float(probability)
             for fingerprint, probability in zip(found.fingerprint[is_match], found.probability[is_match], strict=True)
             for segment in self.segments
-            for row in segment.rows_with(fingerprint)
+            for row in segment.rows_with(fingerprint).tolist()
         }
         hits: dict[int, Hit] = {}
         for row in sorted(probability_of, key=lambda row: (-probability_of[row], row)):
@@ -80,69 +94,68 @@ class Master:
             for leaf, (of_query, of_candidate) in found.best.items() if is_searched else ():
                 rivals[leaf][:, found.row] = of_candidate
                 rivals[leaf][:, asked] = of_query
+            # Apart from rules, a new record links only to its best match.
+            likeliest_first = np.argsort(-found.probability, kind="stable")
+            best = likeliest_first[np.unique(found.query[likeliest_first], return_index=True)[1]]
             is_link = found.is_ruled.copy()
-            is_link[_best_matches(found, stored.threshold)] |= is_searched
+            is_link[best] |= is_searched & (found.probability[best] >= stored.threshold)
             links, strength = Pairs(asked, found.row)[is_link], found.probability[is_link]
-        new_ids, agreed = self._joined(numbered, links, strength)
-        longer = replace(self, segments=segments, cluster_ids=np.r_[self.cluster_ids, new_ids], rivals=rivals)
-        return replace(longer, agreed=agreed)._compacted(), new_ids
+        longer = replace(self._clustered(numbered, links, strength), segments=segments, rivals=rivals)
+        return longer._compacted(), longer.cluster_ids[len(self) :]
 
-    def _joined(self, new: Records, links: Pairs, strength: np.ndarray) -> tuple[np.ndarray, Rules]:
-        """The cluster id of each new row, and `agreed` with those rows. `links` are pairs of rows.
-
-        A group that reaches no earlier row gets a new id, in the order of their first rows.
-        """
-        by_row = np.argsort(new.rows)
-        own = rules_of(self.stored.columns, new)[by_row].must_agree
+    def _clustered(self, new: Records, links: Pairs, strength: np.ndarray) -> "Master":
+        """A copy in which the new rows have clusters. `links` pairs new rows with any rows."""
+        own = rules_of(self.stored.columns, new)[np.argsort(new.rows)].must_agree
         agreed = [np.r_[earlier, values] for earlier, values in zip(self.agreed.must_agree, own, strict=True)]
-        ids = np.r_[self.cluster_ids, np.zeros(len(new), np.int64)]
+        first, ids = np.r_[self.first, np.sort(new.rows)], np.pad(self.cluster_ids, (0, len(new)))
+        links = links.renamed(first)
         rows = np.union1d(links.right, new.rows)
-        # An earlier row's cluster id counts as a value that must agree, so that no group bridges two clusters.
+        # The cluster id counts as a value that must agree, so that no new row merges two earlier clusters.
         groups = Groups(mix(rows), Rules([ids, *agreed])[rows], NO_PAIRS)
         groups.link(links.among(rows), strength)
-        first = groups.first[-len(new) :]
-        reached, *held = groups.held.must_agree
-        unnamed = np.unique(first[reached[first] == 0])
-        reached[unnamed] = self.cluster_ids.max(initial=0) + 1 + np.arange(len(unnamed))
-        ids[len(self) :] = reached[first]
-        for values, of_group in zip(agreed, held, strict=True):
-            values[len(self) :] = of_group[first]
-        return reached[first], _agreed(Rules(agreed), ids, np.flatnonzero(np.isin(ids, reached[first])))
+        first[rows] = rows[groups.first]
+        for values, of_groups in zip(agreed, groups.held.must_agree[1:], strict=True):
+            values[rows] = of_groups
+        new_clusters = rows[(first[rows] == rows) & (rows >= len(self))]
+        ids[new_clusters] = self.cluster_ids.max(initial=0) + 1 + np.arange(len(new_clusters))
+        ids[new.rows] = ids[first[new.rows]]
+        return replace(self, cluster_ids=ids, first=first, agreed=Rules(agreed))
 
     def _compacted(self) -> "Master":
-        """Merges the small segments. When the first is due too, fillers, rivals and the shift are found anew."""
-        stored, first = self.stored, first_to_merge(self.segments)
-        if first == len(self.segments) - 1:
+        """Merges the last segments as GROWTH demands. If all merge, fillers, rivals and the shift are found anew."""
+        stored, tables = self.stored, [segment.records for segment in self.segments]
+        kept = len(tables) - 1
+        while kept and len(tables[kept - 1]) < GROWTH * sum(map(len, tables[kept:])):
+            kept -= 1
+        if kept == len(tables) - 1:
             return self
-        records = together([segment.records for segment in self.segments[first:]])
-        if first:
-            return replace(self, segments=(*self.segments[:first], segment_of(stored, Statistics(records))))
-        statistics = Statistics(without_new_fillers(stored, records))
-        context = blocked(stored.blocking, statistics, stored.within)
-        return master_of(stored, context, self.cluster_ids[statistics.records.rows])
+        records = together(tables[kept:])
+        if kept:
+            return replace(self, segments=(*self.segments[:kept], segment_of(stored, Statistics(records))))
+        context = blocked(stored.blocking, Statistics(_without_new_fillers(stored, records)), stored.within)
+        return master_of(stored, context, self.cluster_ids[context.records.rows])
 
 
 def master_of(stored: ModelFile, context: Context, cluster_ids: np.ndarray) -> Master:
-    """A master list of one segment. `context` holds the candidates among its own records."""
+    """A master list of one segment. `context` holds the candidates among its records, and `cluster_ids` their ids."""
     shift = calibrated(stored.tree, stored.calibration, context).shift
     of_row = context.records.of_row
     rivals = {leaf: best_of_each(leaf, context)[:, of_row] for leaf in rivalled(stored.tree)}
-    agreed = _agreed(rules_of(stored.columns, context.records), cluster_ids, np.arange(len(of_row)))[of_row]
-    return Master(stored, (segment_of(stored, context.statistics),), shift, cluster_ids[of_row], rivals, agreed)
+    cluster, first_rows = number(cluster_ids[of_row])
+    first = first_rows.astype(np.int32)[cluster]
+    agreed = Rules(rules_of(stored.columns, context.records).must_agree)[of_row]
+    for values in agreed.must_agree:
+        np.maximum.at(values, first, values.copy())
+    return Master(stored, (segment_of(stored, context.statistics),), shift, cluster_ids[of_row], first, agreed, rivals)
 
 
-def _agreed(rules: Rules, cluster_ids: np.ndarray, members: np.ndarray) -> Rules:
-    """Gives each of `members`, in place, the values of its cluster in the columns that must agree."""
-    for values in rules.must_agree:
-        cluster = np.unique(cluster_ids[members], return_inverse=True)[1]
-        highest = np.zeros(len(members), np.uint64)
-        np.maximum.at(highest, cluster, values[members])
-        values[members] = highest[cluster]
-    return Rules(rules.must_agree)
-
-
-def _best_matches(found: Found, threshold: float) -> np.ndarray:
-    """A new record joins its best match alone, so that it cannot bridge two clusters."""
-    likeliest_first = np.argsort(-found.probability, kind="stable")
-    best = likeliest_first[np.unique(found.query[likeliest_first], return_index=True)[1]]
-    return best[found.probability[best] >= threshold]
+def _without_new_fillers(stored: ModelFile, records: Records) -> Records:
+    """Blanks the values that have turned out to be fillers as the list grew."""
+    columns = dict(records.columns)
+    if not (found := find_fillers(columns, stored.columns)):
+        return records
+    for name, fillers in found.items():
+        known = columns[name].fillers
+        columns[name] = without_fillers(columns[name], fillers if known is None else np.union1d(known, fillers))
+    fingerprint = fingerprints(records.source, list(columns.values()))
+    return together([replace(records, columns=columns, fingerprint=fingerprint)])

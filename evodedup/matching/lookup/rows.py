@@ -13,7 +13,7 @@ from evodedup.records.ids import DEFAULT_ID, Ids, read_ids
 
 
 class Rows:
-    """Rows are only ever appended, so one thread may add some while others read those that they know of."""
+    """Rows are only ever appended, so one thread may add rows while other threads read the earlier ones."""
 
     def __init__(self, ids: Ids, id_column: str | None) -> None:
         self._id_column = id_column or DEFAULT_ID
@@ -24,7 +24,7 @@ class Rows:
         self._added_ids: set[str] = set()
 
     def row(self, number: int) -> tuple[str, str, dict[str, Any]]:
-        """The name of its source, its id and its cells."""
+        """The row's source name, id and cells."""
         part = bisect_right(self._starts, number) - 1
         source, ids = self._parts[part]
         place = number - self._starts[part]

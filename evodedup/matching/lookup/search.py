@@ -8,35 +8,33 @@ import numpy as np
 from evodedup.evidence.context import Context, Memo, Statistics, census_of
 from evodedup.evidence.registry import best_of_each
 from evodedup.formula.nodes import Leaf
+from evodedup.matching.lookup.finders import Segment
 from evodedup.matching.lookup.gather import gather
-from evodedup.matching.lookup.segments import Segment
-from evodedup.matching.matcher import shifted
 from evodedup.matching.model_file import ModelFile
 from evodedup.matching.rules import rules_of
+from evodedup.matching.scoring import score_pairs
 from evodedup.records.pairs import Pairs, pack, union, unpack
 from evodedup.records.table import Records
 
 
 @dataclass(frozen=True)
 class Found:
-    """For each pair of a query and a candidate."""
+    """Each array has an entry for each pair of a query and a candidate."""
 
     query: np.ndarray
     row: np.ndarray
-    """The candidate's, counting through the whole list. Of identical rows in a segment, only one is found."""
-    fingerprint: np.ndarray
-    """The candidate's."""
+    """The candidate's row in the whole list. Of identical rows in a segment, only one is found."""
+    fingerprint: np.ndarray  # of the candidate
     probability: np.ndarray
-    is_ruled: np.ndarray
-    """Whether they share a value that makes a match."""
+    is_ruled: np.ndarray  # whether a `same_if` rule joins the pair
     best: dict[Leaf, tuple[np.ndarray, np.ndarray]]
-    """What `best_of_each` gives for the query and for the candidate, now that they have met."""
+    """`best_of_each` of the query and of the candidate, with the new pairs taken into account."""
 
 
 def search(
     stored: ModelFile, segments: Sequence[Segment], rivals: Mapping[Leaf, np.ndarray], shift: float, queries: Records
 ) -> Found:
-    """Scores as a batch of the master list and the queries would. `rivals` is `Master.rivals`.
+    """Gives the probabilities that a batch of the master list and the queries would. `rivals` is `Master.rivals`.
 
     Records that are being added are the last segment as well as the queries, so that they find each other too.
     """
@@ -44,7 +42,7 @@ def search(
     earlier = segments[:-1] if is_adding else segments
     census = census_of([*(segment.statistics for segment in earlier), Statistics(queries)])
     asking = Statistics(queries, census=census)
-    found = [union(finder.find(asking) for finder in segment.finders) for segment in segments]
+    found = [union(find(asking) for find in segment.finders) for segment in segments]
     if is_adding:
         found[-1] = found[-1][found[-1].left != found[-1].right]
     query = np.concatenate([pairs.left for pairs in found])
@@ -56,38 +54,34 @@ def search(
     chosen = [np.unique(pairs.right) for pairs in found]
     starts = np.cumsum([0, *map(len, chosen)])
     records = gather([*(segment.records for segment in segments), queries], [*chosen, np.arange(len(queries))])
-    places = [starts[n] + chosen[n].searchsorted(pairs.right) for n, pairs in enumerate(found)]
+    positions = np.concatenate([starts[n] + chosen[n].searchsorted(pairs.right) for n, pairs in enumerate(found)])
     representative = records.first_like[records.of_row]
-    at_candidate = representative[np.concatenate(places)]
-    at_query = representative[starts[-1] + query]
+    at_candidate, at_query = representative[positions], representative[starts[-1] + query]
     pairs = unpack(pack(at_query, at_candidate))
 
     statistics = Statistics(records, census=census)
     best = {}
-    if rivals:
-        meetings = Context(statistics, _new_meetings(pairs, records, records.rows < starts[len(earlier)], earlier))
+    if rivals:  # each record's two best values come from the master list's pairs and the new pairs together
+        new_pairs = Context(statistics, _new_pairs(pairs, records, records.rows < starts[len(earlier)], earlier))
         for leaf, of_rows in rivals.items():
-            before = np.zeros_like(now := best_of_each(leaf, meetings))
-            before[:, records.of_row[np.concatenate(places)]] = of_rows[:, row]
+            before = np.zeros_like(now := best_of_each(leaf, new_pairs))
+            before[:, records.of_row[positions]] = of_rows[:, row]
             best[leaf] = np.sort(np.concatenate([before, now]), axis=0)[[-1, -2]]
     context = Context(statistics, pairs, Memo({(leaf.measure, leaf.columns): best[leaf] for leaf in best}))
-    probability = shifted(stored.tree, stored.calibration, context, shift).probabilities(pairs)
     rules = rules_of(stored.columns, records)
+    probability = rules.overrule(pairs, stored.calibration.probability(score_pairs(stored.tree, context, pairs), shift))
     of_both = {leaf: (top_two[:, at_query], top_two[:, at_candidate]) for leaf, top_two in best.items()}
-    return Found(
-        query, row, records.fingerprint[at_candidate], rules.overrule(pairs, probability), rules.join(pairs), of_both
-    )
+    return Found(query, row, records.fingerprint[at_candidate], probability, rules.join(pairs), of_both)
 
 
-def _new_meetings(pairs: Pairs, records: Records, is_earlier: np.ndarray, earlier: Sequence[Segment]) -> Pairs:
-    """Which of the pairs of representatives a batch would have only once the queries join it.
+def _new_pairs(pairs: Pairs, records: Records, is_earlier: np.ndarray, earlier: Sequence[Segment]) -> Pairs:
+    """The pairs that the queries add to the master list's own candidates.
 
-    A query that is identical to an earlier record brings no new rival to the others. Identical records are
-    themselves one pair in a batch, however many they are.
+    A query that is identical to an earlier record adds no pair with other records. A set of identical records has one
+    pair of its own, which is new only if the list held fewer than two of them.
     """
     is_copy = pairs.left == pairs.right
     others = pairs[~is_copy & ~(is_earlier[pairs.left] & is_earlier[pairs.right])]
-    copied = pairs.left[is_copy]
-    held_before = sum(segment.copies(records.fingerprint[copied]) for segment in earlier)
-    newly_copied = copied[held_before < 2]
-    return union([others.packed(), pack(newly_copied, newly_copied + 1)])
+    copied = np.unique(pairs.left[is_copy])
+    held = np.array([sum(len(segment.rows_with(one)) for segment in earlier) for one in records.fingerprint[copied]])
+    return union([others.packed(), pack(copied, copied + 1)[held < 2]])

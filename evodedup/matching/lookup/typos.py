@@ -1,7 +1,7 @@
 """Correcting a typing error in a name that is looked up.
 
-A formula knows only the errors that its training data held. And the letters of a name that many rows share weigh
-little, so that one wrong letter outweighs them.
+A formula alone may miss such an error. It has learned only the errors in its training data, and the tokens of a common
+name have so little weight that one wrong letter outweighs them.
 """
 
 from collections import Counter
@@ -30,10 +30,10 @@ def is_typo(typed: str, meant: str) -> bool:
 
 
 def corrected(query: Records, master: Master) -> Records | None:
-    """The one record of `query`, with each name that the list lacks replaced by its commonest that is one typo away.
+    """The query's record, with each name that the list lacks replaced by the list's commonest name one typo away.
 
-    None if there is no such name. People's names stay, since one letter tells Daniel from Daniela, and so do the values
-    that a rule judges.
+    Returns None if nothing is replaced. The columns of rules stay as typed. So do people's names, since one letter
+    tells Daniel from Daniela.
     """
     ruled = {field.name for field in master.stored.columns if field.must_agree or field.same_if}
     changed = {}
@@ -52,7 +52,7 @@ def corrected(query: Records, master: Master) -> Records | None:
 
 
 def _near(typed: str, column: Column) -> Counter[str]:
-    """The values that may be one typo away, with their rows. Such a value keeps the start or the end of `typed`."""
+    """The row count of each value that may be one typo away. Such a value shares its start or its end with `typed`."""
     middle = len(typed) // 2
     is_near = pc.or_(pc.starts_with(column.values, typed[:middle]), pc.ends_with(column.values, typed[middle + 1 :]))
     near = np.flatnonzero(as_mask(is_near))
