@@ -71,7 +71,7 @@ def race(args: Namespace, size: int) -> dict[str, float]:
     import speed
 
     work = speed.people(args, size)
-    # Line by line, since this process's memory would count as that of the processes that it starts.
+    # Copied line by line, since this process's peak memory would be counted in that of its children.
     with (work / "new.csv").open() as lines, (work / "master.csv").open("w") as master:
         header = next(lines)
         (work / "asked.csv").write_text(header + "".join(next(lines) for _ in range(ASKED)))

@@ -16,7 +16,7 @@ from evodedup.schema import Strict
 
 NEAR = -5.0
 """Log-odds above which a pair is counted. Easier pairs say more about the blocking than about the data."""
-NEAR_AMONG_CHOSEN = -2.5  # pairs that were chosen for labelling hold few of the easier non-matches
+NEAR_AMONG_CHOSEN = -2.5  # replaces NEAR after training on labelled pairs, which hold few easy non-matches
 PRIOR_PAIRS = 5  # the weight, in pairs, of the growth that the number of records alone suggests
 HIGHEST_SHIFT = 1.0  # low enough that a pair with nothing to compare does not become a match
 CLEAR_MATCH = 0.9  # the quantile of the sample's matches that stays a match however rare duplicates are
