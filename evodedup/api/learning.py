@@ -77,7 +77,8 @@ def run(*data: o.Tables, outputs: o.OutputFiles = None, **options: Unpack[o.RunO
     if answers is not None and answers.find("left_id") and not np.any(answers_in(answers)):
         answers = None  # no pair was answered yes or no
     stored, labeller = training.train_by_guessing(sources, answers, config, custom)
-    found = start(stored, sources, None, replace(request, answers=answers))
+    statistics = labeller.pool.context.statistics if labeller else None
+    found = start(stored, sources, None, replace(request, answers=answers), statistics)
     result = Result(Model(stored), found, inputs, labeller.patterns if labeller else None)
     if outputs:
         result.save(outputs)

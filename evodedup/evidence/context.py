@@ -37,6 +37,29 @@ class Memo:
 
 
 @dataclass(frozen=True)
+class PairCache:
+    """The results of one comparison, for the pairs that it has been asked about."""
+
+    batches: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)
+    """Each holds sorted keys of pairs and their results. Appending is thread-safe, which merging would not be."""
+
+    def get(self, pairs: Pairs, compute: Callable[[Pairs], np.ndarray]) -> np.ndarray:
+        """Calls `compute` only for new pairs. Its last axis runs over the pairs."""
+        keys, lacking = pairs.left.astype(np.int64) << 32 | pairs.right, np.arange(len(pairs))
+        indices, results = [], []
+        for known, values in self.batches[:]:
+            found = places_among(keys[lacking], known)
+            indices.append(lacking[found >= 0])
+            results.append(values[..., found[found >= 0]])
+            lacking = lacking[found < 0]
+        if len(lacking) or not results:
+            indices.append(lacking := lacking[np.argsort(keys[lacking])])
+            results.append(compute(pairs[lacking]))
+            self.batches.append((keys[lacking], results[-1]))
+        return np.concatenate(results, axis=-1)[..., np.argsort(np.concatenate(indices), stable=True)]
+
+
+@dataclass(frozen=True)
 class Census:
     """Frequencies in the full data, for use when the records at hand are only one partition of it."""
 
@@ -54,6 +77,8 @@ class Statistics:
     records: Records
     memo: Memo = field(default_factory=Memo)
     census: Census | None = None
+    caches_pairs: bool = False
+    """Whether costly comparisons are cached. Training on a sample needs the same ones many times."""
 
     @property
     def size(self) -> int:
@@ -122,8 +147,6 @@ class Context:
     """The pairs that the model's own blocking finds. A pair's rivals are the other candidates of its records."""
     maxima: Memo = field(default_factory=Memo)
     """The results of `registry.best_of_each`, by measure and columns."""
-    kept: Memo | None = None
-    """A cache of the candidates' costly evidence, for when several formulas are scored."""
     thinning: float = 1
     """See `blocking.plan.thinning`."""
 

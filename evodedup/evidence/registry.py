@@ -1,13 +1,14 @@
 """Every measure and view by name, and the value, cost and words of a formula's leaf."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow.compute as pc
 
 from evodedup.arrays.parallel import batches, spread
 from evodedup.evidence import alignment, children, closeness, equality, overlap, soft_idf, spelling
-from evodedup.evidence.context import Context, Counted, Statistics
+from evodedup.evidence.context import Context, Counted, PairCache, Statistics
 from evodedup.evidence.measure import Measure
 from evodedup.formula.conditions import NOT, Glossary, phrase
 from evodedup.formula.nodes import Leaf, Node, leaves
@@ -29,12 +30,21 @@ RIVAL_VIEWS = {
 LEADS = ("lead_left", "lead_right")
 VIEWS = ("unlike", *RIVAL_VIEWS)
 PAIRS_AT_ONCE = 32_768  # small enough for the processor's cache, large enough to hide Python's overhead
+WORTH_CACHING = 200  # nanoseconds per pair; a cheaper comparison is faster than a search of the cache
 TYPICAL_LENGTH = 12  # characters of the values that `Measure.cost` refers to
 
 
 def compare(leaf: Leaf, statistics: Statistics, pairs: Pairs) -> np.ndarray:
     """The leaf's measure before its view is taken, with NaN where a value is missing."""
-    return _own_row(leaf, MEASURES[leaf.measure].compare(statistics, leaf.columns, pairs))
+    return _own_row(leaf, _measured(leaf, statistics, pairs))
+
+
+def _measured(leaf: Leaf, statistics: Statistics, pairs: Pairs) -> np.ndarray:
+    compute = partial(MEASURES[leaf.measure].compare, statistics, leaf.columns)
+    if not statistics.caches_pairs or cost(leaf, statistics) < WORTH_CACHING:
+        return compute(pairs)
+    first = measured_with(leaf)[1]  # the same for all the leaves that share the comparison
+    return statistics.memo.get(first, PairCache).get(pairs, compute)
 
 
 def _own_row(leaf: Leaf, measured: np.ndarray) -> np.ndarray:
@@ -64,7 +74,7 @@ def by_work(wanted: Iterable[Leaf]) -> list[list[Leaf]]:
 
 def values(group: Sequence[Leaf], context: Context, pairs: Pairs) -> dict[Leaf, np.ndarray]:
     """The value of each leaf of one group from `by_work`."""
-    measured = MEASURES[group[0].measure].compare(context.statistics, group[0].columns, pairs)
+    measured = _measured(group[0], context.statistics, pairs)
     return {leaf: view(leaf, _own_row(leaf, measured), context, pairs) for leaf in group}
 
 

@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from evodedup.arrays.hashing import places_among
 from evodedup.arrays.parallel import batches, spread
-from evodedup.evidence.context import Context, Memo
+from evodedup.evidence.context import Context
 from evodedup.evidence.registry import PAIRS_AT_ONCE, best_of_each, by_work, cost, rivalled, values
 from evodedup.formula.bounds import bounds
 from evodedup.formula.evaluate import evaluate
@@ -36,10 +35,6 @@ def scorer(
     """A function that does `score_pairs` for any batch of these pairs, and the batches to call it on."""
     for leaf in rivalled(formula):
         best_of_each(leaf, context)  # now, on all cores, rather than inside one batch
-    if context.kept is not None and (places_among(pairs.packed(), packed := context.candidates.packed()) >= 0).all():
-        kept = _from_kept_evidence(formula, context, context.kept)
-        kept = np.where(kept < lowest, -np.inf, kept)
-        return lambda batch: kept[packed.searchsorted(batch.packed())], [slice(None)]
     plan = _plan(formula, context, pairs, lowest - ROUNDING)
 
     def score(batch: Pairs) -> np.ndarray:
@@ -61,14 +56,6 @@ def scorer(
 
 def _evidence(step: Step, context: Context, pairs: Pairs) -> dict[Leaf, np.ndarray]:
     return {leaf: found for group in by_work(step) for leaf, found in values(group, context, pairs).items()}
-
-
-def _from_kept_evidence(formula: Node, context: Context, kept: Memo) -> np.ndarray:
-    """The score of every candidate. Evidence that `kept` lacks is computed and added to it, for the next formula."""
-    new, pairs = [leaf for leaf in leaves(formula) if leaf not in kept.values], context.candidates
-    found = spread(lambda part: _evidence(new, context, pairs[part]), batches(len(pairs), PAIRS_AT_ONCE), "Scoring")
-    kept.values.update({leaf: np.concatenate([batch[leaf] for batch in found]) for leaf in new})
-    return np.broadcast_to(evaluate(formula, kept.values.__getitem__), len(pairs)).astype(float)
 
 
 def _plan(formula: Node, context: Context, pairs: Pairs, lowest: float) -> list[tuple[Step, bool]]:

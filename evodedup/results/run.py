@@ -80,10 +80,15 @@ class Scores:
 
     stored: ModelFile
     records: Records
+    trained_on: Statistics | None = None
+    """If these are of the very same records, their neighbours and comparisons need not be computed again."""
 
     @cached_property
     def context(self) -> Context:
-        return blocked(self.stored.blocking, Statistics(self.records), self.stored.within, announce=True)
+        statistics = self.trained_on
+        if not statistics or not np.array_equal(statistics.records.fingerprint, self.records.fingerprint):
+            statistics = Statistics(self.records)
+        return blocked(self.stored.blocking, statistics, self.stored.within, announce=True)
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -267,7 +272,11 @@ def _decisions(probability: np.ndarray, threshold: float) -> dict[str, np.ndarra
 
 
 def start(
-    stored: ModelFile, sources: Sequence[Source], id_column: str | None = None, request: Request | None = None
+    stored: ModelFile,
+    sources: Sequence[Source],
+    id_column: str | None = None,
+    request: Request | None = None,
+    trained_on: Statistics | None = None,
 ) -> Run:
     """Checks and cleans the sources, and returns a run on them. Nothing is scored yet."""
     request = request or Request()
@@ -280,7 +289,7 @@ def start(
     records = build_records(sources, fields, roles)
     check_columns(stored, sources, roles, records)
     notice_stray_dates(sources, fields)
-    run = Run(stored, sources, roles, ids, records, Scores(stored, records), request)
+    run = Run(stored, sources, roles, ids, records, Scores(stored, records, trained_on), request)
     return run.with_constraints(request.constraints)
 
 

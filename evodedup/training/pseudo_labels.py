@@ -153,7 +153,7 @@ def build_labeller(records: Records, labels: Labels, config: Config) -> PseudoLa
     within = may_repeat(records, labels, config)
     members, drawn = connected_sample(records, within, c.MOST_RECORDS)
     members = np.union1d(members, np.flatnonzero(labels.entity != UNLABELLED))
-    statistics, entities = Statistics(only(records, members)), Labels(labels.entity[members])
+    statistics, entities = Statistics(only(records, members), caches_pairs=True), Labels(labels.entity[members])
     given = entities.matches() if labels.pairs is None else labels.pairs.among(members)
 
     def adapted(within: list[bool]) -> tuple[Pool, StartingModel]:

@@ -73,7 +73,8 @@ def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | 
         context = Context(statistics, candidates(plan, statistics, within))
         return _without_examples(sources, config, fields, context, plan, within)
     if not pseudo_label_weight(labels) or has_labels and not labels.count():
-        return build_training_set(sources, config, fields, Statistics(records), labels, (label_file or sources[0]).name)
+        statistics = Statistics(records, caches_pairs=len(records) <= c.MOST_RECORDS)
+        return build_training_set(sources, config, fields, statistics, labels, (label_file or sources[0]).name)
     labeller = build_labeller(records, labels, config)
     pool, entities = labeller.pool, labeller.entities
     if (np.bincount(entities.entity) > 1).sum() < c.FEWEST_TO_EVOLVE:

@@ -16,7 +16,7 @@ from evodedup.columns.ruled import with_rules
 from evodedup.config import BlockingConfig, Config, Preference
 from evodedup.errors import InputError
 from evodedup.evidence.bank import offer, teachable
-from evodedup.evidence.context import Context, Memo, Statistics
+from evodedup.evidence.context import Context, Statistics
 from evodedup.evidence.registry import MEASURES
 from evodedup.formula.nodes import Node, columns_of
 from evodedup.formula.printing import to_text
@@ -208,8 +208,6 @@ def build_training_set(
     seen = labels.only(folds != REPORTED_FOLD) if where and can_hold_out(labels) else labels
     plan = _plan(statistics, within, matches[seen.is_match(matches)], seen.count(), config.blocking)
     context = Context(statistics, candidates(plan, statistics, within, announce=where is not None))
-    if labeller:  # each formula is scored again whenever it gets an exception, so the evidence is cached
-        context = replace(context, kept=Memo())
     recall = blocking_recall(context, matches) if where else None
     if recall is not None:
         log.info("They hold %.1f%% of the %s labelled matches.", 100 * recall, f"{len(matches):,}")
