@@ -1,1 +1,1 @@
-"""From cells as they were typed to values that can be compared: kinds, meanings and cleaning rules."""
+"""Turning raw cells into values that can be compared, and recognising what a column holds."""

@@ -1,7 +1,7 @@
-"""The operations in which cleaning is written, and their implementation on Arrow arrays.
+"""The operations in which the cleaning steps are written, and their implementation on Arrow arrays.
 
-Each step of cleaning is a function of a `Backend`. With `ARROW` it cleans a column, and with the backend in
-`export/cleaning.py` it writes the SQL that does the same.
+Each step is a function of a `Backend`. With `ARROW` it cleans a column, and with the backend in `export/backend.py` it
+writes the SQL that does the same.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,35 +14,32 @@ import pyarrow.compute as pc
 
 from evodedup.arrays.hashing import utf8
 from evodedup.cleaning import fold, scripts
-from evodedup.cleaning.fold import Mask, among, as_mask, change_where
+from evodedup.cleaning.fold import Mask, among, as_mask, change_each, change_where
 from evodedup.knowledge.rules import Rules
 
-Text = TypeVar("Text")
-"""A column of texts, in which "" is missing."""
-Flags: TypeAlias = Any
-"""A column of truth values, which `&`, `|` and `~` combine."""
-Shares: TypeAlias = Any
-"""A column of numbers, which `>` and `>=` compare with a constant."""
+Text = TypeVar("Text")  # a column of strings, in which "" means missing
+Flags: TypeAlias = Any  # a column of booleans, which supports `&`, `|` and `~`
+Shares: TypeAlias = Any  # a column of numbers, which supports `>` and `>=` with a constant
 
 
 class Backend(Protocol[Text]):
     sees_column: bool
-    """False if each value is cleaned alone. `share` then counts only that value."""
+    """False if each value is cleaned without seeing the others. `share` then counts only that value."""
 
     def matches(self, text: Text, pattern: str) -> Flags:
-        """From start to end."""
+        """Whether the whole value matches the pattern."""
 
-    def holds(self, text: Text, characters: str) -> Flags:
-        """Whether the value has any of the characters. This is much quicker than a pattern."""
+    def contains_any(self, text: Text, characters: str) -> Flags:
+        """Whether the value contains any of the characters. This is much faster than a pattern."""
 
     def equal(self, one: Text, other: Text) -> Flags: ...
 
     def spells(self, text: Text, table: tuple[str, ...]) -> Flags:
-        """Whether the value's letters and digits are in the table."""
+        """Whether the value, reduced to its letters and digits, is in the table."""
 
-    def share(self, part: Flags, whole: Flags, distinct: Text, by: Text | None = None) -> Shares:
-        """The share of `part` in `whole`, or 0 if that is empty. Each value of `distinct` counts once, and only among
-        the values of its source that have the same `by`."""
+    def share(self, part: Flags, whole: Flags, values: Text, by: Text | None = None) -> Shares:
+        """The number of distinct `values` in `part`, divided by that in `whole` (0 if there are none). They are counted
+        within the row's source, and among the rows with the same `by`."""
 
     def choose(self, condition: Flags, then: Text | str, otherwise: Text | str) -> Text: ...
 
@@ -50,38 +47,35 @@ class Backend(Protocol[Text]):
         """Applies each rule in turn."""
 
     def extract(self, text: Text, pattern: str) -> Text:
-        """The first match of a pattern's one group, which is written `(?P<found>...)`."""
+        """The text that the pattern's one group, `(?P<found>...)`, first matches, or ""."""
 
     def join(self, *texts: Text | str) -> Text: ...
 
     def translate(self, text: Text, old: str, new: str) -> Text:
-        """Replaces each ASCII character of `old` by the one at its place in `new`."""
+        """Replaces each ASCII character of `old` by the one at the same position in `new`."""
 
     def words(self, text: Text) -> Text:
-        """As `fold.words`."""
+        """See `fold.words`."""
 
     def squeeze(self, text: Text) -> Text:
-        """Only the letters and digits."""
+        """Keeps only the letters and digits."""
 
     def without_leading_zeros(self, text: Text) -> Text: ...
 
     def replace_words(self, text: Text, table: Mapping[str, str]) -> Text:
-        """A word that maps to "" is dropped."""
-
-    def replace_phrases(self, text: Text, table: Mapping[str, str]) -> Text:
-        """Replaces runs of whole words, from left to right. Of those that start at one word, the longest is taken."""
+        """Replaces whole words and phrases from left to right, longest first. A word that maps to "" is dropped."""
 
     def transliterate(self, text: Text, blocks: Sequence[range]) -> Text:
-        """As `scripts.transliterate`."""
+        """See `scripts.transliterate`."""
 
     def shortest_number(self, text: Text) -> Text:
-        """The shortest text that gives the same float64, or "" if that is infinite."""
+        """The shortest text that parses to the same float64, or "" if that is infinite."""
 
-    def day_after(self, first_day: str, days: Text) -> Text:
-        """As YYYYMMDD."""
+    def add_days(self, first_day: str, days: Text) -> Text:
+        """The date that lies `days` after an ISO date, as YYYYMMDD. It is "" where `days` is."""
 
     def in_utc(self, minute: Text, offset: Text) -> Text:
-        """YYYYMMDDhhmm in a zone such as +0530, as the same in UTC. It is "" where `minute` is."""
+        """Converts YYYYMMDDhhmm from an offset such as +0530 to UTC. It is "" where `minute` is."""
 
 
 class Arrow:
@@ -91,7 +85,7 @@ class Arrow:
     squeeze = staticmethod(fold.squeeze)
     transliterate = staticmethod(scripts.transliterate)
 
-    def holds(self, text: pa.Array, characters: str) -> Mask:
+    def contains_any(self, text: pa.Array, characters: str) -> Mask:
         found = np.zeros(len(text), bool)
         data, offsets = utf8(text)
         everything = data.tobytes()
@@ -108,16 +102,17 @@ class Arrow:
         return as_mask(pc.equal(one, other))
 
     def spells(self, text: pa.Array, table: tuple[str, ...]) -> Mask:
-        suspects = _possible_ends(table).take(_ends(text))
-        if suspects.any():
-            suspects[suspects] = among(fold.squeeze(text.filter(suspects)), table)
-        return suspects
+        # The first and last byte rule out nearly all values, ten times faster than squeezing them all.
+        possible = _possible_ends(table).take(_ends(text))
+        if possible.any():
+            possible[possible] = among(fold.squeeze(text.filter(possible)), table)
+        return possible
 
-    def share(self, part: Mask, whole: Mask, distinct: pa.Array, by: pa.Array | None = None) -> np.ndarray:
-        shares = np.zeros(len(distinct))
+    def share(self, part: Mask, whole: Mask, values: pa.Array, by: pa.Array | None = None) -> np.ndarray:
+        shares = np.zeros(len(values))
         groups = [np.True_] if by is None else [as_mask(pc.equal(by, key)) for key in by.filter(whole).unique()]
         for group in groups:
-            counts = [len(distinct.filter(flags & group).unique()) for flags in (part, whole)]
+            counts = [len(values.filter(flags & group).unique()) for flags in (part, whole)]
             shares[group] = counts[0] / max(counts[1], 1)
         return shares
 
@@ -131,9 +126,9 @@ class Arrow:
             return change_where(where, text, lambda chosen: self.rewrite(chosen, rules))
         if not rules or not len(text):
             return text
-        # Searching is much quicker than replacing, and most values need no rule.
+        # Searching is much faster than replacing, and most values need no rule.
         applies = pc.match_substring_regex(text, "|".join(f"(?:{pattern})" for pattern, _ in rules))
-        return change_where(as_mask(applies), text, fold.rewriter(rules))
+        return change_where(as_mask(applies), text, lambda chosen: fold.apply_rules(chosen, rules))
 
     def extract(self, text: pa.Array, pattern: str) -> pa.Array:
         return pc.extract_regex(text, pattern).flatten()[0].fill_null("")
@@ -155,84 +150,81 @@ class Arrow:
         if not table:
             return text
         lists = pc.split_pattern(text, " ")
-        places = pc.index_in(lists.values, pa.array(table, pa.string()))
+        places = pc.index_in(lists.values, pa.array([phrase.partition(" ")[0] for phrase in table]))
         if places.null_count == len(places):
             return text
-        replaced = pc.replace_with_mask(
-            lists.values, places.is_valid(), pa.array(table.values()).take(places.drop_null())
-        )
+        is_listed = places.is_valid()
+        if longest := max(phrase.count(" ") for phrase in table):  # phrases may overlap, so they need a loop
+            may_change = np.zeros(len(text), bool)
+            may_change[pc.list_parent_indices(lists).filter(is_listed).to_numpy()] = True
+            return change_each(may_change, text, lambda value: _replace_phrases(value, table, longest + 1))
+        replaced = pc.replace_with_mask(lists.values, is_listed, pa.array(table.values()).take(places.drop_null()))
         is_kept = pc.binary_length(replaced).to_numpy() > 0
         offsets = lists.offsets.to_numpy()
         if not is_kept.all():
             offsets, replaced = np.r_[0, is_kept.cumsum()][offsets].astype(np.int32), replaced.filter(is_kept)
         return pc.binary_join(pa.ListArray.from_arrays(offsets, replaced), " ")
 
-    def replace_phrases(self, text: pa.Array, table: Mapping[str, str]) -> pa.Array:
-        def replaced(value: str) -> str:
-            words, done = value.split(" "), []
-            while words:
-                runs = (" ".join(words[:length]) for length in range(min(longest, len(words)), 0, -1))
-                phrase = next((run for run in runs if run in table), words[0])
-                done.append(table.get(phrase, phrase))
-                del words[: phrase.count(" ") + 1]
-            return " ".join(done)
-
-        longest = max((phrase.count(" ") + 1 for phrase in table), default=0)
-        lists, may_change = pc.split_pattern(text, " "), np.zeros(len(text), bool)
-        is_start = pc.is_in(lists.values, pa.array({phrase.partition(" ")[0] for phrase in table}, pa.string()))
-        may_change[pc.list_parent_indices(lists).filter(is_start).to_numpy()] = True
-        return change_where(may_change, text, lambda some: pa.array(map(replaced, some.to_pylist()), text.type))
-
     def shortest_number(self, text: pa.Array) -> pa.Array:
         numbers = as_numbers(text)
         return pa.array(numbers, mask=np.isnan(numbers)).cast(pa.string()).fill_null("")
 
-    def day_after(self, first_day: str, days: pa.Array) -> pa.Array:
-        def spelled(days: pa.Array) -> pa.Array:
+    def add_days(self, first_day: str, days: pa.Array) -> pa.Array:
+        def added(days: pa.Array) -> pa.Array:
             return fold.squeeze(pa.array(np.datetime64(first_day) + days.cast(pa.int64()).to_numpy()).cast(pa.string()))
 
-        return change_where(~among(days, ("",)), days, spelled)
+        return change_where(~among(days, ("",)), days, added)
 
     def in_utc(self, minute: pa.Array, offset: pa.Array) -> pa.Array:
         is_given = ~among(minute, ("",))
-        ahead = as_numbers(offset.filter(is_given)).astype(np.int64)
-        ahead = np.sign(ahead) * (abs(ahead) // 100 * 60 + abs(ahead) % 100)
+        hhmm = as_numbers(offset.filter(is_given)).astype(np.int64)
+        minutes_ahead = np.sign(hhmm) * (abs(hhmm) // 100 * 60 + abs(hhmm) % 100)
 
-        def spelled(local: pa.Array) -> pa.Array:
-            moments = pa.array((as_moments(local) - ahead).astype("datetime64[s]")).cast(pa.string())
+        def converted(local: pa.Array) -> pa.Array:
+            moments = pa.array((as_moments(local) - minutes_ahead).astype("datetime64[s]")).cast(pa.string())
             return fold.squeeze(pc.utf8_slice_codeunits(moments, 0, len("yyyy-mm-dd hh:mm")))
 
-        return change_where(is_given, minute, spelled)
+        return change_where(is_given, minute, converted)
 
 
 ARROW: Backend[pa.Array] = Arrow()
 
 
 def as_numbers(plain: pa.Array) -> np.ndarray:
-    """Plainly written numbers as float64, with NaN for "" and for what is too large."""
+    """Parses numbers that have no mark but a decimal point. The result is NaN for "" and on overflow."""
     numbers = pc.if_else(pc.equal(plain, ""), "nan", plain).cast(pa.float64()).to_numpy() + 0.0  # turns -0 into 0
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
 def as_moments(minutes: pa.Array) -> np.ndarray:
-    """Each YYYYMMDDhhmm as a datetime64. A day that its month lacks counts on into the next."""
+    """Parses YYYYMMDDhhmm as datetime64. A day such as 31 February runs over into the next month."""
     digits = minutes.cast(pa.int64()).to_numpy()
     month, day, hour, minute = (digits // 100**place % 100 for place in (3, 2, 1, 0))
     months = ((digits // 100**4 - 1970) * 12 + month - 1).astype("datetime64[M]")
     return months.astype("datetime64[m]") + ((day - 1) * 24 + hour) * 60 + minute
 
 
+def _replace_phrases(value: str, table: Mapping[str, str], most_words: int) -> str:
+    words, done = value.split(" "), []
+    while words:
+        runs = (" ".join(words[:length]) for length in range(min(most_words, len(words)), 0, -1))
+        phrase = next((run for run in runs if run in table), words[0])
+        done.append(table.get(phrase, phrase))
+        del words[: phrase.count(" ") + 1]
+    return " ".join(filter(None, done))
+
+
 @cache
 def _possible_ends(table: tuple[str, ...]) -> Mask:
-    """For each first and last byte, whether a value with them may spell an entry. It rules out nearly all values."""
-    is_sign = ~fold.is_letter(np.arange(256, dtype=np.uint8))
-    possible = np.logical_or.outer(is_sign, is_sign).ravel()
+    """For each pair of a first and a last byte, whether a value with those ends could spell an entry of the table."""
+    is_punctuation = ~fold.is_letter(np.arange(256, dtype=np.uint8))
+    possible = np.logical_or.outer(is_punctuation, is_punctuation).ravel()
     possible[_ends(pa.array(table))] = True
     return possible
 
 
 def _ends(values: pa.Array) -> np.ndarray:
-    """Each value's first and last byte as one number, with the first in the high eight bits."""
+    """256 times each value's first byte, plus its last byte."""
     data, offsets = utf8(values)
     if len(data) == 0:
         return np.zeros(len(values), np.uint16)

@@ -1,7 +1,7 @@
-"""Turn a column's raw cells into the two forms in which they are compared.
+"""Turns a column's raw cells into the two forms in which they are compared.
 
-Values with the same *strict* form mean the same. It decides `same`, and which rows are identical. The *loose* form is
-made from the strict one by steps that may lose meaning. Spelling and words are compared in it.
+Values with the same *strict* form mean the same, so equality is tested in that form. The *loose* form is derived from
+it by steps that may lose meaning, and is used to compare spelling and words.
 """
 
 import pyarrow as pa
@@ -22,16 +22,16 @@ PLACEHOLDERS = (
     *("notavailable", "notapplicable", "notknown", "notgiven", "notprovided", "notspecified", "notstated"),
     *(date + midnight for date in PLACEHOLDER_DATES for midnight in ("", "000000", "t000000")),
     "01011900",
-    # Shorter runs are too often real: house number 0, the film xXx, postcode 9999.
-    *(filler * length for filler, shortest in (("0", 4), ("x", 4), ("9", 7)) for length in range(shortest, 17)),
+    # Runs of one character. Shorter ones are too often real: house number 0, the film xXx, postcode 9999.
+    *(char * length for char, shortest in (("0", 4), ("x", 4), ("9", 7)) for length in range(shortest, 17)),
 )
-# Only the punctuation tells this from Namibia and the surname Na.
+# N/A needs its punctuation, since NA alone may be Namibia or a surname.
 NOT_APPLICABLE: Rules = ((rf"^[^{LETTERS}]*(?:n\s*[/.\\]\s*a|<na>)[^{LETTERS}]*$", ""),)
-# What programs write for a missing value. They are also names (Null, Nan), but never codes.
+# Programs write these for a missing value. They can be names (Null, Nan), but never codes.
 CODE_PLACEHOLDERS = ("null", "nan")
-# A whole number that went through a float. Three zeros would be thousands, and four a phone number.
+# The .0 or .00 of an integer that was stored as a float. More zeros may be thousands, or part of a phone number.
 FLOAT_TAIL: Rules = ((r"^(\s*[+-]?\d+(?:,\d{3})*)\.00?\s*$|^(\s*[+-]?\d+(?:\.\d{3})*),00?\s*$", r"\1\2"),)
-BYTES_AT_ONCE = 4_000_000  # cleaning takes some ten times as many
+BYTES_AT_ONCE = 4_000_000  # cleaning needs about ten times this much memory
 
 
 def clean(
@@ -44,8 +44,8 @@ def clean(
 ) -> pa.StringArray:
     """The strict form of each cell of one column, with "" for a missing value.
 
-    `where` names the column in messages. Where the values do not tell, `order` settles day and month, and `decimal`
-    the decimal mark.
+    `where` names the column in messages. `order` (of day and month) and `decimal` (the mark) apply where the values
+    themselves do not show them.
     """
     if kind == "date":
         dates = clean_dates(values, where, order)
@@ -73,7 +73,7 @@ def text_steps(ops: Backend[Text], folded: Text, kind: Kind, cleaning: Cleaning)
 
 
 def loosened(ops: Backend[Text], strict: Text, kind: Kind, cleaning: Cleaning) -> Text:
-    """The loose form. Each value's depends on that value alone."""
+    """The loose form. Unlike the strict form of a date or a number, it never depends on the column's other values."""
     if kind in WORDS:
         strict = ops.rewrite(signs.loose_words(ops, strict), cleaning.loose)
     elif kind == "code" and cleaning.punctuation == "signs":
@@ -82,5 +82,5 @@ def loosened(ops: Backend[Text], strict: Text, kind: Kind, cleaning: Cleaning) -
 
 
 def with_latin(ops: Backend[Text], loose: Text, latin: Text, is_other: Flags) -> Text:
-    """Text in another script, followed by its transliteration. So it shares tokens with text in either script."""
+    """Appends the transliteration to text in another script, so that it shares tokens with text in either script."""
     return ops.choose(is_other, ops.join(loose, " ", latin), loose)

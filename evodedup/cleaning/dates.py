@@ -1,4 +1,4 @@
-"""Read dates in their many spellings as YYYYMMDD."""
+"""Parses dates in their many spellings to YYYYMMDD."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,9 +15,9 @@ from evodedup.knowledge.rules import Rules
 
 Order = Literal["dmy", "mdy", "ymd"]
 DAY_FIRST: dict[Order | None, int] = {"dmy": 1, "mdy": -1, "ymd": 0, None: 0}
-"""What each order says of a date that ends in its year: 1 if the day is first, -1 if the month is, else 0."""
+"""How each order reads a date such as 01/02/1985: 1 if the day is first, -1 if the month is, and 0 if it cannot say."""
 
-# English, German, French and Spanish, folded. Three or more of a name's first letters will do.
+# English, German, French and Spanish, folded. Any prefix of three or more letters counts.
 MONTH_NAMES = (
     "january januar janvier enero",
     "february februar fevrier febrero",
@@ -37,20 +37,18 @@ MONTHS = {
     for month, names in enumerate(MONTH_NAMES, 1)
     for name in names.split()
     for length in range(3, len(name) + 1)
-    if name[:length] != "jui"  # juin or juillet
+    if name[:length] != "jui"  # it could be juin or juillet
 }
-# In order: the tail of a float; weekdays and filler; ordinals and East Asian units; stray punctuation.
 TRIMMINGS = (
-    (r"^\s*(\d{8}|\d{4,5})[.,]00?\s*$", r"\1"),
+    (r"^\s*(\d{8}|\d{4,5})[.,]00?\s*$", r"\1"),  # a date that was stored as a float
     (r"\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|of|de|at)\b", " "),
-    (r"(\d)(?:st|nd|rd|th|er)\b|[年月日년월일]", r"\1 "),
+    (r"(\d)(?:st|nd|rd|th|er)\b|[年月日년월일]", r"\1 "),  # ordinals, and the East Asian signs for year, month and day
     (r"^\W+|\W+$", ""),
 )
 _DAY = _MONTH = r"(\d\d?)"
 _YEAR, _SHORT_YEAR, _NAME = r"(\d{4})", r"(\d{4}|\d\d)", "([a-z]{3,})"
-# The one spelling that leaves a doubt about which part is which.
-YEAR_LAST = rf"{_DAY}\W+{_MONTH}\W+{_SHORT_YEAR}"
-# Each spelling becomes "Y year month day", where the Y keeps it from the later rules. A part that is left out is 00.
+YEAR_LAST = rf"{_DAY}\W+{_MONTH}\W+{_SHORT_YEAR}"  # the only spelling in which day and month can be confused
+# Each spelling becomes "Y year month day", with 00 for a missing part. The Y stops later rules from matching again.
 SPELLINGS: Rules = (
     (rf"^{_YEAR}\W+{_MONTH}\W+{_DAY}$", r"Y \1 \2 \3"),
     (rf"^{_YEAR}\W*{_NAME}\W*{_DAY}$", r"Y \1 \2 \3"),
@@ -62,31 +60,31 @@ SPELLINGS: Rules = (
     (rf"^{_YEAR}$", r"Y \1 00 00"),
     (f"^{YEAR_LAST}$", r"Y \3 \2 \1"),
 )
-# Two-digit years run from 1940 to 2039. That is fixed, so that results do not change with the clock.
+# Two-digit years run from 1940 to 2039. The range is fixed, so that results do not depend on today's date.
 CENTURY: Rules = ((r"^(Y )?([0-3]\d\W)", r"\120\2"), (r"^(Y )?(\d\d\W)", r"\119\2"))
-_JOINED: Rules = ((r" (\d)\b", r" 0\1"), (r"^Y (\d{4}) (\d\d) (\d\d)$", r"\1\2\3"))
+_TO_YYYYMMDD: Rules = ((r" (\d)\b", r" 0\1"), (r"^Y (\d{4}) (\d\d) (\d\d)$", r"\1\2\3"))
 _UP_TO_12, _OVER_12 = r"(?:0\d|1[0-2])", r"(?:1[3-9]|[2-9]\d)"
-# No true YYYYMMDD looks like this, as there is no month 18, 19 or 20.
+# Eight digits that end in a year. No valid YYYYMMDD looks like this, as there is no month 18, 19 or 20.
 COMPACT_YEAR_LAST = r"([0-3]\d)([0-3]\d)((?:18|19|20)\d\d)"
-# Dates such as 85-03-07, and those of them whose year must be first, or last, since no month has so many days.
+# Dates with a two-digit year, such as 85-03-07. A number above 31 shows at which end the year is.
 SHORT = r"\d\d\W\d\d?\W\d\d?"
 SHORT_YEAR_FIRST = r"(?:3[2-9]|[4-9]\d)\W(?:0?[1-9]|1[0-2])\W(?:[0-2]?\d|3[01])"
 SHORT_YEAR_LAST = r"\d\d\W\d\d?\W(?:3[2-9]|[4-9]\d)"
-# What a spreadsheet saves for a date that has lost its format: the days since DAY_ZERO, here from 1927 to 2091.
+# A spreadsheet stores a date as the number of days since DAY_ZERO. This pattern covers 1927 to 2091.
 DAY_NUMBER = r"[1-6]\d{4}"
 DAY_NUMBER_AS_TYPED = rf"\s*{DAY_NUMBER}(?:[.,]00?)?\s*"
 DAY_ZERO = "1899-12-30"
-# What is left of a date that fits no spelling. Mere filler, such as 000-000, leaves nothing.
+# A value that fits no spelling keeps its digits, unless they are all zeros or all nines.
 ONLY_DIGITS = ((r"\D+", ""), (r"^(?:0+|9+)$", ""))
-# Most cells look like this. Their first ten characters say it all, which spares them every other pattern.
+# Most cells are ISO dates. Only their first ten characters are read, and they skip all the other patterns.
 ISO = r"\d{4}-\d\d-\d\d(?:[t ]\d\d:.*)?"
-# An order needs this share of the votes: a few typing errors may dissent, a second convention may not.
+# The share of the votes that an order of day and month needs. It allows for typing errors, but not for a second order.
 MAJORITY = 0.9
-# Up to this share of the dates may be typing errors that seem to have the year at the other end.
+# Up to this share of the SHORT dates may seem to have their year at the other end because of typing errors.
 STRAY_YEARS = 1 / 9
-# Doubtful dates are strays, and are left unread, where the column has this many ISO dates for each.
+# With this many ISO dates for each ambiguous one, the ambiguous ones are strays: they keep their digits, unparsed.
 STRAY_RATIO = 50
-# What databases and spreadsheets write for "no date".
+# Dates that databases and spreadsheets write for "no date".
 PLACEHOLDER_DATES = (
     *("00000000", "99999999", "00010101", "99991231"),
     *("17530101", "18991230", "18991231", "19000100", "19000101"),
@@ -94,25 +92,25 @@ PLACEHOLDER_DATES = (
 
 
 class AmbiguousDates(InputError):
-    """Nothing tells whether a column has the day or the month first."""
+    """Nothing shows whether a column has the day or the month first."""
 
 
 @dataclass(frozen=True)
-class Reading(Generic[Text]):
+class ParsedDates(Generic[Text]):
     dates: Text
-    """YYYYMMDD, or "" for what fits no spelling. Where nothing tells, the day is taken to be first."""
-    either_order: Flags
-    """Nothing tells the order of day and month, and the two readings differ."""
-    unsettled: Flags
-    """Both readings are dates, too."""
+    """YYYYMMDD, or "" for a value that fits no spelling. Where the order is unknown, the day is taken to be first."""
+    order_unknown: Flags
+    """Nothing shows the order of the value's day and month, and they differ."""
+    is_ambiguous: Flags
+    """The order is unknown, and both orders give a valid month."""
     shown: dict[Order, Flags]
-    """Whether the column as a whole shows each order."""
+    """For each order, whether the column as a whole shows it."""
 
 
-def read_days(ops: Backend[Text], days: Text, order: Order | None) -> Reading[Text]:
-    """Reads the dates that are not ISO, from their cells `without_time`."""
+def parse_dates(ops: Backend[Text], days: Text, order: Order | None) -> ParsedDates[Text]:
+    """Parses the dates that are not ISO. `days` are their folded cells, `without_time`."""
     text = ops.rewrite(days, TRIMMINGS)
-    if ops.sees_column or order:  # only the column can tell 20011902 the year-last date from 20011902 the typing error
+    if ops.sees_column or order:  # otherwise nothing shows whether 20011902 is 20 January 1902 or a typing error
         is_compact = ops.matches(text, COMPACT_YEAR_LAST)
         are_most = ops.share(is_compact, ops.matches(text, r"\d{8}"), days) > 0.5
         text = ops.rewrite(text, ((COMPACT_YEAR_LAST, r"\1 \2 \3"),), where=is_compact & are_most)
@@ -121,14 +119,14 @@ def read_days(ops: Backend[Text], days: Text, order: Order | None) -> Reading[Te
     if order != "ymd":
         year_first &= ops.share(ops.matches(text, SHORT_YEAR_FIRST), is_short, days) > STRAY_YEARS
     text = ops.rewrite(text, CENTURY, where=is_short & year_first)
-    is_count = ops.matches(text, DAY_NUMBER)
-    text = ops.choose(is_count, ops.day_after(DAY_ZERO, ops.choose(is_count, text, "")), text)
+    is_day_number = ops.matches(text, DAY_NUMBER)
+    text = ops.choose(is_day_number, ops.add_days(DAY_ZERO, ops.choose(is_day_number, text, "")), text)
     parts = ops.replace_words(ops.rewrite(text, SPELLINGS), MONTHS)
-    dates = ops.rewrite(parts, CENTURY + _JOINED, where=ops.matches(parts, "Y.*"))
+    dates = ops.rewrite(parts, CENTURY + _TO_YYYYMMDD, where=ops.matches(parts, "Y.*"))
     dates = ops.choose(ops.matches(dates, r"\d{8}"), dates, "")
 
-    # Dates with the same separator decide first, since a merged column may hold both 25.12.1985 and 12/25/1985.
-    # Then come the date itself, the whole column and `order`.
+    # A date such as 25/12/1985 votes for an order. The votes of dates with the same separator decide first, since a
+    # merged column may hold both 25.12.1985 and 12/25/1985. Then come the date's own vote, all votes, and `order`.
     is_year_last = ops.matches(text, YEAR_LAST)
     day_vote = is_year_last & ops.matches(dates, rf"\d{{4}}{_UP_TO_12}{_OVER_12}")
     month_vote = is_year_last & ops.matches(dates, rf"\d{{4}}{_OVER_12}{_UP_TO_12}")
@@ -144,85 +142,79 @@ def read_days(ops: Backend[Text], days: Text, order: Order | None) -> Reading[Te
         day_first = ~month_first
     elif order == "mdy":
         month_first = ~day_first
-    exchanged = ops.rewrite(dates, ((r"(\d\d)(\d\d)$", r"\2\1"),), where=is_year_last)
-    either_order = ~(day_first | month_first | ops.equal(dates, exchanged))
-    unsettled = either_order & ops.matches(dates, rf"\d{{4}}{_UP_TO_12}{_UP_TO_12}")
-    return Reading(ops.choose(month_first, exchanged, dates), either_order, unsettled, shown)
+    swapped = ops.rewrite(dates, ((r"(\d\d)(\d\d)$", r"\2\1"),), where=is_year_last)
+    order_unknown = ~(day_first | month_first | ops.equal(dates, swapped))
+    is_ambiguous = order_unknown & ops.matches(dates, rf"\d{{4}}{_UP_TO_12}{_UP_TO_12}")
+    return ParsedDates(ops.choose(month_first, swapped, dates), order_unknown, is_ambiguous, shown)
 
 
 def or_digits(ops: Backend[Text], dates: Text, days: Text, is_stray: Flags) -> Text:
-    """A stray, and what fits no spelling, keeps its digits."""
-    is_unread = is_stray | ops.matches(dates, "")
-    return ops.rewrite(ops.choose(is_unread, days, dates), ONLY_DIGITS, where=is_unread)
+    """The parsed dates, or the cell's digits for strays and for values that fit no spelling."""
+    is_unparsed = is_stray | ops.matches(dates, "")
+    return ops.rewrite(ops.choose(is_unparsed, days, dates), ONLY_DIGITS, where=is_unparsed)
 
 
 def clean_dates(values: pa.StringArray, where: str, order: Order | None = None) -> pa.StringArray:
-    """Each date as YYYYMMDD. What fits no spelling keeps its digits; a placeholder becomes ""."""
-    dates, is_stray = _read(values, order)
-    if is_stray.any() and not _are_few(is_stray, values):
-        example = pc.min(values.filter(is_stray)).as_py()
+    """Each date as YYYYMMDD. A value that fits no spelling keeps its digits, and a placeholder becomes ""."""
+    dates, is_ambiguous, are_strays = _parse_column(values, order)
+    if not are_strays:
+        example = pc.min(values.filter(is_ambiguous)).as_py()
         raise AmbiguousDates(
             f"{where}: cannot tell whether {example.strip()!r} has the day or the month first. "
             'Put date_order = "dmy" (day first) or date_order = "mdy" (month first) in a file for --config. '
             "A trained model takes it in its own file, under the column."
         )
-    return pc.if_else(among(dates, PLACEHOLDER_DATES), "", dates)
+    return ARROW.choose(among(dates, PLACEHOLDER_DATES), "", dates)
 
 
 def date_order(values: pa.StringArray) -> Order | None:
-    """The order of day and month that the values themselves show, if they do."""
+    """The order of day, month and year that the values show, or None."""
     folded = fold(values)
-    shown = read_days(ARROW, without_time(ARROW, folded.filter(~matches(folded, ISO))).unique(), None).shown
+    shown = parse_dates(ARROW, without_time(ARROW, folded.filter(~matches(folded, ISO))).unique(), None).shown
     return next((order for order, is_shown in shown.items() if is_shown.any()), None)
 
 
 def stray_dates(values: pa.StringArray) -> pa.StringArray:
-    """The values that `clean_dates` leaves unread when it is given no order."""
-    _, is_stray = _read(values, None)
-    return values.filter(is_stray & _are_few(is_stray, values))
+    """The ambiguous values that `clean_dates` leaves unparsed when it is given no order."""
+    _, is_ambiguous, are_strays = _parse_column(values, None)
+    return values.filter(is_ambiguous & are_strays)
 
 
 def order_matters(columns: Sequence[pa.StringArray]) -> bool:
-    """Whether it could change a result to take the day or the month first in these columns, one for each source.
+    """Whether the order of day and month could change a result. `columns` has one column for each source.
 
-    Dates of one spelling are equal, or a slip apart, under either order. It matters where one of them may be a date
-    that is spelled in another way, or one that another source has the other way round.
+    Ambiguous dates compare with each other in the same way under either order. The order matters only if such a date
+    is within one digit of an unambiguous date, or if another source has it with day and month swapped.
     """
     day_first, month_first = ([clean_dates(cells, "", order) for cells in columns] for order in ("dmy", "mdy"))
     differs = [as_mask(pc.not_equal(one, other)) for one, other in zip(day_first, month_first, strict=True)]
-    settled = pa.concat_arrays([dates.filter(~mask) for dates, mask in zip(day_first, differs, strict=True)])
-    settled = settled.filter(pc.not_equal(pc.utf8_slice_codeunits(settled, 4, 6), pc.utf8_slice_codeunits(settled, 6)))
-    doubtful = [
-        [dates.filter(mask) for dates, mask in zip(read, differs, strict=True)] for read in (day_first, month_first)
-    ]
-    if any(pc.any(pc.is_in(a, b)).as_py() for n, a in enumerate(doubtful[0]) for b in doubtful[1][n + 1 :]):
+    certain = pa.concat_arrays([dates.filter(~mask) for dates, mask in zip(day_first, differs, strict=True)])
+    certain = certain.filter(pc.not_equal(pc.utf8_slice_codeunits(certain, 4, 6), pc.utf8_slice_codeunits(certain, 6)))
+    as_dmy, as_mdy = (list(map(pc.filter, parsed, differs)) for parsed in (day_first, month_first))
+    if any(pc.any(pc.is_in(one, other)).as_py() for n, one in enumerate(as_dmy) for other in as_mdy[n + 1 :]):
         return True
-    either = pa.concat_arrays([*doubtful[0], *doubtful[1]])
-    # Two dates are at most a digit apart if they are equal once the same digit is left out of both.
-    shortened = ([pc.utf8_replace_slice(dates, n, n + 1, "") for dates in (either, settled)] for n in range(8))
+    ambiguous = pa.concat_arrays(as_dmy + as_mdy)
+    # Two dates differ in at most one digit if they are equal once the same position is left out of both.
+    shortened = ([pc.utf8_replace_slice(dates, n, n + 1, "") for dates in (ambiguous, certain)] for n in range(8))
     return any(pc.any(pc.is_in(*two)).as_py() for two in shortened)
 
 
 def recognise_dates(values: pa.StringArray) -> tuple[Mask, Mask]:
-    """Which values are believable dates, and which are placeholder dates. A day number may as well be a postcode."""
-    dates, _ = _read(values, "dmy", keeps_digits=False)  # either order will do to recognise one
+    """Which values are plausible dates, and which are placeholders. Day numbers look like postcodes, so are neither."""
+    dates, _, _ = _parse_column(values, "dmy", keeps_digits=False)  # either order will do to recognise a date
     return matches(dates, VALID) & ~matches(values, DAY_NUMBER_AS_TYPED), among(dates, PLACEHOLDER_DATES)
 
 
-def _read(values: pa.StringArray, order: Order | None, *, keeps_digits: bool = True) -> tuple[pa.StringArray, Mask]:
-    """The dates, and which of them are unsettled. ISO dates skip the patterns, and the others meet them once a day."""
+def _parse_column(values: pa.Array, order: Order | None, *, keeps_digits: bool = True) -> tuple[pa.Array, Mask, bool]:
+    """The dates, which of them are ambiguous, and whether those are few enough to be strays."""
     folded = fold(values)
-    other = ~matches(folded, ISO)
+    not_iso = ~matches(folded, ISO)
     dates = squeeze(pc.utf8_slice_codeunits(folded, 0, len("yyyy-mm-dd")))
-    if not other.any():
-        return dates, other
-    days = without_time(ARROW, folded.filter(other)).dictionary_encode()
-    reading = read_days(ARROW, days.dictionary, order)
-    found = or_digits(ARROW, reading.dates, days.dictionary, reading.unsettled) if keeps_digits else reading.dates
-    unsettled = other.copy()
-    unsettled[other] = reading.unsettled[days.indices.to_numpy()]
-    return pc.replace_with_mask(dates, other, found.take(days.indices)), unsettled
-
-
-def _are_few(is_stray: Mask, values: pa.StringArray) -> bool:
-    return bool(STRAY_RATIO * is_stray.sum() <= matches(fold(values), ISO).sum())
+    is_ambiguous = not_iso.copy()
+    if not_iso.any():
+        days = without_time(ARROW, folded.filter(not_iso)).dictionary_encode()  # so that each day is parsed once
+        parsed = parse_dates(ARROW, days.dictionary, order)
+        found = or_digits(ARROW, parsed.dates, days.dictionary, parsed.is_ambiguous) if keeps_digits else parsed.dates
+        dates = pc.replace_with_mask(dates, not_iso, found.take(days.indices))
+        is_ambiguous[not_iso] = parsed.is_ambiguous[days.indices.to_numpy()]
+    return dates, is_ambiguous, bool(STRAY_RATIO * is_ambiguous.sum() <= (~not_iso).sum())

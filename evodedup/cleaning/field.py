@@ -1,4 +1,4 @@
-"""What a model remembers of its columns."""
+"""A column as a model stores it: its headers, its kind and meaning, and how it is cleaned."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -29,27 +29,27 @@ class Field(Strict):
     meaning: str = pydantic.Field(default="", exclude_if=not_)
     """Empty in models of formats 1 and 2."""
     declared: Meaning | None = pydantic.Field(default=None, exclude_if=not_)
-    """The meaning, if it is a user's own."""
+    """The definition of the meaning, if the user declared it."""
     also: tuple[str, ...] = ()
     """Other headers under which a source may hold this column."""
     part_of: tuple[str, ...] = pydantic.Field(default=(), exclude_if=not_)
     """Headers under which a source holds a full name, from which this given or family name is taken."""
     details: tuple[str, ...] = pydantic.Field(default=(), exclude_if=not_)
-    """Headers whose values are added to the column's own, in a source that has them."""
+    """Headers of further columns, such as a size beside a title, whose values are appended to this one's."""
     transliterated: bool = pydantic.Field(default=False, exclude=True)
-    """Models of format 3 may state it. It has no effect."""
+    """Has no effect. It is accepted so that models of format 3 still load."""
     date_order: Order | None = None
     decimal: Mark | None = None
     repeated: bool = pydantic.Field(default=False, exclude_if=not_)
-    """Whether its owner may hold several."""
+    """Whether a nested record may hold several values here."""
     parts: tuple["Field", ...] = pydantic.Field(default=(), exclude_if=not_)
-    """For a field such as `actors/actor/*`, which keeps the values of each child together."""
+    """The fields of each child, for a field of whole children such as `actors/actor/*`."""
     must_agree: bool = pydantic.Field(default=False, exclude_if=not_)
     """Whether two records with different values here never share a cluster."""
     same_if: bool = pydantic.Field(default=False, exclude_if=not_)
-    """Whether records with one value here always do."""
+    """Whether records with the same value here always share a cluster."""
     synonyms: tuple[tuple[str, str], ...] = pydantic.Field(default=(), exclude=True, repr=False)
-    """Each value with its target, as typed. The model file lists them once for all columns."""
+    """Pairs of a value and its replacement, uncleaned. The model file lists them once for all columns."""
 
     @pydantic.model_validator(mode="after")
     def _has_a_known_meaning(self) -> Self:
@@ -76,11 +76,11 @@ class Field(Strict):
 
     @property
     def part_rules(self) -> Rules:
-        """These take the field's value out of a full name."""
+        """The rules that cut this given or family name out of a full name."""
         return GIVEN_PART if self.means.name_part == "given" else FAMILY_PART
 
     def cleaned(self, source: Source, header: str | None, cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
-        """The distinct cells once cleaned, and each cell's place among them."""
+        """The cleaned value of each distinct cell, and each cell's index into those."""
         encoded = pc.dictionary_encode(cells)
         distinct = encoded.dictionary
         if self.is_part_of(header):
@@ -88,12 +88,12 @@ class Field(Strict):
         return self.clean(distinct, f"{source.name}, column {header}"), encoded.indices.to_numpy()
 
     def clean(self, cells: pa.Array, where: str = "") -> pa.Array:
-        """`where` names the column in messages."""
-        # Where values must agree, no word is dropped: Acme Inc is not Acme Ltd.
-        is_plain = self.must_agree and self.kind in WORDS and "" in self.means.cleaning.words.values()
-        meaning = UNSTATED if is_plain else self.means
+        """The strict form of the cells, with synonyms replaced. `where` names the column in messages."""
+        # Under `must_agree`, skip a meaning's cleaning if it drops words, since Acme Inc is not Acme Ltd.
+        keeps_all_words = self.must_agree and self.kind in WORDS and "" in self.means.cleaning.words.values()
+        meaning = UNSTATED if keeps_all_words else self.means
         cleaned = clean(restored(cells), self.kind, where, self.date_order, self.decimal, meaning)
-        return ARROW.replace_phrases(cleaned, self.phrases) if self.synonyms else cleaned
+        return ARROW.replace_words(cleaned, self.phrases)
 
     @property
     def phrases(self) -> dict[str, str]:
@@ -105,7 +105,7 @@ class Field(Strict):
         return self.model_copy(update={"synonyms": () if self.kind in ("date", "number") else synonyms, "parts": parts})
 
     def is_part_of(self, header: str | None) -> bool:
-        """Whether the column under this header holds full names, of which the field takes a part."""
+        """Whether the column under this header holds full names, from which this field must be cut out."""
         return header is not None and header_key(header) in map(header_key, self.part_of)
 
     def cells_in(self, source: Source) -> pa.Array:
@@ -123,13 +123,13 @@ class Field(Strict):
 
 @lru_cache(maxsize=256)  # a lookup cleans one record at a time
 def _phrases(field: Field, synonyms: tuple[tuple[str, str], ...]) -> dict[str, str]:
-    """A target stands for itself, so that Cisco -> Cisco Systems leaves Cisco Systems as it is."""
+    """Each replacement also maps to itself, so that Cisco -> Cisco Systems leaves Cisco Systems as it is."""
     columns = (field.clean(pa.array(texts)).to_pylist() for texts in zip(*synonyms, strict=True))
     table = {value: target for value, target in zip(*columns, strict=True) if value and target}
     return table | {target: target for target in table.values() if target not in table}
 
 
 def with_details(cells: pa.Array, source: Source, details: Sequence[str]) -> pa.Array:
-    """Each cell, followed by those of its row under the headers `details`, as far as the source has them."""
+    """Appends to each cell the values in its row under those of the headers `details` that the source has."""
     added = [source.text(header) for name in details if (header := source.find(name)) is not None]
     return pc.binary_join_element_wise(cells, *added, " ") if added else cells

@@ -1,11 +1,12 @@
-"""Fold away differences of spelling that carry no meaning: case, accents, punctuation.
+"""Folding removes differences that carry no meaning: letter case, accents and most punctuation.
 
-Arrow's regular expressions cost hundreds of nanoseconds a value, so only values with a character outside ASCII meet
-them. Whatever they leave outside ASCII counts as a letter, and the remaining rules run as masks over the UTF-8 bytes.
+Regular expressions are slow, so only values with a character outside ASCII go through them. Any such character that
+survives counts as a letter, which lets the other functions work on the UTF-8 bytes with numpy.
 """
 
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -13,41 +14,40 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evodedup.arrays.hashing import utf8
-from evodedup.knowledge.rules import CURRENCIES
+from evodedup.knowledge.rules import CURRENCIES, Rules
 
 Bytes = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
-Offsets = NDArray[np.int64]
 
-# These go first, since decomposing would turn the acute accent into a space and the trade mark into "tm".
-UNSPOKEN = r"[‘’‛ʹʻʼ′´™℠\p{Cf}]"
-# Accents, Hebrew and Arabic vowel points, Arabic stretching, glyph variants. Other marks (Indic vowels) spell the word.
+BEFORE_DECOMPOSING: Rules = (
+    (r"[‘’‛ʹʻʼ′´™℠\p{Cf}]", ""),  # NFKD would turn the acute accent into a space, and the trade mark into "tm"
+    ("([¼-¾⅐-⅞])", r" \1"),  # without the space, 1½ would become 11/2
+)
+# Accents, Hebrew and Arabic vowel points, the Arabic tatweel and variation selectors. Indic vowel marks must stay.
 ACCENTS = r"[\x{300}-\x{36f}\x{591}-\x{5bd}\x{5bf}-\x{5c7}\x{640}\x{64b}-\x{65f}\x{670}\x{fe00}-\x{fe0f}]"
-# What Unicode does not decompose, but people type either way.
+# Characters that Unicode does not decompose, but that people type either way.
 RESPELLINGS = {
     **dict(zip("ßæœþ", ("ss", "ae", "oe", "th"), strict=True)),
     **dict(zip("øłđðħıς٫⁄", "olddhiσ./", strict=True)),
     **dict(zip("≤≥⩽⩾♯♭", ("<=", ">=", "<=", ">=", "#", "b"), strict=True)),
     **dict.fromkeys("‐‒–—−", "-"),
-    **{chr(zero + digit): str(digit) for zero in (0x660, 0x6F0, 0x966) for digit in range(10)},  # Arabic to Hindi
+    # Arabic, Persian and Devanagari digits.
+    **{chr(zero + digit): str(digit) for zero in (0x660, 0x6F0, 0x966) for digit in range(10)},
 }
 SYMBOLS = rf"[^\x00-\x7f\pL\pM\pN{CURRENCIES}]"
-FRACTION = "([¼-¾⅐-⅞])"  # set apart, or 1½ would become 11/2
 APOSTROPHES = b"'`"
 JOINERS = b"-/."
 
 
 def fold(values: pa.StringArray) -> pa.StringArray:
     """Lower case without accents. ASCII punctuation and currency signs stay, and other symbols become a space."""
-    # Copied, since `ascii_lower` garbles an array whose first string does not start its buffer, as after a slice.
+    # The array is copied, because `ascii_lower` garbles a slice whose first string does not start its buffer.
     lowered = pc.ascii_lower(pa.concat_arrays([values])).cast(pa.string())  # pandas hands over 64-bit offsets
-    if utf8(lowered)[0].max(initial=0) < 0x80:
-        return lowered
-    return change_where(~as_mask(pc.string_is_ascii(lowered)), lowered, _fold_unicode)
+    return change_where(is_non_ascii(lowered), lowered, _fold_unicode)
 
 
 def words(folded: pa.StringArray) -> pa.StringArray:
-    """Words with one space between them. A lone joiner inside a word becomes a hyphen."""
+    """Drops apostrophes, turns one of the JOINERS between letters into a hyphen, and other punctuation into a space."""
     data, offsets = utf8(folded)
     data, offsets = _drop(data, offsets, _any_of(data, APOSTROPHES))
     letter = is_letter(data)
@@ -56,36 +56,34 @@ def words(folded: pa.StringArray) -> pa.StringArray:
     follows_letter = np.roll(letter, 1) & ~start[:-1]
     precedes_letter = np.roll(letter, -1) & ~start[1:]
     hyphen = _any_of(data, JOINERS) & follows_letter & precedes_letter
-    # Arithmetic, as np.where is several times slower on bytes.
+    # This arithmetic is several times faster on bytes than np.where.
     data = data * letter + ~letter * np.uint8(ord(" ")) + hyphen * np.uint8(ord("-") - ord(" "))
     return pc.ascii_rtrim(pack(*_drop(data, offsets, ~(letter | follows_letter))), " ")
 
 
 def squeeze(folded: pa.StringArray) -> pa.StringArray:
-    """Only the letters and digits."""
+    """Keeps only the letters and digits."""
     data, offsets = utf8(folded)
     return pack(*_drop(data, offsets, ~is_letter(data)))
 
 
-def change_where(
-    chosen: Mask, values: pa.StringArray, change: Callable[[pa.StringArray], pa.StringArray]
-) -> pa.StringArray:
-    """Pass only the chosen values through a costly change."""
+def change_where(chosen: Mask, values: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """Applies a costly function of arrays to the chosen values only."""
     if not chosen.any():
         return values
     mask = pa.array(chosen)
     return pc.replace_with_mask(values, mask, change(values.filter(mask)))
 
 
-def rewriter(rules: Iterable[tuple[str, str]]) -> Callable[[pa.StringArray], pa.StringArray]:
-    """The change that replaces each pattern in turn."""
+def change_each(chosen: Mask, values: pa.Array, change: Callable[[str], str]) -> pa.Array:
+    """Applies a Python function to each of the chosen values."""
+    return change_where(chosen, values, lambda some: pa.array(map(change, some.to_numpy(False)), values.type))
 
-    def rewrite(values: pa.StringArray) -> pa.StringArray:
-        for pattern, replacement in rules:
-            values = pc.replace_substring_regex(values, pattern, replacement)
-        return values
 
-    return rewrite
+def apply_rules(values: pa.StringArray, rules: Rules) -> pa.StringArray:
+    for pattern, replacement in rules:
+        values = pc.replace_substring_regex(values, pattern, replacement)
+    return values
 
 
 def among(values: pa.StringArray, table: tuple[str, ...]) -> Mask:
@@ -93,21 +91,33 @@ def among(values: pa.StringArray, table: tuple[str, ...]) -> Mask:
 
 
 def matches(values: pa.StringArray, pattern: str) -> Mask:
-    """Which values match the pattern from start to end."""
+    """Whether each whole value matches the pattern."""
     if not len(values):  # compiling a pattern may take milliseconds
         return np.zeros(0, bool)
     return as_mask(pc.match_substring_regex(values, f"^(?:{pattern})$"))
+
+
+def is_non_ascii(values: pa.StringArray) -> Mask:
+    if utf8(values)[0].max(initial=0) < 0x80:  # one quick pass settles most columns
+        return np.zeros(len(values), bool)
+    return ~as_mask(pc.string_is_ascii(values))
+
+
+def is_letter(data: Bytes) -> Mask:
+    """Letters of either case, and digits. Unsigned bytes wrap around, so one comparison tests a range."""
+    return ((data | 0x20) - ord("a") < 26) | (data - ord("0") < 10) | (data >= 0x80)
 
 
 def as_mask(flags: pa.BooleanArray) -> Mask:
     return flags.to_numpy(zero_copy_only=False)
 
 
-def pack(data: Bytes | bytes, offsets: Offsets) -> pa.StringArray:
+def pack(data: Bytes | bytes, offsets: np.ndarray) -> pa.StringArray:
+    """The inverse of `utf8`."""
     return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(data))
 
 
-def _drop(data: Bytes, offsets: Offsets, unwanted: Mask) -> tuple[Bytes, Offsets]:
+def _drop(data: Bytes, offsets: np.ndarray, unwanted: Mask) -> tuple[Bytes, np.ndarray]:
     if not unwanted.any():
         return data, offsets
     return data[~unwanted], offsets - np.searchsorted(np.flatnonzero(unwanted), offsets)
@@ -120,23 +130,13 @@ def _any_of(data: Bytes, characters: bytes) -> Mask:
     return found
 
 
-def is_letter(data: Bytes) -> Mask:
-    """Letters of either case, and digits. Bytes wrap round, so one comparison tests a range."""
-    return ((data | 0x20) - ord("a") < 26) | (data - ord("0") < 10) | (data >= 0x80)
-
-
 def _fold_unicode(values: pa.StringArray) -> pa.StringArray:
-    values = pc.utf8_normalize(rewriter([(UNSPOKEN, ""), (FRACTION, r" \1")])(values), "NFKD")
+    values = pc.utf8_normalize(apply_rules(values, BEFORE_DECOMPOSING), "NFKD")
     values = pc.replace_substring_regex(pc.utf8_lower(values), ACCENTS, "")
     text = utf8(values)[0].tobytes().decode()
     for old, new in RESPELLINGS.items():
         if old in text:
             values = pc.replace_substring(values, old, new)
     values = pc.replace_substring_regex(values, SYMBOLS, " ")
-    return change_where(~as_mask(pc.string_is_ascii(values)), values, _composed)
-
-
-def _composed(values: pa.StringArray) -> pa.StringArray:
-    """Puts Korean syllables and the like together again. Arrow's own NFC leaves them apart before release 26."""
-    texts = values.to_numpy(zero_copy_only=False)
-    return pa.array([unicodedata.normalize("NFC", text) for text in texts], pa.string())
+    # Recompose Korean syllables and the like. Before release 26, Arrow's own NFC leaves them apart.
+    return change_each(is_non_ascii(values), values, partial(unicodedata.normalize, "NFC"))

@@ -11,10 +11,10 @@ from evodedup.cleaning.fold import fold, squeeze
 
 @cache
 def nickname_pairs() -> tuple[pa.Array, pa.Array]:
-    """Names, and beside each one of its nicknames, spelled as cleaning spells them.
+    """Two parallel arrays of cleaned names and their nicknames.
 
-    Names that sound the same, such as Philip and Phillip, count as such pairs too. The relation is not transitive: Al
-    is short for both Albert and Alice.
+    Names that sound the same, such as Philip and Phillip, are paired too. The relation is not transitive: Al is
+    short for both Albert and Alice.
     """
     from nicknames import NickNamer
 
@@ -23,23 +23,21 @@ def nickname_pairs() -> tuple[pa.Array, pa.Array]:
     by_sound: dict[str, list[str]] = {}
     for name in sorted({*names, *shorts}):
         by_sound.setdefault(_sound(name), []).append(name)
-    for alike in by_sound.values():
-        for one, other in combinations(alike, 2):
-            names.append(one)
-            shorts.append(other)
-    return pa.array(names), pa.array(shorts)
+    ones, others = zip(*(pair for alike in by_sound.values() for pair in combinations(alike, 2)), strict=True)
+    return pa.array([*names, *ones]), pa.array([*shorts, *others])
 
 
 @cache
 def known_names() -> pa.Array:
-    """One of these is no typing error for another: Mark is not Mary. Many languages end a man's name in o and a
-    woman's in a, so those forms count too: Mario is not Maria."""
+    """Given names that are never taken for typing errors of each other: Mark is not Mary. Each also gets a masculine
+    form in o and a feminine form in a, so that Mario is not Maria."""
     names = set(pa.concat_arrays(nickname_pairs()).to_pylist())
     stems = {re.sub("[ao]$", "", name) for name in names if len(name) > 3}
     return pa.array(sorted(names | {stem + ending for stem in stems for ending in "ao"}))
 
 
 def _sound(name: str) -> str:
+    """A phonetic key, much stricter than Soundex."""
     respelt = name.replace("ph", "f").replace("v", "f").replace("ck", "k").translate(str.maketrans("cyz", "kis", "h"))
     single = re.sub(r"(.)\1", r"\1", respelt)
     return re.sub("(?<![aou])ei", "i", single.replace("ie", "i"))  # after a vowel, the e is heard: Joey is not Joy

@@ -1,4 +1,4 @@
-"""Read quantities written with decimal points or commas, thousands separators and currency signs."""
+"""Parses quantities written with decimal points or commas, thousands separators and currency signs."""
 
 from typing import Literal
 
@@ -13,14 +13,12 @@ Mark = Literal[".", ","]
 
 _CURRENCY_NAMES = r"usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|kr\.?|zl|rs\.?|元|円|원"
 CURRENCY = rf"(?:[a-z]{{0,2}}\$|[%{CURRENCIES}]|{_CURRENCY_NAMES})"
-# In order: the currency; a round price as in "12,-"; a debit in brackets or with its minus last;
-# padding and a plus sign.
 TRIMMINGS = (
     (rf"^([\s(+-]*){CURRENCY}|{CURRENCY}([\s)]*)$", r"\1\2"),
-    (r"(\d)[.,]-\s*$", r"\1"),
-    (r"^\s*\((.*)\)\s*$", r"-\1"),
-    (r"^\s*(\d[^-]*)-\s*$", r"-\1"),
-    (r"^\s*(?:\+|(-))?\s*|\s+$", r"\1"),
+    (r"(\d)[.,]-\s*$", r"\1"),  # a round price: 12,-
+    (r"^\s*\((.*)\)\s*$", r"-\1"),  # a debit: (12)
+    (r"^\s*(\d[^-]*)-\s*$", r"-\1"),  # a debit: 12-
+    (r"^\s*(?:\+|(-))?\s*|\s+$", r"\1"),  # spaces and a plus sign
 )
 
 
@@ -28,16 +26,14 @@ def _grammar(mark: str, grouped: str) -> str:
     return rf"-?(?:(?:\d+|{grouped})(?:{mark}\d*)?|{mark}\d+)(?:e[+-]?\d{{1,3}})?"
 
 
-WITH_POINT = _grammar(r"\.", r"[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}")  # the latter is Indian
+WITH_POINT = _grammar(r"\.", r"[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}")  # also 12,34,567
 WITH_COMMA = _grammar(",", r"[1-9]\d{0,2}(?:[.' ]\d{3})+")
-# Most cells look like this, and have nothing to trim.
-PLAIN = r"-?\d+(?:\.\d+)?"
+PLAIN = r"-?\d+(?:\.\d+)?"  # most cells look like this, and need no trimming
 BOUND = r"\s*[<>]=?"
 
 
 def number_steps(ops: Backend[Text], folded: Text, decimal: Mark | None) -> Text:
-    """Each number as the shortest text that gives the same float64, and "" for anything else. A bound such as <5 keeps
-    its sign."""
+    """The strict form of numbers, and "" for any other value. A bound such as <5 keeps its sign."""
     is_bound = ops.matches(folded, BOUND + ".*")
     sign = ops.extract(ops.choose(is_bound, folded, ""), "(?P<found>[<>]=?)")
     number = ops.shortest_number(_plain(ops, ops.rewrite(folded, ((f"^{BOUND}", ""),), where=is_bound), decimal))
@@ -50,7 +46,7 @@ def read_numbers(values: pa.StringArray, decimal: Mark | None = None) -> np.ndar
 
 
 def decimal_mark(values: pa.StringArray) -> Mark | None:
-    """The mark that the values themselves show, if they do."""
+    """The decimal mark that the values show, or None."""
     text, point, comma = _readings(ARROW, fold(values))
     if _prevails(ARROW, text, point, comma).any():
         return "."
@@ -60,7 +56,7 @@ def decimal_mark(values: pa.StringArray) -> Mark | None:
 def points_mark_thousands(values: pa.StringArray) -> bool:
     """Whether values such as 1.200 are whole numbers, in a column that shows no decimal mark.
 
-    They are if they stand beside values such as 567: whoever pads decimals with zeros would have written 567.000.
+    They are if the column also has values such as 567: a program that pads decimals would have written 567.000.
     """
     text, _, _ = _readings(ARROW, fold(values))
     is_padded = matches(text, r"-?[1-9]\d{0,2}\.\d\d0")
@@ -71,8 +67,8 @@ def points_mark_thousands(values: pa.StringArray) -> bool:
 def _plain(ops: Backend[Text], folded: Text, decimal: Mark | None) -> Text:
     """Each number with a decimal point and no other mark, and "" for anything else.
 
-    A value that fits both conventions, as "1,234" does, follows most of the distinct values that fit only one.
-    Without any, it follows `decimal`, and without that the point is the decimal mark.
+    A value that fits both conventions, as "1,234" does, follows the majority of the distinct values that fit only
+    one. Without a majority it follows `decimal`, which defaults to the point.
     """
     text, point, comma = _readings(ops, folded)
     prefers_comma = ~_prevails(ops, text, point, comma) if decimal == "," else _prevails(ops, text, comma, point)
@@ -87,5 +83,5 @@ def _readings(ops: Backend[Text], folded: Text) -> tuple[Text, Flags, Flags]:
 
 
 def _prevails(ops: Backend[Text], text: Text, fits: Flags, fits_other: Flags) -> Flags:
-    """Whether more distinct values fit only one convention than fit only the other."""
+    """Whether most of the distinct values that fit just one convention fit the first."""
     return ops.share(fits & ~fits_other, fits & ~fits_other | fits_other & ~fits, text) > 0.5

@@ -1,4 +1,4 @@
-"""Telling what each column of a table means.
+"""Recognises what each column of a table means.
 
 Every meaning that suits a column's values earns points from the header, from the values and from the other columns,
 as knowledge/meanings.toml declares. The highest score wins, and a column that earns none is unknown.
@@ -16,15 +16,15 @@ from evodedup.cleaning.profile import LONG_TEXT, Profile
 from evodedup.knowledge.meanings import ANY, IDENTIFYING, MEANINGS, UNKNOWN, Clue, Meaning, Trait
 from evodedup.knowledge.own import with_own
 
-# The scale on which clues give their points. Values that show a meaning outweigh a weak term only with a further clue.
-FIRM_TERM, WEAK_TERM, SHOWN = 12, 8, 7
-OUTRANKED = 3  # is taken off a term if another fits better, as "phone" does in "company phone"
+# Points for a strong or a weak term in the header, and for values that match the meaning's `shows` pattern.
+STRONG_TERM, WEAK_TERM, SHOWN = 12, 8, 7
+OUTRANKED = 3  # the penalty for a term if another fits the header better, as for "company" in "company phone"
 
-NEARLY_ALL, MOST = 0.8, 0.5  # of the values; real columns hold typing errors and stray entries
-SOME = 0.3  # of the values; the lists of given names and of words for firms are far from complete
+NEARLY_ALL, MOST = 0.8, 0.5  # shares of the values; real columns hold typing errors and stray entries
+SOME = 0.3  # a low share, since the lists of given names and of words for firms are far from complete
 LIFETIME = 30  # years; dates of entry or of events seldom span as many as dates of birth do
 FEW_VALUES = 12
-ROUNDS = 2  # a column learns from those before it in the first, and from those after it in the second
+ROUNDS = 2  # the second round lets a column use what the first found out about the columns after it
 
 Neighbours = Sequence[tuple[Profile, Meaning]]
 
@@ -32,19 +32,19 @@ Neighbours = Sequence[tuple[Profile, Meaning]]
 def recognise(
     profiles: Sequence[Profile], stated: Mapping[str, Meaning], added: Mapping[str, Meaning] | None = None
 ) -> dict[str, Meaning]:
-    """The meaning of each of a table's columns, by header. `profiles` are in the table's order, and `added`
-    is what the user's configuration declares."""
+    """The meaning of each of a table's columns, by header. `profiles` are in the table's order. `stated` holds the
+    meanings that the user gave to columns, and `added` those that the configuration declares."""
     meanings = with_own(added or {})
     own = {column.header: _own_scores(column, meanings) for column in profiles if column.header not in stated}
     table = [(column, stated.get(column.header) or _best(own[column.header][0])) for column in profiles]
     for _ in range(ROUNDS):
         for place, column in enumerate(profiles):
             if column.header in own:
-                scores, open_clues = dict(own[column.header][0]), own[column.header][1]
-                for meaning, clue in open_clues:
+                scores, table_clues = dict(own[column.header][0]), own[column.header][1]
+                for meaning, clue in table_clues:
                     scores[meaning] += clue.points * _holds_in_table(clue, meaning, table, place)
                 table[place] = column, _best(scores)
-    if not any(meaning.describes for _, meaning in table):  # they are all that there is to compare
+    if not any(meaning.describes for _, meaning in table):  # else no column would be left to compare
         return {column.header: stated.get(column.header, UNKNOWN) for column in profiles}
     return {column.header: MEANINGS.get(meaning.name, meaning) for column, meaning in table}
 
@@ -56,15 +56,15 @@ def _best(scores: Mapping[Meaning, float]) -> Meaning:
 def _own_scores(
     column: Profile, meanings: Sequence[Meaning]
 ) -> tuple[dict[Meaning, float], list[tuple[Meaning, Clue]]]:
-    """The points from the column's own header and values, and the clues that still depend on the other columns."""
+    """The points from the column's own header and values, and the clues that also depend on the other columns."""
     possible = [meaning for meaning in meanings if column.kind in meaning.kinds]
     fits = {
         meaning: fit for meaning in possible if (fit := column.header_fit(meaning.headers)) and column.suits(meaning)
     }
     scores: dict[Meaning, float] = dict.fromkeys(possible, 0)
-    open_clues = []
+    table_clues = []
     for meaning, fit in fits.items():
-        scores[meaning] += (FIRM_TERM if fit[0] else WEAK_TERM) - OUTRANKED * (fit < max(fits.values()))
+        scores[meaning] += (STRONG_TERM if fit[0] else WEAK_TERM) - OUTRANKED * (fit < max(fits.values()))
     for meaning in possible:
         if meaning.shows and column.share(meaning.shows) >= NEARLY_ALL:
             scores[meaning] += SHOWN
@@ -72,10 +72,10 @@ def _own_scores(
             if not (_holds_in_column(clue, column) and column.suits(meaning)):
                 continue
             if clue.beside or clue.next_to or clue.beside_all or clue.without or "outnumbered" in clue.traits:
-                open_clues.append((meaning, clue))
+                table_clues.append((meaning, clue))
             else:
                 scores[meaning] += clue.points
-    return scores, open_clues
+    return scores, table_clues
 
 
 def _holds_in_column(clue: Clue, column: Profile) -> bool:
@@ -96,7 +96,7 @@ def _holds_in_table(clue: Clue, meaning: Meaning, table: Neighbours, place: int)
         return any(
             other is not column
             and _is_among(held, names)
-            # A name that few of the rows hold is not the other part of this one.
+            # A mostly empty column of names is not the other half of this column's names.
             and not (held.name_part and 0 < 2 * len(other.folded) < len(column.folded))
             and (not pattern or other.share(pattern) >= MOST)
             for other, held in others
@@ -120,7 +120,7 @@ def _is_among(meaning: Meaning, names: Sequence[str]) -> bool:
 
 
 def _spans_a_lifetime(column: Profile) -> bool:
-    years = pc.utf8_slice_codeunits(clean(column.cells, "date", order="dmy"), 0, 4)  # the same in either order
+    years = pc.utf8_slice_codeunits(clean(column.cells, "date", order="dmy"), 0, 4)  # either order will do
     years = years.filter(matches(years, r"\d{4}")).cast(pa.int64()).to_numpy()
     return bool(len(years) and np.ptp(np.quantile(years, [0.1, 0.9])) > LIFETIME)
 
@@ -133,4 +133,4 @@ TRAITS: dict[Trait, Callable[[Profile], bool]] = {
     "counts rows": lambda column: column.numbers_rows,
     "spans a lifetime": _spans_a_lifetime,
 }
-"""What a column's own values tell. The one other trait, "outnumbered", depends on the table."""
+"""The traits that a column's own values decide. The only other one, "outnumbered", depends on the table."""

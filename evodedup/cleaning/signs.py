@@ -1,7 +1,7 @@
 """Punctuation that carries meaning: the signs of O+, C#, <5 and -20, and the marks between the digits of 10.1.1.11.
 
-Rules find it, and mark it by a capital letter, which folded text never holds. So it survives when the other punctuation
-is dropped, and is then put back.
+Rules replace each such sign by a capital letter, which folded text never holds. The other punctuation is then dropped,
+and the capitals are turned back into signs.
 """
 
 from evodedup.cleaning.backend import Backend, Text
@@ -9,14 +9,14 @@ from evodedup.cleaning.numbers import CURRENCY
 from evodedup.knowledge.rules import CURRENCIES, LETTERS, Rules
 
 CAPITALS, SIGNS = "PMHLGEDTSA", "+-#<>=$./@"
-"""Each capital marks the sign at its place: plus, minus, hash, less, greater, equal, dollar, dot, slash and at."""
+"""The capital that stands for each sign: plus, minus, hash, less, greater, equal, dollar, dot, slash and at."""
 
 _SIGNS: Rules = (
-    (r"</?(?:su[bp]|inf|[ib]|em)>", ""),  # the markup in CO<sub>2</sub> is no comparison
+    (r"</?(?:su[bp]|inf|[ib]|em)>", ""),  # the < and > in CO<sub>2</sub> are markup, not signs
     (r"(^\s*[-+]?\s*|[\s<>=])\.(\d)", r"\10.\2"),  # .5 is not 5
     (r"\s*\(\+\)", "P "),
     (r"\s*\(-\)", "M "),
-    # A plus that means "and", as in Black+Decker, and that of a positive number.
+    # Drop a plus that means "and", as in Black+Decker, or that starts a positive number.
     (r"([a-z]{2})\+([a-z]{2})|([a-z]) \+ (\w)", r"\1\3 \2\4"),
     (r"(^|[\s(=])\+(\d)", r"\1\2"),
     (r"\s*\+", "P"),
@@ -30,12 +30,11 @@ _SIGNS: Rules = (
     (r"<\s*(E?[M$]?\d)", r" L\1"),
     (r">\s*(E?[M$]?\d)", r" G\1"),
 )
-CURRENCY_SIGNS: Rules = ((f"[{CURRENCIES}]", " "),)
-"""A code drops them, as a number does."""
+CURRENCY_SIGNS: Rules = ((f"[{CURRENCIES}]", " "),)  # codes drop them, as numbers do
 
 
 def _between_digits(pattern: str, capital: str) -> Rules:
-    """The rule comes twice, since its matches cannot overlap and a digit may have a mark on both sides."""
+    """Replaces a mark between two digits. The rule is applied twice, since the two matches in 1.2.3 overlap."""
     return ((rf"(\d){pattern}(\d)", rf"\1{capital}\2"),) * 2
 
 
@@ -43,18 +42,18 @@ _IN_WORDS: Rules = (*_SIGNS, (r"\$", "D"), *_between_digits(r"\.", "T"), *_betwe
 _IN_CODE: Rules = (
     *_SIGNS,
     ("@", "A"),
-    # Marks that only group digits: 1,234 and 12 345, 555-0100, and the space of SN7 6EH.
+    # Drop marks that only group digits: 1,234 and 12 345, 555-0100, and the space of SN7 6EH.
     (r"\b[,' ](\d{3}\b)| +(\d+[a-z])", r"\1\2"),
     *((rf"(\d{{3}})[^A-Z{LETTERS}.,]+(\d{{3}})", r"\1\2"),) * 2,
     *_between_digits("[.,]", "T"),
     *_between_digits("/", "S"),
     *_between_digits(f"[^A-Z{LETTERS}]+", "M"),
 )
-# Codes too long to share all their digits by chance, whose marks therefore only group them: numbers of nine digits or
-# more, and hexadecimal codes such as UUIDs. Dots count even so, as in 192.168.1.11, but for a phone number's.
+# Codes so long that two never share all their digits by chance, so that their marks can go: numbers of nine or more
+# digits, and hexadecimal codes such as UUIDs. Codes with dots (192.168.1.11) are left out, except for phone numbers.
 GROUPED = r"[\s(+]*(?:\d[-/: ()]*){8,}\d\s*|[\s(]*\d{3}\W+\d{3}\W\d{4}\s*|[\s{]*(?:[\da-f]{2}[-: ]?){6,}[\s}]*"
 
-# Tokens end at signs, so the loose form spells them out. O+ and O- then have conflicting words.
+# Tokenisers ignore signs, so the loose form spells them out. O+ and O- then differ in a word.
 _SPELLED: Rules = (
     (r"(^|[ <>=])-", r"\1minus"),
     (r"-( |$)", r" minus\1"),
@@ -74,15 +73,15 @@ _ANY_SIGN = "+-#<>$./"
 
 
 def loose_words(ops: Backend[Text], strict: Text) -> Text:
-    return ops.rewrite(strict, (*_SPELLED, ("[./]", "-")), where=ops.holds(strict, _ANY_SIGN + "€£"))
+    return ops.rewrite(strict, (*_SPELLED, ("[./]", "-")), where=ops.contains_any(strict, _ANY_SIGN + "€£"))
 
 
 def loose_code(ops: Backend[Text], strict: Text) -> Text:
-    return ops.rewrite(strict, (*_SPELLED, ("[-./]", "")), where=ops.holds(strict, _ANY_SIGN))
+    return ops.rewrite(strict, (*_SPELLED, ("[-./]", "")), where=ops.contains_any(strict, _ANY_SIGN))
 
 
 def words_with_signs(ops: Backend[Text], folded: Text) -> Text:
-    marked = ops.rewrite(folded, _IN_WORDS, where=ops.holds(folded, _ANY_SIGN))
+    marked = ops.rewrite(folded, _IN_WORDS, where=ops.contains_any(folded, _ANY_SIGN))
     return ops.translate(ops.words(marked), CAPITALS, SIGNS)
 
 

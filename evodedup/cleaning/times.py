@@ -1,9 +1,9 @@
-"""Read the time of day and the zone that follow a date."""
+"""Parses the time of day and the zone that follow a date."""
 
 from evodedup.cleaning.backend import Backend, Text
 from evodedup.knowledge.rules import CLOCK, Rules
 
-# Abbreviations with several common readings, such as IST, are left out.
+# Abbreviations that stand for several zones, such as IST, are left out.
 _ZONES_BY_HOURS_AHEAD = {
     0: "z utc gmt wet",
     1: "west bst cet mez",
@@ -23,7 +23,7 @@ _ZONES_BY_HOURS_AHEAD = {
 }
 ZONES = {zone: f"{hours:+03}00" for hours, zones in _ZONES_BY_HOURS_AHEAD.items() for zone in zones.split()}
 OFFSET = r"[+-]\d{4}"
-# A believable YYYYMMDD. Few identifiers of eight digits pass.
+# A plausible YYYYMMDD. Few eight-digit identifiers match it.
 VALID = r"(?:1\d|2[01])\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])"
 
 _BEFORE_TIME = r"(?:^|[t\s,])"
@@ -31,7 +31,7 @@ _TIME = r"\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?"
 _ZONE_NAME = rf"(?:[a-z]+/[a-z_/]+|{'|'.join(ZONES)}|[a-z]{{1,2}}[sd]t)\b|[a-z]+$"
 _ZONE = rf"(?:\s*\(?(?:{_ZONE_NAME})\)?)?(?:\s*[+-]\d\d?(?::?\d\d)?\b)?"
 _WITHOUT_TIME: Rules = ((rf"{_BEFORE_TIME}{_TIME}{_ZONE}(?:\s*[\[(].*[\])])?", " "),)
-# An offset overrules a name, as in GMT+1, and is padded to +0100.
+# An offset overrides the name before it, and is padded: GMT+1 becomes +0100.
 _PADDED_ZONE: Rules = (
     (r"[\s():]", ""),
     (r"^[a-z_/]+([+-])", r"\1"),
@@ -53,7 +53,7 @@ def time_and_zone(ops: Backend[Text], folded: Text) -> tuple[Text, Text]:
 
 
 def with_time(ops: Backend[Text], dates: Text, folded: Text) -> Text:
-    """Each YYYYMMDD, followed by the hours, minutes and any seconds of its cell. A time with a zone is given in UTC."""
+    """Appends to each YYYYMMDD its cell's hours, minutes and any seconds. A time with a zone is converted to UTC."""
     has_time = ops.matches(dates, ".+") & ~ops.matches(folded, r"[^:]{0,11}")
     time, zone = time_and_zone(ops, ops.choose(has_time, folded, ""))
     local = ops.join(dates, time)

@@ -1,7 +1,8 @@
-"""A model as SQL or Python that runs without evodedup.
+"""Export a model as SQL or Python that runs without evodedup.
 
-`script` writes the whole run for DuckDB: `records`, `candidates`, `evidence` and `scoring`, in that order. `expression`
-writes the score of one pair, and `module` wraps both in Python. Patterns, tables and limits are the library's own.
+`script` writes a whole run for DuckDB, from the parts in `records`, `candidates`, `evidence` and `scoring`.
+`expression` writes the probability of one pair, and `module` wraps both in Python. All of them import their patterns,
+tables and limits from the library, so that the two cannot drift apart.
 """
 
 from collections.abc import Callable, Sequence
@@ -25,7 +26,7 @@ TARGETS: dict[str, Callable[[CalibratedModel], str]] = {
 
 
 def export(stored: ModelFile, to: str, sources: Sequence[Source] = (), id_column: str | None = None) -> str:
-    """The text of the export. The calibration is frozen for `sources`, or without any for the training sample."""
+    """The exported code. Its calibration is frozen for `sources`, or for the training sample if there are none."""
     if to not in TARGETS:
         raise InputError(f"Cannot export to {to!r}. Choose one of: {', '.join(TARGETS)}.")
     return TARGETS[to](calibrated_model(stored, sources, id_column))

@@ -1,4 +1,4 @@
-"""The operations of `cleaning/backend.py` as SQL."""
+"""The cleaning operations of `cleaning/backend.py`, written as SQL."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from evodedup.cleaning.fold import APOSTROPHES, JOINERS
 from evodedup.errors import InputError
 from evodedup.export.dialect import Dialect, Step, case, literal, literals
-from evodedup.export.folding import transliterated
+from evodedup.export.folding import SEPARATOR, transliterated
 from evodedup.knowledge.rules import LETTERS, Rules
 
-PLAIN_EXPONENTS = "-6 AND 9"  # outside them, the library writes a number with an exponent
-MOST_PHRASE_LETTERS = 50_000  # all are in one regular expression, whose size the engines limit
+PLAIN_EXPONENTS = "-6 AND 9"  # Arrow writes numbers outside these powers of ten with an exponent
+MOST_PHRASE_LETTERS = 50_000  # all phrases go into one regular expression, whose size the engines limit
 
 
 class Expression(str):
-    """SQL, as opposed to a plain `str`, which is a constant."""
+    """An SQL expression. The operations below quote a plain `str` as a constant."""
 
     def __and__(self, other: "Expression") -> "Expression":
         return Expression(f"({self} AND {other})")
@@ -35,18 +35,18 @@ class Expression(str):
 
 @dataclass
 class SqlBackend:
-    """Collects the `steps` of a query. Every operation is computed for every row, so none may fail on any text."""
+    """Collects the `steps` of a query. Each operation is evaluated for every row, so it must not fail on any text."""
 
     sql: Dialect
     sees_column: bool
-    """If so, the rows have a column `source`."""
+    """If true, the query's rows must have a column named `source`."""
     prefix: str = "cleaning"
-    """Of the names in the steps."""
+    """The start of the generated column names."""
     steps: list[Step] = field(default_factory=list)
     _step_of: dict[str, int] = field(default_factory=dict)
 
     def let(self, expression: str) -> Expression:
-        """Names the expression, in the first step that has all the names that it uses."""
+        """Adds the expression as a column of the earliest step in which its inputs exist, and returns its name."""
         step = max((self._step_of[name] + 1 for name in re.findall(rf"\b{self.prefix}\d+\b", expression)), default=0)
         name = f"{self.prefix}{len(self._step_of)}"
         self._step_of[name] = step
@@ -58,7 +58,7 @@ class SqlBackend:
     def matches(self, text: Expression, pattern: str) -> Expression:
         return Expression(f"({self.sql.matches(text, pattern)})")
 
-    def holds(self, text: Expression, characters: str) -> Expression:
+    def contains_any(self, text: Expression, characters: str) -> Expression:
         return Expression(f"(translate({text}, {literal(characters)}, '') <> {text})")
 
     def equal(self, one: Expression, other: Expression) -> Expression:
@@ -67,13 +67,11 @@ class SqlBackend:
     def spells(self, text: Expression, table: tuple[str, ...]) -> Expression:
         return Expression(f"({self.squeeze(text)} IN ({literals(table)}))")
 
-    def share(
-        self, part: Expression, whole: Expression, distinct: Expression, by: Expression | None = None
-    ) -> Expression:
+    def share(self, part: Expression, whole: Expression, values: Expression, by: str | None = None) -> Expression:
         if not self.sees_column:
             return self.let(f"CAST({part} AS INTEGER)")
         window = f"OVER (PARTITION BY source, {by})" if by else "OVER (PARTITION BY source)"
-        parts, total = (f"count(DISTINCT {distinct}) FILTER ({flags}) {window}" for flags in (part, whole))
+        parts, total = (f"count(DISTINCT {values}) FILTER ({flags}) {window}" for flags in (part, whole))
         return self.let(f"{parts} / greatest({total}, 1)")
 
     def choose(self, condition: Expression, then: str, otherwise: str) -> Expression:
@@ -93,10 +91,10 @@ class SqlBackend:
         return self.let(f"translate({text}, {literal(old)}, {literal(new)})")
 
     def words(self, text: Expression) -> Expression:
-        # `translate` turns the joiners into hyphens, and drops the apostrophes, for which it has no replacement.
+        # SQL's `translate` drops the apostrophes, because they have no counterpart in its last argument.
         joined = f"translate({text}, {literal((JOINERS + APOSTROPHES).decode())}, '{'-' * len(JOINERS)}')"
         spaced = self.sql.rewrite(joined, [(f"[^A-Z{LETTERS}]{{2,}}|[^A-Z{LETTERS}-]", " ")])
-        return Expression(f"trim(BOTH ' -' FROM {spaced})")
+        return self.let(f"trim(BOTH ' -' FROM {spaced})")
 
     def squeeze(self, text: Expression) -> Expression:
         return self.rewrite(text, ((f"[^A-Z{LETTERS}]+", ""),))
@@ -105,34 +103,26 @@ class SqlBackend:
         return self.let(f"ltrim({text}, '0')")
 
     def replace_words(self, text: Expression, table: Mapping[str, str]) -> Expression:
-        if not table:
-            return text
-        words_by_replacement: dict[str, list[str]] = {}
-        for word, replacement in table.items():
-            words_by_replacement.setdefault(literal(replacement) if replacement else "NULL", []).append(word)
-        branches = {f"word IN ({literals(words)})": replacement for replacement, words in words_by_replacement.items()}
-        replaced = self.sql.each("word", f"string_to_array({text}, ' ')", case(branches, "word"))
-        return self.let(f"coalesce({self.sql.joined(replaced, ' ')}, '')")
-
-    def replace_phrases(self, text: Expression, table: Mapping[str, str]) -> Expression:
-        """Each word gets a space of its own on both sides, so that one pattern can put bars around every phrase."""
+        """One pattern puts SEPARATOR around each phrase, and the text is split there. Spaces are doubled first, since
+        two adjacent matches cannot share one."""
         if not table:
             return text
         if sum(map(len, table)) > MOST_PHRASE_LETTERS:
             raise InputError(f"An export takes synonyms of {MOST_PHRASE_LETTERS:,} letters at most. Train with fewer.")
-        spaced = {phrase.replace(" ", "  "): table[phrase] for phrase in sorted(table, key=len, reverse=True)}
+        spaced = {phrase.replace(" ", "  "): f" {table[phrase]} " for phrase in sorted(table, key=len, reverse=True)}
         pattern = "|".join(re.sub(r"([][\\.^$*+?(){}|])", r"\\\1", phrase) for phrase in spaced)
-        barred = self.sql.rewrite(f"' ' || replace({text}, ' ', '  ') || ' '", [(f" ({pattern}) ", r"|\1|")])
+        padded = f"' ' || replace({text}, ' ', '  ') || ' '"
+        marked = self.sql.rewrite(padded, [(f" ({pattern}) ", rf"{SEPARATOR}\1{SEPARATOR}")])
         targets = " ".join(f"WHEN {literal(phrase)} THEN {literal(target)}" for phrase, target in spaced.items())
-        pieces = self.sql.each("piece", f"string_to_array({barred}, '|')", f"CASE piece {targets} ELSE piece END")
-        return self.let(f"trim({self.sql.rewrite(self.sql.joined(pieces, ' '), [(' +', ' ')])})")
+        replaced = self.sql.map_pieces(marked, f"CASE piece {targets} ELSE piece END", SEPARATOR)
+        return self.let(f"trim({self.sql.rewrite(replaced, [(' +', ' ')])})")
 
     def transliterate(self, text: Expression, blocks: Sequence[range]) -> Expression:
         return self.let(transliterated(text, blocks, self.sql))
 
     def shortest_number(self, text: Expression) -> Expression:
-        """Engines agree with the library on a number's digits, but not on when to write an exponent. So their text is
-        taken apart into digits and exponent, and written anew."""
+        """The engines agree with Arrow on a number's digits, but not on when to use an exponent. So the engine's text
+        is split into significant digits and a power of ten, which are then formatted as Arrow would."""
         amount = self.let(self.sql.double(f"nullif({text}, '')"))
         shown = self.let(f"CAST(abs({amount}) AS TEXT) || 'e0'")
         mantissa, tens = f"split_part({shown}, 'e', 1)", f"CAST(split_part({shown}, 'e', 2) AS INTEGER)"
@@ -149,7 +139,7 @@ class SqlBackend:
         }
         return self.let(f"coalesce(CASE WHEN {amount} < 0 THEN '-' ELSE '' END || {case(spellings)}, '')")
 
-    def day_after(self, first_day: str, days: Expression) -> Expression:
+    def add_days(self, first_day: str, days: Expression) -> Expression:
         day = f"DATE {literal(first_day)} + CAST(nullif({days}, '') AS INTEGER)"
         return Expression(f"coalesce(left({self.sql.minute(day)}, 8), '')")
 

@@ -1,4 +1,4 @@
-"""The library's cleaning as SQL. The steps are those of `cleaning/`, run on an `SqlBackend`."""
+"""Cleaning as SQL: the steps of `cleaning/`, run on an `SqlBackend`."""
 
 from collections.abc import Sequence
 
@@ -9,104 +9,93 @@ from evodedup.cleaning.numbers import number_steps
 from evodedup.cleaning.times import with_time, without_time
 from evodedup.export.backend import Expression, SqlBackend
 from evodedup.export.calibrated_model import WHOLE, CalibratedModel
-from evodedup.export.dialect import Dialect, Step, case, comment, lines, literals
+from evodedup.export.dialect import Dialect, Step, case, literals
 
-# The error for a date such as 01/02/1985, with a slot for it.
-DOUBT = "'Cannot tell whether ' || {} || ' has the day or the month first. Train with a date_order.'"
+AMBIGUOUS_DATE = "'Cannot tell whether ' || {} || ' has the day or the month first. Train with a date_order.'"
 
 
 def cleaning(ops: SqlBackend, field: Field, folded: str, is_full_name: str = "") -> Step:
-    """The expression for `cleaned`, the strict form, which is NULL for a missing value. For a date that sees its column
-    there are also those that `order_check` reads.
+    """SQL for the column `cleaned`: the strict form, or NULL if missing. Dates also get the columns of `order_check`.
 
-    `is_full_name` is an SQL condition for the cells that hold a full name, of which the field takes a part.
+    `is_full_name` is an SQL condition for the cells from which the field, a given or family name, must be cut out.
     """
     text = Expression(folded)
     if is_full_name:
         text = ops.rewrite(text, field.part_rules, Expression(is_full_name))
-    doubts: Step = {}
+    date_columns: Step = {}
     if field.kind == "date":
-        date, doubts = _date(ops, text, field.date_order)
+        date, date_columns = _date(ops, text, field.date_order)
         text = with_time(ops, date, text) if field.means.cleaning.keeps_time else date
     elif field.kind == "number":
         text = number_steps(ops, text, field.decimal)
     else:
-        text = ops.replace_phrases(text_steps(ops, text, field.kind, field.means.cleaning), field.phrases)
-    return {"cleaned": f"nullif({text}, '')", **doubts}
+        text = ops.replace_words(text_steps(ops, text, field.kind, field.means.cleaning), field.phrases)
+    return {"cleaned": f"nullif({text}, '')", **date_columns}
 
 
 def _date(ops: SqlBackend, folded: Expression, order: dates.Order | None) -> tuple[Expression, Step]:
-    """A few unsettled dates among ISO dates are strays, and keep their digits. More put the column `in_doubt`, and are
-    read with the day first."""
+    """As in the library, a few ambiguous dates among many ISO dates keep only their digits. If there are more, the
+    column is `in_doubt`: they are read with the day first, and `order_check` decides whether that is safe."""
     is_iso = ops.let(ops.matches(folded, dates.ISO))
     days = without_time(ops, ops.choose(is_iso, "", folded))
-    reading = dates.read_days(ops, days, order)
-    unsettled = ops.let(reading.unsettled)
+    parsed = dates.parse_dates(ops, days, order)
+    is_ambiguous = ops.let(parsed.is_ambiguous)
     in_doubt = Expression("FALSE")
-    readings: dict[str, str] = {is_iso: ops.squeeze(Expression(f"left({folded}, 10)"))}
+    branches: dict[str, str] = {is_iso: ops.squeeze(Expression(f"left({folded}, 10)"))}
     if ops.sees_column:
-        strays, isos = (f"count(*) FILTER ({flags}) OVER (PARTITION BY source)" for flags in (unsettled, is_iso))
+        strays, isos = (f"count(*) FILTER ({flags}) OVER (PARTITION BY source)" for flags in (is_ambiguous, is_iso))
         in_doubt = ops.let(f"bool_or({ops.let(f'{dates.STRAY_RATIO} * {strays} > {isos}')}) OVER ()")
     else:  # one pair cannot show that the order makes no difference
-        readings[unsettled] = ops.sql.failure(DOUBT.format(folded))
-    date = ops.let(case(readings, dates.or_digits(ops, reading.dates, days, unsettled & ~in_doubt)))
+        branches[is_ambiguous] = ops.sql.failure(AMBIGUOUS_DATE.format(folded))
+    date = ops.let(case(branches, dates.or_digits(ops, parsed.dates, days, is_ambiguous & ~in_doubt)))
     date = ops.choose(Expression(f"{date} IN ({literals(dates.PLACEHOLDER_DATES)})"), "", date)
-    return date, {"dated": f"nullif({date}, '')", "either_order": reading.either_order, "in_doubt": in_doubt}
+    return date, {"dated": f"nullif({date}, '')", "order_unknown": parsed.order_unknown, "in_doubt": in_doubt}
 
 
-def other_forms(
-    model: CalibratedModel, fields: Sequence[Field], sql: Dialect, slots: Sequence[str], latin: str
+def order_check(cleaned_table: str, *, subtracts_dates: bool) -> str:
+    """The SQL counterpart of `dates.order_matters`. A formula that subtracts dates always needs their order."""
+    return f"""
+-- Stops the script if it is unknown whether the day or the month comes first, and that could change a result.
+SET VARIABLE dedup_date_order = (
+WITH dates AS (FROM {cleaned_table} WHERE in_doubt),
+ambiguous AS (SELECT *, dated[:4] || dated[7:] || dated[5:6] AS swapped FROM dates WHERE order_unknown),
+places AS (FROM generate_series(1, 8) AS places(place)),
+-- Ambiguous dates that differ from an unambiguous one in at most one digit.
+near AS (
+    SELECT raw FROM (SELECT raw, unnest([dated, swapped]) AS reading FROM ambiguous), places
+    WHERE (place, reading[:place - 1] || reading[place + 1:]) IN (
+        SELECT (place, dated[:place - 1] || dated[place + 1:]) FROM dates, places
+        WHERE NOT order_unknown AND dated[5:6] <> dated[7:])),
+-- Ambiguous dates that another source has with day and month swapped.
+crossed AS (SELECT a.raw FROM ambiguous AS a JOIN ambiguous AS b ON a.source <> b.source AND a.dated = b.swapped)
+SELECT CASE WHEN count(*) > 0 THEN error({AMBIGUOUS_DATE.format("min(raw)")}) END
+FROM ({"FROM ambiguous" if subtracts_dates else "FROM near UNION ALL FROM crossed"}));"""
+
+
+def loose_forms(
+    model: CalibratedModel, fields: Sequence[Field], sql: Dialect, sides: Sequence[str], latin: str
 ) -> tuple[list[Step], Step]:
-    """From each column's strict form to NAME_loose and NAME_latin, and to all three for the whole record.
+    """Derives NAME_loose and NAME_latin from each column's strict form, and all three forms of the whole record.
 
-    Each of `slots` has a place for a name, and there is one for each record at hand. `latin` transliterates `loose`.
-    Returns the steps that come first, and the forms.
+    `sides` has a prefix of column names for each record in the query, such as `a_`. `latin` is SQL that transliterates
+    `loose`. Returns the intermediate steps, and the forms.
     """
     ops = SqlBackend(sql, sees_column=False, prefix="form")
-    loose: dict[tuple[str, str], Expression] = {}
-    for slot in slots:
+    loose: dict[str, Expression] = {}
+    for side in sides:
         for field in fields:
-            name = model.names[field.name]
-            loose[slot, name] = loosened(ops, Expression(slot.format(name)), field.kind, field.means.cleaning)
-        parts = [loose[slot, model.names[field.name]] for field in fields if field.in_whole]
-        loose[slot, WHOLE] = ops.let(f"nullif(concat_ws(' ', {', '.join(parts or ['NULL'])}), '')")
-    # All are transliterated as one list, so that the long table of letters is written once.
+            name = side + model.names[field.name]
+            loose[name] = loosened(ops, Expression(name), field.kind, field.means.cleaning)
+        parts = [loose[side + model.names[field.name]] for field in fields if field.in_whole]
+        loose[side + WHOLE] = ops.let(f"nullif(concat_ws(' ', {', '.join(parts or ['NULL'])}), '')")
+    # All values are transliterated as one list, so that the long table of letters appears only once.
     in_latin = ops.let(sql.each("loose", f"ARRAY[{', '.join(loose.values())}]", latin))
-    forms = {}
-    for place, ((slot, name), text) in enumerate(loose.items(), 1):
+    forms: Step = {}
+    for place, (name, text) in enumerate(loose.items(), 1):
         transliterated = Expression(f"{in_latin}[{place}]")
-        if name == WHOLE:
+        if name.endswith(WHOLE):
             is_other = ~ops.equal(text, transliterated)
             text, transliterated = (with_latin(ops, own, transliterated, is_other) for own in (text, transliterated))
-            forms[slot.format(name)] = text
-        forms |= {slot.format(f"{name}_loose"): text, slot.format(f"{name}_latin"): transliterated}
-    return ops.steps, dict(forms)
-
-
-def order_check(cleaned_table: str, *, measures_time: bool) -> str:
-    """A statement that stops the script where `dates.order_matters` stops the library.
-
-    `measures_time` is for a column whose dates the formula subtracts, which always needs their order.
-    """
-    query = lines(
-        """
-        WITH dates AS (FROM {table} WHERE in_doubt),
-        doubtful AS (
-            SELECT source, raw, dated, dated[:4] || dated[7:] || dated[5:6] AS exchanged FROM dates WHERE either_order),
-        places AS (FROM generate_series(1, 8) AS places(place)),
-        -- Two dates are at most a digit apart if they are equal once the same digit is left out of both.
-        near AS (
-            SELECT raw FROM (SELECT raw, unnest([dated, exchanged]) AS reading FROM doubtful), places
-            WHERE (place, reading[:place - 1] || reading[place + 1:]) IN (
-                SELECT (place, dated[:place - 1] || dated[place + 1:]) FROM dates, places
-                WHERE NOT either_order AND dated[5:6] <> dated[7:])),
-        crossed AS (
-            SELECT a.raw FROM doubtful AS a JOIN doubtful AS b ON a.source <> b.source AND a.dated = b.exchanged)
-        SELECT CASE WHEN count(*) > 0 THEN error({message}) END FROM ({offenders})
-        """,
-        table=cleaned_table,
-        message=DOUBT.format("min(raw)"),
-        offenders="FROM doubtful" if measures_time else "FROM near UNION ALL FROM crossed",
-    )
-    about = "Stops if nothing tells whether the day or the month is first, and that could change a result."
-    return f"{comment(about)}\nSET VARIABLE dedup_date_order = (\n{query});"
+            forms[name] = text
+        forms |= {f"{name}_loose": text, f"{name}_latin": transliterated}
+    return ops.steps, forms

@@ -4,16 +4,19 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from string import Template
-from textwrap import dedent, wrap
+from textwrap import wrap
 
 from evodedup.errors import InputError
 from evodedup.io.cells import NEEDLESS_ZEROS
 from evodedup.io.terminal import escape
 
 Step = dict[str, str]
-"""Expressions by name. They may use the names of earlier steps."""
+"""The columns that one step of a query adds: SQL expressions by name. They may use the columns of earlier steps."""
 
-WIDTH = 116
+COMMENT_WIDTH = 116
+# The parts of an RE2 pattern that PostgreSQL may spell differently: named groups, escapes, sets and dots.
+_RE2_SYNTAX = r"\(\?P<found>|\\.|\[(?:\\.|[^\]])+\]|\."
+_IN_POSTGRESQL = {"(?P<found>": "(", r"\b": r"\y", ".": r"[^\n]"}
 
 
 def identifier(name: str) -> str:
@@ -31,40 +34,29 @@ def literals(texts: Iterable[str]) -> str:
 
 
 def number(value: float) -> str:
-    """With an exponent, since DuckDB would take it for a decimal otherwise."""
+    """A float literal. It always has an exponent, without which DuckDB would read it as a DECIMAL."""
     text = repr(float(value))
     return text if "e" in text else f"{text}e0"
 
 
 def comment(text: str) -> str:
-    return "\n".join(f"-- {line}" for line in wrap(escape(text), WIDTH))
+    """An SQL comment that is safe for any text, including a user's."""
+    return "\n".join(f"-- {line}" for line in wrap(escape(text), COMMENT_WIDTH))
 
 
 def fill(template: str, **values: str) -> str:
     return Template(template).safe_substitute(values)
 
 
-def table(name: str, about: str, query: str) -> str:
-    """A DuckDB statement that keeps the query's result for this connection."""
-    return f"{comment(about)}\nCREATE OR REPLACE TEMP TABLE {name} AS\n{query.strip()};"
-
-
-def lines(template: str, **values: object) -> str:
-    """An indented block of SQL. Values go in last, so that a line break in a column's name stays as it is."""
-    return dedent(template).strip().format(**values)
-
-
 def selection(step: Step) -> str:
     return ",".join(f"\n    {expression} AS {name}" for name, expression in step.items())
 
 
-def case(branches: Mapping[str, str], otherwise: str = "") -> str:
-    """The value of the first condition that holds. If none does, `otherwise` or NULL."""
-    parts = [f"WHEN {condition} THEN {value}" for condition, value in branches.items()]
-    if otherwise:
-        parts.append(f"ELSE {otherwise}")
-    separator = "\n      " if len(parts) > 1 else " "
-    return separator.join(["CASE", *parts]) + " END"
+def case(branches: Mapping[str, str], otherwise: str = "NULL") -> str:
+    """A CASE expression, from a mapping of conditions to values."""
+    separator = "\n      " if len(branches) > 1 else " "
+    parts = (f"WHEN {condition} THEN {value}" for condition, value in branches.items())
+    return separator.join(["CASE", *parts, f"ELSE {otherwise} END"])
 
 
 @dataclass(frozen=True)
@@ -73,20 +65,22 @@ class Dialect:
     is_postgresql: bool
 
     def text(self, value: str) -> str:
-        """A cell of any type as a person would type it, and '' if it is missing."""
+        """Converts a cell of any type to the text that the library would read, or '' for NULL."""
         if self.is_postgresql:
-            # JSON writes dates in ISO form under any DateStyle. The collation keeps `\d` and `\w` to ASCII.
+            # JSON writes dates in ISO form under any DateStyle. The collation limits `\d` and `\w` to ASCII.
             text = f"""coalesce(to_json({value}) #>> '{{}}', '') COLLATE "C\""""
             is_number = f"json_typeof(to_json({value})) = 'number'"
         else:
             text = f"coalesce(CAST({value} AS TEXT), '')"
             is_number = f"typeof({value}) ~ 'FLOAT|DOUBLE|DECIMAL.*'"
-        number = self.rewrite(text, [(f"{NEEDLESS_ZEROS}|^nan$", r"\1")])
-        return f"CASE WHEN {is_number} THEN {number} ELSE {text} END"
+        return case({is_number: self.rewrite(text, [(f"{NEEDLESS_ZEROS}|^nan$", r"\1")])}, text)
 
     def pattern(self, pattern: str) -> str:
-        """One of the library's RE2 patterns, as a literal."""
-        return literal(re.sub(_PIECE, _for_postgresql, pattern) if self.is_postgresql else pattern)
+        """One of the library's RE2 patterns, as a literal in this engine's syntax."""
+        if self.is_postgresql:
+            pattern = re.sub(_RE2_SYNTAX, lambda found: _IN_POSTGRESQL.get(found[0], found[0]), pattern)
+            pattern = re.sub(r"\\x\{(\w+)\}", lambda found: rf"\U{found[1]:0>8}", pattern)
+        return literal(pattern)
 
     def matches(self, text: str, pattern: str) -> str:
         return f"{text} ~ {self.pattern(f'^(?:{pattern})$')}"
@@ -97,55 +91,50 @@ class Dialect:
         return text
 
     def extract(self, text: str, pattern: str) -> str:
-        """What the pattern's first group finds, or ''."""
+        """The text that the pattern's first group matches, or ''."""
         if self.is_postgresql:
             return f"coalesce(substring({text} FROM {self.pattern(pattern)}), '')"
         return f"regexp_extract({text}, {self.pattern(pattern)}, 1)"
 
     def each(self, name: str, items: str, expression: str) -> str:
-        """The list of the expression's values, with `name` standing for each item in turn."""
+        """A list comprehension: `expression` for each `name` in `items`."""
         if self.is_postgresql:
             return f"ARRAY(SELECT {expression} FROM unnest({items}) WITH ORDINALITY AS t({name}, n) ORDER BY n)"
         return f"[{expression} FOR {name} IN {items}]"
 
-    def characters(self, text: str) -> str:
-        return f"string_to_array({text}, NULL)" if self.is_postgresql else f"string_split({text}, '')"
+    def map_pieces(self, text: str, expression: str, separator: str = "") -> str:
+        """Splits the text at `separator`, or into characters, and concatenates `expression` for each `piece`."""
+        split_at = "NULL" if self.is_postgresql and not separator else literal(separator)
+        pieces = self.each("piece", f"string_to_array({text}, {split_at})", expression)
+        return f"array_to_string({pieces}, '')" if self.is_postgresql else f"list_aggregate({pieces}, 'string_agg', '')"
 
-    def joined(self, texts: str, separator: str = "") -> str:
-        """A list as one text, without its NULLs."""
-        if self.is_postgresql:
-            return f"array_to_string({texts}, {literal(separator)})"
-        return f"list_aggregate({texts}, 'string_agg', {literal(separator)})"
-
-    def composed(self, text: str) -> str:
-        """In Unicode's normal form C."""
+    def nfc(self, text: str) -> str:
         return f"normalize({text}, NFC)" if self.is_postgresql else f"nfc_normalize({text})"
 
-    def decoded(self, digits: str) -> str:
-        """The text whose UTF-8 has these hexadecimal digits."""
+    def from_hex(self, digits: str) -> str:
+        """Decodes UTF-8 that is given as hexadecimal digits."""
         return f"convert_from(decode({digits}, 'hex'), 'UTF8')" if self.is_postgresql else f"decode(unhex({digits}))"
 
     def double(self, text: str) -> str:
-        """NULL for a number that is too large."""
-        if self.is_postgresql:  # it raises at either end of the range
+        """Parses a float, and gives NULL if it is too large."""
+        if self.is_postgresql:  # it raises an error on both overflow and underflow
             size = f"abs(CAST({text} AS NUMERIC))"
-            too_small, fits = f"{size} < 2.5e-324", f"{size} < 1.7976931348623158e308"
-            return f"CASE WHEN {too_small} THEN 0 WHEN {fits} THEN CAST({text} AS FLOAT8) END"
-        return f"CASE WHEN isfinite(TRY_CAST({text} AS DOUBLE)) THEN TRY_CAST({text} AS DOUBLE) END"
+            return case({f"{size} < 2.5e-324": "0", f"{size} < 1.7976931348623158e308": f"CAST({text} AS FLOAT8)"})
+        return case({f"isfinite(TRY_CAST({text} AS DOUBLE))": f"TRY_CAST({text} AS DOUBLE)"})
 
-    def minute(self, moment: str) -> str:
-        """As YYYYMMDDhhmm."""
+    def minute(self, timestamp: str) -> str:
+        """Formats a date or timestamp as YYYYMMDDhhmm."""
         if self.is_postgresql:
-            return f"to_char(CAST({moment} AS TIMESTAMP), 'YYYYMMDDHH24MI')"
-        return f"strftime({moment}, '%Y%m%d%H%M')"
+            return f"to_char(CAST({timestamp} AS TIMESTAMP), 'YYYYMMDDHH24MI')"
+        return f"strftime({timestamp}, '%Y%m%d%H%M')"
 
     def failure(self, message: str) -> str:
-        """Stops the query. PostgreSQL has no function for that, but shows the text that it cannot take for a number."""
+        """Stops the query. PostgreSQL has no function for that, but a failed cast quotes the message in its error."""
         return f"CAST(CAST({message} AS INTEGER) AS TEXT)" if self.is_postgresql else f"error({message})"
 
     def chain(self, first: str, steps: Sequence[Step], result: str) -> str:
-        """A query that adds each step's columns to those of `first`, and selects `result`."""
-        # Without it, PostgreSQL computes an expression anew wherever its name stands.
+        """A query that adds each step's columns to those of the query `first`, and selects `result`."""
+        # Without OFFSET 0, PostgreSQL inlines the steps, and evaluates an expression again wherever it is used.
         fence = " OFFSET 0" if self.is_postgresql else ""
         queries = [first, *(f"SELECT *,{selection(step)}\n  FROM step_{n}" for n, step in enumerate(steps))]
         parts = ",\n".join(f"step_{n} AS (\n  {query}{fence})" for n, query in enumerate(queries))
@@ -154,17 +143,3 @@ class Dialect:
 
 DUCKDB = Dialect("DuckDB", is_postgresql=False)
 POSTGRESQL = Dialect("PostgreSQL", is_postgresql=True)
-
-# The pieces of an RE2 pattern that PostgreSQL may spell otherwise: code points, named groups, escapes, sets and dots.
-_PIECE = r"\\x\{(?P<point>\w+)\}|\(\?P<\w+>|\\.|\[(?P<set>(?:\\.|[^\]])+)\]|\."
-
-
-def _for_postgresql(piece: re.Match[str]) -> str:
-    if piece["point"]:
-        digits = piece["point"]
-        return f"\\U{digits:0>8}" if len(digits) > 4 else f"\\u{digits:0>4}"
-    if piece["set"]:
-        return "[" + re.sub(r"\\x\{(?P<point>\w+)\}", _for_postgresql, piece["set"]) + "]"
-    if piece[0].startswith("("):  # it has no names for groups
-        return "("
-    return {r"\b": r"\y", ".": r"[^\n]"}.get(piece[0], piece[0])

@@ -1,114 +1,94 @@
-"""The script's third part: each measure for each candidate, and the best that its rivals reach."""
+"""The script's third part: each measure for each candidate pair, and the best values among each record's pairs."""
 
 from evodedup.evidence.measure import Sql
 from evodedup.evidence.registry import MEASURES, rivalled
 from evodedup.evidence.tokens import rarity_sql
 from evodedup.export.alignment import aligned_words
 from evodedup.export.calibrated_model import WHOLE, CalibratedModel
-from evodedup.export.dialect import lines, selection, table
-from evodedup.export.records import RECORD_COUNT, tokens, tokens_table
-from evodedup.export.scoring import comparison, forms
+from evodedup.export.dialect import selection
+from evodedup.export.records import ROW_COUNT, tokens, tokens_table
+from evodedup.export.scoring import comparison, sql_forms
 from evodedup.formula.nodes import Leaf
+from evodedup.knowledge.meanings import UNSTATED
 
-BOTH_WAYS = """(SELECT left_record AS one, right_record AS other FROM dedup_candidates
-      UNION SELECT right_record, left_record FROM dedup_candidates)"""
+BOTH_ORDERS = """
+-- Each candidate pair in both orders.
+CREATE OR REPLACE TEMP VIEW dedup_pairs AS
+SELECT left_record AS one, right_record AS other FROM dedup_candidates
+UNION SELECT right_record, left_record FROM dedup_candidates;"""
 
 
 def evidence(model: CalibratedModel) -> list[str]:
     """The statements from `dedup_candidates` to `dedup_evidence`."""
     statements: list[str] = []
-    joins: list[str] = []
+    joins: dict[str, str] = {}
     measures: dict[str, str] = {}
     rarities: dict[str, str] = {}
-    for leaf, form in forms(model).items():
-        subjects = model.subjects(leaf)
-        rarity = f"rarity_{subjects[0]}"
-        places = {"rarity": f"a.{rarity}"}
+    for leaf, form in sql_forms(model).items():
+        column = model.columns(leaf)[0]
+        variables = {"rarity": f"a.rarity_{column}"}
         if form.counts_values:
-            rarities[rarity] = rarity_sql(f"sum(copies) OVER (PARTITION BY {subjects[0]})", RECORD_COUNT)
+            rarities[f"rarity_{column}"] = rarity_sql(f"sum(copies) OVER (PARTITION BY {column})", ROW_COUNT)
         if form.tokens or form.aligns_words:
-            sums, making_sums = _sums(model, leaf, form)
-            statements += making_sums
-            left, right = f"a_{sums}", f"b_{sums}"
-            joins.append(f"LEFT JOIN {sums} AS {left}\n    ON {left}.one = left_record AND {left}.other = right_record")
-            joins.append(
-                f"LEFT JOIN {sums} AS {right}\n    ON {right}.one = right_record AND {right}.other = left_record"
-            )
-            places |= {"a": left, "b": right}
-        measures[model.name(leaf)] = comparison(model, leaf, form.duckdb, "a.{}", "b.{}", **places)
+            sums, statements_for_sums = _token_sums(model, leaf, form)
+            statements += [BOTH_ORDERS, *statements_for_sums]
+            for side, one, other in (("a", "left_record", "right_record"), ("b", "right_record", "left_record")):
+                alias = variables[side] = f"{side}_{sums}"
+                joins[alias] = f"\nLEFT JOIN {sums} AS {alias} ON {alias}.one = {one} AND {alias}.other = {other}"
+        measures[model.name(leaf)] = comparison(model, leaf, form.duckdb, "a.", "b.", **variables)
     left_records = f"(SELECT *,{selection(rarities)}\n    FROM dedup_records)" if rarities else "dedup_records"
-    query = [
-        f"SELECT dedup_candidates.*,{selection(measures)}\nFROM dedup_candidates",
-        f"JOIN {left_records} AS a ON a.record = left_record",
-        "JOIN dedup_records AS b ON b.record = right_record",
-        *dict.fromkeys(joins),  # several measures may read the same sums
-    ]
-    about = "How alike each pair is, from 0 to 1. NULL where there is nothing to compare."
-    return [*statements, table("dedup_evidence", about, "\n".join(query))]
+    statement = f"""
+-- The formula's measures for each candidate pair, from 0 to 1. NULL means that there is nothing to compare.
+CREATE OR REPLACE TEMP TABLE dedup_evidence AS
+SELECT dedup_candidates.*,{selection(measures)}
+FROM dedup_candidates
+JOIN {left_records} AS a ON a.record = left_record
+JOIN dedup_records AS b ON b.record = right_record{"".join(joins.values())};"""
+    return [*statements, statement]
 
 
-def _sums(model: CalibratedModel, leaf: Leaf, form: Sql) -> tuple[str, list[str]]:
-    """The table of the sums over tokens that the measure reads, and the statements that make it."""
-    subject = model.subjects(leaf)[0]
+def _token_sums(model: CalibratedModel, leaf: Leaf, form: Sql) -> tuple[str, list[str]]:
+    """The name of the table of token weights that the measure reads, and the statements that make it."""
+    column = model.columns(leaf)[0]
     if form.aligns_words:
-        name = f"dedup_aligned_{subject}"
-        return name, aligned_words(name, subject, model.meaning(leaf), BOTH_WAYS)
-    searched = WHOLE if MEASURES[leaf.measure].reads_whole else subject
-    name = f"{tokens_table(subject, form.tokens)}_in_{searched}"
-    return name, _overlap(name, subject, searched, form.tokens)
+        meaning = next((field.means for field in model.fields if field.name in leaf.columns), UNSTATED)
+        return f"dedup_aligned_{column}", aligned_words(f"dedup_aligned_{column}", column, meaning)
+    searched = WHOLE if MEASURES[leaf.measure].reads_whole else column
+    own, others = tokens_table(column, form.tokens), tokens_table(searched, form.tokens)
+    table = f"{own}_in_{searched}"
+    if column != searched:  # tokens take their weights from the text that is searched
+        weights = f"SELECT DISTINCT token, weight FROM {others}"
+        own = f"(SELECT record, token, w.weight FROM {own}\n    JOIN ({weights}) AS w USING (token))"
+    statement = f"""
+-- Token overlap: the weight of one record's tokens in {column}, and of those that the other has in {searched}.
+CREATE OR REPLACE TEMP TABLE {table} AS
+SELECT one, other, sum(a.weight) AS mass, sum(a.weight * a.weight) AS square,
+    coalesce(sum(b.weight), 0) AS shared_mass, coalesce(sum(b.weight * b.weight), 0) AS shared_square,
+    max(a.weight - coalesce(b.weight, 0)) AS unshared
+FROM dedup_pairs
+JOIN {own} AS a ON a.record = one
+LEFT JOIN {others} AS b ON b.record = other AND b.token = a.token
+GROUP BY ALL;"""
+    return table, [tokens(column, form.tokens), tokens(searched, form.tokens), statement]
 
 
-def _overlap(name: str, subject: str, searched: str, cut: str) -> list[str]:
-    """Looks for the tokens of one record's `subject` among those of the other record's `searched`."""
-    own_tokens = tokens_table(subject, cut)
-    searched_tokens = tokens_table(searched, cut)
-    if subject != searched:  # a token weighs what it does in the text that is searched
-        weights = f"SELECT DISTINCT token, weight FROM {searched_tokens}"
-        own_tokens = f"(SELECT record, token, w.weight FROM {own_tokens}\n    JOIN ({weights}) AS w USING (token))"
-    query = lines(
-        """
-        SELECT one, other, sum(a.weight) AS mass, sum(a.weight * a.weight) AS square,
-            coalesce(sum(b.weight), 0) AS shared_mass, coalesce(sum(b.weight * b.weight), 0) AS shared_square,
-            max(a.weight - coalesce(b.weight, 0)) AS unshared
-        FROM {pairs}
-        JOIN {own} AS a ON a.record = one
-        LEFT JOIN {searched} AS b ON b.record = other AND b.token = a.token
-        GROUP BY ALL
-        """,
-        pairs=BOTH_WAYS,
-        own=own_tokens,
-        searched=searched_tokens,
-    )
-    about = "How much of one record's tokens the other holds, for each pair both ways round."
-    return [tokens(subject, cut), tokens(searched, cut), table(name, about, query)]
-
-
-def with_rivals(model: CalibratedModel) -> tuple[list[str], str]:
-    """The statements that find the rivals, and a query for the evidence together with theirs."""
-    names = [model.name(leaf) for leaf in rivalled(model.stored.tree)]
-    if not names:
-        return [], "FROM dedup_evidence"
+def with_rivals(model: CalibratedModel) -> tuple[str, str]:
+    """The statement that makes `dedup_best` if the formula needs it, and a query that joins it to the evidence."""
     ranks = {}
-    for name in names:
-        ranks[f"best_{name}"] = f"max({name})"
-        ranks[f"second_{name}"] = f"coalesce(max({name}, 2)[2], 0)"
-    best = lines(
-        """
-        SELECT record, source,{ranks}
-        FROM (SELECT left_record AS record, right_source AS source, * FROM dedup_evidence
-              UNION ALL SELECT right_record, left_source, * FROM dedup_evidence WHERE left_record <> right_record)
-        GROUP BY ALL
-        """,
-        ranks=selection(ranks),
-    )
-    query = lines(
-        """
-        SELECT e.*,{ranks}
-          FROM dedup_evidence AS e
-          JOIN dedup_best AS of_left ON of_left.record = left_record AND of_left.source = right_source
-          JOIN dedup_best AS of_right ON of_right.record = right_record AND of_right.source = left_source
-        """,
-        ranks=selection({f"{side}_{rank}": f"of_{side}.{rank}" for rank in ranks for side in ("left", "right")}),
-    )
-    about = "Rivals: the highest and second highest that each record reaches among its candidates in each source."
-    return [table("dedup_best", about, best)], query
+    for name in map(model.name, rivalled(model.stored.tree)):
+        ranks |= {f"best_{name}": f"max({name})", f"second_{name}": f"coalesce(max({name}, 2)[2], 0)"}
+    if not ranks:
+        return "", "FROM dedup_evidence"
+    statement = f"""
+-- For `rival` and `lead`: the highest and second highest measure among a record's candidates in each source.
+CREATE OR REPLACE TEMP TABLE dedup_best AS
+SELECT record, source,{selection(ranks)}
+FROM (SELECT left_record AS record, right_source AS source, * FROM dedup_evidence
+      UNION ALL SELECT right_record, left_source, * FROM dedup_evidence WHERE left_record <> right_record)
+GROUP BY ALL;"""
+    columns = {f"{side}_{rank}": f"of_{side}.{rank}" for rank in ranks for side in ("left", "right")}
+    query = f"""SELECT e.*,{selection(columns)}
+  FROM dedup_evidence AS e
+  JOIN dedup_best AS of_left ON of_left.record = left_record AND of_left.source = right_source
+  JOIN dedup_best AS of_right ON of_right.record = right_record AND of_right.source = left_source"""
+    return statement, query

@@ -1,4 +1,4 @@
-"""One SQL expression for the probability of two rows, for models that need no more than the pair."""
+"""One SQL expression for the probability of two rows, for models whose measures need only that pair."""
 
 from hashlib import md5
 
@@ -7,26 +7,26 @@ from evodedup.cleaning.scripts import OTHER_SCRIPTS
 from evodedup.errors import InputError
 from evodedup.evidence.registry import MEASURES, RIVAL_VIEWS
 from evodedup.export.backend import SqlBackend
-from evodedup.export.calibrated_model import CalibratedModel, Layout
-from evodedup.export.cleaning import cleaning, other_forms
+from evodedup.export.calibrated_model import CalibratedModel
+from evodedup.export.cleaning import cleaning, loose_forms
 from evodedup.export.dialect import Dialect, Step, case, literals, selection
 from evodedup.export.folding import folded, restored, transliterated
-from evodedup.export.scoring import comparison, forms, refuse, scoring
+from evodedup.export.scoring import comparison, refuse, scoring
 from evodedup.formula.nodes import Leaf
 
 REMEDY = 'Train with evidence = "portable" in the configuration, or export --to sql.'
 
 
-def template(leaf: Leaf, dialect: Dialect) -> str | None:
-    """None unless the engine can compute the leaf from one pair alone."""
+def template(leaf: Leaf, dialect: Dialect) -> str:
+    """The SQL template of the leaf's measure, or "" if the engine cannot compute the leaf from one pair."""
     form = MEASURES[leaf.measure].sql
     if form is None or form.needs_table or leaf.view in RIVAL_VIEWS:
-        return None
-    return form.postgresql if dialect.is_postgresql else form.duckdb
+        return ""
+    return (form.postgresql or "") if dialect.is_postgresql else form.duckdb
 
 
 def compared_fields(model: CalibratedModel) -> list[Field]:
-    """Those that the formula reads. The others serve only blocking."""
+    """The fields that the formula reads. The others are needed only for blocking."""
     named = {name for leaf in model.leaves for name in leaf.columns}
     reads_whole = any(not leaf.columns for leaf in model.leaves)
     return [field for field in model.fields if field.name in named or (reads_whole and field.in_whole)]
@@ -34,22 +34,34 @@ def compared_fields(model: CalibratedModel) -> list[Field]:
 
 def expression(model: CalibratedModel, dialect: Dialect) -> str:
     refuse(f"One {dialect.name} expression", (leaf for leaf in model.leaves if not template(leaf, dialect)), REMEDY)
-    if (count := len(model.stored.sources)) > 2:
-        raise InputError(f"One expression compares two sources, and the model links {count}. Export --to sql.")
-    fields = compared_fields(model)
-    if not fields:
-        query = dialect.chain("SELECT 1 AS nothing", scoring(model), "probability")
-        return f"{_heading(model, dialect)}\n({query})\n"
-    slots = "a_{}_value", "b_{}_value"
-    ops = SqlBackend(dialect, sees_column=False)
+    roles = model.stored.sources
+    if len(roles) > 2:
+        raise InputError(f"One expression compares two sources, and the model links {len(roles)}. Export --to sql.")
+    needs = "PostgreSQL 13 or later, in UTF-8, with fuzzystrmatch" if dialect.is_postgresql else "DuckDB 2 or later"
+    heading = model.heading(
+        f"The probability that the rows a and b are duplicates. They match at {model.stored.threshold:g} or more.",
+        *(f"Row {side} needs the columns of {role.name}." for side, role in (("a", roles[0]), ("b", roles[-1]))),
+        f"Written by evodedup for {needs}.",
+        "Filler values, such as noemail@example.com, count as missing only if they were in the data given to `export`.",
+    )
+    cells, steps = _measures(model, dialect) if compared_fields(model) else ({"nothing": "1"}, [])
+    return f"{heading}\n({dialect.chain(f'SELECT{selection(cells)}', steps + scoring(model), 'probability')})\n"
+
+
+def _measures(model: CalibratedModel, dialect: Dialect) -> tuple[Step, list[Step]]:
+    """The raw cells of the rows `a` and `b`, and the steps from those to a column for each measure."""
+    fields, ops = compared_fields(model), SqlBackend(dialect, sees_column=False)
     cells: Step = {}
     strict: Step = {}
-    for side, slot, layout in zip("ab", slots, (model.layouts[0], model.layouts[-1]), strict=True):
+    for side, layout in (("a", model.layouts[0]), ("b", model.layouts[-1])):
         for field in fields:
-            cells[f"raw_{len(cells) + 1}"] = layout.text(field, side, dialect.text)
-            strict[slot.format(model.names[field.name])] = _value(model, field, layout, ops, f"folded[{len(cells)}]")
-    loosening, loose = other_forms(model, fields, dialect, slots, transliterated("loose", OTHER_SCRIPTS, dialect))
-    # The cells are folded as one list, so that the long table of letters is written once.
+            cells[f"raw_{len(cells) + 1}"] = layout.cell(field, side, dialect.text)
+            is_full_name = "TRUE" if layout.has_full_name(field) else ""
+            value = cleaning(ops, field, f"folded[{len(cells)}]", is_full_name)["cleaned"]
+            strict[f"{side}_{model.names[field.name]}"] = _unless_filler(value, model.fillers.get(field.name, []))
+    latin = transliterated("loose", OTHER_SCRIPTS, dialect)
+    loosening, loose = loose_forms(model, fields, dialect, ("a_", "b_"), latin)
+    # The cells are folded as one list, so that the long table of letters appears only once.
     steps: list[Step] = [
         {"cells": dialect.each("raw", f"ARRAY[{', '.join(cells)}]", restored("raw", dialect))},
         {"folded": dialect.each("raw", "cells", folded("raw", dialect))},
@@ -57,27 +69,12 @@ def expression(model: CalibratedModel, dialect: Dialect) -> str:
         strict,
         *loosening,
         loose,
-        {model.name(leaf): comparison(model, leaf, template(leaf, dialect) or "", *slots) for leaf in forms(model)},
-        *scoring(model),
+        {model.name(leaf): comparison(model, leaf, template(leaf, dialect), "a_", "b_") for leaf in model.measured},
     ]
-    return f"{_heading(model, dialect)}\n({dialect.chain(f'SELECT{selection(cells)}', steps, 'probability')})\n"
+    return cells, steps
 
 
-def _value(model: CalibratedModel, field: Field, layout: Layout, ops: SqlBackend, folded_cell: str) -> str:
-    """One pair cannot show what is a filler, so those of the calibration's data are listed, as hashes."""
-    value = cleaning(ops, field, folded_cell, "TRUE" if layout.has_full_name(field) else "")["cleaned"]
-    if fillers := model.fillers.get(field.name):
-        hashes = sorted(md5(filler.encode(), usedforsecurity=False).hexdigest() for filler in fillers)
-        return case({f"md5({value}) NOT IN ({literals(hashes)})": value})
-    return value
-
-
-def _heading(model: CalibratedModel, dialect: Dialect) -> str:
-    roles = model.stored.sources
-    needs = "PostgreSQL 13 or later, in UTF-8, with fuzzystrmatch" if dialect.is_postgresql else "DuckDB 2 or later"
-    sides = f" a is like {roles[0].name}, and b like {roles[1].name}." if len(roles) > 1 else ""
-    return model.heading(
-        f"The probability that the rows a and b are duplicates; from {model.stored.threshold:g} they match.{sides}",
-        f"Written by evodedup for {needs}.",
-        "Fillers, such as noemail@example.com, count as missing only if they were found in the data of the export.",
-    )
+def _unless_filler(value: str, fillers: list[str]) -> str:
+    """The fillers are listed as hashes, so that the export holds no values from the user's records."""
+    hashes = sorted(md5(filler.encode(), usedforsecurity=False).hexdigest() for filler in fillers)
+    return case({f"md5({value}) NOT IN ({literals(hashes)})": value}) if hashes else value

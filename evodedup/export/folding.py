@@ -1,4 +1,4 @@
-"""Folding as SQL. Engines differ in their Unicode, so the export lists what the library does to each letter."""
+"""Folding as SQL. Engines differ in their Unicode tables, so an export lists what the library does to each letter."""
 
 import sys
 from collections.abc import Sequence
@@ -7,70 +7,57 @@ from string import ascii_lowercase, ascii_uppercase
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from evodedup.cleaning.fold import as_mask, fold
-from evodedup.cleaning.garbled import GARBLED, THEIR_BYTES, WINDOWS_CHARACTERS
-from evodedup.cleaning.scripts import latin_spelling
+from evodedup.cleaning.fold import fold
+from evodedup.cleaning.garbled import ASCII_TEXT, GARBLED, WINDOWS_BYTES, WINDOWS_CHARACTERS
+from evodedup.cleaning.scripts import any_letter_of, latin_spelling
 from evodedup.export.dialect import Dialect, case, literal
 
-ASCII_ONLY = r"[\x{1}-\x{7f}]*"
-SEPARATOR = "A"  # no folded text holds a capital
-SURROGATES = range(0xD800, 0xE000)
-# Unassigned and private code points all fold to a space. They are too many to ask the library about.
-UNASSIGNED = range(0x40000, 0xE0000), range(0xF0000, sys.maxunicode + 1)
+SEPARATOR = "A"  # folded text never holds a capital
+ASSIGNED = range(0x80, 0xD800), range(0xE000, 0x40000), range(0xE0000, 0xF0000)  # without ASCII and surrogates
+UNASSIGNED = range(0x40000, 0xE0000), range(0xF0000, sys.maxunicode + 1)  # or private; all of these fold to a space
 
 
 def restored(text: str, dialect: Dialect) -> str:
-    """Garbled text as it was meant."""
-    their_bytes = " || ".join(f"chr({ord(byte)})" for byte in THEIR_BYTES)  # control characters are not written out
-    as_bytes = dialect.characters(f"translate({text}, {literal(WINDOWS_CHARACTERS)}, {their_bytes})")
-    digits = dialect.joined(dialect.each("byte", as_bytes, "lpad(to_hex(ascii(byte)), 2, '0')"))
-    return case({dialect.matches(text, GARBLED): dialect.decoded(digits)}, text)
+    """The SQL counterpart of `garbled.restored`."""
+    control_characters = " || ".join(f"chr({ord(byte)})" for byte in WINDOWS_BYTES)
+    as_bytes = f"translate({text}, {literal(WINDOWS_CHARACTERS)}, {control_characters})"
+    digits = dialect.map_pieces(as_bytes, "lpad(to_hex(ascii(piece)), 2, '0')")
+    return case({dialect.matches(text, GARBLED): dialect.from_hex(digits)}, text)
 
 
 def folded(text: str, dialect: Dialect) -> str:
-    dropped, spaced, letters, spellings = _alphabet()
+    changes = _folded_characters()
+    dropped, spaced = (_runs([ord(old) for old in changes if changes[old] == new]) for new in ("", " "))
+    respelled = {old: new for old, new in changes.items() if new not in ("", " ")}
     lowered = f"translate({text}, '{ascii_uppercase}', '{ascii_lowercase}')"
-    kept = dialect.characters(dialect.rewrite(lowered, [(dropped, ""), (spaced, " ")]))
-    spelling = f"(string_to_array(\n{literal(spellings)}, '{SEPARATOR}'))[strpos(\n{literal(letters)}, letter)]"
-    respelled = dialect.joined(dialect.each("letter", kept, f"coalesce({spelling}, letter)"))
-    return case({dialect.matches(text, ASCII_ONLY): lowered}, dialect.composed(respelled))
+    kept = dialect.rewrite(lowered, [(any_letter_of(dropped), ""), (any_letter_of([*spaced, *UNASSIGNED]), " ")])
+    spelling = f"{_array(list(respelled.values()))}[strpos(\n{literal(''.join(respelled))}, piece)]"
+    result = dialect.nfc(dialect.map_pieces(kept, f"coalesce({spelling}, piece)"))
+    return case({dialect.matches(text, ASCII_TEXT): lowered}, result)
 
 
 def transliterated(text: str, blocks: Sequence[range], dialect: Dialect) -> str:
-    """In Latin letters. Each block of Unicode gets a list of spellings, in the order of its code points."""
+    """The SQL counterpart of `scripts.transliterate`. Each block has an array of spellings, indexed by code point."""
     branches = {}
     for block in blocks:
-        spellings = literal(SEPARATOR.join(map(latin_spelling, block)))
-        is_in_block = f"ascii(letter) BETWEEN {block[0]} AND {block[-1]}"
-        branches[is_in_block] = f"(string_to_array(\n{spellings}, '{SEPARATOR}'))[ascii(letter) - {block[0]} + 1]"
-    respelled = dialect.joined(dialect.each("letter", dialect.characters(text), case(branches, "letter")))
-    return case({dialect.matches(text, ASCII_ONLY): text}, f"coalesce(nullif({respelled}, ''), {text})")
+        spelling = f"{_array([latin_spelling(point) for point in block])}[ascii(piece) - {block[0]} + 1]"
+        branches[f"ascii(piece) BETWEEN {block[0]} AND {block[-1]}"] = spelling
+    respelled = dialect.map_pieces(text, case(branches, "piece"))
+    return case({dialect.matches(text, ASCII_TEXT): text}, f"coalesce(nullif({respelled}, ''), {text})")
+
+
+def _array(texts: Sequence[str]) -> str:
+    return f"(string_to_array(\n{literal(SEPARATOR.join(texts))}, '{SEPARATOR}'))"
 
 
 @cache
-def _alphabet() -> tuple[str, str, str, str]:
-    """Patterns for the characters that are dropped and that become a space; the others that change, and into what."""
-    is_asked = np.ones(sys.maxunicode + 1, bool)
-    for skipped in (range(0x80), SURROGATES, *UNASSIGNED):
-        is_asked[skipped.start : skipped.stop] = False
-    points = np.flatnonzero(is_asked)
-    before = pa.array(map(chr, points.tolist()), pa.string())
-    after = fold(before)
-    is_dropped = as_mask(pc.equal(after, ""))
-    is_spaced = as_mask(pc.equal(after, " "))
-    changes = ~(is_dropped | is_spaced | as_mask(pc.equal(after, before)))
-    spaced = np.sort(np.concatenate([points[is_spaced], *(np.arange(span.start, span.stop) for span in UNASSIGNED)]))
-    letters = "".join(before.filter(changes).to_pylist())
-    spellings = SEPARATOR.join(after.filter(changes).to_pylist())
-    return _any_of(points[is_dropped]), _any_of(spaced), letters, spellings
+def _folded_characters() -> dict[str, str]:
+    """Each character outside ASCII that folding changes, with what it becomes."""
+    characters = [chr(point) for block in ASSIGNED for point in block]
+    return {old: new for old, new in zip(characters, fold(pa.array(characters)).to_pylist(), strict=True) if old != new}
 
 
-def _any_of(points: np.ndarray) -> str:
-    """A pattern for any of the sorted code points, with a range for each run of them."""
-    ranges = []
-    for run in np.split(points, np.flatnonzero(np.diff(points) > 1) + 1):
-        first, last = rf"\x{{{run[0]:x}}}", rf"\x{{{run[-1]:x}}}"
-        ranges.append(first if first == last else f"{first}-{last}")
-    return f"[{''.join(ranges)}]"
+def _runs(points: Sequence[int]) -> list[range]:
+    """Sorted code points as ranges of consecutive ones."""
+    return [range(run[0], run[-1] + 1) for run in np.split(points, np.flatnonzero(np.diff(points) > 1) + 1)]

@@ -7,16 +7,17 @@ from evodedup.cleaning.scripts import OTHER_SCRIPTS
 from evodedup.evidence.tokens import CUT_SQL, rarity_sql
 from evodedup.export.backend import SqlBackend
 from evodedup.export.calibrated_model import CalibratedModel
-from evodedup.export.cleaning import cleaning, order_check, other_forms
-from evodedup.export.dialect import DUCKDB, case, comment, fill, identifier, lines, selection, table
+from evodedup.export.cleaning import cleaning, loose_forms, order_check
+from evodedup.export.dialect import DUCKDB, case, comment, fill, identifier, selection
 from evodedup.export.fillers import fillers
 from evodedup.export.folding import folded, restored, transliterated
 from evodedup.formula.nodes import Leaf
 
-RECORD_COUNT = "(SELECT count(*) FROM dedup_input)"
-# The hashes of `arrays/hashing.py`. `dedup_mix` is the finaliser of SplitMix64, and `dedup_hash` sums it over every
-# eight bytes of a text, read as a little-endian number.
-HASHING = rf"""-- A hash of content. It breaks ties as evodedup does, so that the order of the rows changes nothing.
+ROW_COUNT = "(SELECT count(*) FROM dedup_input)"
+# These must give the same numbers as `arrays/hashing.py`.
+HASHING = rf"""
+-- 64-bit hashes, which break ties as evodedup does, so that the order of the rows makes no difference. dedup_mix is
+-- the finaliser of SplitMix64. dedup_hash sums it over each eight bytes of a text, read as a little-endian integer.
 CREATE OR REPLACE TEMP MACRO dedup_wrap(x) AS CAST(x AS UHUGEINT) & CAST({2**64 - 1} AS UHUGEINT);
 CREATE OR REPLACE TEMP MACRO dedup_times(x, y) AS dedup_wrap(CAST(x AS UHUGEINT) * CAST(y AS UHUGEINT));
 CREATE OR REPLACE TEMP MACRO dedup_stir(x, bits, factor) AS
@@ -36,98 +37,96 @@ def input_tables(model: CalibratedModel) -> list[str]:
 
 def records(model: CalibratedModel) -> list[str]:
     """The statements from the user's tables to `dedup_records`."""
-    restoring = comment("Text that was once read in the wrong encoding, as it was meant.")
-    folding = comment("Lower case without accents. The long lines list each letter that changes, and what it becomes.")
-    latin = comment("In Latin letters, to compare text in another script with text in Latin letters.")
-    return [
-        f"CREATE OR REPLACE TEMP MACRO dedup_text(cell) AS\n{DUCKDB.text('cell')};",
-        table("dedup_input", "The columns that the model needs, as text.", _input(model)),
-        f"{restoring}\nCREATE OR REPLACE TEMP MACRO dedup_restore(raw) AS\n{restored('raw', DUCKDB)};",
-        f"{folding}\nCREATE OR REPLACE TEMP MACRO dedup_fold(raw) AS\n{folded('raw', DUCKDB)};",
-        f"{latin}\nCREATE OR REPLACE TEMP MACRO dedup_latin(raw) AS\n{transliterated('raw', OTHER_SCRIPTS, DUCKDB)};",
-        *(statement for field in model.fields for statement in _cleaned_values(model, field)),
-        table("dedup_cleaned", "The rows with their cleaned values.", _cleaned_rows(model)),
-        *fillers(model),
-        HASHING,
-        table(
-            "dedup_rows", "The rows without fillers. Those of one source that are alike are one record.", _rows(model)
-        ),
-        table("dedup_records", "Each record once, with the loose forms of its values.", _distinct(model)),
-    ]
+    cleanings = (_cleaned_values(model, field) for field in model.fields)
+    return [_input(model), _text_macros(), *cleanings, _cleaned_rows(model), fillers(model), HASHING, _records(model)]
 
 
 def _input(model: CalibratedModel) -> str:
     selects = []
     for source, (name, layout) in enumerate(zip(input_tables(model), model.layouts, strict=True), 1):
         keys = {"source": str(source), "id": f"{name}.{identifier(layout.id)}"}
-        cells = {model.names[field.name]: layout.text(field, name, "dedup_text({})".format) for field in model.fields}
+        cells = {model.names[field.name]: layout.cell(field, name, "dedup_text({})".format) for field in model.fields}
         selects.append(f"SELECT{selection(keys | cells)}\nFROM {name}")
-    return "\nUNION ALL\n".join(selects)
+    union = "\nUNION ALL\n".join(selects)
+    return f"""
+-- Converts a cell of any type to text, and NULL to ''.
+CREATE OR REPLACE TEMP MACRO dedup_text(cell) AS {DUCKDB.text("cell")};
+
+-- The columns that the model needs, as text.
+CREATE OR REPLACE TEMP TABLE dedup_input AS
+{union};"""
 
 
-def _cleaned_values(model: CalibratedModel, field: Field) -> list[str]:
-    """Each distinct value of a source is cleaned once."""
+def _text_macros() -> str:
+    return f"""
+-- Repairs UTF-8 text that some program read as Windows-1252 or Latin-1.
+CREATE OR REPLACE TEMP MACRO dedup_restore(raw) AS {restored("raw", DUCKDB)};
+
+-- Converts to lower case and removes accents. The long lines list each letter that changes, and what it becomes.
+CREATE OR REPLACE TEMP MACRO dedup_fold(raw) AS {folded("raw", DUCKDB)};
+
+-- Transliterates scripts such as Arabic and Chinese, for comparison with text in Latin letters.
+CREATE OR REPLACE TEMP MACRO dedup_latin(raw) AS {transliterated("raw", OTHER_SCRIPTS, DUCKDB)};"""
+
+
+def _cleaned_values(model: CalibratedModel, field: Field) -> str:
     name = model.names[field.name]
-    distinct = f"SELECT DISTINCT source, {name} AS raw FROM dedup_input"
-    values = (
-        f"SELECT *, dedup_fold(readable) AS folded FROM (SELECT *, dedup_restore(raw) AS readable FROM ({distinct}))"
-    )
-    with_full_names = [str(source) for source, layout in enumerate(model.layouts, 1) if layout.has_full_name(field)]
+    values = f"""SELECT *, dedup_fold(readable) AS folded
+  FROM (SELECT *, dedup_restore(raw) AS readable FROM (SELECT DISTINCT source, {name} AS raw FROM dedup_input))"""
+    with_full_names = [source for source, layout in enumerate(model.layouts, 1) if layout.has_full_name(field)]
     ops = SqlBackend(DUCKDB, sees_column=True)
-    result = cleaning(ops, field, "folded", f"source IN ({', '.join(with_full_names)})" if with_full_names else "")
-    about = f"Each value of {field.name}, cleaned as: {field.meaning or field.kind}. NULL is missing."
-    statements = [
-        table(f"dedup_clean_{name}", about, DUCKDB.chain(values, ops.steps, f"source, raw,{selection(result)}"))
-    ]
+    result = cleaning(ops, field, "folded", f"source IN {with_full_names}" if with_full_names else "")
+    statement = f"""
+{comment(f"Cleans each distinct value of {field.name} ({field.meaning or field.kind}). A missing value becomes NULL.")}
+CREATE OR REPLACE TEMP TABLE dedup_clean_{name} AS
+{DUCKDB.chain(values, ops.steps, f"source, raw,{selection(result)}")};"""
     if field.kind == "date" and not DAY_FIRST[field.date_order]:
-        statements.append(
-            order_check(f"dedup_clean_{name}", measures_time=Leaf("days", (field.name,)) in model.measured)
-        )
-    return statements
+        subtracts_dates = Leaf("days", (field.name,)) in model.measured
+        statement += "\n" + order_check(f"dedup_clean_{name}", subtracts_dates=subtracts_dates)
+    return statement
 
 
 def _cleaned_rows(model: CalibratedModel) -> str:
     names = [model.names[field.name] for field in model.fields]
-    columns = {"source": "i.source", "id": "i.id"} | {name: f"{name}.cleaned" for name in names}
-    joins = (
-        f"JOIN dedup_clean_{name} AS {name} ON {name}.source = i.source AND {name}.raw = i.{name}" for name in names
-    )
-    return "\n".join([f"SELECT{selection(columns)}", "FROM dedup_input AS i", *joins])
+    joins = "".join(f"\nJOIN dedup_clean_{n} AS {n} ON {n}.source = i.source AND {n}.raw = i.{n}" for n in names)
+    return f"""
+-- The rows with their cleaned values.
+CREATE OR REPLACE TEMP TABLE dedup_cleaned AS
+SELECT{selection({"source": "i.source", "id": "i.id"} | {name: f"{name}.cleaned" for name in names})}
+FROM dedup_input AS i{joins};"""
 
 
-def _rows(model: CalibratedModel) -> str:
+def _records(model: CalibratedModel) -> str:
     names = [model.names[field.name] for field in model.fields]
-    columns = {
-        name: case({f"{name} NOT IN (SELECT value FROM dedup_fillers WHERE name = '{name}')": name}) for name in names
-    }
+    values = {n: case({f"{n} NOT IN (SELECT value FROM dedup_fillers WHERE name = '{n}')": n}) for n in names}
     hashes = ", ".join(["dedup_mix(source)", *(f"dedup_hash({name})" for name in names)])
-    return DUCKDB.chain(
-        f"SELECT source, id,{selection(columns)}\nFROM dedup_cleaned",
-        [{"fingerprint": f"list_reduce([{hashes}], lambda so_far, part: dedup_combine(so_far, part))"}],
-        "CAST(dense_rank() OVER (ORDER BY source, fingerprint) AS INTEGER) AS record, *",
-    )
+    distinct = "SELECT * EXCLUDE (id), count(*) AS copies, min(id) AS first_id FROM dedup_rows GROUP BY ALL"
+    steps, forms = loose_forms(model, model.fields, DUCKDB, [""], "dedup_latin(loose)")
+    return f"""
+-- The rows, with fillers set to NULL. Rows of one source that are now identical share a record number.
+CREATE OR REPLACE TEMP TABLE dedup_rows AS
+SELECT CAST(dense_rank() OVER (ORDER BY source, fingerprint) AS INTEGER) AS record, *
+FROM (SELECT *, list_reduce([{hashes}], lambda so_far, part: dedup_combine(so_far, part)) AS fingerprint
+      FROM (SELECT source, id,{selection(values)}
+            FROM dedup_cleaned));
+
+-- One row for each record. Spelling is compared in NAME_loose, which ignores differences such as Mueller and Muller,
+-- and in NAME_latin, its transliteration. The column `whole` joins the record's values into one text.
+CREATE OR REPLACE TEMP TABLE dedup_records AS
+{DUCKDB.chain(distinct, steps, f"COLUMNS(lambda name: name NOT SIMILAR TO 'form[0-9]+'),{selection(forms)}")};"""
 
 
-def _distinct(model: CalibratedModel) -> str:
-    first = "SELECT * EXCLUDE (id), count(*) AS copies, min(id) AS first_id FROM dedup_rows GROUP BY ALL"
-    steps, forms = other_forms(model, model.fields, DUCKDB, ["{}"], "dedup_latin(loose)")
-    return DUCKDB.chain(first, steps, f"COLUMNS(lambda name: name NOT SIMILAR TO 'form\\d+'),{selection(forms)}")
-
-
-def tokens_table(subject: str, cut: str) -> str:
+def tokens_table(column: str, cut: str) -> str:
     (name,) = (function.__name__ for function, sql in CUT_SQL.items() if sql == cut)
-    return f"dedup_{name}_of_{subject}"
+    return f"dedup_{name}_of_{column}"
 
 
-def tokens(subject: str, cut: str) -> str:
-    """The statement that makes the `tokens_table` of a column. `cut` is one of `CUT_SQL`."""
-    query = lines(
-        """
-        SELECT record, token, holders, {weight} AS weight
-        FROM (SELECT record, token, sum(copies) OVER (PARTITION BY token) AS holders
-              FROM (SELECT record, copies, unnest(list_distinct({cut})) AS token FROM dedup_records))
-        """,
-        weight=rarity_sql("holders", RECORD_COUNT),
-        cut=fill(cut, text=f"{subject}_loose"),
-    )
-    return table(tokens_table(subject, cut), "Tokens, weighted by how few rows hold them.", query)
+def tokens(column: str, cut: str) -> str:
+    """The statement that makes a column's `tokens_table`. `cut` is one of the tokenisers in `CUT_SQL`."""
+    return f"""
+-- The tokens of {column} in each record. A token's weight is its inverse document frequency.
+CREATE OR REPLACE TEMP TABLE {tokens_table(column, cut)} AS
+SELECT record, token, frequency, {rarity_sql("frequency", ROW_COUNT)} AS weight
+FROM (SELECT record, token, sum(copies) OVER (PARTITION BY token) AS frequency
+      FROM (SELECT record, copies, unnest(list_distinct({fill(cut, text=f"{column}_loose")})) AS token
+            FROM dedup_records));"""

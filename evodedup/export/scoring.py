@@ -1,4 +1,4 @@
-"""From the measures of a pair to its probability, as SQL from the registries."""
+"""From a pair's values to its probability, using the SQL templates of the measures and the operators."""
 
 from collections.abc import Iterable
 
@@ -12,7 +12,7 @@ from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, leaves, walk
 from evodedup.formula.operators import LARGEST_CONSTANT, OPERATORS, Binding, constant
 from evodedup.formula.printing import to_line
 
-HUGE = 1e250  # times the steepest calibration, still a float
+LARGEST_SCORE = 1e250  # still finite when multiplied by the steepest slope of a calibration
 
 
 def refuse(target: str, inexpressible: Iterable[Leaf], remedy: str) -> None:
@@ -20,53 +20,51 @@ def refuse(target: str, inexpressible: Iterable[Leaf], remedy: str) -> None:
         raise InputError(f"{target} cannot express {names}. {remedy}")
 
 
-def forms(model: CalibratedModel) -> dict[Leaf, Sql]:
-    """The SQL form of each measure that the formula uses."""
+def sql_forms(model: CalibratedModel) -> dict[Leaf, Sql]:
+    """The SQL form of each measure that the formula uses. Raises an error if one has none."""
     found = {leaf: form for leaf in model.measured if (form := MEASURES[leaf.measure].sql)}
     refuse("An export", (leaf for leaf in model.measured if leaf not in found), "Edit that out of the formula.")
     return found
 
 
-def comparison(model: CalibratedModel, leaf: Leaf, template: str, left: str, right: str, **more: str) -> str:
-    """The leaf's template for two records, where `left` and `right` have a slot for a column's name. `more` fills the
-    template's other places, and may stand in for `$a` and `$b`."""
+def comparison(model: CalibratedModel, leaf: Leaf, template: str, left: str, right: str, **variables: str) -> str:
+    """Fills a measure's template for two records, whose column names have the prefixes `left` and `right`.
+
+    `variables` fills the template's other placeholders, and may override `$a` and `$b`.
+    """
+
+    def spellings(a: str, b: str) -> tuple[str, str]:
+        return in_one_script(f"{a}_loose", f"{a}_latin", f"{b}_loose", f"{b}_latin")
+
     measure = MEASURES[leaf.measure]
-    first, last = model.subjects(leaf)[0], model.subjects(leaf)[-1]
-    a, b = left.format(first), right.format(first)
-    values = {"a": a, "b": b}
-    compared = left.format(f"{first}_loose"), right.format(f"{first}_loose")
+    first, last = model.columns(leaf)[0], model.columns(leaf)[-1]
+    a, b = left + first, right + first
+    values, compared = {"a": a, "b": b}, (f"{a}_loose", f"{b}_loose")
     if measure.sql and measure.sql.is_spelled:
-        # A measure of two columns compares each record's first with the other's second.
-        compared = _spellings(left, first, right, last)
-        values = dict(zip(("a", "b2", "a2", "b"), (*compared, *_spellings(left, last, right, first)), strict=True))
-    value = fill(template, **(values | more))
+        # A measure of two columns compares each record's first column with the other record's second.
+        compared = spellings(a, right + last)
+        values = dict(zip(("a", "b2", "a2", "b"), (*compared, *spellings(left + last, b)), strict=True))
+    value = fill(template, **(values | variables))
     if measure.is_capped:
         look_alike = f"{a} <> {b} AND left({compared[0]}, {LONGEST}) = left({compared[1]}, {LONGEST})"
         value = case({f"{look_alike} AND {value} > {LOOSE_AGREEMENT}": number(LOOSE_AGREEMENT)}, value)
     return f"CAST({value} AS FLOAT8)"
 
 
-def _spellings(left: str, left_name: str, right: str, right_name: str) -> tuple[str, str]:
-    a, a_latin = left.format(f"{left_name}_loose"), left.format(f"{left_name}_latin")
-    b, b_latin = right.format(f"{right_name}_loose"), right.format(f"{right_name}_latin")
-    return in_one_script(a, a_latin, b, b_latin)
-
-
 def in_one_script(a: str, a_latin: str, b: str, b_latin: str) -> tuple[str, str]:
-    """A text is transliterated only if the other is in Latin letters."""
+    """The spellings to compare: a text is transliterated only if the other one is in Latin letters."""
     return case({f"{b} = {b_latin}": a_latin}, a), case({f"{a} = {a_latin}": b_latin}, b)
 
 
 def scoring(model: CalibratedModel) -> list[Step]:
-    """The steps to `probability`, from a column for each measure and those of `evidence.with_rivals`."""
-    tree = model.stored.tree
-    calibration = model.stored.calibration
+    """The steps to `probability`. They read a column for each measure, and those of `evidence.with_rivals`."""
+    tree, calibration = model.stored.tree, model.stored.calibration
     _refuse_overflow(tree)
     named = [node for node in walk(tree) if isinstance(node, Named)]
     names = {node.name: f"let_{plain_name(node.name, n)}" for n, node in enumerate(named, 1)}
 
     def write(node: Node, slot: Binding = Binding.CONDITION, line_break: str = "") -> str:
-        """In brackets, if the node binds less tightly than its `slot` asks."""
+        """The node as SQL, in brackets if its precedence is lower than `slot` requires."""
         if isinstance(node, Const):
             return number(constant(node.value))
         if isinstance(node, Named):
@@ -74,7 +72,7 @@ def scoring(model: CalibratedModel) -> list[Step]:
         if isinstance(node, Leaf):
             return f"is_{model.name(node)}"
         notation = OPERATORS[node.name].sql
-        last_slot = len(notation.slots) - 1  # it serves all further arguments
+        last_slot = len(notation.slots) - 1  # it also applies to all further arguments
         parts = [write(arg, notation.slots[min(place, last_slot)]) for place, arg in enumerate(node.args)]
         if notation.joiner:
             parts = [(line_break + notation.joiner).join(parts)]
@@ -83,7 +81,7 @@ def scoring(model: CalibratedModel) -> list[Step]:
 
     log_odds = f"{number(calibration.slope)} * (score - {number(calibration.boundary)}) + {number(model.shift)}"
     steps = [
-        {f"is_{model.name(leaf)}": _view(model, leaf) for leaf in model.leaves},
+        {f"is_{model.name(leaf)}": _leaf_value(model, leaf) for leaf in model.leaves},
         *({names[node.name]: write(node.node)} for node in named),
         {"score": write(tree, line_break="\n     ")},
         {"probability": f"CAST({OPERATORS['sigmoid'].sql.template.format(log_odds)} AS FLOAT8)"},
@@ -92,15 +90,15 @@ def scoring(model: CalibratedModel) -> list[Step]:
 
 
 def _refuse_overflow(tree: Node) -> None:
-    """The library stops at the largest number, where engines give infinity or an error."""
+    """The library clips at the largest number, but the engines would give infinity or an error."""
     for node in walk(tree):
-        limit = HUGE if leaves(node) else LARGEST_CONSTANT
+        limit = LARGEST_SCORE if leaves(node) else LARGEST_CONSTANT
         if isinstance(node, Op) and max(map(abs, bounds(node, {}))) >= limit:
             raise InputError(f"An export cannot express {to_line(node)}, which may overflow. Use smaller numbers.")
 
 
-def _view(model: CalibratedModel, leaf: Leaf) -> str:
-    """`greatest` passes over NULL, so whatever is missing counts as 0."""
+def _leaf_value(model: CalibratedModel, leaf: Leaf) -> str:
+    """The leaf's measure under its view. `greatest` skips NULL, so a missing value counts as 0."""
     value = model.name(Leaf(leaf.measure, leaf.columns))
     if leaf.view in LEADS:
         value = f"{value} - {leaf.view.removeprefix('lead_')}_second_{value}"

@@ -1,7 +1,7 @@
-"""Cleaning rules as data: patterns and tables, which the library and the SQL export both read.
+"""The cleaning rules of each meaning, as patterns and tables that both the library and the SQL export read.
 
-A rule is an RE2 pattern and its replacement, and sees folded text: lower case, without accents, with its punctuation.
-A table replaces whole words once the punctuation is gone; a word that maps to "" is dropped.
+A rule is an RE2 pattern with its replacement. It is applied to folded text: lower case and without accents, but still
+with punctuation. A table replaces whole words once the punctuation is gone; a word that maps to "" is dropped.
 """
 
 import re
@@ -12,22 +12,22 @@ from typing import Literal
 from cleanco import termdata
 
 Rules = tuple[tuple[str, str], ...]
-LETTERS = r"a-z0-9\x{80}-\x{10ffff}"  # and digits, for a set in a pattern
-CURRENCIES = r"\x{a2}-\x{a5}\x{20a0}-\x{20bf}"  # the signs outside ASCII, likewise
+LETTERS = r"a-z0-9\x{80}-\x{10ffff}"  # letters and digits, to go inside [...]
+CURRENCIES = r"\x{a2}-\x{a5}\x{20a0}-\x{20bf}"  # currency signs outside ASCII, to go inside [...]
 
 
 def _table(groups: str) -> dict[str, str]:
-    """From "st street strasse, rd road": the first word of each group replaces the others, and `-` drops them."""
+    """Parses "st street strasse, rd road". The first word of each group replaces the others; `-` drops them."""
     lists = (group.split() for group in groups.split(","))
     return {word: first.strip("-") for first, *others in lists for word in others}
 
 
-# What stands before the first digit of a number. `\b` would also fit after a decimal mark.
+# The text before a number's first digit. `\b` will not do, since it also matches after a decimal mark.
 _BEFORE_NUMBER = r"(^|[^\w.,]|\D[.,]|\dx)"
 
 
 def _smaller_unit(unit: str, smaller: str, zeros: int) -> Rules:
-    """Moves the decimal mark to the right, as a pattern cannot multiply: 1.5l becomes 1500ml."""
+    """Converts a unit by moving the decimal mark, since a pattern cannot multiply: 1.5l becomes 1500ml."""
     with_decimals = (
         (rf"{_BEFORE_NUMBER}(\d+)[.,](\d{{{count}}}){unit}\b", rf"\1\2\3{'0' * (zeros - count)}{smaller}")
         for count in range(1, zeros + 1)
@@ -35,12 +35,12 @@ def _smaller_unit(unit: str, smaller: str, zeros: int) -> Rules:
     return *with_decimals, (rf"{_BEFORE_NUMBER}(\d+){unit}\b", rf"\1\2{'0' * zeros}{smaller}")
 
 
-# Folding has made u of ü, so the loose form makes u of ue too. At the end of a word (blue, shoe) it is no umlaut.
-# Given names go without, since it would make Joy of Joey, and Michal of Michael.
+# Folding turns ü into u, so the loose form turns ue into u too, except at the end of a word (blue, shoe).
+# Given names skip this rule, which would turn Joey into Joy and Michael into Michal.
 UMLAUTS: Rules = ((r"([aou])e([a-z])", r"\1\2"),)
-FAMILY_UMLAUTS: Rules = ((r"([aou])e([a-z]+(?: \d)?)$", r"\1\2"),)  # in the last word of a full name
+FAMILY_UMLAUTS: Rules = ((r"([aou])e([a-z]+(?: \d)?)$", r"\1\2"),)  # only in the last word of a full name
 DOTTED_INITIALS: Rules = ((r"\b([a-z])\.([a-z])\.([a-z])\b", r"\1\2\3"), (r"\b([a-z]{1,3})\.([a-z])\b", r"\1\2"))
-SAINT: Rules = ((r"\b(?:saint|sankt|st)\.?-", "st "),)  # a table of words would not see it before a hyphen
+SAINT: Rules = ((r"\b(?:saint|sankt|st)\.?-", "st "),)  # a table would miss it in Saint-Denis
 ORDINALS: Rules = ((r"\b(\d+)(?:st|nd|rd|th)\b", r"\1"),)
 
 _UNITS = {
@@ -57,12 +57,12 @@ _UNIT = f"(?:{'|'.join(_UNITS)})"
 _FRACTIONS = {"1/2": "5", "1/4": "25", "3/4": "75", "1/8": "125"}
 QUANTITIES: Rules = (
     (r"(\d) ?x ?(\d)", r"\1x\2"),
-    (r"(\d),(\d{3})($|[^\d a-z])", r"\1\2\3"),  # before a unit, the comma may be a decimal mark
+    (r"(\d),(\d{3})($|[^\d a-z])", r"\1\2\3"),  # 1,250 is 1250, but not before a unit: see below
     *((rf"(\d) ?(?:{spellings})\b", rf"\1{unit}") for unit, spellings in _UNITS.items()),
     (r"(\d) ([kmgt]b|[mc]m|[kmg]hz|mah|mp)\b", r"\1\2"),
     *((rf"(?:(\d)[ -]+|(^|[^\d/.,])){part}({_UNIT})\b", rf"\1\2.{tail}\3") for part, tail in _FRACTIONS.items()),
     (rf"(^|[\s(]|\dx)\.(\d+{_UNIT})\b", r"\10.\2"),  # .5l is 0.5l
-    # In 1,250ml and 1,000g the mark parts thousands. In 1.250g it may be a decimal mark, as milligrams are common.
+    # In 1,250ml and 1,000g the mark separates thousands. 1,250g and 1.250g stay, as they may mean 1250 milligrams.
     (rf"{_BEFORE_NUMBER}([1-9]\d?)[.,](\d{{3}}ml|000g)\b", r"\1\2\3"),
     *_smaller_unit("l", "ml", 3),
     *_smaller_unit("cl", "ml", 1),
@@ -70,7 +70,7 @@ QUANTITIES: Rules = (
     (rf"{_BEFORE_NUMBER}0+([1-9]\d*(?:ml|g))\b", r"\1\2"),
 )
 
-# A word with a digit counts as a number, which only the same number explains. So Fund II is not near Fund III.
+# Roman numerals become digits, since word alignment allows no typing errors in numbers: Fund II is not Fund III.
 _NUMERALS = "ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx"
 ROMAN = {numeral: str(value) for value, numeral in enumerate(_NUMERALS.split(), 2) if len(numeral) > 1}
 SPELLED_ORDINALS = _table("1 first, 2 second, 3 third, 4 fourth, 5 fifth, 6 sixth, 7 seventh, 8 eighth, 9 ninth")
@@ -80,16 +80,16 @@ TITLE_WORDS = ROMAN | SPELLED_ORDINALS | CONJUNCTIONS | _ABBREVIATIONS
 VERSION_WORDS = """live acoustic remix instrumental unplugged karaoke demo erratum corrigendum retraction reply
     pro mini lite plus max ultra xl xxl decaf diet zero refill northeast northwest southeast southwest
     northeastern northwestern southeastern southwestern june july juni juli junio julio"""
-"""With one of these, a name is that of another thing: a song and its live version, a phone and its Pro. The months
-are those that look like typing errors of each other."""
-# Otherwise 4.2.0 would be the three words 4, 2 and 0, in any order.
+"""Words that make a title name another thing, such as a song's live version or a phone's Pro model. The directions
+and months are listed because they look like typing errors of each other."""
+# Keeps 4.2.0 as one token. As the three tokens 4, 2 and 0 it would match 4.0.2.
 VERSION_NUMBERS: Rules = ((r"\b(v?\d+)\.(\d+)\.(\d+)\b", r"\1v\2v\3"),)
 
 GENERATION = r"(?:jr|jnr|junior|sr|snr|senior|ii|iii|iv|2nd|3rd|4th)"
 PERSON_WORDS = _table(
     "1 sr snr, 2 jr jnr ii 2nd, 3 iii 3rd, 4 iv 4th, mr herr monsieur, ms mrs miss frau mme madame sra srta,"
     "- dr dra prof professor phd esq sir rev revd reverend mx,"
-    # as old registers write them
+    # Abbreviations in historical registers.
     "william wm, charles chas, thomas thos, james jas, john jno, robert robt, george geo, margaret margt"
 )
 GENERATIONS: Rules = (
@@ -100,7 +100,7 @@ GENERATIONS: Rules = (
 # Leaves a comma only between a family name and the given names: "Smith, John, Jr., PhD" becomes "Smith Jr, John".
 _ONE_COMMA: Rules = (
     (r"(?:,\s*(?:ph\.?d|m\.?d|esq|mba|cpa|dds)\b\.?)+\s*$", ""),
-    (r"^([^,]*\w +\w[^,]*),\s*(?:d\.?o|dmd|dvm|rn|np|pa-c)\.?\s*$", r"\1"),  # after one word, these are initials
+    (r"^([^,]*\w +\w[^,]*),\s*(?:d\.?o|dmd|dvm|rn|np|pa-c)\.?\s*$", r"\1"),  # in Smith, DO they are initials
     (rf"^([^,]+),([^,]*[^\s,])[\s,]+({GENERATION})\W*$", r"\1 \3,\2"),
     (rf",\s*({GENERATION})\b", r" \1"),
 )
@@ -113,9 +113,9 @@ _FAMILY_NAME_FIRST: Rules = (
     *_ONE_COMMA,
     (rf"^\s*?([^\s,][^,]*?)\s+({_FAMILY_NAME})\s*$", r"\2,\1"),
 )
+# These two cut the given and the family name out of "Ann B. de Vries" or "de Vries, Ann B.".
 GIVEN_PART: Rules = (*_FAMILY_NAME_FIRST, (r"^[^,]+,?", ""))
 FAMILY_PART: Rules = (*_FAMILY_NAME_FIRST, (r",(?:.|\n)*", ""))
-"""These two take a given and a family name out of "Ann B. de Vries" or "de Vries, Ann B."."""
 
 _ORDINARY_WORDS = {"uk", "nl", "at", "ad", "ok", "ent", "private", "unlimited"}
 _LISTED_FORMS = set().union(*termdata.terms_by_type.values(), *termdata.terms_by_country.values())
@@ -137,10 +137,10 @@ LEGAL_FORM: Rules = (
     *DOTTED_INITIALS,
     (r"\ba/s\b", "as"),
     (r"\b([a-z])\. ([a-z])\.?\s*$", r"\1\2"),  # N. V.
-    (r"^\s*(?:sarl|eurl|sasu|nv|bv)\W+(\w)", r"\1"),  # these may come first
+    (r"^\s*(?:sarl|eurl|sasu|nv|bv)\W+(\w)", r"\1"),  # these forms may precede the name
     (rf"(\w)(?:\W+and)?(?:[^\w-]+(?:{'|'.join(LEGAL_FORMS + _LONG_FORMS)}))+[^{LETTERS}]*$", r"\1"),
 )
-# The long form is the one that stays, so that a misspelling of it is still near.
+# Abbreviations are expanded, so that a misspelt long form is still similar to them.
 ORGANISATION_WORDS = TITLE_WORDS | _table(
     """- the inc incorporated ltd llc llp plc gmbh corp corporation, international intl, national natl,
     association assn associates assoc, department dept, university univ, brothers bros, manufacturing mfg,
@@ -150,7 +150,7 @@ ORGANISATION_WORDS = TITLE_WORDS | _table(
 # A flat's number gets a leading zero, so that flat 3 at number 24 is not flat 24 at number 3, and so that the A of
 # "flat A" counts as a number.
 FLAT_WORDS = "flat|apt|apartment|appt|appartement|unit|suite|ste|whg|wohnung|piso|depto"
-FLOOR: Rules = ((r"(\d)\.?o\b", r"\1"), (r"(\d)\.?o([a-z])\b", r"\1 \2"))  # folding has made 3oc of the Spanish 3ºC
+FLOOR: Rules = ((r"(\d)\.?o\b", r"\1"), (r"(\d)\.?o([a-z])\b", r"\1 \2"))  # the Spanish 3ºC is folded to 3oc
 STREET: Rules = (
     *FLOOR,
     *SAINT,
@@ -171,15 +171,15 @@ STREET_WORDS = SPELLED_ORDINALS | _table(
 )
 PLACE_WORDS = _table("st saint sankt, mt mount, ft fort")
 
-# No country's calling code starts another's, so the code can be cut off without knowing the country.
-# Only one alternative may fit, since PostgreSQL takes the longest where RE2 takes the first.
+# No calling code is a prefix of another, so the code can be cut off without knowing the country.
+# At most one alternative may match, since PostgreSQL takes the longest where RE2 takes the first.
 _TWO_DIGIT_CODE = "2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]"
 _THREE_DIGIT_CODE = r"(?:2[1-689]|3[578]|42|5[09]|6[7-9]|8[035789]|9[679])\d"
 _CALLING_CODE = f"(?:[17]|{_TWO_DIGIT_CODE}|{_THREE_DIGIT_CODE})"
 PHONE: Rules = (
     (r"(\d)[^\da-z]*(?:x|ext\.?)\s*\d+\s*$", r"\1"),
     (rf"^[^\d+]*(?:\+|00)\s*{_CALLING_CODE}", ""),
-    (r"^\s*1\W*([2-9]\d\d\W*\d{3}\W*\d{4})\s*$", r"\1"),  # North America writes its code without the plus too
+    (r"^\s*1\W*([2-9]\d\d\W*\d{3}\W*\d{4})\s*$", r"\1"),  # the North American 1 often has no plus
 )
 _TRIMMED: Rules = ((rf"^[^{LETTERS}+]+|[^{LETTERS}]+$|[\x{{0}}- ]", ""),)
 EMAIL: Rules = ((r"^.*<(.*@.*)>.*$", r"\1"), (r"^\s*mailto:", ""), *_TRIMMED, (r"^([^+@]+)\+[^@]*@", r"\1@"))
@@ -187,21 +187,21 @@ WEB_ADDRESS: Rules = ((r"^\s*(?:https?://)?www\.|^\s*https?://", ""), *_TRIMMED)
 AFTER_HOST: Rules = ((r"^\s*https?://[^/]+/", ""),)  # an ORCID is often given as a web address
 DOI: Rules = (
     (r"^\s*(?:(?:doi\W*)?(?:https?://)?(?:dx\.|www\.)?doi\.org/|doi\W*)", ""),
-    # Web addresses encode punctuation, some of them twice. An identifier's marks are all alike, but for the dot.
+    # Undo percent-encoding, which may be applied twice. Every separator but the dot becomes a colon.
     (r"%(?:25)*2e", "."),
     (r"%(?:25)*[2357][\da-f]|&[lg]t;|[/<>]", ":"),
     (r"(\S)-+", r"\1:"),
 )
-REMARK: Rules = ((r"^\D*[a-z] +[a-z]\D*$", ""),)  # words such as "to be filled" are no identifier
+REMARK: Rules = ((r"^\D*[a-z] +[a-z]\D*$", ""),)  # a remark such as "to be filled" is missing
 ISBN: Rules = (
     (r"^\D*isbn[\s-]*1[03]\b", ""),
-    # A spreadsheet drops the leading zeros.
+    # Restore the leading zeros that a spreadsheet drops.
     *((rf"^\s*(\d{{{9 - lost}}}[\dx])\s*$", "0" * lost + r"\1") for lost in (1, 2, 3)),
-    # The two forms of an ISBN share nine digits, before a check digit that differs.
+    # Keep the nine digits that ISBN-10 and ISBN-13 share. Their check digits differ.
     (r"^\D*(?:9\W*7\W*8\W*)?((?:\d\W*){9})[\dx](?:\s*\(.*)?\W*$", r"\1"),
     (r"^\D*isbn", ""),
 )
-THOUSANDS: Rules = ((r"\b\.(\d{3})\b", r"\1"),)  # in a column of whole numbers
+THOUSANDS: Rules = ((r"\b\.(\d{3})\b", r"\1"),)  # 1.200 is 1200 in a column of integers
 # Bookkeepers write -500 as (500) or 500-, and banks as EUR -500.
 DEBIT: Rules = ((r"^\s*(?:\((\d[\d,.]*)\)|(\d[\d,.]*\d|\d)-)\s*$", r"-\1\2"), (r"^\s*([a-z]{3}|\$)\s*-", r"-\1"))
 _COUNTED = "volume|vol|number|no|nr|issue|episode|ep|season|track|disc|cd|chapter|band|bd|heft|folge|tome"
@@ -211,13 +211,13 @@ SEQUENCE_NUMBER: Rules = (
     *ORDINALS,
     (r"^(\D*)0+(\d)", r"\1\2"),  # the last zero stays, as there is an episode 0
 )
-# Without the last four digits of a ZIP+4, and without a town that follows.
+# Drops the last four digits of a ZIP+4, and a town that follows the code.
 POSTCODE: Rules = ((r"^\s*(\d{5})-\d{4}\s*$", r"\1"), (r"^\s*(\d{4,5}) +[a-z]{3}\D*$", r"\1"))
 NUMBER_LABEL: Rules = ((r"^\W*(?:invoice|inv|no|nr)\W*(\d)", r"\1"),)
 PAGES: Rules = (
     (r"\b(?:pages?|pp?)\b\.?", ""),
     (r"(\d)\s*-+\s*", r"\1-"),
-    # A last page that leaves out the digits which it shares with the first: 411-9 is 411-419.
+    # Expand an abbreviated last page: 411-9 is 411-419.
     *((rf"\b(\d+)(\d{{{count}}})-(\d{{{count}}})\b", r"\1\2-\1\3") for count in (1, 2, 3)),
 )
 YEAR: Rules = (
@@ -233,25 +233,25 @@ CURRENCY_WORDS = _table("usd $, eur €, gbp £")
 SIZE_WORDS = _table("s small, m medium, l large, gray grey")
 
 CLOCK: Rules = (
-    # Colons into 20240305T140500, 20240305T1405, 14h05, 5.3.2024 14.05 and 2 pm.
+    # Insert colons into 20240305T140500, 20240305T1405, 14h05, 5.3.2024 14.05 and 2 pm.
     (r"^\s*(\d{8})[t ]?(\d\d)(\d\d)(\d\d)($|\D)", r"\1 \2:\3:\4\5"),
     (r"^\s*(\d{8})t(\d\d)(\d\d)", r"\1 \2:\3"),
     (r"(\d) ?h ?(\d\d)\b", r"\1:\2"),
     (r"((?:\d{4}|\d[-./]\d\d)[\s,]+\d\d?)\.(\d\d)\.(\d\d)(\s|$)", r"\1:\2:\3\4"),
     (r"((?:\d{4}|\d[-./]\d\d)[\s,]+\d\d?)\.(\d\d)(\s|$)", r"\1:\2\3"),
     (r"(^|\s)(\d\d?)(\s*[ap]\.?\s?m\b)", r"\1\2:00\3"),
-    # Hours from 00 to 23.
+    # Convert to the 24-hour clock, with two digits for the hour.
     (r"(^|[^\d:])12(:[\d:.]+)\s*a\.?\s?m\b\.?", r"\100\2"),
     *((rf"(^|[^\d:])0?{hour}(:[\d:.]+)\s*p\.?\s?m\b\.?", rf"\1{hour + 12}\2") for hour in range(1, 12)),
     (r"(\d)\s*(?:[ap]\.?\s?m\b\.?|uhr\b)", r"\1"),
     (r"(^|[^\d:+-])(\d:\d\d)", r"\10\2"),
-    # 10:00-11:00 is a span, as offsets so far behind UTC are rare. Its end is kept as a fraction of a second.
+    # Read 10:00-11:00 as a time span, since such UTC offsets are rare. Its end is kept as a fraction of a second.
     (r"((?:^|\s)\d\d:\d\d)\s*-\s*(09|[12]\d):(\d\d)\b", r"\1:00.\2\3"),
-    # No zeros at the end of a fraction, and no seconds if they are zero.
+    # Drop trailing zeros from a fraction, and seconds that are zero.
     (r"(:\d\d[.,]\d*[1-9])0+($|\D)|(:\d\d)[.,]0+($|\D)", r"\1\2\3\4"),
     (r"(\d\d:\d\d):00($|[^\d.,])", r"\1\2"),
 )
-TIME_AS_CODE: Rules = (*CLOCK, (r"\b[:.](\d\d)\b", r"\1"))  # 17:40, 17.40 and 1740
+TIME_AS_CODE: Rules = (*CLOCK, (r"\b[:.](\d\d)\b", r"\1"))  # 17:40 and 17.40 become 1740
 
 
 @dataclass(frozen=True)
@@ -261,19 +261,19 @@ class Cleaning:
     loose: Rules = ()
     """Rules that may lose meaning, for the loose form of words."""
     punctuation: Literal["none", "signs", "all"] = "signs"
-    """What a code keeps. "signs" are those of `cleaning/signs.py`."""
+    """Which punctuation a code keeps. "signs" are those of `cleaning/signs.py`."""
     drops_zeros: bool = False
-    """Whether leading zeros go. Spreadsheets lose them, and a phone number drops its own after a country code."""
+    """Whether leading zeros are dropped. Spreadsheets lose them, as do phone numbers after a calling code."""
     keeps_time: bool = False
     """Whether a date keeps its time of day."""
 
-    # Finding fillers, as in `records/fillers.py`.
+    # The remaining fields are for finding fillers; see `records/fillers.py`.
     is_steady: bool = False
-    """Whether an entity's rows mostly agree in it, though it does not identify them."""
+    """Whether an entity's rows mostly agree in this column, though it does not identify the entity."""
     is_often_shared: bool = False
-    """Many people buy one product or work for one firm. So most rows must show that such a column identifies them."""
+    """Whether many rows may really share a value, such as a product. Fillers are then sought only if most are rare."""
     has_branches: bool = False
-    """Whether one value at many addresses is the name of a chain."""
+    """Whether a value that recurs at many addresses is the name of a chain, and not a filler."""
 
 
 _WORDING = ORDINALS + VERSION_NUMBERS + QUANTITIES

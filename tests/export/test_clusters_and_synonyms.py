@@ -39,16 +39,16 @@ def test_phrases_are_replaced_as_in_the_library(request, engine):
     table, texts = dict(zip(phrases(25, 3), phrases(25, 2), strict=True)), ["", *phrases(200, 7)]
     dialect = DUCKDB if engine == "duck" else POSTGRESQL
     ops = SqlBackend(dialect, sees_column=False)
-    result = ops.replace_phrases(Expression("cell"), table)
+    result = ops.replace_words(Expression("cell"), table)
     rows = f"SELECT * FROM (VALUES {', '.join(f'({literal(text)})' for text in texts)}) AS t(cell)"
     found = request.getfixturevalue(engine).execute(dialect.chain(rows, ops.steps, f"cell, {result}")).fetchall()
-    assert dict(found) == dict(zip(texts, ARROW.replace_phrases(pa.array(texts), table).to_pylist(), strict=True))
+    assert dict(found) == dict(zip(texts, ARROW.replace_words(pa.array(texts), table).to_pylist(), strict=True))
 
 
 def test_synonyms_are_exported_up_to_a_limit(duck):
     table = {f"{number * 7919:010x}": "x" for number in range(MOST_PHRASE_LETTERS // 10)}
     ops = SqlBackend(DUCKDB, sees_column=False)
-    result = ops.replace_phrases(Expression("cell"), table)
+    result = ops.replace_words(Expression("cell"), table)
     assert duck.execute(DUCKDB.chain(f"SELECT 'a {max(table)}' AS cell", ops.steps, result)).fetchall() == [("a x",)]
     with pytest.raises(evodedup.InputError, match="Train with fewer"):
-        ops.replace_phrases(Expression("cell"), table | {"more": "x"})
+        ops.replace_words(Expression("cell"), table | {"more": "x"})

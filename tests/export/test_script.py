@@ -16,7 +16,7 @@ from evodedup.blocking.sorting import Pass
 from evodedup.errors import InputError
 from evodedup.evidence import alignment
 from evodedup.evidence.registry import MEASURES, compare
-from evodedup.export import candidates, export
+from evodedup.export import export
 from evodedup.formula.nodes import leaves
 from evodedup.formula.operators import OPERATORS
 from evodedup.records.inputs import as_sources
@@ -213,8 +213,7 @@ def key(take, optional=False):
 def test_candidates_are_the_librarys_even_where_blocks_are_walked(
     model, new, duck, run_script, monkeypatch, plan, cheap
 ):
-    for module in (keys, candidates):
-        monkeypatch.setattr(module, "CHEAP_PAIRS", cheap)
+    monkeypatch.setattr(keys, "CHEAP_PAIRS", cheap)
     blocked = changed(model.with_formula("score = same(city)"), blocking=plan)
     run_script(blocked, new)
     run = start(blocked.stored, as_sources([new]))
