@@ -15,47 +15,52 @@ def aligned_words(table: str, column: str, meaning: Meaning) -> list[str]:
     listed = literal(" ".join(alignment.listed_words(meaning).to_pylist()))
     x, y = in_one_script("a.word", "a.latin", "b.word", "b.latin")
     max_edits = " + ".join(f"CAST(longer >= {letters} AS INTEGER)" for letters in alignment.LETTERS_FOR_A_SLIP)
+    # These are tables, not CTEs, because DuckDB needs their statistics to find a join order that is not quadratic.
+    placed, phrases = f"dedup_placed_words_of_{column}", f"dedup_phrases_of_{column}"
     statement = f"""
--- Word alignment for {column}: how much of one record's value is explained by the words of the other's.
-CREATE OR REPLACE TEMP TABLE {table} AS
--- A listed word is a known name or a word such as "live", and is never a typing error for another listed word.
-WITH words AS MATERIALIZED (
-    SELECT record, place, token AS word, weight AS rarity, regexp_matches(token, '[0-9]') AS is_number,
-        token IN (SELECT unnest(string_split({listed}, ' '))) AS is_listed, dedup_latin(token) AS latin
-    FROM (SELECT record, unnest(all_words) AS token, generate_subscripts(all_words, 1) AS place
-          FROM (SELECT record, {fill(CUT_SQL[words], text=f"{column}_loose")}[:{alignment.MOST_WORDS}] AS all_words
-                FROM dedup_records))
-    JOIN {tokens_table(column, CUT_SQL[words])} USING (record, token)),
-compounds AS (
+-- The words of {column}, in order. Listed words (known names, or words such as "live") are not typos of each other.
+CREATE OR REPLACE TEMP TABLE {placed} AS
+SELECT record, place, token AS word, weight AS rarity, regexp_matches(token, '[0-9]') AS is_number,
+    token IN (SELECT unnest(string_split({listed}, ' '))) AS is_listed, dedup_latin(token) AS latin
+FROM (SELECT record, unnest(words) AS token, generate_subscripts(words, 1) AS place
+      FROM (SELECT record, {fill(CUT_SQL[words], text=f"{column}_loose")}[:{alignment.MOST_WORDS}] AS words
+            FROM dedup_records))
+JOIN {tokens_table(column, CUT_SQL[words])} USING (record, token);
+
+-- A phrase is a run of words that spells one word: the word itself, two words written as one, or an acronym.
+CREATE OR REPLACE TEMP TABLE {phrases} AS
+WITH compounds AS (
     SELECT record, a.place AS first_place, b.place AS last_place, a.word || b.word AS word
-    FROM words AS a JOIN words AS b USING (record)
+    FROM {placed} AS a JOIN {placed} AS b USING (record)
     WHERE b.place = a.place + 1 AND NOT regexp_matches(right(a.word, 1) || left(b.word, 1), '[0-9][0-9]')),
 -- Each record's initials, once with and once without stop words.
 initials AS (
     SELECT record, list(place ORDER BY place) AS places, string_agg(left(word, 1), '' ORDER BY place) AS letters
-    FROM words, (VALUES (FALSE), (TRUE)) AS ways(skips_stop_words)
+    FROM {placed}, (VALUES (FALSE), (TRUE)) AS ways(skips_stop_words)
     WHERE NOT (skips_stop_words AND word IN ({literals(alignment.SMALL_WORDS)})) GROUP BY record, skips_stop_words),
 acronyms AS (
     SELECT record, places[start], places[start + size - 1], substr(letters, start, size) AS word
     FROM (SELECT *, generate_subscripts(places, 1) AS start FROM initials),
         generate_series(2, {alignment.LONGEST_ACRONYM}) AS sizes(size)
-    WHERE start + size - 1 <= len(places) AND regexp_full_match(word, '[a-z]+')),
--- A phrase is a run of words that spells one word: the word itself, two words written as one, or an acronym.
-phrases AS MATERIALIZED (
-    FROM (SELECT record, place AS first_place, place AS last_place, word, 1e0 AS credit FROM words
-          UNION SELECT *, 1e0 FROM compounds
-          UNION SELECT *, {number(alignment.NEAR)} FROM acronyms)
-    WHERE word IN (SELECT word FROM words)),
+    WHERE start + size - 1 <= len(places) AND regexp_full_match(word, '[a-z]+'))
+FROM (SELECT record, place AS first_place, place AS last_place, word, 1e0 AS credit FROM {placed}
+      UNION SELECT *, 1e0 FROM compounds
+      UNION SELECT *, {number(alignment.NEAR)} FROM acronyms)
+WHERE word IN (SELECT word FROM {placed});
+
+-- Word alignment for {column}: how much of one record's value is explained by the words of the other's.
+CREATE OR REPLACE TEMP TABLE {table} AS
 -- Where a phrase of one record spells a word of the other, the phrase's words and that word get the credit.
-spelled AS (
+WITH spelled AS (
     SELECT one, other, first_place, last_place, b.place AS other_place, credit
-    FROM dedup_pairs JOIN phrases AS a ON a.record = one JOIN words AS b ON b.record = other AND b.word = a.word),
+    FROM dedup_pairs JOIN {phrases} AS a ON a.record = one
+    JOIN {placed} AS b ON b.record = other AND b.word = a.word),
 credits AS (
     SELECT one, other, place, max(credit) AS credit
     FROM (SELECT one, other, unnest(generate_series(first_place, last_place)) AS place, credit FROM spelled
           UNION ALL SELECT other, one, other_place, credit FROM spelled)
     GROUP BY ALL),
-credited AS (FROM dedup_pairs JOIN words ON record = one LEFT JOIN credits USING (one, other, place)),
+credited AS (FROM dedup_pairs JOIN {placed} ON record = one LEFT JOIN credits USING (one, other, place)),
 -- Two leftover words get partial credit if one is a typing error, abbreviation or nickname of the other.
 leftovers AS (SELECT one, other, place, word, latin, is_listed FROM credited WHERE credit IS NULL AND NOT is_number),
 near AS (

@@ -74,7 +74,7 @@ GROUP BY ALL;"""
 
 def with_rivals(model: CalibratedModel) -> tuple[str, str]:
     """The statement that makes `dedup_best` if the formula needs it, and a query that joins it to the evidence."""
-    ranks = {}
+    ranks: dict[str, str] = {}
     for name in map(model.name, rivalled(model.stored.tree)):
         ranks |= {f"best_{name}": f"max({name})", f"second_{name}": f"coalesce(max({name}, 2)[2], 0)"}
     if not ranks:

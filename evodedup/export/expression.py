@@ -40,7 +40,7 @@ def expression(model: CalibratedModel, dialect: Dialect) -> str:
     needs = "PostgreSQL 13 or later, in UTF-8, with fuzzystrmatch" if dialect.is_postgresql else "DuckDB 2 or later"
     heading = model.heading(
         f"The probability that the rows a and b are duplicates. They match at {model.stored.threshold:g} or more.",
-        *(f"Row {side} needs the columns of {role.name}." for side, role in (("a", roles[0]), ("b", roles[-1]))),
+        f"Row a corresponds to the training source `{roles[0].name}`, and row b to `{roles[-1].name}`.",
         f"Written by evodedup for {needs}.",
         "Filler values, such as noemail@example.com, count as missing only if they were in the data given to `export`.",
     )

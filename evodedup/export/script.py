@@ -17,8 +17,8 @@ def script(model: CalibratedModel) -> str:
     heading = model.heading(
         "Finds duplicate records. Written by evodedup for DuckDB 2 or later.",
         *(
-            f"Input: the table or view `{name}`, with ids in the column `{layout.id}`. It takes the place of "
-            f"{role.name} in training, and dedup_input below lists the columns that it needs."
+            f"Input: the table or view `{name}`, with ids in the column `{layout.id}`. It corresponds to the training "
+            f"source `{role.name}`, and needs the columns that dedup_input selects below."
             for name, role, layout in inputs
         ),
         """Load CSV files with read_csv(..., all_varchar = true, quote = '"', escape = '"'), so that values stay as """

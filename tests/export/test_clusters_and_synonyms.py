@@ -31,7 +31,7 @@ def test_the_script_applies_synonyms(run_script, difference, model, new):
 
 @pytest.mark.parametrize("engine", ["duck", "postgres"])
 def test_phrases_are_replaced_as_in_the_library(request, engine):
-    rng, words = np.random.default_rng(0), ["a", "b", "ab", "c+", "1.5", "105", "$", "é", "a-b"]
+    rng, words = np.random.default_rng(0), ["a", "b", "ab", "c+", "1.5", "105", "$", "é", "a-b", "a|b"]
 
     def phrases(count, longest):
         return [" ".join(rng.choice(words, rng.integers(1, longest + 1))) for _ in range(count)]

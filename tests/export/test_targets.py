@@ -240,3 +240,13 @@ def test_the_module_keeps_stated_meanings_full_names_and_fillers(sample, differe
     abroad, other = ({"name": "", "email": "", "x": phone} for phone in ("+44 20 7946 0018", "020 7946 0019"))
     same, different = module["probabilities"]([(a, abroad), (a, other)])
     assert same > different
+
+
+@pytest.mark.parametrize(("engine", "to"), [("duck", "duckdb-expression"), ("postgres", "postgresql-expression")])
+def test_an_expression_takes_a_column_that_one_source_lacks_for_missing(request, engine, to, linker):
+    stored = linker.with_formula("score = 9 * missing(brand)").stored
+    left, right = stored.sources
+    right = right.model_copy(update={"columns": {"title": right.columns["title"]}})
+    expression = export(stored.model_copy(update={"sources": (left, right)}), to)
+    query = f"SELECT {expression} FROM (SELECT CAST('Corvid' AS TEXT) AS brand) AS a, (SELECT 1 AS id) AS b"
+    assert request.getfixturevalue(engine).execute(query).fetchone()[0] > 0.5
