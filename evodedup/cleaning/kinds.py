@@ -11,7 +11,7 @@ from evodedup.cleaning.numbers import read_numbers
 from evodedup.knowledge.meanings import Kind
 
 # These are real values in a column of names and mean missing in any other, so they say nothing about the kind.
-UNTELLING = ("na", "nan", "null")
+AMBIGUOUS_PLACEHOLDERS = ("na", "nan", "null")
 # In a column of numbers any other value becomes missing, so this kind needs more than a bare majority.
 NUMBER_SHARE = 0.8
 # The share of fractions or currency signs that tells quantities from identifiers. It is low, as prices are often round.
@@ -46,7 +46,7 @@ def infer_kind(values: pa.StringArray, *, has_day_numbers: bool = False) -> Kind
     present = as_mask(pc.not_equal(wording, "")) & ~is_placeholder
     if not present.any():
         return None
-    informative = present & ~among(wording, UNTELLING)
+    informative = present & ~among(wording, AMBIGUOUS_PLACEHOLDERS)
     if not informative.any():
         return "name"
     values, wording = values.filter(informative), wording.filter(informative)

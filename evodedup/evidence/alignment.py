@@ -31,7 +31,7 @@ from evodedup.records.pairs import Pairs
 MOST_WORDS = 40  # later words of a value are ignored; time grows with the square of their number
 WORD_PAIRS_AT_ONCE = 200_000  # few enough to stay in the processor's cache
 NEAR = 0.75  # the credit for an inexact counterpart, where an exact one earns 1
-LETTERS_FOR_A_SLIP = (4, 10)  # the length of the longer word from which one typo is allowed, and then two
+LETTERS_FOR_A_TYPO = (4, 10)  # the length of the longer word from which one typo is allowed, and then two
 SHORTEST_ABBREVIATION = 3  # letters, unless the column's meaning allows initials
 LONGEST_ACRONYM = 6
 SMALL_WORDS = ("of", "the", "and", "for", "de", "la", "du", "des", "der", "fur", "on", "in")  # acronyms may skip them
@@ -240,7 +240,7 @@ def _are_near(index: WordIndex, one: np.ndarray, other: np.ndarray) -> np.ndarra
     spellings = index.spellings
     a, b = in_one_script(spellings, one, spellings, other)
     lengths = spellings.length[a], spellings.length[b]
-    allowed = np.searchsorted(LETTERS_FOR_A_SLIP, np.maximum(*lengths), side="right")
+    allowed = np.searchsorted(LETTERS_FOR_A_TYPO, np.maximum(*lengths), side="right")
     near = count_typos(spellings, a, spellings, b, allowed) <= allowed
     near |= (shared_start(spellings, a, spellings, b) == 1) & (np.minimum(*lengths) >= index.shortest_abbreviation)
     near &= ~(index.is_listed[one] & index.is_listed[other])

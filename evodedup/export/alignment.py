@@ -14,7 +14,7 @@ def aligned_words(table: str, column: str, meaning: Meaning) -> list[str]:
     """The statements that make `table`, which holds the sums of `alignment.Tally` for each of `dedup_pairs`."""
     listed = literal(" ".join(alignment.listed_words(meaning).to_pylist()))
     x, y = in_one_script("a.word", "a.latin", "b.word", "b.latin")
-    max_edits = " + ".join(f"CAST(longer >= {letters} AS INTEGER)" for letters in alignment.LETTERS_FOR_A_SLIP)
+    max_edits = " + ".join(f"CAST(longer >= {letters} AS INTEGER)" for letters in alignment.LETTERS_FOR_A_TYPO)
     # These are tables, not CTEs, because DuckDB needs their statistics to find a join order that is not quadratic.
     placed, phrases = f"dedup_placed_words_of_{column}", f"dedup_phrases_of_{column}"
     statement = f"""

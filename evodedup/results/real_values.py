@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from evodedup.arrays.hashing import hash_strings
 from evodedup.cleaning.field import Field
 from evodedup.cleaning.fold import among, fold, matches
-from evodedup.cleaning.kinds import UNTELLING
+from evodedup.cleaning.kinds import AMBIGUOUS_PLACEHOLDERS
 from evodedup.cleaning.profile import profile
 from evodedup.cleaning.recognise import recognise
 from evodedup.io.source import Source
@@ -56,7 +56,7 @@ def value_hashes(cells: pa.Array, field: Field, fillers: Fillers) -> np.ndarray:
     # Only equality matters here, so either order of day and month will do.
     cleaned = field.model_copy(update={"date_order": field.date_order or "dmy"}).clean(encoded.dictionary)
     hashes = hash_strings(cleaned)
-    is_real = ~among(cleaned, UNTELLING)
+    is_real = ~among(cleaned, AMBIGUOUS_PLACEHOLDERS)
     if field.means.fits:
         is_real &= matches(pc.utf8_trim_whitespace(fold(encoded.dictionary)), field.means.fits)
     if field.name in fillers:

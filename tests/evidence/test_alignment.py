@@ -114,7 +114,7 @@ def has_digit(word):
 
 
 def are_near(a, b, is_person):
-    allowed = sum(max(len(a), len(b)) >= letters for letters in alignment.LETTERS_FOR_A_SLIP)
+    allowed = sum(max(len(a), len(b)) >= letters for letters in alignment.LETTERS_FOR_A_TYPO)
     start = os.path.commonprefix([a, b])
     is_abbreviation = start in (a, b) and (is_person or len(start) >= alignment.SHORTEST_ABBREVIATION)
     is_nickname = is_person and bool({(a, b), (b, a)} & NICKNAMES)
