@@ -8,7 +8,7 @@ from itertools import permutations
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from rapidfuzz.distance import DamerauLevenshtein, JaroWinkler, Levenshtein, Prefix
+from rapidfuzz.distance import DamerauLevenshtein, Jaro, JaroWinkler, Levenshtein, Prefix
 from rapidfuzz.process import cpdist
 
 from evodedup.arrays.hashing import code_points, mix, utf8
@@ -22,6 +22,8 @@ from evodedup.records.column import MISSING, Column
 from evodedup.records.pairs import Pairs
 
 MOST_TYPOS = 2  # a typo is a character that is added, dropped, changed or exchanged with its neighbour
+# Winkler boosts a Jaro similarity above 0.7. At exactly 0.7, libraries and their versions round either way.
+BOOSTED_ABOVE = 0.700000001
 VALUES_AT_ONCE = 16_384
 MOST_CACHED = 100_000  # Python strings per column; they are slow to make, but more would take too much memory
 LONGEST_COUNTED = 13  # characters; with a space at each end, no count in `Spellings.letters` then exceeds four bits
@@ -109,8 +111,16 @@ def _spelled(scorer: Scorer) -> Compare:
     return of_values(compare)
 
 
-def _rapidfuzz(similarity: Callable[..., float]) -> Scorer:
-    return lambda a, one, b, other: cpdist(a.strings(one), b.strings(other), scorer=similarity, dtype=np.float64)
+def _edits(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.ndarray:
+    return cpdist(a.strings(one), b.strings(other), scorer=Levenshtein.normalized_similarity, dtype=np.float64)
+
+
+def _jaro_winkler(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.ndarray:
+    left, right = a.strings(one), b.strings(other)
+    result = cpdist(left, right, scorer=Jaro.normalized_similarity, dtype=np.float64)
+    near = np.flatnonzero(result > BOOSTED_ABOVE)
+    result[near] = cpdist(left[near], right[near], scorer=JaroWinkler.normalized_similarity, dtype=np.float64)
+    return result
 
 
 def count_typos(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray, most: np.ndarray | int) -> np.ndarray:
@@ -173,7 +183,8 @@ _A, _B = f"left($a, {LONGEST})", f"left($b, {LONGEST})"
 _SHORTER = f"least(length({_A}), length({_B}))"
 _EDITS = f"1 - levenshtein({_A}, {_B}) / CAST(greatest(length({_A}), length({_B})) AS FLOAT8)"
 EDITS_SQL = Sql(_EDITS, _EDITS, is_spelled=True)
-JARO_SQL = Sql(f"jaro_winkler_similarity({_A}, {_B})", is_spelled=True)
+_JARO, _WINKLER = f"jaro_similarity({_A}, {_B})", f"jaro_winkler_similarity({_A}, {_B})"
+JARO_SQL = Sql(f"CASE WHEN {_JARO} > {BOOSTED_ABOVE} THEN {_WINKLER} ELSE {_JARO} END", is_spelled=True)
 TYPOS_SQL = Sql(_typos_sql("$a", "$b"), is_spelled=True)
 STARTS_SQL = Sql(
     f"list_avg([CAST(left($a, n) = left($b, n) AS INTEGER) FOR n IN generate_series(1, {_SHORTER})])",
@@ -184,7 +195,7 @@ SWAPPED_SQL = Sql(f"least({_typos_sql('$a', '$b2')}, {_typos_sql('$b', '$a2')})"
 
 MEASURES = {
     "edits": Measure(
-        _spelled(_rapidfuzz(Levenshtein.normalized_similarity)),
+        _spelled(_edits),
         ("name", "text", "code", "date"),
         350,
         "{} is spelled [|somewhat ]similarly",
@@ -195,7 +206,7 @@ MEASURES = {
         is_capped=True,
     ),
     "jaro": Measure(
-        _spelled(_rapidfuzz(JaroWinkler.normalized_similarity)),
+        _spelled(_jaro_winkler),
         ("name",),
         350,
         "{} looks [|somewhat ]similar",

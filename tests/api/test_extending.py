@@ -172,6 +172,12 @@ def test_each_search_takes_each_kind_of_fitness(few, learner, fitness):
     assert model.evaluate(few, entity="person")["f1"] > 0.6
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_gp_classic_does_not_settle_for_a_constant_under_log_loss(few, seed):
+    model = train(few, learner="gp-classic", fitness="log-loss", seed=seed, config={"settings": BRIEF["gp-classic"]})
+    assert model.evaluate(few, entity="person")["f1"] > 0.6
+
+
 def test_the_estimator_survives_clone_and_a_pipeline(few):
     rows, person = few.drop(columns="person"), few["person"]
     estimator = clone(evodedup.Deduplicator(seed=1, ignore=["phone"]))

@@ -135,6 +135,20 @@ def test_a_key_joins_values_of_one_loose_form(model, new, run_script, take):
     assert len(run_script(keyed, frame)) == len(start(keyed.stored, as_sources([frame])).context.candidates) == 2
 
 
+def test_jaro_agrees_where_it_is_exactly_at_winklers_threshold(model, new, duck, run_script):
+    """Daniel and David have a Jaro similarity of 0.7, from which a common prefix starts to count."""
+    rng = random.Random(0)
+    names = ["Daniel", "David", *("d" + "".join(rng.choices("abcdefg", k=rng.randint(2, 9))) for _ in range(98))]
+    frame = new[:100].assign(first_name=names, city="Leeds")
+    plan = Plan(keys=(keys.Key(parts=(keys.Part(column="city"),), sort_by="city"),))
+    model = changed(model, formula=("score = jaro(first_name)",), blocking=plan)
+    run_script(model, frame)
+    assert_evidence_agrees(model, frame, duck)
+    asked = pd.DataFrame({"left_id": frame["id"][:1].to_numpy(), "right_id": frame["id"][1:2].to_numpy()})
+    unboosted = changed(model, formula=("score = 0.7 + 0 * jaro(first_name)",))
+    assert model.score(frame, candidates=asked).equals(unboosted.score(frame, candidates=asked))
+
+
 def test_leads_agree_where_rows_are_copies(model, new, run_script, difference):
     frame = pd.concat([new[:200], new[:30].assign(id=[f"copy{n}" for n in range(30)])])
     leading = model.with_formula("score = lead_left(edits(street)) + 2 * lead_right(aligned(last_name))")

@@ -35,6 +35,9 @@ CONSTANTS = (0.1, 0.2, 0.3, 0.5, 0.7, 1.0, 2.0, 3.0, 5.0, 9.0)
 FIRST_DEPTHS = (1, 3)  # the least and most depth of a tree of the first generation
 MUTATION_DEPTHS = (0, 2)  # the same for the subtree that a mutation grows
 MOST_STARTING_NODES = 2_000  # named subexpressions are expanded, which can double a tree with each line
+# A slope that is fitted at the end turns a tree's score into log-odds. Judged at a slope of 1 alone, evidence that runs
+# from 0 to 1 would have a worse log-loss than a constant.
+SLOPES = (1, 4, 16)
 
 
 class Primitives(gp.PrimitiveSet):
@@ -64,12 +67,14 @@ class Settings(Strict):
 
 def learn(task: Task, settings: Settings) -> LearnedFormula:
     examples, meter = task.examples, Meter(task.budget)
-    scorer, primitives = (task.fitness or F1).on(examples), primitive_set(examples.leaves)
+    objective, primitives = task.fitness or F1, primitive_set(examples.leaves)
+    scorer, slopes = objective.on(examples), SLOPES[: 1 if objective.beta else None]  # no slope changes an F-score
     start = [_starting_tree(text, task, primitives) for text in settings.start]
 
     @lru_cache(maxsize=4 * settings.population)  # many children are copies of a recent tree
     def formula_fitness(formula: Node) -> float:
-        return scorer(margins(formula, examples, settings.boundary))
+        found = margins(formula, examples, settings.boundary)
+        return max(scorer(slope * found) for slope in slopes)
 
     def fitness(trees: Sequence[gp.PrimitiveTree]) -> np.ndarray:
         reached = np.array([formula_fitness(as_formula(tree)) for tree in trees])
