@@ -59,8 +59,8 @@ def right_when_sure(work: Path) -> float:
     return ((own > 1) & (2 * own >= size))[is_sure].mean()
 
 
-def everyday(shared: Path, case: Path) -> dict[str, object]:
-    common.yardstick(shared, "measure")
+def everyday(shared: Path, case: Path, answers: int, change: str | None) -> dict[str, object]:
+    common.yardstick(shared, "measure").evodedup = command
     cases = common.yardstick(shared, "cases")
     cases.evodedup = command
-    return {"case": case.name} | cases.run(case)
+    return {"case": case.name} | cases.run(case, answers, change)
