@@ -141,11 +141,11 @@ def test_jaro_agrees_where_it_is_exactly_at_winklers_threshold(model, new, duck,
     names = ["Daniel", "David", *("d" + "".join(rng.choices("abcdefg", k=rng.randint(2, 9))) for _ in range(98))]
     frame = new[:100].assign(first_name=names, city="Leeds")
     plan = Plan(keys=(keys.Key(parts=(keys.Part(column="city"),), sort_by="city"),))
-    model = changed(model, formula=("score = jaro(first_name)",), blocking=plan)
+    model = changed(model, blocking=plan).with_formula("score = jaro(first_name)")
     run_script(model, frame)
     assert_evidence_agrees(model, frame, duck)
     asked = pd.DataFrame({"left_id": frame["id"][:1].to_numpy(), "right_id": frame["id"][1:2].to_numpy()})
-    unboosted = changed(model, formula=("score = 0.7 + 0 * jaro(first_name)",))
+    unboosted = model.with_formula("score = 0.7 + 0 * jaro(first_name)")
     assert model.score(frame, candidates=asked).equals(unboosted.score(frame, candidates=asked))
 
 
