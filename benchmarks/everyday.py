@@ -1,4 +1,4 @@
-"""The everyday tables of `cases/` and the real ones of `distinct/`: which are safe, and which pass. Writes everyday.csv.
+"""Which tables of `cases/` and `distinct/` are safe, and which pass. Writes everyday.csv.
 
 The cases are also run after answers, with an unrelated column added, and with their headers hidden.
 """
