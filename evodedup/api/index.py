@@ -110,11 +110,11 @@ class Index:
         if all(field.header_in(source) is None for field in fields):
             columns = ", ".join(field.name for field in fields)
             log.warning("The record has none of the columns that the model compares: %s.", columns)
-        master = self._master
-        records = build_records([source], fields, [role], master.fillers)
+        listed = self._master.segments[0].records
+        records = build_records([source], fields, [role], listed.fillers)
         for name, column in records.columns.items():
             # An ambiguous date, such as 05/01/1985, is accepted only if the list's own dates are ambiguous too.
-            if column.doubt and not master.segments[0].records.columns[name].doubt:
+            if column.doubt and not listed.columns[name].doubt:
                 raise column.doubt
         return records
 

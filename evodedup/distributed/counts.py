@@ -8,21 +8,9 @@ from evodedup.arrays.hashing import mix, number
 from evodedup.distributed.job import Job
 from evodedup.distributed.rows import Rows, look_up, take
 from evodedup.distributed.tasks import Chunks, each, fewer, gather, shuffle
-from evodedup.evidence.context import Census, Counted, Statistics
+from evodedup.evidence.context import Census, Counted, Statistics, Tally
 from evodedup.records.fillers import Frequencies, combined, frequencies
 from evodedup.records.table import Records
-
-Tally = tuple[np.ndarray, np.ndarray]
-"""Tokens or hashes of values, and how many records of one chunk hold each."""
-
-
-def tally(statistics: Statistics, counted: Counted) -> Tally:
-    columns, cut = counted
-    if cut:
-        tokens = statistics.tokens(columns, cut)
-        return tokens.vocabulary, tokens.counts
-    column = statistics.records.column(columns)
-    return column.hashes, column.counts
 
 
 def totals(tallies: Chunks) -> Chunks:

@@ -12,11 +12,11 @@ from scipy.sparse import csr_array, csr_matrix
 
 from evodedup.arrays.hashing import combine, hash_strings, starts_of_runs
 from evodedup.blocking.neighbours import CUTS, lookups_each, nearest, rarest, vectors
-from evodedup.distributed.counts import Tally, tally, total_of, totals, with_census
+from evodedup.distributed.counts import total_of, totals, with_census
 from evodedup.distributed.job import Job, Partition
 from evodedup.distributed.rows import Rows, concat, look_up
 from evodedup.distributed.tasks import Chunks, each, keep, shuffle
-from evodedup.evidence.context import Counted, Statistics
+from evodedup.evidence.context import Counted, Statistics, Tally
 
 WEIGHTED: list[Counted] = [((), cut) for cut in CUTS]  # the tokens whose counts give the TF-IDF weights
 
@@ -48,7 +48,7 @@ def _tallies(job: Job, partition: Partition) -> list[Tally]:
     # For the other sources the partition counts 0, so that it is told their totals too.
     own, sources = job.source[partition.number], range(len(job.stored.sources))
     tokens, lengths = concat([[_tokens_in(statistics, source), holders * (source == own)] for source in sources])
-    return [*(tally(statistics, counted) for counted in WEIGHTED), (tokens, lengths)]
+    return [*(statistics.tally(counted) for counted in WEIGHTED), (tokens, lengths)]
 
 
 def _queries(

@@ -9,13 +9,13 @@ from scipy.sparse import csr_array
 
 from evodedup.arrays.hashing import starts_of_runs
 from evodedup.blocking.plan import searched, thinning
-from evodedup.distributed.counts import Tally, tally, total_of, totals, with_census
+from evodedup.distributed.counts import total_of, totals, with_census
 from evodedup.distributed.job import Job, Partition
 from evodedup.distributed.keys import key_pairs
 from evodedup.distributed.neighbours import neighbour_pairs
 from evodedup.distributed.rows import Rows, take
 from evodedup.distributed.tasks import Chunks, each, gather, keep, measured, shuffle
-from evodedup.evidence.context import Context, Statistics
+from evodedup.evidence.context import Context, Statistics, Tally
 from evodedup.evidence.registry import best_of_each, counted_by, rivalled, top_two
 from evodedup.matching.calibrate import NEAR, estimate_shift
 from evodedup.matching.graph import FLOOR
@@ -117,7 +117,7 @@ def _request(job: Job, batch: Batch) -> Rows:
 
 def _tallies(job: Job, partition: Partition) -> list[Tally]:
     statistics = Statistics(partition.records)
-    return [tally(statistics, counted) for counted in counted_by(job.stored.tree)]
+    return [statistics.tally(counted) for counted in counted_by(job.stored.tree)]
 
 
 def _reply(job: Job, partition: Partition, requests: Rows, sums: Sequence[Rows]) -> list[Rows]:
@@ -130,7 +130,7 @@ def _reply(job: Job, partition: Partition, requests: Rows, sums: Sequence[Rows])
         shape = batch.max(initial=0) + 1, len(column.values)
         needs = csr_array((np.ones(len(batch), bool), (batch, column.codes[places])), shape)  # batches by values
         to, token = (needs @ statistics.tokens(columns, cut).weights if cut else needs).nonzero()
-        tokens = tally(statistics, (columns, cut))[0]
+        tokens = statistics.tally((columns, cut))[0]
         rows = {"token": tokens[token], "count": total_of(total, tokens)[token], "to": to}
         tables.append(take(rows, np.flatnonzero(rows["count"] != 1)))
     return tables

@@ -16,6 +16,8 @@ from evodedup.records.table import Records
 Value = TypeVar("Value")
 Counted = tuple[tuple[str, ...], Cut | None]
 """What to count: the columns and their tokeniser, or None for whole values."""
+Tally = tuple[np.ndarray, np.ndarray]
+"""Tokens or hashes of values, and how many records hold each."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,14 @@ class Statistics:
 
         return self.memo.get((columns, None), compute)
 
+    def tally(self, counted: Counted) -> Tally:
+        columns, cut = counted
+        if cut:
+            tokens = self.tokens(columns, cut)
+            return tokens.vocabulary, tokens.counts
+        column = self.records.column(columns)
+        return column.hashes, column.counts
+
     def derived(self, columns: tuple[str, ...], derive: Callable[[Column], Value]) -> Value:
         """`derive(column)`, cached."""
         return self.memo.get((columns, derive), lambda: derive(self.records.column(columns)))
@@ -119,18 +129,13 @@ def census_of(parts: Sequence[Statistics]) -> Census:
     """The frequencies in several partitions together."""
 
     def counts(counted: Counted, wanted: np.ndarray) -> np.ndarray:
-        columns, cut = counted
-        if cut:
-            tokens = [part.tokens(columns, cut) for part in parts]
-            return summed(wanted, [(own.vocabulary, own.counts) for own in tokens])
-        values = [part.records.column(columns) for part in parts]
-        return summed(wanted, [(own.hashes, own.counts) for own in values])
+        return summed(wanted, [part.tally(counted) for part in parts])
 
     return Census(sum(len(part.records) for part in parts), counts, parts)
 
 
-def summed(wanted: np.ndarray, tallies: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """The total count of each wanted hash. A tally is a sorted array of hashes and an array of their counts."""
+def summed(wanted: np.ndarray, tallies: Sequence[Tally]) -> np.ndarray:
+    """The total count of each wanted hash. The hashes of each tally must be sorted."""
     total = np.zeros(len(wanted))
     for hashes, counts in tallies:
         places = places_among(wanted, hashes)

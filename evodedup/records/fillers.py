@@ -22,6 +22,9 @@ RANK, EXCESS = 10, 5
 IDENTIFYING_KINDS = ("code", "date", "text")
 FEWEST_VALUES = 0.002
 
+Fillers = Mapping[str, np.ndarray]
+"""The hashes of the fillers, by column."""
+
 
 class Question(NamedTuple):
     """A request to count how often each value of a column occurs."""

@@ -16,7 +16,7 @@ from evodedup.cleaning.scripts import OTHER_SCRIPTS, transliterate
 from evodedup.io.source import Source
 from evodedup.records.children import join_present
 from evodedup.records.column import Column, build_column, encode
-from evodedup.records.fillers import find_fillers, without_fillers
+from evodedup.records.fillers import Fillers, find_fillers, without_fillers
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,10 @@ class Records:
         """The column of the first name or, without names, the whole record."""
         return self.columns[names[0]] if names else self.whole
 
+    @property
+    def fillers(self) -> Fillers:
+        return {name: column.fillers for name, column in self.columns.items() if column.fillers is not None}
+
     def typed(self, name: str) -> np.ndarray:
         """A hash of each record's value before cleaning, or of its cleaned value if `cells` lacks the column."""
         if self.cells and name in self.cells:
@@ -76,10 +80,7 @@ class Records:
 
 
 def build_records(
-    sources: Sequence[Source],
-    fields: Sequence[Field],
-    roles: Sequence[int],
-    fillers: Mapping[str, np.ndarray] | None = None,
+    sources: Sequence[Source], fields: Sequence[Field], roles: Sequence[int], fillers: Fillers | None = None
 ) -> Records:
     """Cleans and sorts the sources. `roles` has the index of each source's role, and sources of one role are one table.
 

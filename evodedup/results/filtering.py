@@ -14,7 +14,7 @@ from evodedup.records.checksums import content_hashes
 from evodedup.records.frames import DataFrame
 from evodedup.records.ids import DEFAULT_ID
 from evodedup.records.pairs import first_of_each
-from evodedup.results.real_values import NO_VALUE, describe_columns, fillers_of, value_hashes
+from evodedup.results.real_values import NO_VALUE, describe_columns, value_hashes
 from evodedup.results.run import Run
 
 log = logging.getLogger("evodedup")
@@ -46,7 +46,7 @@ def _real_values(run: Run, source: Source, is_wanted: np.ndarray) -> np.ndarray:
     for header, field in describe_columns(source, run.stored.columns).items():
         owners = source.tree.owners(header) if source.tree and header in source.tree.levels else np.arange(len(source))
         wanted = np.flatnonzero(is_wanted[owners])
-        is_real = value_hashes(source.cells(header).take(wanted), field, fillers_of(run.records)) != NO_VALUE
+        is_real = value_hashes(source.cells(header).take(wanted), field, run.records.fillers) != NO_VALUE
         counts += np.bincount(owners[wanted[is_real]], minlength=len(source))
     return counts
 

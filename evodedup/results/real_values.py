@@ -1,6 +1,6 @@
 """Telling real values from blanks and placeholders, also in columns that the model does not compare."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -13,16 +13,10 @@ from evodedup.cleaning.kinds import AMBIGUOUS_PLACEHOLDERS
 from evodedup.cleaning.profile import profile
 from evodedup.cleaning.recognise import recognise
 from evodedup.io.source import Source
-from evodedup.records.table import Records
+from evodedup.records.fillers import Fillers
 
 NO_VALUE = 0
 """The hash of a blank or a placeholder."""
-Fillers = Mapping[str, np.ndarray]
-"""By field, the hashes of the values that many unrelated rows hold, such as `noemail@example.com`."""
-
-
-def fillers_of(records: Records) -> Fillers:
-    return {name: column.fillers for name, column in records.columns.items() if column.fillers is not None}
 
 
 def modelled_fields(source: Source, fields: Sequence[Field]) -> dict[str, Field]:

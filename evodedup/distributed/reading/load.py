@@ -9,22 +9,22 @@ import pyarrow as pa
 
 from evodedup.arrays.hashing import combine, hash_strings, order_by
 from evodedup.cleaning.dates import AmbiguousDates
-from evodedup.distributed.counts import Tally, overall_frequencies
+from evodedup.distributed.counts import overall_frequencies
 from evodedup.distributed.job import Job, Partition, values_of
 from evodedup.distributed.reading.conventions import Readings, ambiguous_columns, column_of, find_readings
 from evodedup.distributed.reading.pieces import Piece, cut, read_piece
 from evodedup.distributed.rows import Rows, run_holding, starts_of, take
 from evodedup.distributed.tasks import Chunks, chunks_of, each, gather, keep, shuffle
 from evodedup.errors import InputError
+from evodedup.evidence.context import Tally
 from evodedup.io.source import Source
 from evodedup.matching.assumptions import assumed_values, unread_values
 from evodedup.matching.model_file import ModelFile
 from evodedup.records.column import Column
-from evodedup.records.fillers import Frequencies, Question, find_fillers, without_fillers
+from evodedup.records.fillers import Fillers, Frequencies, Question, find_fillers, without_fillers
 from evodedup.records.ids import DEFAULT_ID, read_ids
 from evodedup.records.roles import assign_roles
 from evodedup.records.table import Records, fingerprints, hash_as_typed
-from evodedup.results.real_values import Fillers
 from evodedup.results.run import check_columns
 
 MOST_RECORDS = 2**31 - 1  # a pair is packed into 64 bits

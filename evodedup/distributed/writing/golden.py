@@ -16,9 +16,9 @@ from evodedup.distributed.tasks import all_to_all, each, gather, reduced
 from evodedup.distributed.writing.folders import Folder
 from evodedup.io.annotate import annotated
 from evodedup.io.source import Source
+from evodedup.records.fillers import Fillers
 from evodedup.records.ids import DEFAULT_ID, Ids
 from evodedup.results.golden.merge import describe_sources, merge
-from evodedup.results.real_values import Fillers
 
 SAMPLED = 300  # distinct cells of each column of each source
 

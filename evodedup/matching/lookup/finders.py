@@ -9,7 +9,7 @@ import numpy as np
 from evodedup.arrays.hashing import order_by, places_among, starts_of_runs
 from evodedup.blocking.keys import Key, pairs_by_window, widest_window
 from evodedup.blocking.neighbours import CUTS, lookups_each, nearest, postings_of, rarest, vectors
-from evodedup.evidence.context import Statistics, census_of
+from evodedup.evidence.context import Statistics
 from evodedup.evidence.registry import counted_by
 from evodedup.matching.model_file import ModelFile
 from evodedup.records.children import expand
@@ -42,7 +42,7 @@ class Segment:
 def segment_of(stored: ModelFile, statistics: Statistics) -> Segment:
     records, plan = statistics.records, stored.blocking
     for counted in counted_by(stored.tree):  # count the tokens now, so that no lookup has to wait for that
-        census_of([statistics]).counts(counted, np.zeros(0, np.uint64))
+        statistics.tally(counted)
     if not len(records):
         return Segment(statistics, [])
     keys = [key for key in plan.keys if isinstance(key, Key) and key.suits(len(records.distinct))]

@@ -6,7 +6,6 @@ segment of their own, since indexing a long list again takes seconds.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -56,11 +55,6 @@ class Master:
 
     def __len__(self) -> int:
         return len(self.cluster_ids)
-
-    @cached_property
-    def fillers(self) -> dict[str, np.ndarray]:
-        columns = self.segments[0].records.columns
-        return {name: column.fillers for name, column in columns.items() if column.fillers is not None}
 
     def hits(self, query: Records, threshold: float, one_per_cluster: bool) -> list[Hit]:
         """The rows that match the one record of `query`, likeliest first, and then in the order of the rows."""

@@ -14,13 +14,14 @@ from evodedup.cleaning.field import Field
 from evodedup.cleaning.garbled import is_garbled
 from evodedup.io.annotate import annotated
 from evodedup.io.source import Source, find_header
+from evodedup.records.fillers import Fillers
 from evodedup.records.ids import DEFAULT_ID, Ids, require
 from evodedup.results.display import full_ids
 from evodedup.results.golden.chosen import read_chosen
 from evodedup.results.golden.groups import column_groups
 from evodedup.results.golden.ranking import best_in_cluster, has_mixed_case, votes
 from evodedup.results.golden.rules import CHOSEN, COMMONEST, LONGEST, row_preferences
-from evodedup.results.real_values import NO_VALUE, Fillers, describe_columns, fillers_of, modelled_fields, value_hashes
+from evodedup.results.real_values import NO_VALUE, describe_columns, modelled_fields, value_hashes
 from evodedup.results.run import Run
 
 OTHER_COLUMNS = "*"
@@ -39,7 +40,7 @@ class Choice:
 def golden_records(run: Run, rules: Mapping[str, str]) -> pa.Table:
     """One record for each cluster of `run`. `rules` are by column, with `*` for all others."""
     of_row = run.cluster_ids[run.records.of_row]
-    return merge(run.ids, of_row, run.stored.columns, run.stored.id or DEFAULT_ID, rules, fillers_of(run.records))
+    return merge(run.ids, of_row, run.stored.columns, run.stored.id or DEFAULT_ID, rules, run.records.fillers)
 
 
 def merge(

@@ -14,7 +14,7 @@ from evodedup.records.ids import DEFAULT_ID, Ids
 from evodedup.records.private import shown_headers
 from evodedup.results.display import headers_of, hidden, used_fields
 from evodedup.results.golden.merge import merge, stacked
-from evodedup.results.real_values import describe_columns, fillers_of
+from evodedup.results.real_values import describe_columns
 from evodedup.results.run import Run
 
 EXAMPLES, SAMPLED = 3, 200  # a column shows this many values, from this many of its first rows
@@ -55,7 +55,7 @@ class Rows:
 
     def __init__(self, run: Run) -> None:
         self._run, self._table = run, stacked(run.sources, run.stored.columns)[0]
-        self._fields, self._fillers = describe_columns(self._table, run.stored.columns), fillers_of(run.records)
+        self._fields, self._fillers = describe_columns(self._table, run.stored.columns), run.records.fillers
         compared = headers_of(run.stored.columns, self._table)
         headers = sorted(shown_headers(self._table, hidden(run)), key=lambda header: header not in compared)
         self.cells = {header: as_written(self._table.table[header]) for header in headers}
