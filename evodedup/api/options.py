@@ -9,9 +9,9 @@ from typing import Annotated, Any, TypeAlias, TypedDict
 from evodedup.api.arguments import ColumnName, TwoIds
 from evodedup.config import Link, Preference
 from evodedup.io.atomic import StrPath
-from evodedup.records.inputs import Answer, Data, Table
+from evodedup.records.inputs import Answer, Data, Table, as_source
 from evodedup.results.delivery import Outputs, input_paths
-from evodedup.results.run import Request, read_request
+from evodedup.results.run import Request
 
 Configuration: TypeAlias = StrPath | Mapping[str, Any]
 
@@ -140,7 +140,10 @@ def inputs_of(options: Mapping[str, Any], *others: object) -> list[str]:
 
 
 def request_of(options: Mapping[str, Any]) -> Request:
-    return read_request(*map(options.get, ("constraints", "previous", "threshold", "precision")))
+    tables: dict[str, Any] = {
+        name: as_source(options[name], name) for name in ("constraints", "previous") if options.get(name) is not None
+    }
+    return Request(**tables, threshold=options.get("threshold"), precision=options.get("precision"))
 
 
 def outputs_of(options: FileOptions, model: StrPath | None = None) -> Outputs:

@@ -40,9 +40,9 @@ def number_steps(ops: Backend[Text], folded: Text, decimal: Mark | None) -> Text
     return ops.choose(is_bound & ops.matches(number, ".+"), ops.join(sign, number), number)
 
 
-def read_numbers(values: pa.StringArray, decimal: Mark | None = None) -> np.ndarray:
+def read_numbers(values: pa.StringArray) -> np.ndarray:
     """Each number as a float64, and NaN for anything else."""
-    return as_numbers(_plain(ARROW, fold(values), decimal))
+    return as_numbers(_plain(ARROW, fold(values), None))
 
 
 def decimal_mark(values: pa.StringArray) -> Mark | None:

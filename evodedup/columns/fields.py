@@ -23,7 +23,7 @@ from evodedup.io.source import Source
 from evodedup.knowledge.meanings import UNKNOWN, Meaning
 from evodedup.records.column import MISSING, Column
 from evodedup.records.labels import UNLABELLED, Labels
-from evodedup.records.roles import as_learned
+from evodedup.records.parts import are_parts, as_one
 from evodedup.records.table import Records
 
 log = logging.getLogger("evodedup")
@@ -39,7 +39,7 @@ def choose_fields(
     """Every column that holds something and, where there are several sources, is in at least two."""
     check_rules(sources, config)
     names = ", ".join(source.name for source in sources)
-    sources = as_learned(sources, are_linked=config.link is not None or config.within is not None)
+    sources = learned_sources(sources, config)
     found = find_headers(sources, config, LabelledRows(sources, config.id, entity, label_file))
     lone = [column.name for column in found if column.is_lone(sources)]
     if lone:
@@ -64,6 +64,12 @@ def choose_fields(
     by_name = sorted(fields.values(), key=lambda field: field.name)
     synonyms = tuple(config.synonyms.items())
     return [f.with_synonyms(synonyms) for f in by_name + _groups(by_name, sources)]
+
+
+def learned_sources(sources: Sequence[Source], config: Config) -> Sequence[Source]:
+    """The sources that get a role in training. Parts of one table become one source, with rows in order."""
+    are_linked = config.link is not None or config.within is not None
+    return [as_one(sources)] if not are_linked and are_parts(sources) else sources
 
 
 def _cells(column: Headers) -> list[pa.Array]:

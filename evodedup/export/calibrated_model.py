@@ -110,11 +110,9 @@ def calibrated_model(stored: ModelFile, sources: Sequence[Source], id_column: st
     if not sources:
         return CalibratedModel(stored, layouts, 0.0, "the training sample", {})
     run = start(stored, sources, id_column)
-    first_row = 0
-    for source in filter(len, sources):
-        role = run.records.source[run.records.of_row[first_row]]  # sources may come in another order than at training
-        layouts[role] = _layout(source, fields, id_name)
-        first_row += len(source)
+    for source, role in zip(sources, run.roles, strict=True):  # sources may come in another order than at training
+        if len(source):
+            layouts[role] = _layout(source, fields, id_name)
     fillers = {
         name: column.values.filter(np.isin(column.hashes, column.fillers)).to_pylist()
         for name, column in run.records.columns.items()

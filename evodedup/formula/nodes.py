@@ -87,12 +87,6 @@ def size(node: Node) -> int:
     return sum(isinstance(part, Leaf | Op) for part in walk(node))
 
 
-def terms(node: Node) -> list[Node]:
-    """The summands of a sum, without its constants. Any other node is a single term."""
-    summands = node.args if isinstance(node, Op) and node.name == "+" else (node,)
-    return [summand for summand in summands if not isinstance(summand, Const)]
-
-
 def weighted_sum(bias: float, parts: list[tuple[float, Node]]) -> Node:
     """`bias + weight * term + ...`, with every weight written, even one of 1."""
     products = (Op("*", (Const(float(weight)), term)) for weight, term in parts)

@@ -17,7 +17,6 @@ from evodedup.io.header import header_key
 from evodedup.io.source import Source
 from evodedup.records.column import Column, build_column
 from evodedup.records.ids import require
-from evodedup.records.parts import are_parts, as_one
 from evodedup.schema import Strict
 
 log = logging.getLogger("evodedup")
@@ -50,11 +49,6 @@ class Role(Strict):
     unique: bool
     """Whether a cluster takes one record at most from it."""
     columns: dict[str, Look]
-
-
-def as_learned(sources: Sequence[Source], are_linked: bool) -> Sequence[Source]:
-    """The sources that get a role in training. Parts of one table become one source, with rows in order."""
-    return [as_one(sources)] if not are_linked and are_parts(sources) else sources
 
 
 def is_usable(column: Column) -> np.ndarray:

@@ -26,7 +26,6 @@ from evodedup.matching.threshold import expected_threshold
 from evodedup.records.column import MISSING
 from evodedup.records.gaps import check_gaps, notice_stray_dates
 from evodedup.records.ids import Ids, read_ids, require, without_blank_rows
-from evodedup.records.inputs import Table, as_source
 from evodedup.records.labels import from_file
 from evodedup.records.pairs import Pairs, is_among, joined, pack, unpack
 from evodedup.records.roles import assign_roles
@@ -61,17 +60,6 @@ def check_threshold(threshold: float | None, precision: float | None) -> None:
         raise InputError(f"The threshold {threshold:g} cannot be used. Give one above {FLOOR} and below 1.")
     if precision is not None and not 0 < precision <= 1:
         raise InputError(f"The precision {precision:g} cannot be used. Give one above 0 and up to 1, such as 0.99.")
-
-
-def read_request(
-    constraints: Table | None, previous: Table | None, threshold: float | None, precision: float | None
-) -> Request:
-    return Request(
-        None if constraints is None else as_source(constraints, "constraints"),
-        None if previous is None else as_source(previous, "previous"),
-        threshold,
-        precision,
-    )
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from evodedup.cleaning.field import Field
-from evodedup.columns.fields import choose_fields, giveaways
+from evodedup.columns.fields import choose_fields, giveaways, learned_sources
 from evodedup.config import Config
 from evodedup.errors import InputError
 from evodedup.io.source import Source
@@ -12,7 +12,6 @@ from evodedup.records.gaps import notice_stray_dates
 from evodedup.records.ids import read_ids
 from evodedup.records.inputs import as_labels
 from evodedup.records.labels import Labels, no_labels
-from evodedup.records.roles import as_learned
 from evodedup.records.table import Records, build_records, with_cells
 
 log = logging.getLogger("evodedup")
@@ -40,8 +39,3 @@ def read_records(
     if has_labels:  # otherwise the run that follows gives this notice
         notice_stray_dates(sources, fields)
     return fields, records, labels
-
-
-def learned_sources(sources: Sequence[Source], config: Config) -> Sequence[Source]:
-    """The sources, with those that are parts of one table put together."""
-    return as_learned(sources, are_linked=config.link is not None or config.within is not None)

@@ -12,6 +12,7 @@ from evodedup.blocking.plan import Plan, candidates, searched
 from evodedup.blocking.sorting import choose_passes
 from evodedup.blocking.timing import timing
 from evodedup.cleaning.field import Field
+from evodedup.columns.fields import learned_sources
 from evodedup.columns.ruled import with_rules
 from evodedup.config import BlockingConfig, Config, Preference
 from evodedup.errors import InputError
@@ -35,7 +36,6 @@ from evodedup.records.pairs import Pairs
 from evodedup.records.roles import Role, looks
 from evodedup.records.table import Records
 from evodedup.training import constants as c
-from evodedup.training.inputs import learned_sources
 from evodedup.training.pseudo_labels import PseudoLabeller
 from evodedup.training.sampling import build_examples
 

@@ -18,7 +18,8 @@ from evodedup.io.annotate import annotated
 from evodedup.io.source import Source
 from evodedup.records.fillers import Fillers
 from evodedup.records.ids import DEFAULT_ID, Ids
-from evodedup.results.golden.merge import describe_sources, merge
+from evodedup.results.golden.merge import merge, stacked
+from evodedup.results.real_values import describe_columns
 
 SAMPLED = 300  # distinct cells of each column of each source
 
@@ -80,7 +81,7 @@ def _sample(tables: Sequence[pa.Table]) -> pa.Table:
 def _describe(modelled: Sequence[Field], schemas: Sequence[pa.Schema], *longest: Source) -> dict[str, Field]:
     # An empty table of the whole source's schema adds the columns that only other pieces have.
     tables = (_stacked([schema.empty_table(), piece.table]) for schema, piece in zip(schemas, longest, strict=True))
-    return describe_sources([Source("", table) for table in tables], modelled)
+    return describe_columns(stacked([Source("", table) for table in tables], modelled)[0], modelled)
 
 
 def _send(given: Input, first_ids: np.ndarray, piece: int, table: Source, clusters: Rows) -> list[Rows]:

@@ -54,7 +54,7 @@ def merge(
 ) -> pa.Table:
     """The merged records in order of cluster id. `of_row` has the cluster id of each row of `ids.sources`.
 
-    To merge a table in partitions, give each call the same `fields`, from `describe_sources`.
+    To merge a table in partitions, give each call the same `fields`, from `describe_columns` of the `stacked` rows.
     """
     rows, renamed = stacked(ids.sources, modelled)
     fields = fields or describe_columns(rows, modelled)
@@ -93,11 +93,6 @@ def merge(
     table = annotated([records], {"cluster_id": cluster_ids, "records": sizes, "ids": pc.binary_join(members, "; ")})
     cluster_id, *counts = table.column_names[len(headers) :]  # `annotated` renames them if the data has these names
     return table.select([cluster_id, *headers, *counts])
-
-
-def describe_sources(sources: Sequence[Source], modelled: Sequence[Field]) -> dict[str, Field]:
-    """A field for each column of the merged records."""
-    return describe_columns(stacked(sources, modelled)[0], modelled)
 
 
 def stacked(sources: Sequence[Source], modelled: Sequence[Field]) -> tuple[Source, dict[str, str]]:
