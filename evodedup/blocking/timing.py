@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from evodedup.blocking.keys import Key
 from evodedup.blocking.plan import Plan
 from evodedup.evidence.context import Context
-from evodedup.evidence.registry import by_work, cost
+from evodedup.evidence.registry import total_cost
 from evodedup.formula.nodes import Node, leaves
 
 RECORD = 2_400  # reading, clustering and writing
@@ -41,4 +41,4 @@ def timing(plan: Plan, context: Context) -> Timing:
 
 def time_of(formula: Node, plan: Plan, context: Context) -> float:
     """The estimated time per record."""
-    return timing(plan, context).of(sum(cost(group[0], context.statistics) for group in by_work(leaves(formula))))
+    return timing(plan, context).of(total_cost(leaves(formula), context.statistics))

@@ -10,8 +10,8 @@ import pandas as pd
 from evodedup.comparison.bootstrap import Estimate, clear_differences
 from evodedup.comparison.tabulated import Tabulated
 from evodedup.comparison.trials import Trial, Trials
-from evodedup.evidence.registry import by_work, cost
-from evodedup.formula.nodes import Node, leaves, size
+from evodedup.evidence.registry import total_cost
+from evodedup.formula.nodes import leaves, size
 from evodedup.matching.quality import CURVE_POINTS, precision_recall_curve
 from evodedup.training.training_set import TrainingSet
 
@@ -29,18 +29,12 @@ def runs(trials: Trials, prepared: TrainingSet) -> pd.DataFrame:
             "seconds": trial.seconds,
             "evaluations": max((step.evaluations for step in trial.fitted.history), default=np.nan),
             "size": size(trial.fitted.formula),
-            "cost": _microseconds(trial.fitted.formula, prepared),
+            "cost": total_cost(leaves(trial.fitted.formula), prepared.context.statistics) / 1000,  # microseconds
         }
         for name, folds in trials.items()
         for fold in folds
         for trial in fold
     )
-
-
-def _microseconds(formula: Node, prepared: TrainingSet) -> float:
-    """The estimated time to compute the formula's evidence for one pair. Leaves of one comparison count once."""
-    statistics = prepared.context.statistics
-    return sum(max(cost(leaf, statistics) for leaf in group) for group in by_work(leaves(formula))) / 1000
 
 
 def ranking(estimates: Estimates, each_run: pd.DataFrame) -> pd.DataFrame:

@@ -157,6 +157,11 @@ def cost(leaf: Leaf, statistics: Statistics) -> float:
     return round(measure.cost * max(each * length / TYPICAL_LENGTH, 1))
 
 
+def total_cost(wanted: Iterable[Leaf], statistics: Statistics) -> float:
+    """The `cost` of all the leaves. Those that share a comparison count once."""
+    return sum(cost(group[0], statistics) for group in by_work(wanted))
+
+
 def describe(leaf: Leaf, is_slight: bool = False) -> str:
     """The statement that is true where the leaf is 1, or with `is_slight` where it is even moderately high."""
     measure = MEASURES[leaf.measure]

@@ -1,12 +1,13 @@
 """Scoring many pairs. A pair is pruned as soon as its score's upper bound is too low for the pair to matter."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from evodedup.arrays.parallel import batches, spread
 from evodedup.evidence.context import Context
-from evodedup.evidence.registry import PAIRS_AT_ONCE, best_of_each, by_work, cost, rivalled, values
+from evodedup.evidence.registry import PAIRS_AT_ONCE, best_of_each, by_work, cost, rivalled, total_cost, values
 from evodedup.formula.bounds import bounds
 from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import Leaf, Node, leaves
@@ -63,10 +64,7 @@ def _plan(formula: Node, context: Context, pairs: Pairs, lowest: float) -> list[
 
     The plan changes the time that scoring takes, never a score.
     """
-
-    def cost_of(step: Step) -> float:
-        return sum(cost(group[0], context.statistics) for group in by_work(step))
-
+    cost_of = partial(total_cost, statistics=context.statistics)
     if lowest == -np.inf or not len(pairs):
         return [(list(leaves(formula)), False)]
     groups = sorted(by_work(leaves(formula)), key=cost_of, reverse=True)  # so that no core starts a long step last
