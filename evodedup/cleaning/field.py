@@ -117,8 +117,7 @@ class Field(Strict):
         return [header for name in self.details if (header := source.find(name)) is not None]
 
     def header_in(self, source: Source) -> str | None:
-        found = (source.find(name) for name in (self.name, *self.also, *self.part_of))
-        return next((header for header in found if header is not None), None)
+        return source.find(self.name, *self.also, *self.part_of)
 
 
 @lru_cache(maxsize=256)  # a lookup cleans one record at a time

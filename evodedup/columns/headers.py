@@ -55,7 +55,7 @@ class Headers:
         return header_key(name) in map(header_key, self.names)
 
     def is_in(self, source: Source) -> bool:
-        return source in self.held or _first_found(source, self.part_of) is not None
+        return source in self.held or source.find(*self.part_of) is not None
 
     def is_lone(self, sources: Sequence[Source]) -> bool:
         return sum(map(self.is_in, sources)) == 1 < len(sources)
@@ -64,7 +64,7 @@ class Headers:
         """Takes in `other`, if some order of the names leads each source to the right header."""
         held = other.held | self.held
         for names in (self.names + other.names, other.names + self.names):
-            if all(_first_found(source, names) == header for source, header in held.items()):
+            if all(source.find(*names) == header for source, header in held.items()):
                 self.names, self.held, self.meaning = names, held, self.meaning or other.meaning
                 return True
         return False
@@ -97,18 +97,14 @@ def _check_names(sources: Sequence[Source], config: Config) -> None:
     named = [(name, *column.also) for name, column in config.columns.items()]
     named += [(name,) for name in (*config.ignore, *config.meaning, *config.on, *config.on.values())]
     for names in named:
-        if not any(_first_found(source, names) is not None for source in sources):
+        if not any(source.find(*names) is not None for source in sources):
             headers = ", ".join(dict.fromkeys(header for source in sources for header in source.headers))
             raise InputError(f"The options name a column {names[0]!r} that the data lacks. It has {headers}.")
 
 
-def _first_found(source: Source, names: Sequence[str]) -> str | None:
-    return next((header for name in names if (header := source.find(name)) is not None), None)
-
-
 def _headers(names: list[str], sources: Sequence[Source], stated: ColumnConfig = NOTHING_STATED) -> Headers:
     """Where several tables are linked, a column that is wholly empty in one counts as absent there."""
-    held = {source: header for source in sources if (header := _first_found(source, names)) is not None}
+    held = {source: header for source in sources if (header := source.find(*names)) is not None}
     if len(sources) > 1 and not stated.kind:
         held = {source: header for source, header in held.items() if source.document or _has_values(source, header)}
     return Headers(names, held, stated)

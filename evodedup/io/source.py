@@ -98,10 +98,13 @@ class Source:
         """The paths on the way to a column whose elements repeat, outermost first."""
         return self.tree.repeated(column) if self.tree else []
 
-    def find(self, name: str) -> str | None:
-        """The header that equals `name` apart from letter case, spacing, `_` and `-`. An exact match wins."""
-        paths = self.tree.paths if self.tree else []
-        return find_header(name, self.columns + paths)
+    def find(self, *names: str) -> str | None:
+        """The header of the first name that is here, whatever its case, spacing, `_` and `-`. An exact match wins."""
+        headers = self.columns + (self.tree.paths if self.tree else [])
+        for name in names:
+            if (header := find_header(name, headers)) is not None:
+                return header
+        return None
 
     def only(self, rows: np.ndarray) -> "Source":
         """Some `rows` of a table without nested values. Messages still give their original positions."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evodedup.blocking.keys import Key, key_hashes
+from evodedup.blocking.keys import Key
 from evodedup.blocking.plan import Plan, candidates
 from evodedup.blocking.timing import time_of
 from evodedup.config import Preference
@@ -107,7 +107,7 @@ def _first_keys(plan: Plan, statistics: Statistics, matches: Pairs, weight: np.n
     keys, everyone = [key for key in plan.keys if isinstance(key, Key)], np.arange(len(statistics.records))
     found = statistics.records.first_like[matches.left] == statistics.records.first_like[matches.right]
     for count, key in enumerate(keys, 1):
-        hashes = key_hashes([part.hashes(statistics, everyone) for part in key.parts])
+        hashes = key.hashes(statistics, everyone)
         found |= (hashes[matches.left] == hashes[matches.right]) & (hashes[matches.left] != 0)
         if weight @ found >= c.FOUND_WHEN_FAST * weight.sum():
             return tuple(keys[:count])

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from evodedup.arrays.hashing import places_among
 from evodedup.blocking.keys import Key, Part
 from evodedup.blocking.plan import Plan, candidates
 from evodedup.evidence.bank import tabulate
@@ -22,7 +23,7 @@ from evodedup.records.table import Records
 from evodedup.training import constants as c
 
 MOST_KEYS = 100  # as many as a blocking plan may hold
-ABSENT = -1
+ABSENT = -1  # as `places_among` gives it
 
 
 @dataclass(frozen=True)
@@ -88,10 +89,7 @@ class Pool:
 
     def find(self, pairs: Pairs) -> np.ndarray:
         """The index of each pair in the pool, or ABSENT."""
-        held = np.r_[self.pairs.packed(), ABSENT]  # the extra entry is for a search that runs past the end
-        wanted = _of_representatives(pairs, self.records)
-        indices = np.searchsorted(held[:-1], wanted)
-        return np.where(held[indices] == wanted, indices, ABSENT)
+        return places_among(_of_representatives(pairs, self.records), self.pairs.packed())
 
 
 def _of_representatives(pairs: Pairs, records: Records) -> np.ndarray:
