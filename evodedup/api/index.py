@@ -144,7 +144,7 @@ def build_index(
         all_sources = [Source(f"source {n + 1}", empty) for n in range(len(stored.sources))]
         all_sources[role] = sources[0]
     run = start(stored, all_sources, id_column, request)
-    rows = Rows(run.ids, run.stored.id)
+    rows = Rows(run.ids)
     stored, context, cluster_ids = run.stored, run.context, run.cluster_ids
     del run  # its scores and its graph would add to the peak of memory
     master = master_of(stored, context, cluster_ids)

@@ -18,7 +18,7 @@ from evodedup.labelling.likes import Likes
 from evodedup.labelling.sheet import Sheet, open_sheet, source_names
 from evodedup.matching.binding import settled
 from evodedup.matching.rules import rules_of
-from evodedup.records.ids import DEFAULT_ID, Ids, read_ids
+from evodedup.records.ids import Ids, read_ids
 from evodedup.records.inputs import Reply
 from evodedup.records.labels import from_file
 from evodedup.records.pairs import Pairs
@@ -176,7 +176,7 @@ def begin(sources: Sequence[Source], answers: Path | Source | None, config: Conf
         raise InputError(f"{sources[0].name}: no row has an id to save answers by. Name another column with --id.")
     history = [] if earlier is None else _history(earlier, ids, records, labeller)
     can_ask = has_ids(labeller.pool, ids) & ~_settled(sources, fields, config, labeller)
-    hidden = [config.id or DEFAULT_ID, *config.ignore]
+    hidden = [ids.column, *config.ignore]
     return Session(sheet, fields, hidden, labeller, Likes(labeller.patterns, len(records)), can_ask, history)
 
 

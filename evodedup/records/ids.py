@@ -54,6 +54,7 @@ class Ids:
     """For each source, its ids as text."""
     numbered: Sequence[int] = ()
     """The indices of the sources that have no ids. Their row numbers serve as ids."""
+    column: str = DEFAULT_ID
 
     @cached_property
     def checksums(self) -> list[np.ndarray]:
@@ -127,7 +128,7 @@ def read_ids(sources: Sequence[Source], column: str | None) -> Ids:
     """The ids in `column`. If that is None, each source's column `id` is used, or else its row numbers from 1."""
     _check_apart(sources)
     numbered = [number for number, source in enumerate(sources) if source.find(column or DEFAULT_ID) is None]
-    return Ids(sources, [_ids_of(source, column) for source in sources], numbered)
+    return Ids(sources, [_ids_of(source, column) for source in sources], numbered, column or DEFAULT_ID)
 
 
 def _side(column: str) -> str:

@@ -51,7 +51,7 @@ class Records:
         """The column of the first name or, without names, the whole record."""
         return self.columns[names[0]] if names else self.whole
 
-    @property
+    @cached_property
     def fillers(self) -> Fillers:
         return {name: column.fillers for name, column in self.columns.items() if column.fillers is not None}
 

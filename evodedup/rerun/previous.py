@@ -15,7 +15,7 @@ from evodedup.errors import InputError
 from evodedup.io.frames import is_frame_of
 from evodedup.io.header import header_key
 from evodedup.io.source import Source, first_rows
-from evodedup.records.ids import DEFAULT_ID, Ids, identifiers, require, without_blank_rows
+from evodedup.records.ids import Ids, identifiers, require, without_blank_rows
 from evodedup.records.table import Records
 from evodedup.rerun import state as state_file
 from evodedup.rerun.same_rows import NOT_FOUND, find_rows
@@ -38,9 +38,9 @@ class Previous:
     """The highest cluster id that any earlier run is known to have used."""
 
 
-def has_real_ids(ids: Ids, id_column: str | None) -> bool:
+def has_real_ids(ids: Ids) -> bool:
     """Whether every row has an id of its own, and not just its row number."""
-    return _id_problem(ids, id_column or DEFAULT_ID) is None
+    return _id_problem(ids) is None
 
 
 def roles_by_name(ids: Ids, records: Records) -> dict[str, int]:
@@ -59,12 +59,9 @@ def membership(keys: np.ndarray, cluster_ids: np.ndarray) -> int:
     return int(combine(keys, cluster_ids.astype(np.uint64)).sum())
 
 
-def read_previous(
-    file: Source, ids: Ids, id_column: str | None, fields: Sequence[Field], records: Records, keys: np.ndarray
-) -> Previous:
+def read_previous(file: Source, ids: Ids, fields: Sequence[Field], records: Records, keys: np.ndarray) -> Previous:
     """`file` has the earlier clusters. `records` are today's, built from `fields`, and `keys` their `record_keys`."""
-    id_column = id_column or DEFAULT_ID
-    if problem := _id_problem(ids, id_column):
+    if problem := _id_problem(ids):
         raise InputError(f"{problem}, and only an id finds a row again in {file.name}. Give each row a lasting id.")
     if len(ids.sources) > records.sources and _first_repeat(keys) is not None:
         raise InputError(f"Ids recur across the files, so {file.name} cannot tell their rows apart. Make them unique.")
@@ -72,7 +69,7 @@ def read_previous(
     state = state_file.load(state_file.beside(file.name)) if is_file else None
     highest_id = _highest_id_remembered(file, state)
     known_roles = roles_by_name(ids, records) | (state.roles if state else {})
-    header = require(file, id_column, "Give clusters that `apply` wrote for data with the same id column.")
+    header = require(file, ids.column, "Give clusters that `apply` wrote for data with the same id column.")
     if not pc.all(pc.not_equal(identifiers(file, header), ""), min_count=0).as_py():
         file = without_blank_rows(file)
     old_roles = _roles(file, known_roles, records.sources) if records.sources > 1 else np.zeros(len(file), int)
@@ -109,9 +106,9 @@ def _first_repeat(keys: np.ndarray) -> int | None:
     return int(order[~starts_of_runs(keys[order])].min())
 
 
-def _id_problem(ids: Ids, id_column: str) -> str | None:
+def _id_problem(ids: Ids) -> str | None:
     for source, values in zip(ids.sources, ids.values, strict=True):
-        if source.find(id_column) is None:
+        if source.find(ids.column) is None:
             return f"{source.name} has no id column (name one with --id)"
         if (blank := pc.index(pc.binary_length(values), 0).as_py()) >= 0:
             return f"{source.place(blank)} has no id"

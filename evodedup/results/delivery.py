@@ -109,7 +109,7 @@ def deliver(run: Run, model: model_file.ModelFile, outputs: Outputs) -> None:
     # All tables are made before any is written, since what has gone to standard output cannot be taken back.
     tables = {path: make() for path, make in makers if path}
     # A rerun finds rows again by their ids, so data without ids gets no state.
-    state_file = outputs.state if has_real_ids(run.ids, run.stored.id) else None
+    state_file = outputs.state if has_real_ids(run.ids) else None
     paths = [*outputs.paths, state_file] if state_file else outputs.paths
     with atomic.outputs(*paths) as temporaries:
         temporary: dict[StrPath | None, Path] = dict(zip(paths, temporaries, strict=True))

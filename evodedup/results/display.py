@@ -13,7 +13,7 @@ from evodedup.io.annotate import annotated
 from evodedup.io.cells import as_written
 from evodedup.io.source import Source, first_rows
 from evodedup.io.terminal import escape
-from evodedup.records.ids import DEFAULT_ID, Ids
+from evodedup.records.ids import Ids
 from evodedup.records.private import shared_headers, shown_headers
 from evodedup.results.run import Run
 
@@ -26,7 +26,7 @@ Table = list[list[str]]
 
 def hidden(run: Run) -> list[str]:
     """The columns whose values are not shown: the id, and those that the user ignored."""
-    return [run.stored.id or DEFAULT_ID, *run.stored.ignored]
+    return [run.ids.column, *run.stored.ignored]
 
 
 def shown(run: Run, members: np.ndarray) -> tuple[list[str], dict[str, list[str]]]:

@@ -12,7 +12,6 @@ from evodedup.io.frames import wants_polars
 from evodedup.io.source import Source, first_rows, sources_of
 from evodedup.records.checksums import content_hashes
 from evodedup.records.frames import DataFrame
-from evodedup.records.ids import DEFAULT_ID
 from evodedup.records.pairs import first_of_each
 from evodedup.results.real_values import NO_VALUE, describe_columns, value_hashes
 from evodedup.results.run import Run
@@ -53,9 +52,9 @@ def _real_values(run: Run, source: Source, is_wanted: np.ndarray) -> np.ndarray:
 
 def kept_rows_with_warning(run: Run) -> np.ndarray:
     """As `kept_rows`, but warns if identical rows are kept, since nobody expects them in a clean file."""
-    kept, id_column = kept_rows(run), run.stored.id or DEFAULT_ID
+    kept = kept_rows(run)
     rows = np.flatnonzero(kept)
-    hashes = np.concatenate([content_hashes(source, source.find(id_column)) for source in run.sources])
+    hashes = np.concatenate([content_hashes(source, source.find(run.ids.column)) for source in run.sources])
     originals = rows[first_of_each(number(hashes[rows])[0])]
     if len(copies := np.flatnonzero(originals != rows)):
         pair = np.array([rows[copies[0]], originals[copies[0]]])

@@ -115,7 +115,7 @@ class Run:
     def previous(self) -> Previous | None:
         if (file := self.request.previous) is None:
             return None
-        return read_previous(file, self.ids, self.stored.id, self.stored.needed_columns(), self.records, self.keys)
+        return read_previous(file, self.ids, self.stored.needed_columns(), self.records, self.keys)
 
     @property
     def context(self) -> Context:

@@ -44,9 +44,8 @@ class Merger:
             sources.append(Source(name, _stacked([sample, *(rows["cells"] for rows in messages[own])])))
             ids.append(concat([pa.repeat("", len(sample)), *(rows["id"] for rows in messages[own])]))
             cluster_ids += [np.zeros(len(sample), np.int64), *(rows["cluster_id"] for rows in messages[own])]
-        id_column = self.given.id_column or DEFAULT_ID
-        of_row = concat(cluster_ids)
-        merged = merge(Ids(sources, ids), of_row, self.modelled, id_column, self.rules, self.fillers, self.fields)
+        named = Ids(sources, ids, column=self.given.id_column or DEFAULT_ID)
+        merged = merge(named, concat(cluster_ids), self.modelled, self.rules, self.fillers, self.fields)
         return merged.filter(pc.not_equal(merged[0], 0))
 
 

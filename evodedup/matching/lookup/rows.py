@@ -9,15 +9,15 @@ import pyarrow as pa
 from evodedup.arrays.hashing import hash_strings, places_among
 from evodedup.errors import InputError
 from evodedup.io.source import Source
-from evodedup.records.ids import DEFAULT_ID, Ids, read_ids
+from evodedup.records.ids import Ids, read_ids
 
 
 class Rows:
     """Rows are only ever appended, so one thread may add rows while other threads read the earlier ones."""
 
-    def __init__(self, ids: Ids, id_column: str | None) -> None:
-        self._id_column = id_column or DEFAULT_ID
-        self._has_ids = any(source.find(self._id_column) is not None for source in ids.sources)
+    def __init__(self, ids: Ids) -> None:
+        self._id_column = ids.column
+        self._has_ids = len(ids.numbered) < len(ids.sources)
         self._parts = list(zip(ids.sources, ids.values, strict=True))
         self._starts = np.cumsum([0, *map(len, ids.sources)]).tolist()
         self._first_ids = np.sort(hash_strings(ids.together()))

@@ -15,7 +15,7 @@ from evodedup.cleaning.garbled import is_garbled
 from evodedup.io.annotate import annotated
 from evodedup.io.source import Source, find_header
 from evodedup.records.fillers import Fillers
-from evodedup.records.ids import DEFAULT_ID, Ids, require
+from evodedup.records.ids import Ids, require
 from evodedup.results.display import full_ids
 from evodedup.results.golden.chosen import read_chosen
 from evodedup.results.golden.groups import column_groups
@@ -40,14 +40,13 @@ class Choice:
 def golden_records(run: Run, rules: Mapping[str, str]) -> pa.Table:
     """One record for each cluster of `run`. `rules` are by column, with `*` for all others."""
     of_row = run.cluster_ids[run.records.of_row]
-    return merge(run.ids, of_row, run.stored.columns, run.stored.id or DEFAULT_ID, rules, run.records.fillers)
+    return merge(run.ids, of_row, run.stored.columns, rules, run.records.fillers)
 
 
 def merge(
     ids: Ids,
     of_row: np.ndarray,
     modelled: Sequence[Field],
-    id_column: str,
     rules: Mapping[str, str],
     fillers: Fillers,
     fields: Mapping[str, Field] | None = None,
@@ -58,7 +57,7 @@ def merge(
     """
     rows, renamed = stacked(ids.sources, modelled)
     fields = fields or describe_columns(rows, modelled)
-    headers = [header for header in rows.columns if header != rows.find(id_column)]
+    headers = [header for header in rows.columns if header != rows.find(ids.column)]
     groups = column_groups({header: fields[header] for header in headers})
 
     by_header = {}

@@ -10,7 +10,7 @@ from evodedup.arrays.parallel import serially
 from evodedup.cleaning.fold import as_mask, fold
 from evodedup.io.cells import as_written
 from evodedup.io.source import Source
-from evodedup.records.ids import DEFAULT_ID, Ids
+from evodedup.records.ids import Ids
 from evodedup.records.private import shown_headers
 from evodedup.results.display import headers_of, hidden, used_fields
 from evodedup.results.golden.merge import merge, stacked
@@ -75,9 +75,9 @@ class Rows:
         if not groups:
             return []
         rows, stored = np.concatenate(groups), self._run.stored
-        ids = Ids([self._table.only(rows)], [self.ids.take(rows)])
+        ids = Ids([self._table.only(rows)], [self.ids.take(rows)], column=self._run.ids.column)
         of_row = np.repeat(np.arange(len(groups)), list(map(len, groups)))
         with serially():
-            table = merge(ids, of_row, stored.columns, stored.id or DEFAULT_ID, {}, self._fillers, self._fields)
+            table = merge(ids, of_row, stored.columns, {}, self._fillers, self._fields)
         columns = {header: as_written(table[header]).to_pylist() for header in self.cells}
         return [{header: values[n] for header, values in columns.items()} for n in range(len(groups))]
