@@ -12,9 +12,8 @@ from evodedup.io.frames import wants_polars
 from evodedup.io.source import Source, first_rows, sources_of
 from evodedup.records.checksums import content_hashes
 from evodedup.records.frames import DataFrame
-from evodedup.records.ids import DEFAULT_ID
 from evodedup.records.pairs import first_of_each
-from evodedup.results.real_values import NO_VALUE, describe_columns, fillers_of, value_hashes
+from evodedup.results.real_values import NO_VALUE, describe_columns, value_hashes
 from evodedup.results.run import Run
 
 log = logging.getLogger("evodedup")
@@ -46,16 +45,16 @@ def _real_values(run: Run, source: Source, is_wanted: np.ndarray) -> np.ndarray:
     for header, field in describe_columns(source, run.stored.columns).items():
         owners = source.tree.owners(header) if source.tree and header in source.tree.levels else np.arange(len(source))
         wanted = np.flatnonzero(is_wanted[owners])
-        is_real = value_hashes(source.cells(header).take(wanted), field, fillers_of(run.records)) != NO_VALUE
+        is_real = value_hashes(source.cells(header).take(wanted), field, run.records.fillers) != NO_VALUE
         counts += np.bincount(owners[wanted[is_real]], minlength=len(source))
     return counts
 
 
 def kept_rows_with_warning(run: Run) -> np.ndarray:
     """As `kept_rows`, but warns if identical rows are kept, since nobody expects them in a clean file."""
-    kept, id_column = kept_rows(run), run.stored.id or DEFAULT_ID
+    kept = kept_rows(run)
     rows = np.flatnonzero(kept)
-    hashes = np.concatenate([content_hashes(source, source.find(id_column)) for source in run.sources])
+    hashes = np.concatenate([content_hashes(source, source.find(run.ids.column)) for source in run.sources])
     originals = rows[first_of_each(number(hashes[rows])[0])]
     if len(copies := np.flatnonzero(originals != rows)):
         pair = np.array([rows[copies[0]], originals[copies[0]]])

@@ -16,9 +16,10 @@ from evodedup.distributed.tasks import all_to_all, each, gather, reduced
 from evodedup.distributed.writing.folders import Folder
 from evodedup.io.annotate import annotated
 from evodedup.io.source import Source
+from evodedup.records.fillers import Fillers
 from evodedup.records.ids import DEFAULT_ID, Ids
-from evodedup.results.golden.merge import describe_sources, merge
-from evodedup.results.real_values import Fillers
+from evodedup.results.golden.merge import merge, stacked
+from evodedup.results.real_values import describe_columns
 
 SAMPLED = 300  # distinct cells of each column of each source
 
@@ -43,9 +44,8 @@ class Merger:
             sources.append(Source(name, _stacked([sample, *(rows["cells"] for rows in messages[own])])))
             ids.append(concat([pa.repeat("", len(sample)), *(rows["id"] for rows in messages[own])]))
             cluster_ids += [np.zeros(len(sample), np.int64), *(rows["cluster_id"] for rows in messages[own])]
-        id_column = self.given.id_column or DEFAULT_ID
-        of_row = concat(cluster_ids)
-        merged = merge(Ids(sources, ids), of_row, self.modelled, id_column, self.rules, self.fillers, self.fields)
+        named = Ids(sources, ids, column=self.given.id_column or DEFAULT_ID)
+        merged = merge(named, concat(cluster_ids), self.modelled, self.rules, self.fillers, self.fields)
         return merged.filter(pc.not_equal(merged[0], 0))
 
 
@@ -80,7 +80,7 @@ def _sample(tables: Sequence[pa.Table]) -> pa.Table:
 def _describe(modelled: Sequence[Field], schemas: Sequence[pa.Schema], *longest: Source) -> dict[str, Field]:
     # An empty table of the whole source's schema adds the columns that only other pieces have.
     tables = (_stacked([schema.empty_table(), piece.table]) for schema, piece in zip(schemas, longest, strict=True))
-    return describe_sources([Source("", table) for table in tables], modelled)
+    return describe_columns(stacked([Source("", table) for table in tables], modelled)[0], modelled)
 
 
 def _send(given: Input, first_ids: np.ndarray, piece: int, table: Source, clusters: Rows) -> list[Rows]:

@@ -14,13 +14,14 @@ from evodedup.cleaning.field import Field
 from evodedup.cleaning.garbled import is_garbled
 from evodedup.io.annotate import annotated
 from evodedup.io.source import Source, find_header
-from evodedup.records.ids import DEFAULT_ID, Ids, require
+from evodedup.records.fillers import Fillers
+from evodedup.records.ids import Ids, require
 from evodedup.results.display import full_ids
 from evodedup.results.golden.chosen import read_chosen
 from evodedup.results.golden.groups import column_groups
 from evodedup.results.golden.ranking import best_in_cluster, has_mixed_case, votes
 from evodedup.results.golden.rules import CHOSEN, COMMONEST, LONGEST, row_preferences
-from evodedup.results.real_values import NO_VALUE, Fillers, describe_columns, fillers_of, modelled_fields, value_hashes
+from evodedup.results.real_values import NO_VALUE, describe_columns, modelled_fields, value_hashes
 from evodedup.results.run import Run
 
 OTHER_COLUMNS = "*"
@@ -39,25 +40,24 @@ class Choice:
 def golden_records(run: Run, rules: Mapping[str, str]) -> pa.Table:
     """One record for each cluster of `run`. `rules` are by column, with `*` for all others."""
     of_row = run.cluster_ids[run.records.of_row]
-    return merge(run.ids, of_row, run.stored.columns, run.stored.id or DEFAULT_ID, rules, fillers_of(run.records))
+    return merge(run.ids, of_row, run.stored.columns, rules, run.records.fillers)
 
 
 def merge(
     ids: Ids,
     of_row: np.ndarray,
     modelled: Sequence[Field],
-    id_column: str,
     rules: Mapping[str, str],
     fillers: Fillers,
     fields: Mapping[str, Field] | None = None,
 ) -> pa.Table:
     """The merged records in order of cluster id. `of_row` has the cluster id of each row of `ids.sources`.
 
-    To merge a table in partitions, give each call the same `fields`, from `describe_sources`.
+    To merge a table in partitions, give each call the same `fields`, from `describe_columns` of the `stacked` rows.
     """
     rows, renamed = stacked(ids.sources, modelled)
     fields = fields or describe_columns(rows, modelled)
-    headers = [header for header in rows.columns if header != rows.find(id_column)]
+    headers = [header for header in rows.columns if header != rows.find(ids.column)]
     groups = column_groups({header: fields[header] for header in headers})
 
     by_header = {}
@@ -92,11 +92,6 @@ def merge(
     table = annotated([records], {"cluster_id": cluster_ids, "records": sizes, "ids": pc.binary_join(members, "; ")})
     cluster_id, *counts = table.column_names[len(headers) :]  # `annotated` renames them if the data has these names
     return table.select([cluster_id, *headers, *counts])
-
-
-def describe_sources(sources: Sequence[Source], modelled: Sequence[Field]) -> dict[str, Field]:
-    """A field for each column of the merged records."""
-    return describe_columns(stacked(sources, modelled)[0], modelled)
 
 
 def stacked(sources: Sequence[Source], modelled: Sequence[Field]) -> tuple[Source, dict[str, str]]:

@@ -10,11 +10,11 @@ from evodedup.arrays.parallel import serially
 from evodedup.cleaning.fold import as_mask, fold
 from evodedup.io.cells import as_written
 from evodedup.io.source import Source
-from evodedup.records.ids import DEFAULT_ID, Ids
+from evodedup.records.ids import Ids
 from evodedup.records.private import shown_headers
 from evodedup.results.display import headers_of, hidden, used_fields
 from evodedup.results.golden.merge import merge, stacked
-from evodedup.results.real_values import describe_columns, fillers_of
+from evodedup.results.real_values import describe_columns
 from evodedup.results.run import Run
 
 EXAMPLES, SAMPLED = 3, 200  # a column shows this many values, from this many of its first rows
@@ -55,7 +55,7 @@ class Rows:
 
     def __init__(self, run: Run) -> None:
         self._run, self._table = run, stacked(run.sources, run.stored.columns)[0]
-        self._fields, self._fillers = describe_columns(self._table, run.stored.columns), fillers_of(run.records)
+        self._fields, self._fillers = describe_columns(self._table, run.stored.columns), run.records.fillers
         compared = headers_of(run.stored.columns, self._table)
         headers = sorted(shown_headers(self._table, hidden(run)), key=lambda header: header not in compared)
         self.cells = {header: as_written(self._table.table[header]) for header in headers}
@@ -75,9 +75,9 @@ class Rows:
         if not groups:
             return []
         rows, stored = np.concatenate(groups), self._run.stored
-        ids = Ids([self._table.only(rows)], [self.ids.take(rows)])
+        ids = Ids([self._table.only(rows)], [self.ids.take(rows)], column=self._run.ids.column)
         of_row = np.repeat(np.arange(len(groups)), list(map(len, groups)))
         with serially():
-            table = merge(ids, of_row, stored.columns, stored.id or DEFAULT_ID, {}, self._fillers, self._fields)
+            table = merge(ids, of_row, stored.columns, {}, self._fillers, self._fields)
         columns = {header: as_written(table[header]).to_pylist() for header in self.cells}
         return [{header: values[n] for header, values in columns.items()} for n in range(len(groups))]
