@@ -137,7 +137,7 @@ def validated(schema: type[Schema], content: Mapping[str, Any], where: str) -> S
 def first_problem(error: pydantic.ValidationError, schema: type[pydantic.BaseModel]) -> str:
     """Describes pydantic's first complaint in one line, with the dotted path of the key."""
     problem = error.errors()[0]
-    place = ".".join(str(step) for step in problem["loc"] if not str(step).startswith("literal["))  # a type, no key
+    place = ".".join(str(step) for step in problem["loc"] if not str(step).startswith("literal["))  # skip type names
     if problem["type"] == "extra_forbidden":
         return f"{place} is unknown. Valid names there: {', '.join(_names_at(schema, problem['loc'][:-1])) or 'none'}."
     return f"{place}: {problem['msg'].removeprefix('Value error, ').rstrip('.')}.".removeprefix(": ")

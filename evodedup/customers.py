@@ -27,13 +27,13 @@ LAST_NAMES = """Smith García Johnson Nguyen Williams Patel Brown Kim Rodríguez
 STREETS = """Main Oak Park Maple Cedar Washington Lake Hill Church Elm Mill River Sunset Highland Willow Lincoln Spring
     Meadow Chestnut Franklin Orchard Harbor Juniper Prospect Canal Magnolia Quarry Aspen""".split()  # noqa: SIM905
 STREET_KINDS = {"Street": "St", "Avenue": "Ave", "Road": "Rd", "Drive": "Dr", "Lane": "Ln", "Court": "Ct"}
-# Each city has the start of its postcodes and its telephone area code.
+# Each entry is city/postcode prefix/telephone area code.
 CITIES = """Chicago/606/312 Houston/770/713 Phoenix/850/602 Seattle/981/206 Denver/802/303 Boston/021/617
     Atlanta/303/404 Portland/972/503 Baltimore/212/410 Milwaukee/532/414 Tucson/857/520 Omaha/681/402
     Raleigh/276/919 Tampa/336/813 Madison/537/608 Providence/029/401""".split()  # noqa: SIM905
 EMAILS = ["{0}.{1}", "{0:.1}{1}{2}", "{0}{1}{2}", "{0}_{2}", "{1}.{0:.1}{2}"]
 PHONES = ["{}-{}-{}", "({}) {}-{}", "{}{}{}", "{}.{}.{}", "+1 {} {} {}"]
-# The chance that a row lacks the value, and that a repeated row mistypes it.
+# By column: the probability that a value is missing (GAPS), and that a duplicate row has a typo in it (TYPOS).
 GAPS = {"birth_date": 0.08, "email": 0.14, "phone": 0.12, "street": 0.03, "postcode": 0.05}
 TYPOS = {"first_name": 0.12, "last_name": 0.15, "birth_date": 0.05, "email": 0.05, "street": 0.12, "postcode": 0.04}
 

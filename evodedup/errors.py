@@ -15,7 +15,7 @@ IN_PYTHON = {
     **{f"--{name}": f"`evodedup.read({name}=...)`" for name in ("encoding", "separator", "record", "sheet")},
 }
 """The Python wording of the flags that are not simply a keyword argument of the same name."""
-QUOTED = r"""(?<!\w)(?:'[^']*'|"[^"]*")"""  # the user's own text, which stays as it is
+QUOTED = r"""(?<!\w)(?:'[^']*'|"[^"]*")"""  # matches quoted user text, in which flags must not be reworded
 FLAG = rf"(?<![^\s(])(?:{'|'.join(IN_PYTHON)}|--[a-z]+(?:-[a-z]+)*)(?![\w-]|\.\w)"
 
 

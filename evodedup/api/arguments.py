@@ -78,9 +78,10 @@ def checked(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retu
 
 def _check(name: str, value: object, annotation: Any) -> None:
     accepted = _accepted(annotation)
-    is_bool = isinstance(value, bool)  # which would otherwise pass as a number
+    is_bool = isinstance(value, bool)  # bool is a subclass of int, so it would otherwise pass as a number
     if object not in accepted and (is_bool or not isinstance(value, tuple(accepted))):
-        unmentioned = (NoneType, str) if PathLike in accepted else (NoneType,)  # "a path" covers text
+        # The error omits None, and omits "text" if it already says "a path".
+        unmentioned = (NoneType, str) if PathLike in accepted else (NoneType,)
         expected = " or ".join(words for kind, words in accepted.items() if kind not in unmentioned)
         raise InputError(f"{name} takes {expected}, not the {type(value).__name__} {value!r:.40}.")
 

@@ -34,7 +34,7 @@ from evodedup.training.training_set import FEWEST_TO_HOLD_OUT, FOLDS, TrainingSe
 
 log = logging.getLogger("evodedup")
 
-DECIMALS = 4  # of the numbers in the saved tables
+DECIMALS = 4  # decimal places in the saved tables
 PSEUDO_LABEL_NOTE = (
     "The labels are few, so the learners are trained and judged on the starting formula's pseudo-labels, as the labels "
     "correct them. The figures are agreement with those pseudo-labels, and not accuracy."
@@ -92,7 +92,7 @@ def _files_in(folder: StrPath, learners: Iterable[str]) -> list[Path]:
     if str(folder) == "-":
         raise InputError("A comparison is several files, so it cannot go to standard output. Name a folder.")
     place = make_folder(folder)
-    models = (re.sub(r"[^\w.-]", "_", name) + ".json" for name in learners)  # a name may be module:function
+    models = (re.sub(r"[^\w.-]", "_", name) + ".json" for name in learners)  # a name may contain ":"
     return [place / name for name in ("report.html", *(f"{table}.csv" for table in TABLES), *models)]
 
 

@@ -51,7 +51,7 @@ class Deduplicator(ClusterMixin, BaseEstimator):
         """Learns a model from `y`, or else from the setting `entity` or `labels`, or else as `dedupe` does."""
         settings, table = self.get_params(deep=False), _table(X)
         if y is not None:
-            # The column `entity` holds the answers, so it must not become evidence.
+            # Drop the column `entity`: it holds the true labels, which must not leak into the evidence.
             table = table.drop(columns=[self.entity], errors="ignore").assign(**{ENTITY: _entities(y, len(table))})
             settings |= {"entity": ENTITY, "labels": None}
         given = {name: value for name, value in settings.items() if value is not None}
@@ -82,7 +82,7 @@ class Deduplicator(ClusterMixin, BaseEstimator):
 
 
 def _table(X: Any) -> pd.DataFrame:
-    if isinstance(X, np.ndarray):  # as the earlier steps of a pipeline may pass on
+    if isinstance(X, np.ndarray):  # earlier steps of a scikit-learn pipeline may output an array
         return pd.DataFrame(X).add_prefix("x")
     if not hasattr(X, "columns"):
         raise InputError(f"X takes one DataFrame or array, not a {type(X).__name__}.")

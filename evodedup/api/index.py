@@ -51,7 +51,7 @@ class Index:
         self._rows = rows
         self._role = role
         self._fields = fields
-        # A role is a source's number in the model. If the model links tables, a query has another role than the list.
+        # A role is a source's number in the model. With a linking model, queries and the list have different roles.
         is_linking = len(master.stored.sources) > 1
         self._query_role = int(is_linking and role == 0)
         self._query_fields = master.stored.needed_columns() if is_linking else fields
@@ -103,7 +103,7 @@ class Index:
             ids = self._rows.new_ids(source)
             master, cluster_ids = self._master.with_records(self._clean(source, self._fields, self._role))
             self._rows.append(source, ids)
-            self._master = master  # last, so that a lookup never finds a row that cannot be fetched yet
+            self._master = master  # set last, so that a concurrent lookup never hits a row not yet in `_rows`
         return cluster_ids.tolist()
 
     def _clean(self, source: Source, fields: Sequence[Field], role: int) -> Records:
@@ -146,7 +146,7 @@ def build_index(
     run = start(stored, all_sources, id_column, request)
     rows = Rows(run.ids)
     stored, context, cluster_ids = run.stored, run.context, run.cluster_ids
-    del run  # its scores and its graph would add to the peak of memory
+    del run  # free its scores and graph before building the index, to lower peak memory
     master = master_of(stored, context, cluster_ids)
     return Index(master, rows, [with_conventions(field, sources) for field in stored.needed_columns()], role)
 

@@ -94,7 +94,7 @@ class Inspector:
     @checked
     def separate(self, row: Row, other: Row) -> None:
         """Keeps `row` out of the cluster of `other`, and takes it out if it is there now."""
-        self._members(row)  # refuses a row that does not exist
+        self._members(row)  # called only to raise an error if the row does not exist
         others, records = np.setdiff1d(self._members(other), [row]), self.result._run.records
         originals = records.first_like[records.of_row]
         if (copies := (originals[others] == originals[row]).sum()) >= MOST_COPIES:

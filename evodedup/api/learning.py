@@ -69,7 +69,7 @@ def run(*data: o.Tables, outputs: o.OutputFiles = None, **options: Unpack[o.RunO
     if ask:
         if ask < 0:
             raise InputError(f"--ask takes the most questions to ask, such as 20, not {ask}.")
-        # New answers are saved to the file of labels, which makes it an output.
+        # New answers are saved to the labels file, so check it as an output, not as an input.
         written = [labels if isinstance(labels, str | PathLike) else None, *(outputs.paths if outputs else ())]
         check_outputs(written, o.inputs_of({**options, "labels": None}, *sources))
         labels = Source("answers", _ask(sources, labels, options.get("answer"), ask, config))

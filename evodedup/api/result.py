@@ -104,7 +104,8 @@ class Result:
         joined = joining.join(self._run, how)
         if output is not None:
             write_table(joined.table(), output, dialect_of(self._run.sources))
-        log.info(joining.tally(joined))  # as the format string, so that its flags are reworded for Python
+        # Pass the text as the format string: only there are CLI flags reworded as Python arguments.
+        log.info(joining.tally(joined))
         return joined.frame()
 
     @checked

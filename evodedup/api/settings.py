@@ -13,7 +13,7 @@ def config_of(options: DataOptions, learner: str | None = None) -> Config:
 
 
 def config_and_learner(options: LearningOptions) -> tuple[Config, Learner | None]:
-    """Also returns the user's own learner, if there is one, since a `Config` holds only its name."""
+    """The `Config` of the options, and any custom learner, of which a `Config` holds only the name."""
     name, custom = resolved(given(options, LearningOptions).get("learner"))
     config = config_of(options, name)
     check_usable(config, custom)

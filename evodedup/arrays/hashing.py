@@ -92,7 +92,7 @@ def order_by(*keys: np.ndarray) -> np.ndarray:
     """A much faster `np.lexsort` for non-negative integers. The most significant key comes first."""
     order = np.arange(len(keys[0]))
     for key in reversed(keys):
-        # `sort_order` is fast only if the leading bits decide, so small numbers are shifted up.
+        # `sort_order` is fast only if the values differ in their high bits, so shift small keys to the left.
         spare = 64 - max(int(key.max(initial=0)).bit_length(), 1)
         order = order[sort_order(key[order].astype(np.uint64) << spare)]
     return order

@@ -34,39 +34,39 @@ TAKES_BY_KIND: dict[Kind, tuple[Take, ...]] = {
     "number": ("all",),
     "category": ("all",),
 }
-COORDINATE_TAKES: tuple[Take, ...] = ("all", "first 4", "first 5")  # the leading digits name a strip of the map
+COORDINATE_TAKES: tuple[Take, ...] = ("all", "first 4", "first 5")  # a prefix selects a strip of the map
 
-# Limits on the work of choosing.
+# Limits that keep the choice of keys fast.
 MOST_PARTS = 48
 COUNTED_RECORDS = 10_000
 COUNTED_MATCHES = 10_000
 
 # Estimating how often non-matches share a key.
-ENOUGH_MATCHED = 0.1  # if this share of the records has a known match, only those records are counted
+ENOUGH_MATCHED = 0.1  # estimate on records with a known match alone, if they are at least this share of the sample
 PRIOR_PAIRS = 0.5  # the weight of the prior estimate, in pairs
 
 # The set cover. A key's gain is the share of the matches that it covers, and its cost is in pairs per record.
 TIERS = ((1_000_000, 12), (30_000, 6))
-"""First up to 12 keys are chosen by their cost among a million records, then 6 coarser ones by that among 30,000."""
+"""Pairs of a data size and a key limit: choose up to 12 keys costed for a million records, then 6 more for 30,000."""
 KEY_COST = 0.2  # sorting by a key takes about as long as scoring this many pairs per record
-LEAST_GAIN = 0.001  # a key must gain this much, times the square root of its cost
-CERTAIN_KEYS = 6  # the first keys that are chosen are never optional
-WORTHWHILE = 0.01  # a later key is optional if it gains less than this, times its cost among a million records
+LEAST_GAIN = 0.001  # a key is chosen only if gain >= LEAST_GAIN * sqrt(cost)
+CERTAIN_KEYS = 6  # this many keys, the first chosen, are never marked optional
+WORTHWHILE = 0.01  # a later key is optional if gain < WORTHWHILE * (its cost at a million records)
 STILL_NEEDED = 0.05
 """The share of its weight that a match keeps once it is covered. Covering it twice helps on new, noisier data."""
-NEEDED_BESIDE_NEIGHBOURS = 0.02  # the weight of a match that the search for nearest neighbours finds anyway
+NEEDED_BESIDE_NEIGHBOURS = 0.02  # the reduced weight of a match that the nearest-neighbour search already finds
 
 # Whether nearest neighbours are searched as well, and how many.
 ENOUGH_MATCHES = 100  # with fewer known matches, keys that cover them all may still miss many in new data
 ENOUGH_RECALL = 0.95
-NEIGHBOURS = 10  # per record; two more are added for each match that the average record has
+NEIGHBOURS = 10  # neighbours per record = NEIGHBOURS + 2 * (known matches per record)
 MOST_MATCHES_EACH = 50
 
 
 def choose_plan(
     statistics: Statistics, within: Sequence[bool], matches: Pairs, labelled: int, nearest: int | None
 ) -> Plan:
-    """`matches` are the known true pairs among `labelled` records. `nearest` fixes the number of neighbours."""
+    """Learns a plan from the true pairs `matches` among `labelled` records. `nearest` fixes the neighbour count."""
     matches_each = min(len(matches) / max(labelled, 1), MOST_MATCHES_EACH)
     matches = _distinct_sample(matches, statistics.records)
     parts, agrees = _useful_parts(statistics, matches)
@@ -76,14 +76,14 @@ def choose_plan(
     chance = _chance_rates(statistics, parts, options, matches, covers)
     chosen = _set_cover(covers, chance, np.ones(len(matches)))
     if nearest is None:
-        # A coarse key covers the sample's matches, but on larger data its pairs outgrow the budget, and most are lost.
+        # Count only selective keys as covering a match: on large data a coarse key exceeds its budget and loses pairs.
         fine = [index for index in chosen if chance[index] * _all_pairs(TIERS[-1][0]) <= CHEAP_PAIRS]
         is_covered = np.logical_or.reduce(covers[fine])
         nearest = 0 if _keys_suffice(statistics, matches, is_covered) else round(NEIGHBOURS + 2 * matches_each)
     if nearest:
         is_found = np.isin(matches.packed(), union(neighbours(statistics, within, nearest)).packed())
         chosen = _set_cover(covers, chance, np.where(is_found, NEEDED_BESIDE_NEIGHBOURS, 1))
-    sort_columns = _sort_columns(parts, agrees, chance[: len(parts)])  # the single parts are the first options
+    sort_columns = _sort_columns(parts, agrees, chance[: len(parts)])  # `options` starts with the single parts
     keys = (_key([parts[n] for n in options[index]], sort_columns, optional) for index, optional in chosen.items())
     return Plan(keys=tuple(keys), neighbours=nearest, pairs_per_record=round(1 + 2 * matches_each, 1))
 
@@ -129,7 +129,7 @@ def _useful_parts(statistics: Statistics, matches: Pairs) -> tuple[list[Part], n
             agrees = (hashes[matches.left] == hashes[matches.right]) & (hashes[matches.left] != 0)
             if not agrees.any():
                 continue
-            # Two parts may have the same value in every record, such as all of a year and its first 4 characters.
+            # Skip a part that equals an earlier one in every record, such as "all" and "first 4" of a year.
             digest = int(combine(hashes, records.fingerprint).sum())
             if digest not in seen:
                 seen.add(digest)
@@ -170,7 +170,7 @@ def _counted_records(records: Records, matches: Pairs) -> np.ndarray:
     is_counted[matches.left] = is_counted[matches.right] = True
     if is_counted.sum() < min(COUNTED_RECORDS, len(records.distinct)) * ENOUGH_MATCHED:
         is_counted[records.distinct] = True
-    draw = records.fingerprint / 2.0**64  # from 0 to 1, and independent of the order of the rows
+    draw = records.fingerprint / 2.0**64  # pseudo-random in [0, 1], and independent of row order
     return is_counted & (draw <= COUNTED_RECORDS / is_counted.sum())
 
 
@@ -219,7 +219,7 @@ def _sort_columns(parts: list[Part], agrees: np.ndarray, chance: np.ndarray) -> 
 
 
 def _key(parts: list[Part], sort_columns: list[str], optional: bool) -> Key:
-    """The records of a block agree on the key's own columns, so another column sorts it if there is one."""
+    """Builds a key whose blocks are sorted by a column outside it, if possible: its own columns tie within a block."""
     used = {part.column for part in parts}
     sort_by = next((name for name in sort_columns if name not in used), sort_columns[0])
     return Key(parts=tuple(parts), sort_by=sort_by, optional=optional)

@@ -32,8 +32,8 @@ from evodedup.schema import Strict
 
 WIDEST_WINDOW = 100
 NARROWEST_WINDOW = 2
-LARGE_DATA = 1_000_000  # records, beyond which a key's budget grows more slowly than the data
-SMALL_DATA = 250_000  # records, beyond which optional keys are skipped
+LARGE_DATA = 1_000_000  # above this many records, a key's pair budget grows only with the square root of the count
+SMALL_DATA = 250_000  # above this many records, optional keys are skipped
 CHEAP_PAIRS = 300_000  # the smallest budget of a key, since scoring this many pairs takes only a moment
 SMALL_WORD = (f" (?:{'|'.join(SMALL_WORDS)}) ", " ")
 ALL_BUT_INITIALS = (r"(\S)\S*\s*", r"\1")
@@ -50,7 +50,7 @@ def _slice(start: int, stop: int | None = None) -> Callable[[Column], np.ndarray
 
 
 def _token(cut: Callable[[pa.Array], tuple[np.ndarray, np.ndarray]], step: int) -> Callable[[Column], np.ndarray]:
-    """Takes each value's first token if `step` is 1, and its last if it is -1."""
+    """A function that hashes each value's first token if `step` is 1, or its last if `step` is -1."""
 
     def take(column: Column) -> np.ndarray:
         tokens, owners = (found[::step] for found in cut(column.loose))
@@ -63,7 +63,7 @@ def _token(cut: Callable[[pa.Array], tuple[np.ndarray, np.ndarray]], step: int) 
 
 
 def _initials(column: Column) -> np.ndarray:
-    """A single word is kept whole, so that an acronym has the same key as the name that it is short for."""
+    """Hashes each value's initials. A single word is kept whole, so that an acronym matches the name it abbreviates."""
     main_words = pc.replace_substring_regex(column.loose, *SMALL_WORD)
     initials = pc.replace_substring_regex(main_words, *ALL_BUT_INITIALS)
     return hash_strings(pc.if_else(pc.match_substring(main_words, " "), initials, main_words))
@@ -135,7 +135,7 @@ class Key(Strict):
         window = widest_window(self, pairs_within, len(distinct), pairs_per_record)
         shared = np.flatnonzero(sizes[block] > 1)
         members, block = distinct[order[shared]], block[shared]
-        # Order matters only in the blocks that the window does not span.
+        # Sort only the blocks that are larger than the window. Smaller ones yield all their pairs in any order.
         if window and len(in_large := np.flatnonzero(sizes[block] > window + 1)):
             unsorted = members[in_large]
             members[in_large] = unsorted[order_by(block[in_large], *self.sort_keys(statistics, unsorted))]
@@ -164,7 +164,7 @@ def pairs_by_window(sizes: np.ndarray) -> np.ndarray:
     blocks_of_size = np.bincount(sizes)
     size = np.flatnonzero(blocks_of_size)
     distance = np.arange(1, WIDEST_WINDOW + 1)[:, None]
-    # A block of s records has s - d pairs that stand d apart.
+    # In a sorted block of s records, s - d pairs are exactly d positions apart.
     return (np.maximum(size - distance, 0) @ blocks_of_size[size]).cumsum()
 
 
@@ -172,7 +172,7 @@ def widest_window(key: Key, pairs_within: np.ndarray, records: int, pairs_per_re
     """The widest window within the key's budget, or 0 for an unused key. `pairs_within` is `pairs_by_window`."""
     if not key.suits(records):
         return 0
-    # In larger data, more keys spend their whole budget on chance pairs. A smaller budget keeps the time linear.
+    # Above LARGE_DATA the budget grows sublinearly. More keys then use all of theirs, so total time stays linear.
     counted = min(records, (records * LARGE_DATA) ** 0.5)
     budget = CHEAP_PAIRS if key.optional else max(CHEAP_PAIRS, pairs_per_record * counted)
     affordable = int(np.searchsorted(pairs_within, budget, side="right"))
@@ -180,7 +180,7 @@ def widest_window(key: Key, pairs_within: np.ndarray, records: int, pairs_per_re
 
 
 def pairs_forgone(key: Key, pairs_within: np.ndarray, records: int, pairs_per_record: float) -> int:
-    """How many more pairs the key would make if its budget kept pace with the data beyond LARGE_DATA."""
+    """How many more pairs the key would make if its budget stayed linear in the records beyond LARGE_DATA."""
     budgets = pairs_per_record, pairs_per_record * max(records / LARGE_DATA, 1) ** 0.5
     narrow, wide = (widest_window(key, pairs_within, records, budget) for budget in budgets)
     return int(pairs_within[wide - 1] - pairs_within[narrow - 1])

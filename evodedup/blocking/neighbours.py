@@ -21,10 +21,10 @@ if TYPE_CHECKING:
 LOOKUPS_EACH = 2_000
 """A record searches only with its rarest tokens, up to this many entries of the postings, to keep time linear."""
 LOOKUPS_IN_ALL = 100_000_000
-"""In small data the seekers share this many entries, if that gives each of them more than LOOKUPS_EACH."""
+"""The total budget of posting entries. On small data, each seeker's share of it replaces LOOKUPS_EACH if larger."""
 QUERIES_AT_ONCE = 2_000
 TOKENS_AT_ONCE = 500_000
-FEWEST_BATCHES = 4  # so that small data keeps the cores busy too
+FEWEST_BATCHES = 4  # split even small data into this many batches, to use several cores
 CUTS = (grams, word_pairs)
 """Character trigrams survive typos. Word bigrams stay rare in large data, where every trigram is common."""
 
@@ -32,7 +32,7 @@ CUTS = (grams, word_pairs)
 def neighbours(statistics: Statistics, within: Sequence[bool], count: int) -> list[np.ndarray]:
     """Packed pairs of each record with its `count` nearest in each other source, and in its own if `within` says so."""
     everyone = np.ones(len(statistics.records), bool)
-    # The result is cached: training needs it to choose keys for the matches that it misses, and again as candidates.
+    # Cached, since training runs this search twice: to choose the keys, and to generate the candidates.
     key = (neighbours, *within, count)
     return statistics.memo.get(key, lambda: neighbours_of(statistics, within, count, everyone)) if count else []
 
@@ -63,14 +63,14 @@ def _search(
     tokens_each = postings.nnz // len(targets) + 1
     size = min(QUERIES_AT_ONCE, len(seekers) // FEWEST_BATCHES + 1, TOKENS_AT_ONCE // tokens_each + 1)
     parts = batches(len(seekers), size)
-    # A single batch runs in the caller's thread. OpenMP threads started from there would hang a later fork.
+    # A single batch runs in the caller's thread, where starting OpenMP threads would make a later fork hang.
     threads = cores() if len(parts) > 1 else 1
     return np.concatenate(spread(search, parts, "Finding neighbours"))
 
 
 def postings_of(statistics: Statistics, targets: np.ndarray) -> "csr_matrix":
     """A row for each token, and a column for each target."""
-    from scipy.sparse import csr_matrix, vstack  # the older class, which is all that sparse_dot_topn takes
+    from scipy.sparse import csr_matrix, vstack  # sparse_dot_topn does not accept the newer csr_array
 
     return csr_matrix(vstack([vectors(statistics, targets[part]) for part in batches(len(targets), QUERIES_AT_ONCE)]).T)
 
@@ -96,7 +96,7 @@ def nearest(
     from scipy.sparse import csr_matrix
     from sparse_dot_topn import sp_matmul_topn
 
-    # This function holds the GIL, so only its own threads can use the other cores.
+    # sp_matmul_topn holds the GIL, so Python threads cannot run it in parallel. It needs its own `n_threads`.
     found = sp_matmul_topn(csr_matrix(queries), postings, top_n=count + is_own, n_threads=threads)
     one = np.repeat(seekers, np.diff(found.indptr))
     other = targets[found.indices]
@@ -118,7 +118,7 @@ def vectors(statistics: Statistics, members: np.ndarray) -> "csr_array":
 
 
 def rarest(queries: "csr_array", holders: np.ndarray, lookups: int) -> "csr_array":
-    """Cuts each query, in place, to its rarest tokens: as many as have at most `lookups` `holders` together."""
+    """Prunes each query in place to its rarest tokens, so that their posting lengths (`holders`) total <= `lookups`."""
     sizes = np.diff(queries.indptr)
     costs = holders[queries.indices].astype(np.int64)
     row = np.repeat(np.arange(len(sizes)), sizes)

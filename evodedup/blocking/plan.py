@@ -50,7 +50,7 @@ def blocked(plan: Plan, statistics: Statistics, within: Sequence[bool], announce
     expected = sum(len(packed) for packed, _ in by_key) + int(seekers @ sources_searched) * plan.neighbours
     if announce:
         log.info("Blocking %s records makes at most %s pairs.", f"{len(records):,}", f"{expected:,}")
-    # One pair stands for each set of identical rows: its first and its second row.
+    # Identical rows are adjacent. Add one pair for each such group, its first two rows, to represent the group.
     copied = records.distinct[np.diff(records.distinct, append=len(records)) > 1]
     nearest = neighbours(statistics, within, plan.neighbours)
     pairs = union([pack(copied, copied + 1), *nearest, *(packed for packed, _ in by_key)])

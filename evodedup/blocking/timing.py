@@ -16,7 +16,7 @@ RECORD = 2_400  # reading, clustering and writing
 COLUMN = 450  # cleaning one column
 KEY = 100  # sorting by one key
 NEIGHBOUR_SEARCH = 50_000
-CHANCE_PAIRS = 0.15  # per record and key; large data makes these pairs by chance, and a sample does not
+CHANCE_PAIRS = 0.15  # extra pairs per record and key: chance collisions that occur in large data but not in a sample
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Timing:
 
 
 def timing(plan: Plan, context: Context) -> Timing:
-    """`context` holds the plan's candidates. Every column counts as cleaned, even if the formula does not read it:
-    a formula that drops columns to save time makes false matches in large data."""
+    """The `Timing` of a plan whose candidates are in `context`. Cleaning is charged for every column, even unused ones,
+    so that a formula gains nothing by dropping columns, which would cause false matches in large data."""
     keys = sum(not (isinstance(key, Key) and key.optional) for key in plan.keys)
     blocking = KEY * keys + (NEIGHBOUR_SEARCH if plan.neighbours else 0)
     pairs = len(context.candidates) / max(len(context.records), 1) + CHANCE_PAIRS * keys

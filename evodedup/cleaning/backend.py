@@ -102,7 +102,7 @@ class Arrow:
         return as_mask(pc.equal(one, other))
 
     def spells(self, text: pa.Array, table: tuple[str, ...]) -> Mask:
-        # The first and last byte rule out nearly all values, ten times faster than squeezing them all.
+        # Filter by first and last byte first. That rules out nearly all values, and is ten times faster than `squeeze`.
         possible = _possible_ends(table).take(_ends(text))
         if possible.any():
             possible[possible] = among(fold.squeeze(text.filter(possible)), table)
@@ -154,7 +154,7 @@ class Arrow:
         if places.null_count == len(places):
             return text
         is_listed = places.is_valid()
-        if longest := max(phrase.count(" ") for phrase in table):  # phrases may overlap, so they need a loop
+        if longest := max(phrase.count(" ") for phrase in table):  # multi-word phrases can overlap: loop in Python
             may_change = np.zeros(len(text), bool)
             may_change[pc.list_parent_indices(lists).filter(is_listed).to_numpy()] = True
             return change_each(may_change, text, lambda value: _replace_phrases(value, table, longest + 1))

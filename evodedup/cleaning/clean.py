@@ -27,9 +27,9 @@ PLACEHOLDERS = (
 )
 # N/A needs its punctuation, since NA alone may be Namibia or a surname.
 NOT_APPLICABLE: Rules = ((rf"^[^{LETTERS}]*(?:n\s*[/.\\]\s*a|<na>)[^{LETTERS}]*$", ""),)
-# Programs write these for a missing value. They can be names (Null, Nan), but never codes.
+# Programs write these for a missing value. They count as missing only in codes, since Null and Nan can be names.
 CODE_PLACEHOLDERS = ("null", "nan")
-# The .0 or .00 of an integer that was stored as a float. More zeros may be thousands, or part of a phone number.
+# Strips the .0 or .00 of an integer stored as a float. A longer .000 stays: it may be thousands or a phone number.
 FLOAT_TAIL: Rules = ((r"^(\s*[+-]?\d+(?:,\d{3})*)\.00?\s*$|^(\s*[+-]?\d+(?:\.\d{3})*),00?\s*$", r"\1\2"),)
 BYTES_AT_ONCE = 4_000_000  # cleaning needs about ten times this much memory
 

@@ -64,7 +64,7 @@ SPELLINGS: Rules = (
 CENTURY: Rules = ((r"^(Y )?([0-3]\d\W)", r"\120\2"), (r"^(Y )?(\d\d\W)", r"\119\2"))
 _TO_YYYYMMDD: Rules = ((r" (\d)\b", r" 0\1"), (r"^Y (\d{4}) (\d\d) (\d\d)$", r"\1\2\3"))
 _UP_TO_12, _OVER_12 = r"(?:0\d|1[0-2])", r"(?:1[3-9]|[2-9]\d)"
-# Eight digits that end in a year. No valid YYYYMMDD looks like this, as there is no month 18, 19 or 20.
+# DDMMYYYY or MMDDYYYY. No valid YYYYMMDD matches this, as there is no month 18, 19 or 20.
 COMPACT_YEAR_LAST = r"([0-3]\d)([0-3]\d)((?:18|19|20)\d\d)"
 # Dates with a two-digit year, such as 85-03-07. A number above 31 shows at which end the year is.
 SHORT = r"\d\d\W\d\d?\W\d\d?"
@@ -78,11 +78,11 @@ DAY_ZERO = "1899-12-30"
 ONLY_DIGITS = ((r"\D+", ""), (r"^(?:0+|9+)$", ""))
 # Most cells are ISO dates. Only their first ten characters are read, and they skip all the other patterns.
 ISO = r"\d{4}-\d\d-\d\d(?:[t ]\d\d:.*)?"
-# The share of the votes that an order of day and month needs. It allows for typing errors, but not for a second order.
+# The share of the unambiguous dates that must agree on day-first or month-first. It tolerates typos, not mixed orders.
 MAJORITY = 0.9
 # Up to this share of the SHORT dates may seem to have their year at the other end because of typing errors.
 STRAY_YEARS = 1 / 9
-# With this many ISO dates for each ambiguous one, the ambiguous ones are strays: they keep their digits, unparsed.
+# With at least this many ISO dates per ambiguous date, the ambiguous ones ("strays") stay unparsed and raise no error.
 STRAY_RATIO = 50
 # Dates that databases and spreadsheets write for "no date".
 PLACEHOLDER_DATES = (
@@ -110,7 +110,8 @@ class ParsedDates(Generic[Text]):
 def parse_dates(ops: Backend[Text], days: Text, order: Order | None) -> ParsedDates[Text]:
     """Parses the dates that are not ISO. `days` are their folded cells, `without_time`."""
     text = ops.rewrite(days, TRIMMINGS)
-    if ops.sees_column or order:  # otherwise nothing shows whether 20011902 is 20 January 1902 or a typing error
+    # A single value cannot show whether 20011902 is 20 January 1902 or a mistyped YYYYMMDD.
+    if ops.sees_column or order:
         is_compact = ops.matches(text, COMPACT_YEAR_LAST)
         are_most = ops.share(is_compact, ops.matches(text, r"\d{8}"), days) > 0.5
         text = ops.rewrite(text, ((COMPACT_YEAR_LAST, r"\1 \2 \3"),), where=is_compact & are_most)
@@ -125,8 +126,8 @@ def parse_dates(ops: Backend[Text], days: Text, order: Order | None) -> ParsedDa
     dates = ops.rewrite(parts, CENTURY + _TO_YYYYMMDD, where=ops.matches(parts, "Y.*"))
     dates = ops.choose(ops.matches(dates, r"\d{8}"), dates, "")
 
-    # A date such as 25/12/1985 votes for an order. The votes of dates with the same separator decide first, since a
-    # merged column may hold both 25.12.1985 and 12/25/1985. Then come the date's own vote, all votes, and `order`.
+    # An unambiguous date such as 25/12/1985 votes for an order. Precedence: the majority among dates with the same
+    # separator (a column may mix 25.12.1985 and 12/25/1985), the date's own vote, the overall majority, then `order`.
     is_year_last = ops.matches(text, YEAR_LAST)
     day_vote = is_year_last & ops.matches(dates, rf"\d{{4}}{_UP_TO_12}{_OVER_12}")
     month_vote = is_year_last & ops.matches(dates, rf"\d{{4}}{_OVER_12}{_UP_TO_12}")

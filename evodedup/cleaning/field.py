@@ -89,7 +89,7 @@ class Field(Strict):
 
     def clean(self, cells: pa.Array, where: str = "") -> pa.Array:
         """The strict form of the cells, with synonyms replaced. `where` names the column in messages."""
-        # Under `must_agree`, skip a meaning's cleaning if it drops words, since Acme Inc is not Acme Ltd.
+        # For a `must_agree` column, skip cleaning that drops words, so that Acme Inc and Acme Ltd still differ.
         keeps_all_words = self.must_agree and self.kind in WORDS and "" in self.means.cleaning.words.values()
         meaning = UNSTATED if keeps_all_words else self.means
         cleaned = clean(restored(cells), self.kind, where, self.date_order, self.decimal, meaning)
@@ -120,9 +120,9 @@ class Field(Strict):
         return source.find(self.name, *self.also, *self.part_of)
 
 
-@lru_cache(maxsize=256)  # a lookup cleans one record at a time
+@lru_cache(maxsize=256)  # cached because `Index.lookup` would otherwise clean the synonyms again for every record
 def _phrases(field: Field, synonyms: tuple[tuple[str, str], ...]) -> dict[str, str]:
-    """Each replacement also maps to itself, so that Cisco -> Cisco Systems leaves Cisco Systems as it is."""
+    """The cleaned synonyms. Each target maps to itself too, so Cisco -> Cisco Systems leaves Cisco Systems alone."""
     columns = (field.clean(pa.array(texts)).to_pylist() for texts in zip(*synonyms, strict=True))
     table = {value: target for value, target in zip(*columns, strict=True) if value and target}
     return table | {target: target for target in table.values() if target not in table}

@@ -42,7 +42,7 @@ JOINERS = b"-/."
 def fold(values: pa.StringArray) -> pa.StringArray:
     """Lower case without accents. ASCII punctuation and currency signs stay, and other symbols become a space."""
     # The array is copied, because `ascii_lower` garbles a slice whose first string does not start its buffer.
-    lowered = pc.ascii_lower(pa.concat_arrays([values])).cast(pa.string())  # pandas hands over 64-bit offsets
+    lowered = pc.ascii_lower(pa.concat_arrays([values])).cast(pa.string())  # pandas may supply large_string
     return change_where(is_non_ascii(lowered), lowered, _fold_unicode)
 
 
@@ -98,7 +98,7 @@ def matches(values: pa.StringArray, pattern: str) -> Mask:
 
 
 def is_non_ascii(values: pa.StringArray) -> Mask:
-    if utf8(values)[0].max(initial=0) < 0x80:  # one quick pass settles most columns
+    if utf8(values)[0].max(initial=0) < 0x80:  # fast path: most columns are all ASCII
         return np.zeros(len(values), bool)
     return ~as_mask(pc.string_is_ascii(values))
 

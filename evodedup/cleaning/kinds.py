@@ -12,25 +12,25 @@ from evodedup.knowledge.meanings import Kind
 
 # These are real values in a column of names and mean missing in any other, so they say nothing about the kind.
 AMBIGUOUS_PLACEHOLDERS = ("na", "nan", "null")
-# In a column of numbers any other value becomes missing, so this kind needs more than a bare majority.
+# The share of values that must parse for the kind "number". It is high, since the values that do not become missing.
 NUMBER_SHARE = 0.8
-# The share of fractions or currency signs that tells quantities from identifiers. It is low, as prices are often round.
+# Numbers are quantities, not ids, if this share has a fraction or currency sign. It is low, as prices are often round.
 FRACTION_SHARE = 0.05
 PRICE = r".*\p{Sc}.*"
 # A local phone number such as 555.0100 looks like a decimal. Longitudes stay below 200, so they do not match.
 DOTTED_PHONE = r"\s*[2-9]\d\d\.\d{4}\s*"
 WEB_ADDRESS = r"\s*(?:\S+@\S+|https?://\S+|www\.\S+)\s*"
-# In a category, at most CATEGORY_VALUES values cover CATEGORY_SHARE of the cells, with CATEGORY_REPEATS cells each on
-# average. Columns with more values, such as towns, are better compared by spelling.
+# A column is a category if at most CATEGORY_VALUES values cover CATEGORY_SHARE of its cells, and they average at least
+# CATEGORY_REPEATS cells each. Columns with more values, such as towns, are better compared by spelling.
 CATEGORY_VALUES = 12
 CATEGORY_SHARE = 0.95
 CATEGORY_REPEATS = 10
-# In scripts without spaces, three characters count as a word. That is also the length of a personal name.
+# In Chinese and Japanese, which have no spaces, count up to three characters (a typical personal name) as one word.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 WORD = rf"[{_UNSPACED}]{{1,3}}|[^ {_UNSPACED}]+"
 # A word of three letters or more tells the street "12 elm st" from the postcode "sw1a 1aa".
 HAS_PLAIN_WORD = rf"(?:.* )?[^\d ]{{3,}}(?: .*)?|.*[{_UNSPACED}]{{3}}.*"
-# Text has more words than this on average. Names have two and sometimes a middle name; "12 high street" has three.
+# A column is text if its values average more words than this. Names have about two; "12 high street" has three.
 TEXT_WORDS = 2.5
 
 

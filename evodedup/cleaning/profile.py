@@ -17,10 +17,10 @@ from evodedup.cleaning.nicknames import known_names
 from evodedup.knowledge.meanings import DATE_TERMS, NAME_PARTS, WORDS, Kind, Meaning
 
 PROFILED_CELLS = 5_000
-LONG_TEXT = 600  # characters; product descriptions are shorter, and worth comparing for their model numbers
-# Shorter header terms must be whole words, since "capacity" ends in "city" and "update" in "date".
+LONG_TEXT = 600  # mean characters per value; set above product descriptions, whose model numbers are worth comparing
+# A term shorter than this matches only a whole word of a header, or "city" would match "capacity" and "date" "update".
 SHORTEST_INNER_TERM = 5
-# So must these, since they also end "staffname", "teamname" and "hotelname".
+# These terms also match only whole words, since they are suffixes of "staffname", "teamname" and "hotelname".
 WHOLE_WORD_TERMS = ("fname", "mname", "lname", "vname", "nname", "coname")
 # These prefixes are split off, so that the short term in "billingzip" becomes a whole word.
 QUALIFIER = r"\b(billing|shipping|mailing|delivery|customer|home|work)"
@@ -92,10 +92,10 @@ class Profile:
         return self.kind in meaning.kinds and (not meaning.fits or self.share(meaning.fits) > 0.5)
 
     def kind_as(self, meaning: Meaning) -> Kind:
-        """The kind to clean the column as. The meaning decides, so that a short list of names is no category."""
+        """The kind to clean the column as. The meaning overrides the inferred kind, so few names are not a category."""
         if self.kind == "category" and meaning.identifying and meaning.keeps:
             return "name"
-        # Numbers keep their kind, because cleaned as words 1932.0 would differ from 1932.
+        # A numeric column keeps its inferred kind, because cleaning it as words would make 1932.0 differ from 1932.
         is_numeric = meaning.kinds[0] in WORDS and self.share(r"-?\d+\.0+") > 0 and self.share(r"-?[\d.]+") > 0.5
         return self.kind if self.kind and (self.kind in meaning.keeps or is_numeric) else meaning.kinds[0]
 
@@ -125,7 +125,7 @@ def header_words(header: str) -> list[str]:
 
 
 def profile(header: str, cells: pa.Array) -> Profile:
-    """Samples the cells in the order of their hashes, so that the order of the rows makes no difference."""
+    """Profiles a column from a sample of its cells, chosen by hash so that row order makes no difference."""
     sample = cells.take(np.argsort(hash_strings(cells))[:: len(cells) // PROFILED_CELLS + 1])
     sample = pc.utf8_slice_codeunits(sample, 0, 2 * LONG_TEXT)  # the start of a text is enough to recognise it
     return Profile(header, sample, bool(matches(sample, r"\d+").all()) and _numbers_rows(cells))

@@ -20,11 +20,11 @@ from evodedup.knowledge.own import with_own
 STRONG_TERM, WEAK_TERM, SHOWN = 12, 8, 7
 OUTRANKED = 3  # the penalty for a term if another fits the header better, as for "company" in "company phone"
 
-NEARLY_ALL, MOST = 0.8, 0.5  # shares of the values; real columns hold typing errors and stray entries
+NEARLY_ALL, MOST = 0.8, 0.5  # thresholds on the share of matching values; below 1 to allow for typos and stray entries
 SOME = 0.3  # a low share, since the lists of given names and of words for firms are far from complete
-LIFETIME = 30  # years; dates of entry or of events seldom span as many as dates of birth do
+LIFETIME = 30  # years; dates spread over more than this are likely birth dates, not dates of entry or of events
 FEW_VALUES = 12
-ROUNDS = 2  # the second round lets a column use what the first found out about the columns after it
+ROUNDS = 2  # passes over the columns; in the second, a column can use the meanings found for later columns
 
 Neighbours = Sequence[tuple[Profile, Meaning]]
 
@@ -44,7 +44,7 @@ def recognise(
                 for meaning, clue in table_clues:
                     scores[meaning] += clue.points * _holds_in_table(clue, meaning, table, place)
                 table[place] = column, _best(scores)
-    if not any(meaning.describes for _, meaning in table):  # else no column would be left to compare
+    if not any(meaning.describes for _, meaning in table):  # every column would be ignored, so drop the guesses
         return {column.header: stated.get(column.header, UNKNOWN) for column in profiles}
     return {column.header: MEANINGS.get(meaning.name, meaning) for column, meaning in table}
 
@@ -96,7 +96,7 @@ def _holds_in_table(clue: Clue, meaning: Meaning, table: Neighbours, place: int)
         return any(
             other is not column
             and _is_among(held, names)
-            # A mostly empty column of names is not the other half of this column's names.
+            # Ignore a name column that is under half as full as this one: the two are not given and family name.
             and not (held.name_part and 0 < 2 * len(other.folded) < len(column.folded))
             and (not pattern or other.share(pattern) >= MOST)
             for other, held in others

@@ -30,7 +30,7 @@ _SIGNS: Rules = (
     (r"<\s*(E?[M$]?\d)", r" L\1"),
     (r">\s*(E?[M$]?\d)", r" G\1"),
 )
-CURRENCY_SIGNS: Rules = ((f"[{CURRENCIES}]", " "),)  # codes drop them, as numbers do
+CURRENCY_SIGNS: Rules = ((f"[{CURRENCIES}]", " "),)  # currency signs are dropped from codes, as they are from numbers
 
 
 def _between_digits(pattern: str, capital: str) -> Rules:
@@ -49,8 +49,8 @@ _IN_CODE: Rules = (
     *_between_digits("/", "S"),
     *_between_digits(f"[^A-Z{LETTERS}]+", "M"),
 )
-# Codes so long that two never share all their digits by chance, so that their marks can go: numbers of nine or more
-# digits, and hexadecimal codes such as UUIDs. Codes with dots (192.168.1.11) are left out, except for phone numbers.
+# Long codes, whose punctuation is dropped since their digits never coincide by chance: numbers of nine or more digits,
+# and hexadecimal codes such as UUIDs. Dotted codes (192.168.1.11) do not match, except for phone numbers.
 GROUPED = r"[\s(+]*(?:\d[-/: ()]*){8,}\d\s*|[\s(]*\d{3}\W+\d{3}\W\d{4}\s*|[\s{]*(?:[\da-f]{2}[-: ]?){6,}[\s}]*"
 
 # Tokenisers ignore signs, so the loose form spells them out. O+ and O- then differ in a word.

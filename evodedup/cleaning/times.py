@@ -31,7 +31,7 @@ _TIME = r"\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?"
 _ZONE_NAME = rf"(?:[a-z]+/[a-z_/]+|{'|'.join(ZONES)}|[a-z]{{1,2}}[sd]t)\b|[a-z]+$"
 _ZONE = rf"(?:\s*\(?(?:{_ZONE_NAME})\)?)?(?:\s*[+-]\d\d?(?::?\d\d)?\b)?"
 _WITHOUT_TIME: Rules = ((rf"{_BEFORE_TIME}{_TIME}{_ZONE}(?:\s*[\[(].*[\])])?", " "),)
-# An offset overrides the name before it, and is padded: GMT+1 becomes +0100.
+# Normalises a zone. A numeric offset overrides the name before it, and is zero-padded: GMT+1 becomes +0100.
 _PADDED_ZONE: Rules = (
     (r"[\s():]", ""),
     (r"^[a-z_/]+([+-])", r"\1"),
@@ -61,4 +61,4 @@ def with_time(ops: Backend[Text], dates: Text, folded: Text) -> Text:
     zoned = ops.choose(is_zoned, local, "")
     minute, seconds = ops.extract(zoned, r"^(?P<found>\d{12})"), ops.extract(zoned, r"^\d{12}(?P<found>\d*)")
     instant = ops.choose(is_zoned, ops.join(ops.in_utc(minute, zone), seconds), local)
-    return ops.rewrite(instant, ((r"^(\d{8})0000$", r"\1"),))  # programs write midnight for a date that has no time
+    return ops.rewrite(instant, ((r"^(\d{8})0000$", r"\1"),))  # drop 00:00, which usually means "no time given"

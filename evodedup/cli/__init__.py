@@ -16,7 +16,7 @@ from evodedup.cli.groups import with_groups
 from evodedup.io.terminal import printable
 
 BAD_INPUT = 2
-OBJECTS_BETWEEN_COLLECTIONS = 200_000  # imports make many objects and no garbage, so collecting wastes time
+OBJECTS_BETWEEN_COLLECTIONS = 200_000  # a high GC threshold, since imports create many objects but no garbage
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Find duplicates": [find.demo, find.dedupe, find.ui, find.join, find.unify],
     "Learn from labels": [learn.label, learn.train, learn.compare],
@@ -39,13 +39,13 @@ class Notices(logging.Handler):
     """Prints the library's log to standard error, naming flags and with control characters escaped."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        record.msg = getattr(record, "with_flags", record.msg)  # the page of `ui` shows this same record
+        record.msg = getattr(record, "with_flags", record.msg)  # in place, as `ui` also shows this log record
         print(printable(record.getMessage()), file=sys.stderr)
 
 
 def main() -> None:
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # otherwise the collection at exit visits every object that the imports made
+    atexit.register(gc.freeze)  # skip the slow garbage collection of all imported objects at exit
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads spin, and compete with our own threads
     log = logging.getLogger("evodedup")
     log.addHandler(Notices())

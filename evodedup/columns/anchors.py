@@ -20,12 +20,12 @@ from evodedup.records.inputs import as_labels
 from evodedup.records.pairs import Pairs
 from evodedup.records.table import Records
 
-FEWEST_MATCHES = 10  # with fewer, the share that agrees in a column is too rough an estimate
-MOST_ANCHORS = 300  # a share is then known to within 0.03
-# Between two lists of a million rows, samples of these sizes still hold some hundred matches.
+FEWEST_MATCHES = 10  # with fewer matches, a column's agreement rate is too noisy to use
+MOST_ANCHORS = 300  # enough to estimate an agreement rate with a standard error below 0.03
+# Rows sampled from the smaller and the larger source. With a million rows in each, about 100 matches are still sampled.
 ROWS_OF_SMALLER, ROWS_OF_LARGER = 2_000, 50_000
-MOST_HOLDERS = 500  # a word in more rows of the larger sample says little, and would make the search quadratic
-CHARACTERS_READ = 200  # of a cell
+MOST_HOLDERS = 500  # ignore words in more rows than this of the larger sample: they would make the search quadratic
+CHARACTERS_READ = 200  # only this many characters of each cell are compared
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def _cells(source: Source) -> list[pa.Array]:
 
 
 def find_anchors(left: Sequence[pa.Array], right: Sequence[pa.Array], labelled: Pairs) -> Pairs:
-    """`left` and `right` are the columns of two sources. Labelled matches are taken if there are enough."""
+    """Anchors between two sources' columns: the labelled matches if there are enough, or else `_clear_matches`."""
     if not left or not right:
         return labelled[:0]
     found = labelled if len(labelled) >= FEWEST_MATCHES else _clear_matches(left, right)
@@ -69,7 +69,7 @@ def find_anchors(left: Sequence[pa.Array], right: Sequence[pa.Array], labelled: 
 
 
 def _clear_matches(left: Sequence[pa.Array], right: Sequence[pa.Array]) -> Pairs:
-    """Rows that are each other's only best partner, and share more words than any two rows would by chance.
+    """Pairs of rows that are each other's unique best match, and share more words than chance would explain.
 
     A word that f of n rows hold on one side and g of m on the other is shared by a random pair with probability
     f g / (n m). A pair's surprise is the sum of -log of these, and chance alone reaches log(n m).
@@ -88,7 +88,7 @@ def _clear_matches(left: Sequence[pa.Array], right: Sequence[pa.Array]) -> Pairs
     is_clear = scores.data > by_chance + np.log(2)
     at_left, at_right, surprise = scores.row[is_clear], scores.col[is_clear], scores.data[is_clear].round(6)
     is_best = _is_only_best(at_left, surprise) & _is_only_best(at_right, surprise)
-    # Where the lists overlap little, the lower half are relatives, such as two books by one author.
+    # If there are plenty, keep the better half. The rest may only be related, such as two books by one author.
     is_best &= surprise >= (np.median(surprise[is_best]) if is_best.sum() > MOST_ANCHORS else 0)
     return Pairs(rows[0][at_left[is_best]], rows[1][at_right[is_best]])
 

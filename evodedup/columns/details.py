@@ -10,8 +10,8 @@ from evodedup.columns.anchors import FEWEST_MATCHES
 from evodedup.columns.pairing import Unpaired
 from evodedup.knowledge.meanings import WORDS, Meaning
 
-SPELLED_OUT = 0.5  # the least share of the rows in which the text holds the column's words
-OVERLAP = 0.3  # the same for values that seldom recur, such as model numbers, as two lists never overlap fully
+SPELLED_OUT = 0.5  # the minimum share of rows in which the other source's text must contain the column's words
+OVERLAP = 0.3  # replaces SPELLED_OUT for mostly unique values, such as model numbers, as lists overlap only in part
 SHORTEST_ABBREVIATION = 3  # letters, as in "tab" for "tablet"
 
 
@@ -21,7 +21,7 @@ def is_detail(part: Unpaired, own: Unpaired, other: Unpaired) -> bool:
         return False
     if part.meaning.name not in other.meaning.spells_out:
         return False
-    if part.meaning.short:  # also one that few rows have, such as the letter of 12a
+    if part.meaning.short:  # a house number or the like: test only that the other source's text has digits and ours not
         return own.profile.share(r".*\d.*") < SPELLED_OUT < other.profile.share(r".*\d.*")
     if _is_refuted(part, own, other):
         return False
@@ -40,7 +40,7 @@ def is_detail(part: Unpaired, own: Unpaired, other: Unpaired) -> bool:
 
 
 def _is_refuted(part: Unpaired, own: Unpaired, other: Unpaired) -> bool:
-    """Whether rows that match show the shared words to be chance, as `Power` is in a plant's name and in an owner's."""
+    """Whether the anchors show that the words are shared by chance, as `Power` is in plant names and owner names."""
     starts = part.anchored_words.astype(f"U{SHORTEST_ABBREVIATION}")
     in_own, in_other = (np.char.find(column.anchored_words.astype(str), starts) >= 0 for column in (own, other))
     in_other = in_other[(starts != "") & ~in_own]

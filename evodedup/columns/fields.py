@@ -28,9 +28,9 @@ from evodedup.records.table import Records
 
 log = logging.getLogger("evodedup")
 
-LIST_LENGTH = 2  # a column with more names per record is compared as one text
+LIST_LENGTH = 2  # a name column that averages more values per record than this is compared as text
 NEARLY_UNIQUE = 0.8  # distinct values per row
-FEWEST_MATCHES_TO_JUDGE = 20  # with fewer, a column may agree with every label without giving the labels away
+FEWEST_MATCHES_TO_JUDGE = 20  # with fewer labelled matches, chance agreement could look like a label leak
 
 
 def choose_fields(
@@ -49,7 +49,7 @@ def choose_fields(
     kinds = spread(lambda sample: sample.kind, profiles, "Profiling")
     held = {c: sample for c, sample, kind in zip(columns, profiles, kinds, strict=True) if kind or c.stated.kind}
     meanings = recognise(list(held.values()), {c.name: c.meaning for c in columns if c.meaning}, config.meanings)
-    # What the user has paired is compared, even if it looks like bookkeeping.
+    # Compare columns that the user paired with --on, even if they were recognised as bookkeeping.
     meanings |= {c.name: UNKNOWN for c in held if c.is_paired_by_user and not (c.meaning or meanings[c.name].describes)}
     fields = {c: _field(c, sample, meanings[c.name], config, is_alone=len(held) == 1) for c, sample in held.items()}
     if lone and not config.on and not _tell_records_apart(fields, sources):
@@ -77,15 +77,15 @@ def _cells(column: Headers) -> list[pa.Array]:
 
 
 def _tell_records_apart(fields: Mapping[Headers, Field], sources: Sequence[Source]) -> bool:
-    """Whether a column names what a row is about, or several do together, as a date and two teams name a match."""
+    """Whether the columns can identify a record: one alone, or several together, as a date and two teams do a game."""
     for column, field in fields.items():
         if field.means.identifying or field.means.name_part:
             return True
         may_name = field.kind != "date" and (field.means.confusable or field.means.serial)
-        if may_name and any(map(_is_nearly_unique, _cells(column))):  # a town names a row only in a list of towns
+        if may_name and any(map(_is_nearly_unique, _cells(column))):  # e.g. a town column identifies rows if unique
             return True
     kinds = [field.kind for field in fields.values() if field.means.describes]
-    is_placed = "date" in kinds or kinds.count("number") > 1  # in time, or by two coordinates
+    is_placed = "date" in kinds or kinds.count("number") > 1  # a date, or two numbers that may be coordinates
     held = ([source.text(column.held[source]) for column in fields if source in column.held] for source in sources)
     return is_placed and all(len(t) > 1 and _is_nearly_unique(pc.binary_join_element_wise(*t, "\t")) for t in held)
 
@@ -117,7 +117,7 @@ def _field(column: Headers, sample: Profile, meaning: Meaning, config: Config, *
     held = _cells(column)
     kind = column.stated.kind or sample.kind_as(meaning)
     if not column.stated.kind:
-        if kind == "category" and is_alone:  # the rare values of a lone column are most likely misspellings
+        if kind == "category" and is_alone:  # if this is the only column, its rare values are probably misspellings
             kind = "name"
         if kind == "name" and sum(map(len, held)) > LIST_LENGTH * sum(map(len, column.held)):
             kind = "text"

@@ -61,7 +61,7 @@ class Headers:
         return sum(map(self.is_in, sources)) == 1 < len(sources)
 
     def join(self, other: "Headers") -> bool:
-        """Takes in `other`, if some order of the names leads each source to the right header."""
+        """Merges `other` into this column, if some order of the names finds the right header in every source."""
         held = other.held | self.held
         for names in (self.names + other.names, other.names + self.names):
             if all(source.find(*names) == header for source, header in held.items()):
@@ -103,7 +103,7 @@ def _check_names(sources: Sequence[Source], config: Config) -> None:
 
 
 def _headers(names: list[str], sources: Sequence[Source], stated: ColumnConfig = NOTHING_STATED) -> Headers:
-    """Where several tables are linked, a column that is wholly empty in one counts as absent there."""
+    """The column with one of these names. When tables are linked, it counts as absent from any in which it is empty."""
     held = {source: header for source in sources if (header := source.find(*names)) is not None}
     if len(sources) > 1 and not stated.kind:
         held = {source: header for source, header in held.items() if source.document or _has_values(source, header)}
@@ -111,13 +111,13 @@ def _headers(names: list[str], sources: Sequence[Source], stated: ColumnConfig =
 
 
 def _has_values(source: Source, header: str) -> bool:
-    """Looks at the first rows before all, since they nearly always hold a value."""
+    """Whether the column has any value. The first 100 rows are checked first, since they nearly always settle it."""
     cells = source.cells(header)
     return any(pc.any(pc.not_equal(clean(part.unique(), "text"), "")).as_py() for part in (cells[:100], cells))
 
 
 def _paired_by_user(left: str, right: str, configured: Sequence[Headers], sources: Sequence[Source]) -> Headers:
-    """If a source has both headers, `left` is taken from the first source and `right` from any other."""
+    """The column for `--on left=right`. If a source has both headers, the first source uses `left`, others `right`."""
     left, right = (next(h for source in sources if (h := source.find(name)) is not None) for name in (left, right))
     column = next((column for column in configured if column.is_named(left)), Headers([left], {}))
     column.held = _headers([*column.names, right], sources).held | _headers([right], sources[1:]).held
@@ -171,7 +171,7 @@ def _join_names(parts: Open, wholes: Open) -> list[Headers]:
         return []
     given, family, whole = found[0], found[1], wholes.pop(found[2])
     families = [part for part in parts if part.meaning.name_part == "family"]
-    if len(families) > 1:  # as in Spain; nothing then tells where a full name's given names end
+    if len(families) > 1:  # two family names, as in Spain: a full name cannot be split, so compare whole names
         kept, added = parts.pop(given), [parts.pop(part) for part in families]
         log.info("Paired %s with %s.", ", ".join(column.name for column in (kept, *added)), whole.name)
         kept.join(whole)

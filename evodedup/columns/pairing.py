@@ -18,14 +18,13 @@ from evodedup.cleaning.profile import Profile
 from evodedup.columns.anchors import wording
 from evodedup.knowledge.meanings import UNKNOWN, WORDS, Kind, Meaning
 
-SHARED_WORDS = (
-    0.3  # the least share of a column's words; two lists seldom overlap fully, and unrelated columns share next to none
-)
+# The minimum share of words in common. It is low, as lists overlap only in part and unrelated columns hardly at all.
+SHARED_WORDS = 0.3
 LIKE_HEADERS = 0.7  # the least similarity of two headers
-AGREEING = 0.5  # kappa on the anchors; columns that are merely related, such as a town and its airport, stay below
+AGREEING = 0.5  # the minimum Cohen's kappa on the anchors; merely related columns, such as town and airport, score less
 FEWEST_ANCHORS = 3
-LIKE_SPELLING = 80  # the least similarity of two values that agree, in per cent
-NEAR = 0.02  # two numbers or dates agree within this share of the usual gap between unrelated rows
+LIKE_SPELLING = 80  # two values agree if their string similarity is at least this, in per cent
+NEAR = 0.02  # two numbers or dates agree if they differ by at most this share of the median gap between unrelated rows
 SEVERAL_WORDS = r"[^\s,]+[\s,]+\S.*"
 
 
@@ -89,7 +88,7 @@ def full_name_for(parts: Sequence[Unpaired], wholes: Sequence[Unpaired]) -> tupl
         return None
 
     def fit(whole: Unpaired) -> float:
-        """Both parts count, since firms are named after families too."""
+        """Averages the word overlap of both parts, since a column of firms may share family names too."""
         shared = (max(_shared_words(given[0], whole)) + max(_shared_words(family[0], whole))) / 2
         return (whole.meaning.name_part == "whole") + shared
 
@@ -105,7 +104,7 @@ def _fit(one: Unpaired, other: Unpaired) -> float:
     Disagreement on the anchors rules nothing out. Where two lists have only namesakes in common, it is just the
     birth date that disagrees.
     """
-    if one.profile.numbers_rows and other.profile.numbers_rows:  # two lists may well be in the same order
+    if one.profile.numbers_rows and other.profile.numbers_rows:  # row numbers may agree only as the order does
         return 0
     agreement = _agreement(one, other)
     is_same = one.meaning is other.meaning is not UNKNOWN
@@ -118,7 +117,7 @@ def _fit(one: Unpaired, other: Unpaired) -> float:
     needs_proof = one.meaning.broad or one.meaning.confusable and is_coded_once
     is_proven = agreement >= AGREEING or shared >= SHARED_WORDS or is_same and (shared > 0 or not needs_proof)
     if is_proven or headers >= LIKE_HEADERS and (is_same or shared > 0):
-        # Shared words count in both directions, or a brand would fit a description as well as the title does.
+        # Use the geometric mean of both shares, or a brand column would fit a description as well as a title does.
         return 3 * agreement + is_same + sqrt(shares[0] * shares[1]) + _range_overlap(one, other) + headers / 2
     return 0
 
@@ -148,7 +147,7 @@ def _agreement(one: Unpaired, other: Unpaired) -> float:
 
 
 def _kappa(agrees: np.ndarray, agrees_by_chance: np.ndarray) -> float:
-    """One more disagreement and one more chance agreement are counted, so that a few anchors prove little."""
+    """Cohen's kappa, with smoothed rates of agreement so that a few anchors cannot give a high value."""
     observed, chance = agrees.sum() / (len(agrees) + 1), (agrees_by_chance.sum() + 1) / (len(agrees) + 2)
     return float(max(observed - chance, 0) / (1 - chance))
 

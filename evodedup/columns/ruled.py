@@ -17,7 +17,7 @@ def check_rules(sources: Sequence[Source], config: Config) -> None:
 
 
 def with_rules(fields: Sequence[Field], sources: Sequence[Source], config: Config) -> list[Field]:
-    """A column that is not compared as it stands, such as an ignored one, gets a field that serves its rule alone."""
+    """Marks the fields that rules name. A column with no field of its own, such as an ignored one, gets a new one."""
     marked = list(fields)
     for rule, names in (("must_agree", config.must_agree), ("same_if", config.same_if)):
         for name in names:

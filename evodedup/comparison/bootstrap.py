@@ -14,7 +14,7 @@ from evodedup.matching.quality import rates
 
 DRAWS = 4_000
 CONFIDENCE = 0.95
-MOST_BUNDLES = 1_000  # to save memory, more entities are grouped at random into this many bundles, which are drawn
+MOST_BUNDLES = 1_000  # to save memory, entities are grouped at random into at most this many bundles for resampling
 
 
 @dataclass(frozen=True)
@@ -42,18 +42,18 @@ def estimates(counts: Mapping[str, np.ndarray], rng: np.random.Generator) -> dic
     entities = next(iter(counts.values())).shape[-1]
     bundles = min(entities, MOST_BUNDLES)
     bundle_of = rng.permutation(entities) % bundles
-    bundling = coo_array((np.ones(entities), (np.arange(entities), bundle_of))).tocsr()  # entities by bundles
+    bundling = coo_array((np.ones(entities), (np.arange(entities), bundle_of))).tocsr()  # a 0/1 matrix
     times_drawn = rng.multinomial(bundles, np.full(bundles, 1 / bundles), DRAWS).astype(float)
     found = {}
     for name, own in counts.items():
         folds, seeds = own.shape[:2]
         totals = (own.reshape(-1, entities) @ bundling @ times_drawn.T).reshape(folds, seeds, 3, DRAWS)
-        # Each fold draws from its own seeds, one fewer than it has: drawing all n would understate the variance of
+        # Resample n - 1 of each fold's n seeds. Resampling all n would understate the variance of
         # their mean by the factor (n - 1) / n.
         taken = max(seeds - 1, 1)
         shares = rng.multinomial(taken, np.full(seeds, 1 / seeds), (folds, DRAWS)) / taken
         values = rates(own.mean(axis=1).sum(axis=(0, 2)))
-        draws = rates(np.einsum("fskd,fds->kd", totals, shares))  # fold, seed, kind of pair, draw
+        draws = rates(np.einsum("fskd,fds->kd", totals, shares))  # f: fold, s: seed, k: kind of pair, d: draw
         found[name] = {measure: Estimate(float(values[measure]), draws[measure]) for measure in values}
     return found
 

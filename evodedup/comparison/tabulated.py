@@ -13,7 +13,7 @@ from evodedup.matching.matcher import CALIBRATED_ON, calibrated
 from evodedup.records.pairs import Pairs
 from evodedup.training.training_set import CalibratedFormula, TrainingSet
 
-MOST_VALUES = 50_000_000  # 200 MB in each process
+MOST_VALUES = 50_000_000  # the largest evidence table that is precomputed: 200 MB in each process
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +49,7 @@ class Tabulated(TrainingSet):
 
 def tabulated(prepared: TrainingSet) -> Tabulated:
     context, offered = prepared.context, prepared.examples.leaves
-    # With more than CALIBRATED_ON candidates a model is calibrated on a sample, which `exact_probability` does not do.
+    # Above CALIBRATED_ON candidates, calibration uses a sample. The table-based path cannot do that, so build no table.
     fits = len(context.candidates) <= min(CALIBRATED_ON, MOST_VALUES / len(offered))
     evidence = tabulate(offered, context, context.candidates) if fits else None
     parts = {part.name: getattr(prepared, part.name) for part in fields(TrainingSet)}

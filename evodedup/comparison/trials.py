@@ -74,7 +74,7 @@ def run_trials(
     budget: Budget | None,
     workers: int | None,
 ) -> Trials:
-    """A learner that refuses these data is left out, with a notice, unless all do."""
+    """Runs each learner on each fold. One that refuses the data is skipped with a warning; if all do, this raises."""
     jobs = [(name, learn, fold, seeds, budget) for name, learn in learners.items() for fold in folds]
     outcomes = iter(in_processes(_try_fold, prepared, jobs, workers, "Comparing learners"))
     trials: dict[str, list] = {name: [next(outcomes) for _ in folds] for name in learners}
@@ -82,7 +82,8 @@ def run_trials(
     if len(refusals) == len(trials):
         raise next(iter(refusals.values()))
     for name, error in refusals.items():
-        log.warning("Left out %s. " + error.with_flags.replace("%", "%%"), name)  # so that flags suit the caller
+        # Put the error in the format string: only there are CLI flags reworded as Python arguments.
+        log.warning("Left out %s. " + error.with_flags.replace("%", "%%"), name)
         del trials[name]
     return trials
 
@@ -145,9 +146,9 @@ def _in_worker(
     job: Callable[..., Result], prepared: TrainingSet, arguments: tuple, measures: Mapping[str, Measure]
 ) -> Result:
     """Runs a job without progress bars, and on one thread: how a sum is split among threads changes its last bits."""
-    import scipy.linalg  # noqa: F401 - it brings a second BLAS, which can be limited only once it is loaded
+    import scipy.linalg  # noqa: F401 - loads scipy's own BLAS now, so that threadpool_limits applies to it too
 
-    MEASURES.update(measures)  # a new process knows only the built-in ones
+    MEASURES.update(measures)  # a worker process starts without the user's own measures
     with threadpool_limits(1), redirect_stderr(StringIO()):
         return job(prepared, *arguments)
 

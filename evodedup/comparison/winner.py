@@ -31,7 +31,7 @@ def train_best(sources: Sequence[Source], entity: str | None, label_file: Source
 def best(prepared: TrainingSet, config: Config) -> str:
     """The learner with the highest cross-validated F1. The fold that `train` reports on plays no part in the choice."""
     learners, folds = entrants(list(LEARNERS), config), list(range(FOLDS))
-    if not prepared.labeller:  # with pseudo-labels, `train` reports no figures, so no fold need be kept back
+    if not prepared.labeller:  # keep the reported fold out of the choice; with pseudo-labels none is reported
         folds.remove(REPORTED_FOLD)
         labels = prepared.labels.only(prepared.folds != REPORTED_FOLD)
         prepared = replace(prepared, labels=labels, examples=prepared.examples.outside(REPORTED_FOLD))

@@ -30,7 +30,7 @@ from evodedup.results.golden.rules import chosen_files
 from evodedup.results.run import Request
 
 PARTITION_SIZE = 100_000  # records; a task then takes a few hundred megabytes
-PARTITION_SIZE_WITH_NEIGHBOURS = 10_000  # the search for one record may fetch thousands of postings
+PARTITION_SIZE_WITH_NEIGHBOURS = 10_000  # smaller, since each record's search may fetch thousands of postings
 
 
 def apply_on(

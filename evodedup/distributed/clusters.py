@@ -1,4 +1,4 @@
-"""Clustering. No cluster reaches beyond a connected component of the matching pairs, so one task can do each whole."""
+"""Distributed clustering. A cluster lies within one connected component of the matches, so tasks take whole ones."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Clusters:
 def find_clusters(
     job: Job, partitions: Chunks, scored: Scored, constraints: Constraints, tied: Pairs, piece_starts: np.ndarray
 ) -> Clusters:
-    """`tied` has the pairs of records that must be in one component, however they score."""
+    """Clusters the scored pairs. The pairs in `tied` are put in one component whatever their score."""
     batches, pieces = scored.batches.npartitions, len(piece_starts) - 1
     tasks = fewer(max(job.partitions, batches))
     holders: Chunks | None = None
@@ -66,7 +66,7 @@ def _same_if_holders(job: Job, partition: Partition) -> Rows:
 
 def _links(job: Job, tied: list[Pairs], batch: Batch, probability: np.ndarray, holders: Rows | None) -> Rows:
     """The components of one batch's matching pairs, the `tied` pairs and the `holders` of equal values."""
-    may_match = probability >= job.stored.threshold - 1 / STEPS  # clustering rounds to these steps
+    may_match = probability >= job.stored.threshold - 1 / STEPS  # allow for clustering's rounding to 1 / STEPS
     links = [batch.pairs[may_match].renamed(batch.numbers), *tied]
     if holders:
         links.append(chains([holders["value"]], np.arange(len(holders["value"]))).renamed(holders["record"]))
@@ -75,7 +75,7 @@ def _links(job: Job, tied: list[Pairs], batch: Batch, probability: np.ndarray, h
 
 
 def _connect(*links: Rows) -> Rows:
-    """Given links from a "record" to a "lowest", links every record in them to the lowest of its component."""
+    """Connected components of the edges "record"-"lowest": maps each record to the lowest number in its component."""
     ends = np.concatenate([rows[end] for end in ("record", "lowest") for rows in links])
     records, places = np.unique(ends, return_inverse=True)
     return {"record": records, "lowest": records[components(Pairs(*np.split(places, 2)), len(records))], "to": records}

@@ -14,7 +14,7 @@ from evodedup.records.table import Records
 
 
 def totals(tallies: Chunks) -> Chunks:
-    """Each chunk lists some tallies, and gets back for each a table with its tokens' counts in all chunks."""
+    """Sums token counts over all chunks. Each chunk sends a list of tallies, and gets a table of totals for each."""
     return shuffle(each(lambda tables: [_reply(rows) for rows in tables], _by_token(tallies)), tallies.npartitions)
 
 

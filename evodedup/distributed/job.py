@@ -29,7 +29,7 @@ class Partition:
 
 @dataclass(frozen=True)
 class Job:
-    """Between tasks a record is known by its number, which is its place among all records in a local run."""
+    """The state that all tasks share. Tasks refer to a record by its number, which is its index in a local run."""
 
     stored: ModelFile
     starts: np.ndarray

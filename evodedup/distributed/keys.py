@@ -59,13 +59,13 @@ def _sort_columns(keys: Sequence[Key], records: Records, numbers: np.ndarray) ->
         blocks = key.hashes(statistics, records.distinct)
         members = records.distinct[blocks != 0]
         spelling, fingerprint = key.sort_keys(statistics, members)
-        # In a single source the numbers rise with the fingerprints, so zeros do as well, and they compress to nothing.
+        # With one source, record numbers already follow fingerprint order. Send zeros instead, which compress well.
         found.append([blocks[blocks != 0], spelling, fingerprint * (records.sources > 1), numbers[members]])
     return found
 
 
 def _sample(job: Job, keys: Sequence[Key], partition: Partition) -> list[list[np.ndarray]]:
-    """Records are sorted by a hash, so the first few are a random sample."""
+    """The sort columns of a partition's first records, which are a random sample as records are sorted by hash."""
     distinct = job.rows_of(partition, partition.records.distinct)
     sample = take(distinct, np.arange(len(distinct["record"]))[:SAMPLED])
     return _sort_columns(keys, job.records_of(sample), sample["record"])
@@ -82,7 +82,7 @@ def _sort(rows: Rows) -> Rows:
     order = sort_order(blocks)
     is_first = starts_of_runs(blocks[order])
     is_alone = is_first & np.roll(is_first, -1)
-    is_alone[:1] = is_alone[-1:] = False  # these blocks may go on in other ranges
+    is_alone[:1] = is_alone[-1:] = False  # keep the first and last block, which may continue in adjacent ranges
     order = order[~is_alone]
     order = order[order_by(np.cumsum(is_first)[~is_alone], spelling[order], fingerprint[order])]
     return {"block": blocks[order], "record": rows["record"][order]}
@@ -111,6 +111,6 @@ def _count_pairs(tables: list[Rows], following: list[Rows]) -> list[np.ndarray]:
 
 
 def _pair(windows: Sequence[int], tables: list[Rows], following: list[Rows]) -> list[np.ndarray]:
-    """The next range finds the pairs among the `following` rows too. Repeats are dropped later."""
+    """The packed pairs of one range. The next range repeats those among the `following` rows; `_batch` drops them."""
     by_key = zip(concat([tables, following]), windows, strict=True)
     return [within_groups(rows["record"], rows["block"], window) for rows, window in by_key]

@@ -45,7 +45,7 @@ def _tallies(job: Job, partition: Partition) -> list[Tally]:
     statistics = Statistics(partition.records)
     held = vectors(statistics, partition.records.distinct)
     holders = np.bincount(held.indices, minlength=held.shape[1])
-    # For the other sources the partition counts 0, so that it is told their totals too.
+    # Report a count of 0 for the other sources' tokens, since `totals` replies only about tokens that were reported.
     own, sources = job.source[partition.number], range(len(job.stored.sources))
     tokens, lengths = concat([[_tokens_in(statistics, source), holders * (source == own)] for source in sources])
     return [*(statistics.tally(counted) for counted in WEIGHTED), (tokens, lengths)]
@@ -67,7 +67,7 @@ def _post_and_request(job: Job, lookups: Sequence[int], partition: Partition, su
     own, members = job.source[partition.number], partition.records.distinct
     tokens = _tokens_in(statistics, own)
     held = vectors(statistics, members).tocoo()
-    # No search uses longer postings, so they need not be collected on one worker.
+    # Drop posting lists longer than any query's budget: no search uses them, and they would pile up on one worker.
     longest = max(lookups[source] for source in _searched(job, own) or [own])
     kept = (total_of(sums[-1], tokens) <= longest)[held.col]
     posted, holders = tokens[held.col[kept]], job.numbers(partition)[members[held.row[kept]]]

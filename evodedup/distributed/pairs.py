@@ -26,8 +26,8 @@ from evodedup.records.pairs import Pairs, pack, union
 
 log = logging.getLogger("evodedup")
 
-BATCH_SIZE = 6  # a batch has at most this many times the partition size in pairs, and about as many records
-SMALLEST_BATCH = 50_000  # pairs; fewer take less time to score than their tasks take to start
+BATCH_SIZE = 6  # a batch holds up to BATCH_SIZE * partition size pairs, and about as many records
+SMALLEST_BATCH = 50_000  # pairs; for a smaller batch, starting the task takes longer than scoring
 
 
 @measured
@@ -38,7 +38,7 @@ class Batch:
     numbers: np.ndarray
     """The sorted numbers of the records in the pairs."""
     pairs: Pairs
-    """As places in `numbers`."""
+    """The pairs, as indices into `numbers`."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def score_candidates(job: Job, partitions: Chunks, partition_size: int) -> Score
         fetched = keep(fetched)
         by_record = shuffle(each(_find_rivals, job, batches, fetched), job.partitions)
         rivals = shuffle(each(lambda tables: [_merge_rivals(rows) for rows in tables], by_record), batches.npartitions)
-    one_in = max(count / CALIBRATED_ON, 1)  # one pair in so many is sampled for calibration
+    one_in = max(count / CALIBRATED_ON, 1)  # calibration samples one in this many pairs
     scores = keep(each(_score, job, one_in, batches, fetched, rivals))
     if (shift := fixed_shift(tree, calibration, job.size)) is None:
         assert calibration.sample
@@ -96,7 +96,7 @@ def _copies(job: Job, partition: Partition) -> np.ndarray:
 
 
 def _route(job: Job, copies: np.ndarray, by_keys: Sequence[np.ndarray], nearest: Sequence[np.ndarray]) -> Rows:
-    """The left record picks a pair's batch. Repeats of the pair then meet, and that record is fetched less often."""
+    """Routes each pair to a batch by its left record. Repeats then share a batch, and fewer records are fetched."""
     pairs, within = union([copies, *by_keys, *nearest]), job.stored.within
     if not all(within):
         sources = Pairs(job.source_of(pairs.left), job.source_of(pairs.right))
@@ -111,7 +111,7 @@ def _batch(rows: Rows) -> Batch:
 
 
 def _request(job: Job, batch: Batch) -> Rows:
-    """The replies to these rows arrive in the order of `batch.numbers`, since the partitions are in that order."""
+    """Requests a batch's records. Partitions are in record order, so replies arrive in the order of `batch.numbers`."""
     return {"record": batch.numbers, "to": job.partition_of(batch.numbers)}
 
 
@@ -128,7 +128,7 @@ def _reply(job: Job, partition: Partition, requests: Rows, sums: Sequence[Rows])
     for (columns, cut), total in zip(counted_by(job.stored.tree), sums, strict=True):
         column = partition.records.column(columns)
         shape = batch.max(initial=0) + 1, len(column.values)
-        needs = csr_array((np.ones(len(batch), bool), (batch, column.codes[places])), shape)  # batches by values
+        needs = csr_array((np.ones(len(batch), bool), (batch, column.codes[places])), shape)  # batch x value matrix
         to, token = (needs @ statistics.tokens(columns, cut).weights if cut else needs).nonzero()
         tokens = statistics.tally((columns, cut))[0]
         rows = {"token": tokens[token], "count": total_of(total, tokens)[token], "to": to}
@@ -151,7 +151,7 @@ def _merge_rivals(rows: Rows) -> Rows:
     """Replies to each batch with its records' two best values in all batches."""
     best, sources = rows["best"], rows["best"].shape[1]
     records, places = np.unique(rows["record"], return_inverse=True)
-    seats = (places[:, None] * sources + np.arange(sources)).ravel()  # one for each record and source
+    seats = (places[:, None] * sources + np.arange(sources)).ravel()  # one group id per (record, source)
     merged = top_two(seats.repeat(2), best.ravel(), len(records) * sources)
     return {"best": merged.T[seats].reshape(best.shape), "to": rows["sender"]}
 
@@ -161,7 +161,7 @@ def _score(job: Job, one_in: float, batch: Batch, fetched: Sequence[Rows], rival
     for leaf, rows in zip(rivalled(stored.tree), rivals, strict=True):
         context.maxima.values[leaf.measure, leaf.columns] = rows["best"].transpose(2, 0, 1)
     return {
-        # Below NEAR a score counts neither for the shift nor, after any shift, for clustering.
+        # Exact scores are not needed below NEAR: such pairs affect neither the calibration shift nor the clusters.
         "score": score_pairs(stored.tree, context, batch.pairs, stored.calibration.score_at(NEAR)),
         "is_sampled": batch.pairs.draws(context.records) <= 1 / one_in,
         "breaks_rule": rules_of(stored.columns, context.records).part(batch.pairs),

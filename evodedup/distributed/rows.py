@@ -76,7 +76,7 @@ def range_of(columns: list[np.ndarray], bounds: list[np.ndarray]) -> np.ndarray:
     """The number of the range that each row falls in, between the `range_bounds`."""
     found = np.searchsorted(bounds[0], columns[0])
     if len(bounds[0]):
-        tied = np.flatnonzero(bounds[0].take(found, mode="clip") == columns[0])  # only these need the other columns
+        tied = np.flatnonzero(bounds[0].take(found, mode="clip") == columns[0])  # ties on the first column
         found[tied] = np.searchsorted(_sortable(bounds), _sortable(take(columns, tied)))
     return found
 

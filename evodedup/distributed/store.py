@@ -13,7 +13,7 @@ from evodedup.io.atomic import StrPath
 from evodedup.io.paths import URL
 from evodedup.records.read import GZIP_START
 
-READ_AHEAD = 2**22  # bytes; a store's own default is many times the size of a piece
+READ_AHEAD = 2**22  # bytes; fsspec's default block size can be many times the size of a piece
 
 
 def located(path: StrPath) -> str:
@@ -33,7 +33,7 @@ def store_of(
     """The file system of a `located` place, and its path there. Errors in the block are reported with the place."""
     try:
         store, path = fsspec.url_to_fs(place) if URL.match(place) else (fsspec.filesystem("file"), place)
-        store.invalidate_cache()  # other machines write there too
+        store.invalidate_cache()  # cached listings may be stale, since other machines write to the store
         yield store, path
     except (EvodedupError, MemoryError):
         raise

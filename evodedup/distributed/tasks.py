@@ -40,10 +40,10 @@ Chunks: TypeAlias = da.Array
 Result = TypeVar("Result")
 Class = TypeVar("Class", bound=type)
 
-PATIENCE = 10  # seconds for a scheduler to answer, and again for its first worker
+PATIENCE = 10  # seconds to wait for the scheduler to answer, and again for its first worker
 LONGEST_STALL = 30.0  # seconds; enough for a worker to free memory by moving data to disk, or to be restarted
 CHECKS_IN_A_STALL = 15
-FAN_IN = 8  # chunks for one task, in steps that need little memory for each record
+FAN_IN = 8  # chunks merged into one task, in steps that need little memory per record
 META = np.empty((0, 0), object)  # tells Dask the type of the array, which it would otherwise find by calling the task
 
 
@@ -155,7 +155,7 @@ def _results_of(futures: Sequence[Future]) -> list[Any]:
     client = Client.current()
 
     async def fetch() -> list[Any]:
-        await wait(futures)  # for all, so that none is still writing when a failed run is cleared away
+        await wait(futures)  # wait for all tasks, so that none is still writing while a failed run is cleaned up
         return list(await client.gather(futures))
 
     fetching = asyncio.run_coroutine_threadsafe(fetch(), client.loop.asyncio_loop)
@@ -165,7 +165,7 @@ def _results_of(futures: Sequence[Future]) -> list[Any]:
             if (cause := _cause_of_stall(client)) is None:
                 last_active = time.monotonic()
             elif time.monotonic() - last_active > LONGEST_STALL:
-                client.cancel(futures)  # or a worker that comes back would still write its part of an output
+                client.cancel(futures)  # otherwise a worker that recovers would still write its output
                 raise EvodedupError(cause)
         return fetching.result()
     finally:
@@ -198,7 +198,7 @@ def _call(task: Callable[..., object], arguments: Sequence[object], *chunks: obj
     try:
         return task(*(next(rest) if argument is ... else argument for argument in arguments))
     finally:
-        pa.default_memory_pool().release_unused()  # or Dask takes the worker for full, and pauses it
+        pa.default_memory_pool().release_unused()  # otherwise Dask counts Arrow's freed memory and pauses the worker
 
 
 def _with_warnings(task: Callable[..., object], *arguments: object) -> tuple[object, list[str]]:

@@ -31,7 +31,7 @@ from evodedup.records.pairs import Pairs
 MOST_WORDS = 40  # later words of a value are ignored; time grows with the square of their number
 WORD_PAIRS_AT_ONCE = 200_000  # few enough to stay in the processor's cache
 NEAR = 0.75  # the credit for an inexact counterpart, where an exact one earns 1
-LETTERS_FOR_A_TYPO = (4, 10)  # the length of the longer word from which one typo is allowed, and then two
+LETTERS_FOR_A_TYPO = (4, 10)  # one typo is allowed if the longer word has 4 letters or more, and two from 10
 SHORTEST_ABBREVIATION = 3  # letters, unless the column's meaning allows initials
 LONGEST_ACRONYM = 6
 SMALL_WORDS = ("of", "the", "and", "for", "de", "la", "du", "des", "der", "fur", "on", "in")  # acronyms may skip them
@@ -87,7 +87,7 @@ def _word_index(statistics: Statistics, columns: tuple[str, ...]) -> WordIndex:
     column = statistics.records.column(columns)
     counted = statistics.tokens(columns, cuts.words)
     owner, place, texts = _split(column)
-    # Word ids follow the hashes, so that a value's rarities are summed in the same order in any table.
+    # Number the words in hash order, so that a value's rarities are summed in the same order in any table.
     hashes = hash_strings(texts)
     word, examples = number(hashes)
     word = word.astype(np.int64)
@@ -145,12 +145,12 @@ def _phrases(owner: np.ndarray, place: np.ndarray, word: np.ndarray, vocabulary:
         places = (2 << place[last]) - (1 << place[first])
         found.append((owner[first], spelled, places.astype(np.uint64), np.full(len(first), credit)))
 
-    # Two words that are run together, unless a digit meets a digit: "1 2" is not "12".
+    # Join adjacent words ("play station" to "playstation"), except digit to digit: "1 2" is not "12".
     first = np.flatnonzero((owner[:-1] == owner[1:]) & ~(cuts.is_digit(final[:-1]) & cuts.is_digit(initial[1:])))
     glued = pc.binary_join_element_wise(vocabulary.take(word[first]), vocabulary.take(word[first + 1]), "")
     add(first, first + 1, hash_strings(glued), 1.0)
     is_letter = (initial >= ord("a")) & (initial <= ord("z"))
-    # Acronyms, first of all the words and then without SMALL_WORDS.
+    # Build acronyms twice: from all the words, and skipping SMALL_WORDS.
     for spoken in (np.arange(len(word)), np.flatnonzero(~among(vocabulary, SMALL_WORDS)[word])):
         # The hash of a text of up to eight bytes is `mix` of those bytes read as an integer, so no string is built.
         start = np.flatnonzero(is_letter[spoken])
@@ -219,7 +219,7 @@ def _align_phrases(index: WordIndex, own: Side, other: Side) -> None:
         np.bitwise_or.at(places, pair[hits], phrases.places[at[hits]])
         np.maximum(own.credit, credit * (places[own.pair] >> own.place & 1), out=own.credit)
         keys = index.key(pair[hits], phrases.word[at[hits]])
-        # A value may hold the word more than once.
+        # The word may occur several times in the other value, so credit every occurrence.
         firsts, ends = other.key.searchsorted(keys), other.key.searchsorted(keys, side="right")
         which, rank = expand(ends - firsts)
         np.maximum.at(other.credit, firsts[which] + rank, credit)
@@ -281,7 +281,7 @@ def _aligned(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> 
     held = np.flatnonzero((index.count[one] > 0) & (index.count[other] > 0))
     if not len(held):
         return result
-    # Each distinct pair of values is aligned once. In a column of towns or journals, few are distinct.
+    # Align each distinct pair of values only once. In a column of towns or journals, most pairs repeat.
     again, firsts = number(mix(one[held].astype(np.int64) << 32 | other[held]))
     one, other = one[held[firsts]], other[held[firsts]]
     parts = batches(len(one), WORD_PAIRS_AT_ONCE // int((index.count[one] * index.count[other]).mean()) + 1)

@@ -17,15 +17,15 @@ from evodedup.formula.nodes import Leaf
 from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs
 
-PROSE_LENGTH = 24  # characters; longer than a street address, as long as a short title
-LONGEST_SPELLED = 120  # characters; longer texts differ by whole passages rather than by typos
-MOST_SWAPPABLE = 4  # name columns that are offered `swapped`, which takes every pair of them
-SEVERAL = 1.1  # mean children per record from which a column is a list, not a value that a few records repeat
-FEWEST_HELD = 20  # a column's finer measures are offered if this many matches have a value on both sides
-SELDOM = 0.01  # or if this share of the matches has
-NEED_NO_MATCH = ("same", "found")  # offered anyway: `same` can be learned from non-matches, `found` needs one side
+PROSE_LENGTH = 24  # a text column with a greater mean length is prose: longer than an address, like a short title
+LONGEST_SPELLED = 120  # mean characters up to which string distances are offered; longer texts differ by passages
+MOST_SWAPPABLE = 4  # `swapped` is offered for every pair of name columns, so limit their number
+SEVERAL = 1.1  # a column counts as a list if its records average at least this many children
+FEWEST_HELD = 20  # a column's finer measures need this many labelled matches with a value on both sides,
+SELDOM = 0.01  # or this share of the labelled matches, whichever is fewer
+NEED_NO_MATCH = ("same", "found")  # exempt: `same` can be learned from non-matches, and `found` needs only one side
 RIVALLED = ("gram_cosine", "word_cosine", "gram_within", "code_cosine", "serial_cosine", "aligned")
-LONGEST_ALIGNED = 200  # characters; longer texts are passages, of which only the start would be read
+LONGEST_ALIGNED = 200  # mean characters up to which word alignment is offered; it reads only a text's first words
 
 
 def prose_columns(statistics: Statistics) -> list[str]:
@@ -87,13 +87,13 @@ def _suits(name: str, subject: tuple[str, ...], statistics: Statistics, has_whol
     kind = statistics.records.column(subject).kind
     if name in children.MEASURES:
         return bool(subject) and has_several(subject[0], statistics)
-    if statistics.records.column(subject).is_group:  # its parts are offered under their own names
+    if statistics.records.column(subject).is_group:  # a group's parts are offered as separate columns
         return False
     if MEASURES[name].reads_whole and not has_whole:
         return False
     if (suits := MEASURES[name].suits) and kind in kinds and not statistics.derived(subject, suits):
         return False
-    if statistics.derived(subject, mean_length) > LONG_TEXT:  # so long a text has most trigrams and many numbers
+    if statistics.derived(subject, mean_length) > LONG_TEXT:  # long texts share trigrams and numbers by chance
         return name in ("same", "word_cosine", "word_within")
     if name in alignment.MEASURES:
         return kind in kinds and bool(subject) and statistics.derived(subject, mean_length) <= LONGEST_ALIGNED
@@ -129,6 +129,6 @@ def tabulate(leaves: Sequence[Leaf], context: Context, pairs: Pairs) -> np.ndarr
         rows.setdefault(leaf, []).append(row)
     for leaf in rows:
         if leaf.view in RIVAL_VIEWS:
-            best_of_each(leaf, context)  # computed here on all cores, or else one batch would do it on one
+            best_of_each(leaf, context)  # fill the cache now on all cores; later, one batch would fill it on one
     spread(fill, list(product(batches(len(pairs), PAIRS_AT_ONCE // 2), by_work(rows))), "Comparing")
     return table

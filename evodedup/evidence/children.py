@@ -20,7 +20,7 @@ from evodedup.records.children import Children, expand
 from evodedup.records.column import MISSING, Column
 from evodedup.records.pairs import Pairs
 
-MOST_COMPARED = 100  # later children of a parent are not compared by spelling; time grows with the square
+MOST_COMPARED = 100  # only this many children per parent are compared by spelling, as the time is quadratic
 CELLS_AT_ONCE = 250_000  # a cell is one child of the left parent with one child of the right
 CELL_COST = 300  # rough nanoseconds per cell
 

@@ -15,16 +15,16 @@ from evodedup.records.table import Records
 
 NUMBER = r"^-?\d{1,30}(\.\d+)?(e[-+]?\d\d?)?$"  # very large and very small numbers are cleaned to exponent form
 DATE = r"^\d{8}(\d{4,})?$"  # with or without a time
-BARE_YEAR = r"^\d{4}(0000|0101)$"  # a date that gives only a year, or the first of January in its place
-YEAR = r"^(1[5-9]|20)\d\d[a-z]?$"  # citations have 1996a
+BARE_YEAR = r"^\d{4}(0000|0101)$"  # a date with only a year; 1 January is a common stand-in for an unknown day
+YEAR = r"^(1[5-9]|20)\d\d[a-z]?$"  # the optional letter is for citation years such as 1996a
 COUNT = r"^(0|[1-9]\d{0,2})$"
-COORDINATE = r"^-?\d{1,3}\.\d{3}"  # more decimals than a price has
+COORDINATE = r"^-?\d{1,3}\.\d{3}"  # at least three decimals, which rules out prices
 MOSTLY = 0.8  # the share of a column's values that must match one of these patterns
 HALF_LIFE_DAYS = 365  # the gap at which `days` is 1/2
 MOST_YEARS = 3  # the gap at which `years` reaches 0
-MOST_DECIMALS = 4  # of a degree, about ten metres
+MOST_DECIMALS = 4  # the decimal places that `decimals` compares; 0.0001 degrees is about ten metres
 METRES_PER_DEGREE = 111_195
-NEAREST_METRES = 10  # positions are seldom given more precisely
+NEAREST_METRES = 10  # `near` is 1 within this distance, as positions are seldom more precise
 DECADES = 6  # powers of ten over which `near` falls to 0: from 10 metres to 10,000 kilometres
 POLE = 90  # degrees of latitude
 
@@ -207,7 +207,7 @@ MEASURES = {
         "the {}/{} positions are [|fairly ]close together",
         "the {}/{} positions are [far|some way] apart",
         arity=2,
-        # Only `is_spelled` supplies `$a2` and `$b2`. It changes nothing else, as a number has no looser form.
+        # `is_spelled` is set only because it supplies `$a2` and `$b2`. A number's loose form equals its strict form.
         sql=Sql(_NEAR_SQL, _NEAR_SQL, is_spelled=True),
     ),
     "within_year": Measure(

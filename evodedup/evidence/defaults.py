@@ -12,7 +12,7 @@ DEFAULT_MEASURES: dict[Kind, tuple[str, ...]] = {
     "code": ("years", "close", "edits"),
     "date": ("edits",),
     "number": ("decimals", "close"),
-    # Not equality: two sources may never spell a category alike, and then no pair would have any similarity in it.
+    # Use edit distance, not equality: if two sources spell their categories differently, no pair would be equal.
     "category": ("edits",),
 }
 """For each kind of column, in order of preference. The last one suits any column of its kind that the others do not."""

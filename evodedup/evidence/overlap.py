@@ -12,7 +12,7 @@ from evodedup.evidence.measure import Compare, Measure, Sql, capped, of_values
 from evodedup.evidence.tokens import Cut, Tokens
 from evodedup.records.pairs import Pairs
 
-TOKENS_AT_ONCE = 500_000  # on each side, so that long texts take no more memory than short ones
+TOKENS_AT_ONCE = 500_000  # tokens per batch on each side, which bounds the memory for long texts
 Overlap = Callable[[Tokens, np.ndarray, np.ndarray], np.ndarray]
 
 
@@ -46,7 +46,7 @@ def _over(cut: Cut, overlap: Overlap) -> Compare:
     def compare(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
         tokens = statistics.tokens(columns, cut)
         has_tokens, differ = (tokens.mass[one] > 0) & (tokens.mass[other] > 0), one != other
-        result = np.where(has_tokens, float(overlap is not _clash), np.nan)  # the result for equal values
+        result = np.where(has_tokens, float(overlap is not _clash), np.nan)  # equal values: 1, but 0 for a clash
         held = np.flatnonzero(has_tokens & differ)
         each = tokens.weights.nnz // tokens.weights.shape[0] + 1
         for part in batches(len(held), TOKENS_AT_ONCE // each + 1):

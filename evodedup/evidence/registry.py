@@ -43,7 +43,7 @@ def _measured(leaf: Leaf, statistics: Statistics, pairs: Pairs) -> np.ndarray:
     compute = partial(MEASURES[leaf.measure].compare, statistics, leaf.columns)
     if not statistics.caches_pairs or cost(leaf, statistics) < WORTH_CACHING:
         return compute(pairs)
-    first = measured_with(leaf)[1]  # the same for all the leaves that share the comparison
+    first = measured_with(leaf)[1]  # a cache key common to all leaves that share this comparison
     return statistics.memo.get(first, PairCache).get(pairs, compute)
 
 
@@ -83,7 +83,7 @@ def view(leaf: Leaf, measured: np.ndarray, context: Context, pairs: Pairs) -> np
     if leaf.view == "unlike":
         measured = 1 - measured
     elif leaf.view:
-        rank = 1 if leaf.view in LEADS else 0  # a leading pair is itself the best, so its rival is the second best
+        rank = 1 if leaf.view in LEADS else 0  # a lead is measured against the second best, since the best is the pair
         best = best_of_each(leaf, context)[rank]
         source = context.records.source
         left, right = best[pairs.left, source[pairs.right]], best[pairs.right, source[pairs.left]]
@@ -171,7 +171,7 @@ def describe(leaf: Leaf, is_slight: bool = False) -> str:
         template = measure.opposite or NOT + measure.words
     elif measure.opposite:
         template = f"{RIVAL_VIEWS[leaf.view]}, judging by {measure.basis}"
-    else:  # a higher value does not make a better match
+    else:  # a high value of this measure is not evidence for a match, so quote the measure's own wording
         template = f"{RIVAL_VIEWS[leaf.view]} for the test “{measure.words}”"
     whole = "record" if template.startswith(("one {}", "each {}")) else "the whole record"
     return phrase(template, leaf.columns or (whole,), is_slight)

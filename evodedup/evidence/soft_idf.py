@@ -15,7 +15,7 @@ from evodedup.evidence.measure import Measure
 from evodedup.evidence.tokens import FEWEST_RECORDS
 from evodedup.records.pairs import Pairs
 
-SIMILAR_ABOVE = 0.85  # the method's normalised edit distance of under 0.15
+SIMILAR_ABOVE = 0.85  # DogmatiX calls values similar if their normalised edit distance is below 0.15
 SCALE = MOST_COMPARED
 """The sums are divided by this and by the highest soft IDF, to lie between 0 and 1 as all evidence does."""
 
@@ -24,7 +24,8 @@ def _summed(similar: bool, statistics: Statistics, columns: tuple[str, ...], pai
     """The sum over the `similar` children, or else over the remaining ones, which are paired off in order."""
     children = statistics.derived(columns, nested.children_of)
     tokens = nested.as_tokens(statistics, columns)
-    holders = statistics.memo.get((columns, _summed), lambda: tokens.counts[number(children.hashes)[0]])  # per child
+    # For each child, the number of records that hold its value.
+    holders = statistics.memo.get((columns, _summed), lambda: tokens.counts[number(children.hashes)[0]])
     records = max(statistics.size, FEWEST_RECORDS)
 
     def soft_idf(a: np.ndarray, b: np.ndarray) -> np.ndarray:

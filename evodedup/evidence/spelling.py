@@ -22,14 +22,14 @@ from evodedup.records.column import MISSING, Column
 from evodedup.records.pairs import Pairs
 
 MOST_TYPOS = 2  # a typo is a character that is added, dropped, changed or exchanged with its neighbour
-# Winkler boosts a Jaro similarity above 0.7. At exactly 0.7, libraries and their versions round either way.
+# Winkler's prefix boost applies above a Jaro similarity of 0.7. The epsilon keeps libraries from disagreeing at 0.7.
 BOOSTED_ABOVE = 0.700000001
 VALUES_AT_ONCE = 16_384
-MOST_CACHED = 100_000  # Python strings per column; they are slow to make, but more would take too much memory
-LONGEST_COUNTED = 13  # characters; with a space at each end, no count in `Spellings.letters` then exceeds four bits
+MOST_CACHED = 100_000  # cache a column's Python strings (slow to create) only up to this many, to limit memory
+LONGEST_COUNTED = 13  # the longest string whose 4-bit counts in `Spellings.letters` cannot overflow (13 + 2 spaces)
 LOW_HALVES = np.uint64(0x0F0F0F0F0F0F0F0F)  # the low four bits of each byte
-CLASSES = np.uint64(1) << (np.arange(256, dtype=np.uint64) % 16 * 4)  # what each byte adds to `Spellings.letters`
-BITS = np.uint64(1) << (mix(np.arange(256)) >> 58)  # the bit of each hashed bigram in `Spellings.bigrams`
+CLASSES = np.uint64(1) << (np.arange(256, dtype=np.uint64) % 16 * 4)  # by byte: 1 in its bin of `Spellings.letters`
+BITS = np.uint64(1) << (mix(np.arange(256)) >> 58)  # by bigram hash: its bit in `Spellings.bigrams`
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ def count_typos(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray, 
     one, other, most = one[near], other[near], np.broadcast_to(most, len(one))[near]
     lengths = a.length.take(one), b.length.take(other)
     unshared = _unshared(a.letters.take(one), b.letters.take(other)) * (np.maximum(*lengths) <= LONGEST_COUNTED)
-    # A typo changes both the length and the histogram by 1, or only the histogram by at most 2.
+    # Skip pairs by a lower bound: each typo adds at most 2 to (histogram distance + length difference).
     gap = abs(lengths[0] - lengths[1])
     kept = np.flatnonzero(np.maximum(unshared, gap) + gap <= 2 * most)
     texts = a.strings(one[kept]), b.strings(other[kept])

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Cut = Callable[[pa.Array], tuple[np.ndarray, np.ndarray]]
 """A tokeniser. It returns every token as an integer, and the index of the value that each comes from."""
 
-SHORTEST_CODE = 4  # shorter runs with a digit are sizes and counts
+SHORTEST_CODE = 4  # characters; shorter words with a digit are usually sizes or counts, not codes
 BETWEEN_WORDS = " !\"#$%&'()*+,-"  # the characters of ASCII up to the hyphen
 BYTES_AT_ONCE = 500_000  # tokenising needs about fifty times as much memory
 FEWEST_RECORDS = 50

@@ -91,7 +91,7 @@ class SqlBackend:
         return self.let(f"translate({text}, {literal(old)}, {literal(new)})")
 
     def words(self, text: Expression) -> Expression:
-        # SQL's `translate` drops the apostrophes, because they have no counterpart in its last argument.
+        # `translate` also deletes the apostrophes: SQL drops characters that have no replacement in the last argument.
         joined = f"translate({text}, {literal((JOINERS + APOSTROPHES).decode())}, '{'-' * len(JOINERS)}')"
         spaced = self.sql.rewrite(joined, [(f"[^A-Z{LETTERS}]{{2,}}|[^A-Z{LETTERS}-]", " ")])
         return self.let(f"trim(BOTH ' -' FROM {spaced})")
@@ -103,8 +103,8 @@ class SqlBackend:
         return self.let(f"ltrim({text}, '0')")
 
     def replace_words(self, text: Expression, table: Mapping[str, str]) -> Expression:
-        """One pattern puts SEPARATOR around each phrase, and the text is split there. Spaces are doubled first, since
-        two adjacent matches cannot share one."""
+        """Replaces phrases by wrapping each in SEPARATOR, splitting there and mapping the pieces. Spaces are doubled
+        first, since two adjacent matches cannot share one."""
         if not table:
             return text
         if sum(map(len, table)) > MOST_PHRASE_LETTERS:

@@ -19,7 +19,7 @@ from evodedup.records.ids import DEFAULT_ID
 from evodedup.results.run import start
 
 WHOLE = "whole"  # the SQL column that joins a record's values into one text
-LONGEST_NAME = 16  # PostgreSQL cuts identifiers at 63 bytes, and some of ours hold two column names
+LONGEST_NAME = 16  # PostgreSQL truncates identifiers at 63 bytes, and a generated one may hold two column names
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def calibrated_model(stored: ModelFile, sources: Sequence[Source], id_column: st
 def _layout(source: Source, fields: Sequence[Field], id_name: str) -> Layout:
     headers = {field.name: [field.header_in(source), *field.details_in(source)] for field in fields}
     for header in filter(None, chain(*headers.values())):
-        # DuckDB ignores letter case in column names, and would silently read the first of the two for both.
+        # DuckDB's column names are case-insensitive, so it would silently read one column for both headers.
         if twins := [other for other in source.columns if other != header and other.lower() == header.lower()]:
             raise InputError(f"{source.name}: an export cannot tell {header!r} from {twins[0]!r}. Rename one of them.")
     return Layout(source.find(id_name) or id_name, headers)

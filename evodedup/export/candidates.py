@@ -26,7 +26,7 @@ TAKES = {
 def candidates(model: CalibratedModel) -> list[str]:
     """The statements from `dedup_records` to `dedup_candidates`."""
     plan = model.stored.blocking
-    statements: dict[str, list[str]] = {}  # by the table of pairs that they make
+    statements: dict[str, list[str]] = {}  # keyed by the name of the table of pairs that they create
     if blocking_keys := [key for key in plan.keys if isinstance(key, keys.Key)]:
         statements["dedup_key_pairs"] = [_key_pairs(model, blocking_keys)]
     for n, sorting in enumerate((key for key in plan.keys if isinstance(key, Pass)), 1):
@@ -116,7 +116,7 @@ def _nearest_neighbours(model: CalibratedModel) -> list[str]:
     count = model.stored.blocking.neighbours
     within = {n: role.within for n, role in enumerate(model.stored.sources, 1)}
     searches = [(source, target) for source, target in product(within, repeat=2) if source != target or within[source]]
-    values = ", ".join(map(str, searches)) or "(0, 0)"  # VALUES needs a row, and no source has the number 0
+    values = ", ".join(map(str, searches)) or "(0, 0)"  # VALUES cannot be empty; (0, 0) matches no source
     statement = f"""
 -- Two TF-IDF vectors of length 1 for each record: one of its character trigrams, and one of its word pairs.
 CREATE OR REPLACE TEMP TABLE dedup_vectors AS

@@ -45,7 +45,7 @@ def _date(ops: SqlBackend, folded: Expression, order: dates.Order | None) -> tup
     if ops.sees_column:
         strays, isos = (f"count(*) FILTER ({flags}) OVER (PARTITION BY source)" for flags in (is_ambiguous, is_iso))
         in_doubt = ops.let(f"bool_or({ops.let(f'{dates.STRAY_RATIO} * {strays} > {isos}')}) OVER ()")
-    else:  # one pair cannot show that the order makes no difference
+    else:  # one pair is too little to check that day/month order is irrelevant, so fail on an ambiguous date
         branches[is_ambiguous] = ops.sql.failure(AMBIGUOUS_DATE.format(folded))
     date = ops.let(case(branches, dates.or_digits(ops, parsed.dates, days, is_ambiguous & ~in_doubt)))
     date = ops.choose(Expression(f"{date} IN ({literals(dates.PLACEHOLDER_DATES)})"), "", date)

@@ -117,7 +117,7 @@ class Dialect:
 
     def double(self, text: str) -> str:
         """Parses a float, and gives NULL if it is too large."""
-        if self.is_postgresql:  # it raises an error on both overflow and underflow
+        if self.is_postgresql:  # PostgreSQL raises an error on both overflow and underflow, so test the range first
             size = f"abs(CAST({text} AS NUMERIC))"
             return case({f"{size} < 2.5e-324": "0", f"{size} < 1.7976931348623158e308": f"CAST({text} AS FLOAT8)"})
         return case({f"isfinite(TRY_CAST({text} AS DOUBLE))": f"TRY_CAST({text} AS DOUBLE)"})

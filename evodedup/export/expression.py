@@ -75,6 +75,6 @@ def _measures(model: CalibratedModel, dialect: Dialect) -> tuple[Step, list[Step
 
 
 def _unless_filler(value: str, fillers: list[str]) -> str:
-    """The fillers are listed as hashes, so that the export holds no values from the user's records."""
+    """SQL that turns fillers into NULL. They are listed as hashes, so that the export holds no record's values."""
     hashes = sorted(md5(filler.encode(), usedforsecurity=False).hexdigest() for filler in fillers)
     return case({f"md5({value}) NOT IN ({literals(hashes)})": value}) if hashes else value

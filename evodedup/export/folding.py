@@ -13,9 +13,9 @@ from evodedup.cleaning.garbled import ASCII_TEXT, GARBLED, WINDOWS_BYTES, WINDOW
 from evodedup.cleaning.scripts import any_letter_of, latin_spelling
 from evodedup.export.dialect import Dialect, case, literal
 
-SEPARATOR = "A"  # folded text never holds a capital
-ASSIGNED = range(0x80, 0xD800), range(0xE000, 0x40000), range(0xE0000, 0xF0000)  # without ASCII and surrogates
-UNASSIGNED = range(0x40000, 0xE0000), range(0xF0000, sys.maxunicode + 1)  # or private; all of these fold to a space
+SEPARATOR = "A"  # a safe delimiter, since folded text has no capital letters
+ASSIGNED = range(0x80, 0xD800), range(0xE000, 0x40000), range(0xE0000, 0xF0000)  # non-ASCII, non-surrogate code points
+UNASSIGNED = range(0x40000, 0xE0000), range(0xF0000, sys.maxunicode + 1)  # or private use; these all fold to a space
 
 
 def restored(text: str, dialect: Dialect) -> str:

@@ -72,7 +72,7 @@ def scoring(model: CalibratedModel) -> list[Step]:
         if isinstance(node, Leaf):
             return f"is_{model.name(node)}"
         notation = OPERATORS[node.name].sql
-        last_slot = len(notation.slots) - 1  # it also applies to all further arguments
+        last_slot = len(notation.slots) - 1  # the last slot also applies to all further arguments
         parts = [write(arg, notation.slots[min(place, last_slot)]) for place, arg in enumerate(node.args)]
         if notation.joiner:
             parts = [(line_break + notation.joiner).join(parts)]
@@ -90,7 +90,7 @@ def scoring(model: CalibratedModel) -> list[Step]:
 
 
 def _refuse_overflow(tree: Node) -> None:
-    """The library clips at the largest number, but the engines would give infinity or an error."""
+    """Refuses a formula that may overflow: the library clamps the value, but SQL would give infinity or an error."""
     for node in walk(tree):
         limit = LARGEST_SCORE if leaves(node) else LARGEST_CONSTANT
         if isinstance(node, Op) and max(map(abs, bounds(node, {}))) >= limit:

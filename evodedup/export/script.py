@@ -27,7 +27,7 @@ def script(model: CalibratedModel) -> str:
         "Intermediate results are kept in temporary tables whose names start with dedup_.",
     )
     statements = [heading, VERSION_CHECK, *records(model), *candidates(model), *evidence(model), *_results(model)]
-    # Several parts may ask for the same table of tokens.
+    # Drop repeated statements, since several parts may create the same table of tokens.
     return "\n".join(dict.fromkeys(filter(None, statements))) + "\n"
 
 

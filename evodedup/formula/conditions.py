@@ -13,7 +13,7 @@ from evodedup.formula.bounds import bounds
 from evodedup.formula.nodes import Const, Leaf, Named, Node, Op, columns_of, joined, leaves, walk
 
 NOT = "it is not true that "
-SLIGHT = 0.5  # a ramp that reaches 1 by here gives full points for weak evidence, so it gets the weaker wording
+SLIGHT = 0.5  # a ramp that saturates at or below this value accepts weak evidence, so it gets the weaker wording
 DIFFERS = "{} [clearly differs|differs at least slightly]"
 AGREES = "{} agrees[| at least in part]"
 CONFLICTS = "{} has conflicting words or numbers"
@@ -51,7 +51,7 @@ def term_statement(node: Node, glossary: Glossary, is_slight: bool = False) -> s
         case Named(name) if (suffix := name[name.rfind("_") :]) in SUFFIXES and leaves(node):
             return phrase(SUFFIXES[suffix], [_subject(node)], is_slight)
         case Named(_, body):
-            # Spelling out names within names could double the text at each level.
+            # Do not expand nested names, since the text could double in length at each level.
             has_names = any(isinstance(inner, Named) for inner in walk(body))
             return None if has_names else term_statement(body, glossary, is_slight)
         case Op("ramp", (inner, Const(low), Const(high))) if 0 <= low < high <= 1:
@@ -98,10 +98,10 @@ def _conjunction(factors: list[Node], glossary: Glossary, is_slight: bool) -> st
     for exception in tuple(exceptions):
         match exception:
             case Leaf("same", (column,), "") if phrase(DIFFERS, [column]) in said:
-                exceptions.remove(exception)  # "email clearly differs, unless email is the same" adds nothing
+                exceptions.remove(exception)  # redundant: "email clearly differs, unless email is the same"
             case (Leaf() as leaf) | Op("ramp", (Leaf() as leaf, *_)) if leaf.view == "unlike":
                 if " has no " in glossary.describe(leaf, False):
-                    exceptions.remove(exception)  # "unless name has no rare words in common" is a double negative
+                    exceptions.remove(exception)  # avoid the double negative "unless name has no rare words in common"
                     positive.append(f"{glossary.describe(replace(leaf, view=''), False)} or is missing")
     rule = _enumeration("min", required, glossary, is_slight, positive)
     unless = _enumeration("max", exceptions, glossary, False)
@@ -121,7 +121,7 @@ def _enumeration(
     for group in by_columns.values():
         own = [term_statement(arg, glossary, is_slight) for arg in group]
         together = joined(operator, group)
-        # A column that differs by each of several measures simply differs.
+        # If several measures all say that a column differs, summarise them as one statement.
         differs_by_all = operator == "min" and all(leaf.view == "unlike" for leaf in leaves(together))
         if len(group) > 1 and (differs_by_all or None in own) and (summary := _summary(together, glossary, is_slight)):
             own = [summary]

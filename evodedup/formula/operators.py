@@ -19,9 +19,9 @@ Interval = tuple[Value, Value]
 """The lowest and the highest value. Where the value is known, both are the same object."""
 
 LARGEST_CONSTANT = 1e38  # the gap between any two constants still fits a float32
-SMALLEST_DIVISOR = 2.0**-20  # about a millionth, and the same number in either precision
-LARGEST_EXPONENT = 60.0  # e ** 60 and its inverse are ordinary float32 numbers
-CURVE_SLACK = 2.0**-20  # relative; numpy's exp and tanh are monotone only to within a few float32 roundings
+SMALLEST_DIVISOR = 2.0**-20  # dividing by less gives 1; about a millionth, and exact in both float32 and float64
+LARGEST_EXPONENT = 60.0  # `exp` clips its argument to this, so that the result stays a normal float32
+CURVE_SLACK = 2.0**-20  # relative widening of bounds, as numpy's exp and tanh are monotone only up to rounding
 
 
 class Binding(IntEnum):
@@ -121,7 +121,7 @@ def _relu(x: Value) -> Value:
 
 
 def _ramp(x: Value, low: Value, high: Value) -> Value:
-    # Rounding the ends to x's precision first makes the top exactly 1. If they round to one number, the ramp is a step.
+    # Round the ends to x's precision first, so that the ramp reaches exactly 1. If they become equal, it is a step.
     rounded = np.result_type(x).type
     low, high = rounded(low), rounded(high)
     return (_clip(x, low, high) - low) / (high - low) if low < high else rounded(x > low)

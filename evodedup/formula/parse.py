@@ -17,10 +17,10 @@ from evodedup.formula.printing import SCORE, WHOLE_RECORD, column_text
 from evodedup.formula.simplify import simplify
 from evodedup.io.terminal import escape
 
-MAX_LENGTH = 1_000_000  # characters; a full decision tree of depth 12 takes about a third
+MAX_LENGTH = 1_000_000  # characters; about three times the text of a full decision tree of depth 12
 MAX_DEPTH = 100  # keeps every recursive walk well inside Python's stack
 MAX_TERMS = 1_000  # operands of one operator; Python's parser nests a sum's terms, and gives up at a few thousand
-MAX_SIZE = 200_000  # nodes with every name written out; a network of 300 leaves by 8 units has 7,000
+MAX_SIZE = 200_000  # nodes once all names are expanded; a network of 300 leaves and 8 hidden units has 7,000
 EXCERPT = 60  # characters shown on each side of a mistake, since a line may be very long
 
 _FUNCTIONS = [name for name in OPERATORS if name.isidentifier() and not keyword.iskeyword(name)]
@@ -142,8 +142,8 @@ class _Reader:
         self.lines = lines
         self.vocabulary = vocabulary
         self.named: dict[str, Named] = {}
-        self.extents: dict[str, tuple[int, int]] = {}  # the size and depth of each name, written out
-        self.rows = range(0)  # of the definition that is being read
+        self.extents: dict[str, tuple[int, int]] = {}  # each name's size and depth when fully expanded
+        self.rows = range(0)  # the lines of the definition being read
 
     def define(self, name: str, row: int, column: int, stop: int) -> Node:
         """Reads the expression that starts at `row` and `column`, and ends before the row `stop`."""
@@ -180,7 +180,7 @@ class _Reader:
 
     def _mistake(self, where: ast.expr, problem: str) -> FormulaError:
         row = self.rows[max(0, min(where.lineno - 2, len(self.rows) - 1))]
-        # Python counts columns in bytes.
+        # `col_offset` counts UTF-8 bytes, so convert it to characters.
         column = len(self.lines[row].encode()[: where.col_offset].decode(errors="ignore"))
         return _mistake(self.lines, row, column, problem)
 
@@ -224,7 +224,7 @@ class _Reader:
         """The operands of `a + b - c` or `a * b * c`, each with whether it is subtracted."""
         start = source.lineno, source.col_offset
         links = []
-        # In `(a + b) + c` the left operand starts after the whole does. It stays a node of its own.
+        # Stop at a bracketed operand, as in `(a + b) + c`. It starts later than the whole expression, and stays a node.
         while isinstance(source, ast.BinOp) and isinstance(source.op, kinds):
             if (source.lineno, source.col_offset) != start:
                 break

@@ -59,7 +59,7 @@ def _sum(args: Args) -> Node:
     summands = [weighted(weight, term) for term, weight in weights.items() if weight]
     if bias or not summands:
         summands.insert(0, Const(bias))
-    # `0.5 * (a + b) + 0.5 * (a + b)` has now become `a + b`, whose terms may combine with the others.
+    # Merging can expose a nested sum, as `0.5 * (a + b) + 0.5 * (a + b)` becomes `a + b`. If so, simplify again.
     nested = any(isinstance(summand, Op) and summand.name == "+" for summand in summands)
     return _sum(tuple(summands)) if nested else joined("+", summands)
 
@@ -92,7 +92,7 @@ def _never_above(small: Node, large: Node) -> bool:
         return True
     if not (isinstance(small, Op) and small.name == "*"):
         return False
-    # Further factors between 0 and 1 can only lower a product that is not negative.
+    # If `small` is `large` times factors in [0, 1], and `large` is not negative, then small <= large.
     more, fewer = _factors(small), _factors(large)
     return more >= fewer and all(map(_within_unit, more - fewer)) and _range(large)[0] >= 0
 

@@ -46,7 +46,7 @@ def annotated_pandas(sources: Sequence[Source], added: Added) -> "pd.DataFrame":
     result = frames[0].copy() if len(frames) == 1 else _concatenated(frames, has_index)
     taken = [*map(str, result.columns), *(header for source in sources for header in source.columns)]
     for name, values in zip(free_names(added, taken), added.values(), strict=True):
-        # An array, not a Series, so that pandas does not align it on an index that may repeat.
+        # Assign an array, not a Series, so that pandas does not align it on an index that may have duplicates.
         result[name] = values if isinstance(values, np.ndarray) else values.to_pandas().array
     return result
 
@@ -54,7 +54,7 @@ def annotated_pandas(sources: Sequence[Source], added: Added) -> "pd.DataFrame":
 def _concatenated(frames: Sequence["pd.DataFrame"], keep_index: bool) -> "pd.DataFrame":
     import pandas as pd
 
-    labels: dict[str, Any] = {}  # pandas' own label for each header, since a label need not be text
+    labels: dict[str, Any] = {}  # header text -> the original pandas label, which need not be a string
     names = _united([list(map(str, frame.columns)) for frame in frames])
     frames = [
         frame.set_axis([labels.setdefault(*pair) for pair in zip(own, frame.columns, strict=True)], axis="columns")

@@ -18,7 +18,7 @@ StrPath = str | os.PathLike[str]
 
 # Maps each temporary path of the open `outputs` blocks to the path that the user typed.
 _pending: ContextVar[Mapping[Path, str]] = ContextVar("pending", default=MappingProxyType({}))
-# A temporary name ends with this many characters of the final one: enough for its suffixes, and within 255 bytes.
+# A temporary name keeps this many trailing characters of the final name: enough for its suffixes, yet under 255 bytes.
 NAME_TAIL = 50
 
 
@@ -126,7 +126,7 @@ def _remove(paths: Iterable[Path]) -> None:
 def _replace_all(moves: Mapping[Path, Path]) -> None:
     """Renames each temporary file that was written to its final name. If one rename fails, the others are undone."""
     moves = {temporary: final for temporary, final in moves.items() if temporary.exists()}
-    # A hard link keeps each replaced file, so that it can be restored.
+    # Back up each file to be replaced as a hard link, so that it can be restored.
     earlier = {final: _beside(final) for final in moves.values() if final.exists()}
     try:
         for temporary, final in moves.items():
@@ -136,7 +136,7 @@ def _replace_all(moves: Mapping[Path, Path]) -> None:
                     os.link(final, earlier[final])
         for temporary, final in moves.items():
             if temporary.is_dir() and final.is_dir():
-                final.rmdir()  # it must be empty. On Windows, `os.replace` cannot replace even an empty folder.
+                final.rmdir()  # on Windows, `os.replace` cannot replace a folder, even an empty one
             os.replace(temporary, final)
     except BaseException:
         renamed = [final for temporary, final in moves.items() if not temporary.exists()]
@@ -173,7 +173,7 @@ def created(path: Path) -> Iterator[IO[bytes]]:
     """Opens `path` for writing. On Linux a new file is named only once complete, so `kill -9` leaves no part of it."""
     descriptor = None
     if hasattr(os, "O_TMPFILE") and not path.exists() and os.path.isdir("/proc/self/fd"):
-        with suppress(OSError):  # not every file system has nameless files
+        with suppress(OSError):  # not every file system supports O_TMPFILE
             descriptor = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
     with open(path if descriptor is None else descriptor, "wb") as file:
         yield file

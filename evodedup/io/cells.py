@@ -18,10 +18,10 @@ import pyarrow.compute as pc
 
 from evodedup.io.workbook.cell_type import Column, compared_values, detail, is_sheet_cells
 
-# Whole floats below this are written as integers. The last digits of larger ones mean nothing.
+# Whole-number floats below this are written as integers. In larger ones the last digits are only rounding noise.
 LARGEST_WHOLE = 1e18
 NEEDLESS_ZEROS = r"\.0+$|(\.\d*[1-9])0+$"
-# The years 2038 to 9998, for which Arrow knows no summer time. In 9999 a change of zone may overflow Python's dates.
+# Matches the years 2038 to 9998, where Arrow ignores daylight saving time. 9999 is left out, as Python could overflow.
 LATE_YEAR = r"^(203[89]|20[4-9]\d|2[1-9]\d\d|[3-8]\d{3}|9[0-8]\d\d|99[0-8]\d|999[0-8])-"
 STRING_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 
@@ -153,7 +153,7 @@ def cell_text(value: Any) -> str:
 
 
 def _is_missing(value: Any) -> bool:
-    pandas = sys.modules.get("pandas")  # its blanks can only turn up once it is loaded
+    pandas = sys.modules.get("pandas")  # no need to import it: pd.NA and pd.NaT cannot occur unless it is loaded
     if value is None or (pandas and (value is pandas.NA or value is pandas.NaT)):
         return True
     return isinstance(value, numbers.Number) and bool(value != value)
@@ -163,7 +163,7 @@ def from_cells(cells: Sequence[Any]) -> pa.Array:
     """Python values as a typed column if they share a type, and otherwise as text, so that no value is altered."""
     cells = [None if _is_missing(cell) else cell for cell in cells]
     types = {type(cell) for cell in cells} - {type(None)}
-    if types == {datetime.date, datetime.datetime}:  # calamine gives midnight as a date
+    if types == {datetime.date, datetime.datetime}:  # the workbook reader, calamine, returns midnight as a date
         cells = [datetime.datetime.combine(c, datetime.time()) if type(c) is datetime.date else c for c in cells]
         types = {datetime.datetime}
     # Arrow would move all timestamps to the first one's zone, and drop the zone of a time of day.
@@ -171,6 +171,6 @@ def from_cells(cells: Sequence[Any]) -> pa.Array:
     zones = {getattr(cell, "tzinfo", None) for cell in cells if cell is not None} if has_times else {None}
     keeps_zones = zones == {None} or (len(zones) == 1 and datetime.time not in types)
     if (len(types) == 1 or types == {int, float}) and keeps_zones:
-        with suppress(pa.ArrowException, OverflowError):  # such as a whole number that a float would round
+        with suppress(pa.ArrowException, OverflowError):  # e.g. an integer that a float cannot hold exactly
             return pa.array(cells)
     return pa.array([None if cell is None else cell_text(cell) for cell in cells], pa.string())

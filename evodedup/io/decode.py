@@ -11,7 +11,7 @@ from evodedup.errors import InputError
 
 log = logging.getLogger("evodedup")
 
-# UTF-16 and ISO 2022 can be valid UTF-8 too. Their first bytes then hold a zero or an escape sequence.
+# UTF-16 and ISO 2022 can also pass as valid UTF-8. A zero byte or an escape sequence near the start identifies them.
 OTHER_ENCODING = re.compile(rb"\0|\x1b[$(]")
 HEAD_BYTES = 4_096
 # The share of non-ASCII lines that may be valid UTF-8 by chance in a file of another encoding.

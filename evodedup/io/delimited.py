@@ -28,7 +28,7 @@ BATCH_ROWS = 20_000  # rows held as Python lists at one time
 SAMPLE_ROWS = 1_000  # rows that are searched for decimal commas
 QUOTED = re.compile(r'(?<![^,;\t|\r\n])"(?:[^"]|"")*+"')
 EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?[,;\t|]*(?:\r\n?|\n)', re.IGNORECASE)  # a first line such as `sep=;`
-# With this many separators, a quoted cell does not split into whole rows by chance.
+# A multi-line cell that splits into whole rows is always refused if it holds at least this many separators.
 SEPARATORS_BEYOND_CHANCE = 12
 
 
@@ -50,7 +50,7 @@ class Layout:
 
 def read_delimited(content: bytes, name: str, encoding: str | None, separator: str | None) -> Source:
     """The table in `content`, the bytes of the file `name`. `encoding` and `separator` are detected if None."""
-    refuse_unread_content(content, name)  # binary formats, before they are decoded as text
+    refuse_unread_content(content, name)  # check for binary formats before decoding, and for text formats after
     data = as_utf8(content, name, encoding)
     refuse_unread_content(data, name)
     try:
@@ -89,7 +89,7 @@ def _sniff(data: bytes) -> str:
     """The separator. The sniffer is slow to import, so it is asked only if several are possible."""
     head = data[:SNIFF_BYTES].decode(errors="ignore").replace("\0", "")
     lines = QUOTED.sub('""', head).splitlines()
-    possible = _possible_separators(lines if len(data) <= SNIFF_BYTES else lines[:-1])  # the last line is cut off
+    possible = _possible_separators(lines if len(data) <= SNIFF_BYTES else lines[:-1])  # drop a truncated last line
     if len(possible) == 1:
         return possible[0]
     import clevercsv
@@ -106,7 +106,7 @@ def _possible_separators(lines: list[str]) -> list[str]:
     lines = [line for line in lines if line.strip()]
     for first in range(min(len(lines) - 1, HEAD_ROWS)):
         if marks := [mark for mark in SEPARATORS if all(mark in line for line in lines[first:])]:
-            return [mark for mark in marks if mark != ","] or marks  # commas are common within a column's name too
+            return [mark for mark in marks if mark != ","] or marks  # prefer others, as headers may contain commas
     return list(SEPARATORS)
 
 
@@ -166,8 +166,8 @@ def _padded_rows(data: bytes, name: str, layout: Layout) -> Iterator[list[str]]:
     """Each row, padded or cut to the header's width. Refuses a row whose values may have slipped to the right."""
     width = layout.width
     short_lines = []
-    trailing = None  # the first row whose last value is followed by a surplus separator
-    has_exact = False  # whether any row's last value is not
+    trailing = None  # the first row with an extra separator after its last value
+    has_exact = False  # whether any row ends with its last value, without an extra separator
     for row in _rows(data, name, layout):
         cells = row.cells
         loses_values = len(cells) > width and any(cell.strip() for cell in cells[width:])
@@ -213,7 +213,7 @@ def _check_for_swallowed_rows(source: Source, columns: list[pa.ChunkedArray], la
     for at, column in enumerate(columns):
         rows = pc.indices_nonzero(pc.match_substring_regex(column, r"[\r\n]"))
         multiline_cells += len(rows)
-        if layout.width == 1 and len(rows):  # without separators, any lines look like rows
+        if layout.width == 1 and len(rows):  # with one column, a multi-line cell cannot be told from rows: only warn
             message = "%s: a quoted cell of several lines is read as one row. If they are rows, delete the quotes."
             log.warning(message, source.place(rows[0].as_py()))
         rows = rows.filter(pc.match_substring_regex(column.take(rows), unspaced))

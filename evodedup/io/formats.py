@@ -48,7 +48,7 @@ UNREAD = (
     Unread("a statistics package's file", ".sav .dta .sas7bdat .xpt .rds .rda .rdata .arff", rb"(?i)\s*@relation\s"),
     Unread("a binary data file", ".arrow .feather .avro .orc .h5 .hdf5 .pkl .pickle .npy .npz", rb"ARROW1\0"),
     Unread("an archive", ".zip .7z .rar .tar .tgz .bz2 .xz .zst", remedy="Unpack it first. Only .gz is read packed."),
-    # These are read, but only under their own suffixes.
+    # These formats are supported, but only in a file that has the right suffix.
     Unread("Parquet", "", rb"PAR1\x15", "Name it .parquet."),
     Unread("a workbook or an archive", "", rb"PK\x03\x04|\xd0\xcf\x11\xe0", "Name it .xlsx or .xls, or unpack it."),
     Unread("XML", "", rb"\s*(?:<[?!]|<[^<>]+>\s*<)", "Name it .xml."),

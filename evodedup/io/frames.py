@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 NOT_UNICODE = "holds text that is not valid Unicode. Load it again in its true encoding."
 WITHOUT_VIEW = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
-# DuckDB's types that reach Arrow with another value or as raw bytes, or that pandas cannot take from there.
+# DuckDB types to cast to text: Arrow receives them altered or as raw bytes, or pandas cannot convert them.
 DUCKDB_ONLY = re.compile(r"\b(UHUGEINT|BIGNUM|VARINT|TIME WITH TIME ZONE|TIME_NS|BIT|UNION|VARIANT|GEOMETRY)\b")
 
 
@@ -44,7 +44,7 @@ def _to_polars(table: pa.Table) -> Any:
     import polars as pl
 
     table = without_sheet_cells(table)
-    # An Enum reaches Arrow as an ordered dictionary, and would come back as a mere Categorical.
+    # A polars Enum becomes an ordered dictionary in Arrow. Restore it, or it would come back as a Categorical.
     enums = {
         field.name: pl.Enum(table[field.name].combine_chunks().dictionary.to_pylist())
         for field in table.schema
@@ -62,7 +62,7 @@ def to_frame(table: pa.Table) -> "pd.DataFrame":
                 pc.min_max(column).as_py()
             except OverflowError:
                 table = table.set_column(at, table.column_names[at], as_text_with_nulls(column))
-    return table.to_pandas(integer_object_nulls=True)  # as floats, long ids would be rounded
+    return table.to_pandas(integer_object_nulls=True)  # otherwise integers with nulls become floats, rounding long ids
 
 
 def read_frame(frame: Any, name: str) -> Source:
@@ -84,7 +84,7 @@ def read_frame(frame: Any, name: str) -> Source:
 
 def _from_stream(frame: Any, name: str) -> pa.Table:
     """Any table that offers Arrow's stream interface, such as a polars frame or a DuckDB relation."""
-    if is_frame_of("polars", frame):  # its columns of Python objects would arrive as memory addresses
+    if is_frame_of("polars", frame):  # a polars Object column would reach Arrow as memory addresses
         for header, dtype in frame.schema.items():
             if dtype.is_object():
                 raise InputError(f"{name}: {header[:80]!r} holds Python objects. Turn them into text, or drop it.")

@@ -15,8 +15,8 @@ from evodedup.io.cells import as_text
 
 log = logging.getLogger("evodedup")
 
-HEAD_ROWS = 60  # rows searched for the header: enough for a report's titles, and more rows of data than titles
-MAX_COLUMNS = 2_000  # a wider file is transposed or has lost its line ends
+HEAD_ROWS = 60  # rows searched for the header; enough that data rows outnumber a report's title rows
+MAX_COLUMNS = 2_000  # a wider file is probably transposed or has lost its line ends
 EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 
 
@@ -34,12 +34,12 @@ def find_header_row(rows: Sequence[Sequence[str]], name: str) -> int:
     used = [at for at, count in enumerate(filled) if count]
     if not used:
         raise InputError(f"{name} has no header. Give a table whose first row names the columns.")
-    # The table's width. The median of the later rows keeps one overlong row from making the header look narrow.
+    # Estimate the table's width. Cap it at the median of the later rows, so that one overlong row cannot inflate it.
     width = min(max(filled), median_low(len(rows[at]) for at in used[len(used) // 2 :]))
 
     def is_title(at: int) -> bool:
         row = rows[at]
-        if len(row) == 2 and not row[0] and width == 2:  # an index column and one more, as pandas writes them
+        if len(row) == 2 and not row[0] and width == 2:  # pandas' header for an unnamed index and one column
             return False
         set_apart = row[0].startswith("# ") or at + 1 not in used
         return filled[at] * 2 <= width or (set_apart and len(row) < width)
@@ -73,7 +73,7 @@ def _is_a_record(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
             continue
         if not _is_value(cell):
             return False
-        is_year = re.fullmatch(r"(19|20)\d\d", cell.strip())  # may be the header of that year's figures
+        is_year = re.fullmatch(r"(19|20)\d\d", cell.strip())  # a year may be a header, as in a table of annual figures
         fits_a_column |= not is_year and _shape(cell) in map(_shape, values)
     return fits_a_column
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evodedup.errors import InputError
 
-# One slash is enough, since `Path` turns a URL's two into one. A single letter before the colon is a Windows drive.
+# Match one slash, since `Path` collapses "://" to ":/". The scheme needs two characters, to exclude drives such as C:.
 URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:[/\\]")
 
 

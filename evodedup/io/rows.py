@@ -15,7 +15,7 @@ LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|\Z)")
 
 class Row(NamedTuple):
     line: int
-    start: int  # in bytes
+    start: int  # the byte offset of the row
     cells: list[str]  # empty for an empty line
 
 
@@ -54,7 +54,7 @@ def is_quoted_plainly(data: bytes, separator: str, start: int) -> bool:
     """Whether all quoting from `start` on is standard, so that Arrow would split it as `split_rows` does."""
     mark = f"\\x{ord(separator):02x}"
     cell = rf'(?:"(?:[^"]|"")*"| *(?:[^ "{mark}\r\n][^{mark}\r\n]*)?)'
-    # The whole file as one Arrow value, without a copy. Arrow's regular expressions are far faster than Python's.
+    # View the file as one Arrow value, without a copy, since Arrow's regular expressions are far faster than Python's.
     offsets = pa.py_buffer(np.array([start, len(data)], np.int64))
     whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(data)])
     return pc.match_substring_regex(whole, rf"\A(?:{cell}[{mark}\r\n])*{cell}\z")[0].as_py()
@@ -65,7 +65,7 @@ def with_standard_quotes(data: bytes, separator: str, start: int) -> bytes:
 
     `data` stays as it is if its quoting is standard already, or would not become so.
     """
-    # The search for one byte is far quicker than that for two.
+    # Test for a lone backslash first, since a one-byte search is much faster than a two-byte search.
     if b"\\" not in data or data.find(b'\\"', start) < 0 or is_quoted_plainly(data, separator, start):
         return data
     rewritten = data[:start] + re.sub(rb'\\([\\"])', lambda escape: escape[1].replace(b'"', b'""'), data[start:])

@@ -56,12 +56,12 @@ def _nested_texts(documents: Sequence[Pieces], chosen: np.ndarray) -> Iterator[b
     """The chosen records of all the documents, within the root element or array of the first."""
     *before, end = documents[0].around
     records = [record for document in documents for record in document.records]
-    before += [b""] * (len(records) - len(before))  # the other files' records follow the first file's last
+    before += [b""] * (len(records) - len(before))  # later files' records are appended with no text before them
     joiner = b""
     for gap, record, is_chosen in zip(before, records, chosen, strict=True):
         if is_chosen:
             yield gap + joiner + record
             joiner = documents[0].joiner
         else:
-            yield gap.rstrip()  # a comment before the record stays, but the record's indentation goes
+            yield gap.rstrip()  # for an omitted record, keep any comment before it but drop its indentation
     yield end

@@ -26,7 +26,7 @@ from evodedup.io.workbook.cell_type import detail, is_sheet_cells
 log = logging.getLogger("evodedup")
 
 TAB_SEPARATED = (".tsv", ".tab")
-# These suffixes are refused, since the next program could not open CSV under such a name.
+# Output suffixes that are refused: CSV would be written, which a program expecting that format could not open.
 UNWRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".xml", ".zip", ".bz2", ".xz", ".zst", *REFERENCES)
 BATCH_ROWS = 16_384  # rows turned into text at one time: few enough to stay in the processor's cache
 GZIP_LEVEL = 1  # several times faster than the usual 6, for files a little larger
@@ -79,7 +79,7 @@ def _write_delimited(table: pa.Table, file: IO[bytes], dialect: Dialect) -> None
     separator = dialect.separator
     table = without_sheet_cells(table)
     for at, column in enumerate(table.columns):
-        # How these are spelled depends on the whole column, so it cannot be left to each batch.
+        # Convert timestamps and decimals to text before batching, since their format depends on the whole column.
         if pa.types.is_timestamp(column.type) or pa.types.is_decimal(column.type):
             table = table.set_column(at, table.column_names[at], as_written(column))
 
@@ -111,9 +111,9 @@ def _lines(columns: Sequence[pa.StringArray], separator: str) -> pa.Buffer:
             pyarrow.csv.write_csv(pa.table(list(columns), names=[""] * len(columns)), sink, options)
             return sink.getvalue()
         except pa.ArrowInvalid:
-            pass  # a cell needs quotes
+            pass  # some cell needs quotes, so use the slower path below
     cells = [_quoted(column, separator) for column in columns]
-    if len(cells) == 1:  # an empty line would be no row
+    if len(cells) == 1:  # quote a lone empty cell, since readers skip empty lines
         cells = [pc.if_else(pc.equal(cells[0], ""), '""', cells[0])]
     lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*cells, separator), "", "\n")
     return pa.py_buffer(utf8(lines)[0])
@@ -121,7 +121,7 @@ def _lines(columns: Sequence[pa.StringArray], separator: str) -> pa.Buffer:
 
 def _quoted(column: pa.StringArray, separator: str) -> pa.StringArray:
     """The column with quotes around the cells that hold a quote, a line end or the separator."""
-    text = utf8(column)[0].tobytes()  # far faster to search than cell by cell
+    text = utf8(column)[0].tobytes()  # one search of the whole buffer is far faster than one per cell
     special = "".join(mark for mark in f'"\r\n{separator}' if mark.encode() in text)
     if not special:
         return column

@@ -40,11 +40,11 @@ class EntityKind(Strict):
     identified_by: list[str] = []
     """Two rows must agree in one of these, or in one that `proves`. By default, in any that defines."""
     named_by: list[str] = []
-    """Rows that share a value here are mostly duplicates, so an equal one always has the greatest match weight."""
+    """Rows that share a value here are mostly duplicates, so an equal value gets the maximum match weight."""
     defines: list[str] = []
     """A clear difference in one such column keeps two rows apart."""
     presumed: list[str] = []
-    """They define, until the table's clear matches turn out to differ in them."""
+    """These columns define the entity, unless the table's clear matches turn out to differ in them."""
     tells: list[str] = []
     """Differences in two such columns keep two rows apart."""
     proves: list[str] = []
@@ -61,7 +61,7 @@ class EntityKind(Strict):
     If the meaning both defines and tells, a difference then still counts as a telling one.
     """
     occasions: list[str] = ["event time"]
-    """If one of these defines the rows, each is one of several entries for its subject, and all its columns define."""
+    """If one of these is defining, each row is an event, such as a visit, and so all its columns are defining."""
     groups: dict[str, str] = {}
     """For a meaning, another whose evidence it only repeats."""
     methods: dict[str, Annotated[list[str], Field(min_length=1)]] = {}

@@ -26,7 +26,7 @@ ANY, IDENTIFYING = "any", "identifying"
 
 
 def _compiled(pattern: str) -> str:
-    # Arrow's error is a ValueError, which pydantic reports. An array made from a list would import pandas.
+    # A bad pattern raises ValueError, which pydantic reports. `pa.nulls` avoids `pa.array`, which imports pandas.
     pc.match_substring_regex(pa.nulls(1, pa.string()), pattern)
     return pattern
 
@@ -63,7 +63,7 @@ class Meaning(Strict):
 
     name: str = pydantic.Field(pattern=r"^[\w -]*$")
 
-    # Recognising it.
+    # Fields for recognising the meaning.
     headers: str = ""
     """Terms, each without spaces. One that ends in `?` is weak, and counts only as the header's last word. One that
     starts with `=` must be the whole header."""
@@ -76,7 +76,7 @@ class Meaning(Strict):
     """If nearly all values match, they suggest the meaning by themselves."""
     clues: tuple[Clue, ...] = ()
 
-    # Cleaning and comparing it.
+    # Fields for cleaning and comparing values.
     cleaned_as: str = pydantic.Field(default="", alias="cleaning")
     """The built-in meaning whose cleaning it takes, if that is not its own."""
     compared_as: str | Comparison = pydantic.Field(default="", alias="comparison")
@@ -100,7 +100,7 @@ class Meaning(Strict):
     serial: bool = False
     """Whether the values may be mere numbers that were given to the rows, or to groups of them."""
 
-    # Pairing it with a column of another source.
+    # Fields for pairing columns across sources.
     confusable: bool = False
     """Whether any column of names or codes may be taken for it, so that shared words can overrule it."""
     broad: bool = False
@@ -169,7 +169,7 @@ _SHARED = _DECLARED.pop("shared") | {
 MEANINGS = {name: Meaning(name=name, **_expanded(keys)) for name, keys in _DECLARED.items()}
 NAME_PARTS = {meaning.name_part: meaning for meaning in MEANINGS.values() if meaning.name_part}
 DATE_TERMS = " ".join([_SHARED["date"], *(m.headers for m in MEANINGS.values() if m.kinds == ("date",))])
-"""Under such a header, numbers of five digits are a spreadsheet's days."""
+"""Header terms for dates. Under such a header, five-digit numbers are read as spreadsheet day numbers."""
 
 BOOKKEEPING = MEANINGS["bookkeeping"]
 UNKNOWN = MEANINGS["unknown"]

@@ -22,7 +22,7 @@ def _table(groups: str) -> dict[str, str]:
     return {word: first.strip("-") for first, *others in lists for word in others}
 
 
-# The text before a number's first digit. `\b` will not do, since it also matches after a decimal mark.
+# Matches what precedes a number's first digit. `\b` would also match after a decimal mark.
 _BEFORE_NUMBER = r"(^|[^\w.,]|\D[.,]|\dx)"
 
 
@@ -40,7 +40,7 @@ def _smaller_unit(unit: str, smaller: str, zeros: int) -> Rules:
 UMLAUTS: Rules = ((r"([aou])e([a-z])", r"\1\2"),)
 FAMILY_UMLAUTS: Rules = ((r"([aou])e([a-z]+(?: \d)?)$", r"\1\2"),)  # only in the last word of a full name
 DOTTED_INITIALS: Rules = ((r"\b([a-z])\.([a-z])\.([a-z])\b", r"\1\2\3"), (r"\b([a-z]{1,3})\.([a-z])\b", r"\1\2"))
-SAINT: Rules = ((r"\b(?:saint|sankt|st)\.?-", "st "),)  # a table would miss it in Saint-Denis
+SAINT: Rules = ((r"\b(?:saint|sankt|st)\.?-", "st "),)  # a regex, since a word table misses Saint-Denis
 ORDINALS: Rules = ((r"\b(\d+)(?:st|nd|rd|th)\b", r"\1"),)
 
 _UNITS = {
@@ -57,7 +57,7 @@ _UNIT = f"(?:{'|'.join(_UNITS)})"
 _FRACTIONS = {"1/2": "5", "1/4": "25", "3/4": "75", "1/8": "125"}
 QUANTITIES: Rules = (
     (r"(\d) ?x ?(\d)", r"\1x\2"),
-    (r"(\d),(\d{3})($|[^\d a-z])", r"\1\2\3"),  # 1,250 is 1250, but not before a unit: see below
+    (r"(\d),(\d{3})($|[^\d a-z])", r"\1\2\3"),  # 1,250 -> 1250; before a unit, a later rule decides
     *((rf"(\d) ?(?:{spellings})\b", rf"\1{unit}") for unit, spellings in _UNITS.items()),
     (r"(\d) ([kmgt]b|[mc]m|[kmg]hz|mah|mp)\b", r"\1\2"),
     *((rf"(?:(\d)[ -]+|(^|[^\d/.,])){part}({_UNIT})\b", rf"\1\2.{tail}\3") for part, tail in _FRACTIONS.items()),
@@ -74,7 +74,7 @@ QUANTITIES: Rules = (
 _NUMERALS = "ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx"
 ROMAN = {numeral: str(value) for value, numeral in enumerate(_NUMERALS.split(), 2) if len(numeral) > 1}
 SPELLED_ORDINALS = _table("1 first, 2 second, 3 third, 4 fourth, 5 fifth, 6 sixth, 7 seventh, 8 eighth, 9 ninth")
-CONJUNCTIONS = _table("- and und et")  # "&" is punctuation, and goes too
+CONJUNCTIONS = _table("- and und et")  # dropped to match "&", which is removed as punctuation
 _ABBREVIATIONS = _table("st saint sankt, mt mount, vol volume, vs versus, junior jr, senior sr")
 TITLE_WORDS = ROMAN | SPELLED_ORDINALS | CONJUNCTIONS | _ABBREVIATIONS
 VERSION_WORDS = """live acoustic remix instrumental unplugged karaoke demo erratum corrigendum retraction reply
@@ -95,12 +95,12 @@ PERSON_WORDS = _table(
 GENERATIONS: Rules = (
     (r"(\w)\W+junior\W*$", r"\1 jr"),
     (r"(\w)\W+senior\W*$", r"\1 sr"),
-    (r"^\s*sr[\s.]+(\w)", r"mr \1"),  # before a name it is the Spanish señor
+    (r"^\s*sr[\s.]+(\w)", r"mr \1"),  # a leading "Sr" is the Spanish señor, not "senior"
 )
 # Leaves a comma only between a family name and the given names: "Smith, John, Jr., PhD" becomes "Smith Jr, John".
 _ONE_COMMA: Rules = (
     (r"(?:,\s*(?:ph\.?d|m\.?d|esq|mba|cpa|dds)\b\.?)+\s*$", ""),
-    (r"^([^,]*\w +\w[^,]*),\s*(?:d\.?o|dmd|dvm|rn|np|pa-c)\.?\s*$", r"\1"),  # in Smith, DO they are initials
+    (r"^([^,]*\w +\w[^,]*),\s*(?:d\.?o|dmd|dvm|rn|np|pa-c)\.?\s*$", r"\1"),  # "Smith, DO" keeps DO as initials
     (rf"^([^,]+),([^,]*[^\s,])[\s,]+({GENERATION})\W*$", r"\1 \3,\2"),
     (rf",\s*({GENERATION})\b", r" \1"),
 )
@@ -136,7 +136,7 @@ _LONG_FORMS = sorted(
 LEGAL_FORM: Rules = (
     *DOTTED_INITIALS,
     (r"\ba/s\b", "as"),
-    (r"\b([a-z])\. ([a-z])\.?\s*$", r"\1\2"),  # N. V.
+    (r"\b([a-z])\. ([a-z])\.?\s*$", r"\1\2"),  # "N. V." becomes "nv"
     (r"^\s*(?:sarl|eurl|sasu|nv|bv)\W+(\w)", r"\1"),  # these forms may precede the name
     (rf"(\w)(?:\W+and)?(?:[^\w-]+(?:{'|'.join(LEGAL_FORMS + _LONG_FORMS)}))+[^{LETTERS}]*$", r"\1"),
 )
@@ -147,10 +147,10 @@ ORGANISATION_WORDS = TITLE_WORDS | _table(
     center ctr centre, services svcs service svc, management mgmt, group grp"""
 )
 
-# A flat's number gets a leading zero, so that flat 3 at number 24 is not flat 24 at number 3, and so that the A of
-# "flat A" counts as a number.
+# Prefix a flat's number with 0 to make it a distinct token: flat 3 at number 24 then differs from flat 24 at number 3,
+# and the A of "flat A" is compared as a number.
 FLAT_WORDS = "flat|apt|apartment|appt|appartement|unit|suite|ste|whg|wohnung|piso|depto"
-FLOOR: Rules = ((r"(\d)\.?o\b", r"\1"), (r"(\d)\.?o([a-z])\b", r"\1 \2"))  # the Spanish 3ºC is folded to 3oc
+FLOOR: Rules = ((r"(\d)\.?o\b", r"\1"), (r"(\d)\.?o([a-z])\b", r"\1 \2"))  # Spanish floors: 3ºC (folded to 3oc) -> 3 c
 STREET: Rules = (
     *FLOOR,
     *SAINT,
@@ -179,12 +179,12 @@ _CALLING_CODE = f"(?:[17]|{_TWO_DIGIT_CODE}|{_THREE_DIGIT_CODE})"
 PHONE: Rules = (
     (r"(\d)[^\da-z]*(?:x|ext\.?)\s*\d+\s*$", r"\1"),
     (rf"^[^\d+]*(?:\+|00)\s*{_CALLING_CODE}", ""),
-    (r"^\s*1\W*([2-9]\d\d\W*\d{3}\W*\d{4})\s*$", r"\1"),  # the North American 1 often has no plus
+    (r"^\s*1\W*([2-9]\d\d\W*\d{3}\W*\d{4})\s*$", r"\1"),  # North American country code, without a plus
 )
 _TRIMMED: Rules = ((rf"^[^{LETTERS}+]+|[^{LETTERS}]+$|[\x{{0}}- ]", ""),)
 EMAIL: Rules = ((r"^.*<(.*@.*)>.*$", r"\1"), (r"^\s*mailto:", ""), *_TRIMMED, (r"^([^+@]+)\+[^@]*@", r"\1@"))
 WEB_ADDRESS: Rules = ((r"^\s*(?:https?://)?www\.|^\s*https?://", ""), *_TRIMMED)
-AFTER_HOST: Rules = ((r"^\s*https?://[^/]+/", ""),)  # an ORCID is often given as a web address
+AFTER_HOST: Rules = ((r"^\s*https?://[^/]+/", ""),)  # keeps only the path, as an ORCID is often given as a URL
 DOI: Rules = (
     (r"^\s*(?:(?:doi\W*)?(?:https?://)?(?:dx\.|www\.)?doi\.org/|doi\W*)", ""),
     # Undo percent-encoding, which may be applied twice. Every separator but the dot becomes a colon.
@@ -192,7 +192,7 @@ DOI: Rules = (
     (r"%(?:25)*[2357][\da-f]|&[lg]t;|[/<>]", ":"),
     (r"(\S)-+", r"\1:"),
 )
-REMARK: Rules = ((r"^\D*[a-z] +[a-z]\D*$", ""),)  # a remark such as "to be filled" is missing
+REMARK: Rules = ((r"^\D*[a-z] +[a-z]\D*$", ""),)  # free text, such as "to be filled", counts as missing
 ISBN: Rules = (
     (r"^\D*isbn[\s-]*1[03]\b", ""),
     # Restore the leading zeros that a spreadsheet drops.
@@ -209,7 +209,7 @@ SEQUENCE_NUMBER: Rules = (
     (rf"^\W*(?:{_COUNTED})(?:\W*(\d)|\W+([ivx]))", r"\1\2"),
     *((rf"^\W*{numeral}\W*$", str(value)) for value, numeral in enumerate(["i", *_NUMERALS.split()], 1)),
     *ORDINALS,
-    (r"^(\D*)0+(\d)", r"\1\2"),  # the last zero stays, as there is an episode 0
+    (r"^(\D*)0+(\d)", r"\1\2"),  # strip leading zeros, but keep a lone 0, as in episode 0
 )
 # Drops the last four digits of a ZIP+4, and a town that follows the code.
 POSTCODE: Rules = ((r"^\s*(\d{5})-\d{4}\s*$", r"\1"), (r"^\s*(\d{4,5}) +[a-z]{3}\D*$", r"\1"))
@@ -245,7 +245,7 @@ CLOCK: Rules = (
     *((rf"(^|[^\d:])0?{hour}(:[\d:.]+)\s*p\.?\s?m\b\.?", rf"\1{hour + 12}\2") for hour in range(1, 12)),
     (r"(\d)\s*(?:[ap]\.?\s?m\b\.?|uhr\b)", r"\1"),
     (r"(^|[^\d:+-])(\d:\d\d)", r"\10\2"),
-    # Read 10:00-11:00 as a time span, since such UTC offsets are rare. Its end is kept as a fraction of a second.
+    # Read 10:00-11:00 as a time span, since such UTC offsets are rare. Encode the end time as a fraction of a second.
     (r"((?:^|\s)\d\d:\d\d)\s*-\s*(09|[12]\d):(\d\d)\b", r"\1:00.\2\3"),
     # Drop trailing zeros from a fraction, and seconds that are zero.
     (r"(:\d\d[.,]\d*[1-9])0+($|\D)|(:\d\d)[.,]0+($|\D)", r"\1\2\3\4"),

@@ -1,4 +1,4 @@
-"""Choosing questions: the pair whose answer is expected to settle most, unless an earlier answer needs checking."""
+"""Active learning: chooses the question with the highest expected gain, unless an earlier answer needs checking."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,14 +15,14 @@ from evodedup.training import constants as c
 from evodedup.training.answers.posterior import Posterior
 from evodedup.training.pool import Pool
 
-QUESTIONS_TRIED = 200  # doubtful pairs, from which the next question is chosen
-PAIRS_JUDGED = 600  # doubtful pairs, on which the effect of each of those questions is estimated
-CROWDING = 0.7  # a pair's weight is its records' number of partners to the power -0.7, so no large cluster dominates
-CHANGED = 0.5  # the gain from a pair that an answer turns from match to non-match or back, beside the doubt removed
-LITTLE, LITTLE_EACH = 0.05, 0.0005  # a gain too small to ask for: in pairs, or in pairs per record if that is less
-FEWEST_ANSWERS = 3  # before asking may end; until then, the expected gain rests on the formula alone
-MANY_ROWS = 0.01  # of the records; a yes that would merge more is confirmed on a second pair
-SURPRISING = 0.2  # an answer contradicts the others if they give it a lower probability than this
+QUESTIONS_TRIED = 200  # the number of uncertain pairs sampled as candidates for the next question
+PAIRS_JUDGED = 600  # the number of uncertain pairs sampled to estimate each candidate question's gain
+CROWDING = 0.7  # pair weight = (expected partners of its records) ** -CROWDING, so that no large cluster dominates
+CHANGED = 0.5  # the weight of the bonus for each pair whose predicted label an answer would flip
+LITTLE, LITTLE_EACH = 0.05, 0.0005  # stop asking if the gain, in pairs, is at most min(LITTLE, LITTLE_EACH * records)
+FEWEST_ANSWERS = 3  # ask at least this many, since earlier estimates of the gain depend only on the prior
+MANY_ROWS = 0.01  # a yes that would merge more than this share of the records is confirmed on a second pair
+SURPRISING = 0.2  # an answer may be asked again if its leave-one-out probability is below this
 
 Purpose = Literal["new", "confirm", "again"]
 
@@ -73,7 +73,7 @@ class Chooser:
         weight = np.maximum((partners[pairs.left] + partners[pairs.right]) / 2 - probability + 1, 1) ** -CROWDING
         is_unique = np.array(self.unique)[self.pool.records.source]
         for own, other in ((pairs.left, pairs.right), (pairs.right, pairs.left)):
-            # Where a record takes one partner only, its other candidates matter only if the best is wrong.
+            # If a record may have only one partner, scale its other pairs by the chance that its best pair is wrong.
             best = np.zeros(count, probability.dtype)
             np.maximum.at(best, own, probability * is_unique[other])
             weight *= np.where(is_unique[other] & (probability < best[own]), 1 - best[own], 1)
@@ -85,7 +85,7 @@ class Chooser:
         return np.minimum(self.posterior.probability, 1 - self.posterior.probability)
 
     def next(self, unchecked: Collection[int], last: int | None) -> Choice | None:
-        """None if further answers are expected to change little.
+        """The next question, or None if further answers are expected to change little.
 
         `unchecked` are the answered pairs that may be asked again, and `last` is the one that was answered last.
         """
@@ -99,7 +99,7 @@ class Chooser:
             return Choice(int(posterior.asked[np.argmin(np.where(is_contradicted, held_out, 1))]), "again")
         place, gain = self._best(self.doubt**2 * self.weight)
         little = min(LITTLE, LITTLE_EACH * len(self.pool.records))
-        # An answer always decides its own pair, so checking a likely mistake may gain more than a new question.
+        # Answers are obeyed, so rechecking one may gain more than a new question. `slip` is P(the answer is wrong).
         slip = LABEL_ERROR_RATE * (1 - LABEL_ERROR_RATE - held_out) / (1 - 2 * LABEL_ERROR_RATE) / held_out
         risk = may_repeat * slip * np.where(posterior.match, c.WRONG_MERGE, 1)
         if risk.max(initial=0) > max(gain, LITTLE):

@@ -9,7 +9,7 @@ from evodedup.formula.nodes import Leaf
 from evodedup.training.answers.patterns import Patterns
 
 BLANK, AGREES, SIMILAR, DIFFERS = range(4)
-MOST_NAMED = 6  # columns in a sentence
+MOST_NAMED = 6  # the most columns named in one list of a sentence
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def ask(console: Console, question: Question) -> Reply:
     console.print(page(question))
     try:
         while (key := getchar().lower()) not in KEYS:
-            if not key:  # the terminal has gone
+            if not key:  # end of input: the terminal was closed
                 return "quit"
     except (KeyboardInterrupt, EOFError):
         return "quit"

@@ -30,7 +30,7 @@ from evodedup.training.pseudo_labels import PseudoLabeller, build_labeller
 
 log = logging.getLogger("evodedup")
 
-DOUBTFUL = 0.25  # a pair counts as open if it is at least this likely to be decided wrongly
+DOUBTFUL = 0.25  # a pair counts towards `in_doubt` if it is more likely than this to be misclassified
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Question:
     def rows(self) -> dict[str, tuple[str, str]]:
         """The two values of each column that either record holds. Paired columns share a row."""
         left, right = (record.shown(self.fields, self.hidden) for record in (self.left, self.right))
-        # A full name stands beside the given and family names that it is compared with.
+        # Show a full name next to the given and family names that it is compared with.
         place = {header: number for number, header in enumerate(left | right)}
         parts = (field for field in self.fields if field.name in place)
         place |= {whole: place[field.name] for field in parts for whole in field.part_of if whole in place}
@@ -119,9 +119,8 @@ class Session:
         with threadpool_limits(1, "blas"):
             posterior = self.labeller.posterior.prior.given(asked, match)
             can_ask = self.can_ask
-            if len(posterior.asked) < len(
-                asked
-            ):  # the posterior has dropped some answers, which must not be asked again
+            # The posterior keeps a limited number of answers. Do not ask the dropped ones again.
+            if len(posterior.asked) < len(asked):
                 can_ask = can_ask & ~implied(pool.pairs, asked, match, len(pool.records))
             chooser = Chooser(pool, self.labeller.start.unique, posterior, can_ask, unsure)
             last = self.history[-1][0] if self.history else None

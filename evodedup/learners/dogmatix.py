@@ -20,7 +20,7 @@ from evodedup.records.column import MISSING
 from evodedup.schema import Strict
 
 PUBLISHED_THRESHOLD = 0.55
-LEAST_DIVISOR = 0.001  # so that a pair with nothing to compare scores 0
+LEAST_DIVISOR = 0.001  # avoids dividing by 0, so that a pair with nothing to compare scores 0
 
 
 class Settings(Strict):

@@ -13,8 +13,8 @@ from evodedup.formula.parse import MAX_TERMS
 from evodedup.learners.examples import Examples
 from evodedup.learners.odds import blank_value
 
-DECIMALS = 3  # of a weight in a formula
-# scikit-learn warns when a solver uses all its steps. Here that limit is a setting, so reaching it is no fault.
+DECIMALS = 3  # decimal places of the weights in a formula
+# scikit-learn warns when a solver reaches `max_iter`. Here that limit is a deliberate setting, so ignore the warning.
 without_convergence_warnings = partial(warnings.catch_warnings, action="ignore", category=ConvergenceWarning)
 
 

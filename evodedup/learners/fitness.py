@@ -22,7 +22,7 @@ from evodedup.records.labels import Labels
 from evodedup.records.pairs import Pairs, components
 from evodedup.records.table import Records
 
-NODE_PENALTY = 0.0002  # the fitness that each leaf and operator costs, so that the shorter formula wins a near tie
+NODE_PENALTY = 0.0002  # subtracted from the fitness per leaf and operator, so that the shorter formula wins a near tie
 THRESHOLD = 0.5  # the probability from which a fitness counts a pair as a match
 
 FitnessFunction = Callable[[np.ndarray, np.ndarray, np.ndarray], float]
@@ -49,7 +49,7 @@ def best_boundaries(
     scores: np.ndarray, examples: Examples, floor: float = -np.inf, beta: float = 1
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each row of scores, the best F-score of any boundary above `floor`, and that boundary."""
-    # Weights are summed as whole multiples of a tiny unit. Those add up exactly, so the order of ties changes nothing.
+    # Sum the weights as fixed-point integers. Those sums are exact, so the order of tied scores changes nothing.
     unit = examples.weight.sum() / 2**50
     weight = np.rint(examples.weight / unit).astype(np.int64)
     match_weight, all_matches = weight * examples.match, max(examples.matches, 1e-9) / unit

@@ -8,9 +8,9 @@ import numpy as np
 from evodedup.matching.calibrate import sigmoid
 
 RIDGE = 0.1  # keeps the weights finite, and spread over several terms, when the examples separate cleanly
-HIGHEST_BIAS = -2.0  # two records that hold nothing to compare are no match
+HIGHEST_BIAS = -2.0  # upper bound on the bias, so that a pair with nothing to compare is not a match
 MOST_STEPS = 30
-LEAST_CURVATURE = 1e-5  # the Hessian leaves out the examples with less, which are most of them
+LEAST_CURVATURE = 1e-5  # for speed, examples with less curvature (most of them) are left out of the Hessian
 TOLERANCE = 0.01  # fitting stops when a step would save less log-loss than this
 
 
@@ -25,11 +25,11 @@ class Fit:
 
 def log_loss(scores: np.ndarray, match: np.ndarray) -> np.ndarray:
     wrongness = scores * (1 - 2 * match.astype(np.int8))
-    return np.maximum(wrongness, 0) + np.log(1 + np.exp(-np.abs(wrongness)))  # several times faster than log1p
+    return np.maximum(wrongness, 0) + np.log(1 + np.exp(-np.abs(wrongness)))  # softplus; log is much faster than log1p
 
 
 def fit(design: np.ndarray, match: np.ndarray, weight: np.ndarray, start: np.ndarray) -> Fit:
-    """`design` has a row of ones and then a row for each term. No term's weight goes below 0."""
+    """Fits the weights, with those of the terms kept non-negative. `design` has a row of ones, then one per term."""
     ridge, lowest, highest = _prior(len(design))
 
     def at(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
@@ -66,7 +66,7 @@ def optimism(design: np.ndarray, match: np.ndarray, weight: np.ndarray, fitted: 
     p, kept = sigmoid(fitted.scores), weight * (shares == 0)
     gradients = (kept * (p - match)) @ design.T + ridge * fitted.weights
     hessians = (design * (kept * p * (1 - p))[:, None]) @ design.T + np.diag(ridge)
-    if fitted.weights[0] >= HIGHEST_BIAS:  # a bias at its limit is held fixed
+    if fitted.weights[0] >= HIGHEST_BIAS:  # a bias at its upper bound is held fixed, by a huge curvature
         hessians[:, 0, 0] = 1e9
     weights = (fitted.weights - np.linalg.solve(hessians, gradients[..., None])[..., 0]).clip(lowest, highest)
     rise = log_loss(weights.astype(design.dtype) @ design, match) - log_loss(fitted.scores, match)

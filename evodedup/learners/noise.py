@@ -18,9 +18,9 @@ from evodedup.learners.examples import Examples
 from evodedup.learners.newton import fit
 from evodedup.matching.calibrate import sigmoid
 
-MOST_LEAVES = 30  # the regression takes the leaves that differ most between matches and non-matches
-CLEAR_SHARE = 0.3  # a pair is clearly a match if it scores among this top share of the labelled matches
-FEWEST_SUSPECTS = 4  # if fewer clear matches are labelled as non-matches, those labels may well be right
+MOST_LEAVES = 30  # the regression uses only this many leaves: those that best separate matches from non-matches
+CLEAR_SHARE = 0.3  # a pair is a clear match if it scores as high as this top share of the labelled matches
+FEWEST_SUSPECTS = 4  # correct for label noise only if at least this many clear matches are labelled as non-matches
 ROUNDS = 6
 
 
@@ -36,7 +36,7 @@ def with_wrong_labels_discounted(examples: Examples) -> Examples:
     design = np.vstack([np.ones(len(examples), np.float32), signs[rows, None] * examples.values[rows]])
     fitted = fit(design, match, weight, np.zeros(len(design)))
     is_clear = fitted.scores >= np.quantile(fitted.scores[match], 1 - CLEAR_SHARE)
-    suspects = np.minimum(weight, 1) @ (is_clear & ~match)  # an example that stands for many pairs is still one label
+    suspects = np.minimum(weight, 1) @ (is_clear & ~match)  # a heavily weighted example is still only one label
     if suspects < FEWEST_SUSPECTS:
         return examples
     rate = suspects / (suspects + weight @ (is_clear & match))

@@ -15,12 +15,12 @@ from evodedup.learners.newton import HIGHEST_BIAS, log_loss
 from evodedup.learners.task import LearnedFormula, Task
 
 RIDGE = 0.01  # keeps the slope finite when the boundary separates the examples cleanly
-# A margin is a score less the boundary. For the fit, margins are scaled so that a typical one is 1.
+# margin = score - boundary. Before the slope is fitted, margins are scaled so that a typical one is 1.
 LOG_SLOPES = (-7, 7)  # the range in which the slope's logarithm is sought
 LARGEST_MARGIN = 30  # scaled margins are clipped here, or the huge scores that `exp` gives would flatten the slope
-STEEPEST = 2  # the fitted slope may be raised by this factor to avoid a guard; steeper odds mislead clustering
+STEEPEST = 2  # the slope may be raised up to this factor to avoid `guarded`'s wrapper; more would mislead clustering
 CLEARANCE = 1e-3  # the least gap between the boundary and the score of blank records, well beyond any rounding
-UNFITTED_SLOPE = 20  # of a similarity without labels: 0.1 above the threshold is a probability of 0.88
+UNFITTED_SLOPE = 20  # the slope used without labels: 0.1 above the threshold gives a probability of 0.88
 
 
 def blank_value(leaf: Leaf) -> float:
@@ -48,7 +48,7 @@ def with_odds(formula: Node, boundary: float, examples: Examples, *, adapts: boo
 
     slope = np.exp(minimize_scalar(loss, bounds=LOG_SLOPES, method="bounded").x) / scale
     if adapts and (gap := boundary - blank_score(formula)) > CLEARANCE:
-        # From this slope on, blank records are unlikely enough to need no guard. The 1% allows for rounding.
+        # The smallest slope at which blank records are unlikely enough to need no guard, plus 1% for rounding.
         unguarded = -HIGHEST_BIAS / gap * 1.01
         if slope < unguarded <= STEEPEST * slope:
             slope = unguarded
@@ -56,18 +56,18 @@ def with_odds(formula: Node, boundary: float, examples: Examples, *, adapts: boo
 
 
 def with_threshold(similarity: Node, task: Task, stated: float | None, published: float) -> LearnedFormula:
-    """For a similarity from 0 to 1. Its threshold is the user's, else the best for F1 on labels, else the paper's."""
+    """Thresholds a similarity in [0, 1]: at the user's value, else the best for F1 on labels, else the paper's."""
     if not task.examples.match.any():
         return LearnedFormula(similarity, stated or published, UNFITTED_SLOPE, adapts=False)
     examples = task.examples.with_leaves(leaves(similarity), task.context)
-    # Blank records score 0, and must stay clear of the threshold.
+    # Blank records score 0, so keep the threshold safely above that.
     _, (best,) = best_boundaries(examples.score(similarity)[None], examples, floor=2 * CLEARANCE)
     return with_odds(similarity, stated or round(float(best), 4), examples, adapts=False)
 
 
 def guarded(learned: LearnedFormula) -> LearnedFormula:
     """If the formula could match two blank records, wraps it in a guard: a condition that some evidence is above 0."""
-    # Odds that adapt may be raised on other data, so they need more room below the boundary than fixed ones.
+    # Calibration may shift adaptive log-odds upwards on new data, so they need a wider margin below the boundary.
     unlikely = learned.boundary + HIGHEST_BIAS / learned.slope
     highest_allowed = unlikely if learned.adapts else learned.boundary - CLEARANCE
     if blank_score(learned.formula) <= highest_allowed:

@@ -27,7 +27,7 @@ Minimiser = Callable[[Loss, np.ndarray, np.random.Generator], ArrayLike]
 
 EVALUATIONS = 6_000  # about as many as the swarms and gp-classic take by default
 DECIMALS = 2  # weights are rounded before they are scored, so the printed formula is the one that won
-BLANK_LOG_ODDS, BLANK_RANGE = -10, 5  # a searched slope gives blank records log-odds from -10 / 5 to -10 * 5
+BLANK_LOG_ODDS, BLANK_RANGE = -10, 5  # the slope's search range: blank records get log-odds from -2 to -50
 
 
 class SumSettings(Strict):
@@ -101,7 +101,7 @@ def search(
             raise ExtensionError(f"{what} must give loss rows of {len(best)} numbers, and no NaN: {points.shape}.")
         weights, reached, _, _ = encoding.decoded(points)
         meter.record(len(points), reached.max())
-        nodes = 2 * np.count_nonzero(weights, axis=1)  # a leaf, and its product with a weight
+        nodes = 2 * np.count_nonzero(weights, axis=1)  # each weight adds two nodes: a leaf and a product
         losses = settings.node_penalty * nodes - reached
         if losses.min() < lowest:
             best, lowest = points[losses.argmin()], losses.min()
@@ -130,7 +130,7 @@ class Encoding:
         reached, boundaries = best_boundaries(scores, self.examples, floor=0, beta=self.beta or 1)
         if self.beta:
             return weights, reached, boundaries, np.ones(len(points))
-        boundaries = np.maximum(boundaries, CLEARANCE) * 2 ** points[:, -2]  # from half to twice the best for F1
+        boundaries = np.maximum(boundaries, CLEARANCE) * 2 ** points[:, -2]  # half to twice the F1-optimal boundary
         slopes = -BLANK_LOG_ODDS * BLANK_RANGE ** points[:, -1] / boundaries
         log_odds = slopes[:, None] * (scores - boundaries[:, None])
         return weights, np.array([self.scorer(row) for row in log_odds]), boundaries, slopes
@@ -142,7 +142,7 @@ class Encoding:
         calibrated = with_odds(formula, round(float(boundary), 4), self.examples, adapts=True)
         if self.beta:
             return calibrated
-        # A fitness that counts only decisions leaves the searched slope to chance, so the fitted one wins a tie.
+        # If the fitness depends only on decisions, the searched slope is arbitrary, so prefer the fitted one in a tie.
         searched = guarded(LearnedFormula(formula, calibrated.boundary, float(f"{slope:.3g}")))
         margins = self.examples.score(formula) - calibrated.boundary
         return max(calibrated, searched, key=lambda option: self.scorer(option.slope * margins))

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtr
 
 LABEL_ERROR_RATE = 0.03
-ROUNDS, DAMPING = 16, 0.6  # the factors of all labels are updated at once, which needs damping to converge
+ROUNDS, DAMPING = 16, 0.6  # EP iterations; all sites are updated in parallel, which needs damping to converge
 
 
 @dataclass(frozen=True)
@@ -43,20 +43,20 @@ def update(mean: np.ndarray, variance: np.ndarray, match: np.ndarray | bool) -> 
 
 
 def fit(mean: np.ndarray, covariance: np.ndarray, match: np.ndarray) -> Probit:
-    """`mean` and `covariance` are the prior of the labelled pairs. Their order changes nothing."""
-    tau, nu = np.zeros((2, len(match)))  # each label as a normal factor, exp(nu * f - tau * f**2 / 2)
+    """Runs expectation propagation from the labelled pairs' prior `mean` and `covariance`, in any order of pairs."""
+    tau, nu = np.zeros((2, len(match)))  # EP site parameters: a label acts as exp(nu * f - tau * f**2 / 2)
     for rounds_left in reversed(range(ROUNDS)):
         root = np.sqrt(tau)
         inner = np.eye(len(match)) + root[:, None] * covariance * root
         precision = root[:, None] * np.linalg.inv(inner) * root
         posterior = covariance - covariance @ precision @ covariance
         moved, variance = posterior @ nu, posterior.diagonal()
-        # The cavity of a label is the posterior without it.
+        # The cavity distribution: the posterior of a pair's f without its own label.
         cavity_variance = 1 / (1 / variance - tau)
         cavity = cavity_variance * (moved / variance - nu)
         held_out, step, shrinkage = update(mean + cavity, cavity_variance, match)
         if rounds_left:
-            # A label that is probably wrong would widen the posterior, which no normal factor can do.
+            # A probably wrong label would give a negative site precision, so clamp it at 0.
             new_tau = np.maximum(shrinkage / (1 - shrinkage * cavity_variance), 0)
             new_nu = step + (cavity + cavity_variance * step) * new_tau
             tau, nu = tau + DAMPING * (new_tau - tau), nu + DAMPING * (new_nu - nu)

@@ -37,7 +37,7 @@ LEARNERS = {
 NEED_NO_LABELS = ("udd", "tfidf", "xmldup", "dogmatix")
 """These learn from the records alone. Given labels, all but udd fit their threshold to them."""
 TAKE_A_FITNESS = ("gp", "gp-classic", "pso", "pso-local", "bat")
-DETERMINISTIC = ("logistic", "tfidf", "xmldup", "dogmatix")  # these never draw from the task's generator
+DETERMINISTIC = ("logistic", "tfidf", "xmldup", "dogmatix")  # these ignore the random seed
 
 LearnerFunction = Callable[[Task], str | LearnedFormula]
 """A user's learner. It returns the text of a formula in log-odds, unless `from_optimiser` made it."""
@@ -52,7 +52,7 @@ def learner(name: str, settings: Mapping[str, Any]) -> Learner:
         )
     state = random.getstate()
     module = import_module(LEARNERS[name])
-    random.setstate(state)  # merely importing scikit-learn draws from the caller's generator
+    random.setstate(state)  # importing scikit-learn advances the global random state, so restore it
     return partial(module.learn, settings=validated(module.Settings, settings, f"The settings of {name}"))
 
 
@@ -70,7 +70,7 @@ def resolved(asked: str | LearnerFunction | None) -> tuple[str | None, Learner |
 
 def _learn_with(function: LearnerFunction, what: str, task: Task) -> LearnedFormula:
     with running(what):
-        learned = function(replace(task, examples=deepcopy(task.examples)))  # later runs need the examples unchanged
+        learned = function(replace(task, examples=deepcopy(task.examples)))  # a copy, as user code may modify it
     if isinstance(learned, LearnedFormula):
         return learned
     if not isinstance(learned, str):

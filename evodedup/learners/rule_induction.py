@@ -17,7 +17,7 @@ def best_rule(holds: np.ndarray, gain: np.ndarray) -> tuple[list[int], float]:
     while len(rule) < MOST_CONDITIONS and (gain > 0).any() and (not rule or (gain < 0).any()):
         wanted, unwanted = np.maximum(gain, 0), np.maximum(-gain, 0)
         covered, wrongly_covered = (holds @ np.c_[wanted, unwanted]).T
-        # The 1 favours a rule that covers more pairs. The 2 gives a positive merit to a rule that covers them all.
+        # Smoothing: + 1 favours rules that cover more pairs, and + 2 keeps the merit positive for one that covers all.
         log_precision = np.log((covered + 1e-9) / (covered + wrongly_covered + 1))
         merit = covered * (log_precision - np.log(wanted.sum() / (abs(gain).sum() + 2)))
         if merit[row := int(np.argmax(merit))] <= 0:

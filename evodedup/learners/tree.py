@@ -13,8 +13,8 @@ from evodedup.learners.task import LearnedFormula, Task
 from evodedup.schema import Strict
 
 PRUNINGS = (27.0, 9.0, 3.0, 1.0)  # the values of `pruning` to try; highest first, so a tie goes to the smaller tree
-PRIOR = 0.5  # matches and non-matches added to each branch, which keeps its log-odds finite
-NO_CHILD = -1  # how scikit-learn marks the end of a branch
+PRIOR = 0.5  # pseudo-count added to both classes in each tree leaf, which keeps the log-odds finite
+NO_CHILD = -1  # scikit-learn's child index for a leaf node
 
 
 class Settings(Strict):

@@ -27,8 +27,8 @@ from evodedup.schema import Strict
 
 log = logging.getLogger("evodedup")
 
-LEAST_PRESENT = 0.01  # the smallest divisor of WCSS, so that a pair with next to nothing to compare scores low
-OWN_NEIGHBOURS = 3  # nearest neighbours of each record in its own source, which join the presumed non-duplicates
+LEAST_PRESENT = 0.01  # a floor on WCSS's divisor, so that a pair with almost nothing to compare scores low
+OWN_NEIGHBOURS = 3  # this many same-source nearest neighbours per record are added to the presumed non-duplicates
 SLOPE = 4  # fixed, for lack of labels: a clear match scores 1, which gives a probability of 0.98
 
 
@@ -85,9 +85,9 @@ def iterate(values: np.ndarray, present: np.ndarray, is_potential: np.ndarray, s
         reached = values @ weights / np.maximum(present @ weights, LEAST_PRESENT) >= settings.threshold
         by_wcss, by_svm = reached & undecided & is_potential, np.zeros(len(values), bool)
         duplicates |= by_wcss
-        undecided &= ~reached  # a presumed non-duplicate that reaches the threshold is only dropped
+        undecided &= ~reached  # presumed non-duplicates that reach it leave N, but do not become duplicates
         if by_wcss.any() and (presumed := undecided & ~is_potential).any():
-            # The two classes weigh the same, or the many pairs drawn for N would drown the few duplicates.
+            # Balance the classes, since N far outnumbers the duplicates.
             model = LinearSVC(C=settings.svm_cost, class_weight="balanced", dual=False, random_state=0)
             with without_convergence_warnings():
                 model.fit(values[duplicates | presumed], duplicates[duplicates | presumed])
@@ -139,7 +139,7 @@ def _formula(last: Round, similarities: Sequence[Leaf], absences: Sequence[Leaf]
     weights = last.weights.round(DECIMALS)
     weight_present = Op("max", (linear(weights.sum(), -weights, absences), Const(LEAST_PRESENT)))
     wcss = Named("wcss", Op("/", (linear(0, weights, similarities), weight_present)))
-    # (wcss - threshold) / (1 - threshold) is 0 at the threshold and 1 for equal records, as the SVM's margin is.
+    # Rescale WCSS like an SVM margin: (wcss - threshold) / (1 - threshold) is 0 at the threshold, 1 for equal records.
     margin = linear(-threshold / (1 - threshold), np.array([1 / (1 - threshold)]), [wcss])
     if last.svm is None:
         return margin

@@ -39,7 +39,7 @@ def ceilings(stored: ModelFile, values: Sequence[np.ndarray], clusters: np.ndarr
     for probability, own in zip(_assumptions(stored).values(), values, strict=True):
         is_mixed = _holds_several(clusters, own, own != 0)
         ceiling[is_mixed] = np.minimum(ceiling[is_mixed], probability)
-    if len(values) and len(must):  # a cluster that the user's answers or rules hold together assumes nothing
+    if len(values) and len(must):  # no cap for a cluster that the user's answers or rules alone hold together
         ceiling[~_holds_several(clusters, components(must, len(clusters)), np.ones(len(clusters), bool))] = 1
     return ceiling
 

@@ -35,7 +35,7 @@ class Groups:
             links, rank = links[is_open], rank[is_open]
             if not len(links):
                 return
-            # A connected component without a conflict merges at once. In the others, each group takes one link a round.
+            # Merge conflict-free components whole. In the others, merge only mutually best links, and then repeat.
             parent = components(links, len(self.first))
             is_disputed = self.conflicts(parent)[parent]
             disputed = np.flatnonzero(is_disputed[links.left])
@@ -78,7 +78,7 @@ def bind(
     groups.link(links[~is_disputed[links.left]])
     if not (is_disputed := is_disputed & np.isin(np.arange(len(fingerprint)), members)).any():
         return groups.first
-    # Where there are conflicts, the scored pairs are linked first, and then any other groups that share a value.
+    # In components with conflicts, link the scored pairs first (likeliest first), then other groups that share a value.
     likely = np.flatnonzero(is_disputed[pairs.left] & is_disputed[pairs.right])
     likely = likely[rules.join(pairs[likely])]
     groups.link(pairs[likely], probability[likely])

@@ -16,14 +16,14 @@ from evodedup.schema import Strict
 
 NEAR = -5.0
 """Log-odds above which a pair is counted. Easier pairs say more about the blocking than about the data."""
-NEAR_AMONG_CHOSEN = -2.5  # replaces NEAR after training on labelled pairs, which hold few easy non-matches
-PRIOR_PAIRS = 5  # the weight, in pairs, of the growth that the number of records alone suggests
-HIGHEST_SHIFT = 1.0  # low enough that a pair with nothing to compare does not become a match
-CLEAR_MATCH = 0.9  # the quantile of the sample's matches that stays a match however rare duplicates are
+NEAR_AMONG_CHOSEN = -2.5  # replaces NEAR if the labels were individual pairs, which include few easy non-matches
+PRIOR_PAIRS = 5  # pseudo-count that smooths `_growth` towards the growth expected from the number of records
+HIGHEST_SHIFT = 1.0  # a cap on the shift, so that a pair with nothing to compare cannot become a match
+CLEAR_MATCH = 0.9  # the shift is bounded below, so that training matches above this quantile remain matches
 FEWEST_MATCHES = 0.03
 """Data is assumed to hold at least this many matches per record, unless the sample had fewer. Otherwise one new record
 beside a clean master list would be less likely to match than the same record in a large batch."""
-MOST_SURPRISE = 2  # the expected growth of the near misses is capped at this many times their counted growth
+MOST_SURPRISE = 2  # the prior growth of near misses is capped at this multiple of their observed growth
 MOST_ITERATIONS = 200
 GRID = 64  # log-odds are binned in steps of 1 / GRID, so that the order of the pairs cannot change a sum
 
@@ -113,10 +113,10 @@ def estimate_shift(sample: Sample, log_odds: np.ndarray, each_for: float, record
         matches = (counts * sigmoid(levels / GRID + shift)).sum()
         of_matches = _growth(matches * each_for, sample.matches, size_ratio)
         near_misses = (counts.sum() - matches) * each_for * thinning
-        # Sizes alone may suggest a hundred times the near misses that there are, and would then outweigh the counts.
+        # Cap the prior growth of near misses: from size alone it can be 100 times too high and swamp the counts.
         credible = max(MOST_SURPRISE * (near_misses + 1) / (sample.near_misses + 1), size_ratio)
         of_near_misses = _growth(near_misses, sample.near_misses, min(size_ratio * max(size_ratio, 1), credible))
-        # FEWEST_MATCHES may bring a negative shift up towards 0, but never makes it positive.
+        # Apply the FEWEST_MATCHES floor, but only so far that it raises a negative shift to 0.
         of_matches = max(of_matches, min(least_growth, of_near_misses))
         before, shift = shift, min(max(float(np.log(of_matches / of_near_misses)), sample.lowest_shift), HIGHEST_SHIFT)
         if abs(shift - before) < 1e-10:

@@ -26,7 +26,7 @@ STEPS = 2**30
 """Probabilities are summed as whole numbers of this many steps, so that the order of a sum changes nothing."""
 UNSCORED = 0.1
 """The weight of a pair that was never scored. It counts as a non-match, but lightly, as blocking misses matches too."""
-LEAST_REACH = 10  # any blocking can pair a record with this many records of its entity
+LEAST_REACH = 10  # the minimum `_reach`: blocking is assumed to score all pairs in an entity up to this size
 OUTLIERS, CLOSEST = 2.5, 0.8
 """See `_are_cohesive`. A few records that are far from the rest may be careless copies. Many records that differ in the
 same way are another entity, such as a paper's journal version."""
@@ -50,7 +50,7 @@ class Edges:
         left, right = cluster.take(self.ends.left), cluster.take(self.ends.right)
         apart = np.flatnonzero(left != right)
         packed = pack(left[apart], right[apart])
-        order = sort_order(mix(packed))  # only to bring equal pairs together
+        order = sort_order(mix(packed))  # group equal pairs; the order of the groups is irrelevant
         firsts = np.flatnonzero(starts_of_runs(packed[order]))
         total, count = (np.add.reduceat(sums[apart[order]], firsts) for sums in (self.total, self.count))
         return Edges(unpack(packed[order[firsts]]), total, count)
@@ -73,8 +73,8 @@ def cluster(
     """
     count = len(fingerprint)
     matching = pairs[np.flatnonzero(probability >= threshold - 1 / STEPS)]
-    # A cluster lies within one connected component of the matching pairs. So the components are shared out among
-    # partitions, which are clustered separately.
+    # A cluster lies within one connected component of the matching pairs, so divide the components among
+    # partitions and cluster each partition separately.
     component = components(joined([matching, must]), count)
     partitions = count // RECORDS_AT_ONCE + 1
     partition = (component % partitions).astype(np.int16)
@@ -142,9 +142,9 @@ def _merged(
         inner[:, merged.left] += inner[:, merged.right] + (chosen.total, chosen.count)
         parent[merged.right] = merged.left
         size[merged.left] += size[merged.right]
-        for values in (exclusive, *held.must_agree):  # two values that may merge are equal, or one is 0
+        for values in (exclusive, *held.must_agree):  # bitwise OR works: merged values are equal, or one is 0
             values[merged.left] |= values[merged.right]
-        # An average never exceeds the highest of its parts. So a cluster without a good edge is final, and is dropped.
+        # Merging cannot raise an average above its parts' highest, so clusters with no good edge are final: drop them.
         is_open = np.zeros(len(parent), bool)
         is_open[left[good]] = is_open[right[good]] = True
         edges = edges[np.flatnonzero(is_open.take(left) & is_open.take(right))].between(parent)

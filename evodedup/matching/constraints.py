@@ -32,7 +32,7 @@ def read_constraints(file: Source, ids: Ids, records: Records) -> Constraints:
     """Reads the columns `left_id,right_id,label`. Contradictions are refused, since no result could obey them."""
     file = without_blank_rows(file)
     yes, no = answers(file)
-    named_ids(file)  # refuses a file without the two id columns
+    named_ids(file)  # called only to raise an error if an id column is missing
     kept = rows_in_force(file, ids, skip_unknown_ids=True)
     present, yes, no = file.only(kept), yes[kept], no[kept]
     left, right = (records.of_row[rows] for rows in ids.find_pairs(present))

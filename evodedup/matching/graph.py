@@ -52,16 +52,16 @@ class Graph:
         with_copy = np.flatnonzero(pairs.marked(lambda some: first.take(some.right) == some.left))
         exclusive = (np.array(unique, np.int64) << np.arange(len(unique)))[records.source]
         must, never, is_ruled = self.bound, self.constraints.never, self.rules.may_join(len(records))
-        # Representatives are clustered first. A copy's only pair is set to FLOOR, so that it stays alone for now.
+        # Cluster the representatives first. Set each copy's only pair to FLOOR, so that copies stay out for now.
         without_copies = probability.copy()
         without_copies[with_copy] = FLOOR
         found = cluster(pairs, without_copies, threshold, self.tie_break, exclusive, must, never, self.rules)
-        # Copies join their representative's cluster. If it is alone, they join it only when identical rows match.
+        # Copies join their representative's cluster. If that is a singleton, identical rows must score as a match.
         is_joined = (np.bincount(found, minlength=len(records))[found] > 1) | is_ruled
         is_joined[pairs.left[with_copy[probability[with_copy] >= threshold]]] = True
         found = np.where(is_joined[first], found[first], everyone)
-        # A unique source gives a cluster one record only. So the second copies of a cluster's records form a cluster of
-        # their own, as do the third copies, and so on.
+        # A cluster may take only one record from a unique source. So the second copies of its records form a separate
+        # cluster, as do the third copies, and so on.
         later = np.flatnonzero((everyone != first) & (exclusive != 0) & is_joined[first] & ~is_ruled)
         _, earliest, group = np.unique(
             pack(found[later], later - first[later] + len(records)), return_index=True, return_inverse=True
@@ -113,7 +113,7 @@ def graph_of(
     sizes = np.bincount(like[representatives], minlength=len(like))
     scored, scores = pairs[moved].renamed(like), probability[moved]
     inherited, origin = _inherited(scored, representatives, sizes)
-    # The remaining copies of a split set keep the probability that identical rows have with each other.
+    # Where constraints split a set of identical rows, the unconstrained copies keep the score of identical rows.
     with_itself = np.bincount(scored.left, scores * (scored.left == scored.right), len(like))[like]
     copies = np.flatnonzero((first != everyone) & (with_itself > 0))
     packed = np.concatenate([pairs[~moved].packed(), inherited, pack(first[copies], copies)])
@@ -122,7 +122,7 @@ def graph_of(
     must = constraints.must.packed()
     free = ~is_among(packed, np.r_[must, constraints.never.packed()])
     pairs, probability = unpack(np.r_[packed[free], must]), np.r_[probability[free], np.ones(len(must))]
-    # With one hash for all of them, many identical representatives would merge only one at a time.
+    # Vary the tie-break hash in large sets of identical representatives, or they would merge only one per round.
     tie_break = records.fingerprint + ((everyone - like) * (sizes[like] > WINDOW)).astype(np.uint64)
     return Graph(records, first, pairs, probability, constraints, rules, tie_break)
 

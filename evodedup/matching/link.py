@@ -15,10 +15,10 @@ from evodedup.records.table import Records
 
 LINKS = {"one-to-one": [True, True], "one-to-many": [True, False], "many-to-one": [False, True], "free": [False, False]}
 """For each kind of link, whether the first source is unique, and whether the second is."""
-SOME_OF_ITS_OWN = 0.02  # a lower `_own_share` more likely comes from mistakes in the labels
+SOME_OF_ITS_OWN = 0.02  # an `_own_share` below this probably comes from labelling errors
 MANY_OF_ITS_OWN = 0.25
-TOLERANCE = 0.005  # the training F1 that making a source unique may cost; it gains more on new data
-ENOUGH_LINKS = 30  # fewer labelled links may fail to show that a record can have two partners
+TOLERANCE = 0.005  # make a source unique even at this cost in training F1, since it usually gains on new data
+ENOUGH_LINKS = 30  # a source needs this many labelled links to be made unique; fewer may miss a second partner
 
 
 def _record_counts(labels: Labels, records: Records) -> np.ndarray:

@@ -78,7 +78,7 @@ def calibrated(formula: Node, calibration: Calibration, context: Context) -> Mat
         return Matcher(formula, calibration, context, shift, np.zeros(len(pairs), bool), np.zeros(0))
     each_for = max(len(pairs) / CALIBRATED_ON, 1)
     drawn = pairs.marked(lambda some: some.draws(records) <= 1 / each_for)
-    # Below NEAR a score counts neither for the shift nor, after any shift, for clustering.
+    # Exact scores are not needed below NEAR: such pairs affect neither the shift nor, after any shift, the clusters.
     scores = score_pairs(formula, context, pairs[np.flatnonzero(drawn)], calibration.score_at(NEAR))
     assert calibration.sample
     shift = estimate_shift(calibration.sample, calibration.log_odds(scores), each_for, len(records), context.thinning)

@@ -26,8 +26,8 @@ from evodedup.matching.quality import Quality
 from evodedup.records.roles import MOST_SOURCES, Role
 from evodedup.schema import Strict
 
-VERSION = 4  # each format only adds to the one before, so all are read alike
-MOST_BYTES = 10_000_000  # a model of two thousand columns takes under one million
+VERSION = 4  # each format version only adds fields, so one reader handles them all
+MOST_BYTES = 10_000_000  # ample: a model of 2,000 columns takes under 1 MB
 
 
 class Training(Strict):
@@ -171,7 +171,7 @@ def from_json(data: bytes, name: str) -> ModelFile:
         raise ModelError(f"{name} has format version {version}, and this release reads {VERSION}. Upgrade evodedup.")
     try:
         stored = ModelFile.model_validate(content)
-        stored.tree, stored.others()  # noqa: B018 - a wrong formula is reported now, with the file's name
+        stored.tree, stored.others()  # noqa: B018 - parse the formulas now, so that an error names the file
     except pydantic.ValidationError as error:
         raise ModelError(f"{name} is damaged: {first_problem(error, ModelFile)} {remedy}") from None
     except FormulaError as error:

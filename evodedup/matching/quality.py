@@ -44,7 +44,7 @@ class Quality(Strict):
 def quality(
     clusters: np.ndarray, labels: Labels, source: np.ndarray, within: Sequence[bool], judged: np.ndarray | None = None
 ) -> Quality:
-    """If the mask `judged` is given, only those records count. A pair with only one judged record counts half."""
+    """Pairwise precision, recall and F1, for the records in `judged` if given. A pair with just one counts half."""
     judged = np.ones(len(clusters), bool) if judged is None else judged
     count = _among_entities if labels.pairs is None else _among_pairs
     return quality_of(count(clusters, labels, source, within, judged))
@@ -82,7 +82,7 @@ def precision_recall_curve(probability: np.ndarray, match: np.ndarray) -> Curve:
     right = gains.cumsum()[gaining]
     recall = right / max(match.sum(), 1)
     precision = right / np.bincount(level).cumsum()[gaining]
-    # The points lie at even steps along the curve, since most of it is flat and its corner matters most.
+    # Space the points evenly by distance along the curve, so that its short but important bend gets enough of them.
     walked = np.cumsum(np.diff(recall, prepend=0) + abs(np.diff(precision, prepend=1)))
     kept = np.unique(np.searchsorted(walked, np.linspace(0, walked.max(initial=0), CURVE_POINTS)))[: len(walked)]
     return Curve(-negated[gaining][kept], recall[kept], precision[kept])

@@ -14,10 +14,10 @@ from evodedup.formula.nodes import Leaf, Node, leaves
 from evodedup.records.pairs import Pairs
 
 TRIAL_PAIRS = 2_000  # the steps are planned on a sample of about this many pairs
-MOST_PLANNED = 30  # the most comparisons that get a step each; planning is quadratic in the number of steps
+MOST_PLANNED = 30  # up to this many comparisons get a step each; planning time is quadratic in the number of steps
 LARGE_FORMULA_STEPS = 8  # a formula with more comparisons is computed in about this many steps
-BOUNDS_COST = 3  # nanoseconds per pair and leaf
-LIGHT, LONGER = 500, 4  # comparisons that cost at most LIGHT need little memory, and get batches LONGER times as long
+BOUNDS_COST = 3  # the cost of computing bounds, in nanoseconds per pair and leaf
+LIGHT, LONGER = 500, 4  # if every leaf costs at most LIGHT, memory use is low, so batches are LONGER times as long
 ROUNDING = 1e-9
 
 Step = list[Leaf]
@@ -35,7 +35,7 @@ def scorer(
 ) -> tuple[Callable[[Pairs], np.ndarray], list[slice]]:
     """A function that does `score_pairs` for any batch of these pairs, and the batches to call it on."""
     for leaf in rivalled(formula):
-        best_of_each(leaf, context)  # now, on all cores, rather than inside one batch
+        best_of_each(leaf, context)  # fill the cache now on all cores; later, one batch would fill it on one
     plan = _plan(formula, context, pairs, lowest - ROUNDING)
 
     def score(batch: Pairs) -> np.ndarray:
@@ -67,18 +67,18 @@ def _plan(formula: Node, context: Context, pairs: Pairs, lowest: float) -> list[
     cost_of = partial(total_cost, statistics=context.statistics)
     if lowest == -np.inf or not len(pairs):
         return [(list(leaves(formula)), False)]
-    groups = sorted(by_work(leaves(formula)), key=cost_of, reverse=True)  # so that no core starts a long step last
+    groups = sorted(by_work(leaves(formula)), key=cost_of, reverse=True)  # costliest first, to balance the cores
     size = 1 if len(groups) <= MOST_PLANNED else len(groups) // LARGE_FORMULA_STEPS
     steps = [[leaf for group in groups[part] for leaf in group] for part in batches(len(groups), size) if groups]
     trial = pairs[:: len(pairs) // TRIAL_PAIRS + 1]
-    # Trying every step also tokenises the columns, in parallel.
+    # Evaluate every step on the trial pairs. This also tokenises and caches the columns, in parallel.
     remaining = spread(lambda step: (cost_of(step), _evidence(step, context, trial)), steps, "Preparing")[::-1]
     plan = []
     known: dict[Leaf, np.ndarray] = {}
     highest = np.full(len(trial), bounds(formula, {})[1])  # the upper bound of each trial pair's score
     alive = np.ones(len(trial), bool)
     while remaining:
-        # The next step is the one that lowers the upper bounds most for its cost. Halving them avoids overflow.
+        # Choose the step that lowers the upper bounds most per unit of cost. Halve them to avoid overflow.
         options = [bounds(formula, known | tried)[1] for _, tried in remaining]
         falls = [np.minimum(highest / 2 - after / 2, 1e30) @ alive for after in options]
         best = int(np.argmax(np.divide(falls, [price for price, _ in remaining])))

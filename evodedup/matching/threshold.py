@@ -9,7 +9,7 @@ from evodedup.errors import InputError
 
 log = logging.getLogger("evodedup")
 
-# Even steps in log-odds, since the interesting thresholds crowd towards 1.
+# The thresholds to try, evenly spaced in log-odds since the useful ones lie close to 1.
 LADDER = np.unique((1 / (1 + np.exp(-np.arange(-3, 13.5, 0.25)))).round(6))
 
 

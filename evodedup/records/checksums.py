@@ -18,7 +18,7 @@ from evodedup.io.source import Source
 
 NO_CHECKSUM = 0
 COPY_BITS = 16
-PREFIX = "h"  # without a letter in front, a spreadsheet would take some checksums for numbers
+PREFIX = "h"  # a leading letter stops spreadsheets from reading a checksum as a number
 
 
 def content_hashes(source: Source, left_out: str | None = None) -> np.ndarray:

@@ -17,7 +17,7 @@ from evodedup.io.source import Source
 from evodedup.knowledge.meanings import UNSTATED, Kind, Meaning
 from evodedup.records.children import Children, build_children
 
-MOST_SERIAL_DIGITS = 8  # phone numbers and barcodes have more
+MOST_SERIAL_DIGITS = 8  # a longer number is probably a phone number or barcode, not a serial number
 MISSING = 0
 """The code of a missing value. Codes are in the order of the values' hashes, and the empty string hashes to 0."""
 

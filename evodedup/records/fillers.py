@@ -14,11 +14,11 @@ from evodedup.cleaning.field import Field
 from evodedup.knowledge.meanings import UNSTATED, Kind, Meaning
 from evodedup.records.column import MISSING, Column
 
-# A suspect is EXCESS times as frequent as the column's RANKth commonest value, or as the median one if there are few.
-# The frequencies of real values fall off more gradually.
+# A value is a suspect if it is at least EXCESS times as frequent as the column's RANKth commonest value (or the median,
+# if there are few values). Real values do not stand out so far.
 RANK, EXCESS = 10, 5
-# A column without a known meaning identifies records if it is of one of these kinds, and if the probability that two
-# records share a value that is no suspect is at most FEWEST_VALUES.
+# A column with no known meaning counts as identifying if it has one of these kinds, and two random records share a
+# value (suspects aside) with probability at most FEWEST_VALUES.
 IDENTIFYING_KINDS = ("code", "date", "text")
 FEWEST_VALUES = 0.002
 
@@ -89,7 +89,7 @@ def find_fillers(
     present = {column.meaning for column in flat.values()}
     known = {name for name, column in flat.items() if may_identify(column.meaning, column.kind, present)}
     stated = {field.name for field in fields if field.same_if} - known
-    flat |= {name: replace(flat[name], meaning=UNSTATED) for name in stated & flat.keys()}  # for the strictest test
+    flat |= {name: replace(flat[name], meaning=UNSTATED) for name in stated & flat.keys()}  # apply the strictest test
     overall = ask([Question(name) for name in flat if name in known | stated])
     suspects = [(name, value) for (name, _), seen in overall.items() for value in _suspects(flat[name], seen)]
     beside = ask([Question(other, suspect) for suspect in suspects for other in flat if other != suspect[0]])
@@ -98,7 +98,7 @@ def find_fillers(
     for name, value in suspects:
         others = {other: beside[Question(other, (name, value))] for other in flat if other != name}
         if sum(_vote(seen, value) for other, seen in others.items() if other in voters) < 0:
-            # The same rows may hold it in other columns too, as with REDACTED.
+            # Also mark it as a filler in other columns where most of these rows hold it, as with REDACTED.
             for holder in (name, *(other for other, seen in others.items() if _prevailing(seen) == value)):
                 found.setdefault(holder, []).append(value)
     return {name: np.unique(values) for name, values in found.items()}

@@ -16,8 +16,8 @@ from evodedup.records.table import Records
 
 log = logging.getLogger("evodedup")
 
-# A column is lost if it holds under MOSTLY_LOST of the values expected from training. That happens by chance if few are
-# expected, so they must number at least FEWEST_EXPECTED, and fill at least the share SPARSE of the rows.
+# A column is "lost" if it has under MOSTLY_LOST times the values expected from training. To avoid false alarms, it is
+# checked only if at least FEWEST_EXPECTED values are expected, in at least the share SPARSE of the rows.
 MOSTLY_LOST = 0.5
 FEWEST_EXPECTED = 10
 SPARSE = 0.05
@@ -33,7 +33,7 @@ def check_gaps(
     starts = first_rows(sources)
     usable = {name: is_usable(column) for name, column in records.columns.items()}
     for source, role, start, stop in zip(sources, roles, starts, starts[1:], strict=False):
-        if source.references:  # each database leaves out other fields, which is no fault of the export
+        if source.references:  # bibliographic databases differ in the fields they export, so gaps are normal
             continue
         own = (start <= records.rows) & (records.rows < stop)
         held = {name: np.count_nonzero(own & mask) for name, mask in usable.items()}
@@ -45,7 +45,7 @@ def check_gaps(
         fewest = max(FEWEST_EXPECTED, SPARSE * len(source))
         lost = [name for name, n in expected.items() if n >= fewest and held[name] < MOSTLY_LOST * n]
         is_blind = set(lost) & set(scored) and not any(held[name] for name in scored)
-        # A source that is blank throughout is accepted, since no formula should match its rows.
+        # Accept a source that is entirely blank, since matching nothing is the right result for it.
         if is_blind and any(look.usable for look in looks(source, fields).values()):
             raise InputError(
                 f"{source.name} has no usable value in {', '.join(sorted(scored))}, and the formula reads nothing "

@@ -76,8 +76,8 @@ class Ids:
         if len(self.sources) > 1 and (header := file.find(source_column)) is not None:
             cells = identifiers(file, header)  # a blank cell allows any source
             found &= np.array([among(cells, ("", *source.names(n))) for n, source in enumerate(self.sources, 1)])
-        elif expected is not None and pc.count_distinct(ids := self.together()).as_py() < len(ids):  # shared ids
-            found[np.arange(len(found)) != expected] &= has_checksum  # elsewhere, only a checksum finds a record
+        elif expected is not None and pc.count_distinct(ids := self.together()).as_py() < len(ids):  # ids repeat
+            found[np.arange(len(found)) != expected] &= has_checksum  # other sources match only by checksum
         remedy = "Check the ids" if found.any() else "Check the ids, or name their column with --id"
         for is_wrong, problem in (
             (~found.any(axis=0), f"in none of the data ({', '.join(s.name for s in self.sources)}). {remedy}"),
@@ -162,7 +162,7 @@ def _ids_of(source: Source, column: str | None) -> pa.Array:
         return pa.array(np.arange(1, len(source) + 1)).cast(pa.string())
     ids = identifiers(source, header)
     hashes = hash_strings(ids)
-    ordered = np.sort(hashes[hashes != 0])  # a blank hashes to 0, and may repeat
+    ordered = np.sort(hashes[hashes != 0])  # skip blank ids (hash 0), which may repeat
     repeats = ordered[~starts_of_runs(ordered)]
     if len(repeats):
         first = int(np.isin(hashes, repeats).argmax())

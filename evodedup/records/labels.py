@@ -20,11 +20,11 @@ from evodedup.records.table import Records
 log = logging.getLogger("evodedup")
 
 UNLABELLED = -1
-NO_NAME = 0  # stands for the hash of the entity's name where a row has none
+NO_NAME = 0  # the hash used for a row with no entity label
 YES = ("yes", "y", "true", "t", "match")
 NO = ("no", "n", "false", "f", "distinct")
 UNSURE = ("", "unsure", "u", "?")
-MOST_MATCHES_EACH = 200  # matches listed for one record, or a huge entity would give quadratically many
+MOST_MATCHES_EACH = 200  # cap on the matching pairs listed per record, or a huge entity would give O(n^2) pairs
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Labels:
         """The pairs that are known to match."""
         if self.pairs is not None:
             return self.pairs[self.is_match(self.pairs)]
-        unlabelled = (self.entity == UNLABELLED).sum()  # they sort first
+        unlabelled = (self.entity == UNLABELLED).sum()  # UNLABELLED is -1, so these sort first
         members = np.argsort(self.entity, kind="stable")[unlabelled:]
         return union([within_groups(members, self.entity[members], MOST_MATCHES_EACH)])
 
@@ -68,7 +68,7 @@ class Labels:
         Entities are dealt out from the largest down, back and forth (0, 1, 2, 2, 1, 0), so that the folds are alike.
         """
         sizes = np.bincount(self.entity + 1)[1:]
-        fold = np.full(len(sizes) + 1, UNLABELLED, np.int8)  # the index UNLABELLED takes the extra, last place
+        fold = np.full(len(sizes) + 1, UNLABELLED, np.int8)  # one extra slot, which UNLABELLED (-1) indexes
         turns = np.arange(len(sizes)) % (2 * count)
         fold[np.lexsort((rng.random(len(sizes)), -sizes))] = np.minimum(turns, 2 * count - 1 - turns)
         return fold[self.entity]
@@ -93,7 +93,7 @@ def from_file(file: Source, ids: Ids, records: Records) -> Labels:
     require(file, "id", shapes)
     names = _entity_names(file, require(file, "entity", shapes))
     members = records.of_row[ids.find(file, "id", "source")]
-    # A record that is listed several times has one entity if the lowest and highest hash of its entities are equal.
+    # Detect conflicting labels: a record has a single entity only if its lowest and highest entity hash are equal.
     lowest = np.full(len(records), np.iinfo(np.uint64).max, np.uint64)
     highest = np.zeros(len(records), np.uint64)
     np.minimum.at(lowest, members[names != NO_NAME], names[names != NO_NAME])
@@ -105,7 +105,8 @@ def from_file(file: Source, ids: Ids, records: Records) -> Labels:
 def _entity_names(source: Source, header: str) -> np.ndarray:
     """A hash of each entity name. A placeholder such as `unknown` gets NO_NAME, or its rows would be one entity."""
     cells = identifiers(source, header)
-    is_gap = among(clean(cells, "code", source.name), ("", "na")) & ~matches(cells, r".*\d.*")  # 0000 may be a number
+    # Placeholders count as unlabelled, unless they hold a digit: 0000 may be a real entity number.
+    is_gap = among(clean(cells, "code", source.name), ("", "na")) & ~matches(cells, r".*\d.*")
     if (worded := is_gap & ~among(cells, ("",))).any():
         example = cells[int(worded.argmax())].as_py()
         log.info("%s: %d rows with an entity such as %r count as unlabelled.", source.name, worded.sum(), example)

@@ -78,7 +78,7 @@ def joined(parts: Sequence[Pairs]) -> Pairs:
 def within_groups(members: np.ndarray, groups: np.ndarray, window: int) -> np.ndarray:
     """Packed pairs of each member with the next `window` members of its group. A group's members must be adjacent."""
     found = [np.zeros(0, np.int64)]
-    at = np.flatnonzero(groups[1:] == groups[:-1])  # the positions followed by at least `step` more of their group
+    at = np.flatnonzero(groups[1:] == groups[:-1])  # positions i where i and i + step are in the same group
     for step in range(1, window + 1):
         if not len(at):
             break

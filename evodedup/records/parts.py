@@ -14,11 +14,11 @@ from evodedup.io.header import header_key
 from evodedup.io.source import Source
 from evodedup.records.ids import DEFAULT_ID
 
-FEWEST_COLUMNS = 3  # rows that are equal in fewer may well be namesakes
-# Parts of one table have more repeated rows within the files than this, for each row that both files hold.
-# A table that is cut in two at random has about 1.
+FEWEST_COLUMNS = 3  # with fewer columns, equal rows may be different entities with the same name
+# Two files are parts of one table only if (rows repeated within a file) > OWN_COPIES * (rows found in both files).
+# For a table split at random, that ratio is about 1.
 OWN_COPIES = 0.25
-DRIFT = 0.03  # the share by which a column's mean length may differ between two exports of one system, beyond chance
+DRIFT = 0.03  # the relative difference in a column's mean length allowed between two parts, on top of sampling error
 YEAR_LAST = r"\d\d?[./-]\d\d?[./-]\d\d(?:\d\d)?(?:\D.*)?"
 
 

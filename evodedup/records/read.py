@@ -30,10 +30,10 @@ from evodedup.records.frames import Frame
 MAX_CELL_BYTES = 1_000_000  # edit distance is quadratic in length, and a larger cell is a document, not a field
 MAX_COLUMN_BYTES = 2**31 - 2  # Arrow's strings have 32-bit offsets
 TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
-# The start of a cell that a spreadsheet may run as a formula, after any apostrophes that guard it.
+# Matches the start of a cell that a spreadsheet may run as a formula, even if apostrophes already escape it.
 LIKE_FORMULA = r"'*(?:\s*[-+=@]|[\t\r])"
 GZIP_START = b"\x1f\x8b"
-NESTED_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:(<[?!]|<[^<>]+>\s*<)|(?:\[\s*)?\{\s*")')  # for standard input
+NESTED_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:(<[?!]|<[^<>]+>\s*<)|(?:\[\s*)?\{\s*")')  # sniffs XML/JSON on stdin
 
 
 def read(
@@ -142,14 +142,14 @@ def parquet_source(table: pa.Table, name: str) -> Source:
     for header, column in zip(table.column_names, table.columns, strict=True):
         is_index = re.fullmatch(r"__index_level_\d+__", header)
         if not (is_index and pa.types.is_integer(column.type)):
-            headers.append("" if is_index else header)  # `named` gives it a header
+            headers.append("" if is_index else header)  # `named` replaces "" with column_N
             columns.append(column)
     return with_tree(Source(name, named(headers, columns, name)))
 
 
 def read_dicts(records: Sequence[Mapping[Any, Any]], name: str) -> Source:
     """A source with a row for each dict. A key that a dict lacks is a blank cell."""
-    keys = dict.fromkeys(key for record in records for key in record) or ["id"]  # without a column there is no row
+    keys = dict.fromkeys(key for record in records for key in record) or ["id"]  # one column keeps the row count
     cells = {cell_text(key): [record.get(key) for record in records] for key in keys}
     try:
         table = pa.table({header: from_cells(column) for header, column in cells.items()})
@@ -189,7 +189,7 @@ def _check_header_is_single(source: Source) -> None:
         return
     repeats = None  # for each row, whether it ends like the header in all columns so far
     for header in source.columns:
-        same = pc.ends_with(source.text(header), header)  # each joined file may start with its own byte order mark
+        same = pc.ends_with(source.text(header), header)  # not equality: a byte order mark may precede the header
         repeats = same if repeats is None else pc.and_(repeats, same)
         if not pc.any(repeats).as_py():
             return

@@ -21,13 +21,13 @@ from evodedup.schema import Strict
 
 log = logging.getLogger("evodedup")
 
-MOST_SOURCES = 60  # clustering keeps one bit for each source
-MOST_REORDERED = 7  # sources whose order is checked, since every permutation is tried
-# Another order of the sources is taken if its misfit plus noise is below CLEARLY_BETTER times that of the given order.
-# The noise is NOISE * columns / sqrt(rows), the misfit that arises by chance.
+MOST_SOURCES = 60  # clustering stores a bit for each source in an int64
+MOST_REORDERED = 7  # detect reordered sources only up to this many, since every permutation is tried
+# Reorder the sources only if best misfit + noise < CLEARLY_BETTER * (misfit of the given order), where
+# noise = NOISE * columns / sqrt(rows) is the misfit expected by chance.
 CLEARLY_BETTER = 0.6
 NOISE = 0.5
-NAME_WEIGHT = 0.3  # the misfit of a completely different file name; that of a missing column is 1
+NAME_WEIGHT = 0.3  # the misfit added by a completely different file name; a missing column adds 1
 NEEDED = "The model needs it: rename the column, or train without it."
 
 
@@ -109,7 +109,7 @@ def _is_clearly_better(misfit: float, given_misfit: float, columns: int, rows: i
 def _require_columns(source: Source, role: Role, fields: Sequence[Field]) -> None:
     for field in fields:
         if look := role.columns.get(field.name):
-            # A path need not occur in any row, as long as its list or struct column exists.
+            # Accept a nested path that occurs in no row, as long as its list or struct column exists.
             has_root = "/" in field.name and source.find(field.name.partition("/")[0]) is not None
             if field.header_in(source) is None and not has_root:
                 require(source, field.name, NEEDED)
@@ -129,7 +129,7 @@ def _misfits(source: Source, roles: Sequence[Role], fields: Sequence[Field]) -> 
     seen = {field.name: _look_before_cleaning(source, field) for field in fields}
     return [
         sum(misfit(look, role.columns.get(name)) for name, look in seen.items())
-        # A DataFrame is named after its position in the call, which says nothing about it.
+        # Ignore a DataFrame's name, which by default only reflects its position in the call.
         + NAME_WEIGHT * Indel.normalized_distance(PurePath(source.name).name, role.name) * (source.frame is None)
         for role in roles
     ]

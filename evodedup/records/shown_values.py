@@ -9,7 +9,7 @@ from evodedup.errors import InputError
 from evodedup.io.cells import as_text
 from evodedup.io.source import Source
 
-COMPARED_CHARACTERS = 100  # letters and digits; a review cuts long values short
+COMPARED_CHARACTERS = 100  # compare only this many letters and digits, since a review truncates long values
 WORD = r"\pL\pL"
 
 
@@ -21,7 +21,7 @@ def check_shown_values(review: Source, side: str, source: Source, rows: np.ndarr
         column = as_text(source.table[header])
         shown, held = review.text(f"{header} ({side})"), column.take(rows)
         differs = as_mask(pc.not_equal(_start(shown), _start(held)))
-        # A spreadsheet may respell numbers and dates. Unlike a moved row's value, that spelling is in no row.
+        # Tolerate a number or date that a spreadsheet reformatted. Unlike a moved row's value, it is not in the column.
         is_respelled = ~as_mask(pc.match_substring_regex(held, WORD)) & ~as_mask(pc.is_in(shown, column))
         is_respelled &= as_mask(pc.and_(pc.not_equal(shown, ""), pc.not_equal(held, "")))
         if len(wrong := np.flatnonzero(differs & ~is_respelled)):

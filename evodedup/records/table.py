@@ -86,7 +86,7 @@ def build_records(
 
     Fillers are found in the data, unless those of a larger table are given as `fillers`.
     """
-    # Text and code columns take longest to clean, so they start first and no core waits for them at the end.
+    # Start the slowest columns (text, then code) first, so that the cores finish at about the same time.
     slowest_first = sorted(fields, key=lambda field: (field.kind != "text", field.kind != "code"))
     built = dict(spread(lambda field: (field.name, build_column(sources, field)), slowest_first, "Cleaning"))
     columns = {field.name: built[field.name] for field in fields}
@@ -98,7 +98,7 @@ def build_records(
     rows = _content_order(sources, source, fingerprint)
     ordered = dict(spread(lambda name: (name, columns[name].of(rows)), list(columns), "Sorting"))
     if any(column.children for column in columns.values()):
-        pa.default_memory_pool().release_unused()  # sorting children takes several times their own memory
+        pa.default_memory_pool().release_unused()  # free the large temporary buffers from sorting children
     return Records(ordered, source[rows], max(roles) + 1, fingerprint[rows], rows)
 
 

@@ -56,7 +56,7 @@ def changes(ids: np.ndarray, previous: Previous) -> pa.Table:
     left_behind = previous.cluster_ids[has_moved & (previous.cluster_ids != NEW)]
     changed = np.unique(np.concatenate([ids[has_moved], left_behind, previous.deleted]))
 
-    # From here on only the records of changed clusters count, and a cluster is known by its place in `changed`.
+    # Keep only the records of changed clusters, and number those clusters by their index in `changed`.
     is_member = np.isin(ids, changed)
     cluster, earlier_ids = np.searchsorted(changed, ids[is_member]), previous.cluster_ids[is_member]
     heirs, origins, _ = _overlaps(cluster, earlier_ids)
@@ -64,7 +64,7 @@ def changes(ids: np.ndarray, previous: Previous) -> pa.Table:
     def count(clusters: np.ndarray) -> np.ndarray:
         return np.bincount(clusters, minlength=len(changed))
 
-    conditions = {  # the first that holds names the change
+    conditions = {  # in order of precedence: the first true condition names the change
         "deleted": count(cluster) == 0,
         "new": count(heirs) == 0,
         "merged": count(heirs) > 1,
@@ -76,7 +76,7 @@ def changes(ids: np.ndarray, previous: Previous) -> pa.Table:
     table = pa.table(
         {"cluster_id": changed, "change": change, "records": count(cluster), "previous_ids": pc.binary_join(lists, " ")}
     )
-    # An id that a merge retired is listed with the merge, and not as deleted.
+    # Do not list an id as deleted if its records were merged into another cluster.
     return table.filter(~conditions["deleted"] | ~np.isin(changed, earlier_ids))
 
 
@@ -90,7 +90,7 @@ def _overlaps(clusters: np.ndarray, earlier_ids: np.ndarray) -> tuple[np.ndarray
     """Each pair of a cluster and an earlier id that share records, in sorted order, and how many they share."""
     is_old = earlier_ids != NEW
     distinct_ids, codes = np.unique(earlier_ids[is_old], return_inverse=True)
-    # One integer sorts much faster than two columns.
+    # Pack cluster and id into one integer, which sorts much faster than two columns.
     packed, counts = np.unique(clusters[is_old].astype(np.int64) << 32 | codes, return_counts=True)
     return packed >> 32, distinct_ids[packed & 0xFFFFFFFF], counts
 

@@ -60,7 +60,7 @@ def membership(keys: np.ndarray, cluster_ids: np.ndarray) -> int:
 
 
 def read_previous(file: Source, ids: Ids, fields: Sequence[Field], records: Records, keys: np.ndarray) -> Previous:
-    """`file` has the earlier clusters. `records` are today's, built from `fields`, and `keys` their `record_keys`."""
+    """Reads the earlier clusters in `file`. `records` are today's, built from `fields`; `keys` their `record_keys`."""
     if problem := _id_problem(ids):
         raise InputError(f"{problem}, and only an id finds a row again in {file.name}. Give each row a lasting id.")
     if len(ids.sources) > records.sources and _first_repeat(keys) is not None:
@@ -88,7 +88,7 @@ def read_previous(file: Source, ids: Ids, fields: Sequence[Field], records: Reco
     if len(file) and len(keys) and not len(found):
         log.warning("No row of %s is in the data, so every cluster is new. Check that it is the right file.", file.name)
     return Previous(
-        cluster_ids=np.append(cluster_ids, NEW)[rows[records.rows]],  # NOT_FOUND, as an index, takes the last
+        cluster_ids=np.append(cluster_ids, NEW)[rows[records.rows]],  # NOT_FOUND (-1) picks the appended NEW
         deleted=np.delete(cluster_ids, found),
         highest_id=max(highest_id, int(cluster_ids.max(initial=0))),
     )

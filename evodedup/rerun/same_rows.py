@@ -35,8 +35,8 @@ log = logging.getLogger("evodedup")
 
 NOT_FOUND = -1
 RARE_SHARE = 0.02  # a value that at most this share of the other rows hold is seldom shared by chance
-SIMILAR_TEXT = 0.7  # the least Indel similarity of a row and its corrected version
-COMPARED_CHARACTERS = 255  # of each value; the comparison takes time with the square of the length
+SIMILAR_TEXT = 0.7  # the minimum Indel similarity for a row to count as an edit of an earlier one
+COMPARED_CHARACTERS = 255  # compare only this many characters per value, since the time is quadratic
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def find_rows(
     cells = [pa.concat_arrays([_text(source, f.header_in(source)) for source in ids.sources]) for f in fields]
     old_cells = [_earlier_cells(field, file, old_roles, source_of_role) for field in fields]
 
-    # Most rows are, letter for letter, the earlier row with their id. They need no more work.
+    # Fast path: most rows are exactly equal to the earlier row with the same id.
     by_id = pa.array(found, mask=found == NOT_FOUND)
     columns = list(zip(cells, old_cells, strict=True))
     is_equal = spread(lambda two: as_mask(pc.equal(two[0], two[1].take(by_id)).fill_null(False)), columns, "Checking")
@@ -91,7 +91,7 @@ def find_rows(
     then = Rows(old_keys[old_rows], old_roles[old_rows], _letters_and_digits(old_cells, old_rows, is_nested))
     is_rare = [_is_rare(records.columns[field.name], records.of_row[rows]) for field in fields]
     paired, reused, are_ids_trusted = _pair(now, then, np.array(is_rare))
-    found[rows] = np.append(old_rows, NOT_FOUND)[paired]  # NOT_FOUND, as an index, takes the last
+    found[rows] = np.append(old_rows, NOT_FOUND)[paired]  # the appended entry maps NOT_FOUND (-1) to itself
     if len(reused):
         source = int(sources_of(ids.sources, rows[reused[:1]])[0])
         row = rows[reused[0]] - first_rows(ids.sources)[source]
@@ -105,7 +105,7 @@ def find_rows(
 
 
 def _pair(now: Rows, then: Rows, is_rare: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
-    """The three steps. `is_rare` marks the rare values of `now`, by column and row.
+    """Pairs rows by the three steps in the module docstring. `is_rare` marks `now`'s rare values, by column and row.
 
     Returns:
         Each row's place in `then`, the rows whose ids named other records before, and whether step 3 was taken.
@@ -119,7 +119,7 @@ def _pair(now: Rows, then: Rows, is_rare: np.ndarray) -> tuple[np.ndarray, np.nd
     free = np.flatnonzero(~_is_taken(found, len(then.keys)))
     found[seeking] = np.append(free, NOT_FOUND)[_places(_numbered_copies(now, seeking), _numbered_copies(then, free))]
 
-    # A row is no edit of an earlier row that step 2 has found under another id.
+    # Skip a row if its id's earlier row was already paired by value in step 2: it cannot be an edit of that row.
     edited = changed[~_is_taken(found, len(then.keys))[by_id[changed]]]
     texts = [(new.take(edited), old.take(by_id[edited])) for new, old in zip(now.texts, then.texts, strict=True)]
     edited = edited[_resemble(texts, is_rare[:, edited])]
@@ -149,10 +149,10 @@ def _text(source: Source, header: str | None) -> pa.Array:
 
 
 def _letters_and_digits(columns: Sequence[pa.Array], rows: np.ndarray, is_nested: Sequence[bool]) -> list[pa.Array]:
-    """Another export may punctuate or capitalise a value differently, or list nested values in another order."""
+    """Reduces cells to letters and digits, sorting nested values, since another export may format them differently."""
 
     def sorted_words(cells: pa.Array) -> pa.Array:
-        # A CSV file holds nested values as a JSON list, in which a missing one is written null.
+        # CSV output stores nested values as JSON lists, so drop the word "null" that marks a missing one.
         word_lists = (re.findall(r"[^\W_]+", text) for text in cells.to_pylist())
         return pa.array(["".join(sorted(word for word in own if word != "null")) for own in word_lists], pa.string())
 

@@ -17,7 +17,7 @@ from evodedup.results.run import Run
 if TYPE_CHECKING:
     from evodedup.training.answers.patterns import Patterns
 
-PAIRS_SHOWN = 3  # on each side of the threshold
+PAIRS_SHOWN = 3  # example pairs shown, both of those joined and of those kept apart
 NARROWEST_CELL = 30  # characters
 SUGGESTED_QUESTIONS = 20
 
@@ -38,7 +38,7 @@ class Account:
 
 
 def account(run: Run, patterns: "Patterns | None" = None) -> Account:
-    """Give the `patterns` of the training if the model was trained on this data, to save computing them again."""
+    """Builds a run's account. If the model was trained on this data, pass its `patterns` to avoid recomputing them."""
     subject = run.stored.training.subject  # empty if the model learned from a labelled sample
     findings = [tally(run.clusters), *([f"A row was taken to be {subject}."] if subject else [])]
     findings += [*_columns(run), *_largest_cluster(run), *conflicts(run)]

@@ -106,7 +106,7 @@ def deliver(run: Run, model: model_file.ModelFile, outputs: Outputs) -> None:
         (outputs.golden, lambda: golden_records(run, outputs.rules or {})),
         (outputs.changes, lambda: run.changes),
     ]
-    # All tables are made before any is written, since what has gone to standard output cannot be taken back.
+    # Build all tables before writing any, since a failure cannot undo what went to standard output.
     tables = {path: make() for path, make in makers if path}
     # A rerun finds rows again by their ids, so data without ids gets no state.
     state_file = outputs.state if has_real_ids(run.ids) else None

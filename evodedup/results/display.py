@@ -17,8 +17,8 @@ from evodedup.records.ids import Ids
 from evodedup.records.private import shared_headers, shown_headers
 from evodedup.results.run import Run
 
-LINE = 100  # characters
-MOST_COLUMNS = 20  # in a table or list
+LINE = 100  # the width of a line, in characters
+MOST_COLUMNS = 20  # the most columns shown in a table or named in a list
 
 Table = list[list[str]]
 """A header row, and then the other rows."""

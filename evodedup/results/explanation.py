@@ -29,8 +29,8 @@ from evodedup.results.run import Run
 Cause = Literal["score", "blocking", "clustering", "constraint", "rule"]
 
 WIDEST_CELL = 38  # characters, so that a header and two values fit on a line
-MOST_REASONS = 3  # for a match, and as many against, in the short form of an explanation
-WEAKEST_REASON = 0.3  # log-odds
+MOST_REASONS = 3  # `in_short` lists up to this many reasons for a match, and as many against
+WEAKEST_REASON = 0.3  # `in_short` omits terms that contribute less than this to the log-odds
 
 
 @dataclass(frozen=True)

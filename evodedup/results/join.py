@@ -20,7 +20,7 @@ from evodedup.results.run import DECIMALS, Run
 
 How = Literal["left", "inner", "outer"]
 
-NONE = -1  # in place of a row that does not exist
+NONE = -1  # the row index that means "no row"
 CLOSE = 0.5
 """A runner-up needs this share of the partner's probability or, if there is no partner, of the threshold."""
 SUFFIX = "_right"
@@ -98,7 +98,7 @@ def _options(run: Run) -> DataFrame:
     first_two = scored.merge(right.groupby("first_right").head(2))
     one_per_cluster = right.drop_duplicates(["first_right", "cluster_right"])
     in_cluster = scored.assign(cluster_right=scored["cluster"]).merge(one_per_cluster)
-    # A record can be in a cluster through other records, with no likely pair of its own across the tables.
+    # A left record may be in a cluster only transitively. Pair it with that cluster's first right record.
     indirect = left[~left["record"].isin(in_cluster["record"])]
     indirect = indirect.merge(right.drop_duplicates("cluster_right"), left_on="cluster", right_on="cluster_right")
     indirect["score"] = run.matcher.probabilities(_pairs(indirect))
@@ -158,7 +158,7 @@ def _right_headers(left: Sequence[str], right: Sequence[str]) -> list[str]:
 
 
 def _take_rows(frame: DataFrame, rows: np.ndarray) -> DataFrame:
-    """NONE gives a blank row. Integers are made nullable first, since pandas would turn them into inexact floats."""
+    """Takes rows, with a blank row for NONE. Integers are made nullable first, or pandas would make them floats."""
     frame = frame.reset_index(drop=True)
     if NONE in rows:
         for place, dtype in enumerate(frame.dtypes):

@@ -23,9 +23,9 @@ from evodedup.training.pool import build_pool
 from evodedup.training.start.adapting import adapt
 from evodedup.training.subsample import connected_sample, only
 
-CHOSEN_IN_TURN = 20  # questions that are chosen for their effect on other pairs; later ones go by their own doubt
+CHOSEN_IN_TURN = 20  # rank this many questions by expected gain, and the rest by the pair's own uncertainty
 LOOKED_AT, MOST_LISTED = 8, 3  # an account lists the best 3 of the first 8 questions
-WORTH_LISTING = 0.1  # the least probability that the run is wrong about a question's pairs, if it has misread a column
+WORTH_LISTING = 0.1  # list a question only if the run is at least this likely to be wrong about its pairs
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class OpenQuestion:
 
 
 def for_review(run: Run, count: int) -> list[OpenQuestion]:
-    """One answer settles two clusters, so no two questions are about the same ones."""
+    """Up to `count` questions, no two about the same pair of clusters, since one answer settles that pair."""
     if len(run.records) < 2 or not all(map(len, run.sources)):
         return []
     trust = c.FORMULA_TRUST if run.stored.training.subject else c.LABELLED_TRUST
@@ -93,7 +93,7 @@ def _questions(run: Run, patterns: Patterns, trust: float) -> Iterator[OpenQuest
     is_joined = clusters.left == clusters.right
     probability = run.matcher.probabilities(pairs).clip(1e-12, 1 - 1e-12)
     odds = np.log(probability / (1 - probability) * (1 - run.threshold) / run.threshold)
-    # Where clustering overruled a pair's score, the pair gets weak log-odds in favour of the clustering.
+    # Where clustering overruled a pair's score, give the pair weak log-odds that agree with the clustering.
     odds = np.where(is_joined, np.maximum(odds, c.LEAST_MEAN), np.minimum(odds, -c.LEAST_MEAN))
     is_yes, is_no = is_among(pairs.packed(), must.packed()), is_among(pairs.packed(), never.packed())
     asked = np.flatnonzero(is_yes | is_no)

@@ -29,7 +29,7 @@ def describe_columns(source: Source, fields: Sequence[Field]) -> dict[str, Field
     """A field for every header. Its meaning is the one in the model, or else is recognised from the column."""
     modelled = modelled_fields(source, fields)
     stated = {header: field for header, field in modelled.items() if field.meaning}
-    # A column with a stated meaning only helps to recognise its neighbours, so its cells need not be sampled.
+    # Skip sampling a column whose meaning is known. It is included only as context for recognising the others.
     profiles = [profile(h, pa.array([], pa.string()) if h in stated else source.cells(h)) for h in source.headers]
     meanings = recognise(profiles, {header: field.means for header, field in stated.items()})
     described = {}

@@ -35,7 +35,7 @@ from evodedup.rerun.previous import Previous, read_previous, record_keys
 
 log = logging.getLogger("evodedup")
 
-DECIMALS = 4  # of a confidence or probability in the output
+DECIMALS = 4  # decimal places of a confidence or probability in the output
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Scores:
     stored: ModelFile
     records: Records
     trained_on: Statistics | None = None
-    """If these are of the very same records, their neighbours and comparisons need not be computed again."""
+    """Statistics from training. If they are of the same records, their cached neighbours and comparisons are reused."""
 
     @cached_property
     def context(self) -> Context:
@@ -95,7 +95,7 @@ class Scores:
 
 @dataclass(frozen=True)
 class Run:
-    """`records` are the input rows, cleaned and sorted by content. Arrays with a value per record have that order."""
+    """A model applied to data. Arrays with a value per record follow `records`: the cleaned rows, sorted by content."""
 
     stored: ModelFile
     sources: Sequence[Source]
@@ -250,7 +250,7 @@ def further_copies(pairs: Pairs, first: np.ndarray) -> tuple[Pairs, np.ndarray]:
 def pair_table(
     ids: Sequence[pa.Array], probability: np.ndarray, threshold: float, sources: Sequence[pa.Array]
 ) -> pa.Table:
-    """`ids` and `sources` each hold a left and a right array. `sources` is empty if the data is one table."""
+    """The table of pairs. `ids` and `sources` each hold a left and a right array; `sources` is empty for one table."""
     columns = {"left_id": ids[0], "right_id": ids[1]} | _decisions(probability, threshold)
     return pa.table(columns | dict(zip(("left_source", "right_source"), sources, strict=False)))
 
@@ -285,7 +285,7 @@ def check_columns(stored: ModelFile, sources: Sequence[Source], order: Sequence[
     """Reports columns in which the formula finds too few values that it can read."""
     scored = {name for leaf in leaves(stored.tree) for name in leaf.columns or records.columns}
     check_gaps(sources, [stored.sources[number] for number in order], stored.columns, records, scored)
-    if stored.is_edited or stored.calibration.sample is None:  # a learned formula has only suitable measures
+    if stored.is_edited or stored.calibration.sample is None:  # only a hand-edited formula can misuse a measure
         for leaf in dict.fromkeys(replace(leaf, view="") for leaf in leaves(stored.tree)):
             _check_measure(leaf, records)
 

@@ -92,7 +92,7 @@ class Spellings:
 
         A target of the synonyms wins. Next comes the spelling with most rows, first ignoring case and then exactly.
         """
-        cluster, names = np.append(clusters + 1, 0)[self._records[1]], self.names  # blanks form cluster 0
+        cluster, names = np.append(clusters + 1, 0)[self._records[1]], self.names  # blanks (-1) go to cluster 0
         rows = [votes(hash_strings(texts), cluster, self.counts) for texts in (pc.utf8_lower(names), names)]
         merits = [self.is_stated, ~is_garbled(names), *rows, has_mixed_case(names), pc.utf8_length(names).to_numpy()]
         alphabetical = -pc.rank(names).to_numpy().astype(int)  # breaks ties, so that row order does not matter
@@ -109,7 +109,7 @@ class Spellings:
 
 
 def spellings_of(source: Source, headers: Sequence[str], synonyms: Mapping[str, str]) -> Spellings:
-    """`headers` has the column of spellings first, and then the columns that rules name."""
+    """The distinct spellings in `source`. `headers` has their column first, and then the columns that rules name."""
     of_row = np.zeros(len(source), np.int64)
     for header in headers:
         codes = source.text(header).dictionary_encode().indices.to_numpy()

@@ -89,7 +89,7 @@ def _grouped(offered: Mapping[Preference, Option]) -> list[tuple[Preference, ...
 def _with_fewer_keys(prepared: TrainingSet, fitted: CalibratedFormula, held_out: int | None) -> TrainingSet:
     """Keeps only as many blocking keys as it takes to find nearly all the matches that the formula accepts."""
     if prepared.plan.neighbours or prepared.config.blocking.sorted_neighbourhood:
-        return prepared  # a few keys take no time beside neighbours, and passes of sorting are the user's choice
+        return prepared  # dropping keys saves little beside a neighbour search, and sorting passes are user-chosen
     examples, statistics = prepared.examples_outside(held_out), prepared.context.statistics
     accepted = examples.match & (examples.records[0] != SYNTHETIC) & (examples.score(fitted.formula) > 0)
     keys = _first_keys(prepared.plan, statistics, Pairs(*examples.records[:, accepted]), examples.weight[accepted])

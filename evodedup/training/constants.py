@@ -3,78 +3,78 @@
 The rates of single meanings, such as how often two strangers share a postcode, are in knowledge/comparisons.toml.
 """
 
-# Shares. These few serve every test of the form "in most rows", so that no test is tuned to one table.
+# Generic thresholds for shares. All tests of the form "in most rows" use these, so that none is tuned to one table.
 FEW = 0.02
 SOME = 0.1
 MANY = 0.3
 MOST = 0.6
 NEARLY_ALL = 0.8
 
-# The starting formula: log-odds that two rows are one entity rather than two related ones.
-PROOF = 5.0  # of rows that agree in an identifying column and differ in no defining one; no column proves more
-UNPROVEN = -1.0  # of rows that agree in no identifying column, such as two of a household without given names
-DEFINING = 7.0  # the penalty for a difference in a defining column; one such difference outweighs PROOF
-TELLING = 4.0  # the penalty for a difference in a telling column; it takes two to outweigh PROOF
-INEXACT = 1.5  # taken off PROOF for a link whose names are not equal, so that conflicting words can veto it
-ENOUGH_AGREEMENT = 0.7  # a name that agrees this much counts in full, as nicknames and abbreviations reach no more
-# If duplicates have an extra word on one side at a rate r, they have one on both sides at about r squared. That gives
-# a conflict the weight -2 log(r). A wrong merge is worse than a missed one, so the factor is 3.
+# The starting formula's log-odds of a match against "relatives" (different entities that share much, such as twins).
+PROOF = 5.0  # the log-odds if an identifying column agrees and no defining column differs; also the maximum
+UNPROVEN = -1.0  # the log-odds if no identifying column agrees, as for two household members without given names
+DEFINING = 7.0  # the penalty for a difference in a column with the role "defines"; one is enough to outweigh PROOF
+TELLING = 4.0  # the penalty for a difference in a column with the role "tells"; two are needed to outweigh PROOF
+INEXACT = 1.5  # without an exact name match, a link's log-odds are capped at PROOF - INEXACT, so conflicts can veto it
+ENOUGH_AGREEMENT = 0.7  # name agreement from which PROOF is earned in full; nicknames and abbreviations score no higher
+# If a duplicate has an extra word on one side at rate r, both sides have one (a conflict) at about r^2, which gives a
+# penalty of -2 log(r). The factor is raised from 2 to 3, since a wrong merge is worse than a missed one.
 CONFLICT = 3.0
 
-# The starting formula: log-odds that two rows are one entity rather than two unrelated ones.
-FEWEST_ENTITIES = 50  # assumed by the prior, as rows are no likelier to match because their table is small
-RAREST_DUPLICATES = -2.5  # the largest penalty for a table with few duplicates; equal rows must still match there
-COPIED = 2.0  # the bonus for rows that are equal in every column, which is commoner than the columns' rates predict
+# The starting formula's log-odds of a match against "strangers" (unrelated entities).
+FEWEST_ENTITIES = 50  # the prior assumes at least this many entities, so that rows of a tiny table do not match easily
+RAREST_DUPLICATES = -2.5  # a floor on the log-odds that a record has a duplicate, so that equal rows still match
+COPIED = 2.0  # the bonus for rows equal in every column, since exact copies are commoner than independence predicts
 LEAD = 8.0  # the bonus for a link that is far ahead of its rivals, and the penalty for one that is far behind
 FAR_AHEAD = 0.4  # the lead in similarity over the next best candidate that earns the whole bonus
 
 # Adapting the starting formula to a table.
-ROUNDS = 3  # of expectation maximisation; more rounds change next to nothing
-PRIOR_RECORDS = 5  # a pseudo-count: in an estimated rate, the expected value weighs as much as this many records
-EXTRA_WORD_PRIOR = 25  # the same for the rate of extra words, so that one loosely worded duplicate lifts no veto
-FEWEST_RETYPED = 4  # records that show a column to be unrelated; a single pair may be a coincidence
+ROUNDS = 3  # rounds of expectation maximisation; more change almost nothing
+PRIOR_RECORDS = 5  # the pseudo-count, in records, that smooths an estimated rate towards its expected value
+EXTRA_WORD_PRIOR = 25  # the pseudo-count for the rate of extra words; high, so one odd duplicate cannot lift a veto
+FEWEST_RETYPED = 4  # records with clear duplicates needed to test a column's role; one pair may be a coincidence
 LIKELY = 2.0  # the log-odds of a clear match, which is a probability of 0.88
-RARE = 0.01  # a rate that chance or namesakes explain: of extra words, and of records repeated within a source
-FEWEST_COLUMNS = 3  # with fewer, a repeated row cannot be told from a similar entity, so sources are only linked
+RARE = 0.01  # a baseline rate, due to chance or namesakes, of extra words and of duplicates within a source
+FEWEST_COLUMNS = 3  # with fewer columns, duplicates within a source look like similar entities, so only link sources
 PHRASE_WORDS = 1.5  # a column of unknown meaning with more words on average is compared word by word
 
 # The pairs to learn from.
 MOST_RECORDS = 8_000  # larger data is learned from a sample of this size, which keeps the time constant
-NEIGHBOURS = 15  # candidates of a record in its own source; enough to connect a large entity
-PARTNERS = 5  # candidates of a record in another source; enough for its partner and the rivals
-SAMPLE_NEIGHBOURS, SAMPLE_PARTNERS = 25, 8  # more than those two, so that a sample holds what the pool would
-MOST_HOLDERS = 2_000  # a value that more records hold is slow to follow into a sample, and leads to non-matches
-FEWEST_TO_SHARE = 5  # columns; with fewer, two duplicates may well have no rare value in common
-LEAST_SHARED_RARITY = 0.75  # to be followed into a sample; by chance, about one other record reaches a sum of 1
-MOST_MATCHES, HARDEST_NON_MATCHES = 6_000, 2_000  # examples; more take longer and give the same formulas
-DRAWN = 1_500  # random or synthetic pairs, which give a share to within about 0.01
+NEIGHBOURS = 15  # nearest neighbours per record if any source is deduplicated; enough to connect a large entity
+PARTNERS = 5  # nearest neighbours per record if sources are only linked; enough for the match and its rivals
+SAMPLE_NEIGHBOURS, SAMPLE_PARTNERS = 25, 8  # the counts used when sampling; higher, so the sample keeps the candidates
+MOST_HOLDERS = 2_000  # sampling ignores values held by more records than this: they are slow, and lead to non-matches
+FEWEST_TO_SHARE = 5  # with fewer columns, duplicates may share no rare value, so sample by nearest neighbours
+LEAST_SHARED_RARITY = 0.75  # summed rarity of shared values to join a sample; about one record reaches 1 by chance
+MOST_MATCHES, HARDEST_NON_MATCHES = 6_000, 2_000  # roughly how many examples of each to keep; more only take longer
+DRAWN = 1_500  # the number of random or synthetic pairs to draw; enough to estimate a share to about 0.01
 
-# Learning from answers. Values are those of the Gaussian process, where 1 is a match in 84 of 100 cases.
-FORMULA_TRUST = 0.7  # the prior probability that a formula without labels has read every column rightly
+# Learning from answers. Means are on the Gaussian process's probit scale, where 1 is a probability of 0.84.
+FORMULA_TRUST = 0.7  # the prior probability that a formula made without labels interprets every column correctly
 LABELLED_TRUST = 0.95  # the same for a formula that was learned from a labelled sample
-SURE_ODDS = 3.0  # log-odds beyond which a formula that may have misread a column is hardly any surer
-JOINED_MEAN, VETOED_MEAN = 1.5, -1.2  # the prior means of that formula's sure matches and of its vetoed pairs
-LEAST_MEAN = 0.3  # the least distance of a prior mean from 0, so that without answers the formula stands
-SURPLUS_SLOPE = 0.7  # lowers a vetoed pair's mean, for each unit of log-odds by which chance could explain it
-ALIKE_SLOPE, USUALLY_ALIKE = 2.0, 0.7  # raises the mean with the whole records' similarity, above a usual duplicate's
-CLEAN_SCALE = 2.5  # multiplies all values in a clean table, where a pattern all but decides its pairs
+SURE_ODDS = 3.0  # if the formula may have misread a column, its log-odds saturate as tanh(log-odds / SURE_ODDS)
+JOINED_MEAN, VETOED_MEAN = 1.5, -1.2  # prior means for a possibly wrong formula's sure matches and its vetoed pairs
+LEAST_MEAN = 0.3  # prior means stay at least this far from 0, so that without answers the formula's decisions stand
+SURPLUS_SLOPE = 0.7  # a vetoed pair's mean falls by this per unit of match weight that it lacks to rule out chance
+ALIKE_SLOPE, USUALLY_ALIKE = 2.0, 0.7  # the mean shifts by ALIKE_SLOPE * (whole-record similarity - USUALLY_ALIKE)
+CLEAN_SCALE = 2.5  # scales the latent values under the "clean table" hypothesis, in which labels have little noise
 PATTERN_LENGTH = 1.3  # the kernel's length scale; two patterns that are opposite in one column correlate at 0.3
-NARROW_TABLE = 4.0  # the least variance that the kernel's linear part is divided by, so few columns do not inflate it
-OPINION_AXIS = 1.5  # the distance of an accepted pair from a refused one, where a differing column is 1
-CLEAR_MARGIN = 0.2  # the lead in similarity that sets a link clearly apart from its best rival
-MOST_ANSWERS = 200  # in the posterior, whose time grows with their cube; those that the formula predicts best go
+NARROW_TABLE = 4.0  # the linear kernel is divided by at least this variance, so that few columns do not inflate it
+OPINION_AXIS = 1.5  # the scale of the pattern axis that holds the formula's decision; a column's axis has about 1
+CLEAR_MARGIN = 0.2  # the lead in similarity over its best rival at which a link counts as clearly ahead
+MOST_ANSWERS = 200  # the posterior takes cubic time, so it keeps only this many answers: the least expected ones
 
 # Learning a formula from pseudo-labels.
-FEWEST_TO_EVOLVE = 15  # entities with duplicates; a formula would overfit fewer
-ENOUGH_MATCHES = 100  # labelled duplicates, beside which pseudo-labels add nothing
-CLEAR = 4.0  # the log-odds of a pseudo-label that is beyond doubt
-MOST_MERGED, MOST_SPLIT = 0.03, 0.05  # an evolved formula may go against this share of the clear pseudo-labels
-LOG_ODDS_SHRINKAGE = 0.7  # pseudo-labels are all yes or no, so a formula that is fitted to them is too sure
-WRONG_MERGE = 2.0  # the cost of a wrong merge, in missed duplicates
-MOST_EXCEPTIONS = 4  # of each sign, so that the formula stays readable
-LOOK_ALIKE_WEIGHT = 30  # of all the synthetic look-alikes together, in pairs; little, so that real labels overrule them
+FEWEST_TO_EVOLVE = 15  # with fewer duplicated entities than this, evolution would overfit: keep the starting formula
+ENOUGH_MATCHES = 100  # with this many labelled duplicates, pseudo-labels are no longer used
+CLEAR = 4.0  # a pseudo-label with log-odds above this counts as certain
+MOST_MERGED, MOST_SPLIT = 0.03, 0.05  # an evolved formula's error limits, as shares of the pseudo-labelled matches
+LOG_ODDS_SHRINKAGE = 0.7  # shrinks the log-odds, since a formula fitted to hard 0/1 pseudo-labels is overconfident
+WRONG_MERGE = 2.0  # one wrong merge costs as much as this many missed duplicates
+MOST_EXCEPTIONS = 4  # the limit on match exceptions, and on vetoes, so that the formula stays readable
+LOOK_ALIKE_WEIGHT = 30  # the total weight, in pairs, of synthetic look-alikes; low, so that real labels prevail
 
 # Learning a formula from labels.
-THRESHOLDS = 0.45, 0.35, 0.25  # the range of a model's threshold; under 0.5, as average linkage dilutes a true match
-F1_EXPONENT = 4  # training F1 overestimates test F1: hard data has about three times the errors of its examples
-FOUND_WHEN_FAST = 0.95  # the share of matches that fast blocking keeps; clustering joins many of the rest
+THRESHOLDS = 0.45, 0.35, 0.25  # thresholds to choose among; under 0.5, as average linkage dilutes true matches
+F1_EXPONENT = 4  # expected test F1 = training F1 ** this, since hard data has about three times the training errors
+FOUND_WHEN_FAST = 0.95  # the recall that blocking keeps under `--prefer fast`; clustering recovers many of the rest

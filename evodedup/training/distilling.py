@@ -27,11 +27,11 @@ STARTING_FORMULA = "starting formula"
 def distilled(
     prepared: TrainingSet, labeller: PseudoLabeller, learn: Learner, name: str, budget: Budget | None
 ) -> ModelFile:
-    """The model has no held-out figures, since agreement with pseudo-labels is not accuracy."""
+    """Learns a model from pseudo-labels. It has no held-out figures, since agreement with them is not accuracy."""
     config = prepared.config
     accepted: dict[Preference, Option] = {}
     if len(prepared.examples) or name in NEED_NO_LABELS:
-        # A user who asks for another learner, a fitness or portable evidence gets that formula, however well it does.
+        # If the user chose a learner, a fitness or portable evidence, keep the formula without checking or patching it.
         is_asked_for = name != Config().learner or config.fitness or config.evidence == "portable"
         for preference, (own, fitted) in options(prepared, prepared.fit(learn, config.seed, budget=budget)).items():
             if not is_asked_for:
@@ -41,7 +41,7 @@ def distilled(
                 accepted[preference] = own, fitted
     if "accurate" in accepted:
         lengths = {preference: len(leaves(fitted.formula)) for preference, (_, fitted) in accepted.items()}
-        if lengths.get("short", 0) > lengths["accurate"]:  # it needed more exceptions
+        if lengths.get("short", 0) > lengths["accurate"]:  # exceptions made "short" the longer formula
             accepted["short"] = accepted["accurate"]
         return stored_with_alternatives(accepted, name, {})
     starting = replace(prepared, plan=labeller.pool.plan), CalibratedFormula(labeller.formula, Calibration(), 1 / 2)
@@ -51,7 +51,7 @@ def distilled(
 def _with_best_threshold(
     fitted: CalibratedFormula, prepared: TrainingSet, labeller: PseudoLabeller
 ) -> CalibratedFormula:
-    """With the highest of the thresholds at which the formula's clusters agree best with the pseudo-labels.
+    """Sets the threshold at which the clusters agree best with the pseudo-labels, taking the highest in a tie.
 
     A short formula is unsure of many true pairs in noisy data, and average linkage then breaks large entities up.
     """
@@ -76,7 +76,7 @@ def _with_exceptions(fitted: CalibratedFormula, prepared: TrainingSet, labeller:
     is_wrong &= real.together(prepared.clusters(replace(fitted, formula=formula)))
     synthetic = look_alikes(prepared.examples, context, labeller.start)
     is_fooled = synthetic.ruled_out_by(labeller.formula) & (synthetic.scores(formula)[1] > cut)
-    # Synthetic evidence is partly wrong, so it takes more than a few synthetic pairs to outweigh one real match.
+    # Synthetic pairs are only approximate, so weight them down: a share FEW of them equals one real match.
     gain = np.r_[c.WRONG_MERGE * is_wrong - prepared.labels.is_match(accepted), is_fooled / (c.FEW * len(is_fooled))]
     guarded = with_vetoes(formula, labeller.patterns, lambda x: np.r_[real.score(x), synthetic.scores(x)[1]], gain)
     return replace(fitted, formula=guarded)
@@ -92,13 +92,13 @@ def recalibrated(fitted: CalibratedFormula, prepared: TrainingSet) -> Calibrated
     context, match = prepared.context, prepared.labels.is_match(prepared.context.candidates)
     calibration = fitted.calibration.model_copy(update={"slope": fitted.calibration.slope * c.LOG_ODDS_SHRINKAGE})
     log_odds = calibration.log_odds(score_pairs(fitted.formula, context, context.candidates))
-    # In a sample of larger data, only the records that were drawn have all their candidates with them.
+    # In a sample, only the randomly drawn records have all their candidates, so count pairs by those records.
     is_drawn = np.isin(np.arange(len(context.records)), prepared.labeller.pool.sample).astype(float)
     count = is_drawn[context.candidates.left] + is_drawn[context.candidates.right]
     count *= match.sum() / max(count @ match, 1)
     blank = blank_log_odds(fitted.formula, calibration)
     sample = summarise(log_odds, match, count, len(context.records), digest(fitted.formula), blank=blank)
-    # A sample's pseudo-labels already allow for the size of the whole data, so the later correction for it is halved.
+    # Halve the damping for a sample, since its pseudo-labels already account for the size of the whole data.
     is_sample = len(context.records) < sum(map(len, prepared.sources))
     sample = sample.model_copy(update={"damping": c.LOG_ODDS_SHRINKAGE / (2 if is_sample else 1)})
     return replace(fitted, calibration=calibration.model_copy(update={"sample": sample}))

@@ -36,6 +36,6 @@ def read_records(
             log.warning("Left out %s, which %s. To keep it, name it under [columns] in a configuration.", name, reason)
         fields = [field for field in fields if field.name not in reasons]
     log.info("Columns: %s.", ", ".join(f"{field.name} ({field.meaning or field.kind})" for field in fields))
-    if has_labels:  # otherwise the run that follows gives this notice
+    if has_labels:  # without labels, the run that follows training gives this warning
         notice_stray_dates(sources, fields)
     return fields, records, labels

@@ -22,8 +22,8 @@ from evodedup.records.pairs import Pairs, pack, union
 from evodedup.records.table import Records
 from evodedup.training import constants as c
 
-MOST_KEYS = 100  # as many as a blocking plan may hold
-ABSENT = -1  # as `places_among` gives it
+MOST_KEYS = 100  # the limit on `Plan.keys`
+ABSENT = -1  # what `places_among` returns for a value that it does not find
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Pool:
 
     @cached_property
     def smallest_source(self) -> np.ndarray:
-        """The sampled records of the smallest source. Only there can every record have a partner of its own."""
+        """The sampled records of the smallest source, the only one in which every record can have its own partner."""
         source = self.records.source[self.sample]
         sizes = np.bincount(source)
         return self.sample[source == np.where(sizes > 0, sizes, len(source) + 1).argmin()]
@@ -111,7 +111,7 @@ def build_pool(statistics: Statistics, within: Sequence[bool], also: Pairs, samp
 
 
 def _keys(records: Records) -> tuple[Key, ...]:
-    """Blocking keys on the identifying columns. The whole record, by which neighbours go, may drown them."""
+    """Blocking keys on the identifying columns, whose agreement the whole-record neighbour search may overlook."""
     columns = {name: column.meaning for name, column in records.columns.items() if not column.is_group}
     named = {meaning.name: name for name, meaning in columns.items()}
     keys = []

@@ -34,7 +34,7 @@ def pseudo_label_weight(labels: Labels) -> float:
 
 @dataclass(frozen=True)
 class PseudoLabeller:
-    """Its arrays have one entry for each pair of the pool, unless they say otherwise."""
+    """Labels the pool with the starting formula and any answers. Arrays have one entry per pair, unless stated."""
 
     patterns: Patterns
     members: np.ndarray
@@ -44,7 +44,7 @@ class PseudoLabeller:
     match: np.ndarray
     """The user's label for each of those."""
     weight: float
-    """Of a pseudo-label, where a label weighs 1."""
+    """The weight of a pseudo-label, relative to 1 for a user's label."""
     labelled: int
     """The number of records that the user has labelled."""
 
@@ -70,7 +70,7 @@ class PseudoLabeller:
         if not len(self.asked):
             return self.start_odds
         probability = self.posterior.probability.astype(float).clip(1e-9, 1 - 1e-9)
-        # The posterior allows for a misread column, so its log-odds are about half of a formula's.
+        # Double the posterior's log-odds to match a formula's scale, since `prior_of` halves those.
         odds = 2 * np.log(probability / (1 - probability))
         odds[self.asked] = np.where(self.match, np.inf, -np.inf)
         return odds
@@ -110,7 +110,7 @@ class PseudoLabeller:
         return with_matches(formula, self.patterns, (odds <= 0) * (is_missed - c.WRONG_MERGE * ~self.is_match))
 
     def accepts(self, clusters: np.ndarray) -> bool:
-        """Whether the clusters keep to the clear pseudo-labels. About the doubtful ones they may know better."""
+        """Whether the clusters agree closely enough with the clear pseudo-labels. Doubtful ones are not checked."""
         together, matches = self.pool.together(clusters), self.is_match.sum()
         merged = (self.is_ruled_out & together).sum()
         split = (self.is_match & (self.odds > c.CLEAR) & ~together).sum()
@@ -128,7 +128,7 @@ class PseudoLabeller:
         """
         found = self.pool.find(pairs)
         odds = np.append(self.odds, -np.inf)[found]  # a pair that is not in the pool is a sure non-match
-        # A pair that only lacks evidence may well be a missed match. One that is vetoed is not, so it is sure sooner.
+        # Down-weight non-matches near log-odds 0, which may be missed matches. Vetoed ones regain full weight sooner.
         is_unproven = ~self.entities.is_match(pairs) & (odds < 0)
         is_vetoed = np.append(self.pool.score(self.start.relatives()) <= self.start_odds, False)[found]
         certainty = np.where(is_unproven, np.tanh(odds / np.where(is_vetoed, 1, c.CLEAR)) ** 2, 1)
@@ -143,7 +143,7 @@ class PseudoLabeller:
         for column in self.patterns.columns:
             differs = self.is_match & self.pool.holds(column.differs)
             is_unequal = self.is_match & self.pool.holds(Leaf("same", (column.name,), "unlike"))
-            # Where most unequal values are only mistyped, the formula's own probability already allows for them.
+            # Record no assumption if most unequal values are mere typos: the formula's probability covers those.
             if 2 * differs.sum() > is_unequal.sum():
                 found[column.name] = round(float(self.posterior.probability_of(np.flatnonzero(differs)).mean()), 2)
         return {name: max(chance, 1 / 2) for name, chance in found.items() if chance < 1}

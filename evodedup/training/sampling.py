@@ -30,12 +30,12 @@ def build_examples(
     labeller: PseudoLabeller | None,
     knowledge: Knowledge,
 ) -> Examples:
-    """With a labeller, `labels` are its pseudo-labels, and it weighs each of them."""
+    """Samples labelled pairs and adds synthetic non-matches. With a `labeller`, `labels` are its pseudo-labels."""
     known, count = _thinned(context, labels, labels.known(context.candidates))
     extra = _beyond_blocking(context, within, labels, known)
     pairs = joined([known, extra])
     count, sizes = np.r_[count, np.ones(len(extra))], labels.sizes()
-    # The pairs of a large entity are not independent, so together they weigh about as much as its records.
+    # Pairs within a large entity are not independent, so scale them to a total weight of about its number of records.
     independence = np.minimum(4 / (sizes[pairs.left] + sizes[pairs.right]), 1)
     examples = Examples(
         leaves=tuple(leaves),
@@ -50,7 +50,7 @@ def build_examples(
     pool = Pool(Context(context.statistics, pairs), Plan(), within, np.flatnonzero(labels.entity != UNLABELLED))
     start = labeller.start if labeller else unadapted(pool, len(context.records), knowledge)
     synthetic = ruled_out(examples, context, start, labeller.formula if labeller else start.formula())
-    if labels.pairs is None:  # labelled pairs alone leave most partners unknown, and hide how unlike a match can be
+    if labels.pairs is None:  # these need entity labels: labelled pairs leave most of a record's matches unknown
         synthetic = orphans(examples, context, labels) + synthetic
         if not labeller:
             synthetic += coincidences(examples, context)
@@ -64,7 +64,7 @@ def _beyond_blocking(context: Context, within: Sequence[bool], labels: Labels, k
     members = np.flatnonzero(labels.entity != UNLABELLED)
     drawn = union([pack(*np.random.default_rng(0).choice(members, (2, c.DRAWN)))])
     unrelated = drawn[~labels.is_match(drawn) & searched(drawn, context.records.source, within)]
-    # If blocking found no labelled match at all, there would be none to learn from.
+    # If blocking found no labelled match, add some that it missed, so that there are positive examples.
     missed = known[:0] if labels.is_match(known).any() else labels.matches()[: c.DRAWN]
     return union([np.setdiff1d(unrelated.packed(), known.packed()), missed.packed()])
 

@@ -29,10 +29,10 @@ def connected_sample(records: Records, within: Sequence[bool], size: int) -> tup
         return np.arange(len(records)), np.arange(len(records))
     statistics = Statistics(records)
     smallest = np.bincount(records.source).argmin()
-    # Links are followed from one side, so that the records of that side all come with their partners.
+    # When only linking, draw from the smallest source alone, so that every drawn record brings in its partners.
     seekers = np.flatnonzero((records.source == smallest) | any(within))
     drawn = seekers[np.argsort(records.fingerprint[seekers], kind="stable")[:size]]
-    # Records enter in the order of `turn`: the rank of the first drawn record that leads to them, or else `size`.
+    # `turn` is each record's priority: the rank of the earliest drawn record that reaches it, or `size` if none does.
     turn = np.full(len(records), size)
     turn[drawn] = np.arange(len(drawn))
     if len(records.columns) < c.FEWEST_TO_SHARE and not prose_columns(statistics):
@@ -50,7 +50,7 @@ def _follow_neighbours(statistics: Statistics, within: Sequence[bool], turn: np.
     neighbour of each record that was reached, so that its best rival is in the sample too.
     """
     first_like = statistics.records.first_like
-    np.minimum.at(turn, first_like, turn.copy())  # identical rows search through the first of them
+    np.minimum.at(turn, first_like, turn.copy())  # identical rows search as their first, which gets their best turn
     for count in (c.SAMPLE_PARTNERS, 1):
         is_reached = np.zeros(len(turn), bool)
         is_reached[_reached(turn, size)] = True
@@ -63,14 +63,14 @@ def _follow_neighbours(statistics: Statistics, within: Sequence[bool], turn: np.
 
 def _follow_rare_values(statistics: Statistics, within: Sequence[bool], turn: np.ndarray, size: int) -> None:
     """Gives each drawn record's turn to the records that share rare values or words with it, in place."""
-    from scipy.sparse import csr_matrix  # the older class, which is all that sparse_dot_topn takes
+    from scipy.sparse import csr_matrix  # sparse_dot_topn does not accept the newer csr_array
     from sparse_dot_topn import sp_matmul_topn
 
     records, held = statistics.records, _rare_values(statistics)
     smallest = np.bincount(records.source).argmin()
     sought = [np.flatnonzero(records.source == n) for n in range(records.sources) if any(within) or n != smallest]
     postings = [csr_matrix(held[members].T) for members in sought]
-    # Within a source it takes two hops: the hardest duplicates share little with a record, but much with its others.
+    # Within a source, follow two hops: a hard duplicate may share little with a record but much with its duplicates.
     hops, most = (2, c.SAMPLE_NEIGHBOURS) if any(within) else (1, c.SAMPLE_PARTNERS)
     for _ in range(hops):
         reached = _reached(turn, size)
@@ -93,7 +93,7 @@ def _rare_values(statistics: Statistics) -> "csr_array":
     prose = prose_columns(statistics)
     parts = []
     for name, column in records.columns.items():
-        if column.is_group:  # its parts are columns too
+        if column.is_group:  # a group's parts are separate columns
             continue
         holds = eye_array(len(column.values), format="csr")
         counts = column.counts.copy()

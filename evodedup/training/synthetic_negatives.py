@@ -37,7 +37,7 @@ class AlteredMatches:
         return (original * (1 - taken) + tabulate(wanted, self.context, self.unrelated) * taken) * (1 - empty)
 
     def scores(self, formula: Node) -> list[np.ndarray]:
-        """Of the unaltered matches, and of the altered ones."""
+        """The formula's scores for the unaltered matches, and for the altered ones."""
         read = leaves(formula)
         original = tabulate(read, self.context, Pairs(*self.originals.records))
         tables = (dict(zip(read, rows, strict=True)) for rows in (original, self.evidence(read, original)))
@@ -78,12 +78,12 @@ def look_alikes(examples: Examples, context: Context, start: StartingModel) -> A
     is_taken, is_empty = {}, {}
     for name, column in columns.items():
         shared, draw = column.meaning.comparison.shared, rng.random(c.DRAWN)
-        # Some relatives, such as twins, share even what few relatives do.
+        # Relatives share each column with probability at least MANY, since some, such as twins, share almost anything.
         is_unshared = (draw > max(shared or 1, c.MANY)) | (parting == name)
         # A namesake keeps a whole group of columns, such as both parts of a name.
         group = [name, *(other for other in names if columns[other].meaning.group == column.meaning.group != "")]
         is_taken[name] = is_relative & is_unshared | is_blend & (draw > 1 / 2) | is_contradicted & ~np.isin(kept, group)
-        # A formula must part relatives even if their other differences are left blank.
+        # Blank half of a relative's other differences, so that a formula learns to rely on the defining column alone.
         is_empty[name] = is_relative & is_unshared & (parting != name) & (rng.random(c.DRAWN) < 1 / 2)
         is_empty[name] |= is_namesake & ~is_contradicted & (kept != name)
         is_empty[name] |= (is_blend | is_contradicted & is_taken[name]) & (draw < c.SOME)
@@ -114,11 +114,11 @@ def coincidences(examples: Examples, context: Context) -> Examples:
 
 
 def orphans(examples: Examples, context: Context, labels: Labels) -> Examples:
-    """The non-matches that would be a record's best candidate if its partner were absent, with the evidence of that.
+    """Non-matches that would be a record's best candidate without its partner, with their rival evidence recomputed.
 
     Where every record of the sample has a partner, a formula would otherwise learn that a best candidate is a match.
     """
-    # The more records of the sample lack a partner anyway, the less needs to be made up.
+    # Weight these examples by the share of records with a partner: if many have none, real examples suffice.
     share = c.MANY * (labels.sizes()[labels.entity != UNLABELLED] > 1).mean() ** 2
     rows = [row for row, leaf in enumerate(examples.leaves) if leaf.view in RIVAL_VIEWS]
     without_partners = Context(context.statistics, context.candidates[~labels.is_match(context.candidates)])

@@ -40,14 +40,14 @@ def train(
     config: Config,
     custom: Learner | None = None,
 ) -> ModelFile:
-    """A `custom` learner takes the place of the one that the configuration names."""
+    """Trains a model. A `custom` learner replaces the one that the configuration names."""
     learn = custom or learner(config.learner, config.settings)
     if entity is None and label_file is None and config.learner not in NEED_NO_LABELS:
         raise InputError(
             f"The learner {config.learner} needs labels: an entity column (--entity) or a table of labels (--labels). "
             f"These need none: {', '.join(NEED_NO_LABELS)}. Without labels, `dedupe` does better."
         )
-    with threadpool_limits(1, "blas"):  # how a sum is split among threads changes its last bits
+    with threadpool_limits(1, "blas"):  # one BLAS thread, since rounding varies with the number of threads
         return trained(prepare(sources, entity, label_file, config), learn, config.learner)
 
 

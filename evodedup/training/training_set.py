@@ -43,7 +43,7 @@ log = logging.getLogger("evodedup")
 
 FOLDS = 4
 REPORTED_FOLD = 0
-FEWEST_TO_HOLD_OUT = 2 * FOLDS  # entities with duplicates
+FEWEST_TO_HOLD_OUT = 2 * FOLDS  # the number of entities with duplicates needed to hold out a fold
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class TrainingSet:
         return replace(with_sample(learned.formula), history=learned.history, alternatives=alternatives)
 
     def _threshold(self, examples: Examples, log_odds: np.ndarray) -> float:
-        """F1 gains from every pair whose probability is above half the F1 itself (Lipton and others, 2014).
+        """The F1-optimal threshold, which is half the expected F1 (Lipton and others, 2014).
 
         Training F1 overestimates test F1, so it is raised to a power. It takes whole labelled entities to estimate F1,
         and without them the threshold stays at its highest.
@@ -199,7 +199,7 @@ def build_training_set(
     where: str | None,
     labeller: PseudoLabeller | None = None,
 ) -> TrainingSet:
-    """`where` names the file of the labels, or is None if they are pseudo-labels."""
+    """Chooses the blocking, leaves and examples. `where` names the file of labels, or is None for pseudo-labels."""
     records = statistics.records
     within = list(labeller.pool.within) if labeller else choose_within(labels, records, config)
     matches = searched_matches(labels, records, within)
@@ -215,7 +215,7 @@ def build_training_set(
             log.info("Only labelled pairs count in the figures. Non-matches drawn at random overstate precision.")
     leaves = offer(statistics, records.sources > 1 if config.rivals is None else config.rivals)
     leaves = teachable(leaves, statistics, matches)
-    if labeller:  # a column that the labeller ignores could fit its pseudo-labels only by chance
+    if labeller:  # drop columns that the labeller ignores: they could fit its pseudo-labels only by chance
         read = {column.name for column in labeller.start.columns} | {f.name for f in fields if f.parts}
         read |= columns_of(labeller.formula)
         leaves = [leaf for leaf in leaves if read.issuperset(leaf.columns)]

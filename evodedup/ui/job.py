@@ -15,8 +15,8 @@ from evodedup.ui.tasks import Task
 HOME = Path("evodedup-work")
 MOST_TABLES = 2
 READING = ("sheet", "separator", "encoding", "record")
-NAMING = ("id", "sheet", "record")  # if one of these options changes, the same id names another row
-LONGEST_NAME = 50  # characters, of up to four bytes each
+NAMING = ("id", "sheet", "record")  # changing one of these options changes which row an id refers to
+LONGEST_NAME = 50  # characters; at up to four bytes each, a file name stays under the 255-byte limit
 
 
 class Job:

@@ -17,7 +17,7 @@ from evodedup.ui.job import MOST_TABLES, Job
 from evodedup.ui.views import page
 
 LOOPBACK = "127.0.0.1"
-MOST_UPLOADED = 200_000_000  # bytes; a larger file is named on the command line, and is not copied
+MOST_UPLOADED = 200_000_000  # bytes; larger files must be named on the command line, which does not copy them
 HIDDEN = r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
@@ -49,7 +49,7 @@ def serve(data: list[str], model: str | None, port: int, browser: bool) -> None:
     address = f"http://{LOOPBACK}:{port}/?token="
     print(address + token, flush=True)
     logging.getLogger("evodedup").info("Open this address in a browser. Press Ctrl-C to stop; all decisions are saved.")
-    if browser:  # other users can read the browser's command line, so it gets a token that works only once
+    if browser:  # use a single-use token, since other users can read the browser's command line
         threading.Thread(target=webbrowser.open, args=[address + launch_token], daemon=True).start()
     server.serve_forever()
 
@@ -71,7 +71,7 @@ def legible(text: str) -> str:
 
 def guard(app: Flask, port: int, token: str, single_use: list[str]) -> None:
     """Refuses requests that lack the token, or that come from another host or page."""
-    cookie = f"evodedup-{port}"  # a browser shares cookies among the ports of a host
+    cookie = f"evodedup-{port}"  # named by port, since browsers share cookies across a host's ports
 
     def is_among(given: str, tokens: list[str]) -> bool:
         return any(secrets.compare_digest(given.encode(), one.encode()) for one in tokens)

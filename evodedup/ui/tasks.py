@@ -9,7 +9,7 @@ from typing import Any
 
 log = logging.getLogger("evodedup")
 
-WAIT = 0.15  # seconds that a request waits before it shows the progress instead
+WAIT = 0.15  # seconds that a request waits for the result before showing the progress page
 
 
 class Task:
@@ -18,7 +18,7 @@ class Task:
     def __init__(self, work: Callable[["Task"], Any], *steps: str) -> None:
         self.steps, self.done, self.notes = steps, 0, list[logging.LogRecord]()
         self.future, self.started = Future[Any](), time.monotonic()
-        # An executor's threads would keep the process alive after Ctrl-C.
+        # Use a daemon thread, since an executor's threads would keep the process alive after Ctrl-C.
         self.thread = threading.Thread(target=self.perform, args=[work], daemon=True)
         self.thread.start()
 

@@ -22,7 +22,7 @@ page = Blueprint("page", __name__)
 one_at_a_time = threading.Lock()
 
 LISTED = 10  # clusters on a page
-ROWS, MOST_ROWS = 8, 500  # of a cluster: at first, and on request
+ROWS, MOST_ROWS = 8, 500  # rows shown per cluster: by default, and when the user asks for more
 ANSWERS = {"yes": True, "no": False, "unsure": None}
 LEFT_OUT = "left out"
 RULES = {"must_agree": "must agree", "same_if": "same if equal"}

@@ -24,8 +24,8 @@ from evodedup.records.gaps import notice_stray_dates
 PLAIN = {"date": f"(?i:{ISO})?", "number": r"(?:-?\d+)?"}
 """For each kind of column, the cells that are read in the same way whatever the other cells are."""
 MOST_ISO_DATES = 200_000
-"""ISO dates matter in two ways: by outnumbering other spellings, and by the days that they name. So beyond this many,
-one for each day is enough."""
+"""Beyond this many ISO dates, only one for each day is kept. That is enough, since parsing depends only on whether they
+outnumber the ambiguous dates, and on which days occur."""
 
 
 class Reading(NamedTuple):
@@ -46,7 +46,7 @@ def ambiguous_columns(piece: Source, fields: Sequence[Field]) -> set[str]:
 
 
 def find_readings(fields: Sequence[Field], names: Sequence[str], sources: Sequence[Chunks]) -> Chunks | Readings:
-    """`sources` has the pieces of each source, and `names` their names."""
+    """Cleans the ambiguous cells of `fields` together. `sources` has each source's pieces, and `names` its name."""
     if not fields:
         return {}
     cells = (each(lambda piece: _pool(fields, [[f.cells_in(piece) for f in fields]]), pieces) for pieces in sources)

@@ -27,7 +27,7 @@ from evodedup.records.roles import assign_roles
 from evodedup.records.table import Records, fingerprints, hash_as_typed
 from evodedup.results.run import check_columns
 
-MOST_RECORDS = 2**31 - 1  # a pair is packed into 64 bits
+MOST_RECORDS = 2**31 - 1  # two record numbers must pack into one int64
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Input:
         return np.arange(self.starts[piece], self.starts[piece + 1], dtype=np.int32)
 
     def ids(self, piece: int, table: Source) -> pa.Array:
-        """Rows without ids are numbered from 1 through their whole source."""
+        """The piece's ids. Rows without ids are numbered from 1 through their whole source."""
         numbers = self.rows(piece, table) - self.starts[self.by_source[self.source[piece]].start] + 1
         (ids,) = read_ids([table], self.id_column).values
         return ids if self.has_ids(table) else pa.array(numbers).cast(pa.string())
@@ -150,7 +150,7 @@ def _clean(
     stored: ModelFile, given: Input, roles: np.ndarray, readings: Readings, piece: int, table: Source
 ) -> dict[str, Column]:
     fields = stored.needed_columns()
-    assign_roles([table], [stored.sources[roles[piece]]], fields)  # refuses a piece that lacks a column
+    assign_roles([table], [stored.sources[roles[piece]]], fields)  # raises an error if the piece lacks a column
     return {field.name: column_of(table, field, readings.get((field.name, given.source[piece]))) for field in fields}
 
 

@@ -27,7 +27,7 @@ from evodedup.records.roles import MOST_SOURCES
 Paths: TypeAlias = StrPath | Sequence[StrPath]
 """One source: a file, a folder, or a list of either."""
 
-HEAD_BYTES = 4 * MAX_CELL_BYTES  # the start of a text file, which gives its layout and the length of its rows
+HEAD_BYTES = 4 * MAX_CELL_BYTES  # read from the start of a text file to detect its layout and mean row length
 ENCODING_BYTES = 1_000_000  # a large file's encoding is detected from this much of its non-ASCII lines
 BATCH_ROWS = 16_384
 AS_ASCII = bytes(range(128)) + b"x" * 128
@@ -80,7 +80,7 @@ def cut(file: Piece, rows: int) -> list[Piece]:
         lines = head.splitlines(keepends=True)
         is_whole = len(head) < HEAD_BYTES
         is_other_format = suffix(file.place) in (*NESTED, *WORKBOOKS) or holds_references(head, file.place)
-        is_utf16 = b"\0" in head[:1000]  # there the byte of a line end also occurs inside other characters
+        is_utf16 = b"\0" in head[:1000]  # UTF-16 cannot be split at newline bytes, which occur inside characters
         if is_other_format or is_utf16 or len(lines) <= (rows + 1 if is_whole else 1):
             return [file]
         size = rows * len(head) // len(lines)
@@ -154,7 +154,7 @@ def _whole_rows(content: IO[bytes], size: int, layout: Layout, name: str) -> Ite
     """
     ahead = b""
     line = layout.line
-    # Read beyond `size`, to hold all of the row that lies across it.
+    # Read past `size`, so that the row that crosses that boundary is complete.
     while ahead := ahead + content.read(size + HEAD_BYTES - len(ahead)):
         end = found.end() if (found := re.compile(rb"\r\n?|\n").search(ahead, size)) else len(ahead)
         if b'"' in ahead[:end] and not is_quoted_plainly(ahead[:end], layout.separator, 0):

@@ -45,7 +45,7 @@ def _free_folder(option: str, name: str) -> Folder:
         raise InputError(f"A cluster writes a folder of Parquet files. Name a new one with --{option}.")
     place = identity(located(name))
     parent = place.rpartition("/" if URL.match(place) else os.sep)[0] or os.sep
-    # A store would take such a name for a pattern when it moves or removes the folder.
+    # fsspec would treat *, ? or [ in the name as a glob pattern when it moves or removes the folder.
     if URL.match(place) and (glob.has_magic(place) or parent.endswith(":/")):
         raise InputError(f"The output {name} cannot be used. Name a folder inside a bucket, without *, ? or [.")
     with store_of(place, "written", OutputError) as (store, path):
@@ -53,14 +53,14 @@ def _free_folder(option: str, name: str) -> Folder:
             raise InputError(
                 f"The output {name} exists, and a cluster replaces nothing. Remove it, or name a new folder."
             )
-        # An object store has no folders but its buckets.
+        # An object store has no real folders, so for a URL check only that the bucket exists.
         if not store.isdir((path.partition("/")[0] or "/") if URL.match(place) else parent):
             raise InputError(f"The folder of the output {name} does not exist. Create it first, or choose another.")
     return Folder(place, f"{parent}/.evodedup-{os.urandom(6).hex()}")
 
 
 def _holds_anything(store: fsspec.AbstractFileSystem, path: str) -> bool:
-    """An object store may mark an empty folder by an object of the same name."""
+    """Whether the folder has contents, ignoring the marker object that some stores create for an empty folder."""
     return any(name.rstrip("/") != path for name in store.ls(path, detail=False))
 
 
@@ -75,9 +75,8 @@ def published(folders: Mapping[str, Folder]) -> Iterator[None]:
                 with store_of(folder.hidden, "written", OutputError) as (store, path):
                     store.makedirs(path, exist_ok=True)
             yield
-            free_folders(
-                {option: folder.place for option, folder in folders.items()}
-            )  # again, as hours may have passed
+            # Check again that the folders are empty, since files may have appeared during the run.
+            free_folders({option: folder.place for option, folder in folders.items()})
             for folder in folders.values():
                 unfinished.append(folder.place)
                 _rename(folder)
@@ -90,12 +89,12 @@ def published(folders: Mapping[str, Folder]) -> Iterator[None]:
 
 def _rename(folder: Folder) -> None:
     with store_of(folder.place, "written", OutputError) as (store, path):
-        if URL.match(folder.place):  # an object store can only copy files
+        if URL.match(folder.place):  # an object store cannot rename, so copy and delete
             files = store.find(folder.hidden)
             store.makedirs(path, exist_ok=True)
             store.copy(files, [f"{path}/{file.rpartition('/')[2]}" for file in files])
             store.rm(folder.hidden, recursive=True)
             return
         if store.exists(path):
-            store.rmdir(path)  # it was just found to be empty
+            store.rmdir(path)  # safe, since `free_folders` has just checked that it is empty
         os.rename(folder.hidden, path)

@@ -21,7 +21,7 @@ from evodedup.records.ids import DEFAULT_ID, Ids
 from evodedup.results.golden.merge import merge, stacked
 from evodedup.results.real_values import describe_columns
 
-SAMPLED = 300  # distinct cells of each column of each source
+SAMPLED = 300  # distinct cells sampled from each column of each source; see `Merger.samples`
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def prepare_golden(loaded: Loaded, rules: Mapping[str, str]) -> Merger:
     longest = (loaded.tables.blocks[piece] for piece in given.longest)
     (fields,) = gather(_describe, modelled, [sample.schema for sample in samples], *longest)
     merger = Merger(given, modelled, rules, loaded.fillers, fields, samples)
-    merger([])  # refuses a wrong rule now, before the long steps of the run
+    merger([])  # a dry run, so that an invalid rule fails now and not after the slow steps
     return merger
 
 

@@ -56,7 +56,7 @@ def _add_right(job: Job, partition: Partition, rows: Rows) -> Rows:
 
 
 def _sort_columns(rows: Rows) -> list[np.ndarray]:
-    """The order of a local run. The bits of a positive float rise with it, so their inverse puts the highest first."""
+    """Sort keys for the order of a local run. Inverting the bits of a positive float sorts the likeliest pair first."""
     return [~rows["probability"].view(np.uint64), rows["is_further"], rows["pair"]]
 
 

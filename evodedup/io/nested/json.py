@@ -25,13 +25,13 @@ SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 def read_json(data: bytes, name: str, record: str | None, encoding: str | None, *, is_lines: bool) -> Source:
     """Reads the file `name`. `record` is the key of the array of records, or the end of that array's path."""
-    # JSON is UTF-8 unless it starts with the zero bytes or the mark of a wider encoding.
+    # `detect_encoding` assumes UTF-8, unless a byte order mark or zero bytes indicate UTF-16 or UTF-32.
     text = as_utf8(data, name, encoding or json.detect_encoding(data)).decode()
     arrays: dict[str, list[Span]] = {}
     try:
         if not is_lines:
             end_of_first = _scan(text, _skip(text, 0), "", arrays)
-            is_lines = _skip(text, end_of_first) < len(text)  # a second value follows
+            is_lines = _skip(text, end_of_first) < len(text)  # a second top-level value means JSON Lines
         spans = list(_sequence(text)) if is_lines else _choose(text, arrays, name, record)
     except json.JSONDecodeError as error:
         syntax = f"this is not JSON ({error.msg}, column {error.colno}). Mend it"

@@ -14,10 +14,10 @@ from evodedup.errors import InputError
 from evodedup.io.cells import cell_text
 from evodedup.io.header import MAX_COLUMNS, header_key
 
-MAX_DEPTH = 20  # XMLDup's formula nests four operators for each level, and formulas stop at 100
-MAX_CHILDREN = 10_000  # in one record, at all depths; an element with more is a collection of records
+MAX_DEPTH = 20  # XMLDup's formula nests four operators per level, and the parser allows a depth of 100
+MAX_CHILDREN = 10_000  # per record, over all depths; an element with more is probably a collection of records
 TOO_DEEP = f"the nesting is over the limit of {MAX_DEPTH} levels. Flatten the record"
-PADDING = " \t\r\n"  # a no-break space stays, as it may be half of a garbled letter
+PADDING = " \t\r\n"  # excludes the no-break space, which may be the second byte of a mojibake letter
 OWN_TEXT = "#text"
 """The key of the text of an element that has attributes or children too."""
 LISTS = (list, tuple, np.ndarray)
@@ -73,7 +73,7 @@ class Tree:
         child = [RECORD, *self.repeated(path)][-1]  # the innermost element on the path that repeats
         if child == path:
             return as_lists(text, self.owners(path), self.records)
-        # Each such child has one value at most. One that lacks it gets a null.
+        # Each repeated element has at most one value here. Use null where it has none, so that sibling lists line up.
         places = np.full(len(self.levels[child].parents) if child else self.records, -1)
         places[self.owners(path, child)] = np.arange(len(text))
         values = text.take(pa.array(places, mask=places < 0))
@@ -190,7 +190,7 @@ def _step(key: Any) -> str:
 def _levels(above: _Branch, prefix: str) -> Iterator[tuple[str, Level]]:
     for header, branch in above.by_header.items():
         name = min((-count, _step(key)) for key, count in branch.spellings.items())[1]  # the commonest spelling
-        # An attribute is named like a child, so that XML and JSON agree, unless a child has that name.
+        # Drop an attribute's "@", so that XML and JSON give the same paths, unless a child element has the same name.
         if header.startswith("@") and header[1:] and header[1:] not in above.by_header:
             name = name[1:]
         yield prefix + name, Level(np.array(branch.parents, np.int64), pa.array(branch.texts, pa.string()))

@@ -21,7 +21,7 @@ from evodedup.io.source import Document, Pieces, Source, find_header, numbered
 
 log = logging.getLogger("evodedup")
 
-HEAD_ELEMENTS = 50_000  # the record element is inferred from these; five of the largest records fit
+HEAD_ELEMENTS = 50_000  # elements read to infer the record element; room for five records of the maximum size
 SCHEMA_HINT = "{http://www.w3.org/2001/XMLSchema-instance}"  # attributes such as xsi:nil hold no data
 SAFE_PARSING = {"resolve_entities": "internal", "load_dtd": False, "no_network": True, "huge_tree": False}
 NO_EXTERNAL_ENTITIES = "Entities from other files are never loaded: write the text out"
@@ -43,7 +43,7 @@ def read_xml(data: bytes, name: str, record: str | None) -> Source:
 
 def _read(data: bytes, name: str, path: str) -> tuple[Source, set[Any]]:
     """The records at `path`, and the elements that held them."""
-    lines = array("q")  # a list's integers would lie among the records' strings, and keep that memory from being freed
+    lines = array("q")  # not a list: its int objects would fragment the heap, so that record memory is never freed
     containers = set()
 
     def records() -> Iterator[dict[str, Any]]:
@@ -62,7 +62,7 @@ def _other_kinds(containers: Iterable[Any], source: Source) -> list[str]:
     fields: dict[str, set[str]] = defaultdict(set)
     counts = Counter[str]()
     for container in containers:
-        for element in container.xpath("*[*]"):  # the records themselves have been emptied
+        for element in container.xpath("*[*]"):  # elements with children, so not the records, which have been cleared
             fields[_local(element.tag)].update(_local(child.tag) for child in element.iterchildren("*"))
             counts[_local(element.tag)] += 1
     known = list({path.partition("/")[0] for path in source.columns})
@@ -97,7 +97,7 @@ def _infer_record(data: bytes, name: str) -> str:
     """The path of the records: of the repeating elements with children or attributes, the one that holds most."""
     paths: dict[Any, str] = {}
     sizes = Counter[str]()  # the number of elements and attributes at each path
-    listed = set()  # the paths that repeat, or whose parent is named as their plural
+    listed = set()  # paths that look like list items: they repeat, or their parent has the plural name
     seen = set()
     for element in islice(_parse(data, name, "start"), HEAD_ELEMENTS):
         above = element.getparent()
@@ -107,11 +107,11 @@ def _infer_record(data: bytes, name: str) -> str:
         if (above, tag) in seen or (above is not None and _local(above.tag) == f"{tag}s"):
             listed.add(path)
         seen.add((above, tag))
-    held = Counter[str]()  # their number at each path and below it
+    held = Counter[str]()  # as `sizes`, but including all descendants
     for path, size in sizes.items():
         held.update(dict.fromkeys(lineage(path), size))
     structured = {parent(path) for path in sizes} | {path for element, path in paths.items() if element.attrib}
-    # Where only plain values repeat, the file holds one record, or records that are plain values.
+    # If no structured element repeats, fall back to the root's children: a single record, or plain-value records.
     options = listed & structured or [path for path in sizes if path.count("/") == 2]
     if not options:
         raise InputError(f"{name} holds no records. Give a file whose root element holds an element for each.")
@@ -150,10 +150,10 @@ def _as_dict(element: Any, depth: int) -> dict[str, Any]:
     own_text = element.text or ""
     for child in element:
         own_text += child.tail or ""
-        if type(tag := child.tag) is str:  # else a comment or a processing instruction
+        if type(tag := child.tag) is str:  # comments and processing instructions have no string tag
             value = _as_dict(child, depth + 1) if len(child) or child.keys() else (child.text or "").strip(PADDING)
             content.setdefault(_local(tag), []).append(value or "")
-    if own_text.strip():  # in mixed content, the words inside the markup belong to the sentence
+    if own_text.strip():  # mixed content, as in <t>a <i>b</i></t>: include the text of inline children
         content[OWN_TEXT] = "".join(element.itertext()) if depth else own_text.strip()
     return content
 

@@ -46,17 +46,17 @@ RIS_TAGS = {
 }
 NAME_LISTS = {"author": "AU", "editor": "A2"}
 KEYWORD_LISTS = ("keywords", "author_keywords")
-VERBATIM = ("url", "doi", "file")  # a backslash in these starts no command
+VERBATIM = ("url", "doi", "file")  # fields that are not parsed as LaTeX
 
 GAP = r"(?:\s|%.*)*+"  # white space and comments
-# What matters between entries: a comment, the start of an entry, or a field outside any entry. The rest is skipped.
+# Matches a comment, the start of an entry, or a stray field. Any other text between entries is ignored.
 OUTSIDE = re.compile(rf'%.*|(?<!\w)@\s*(?P<type>\w+){GAP}(?P<bracket>[{{(])|(?P<field>=\s*[{{"])')
 KEY = re.compile(r"\s*([^,={}\n]*)")
 FIELD_NAME = re.compile(rf'(?P<comma>(?:{GAP},)*){GAP}(?P<name>[^,={{}}"@\n]+)={GAP}')
 # A piece of a value: an opening brace or quote, or a number or abbreviation. `#` joins two pieces.
 PIECE = re.compile(rf'(?P<join>{GAP}#{GAP}|[ \t]*)(?P<start>[{{"]|(?![\w-]+\s*=)[^\s,#%={{}}")]++)')
 END = {"{": re.compile(rf"(?:{GAP},)*{GAP}\}}"), "(": re.compile(rf"(?:{GAP},)*{GAP}\)")}
-DELIMITER = re.compile(r'\\.|[{}"]|\n(?=[ \t]*@\w+\s*[{(])')  # the last is the line end before another entry
+DELIMITER = re.compile(r'\\.|[{}"]|\n(?=[ \t]*@\w+\s*[{(])')  # the last option spots the start of the next entry
 UNREADABLE = "this entry cannot be read. Check that it has a key and that its braces close"
 
 
@@ -150,7 +150,7 @@ def _as_ris(entry_type: str, key: str, fields: list[tuple[str, str]]) -> list[tu
 
 def _family_first(person: str) -> str:
     """As RIS writes a name: `van der Berg, Anna` or `García, Luis, Jr`."""
-    if re.fullmatch(r"[^,]*[a-z][^,]* (?:[A-Z]\.?-?){1,3}", person):  # in `Smith JA`, JA is no family name
+    if re.fullmatch(r"[^,]*[a-z][^,]* (?:[A-Z]\.?-?){1,3}", person):  # `Smith JA` is a family name and then initials
         return plain_text(", ".join(person.rsplit(" ", 1)))
     name = parse_single_name_into_parts(person, strict=False)
     return plain_text(", ".join(" ".join(part) for part in (name.von + name.last, name.first, name.jr) if part))

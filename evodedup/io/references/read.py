@@ -22,9 +22,9 @@ STARTS = {
 }
 # A tag that was pasted from a web page or a word processor has non-breaking spaces, or a dash for its hyphen.
 RETYPED_TAG = re.compile(r"^(?=.{4}[-–—]\s)([A-Z][A-Z0-9]+)[ \xa0]*[-–—]([ \xa0]?)", re.MULTILINE)
-# The point at which a file without a final line end was joined to another.
+# Matches where two files were concatenated without a line break between them.
 JOINT = re.compile(r"^(ER  - ?)(?=TY  - )|(?<=.)(?=PMID- \d+\nOWN - )", re.MULTILINE)
-# Lines that occur at most once in a record. The patterns also match damaged tags that the readers miss.
+# Lines that occur at most once per record, used to count the records. They also match damaged tags that readers miss.
 ONCE_A_RECORD = {"RIS": [r"(?im)^[ \t]*TY\s*- *[A-Z]+ *$"], "PubMed": [r"(?im)PMID *- \d+ *$", r"(?m)^DP  - "]}
 HEAD_BYTES = 4_096
 
@@ -33,7 +33,7 @@ def holds_references(data: bytes, path: str) -> bool:
     """Whether a file holds references. Its suffix decides or, for .txt files and standard input, its first lines."""
     if suffix(path) not in ("", ".txt", ".ciw", ".enw"):
         return suffix(path) in REFERENCES
-    # Tags are ASCII, so dropping all else finds them in UTF-16 and behind a byte order mark too.
+    # Tags are ASCII, so dropping zero and non-ASCII bytes reveals them even in UTF-16 or after a byte order mark.
     head = data[:HEAD_BYTES].decode("ascii", "ignore").replace("\0", "")
     return bool(_formats_in(_plain_lines(head)))
 

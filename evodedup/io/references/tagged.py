@@ -87,7 +87,7 @@ def _pubmed_as_ris(record: str) -> list[tuple[str, str]]:
     if kind == "BOOK":
         tags["BTI"] = "TI"
     if "FAU" in values:
-        fields = [(name, value) for name, value in fields if name != "AU"]  # the same authors, abbreviated
+        fields = [(name, value) for name, value in fields if name != "AU"]  # AU only abbreviates the names in FAU
     else:
         tags["AU"] = "AU"
     converted = [("TY", kind), *(as_ris(name, value, tags) for name, value in fields), ("DB", "PubMed")]

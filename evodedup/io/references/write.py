@@ -42,7 +42,7 @@ def _bibtex_blocks(references: Sequence[Reference]) -> Iterator[str]:
     """Each file's definitions and then its entries. A repeated key gets a number, or BibTeX would skip the entry."""
     keys = [BIBTEX_KEY.match(reference.text) for reference in references]
     taken = {key[1].lower() for key in keys if key}
-    numbers: dict[str, int] = {}  # the last number given to each key, in lower case
+    numbers: dict[str, int] = {}  # by lower-case key, the last suffix number used
     definitions = ""
     for reference, key in zip(references, keys, strict=True):
         if reference.definitions and reference.definitions != definitions:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
-# The field for the plain value, which is compared and written to other formats. Its name sets these structs apart.
+# The struct field for the plain value, used for comparing and for other formats. Its name identifies sheet cells.
 VALUE = "evodedup.value"
 # The other fields. Each is null where it does not apply. A date is a number with a date format, as it is in the file.
 DETAILS = {

@@ -5,14 +5,14 @@ import re
 from functools import lru_cache
 from typing import Any
 
-# The prefix for a format that the file gives only by number. Its look depends on the language, so it stays a number.
+# Marks a built-in format, which the file names only by id. The id is kept, as its pattern depends on the locale.
 BUILT_IN = "built-in "
 BUILT_IN_DATES = (14, 15, 16, 17, 22)
 
 DAY = datetime.timedelta(days=1)
 DAY_ZERO = datetime.datetime(1899, 12, 30)
 LAST_DAY = 2_958_465  # 31 December 9999. Excel shows no larger number as a date or a duration.
-FIRST_SAFE_DAY = datetime.datetime(1900, 3, 1)  # Excel shows no dates before 1900, and gives that year a leap day
+FIRST_SAFE_DAY = datetime.datetime(1900, 3, 1)  # Excel's earlier dates are off by one: it treats 1900 as a leap year
 
 LITERAL = r'"[^"]*"|\\.'
 # A mask has places for digits and fixed text between them, as for postcodes, phone numbers and account numbers.
@@ -71,14 +71,14 @@ def as_code(number: float, number_format: str) -> str | None:
     places = [at for at, part in enumerate(parts) if part in ("0", "#")]
     for at in reversed(places):
         shown[at] = digits.pop() if digits else parts[at].strip("#")
-    shown[places[0]] = "".join(digits) + shown[places[0]]  # the first place takes all further digits
+    shown[places[0]] = "".join(digits) + shown[places[0]]  # leftover digits go before the first placeholder
     return "".join(part[1:-1] if part.startswith('"') else part.removeprefix("\\") for part in shown)
 
 
 @lru_cache
 def _padding_mask(number_format: str) -> tuple[str, ...]:
     """The digit places and fixed texts of a format that can add a leading zero. Any other format gives none."""
-    mask = re.sub(r"\[[^\]]*\]", "", number_format.partition(";")[0])  # colours and languages
+    mask = re.sub(r"\[[^\]]*\]", "", number_format.partition(";")[0])  # strip [colour] and [locale] codes
     parts = MASK_PART.findall(mask)
     places = [part for part in parts if part in ("0", "#")]
     return tuple(parts) if "".join(parts) == mask and "0" in places[:-1] else ()

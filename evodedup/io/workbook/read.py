@@ -41,7 +41,7 @@ def read_workbook(data: bytes, name: str, wanted_sheet: str | None) -> Source:
         markup = read_markup(ZipFile(file), sheet) if kind == "xlsx" else Markup()
         merged = merged_ranges(ZipFile(file), sheet.name) if kind == "ods" else sheet.merged_cell_ranges
     except BaseException as error:
-        # A panic in calamine's Rust code has no class that can be imported.
+        # Match a Rust panic in calamine by name, since PanicException cannot be imported.
         if not isinstance(error, (CalamineError, *DAMAGE)) and type(error).__name__ != "PanicException":
             raise
         raise InputError(
@@ -52,7 +52,7 @@ def read_workbook(data: bytes, name: str, wanted_sheet: str | None) -> Source:
     origins = _merged_origins(merged, grid)
     head = [[cell_text(getattr(cell, "value", cell)) for cell in row] for row in grid[:HEAD_ROWS]]
     at = find_header_row(head, name)
-    # A header of several rows ends where its merged cells do.
+    # If the header's cells are merged downwards, the header ends at the lowest merged row.
     at = min(max([at, *(bottom for (top, _), (bottom, _) in merged if top <= at)]), len(head) - 1)
     headers = [head[origins[column].get(at, at)][column] for column in range(len(head[at]))]
     rows = [row for row in range(at + 1, len(grid)) if any(cell not in EMPTY for cell in grid[row])]
@@ -140,7 +140,7 @@ def _column(cells: dict[int, Any], rows: list[int], details: dict[str, dict[int,
     for row, cell in cells.items():
         if isinstance(cell, str):
             continue
-        if isinstance(cell, datetime.timedelta) and abs(cell.days) > LAST_DAY:  # such as a phone number
+        if isinstance(cell, datetime.timedelta) and abs(cell.days) > LAST_DAY:  # e.g. a misformatted phone number
             values[row] = numbers[row] = cell / datetime.timedelta(days=1)
         elif isinstance(cell, bool):
             details["boolean"][row] = cell

@@ -14,9 +14,9 @@ from evodedup.io.source import find_header
 
 log = logging.getLogger("evodedup")
 
-LONGEST_NOTES = 100  # rows; a longer first sheet is taken for records without loading the others
-WIDEST_NOTES = 2  # columns; notes are lines of text, or labels with a value beside them
-FAR_LONGER = 10  # a wider first sheet is still notes if another sheet is this many times longer
+LONGEST_NOTES = 100  # rows; a longer first sheet is assumed to hold the records, so no other sheet is loaded
+WIDEST_NOTES = 2  # columns; a sheet of notes has only lines of text, or label-value pairs
+FAR_LONGER = 10  # a first sheet of any width counts as notes if one at least as wide is this many times longer
 
 
 def choose_sheet(book: Any, load: Callable[[str], Any], name: str, wanted: str | None) -> Any:

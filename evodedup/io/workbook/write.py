@@ -33,7 +33,7 @@ EXACT_BELOW = 10**EXACT_DIGITS
 
 BATCH_ROWS = 10_000  # rows held as Python values at one time
 FORMATTED_WIDTH = 20  # in characters. Excel shows ##### for a date that is wider than its column.
-# The id of Excel 2016. With XlsxWriter's own, `read._date_or_time` would shift our dates before 1900 by a day.
+# Use Excel 2016's calcId. With XlsxWriter's default, `read._date_or_time` would shift our pre-1900 dates by a day.
 CALCULATION_ID = 191029
 # XlsxWriter writes an error only as the result of a formula, and only these errors are valid formulas themselves.
 FORMULA_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
@@ -60,14 +60,14 @@ def write_workbook(table: pa.Table, file: IO[bytes], name: str) -> None:
             f"{name}: a sheet holds {SHEET_ROWS - 1:,} rows of {SHEET_COLUMNS:,} columns, not "
             f"{table.num_rows:,} of {table.num_columns:,}. Write .csv or .parquet instead."
         )
-    packed = io.BytesIO()  # so that a full disk fails in our write, not half-way through the library's zip file
+    packed = io.BytesIO()  # buffer in memory, so that a full disk fails in our own write and not inside XlsxWriter
     with tempfile.TemporaryDirectory() as scratch:
         try:
             with xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}) as book:
                 book.set_calc_mode("auto", CALCULATION_ID)
                 Sheet(book, table.column_names, name).fill(table)
         except xlsxwriter.exceptions.FileCreateError as error:
-            traceback.clear_frames(error.args[0].__traceback__)  # close its zip file now, or that complains at exit
+            traceback.clear_frames(error.args[0].__traceback__)  # release its zip file now, to avoid an error at exit
             raise error.args[0] from None
     file.write(packed.getbuffer())
 
@@ -131,10 +131,10 @@ class Sheet:
                 f"{self.name}, row {row + 1}: {self.headers[column][:80]!r} is longer than the "
                 f"{CELL_CHARACTERS:,} characters that a cell holds. Write .csv or .parquet instead."
             )
-        if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take this for its own markup
+        if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would write this unescaped, as rich-text XML
             self.sheet.write_rich_string(row, column, text[0], text[1], text[2:], *filter(None, [style]))
         else:
-            self.sheet.write_string(row, column, text, style)  # never a formula, a link or a number
+            self.sheet.write_string(row, column, text, style)  # unlike `write`, never converts to a formula or link
 
     def _link(self, row: int, column: int, link: str) -> bool:
         """Makes the cell a link and returns True, if Excel allows it. The cell's value is written afterwards."""
@@ -179,10 +179,10 @@ def _cells(column: pa.ChunkedArray) -> list[tuple[Any, ...]]:
 def _values(column: pa.ChunkedArray) -> list[Any]:
     """Each value as text, a boolean, a number or a date or time without a zone."""
     kind = column.type
-    if pa.types.is_floating(kind):  # by way of text, since a float32 of 0.7 would widen to 0.699999988
+    if pa.types.is_floating(kind):  # convert via text, or a float32 0.7 would become 0.699999988
         return [float(text) if text else None for text in as_written(column).to_pylist()]
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        # By way of text too. No cell holds a zone, a year beyond 9999 or a fraction of a millisecond.
+        # Also convert via text. A value with a zone, a year above 9999 or sub-millisecond digits stays text.
         texts = as_written(column)
         fits = pc.match_substring_regex(texts, r"^[1-9]\d{3}-\d\d-\d\d( [\d:]{8}(\.\d{3}0*)?)?$").to_pylist()
         parse = datetime.date.fromisoformat if pa.types.is_date(kind) else datetime.datetime.fromisoformat

@@ -93,9 +93,10 @@ def _read_cells(file: Any, formats: dict[str, str], markup: Markup) -> None:
 
 def _is_calculated(cell: Any, markup: Markup) -> bool:
     stored = cell.findtext("{*}v")
-    if cell.get("t") in ("str", "inlineStr"):  # the result may be the empty text
+    if cell.get("t") in ("str", "inlineStr"):  # a text result may be empty and still be calculated
         return stored is not None or cell.find("{*}is") is not None
-    is_stand_in = stored == "0" and cell.get("t") is None and markup.is_from_xlsxwriter  # it stores 0 for any formula
+    # XlsxWriter does not calculate formulas, and stores 0 as a placeholder result.
+    is_stand_in = stored == "0" and cell.get("t") is None and markup.is_from_xlsxwriter
     return bool(stored) and not is_stand_in
 
 

@@ -32,11 +32,11 @@ from evodedup.schema import Strict
 
 ARITIES = {"+": 2, "-": 2, "*": 2, "/": 2, "exp": 1}
 CONSTANTS = (0.1, 0.2, 0.3, 0.5, 0.7, 1.0, 2.0, 3.0, 5.0, 9.0)
-FIRST_DEPTHS = (1, 3)  # the least and most depth of a tree of the first generation
-MUTATION_DEPTHS = (0, 2)  # the same for the subtree that a mutation grows
-MOST_STARTING_NODES = 2_000  # named subexpressions are expanded, which can double a tree with each line
-# A slope that is fitted at the end turns a tree's score into log-odds. Judged at a slope of 1 alone, evidence that runs
-# from 0 to 1 would have a worse log-loss than a constant.
+FIRST_DEPTHS = (1, 3)  # the minimum and maximum depth of the trees in the first generation
+MUTATION_DEPTHS = (0, 2)  # the minimum and maximum depth of a subtree that a mutation grows
+MOST_STARTING_NODES = 2_000  # limit on a starting formula, whose size can double per line as its names are expanded
+# Slopes (log-odds per unit of score) to try for each tree; its fitness is the best of them. The final slope is fitted
+# later. With a slope of 1 alone, evidence in [0, 1] would have a worse log-loss than a constant.
 SLOPES = (1, 4, 16)
 
 
@@ -68,7 +68,7 @@ class Settings(Strict):
 def learn(task: Task, settings: Settings) -> LearnedFormula:
     examples, meter = task.examples, Meter(task.budget)
     objective, primitives = task.fitness or F1, primitive_set(examples.leaves)
-    scorer, slopes = objective.on(examples), SLOPES[: 1 if objective.beta else None]  # no slope changes an F-score
+    scorer, slopes = objective.on(examples), SLOPES[: 1 if objective.beta else None]  # F-scores ignore the slope
     start = [_starting_tree(text, task, primitives) for text in settings.start]
 
     @lru_cache(maxsize=4 * settings.population)  # many children are copies of a recent tree
@@ -88,7 +88,7 @@ def learn(task: Task, settings: Settings) -> LearnedFormula:
 
 def margins(formula: Node, examples: Examples, boundary: float) -> np.ndarray:
     """The scores less the boundary, which a fitness reads as log-odds."""
-    if blank_score(formula) > boundary - CLEARANCE:  # it would match blank records, so it counts as always wrong
+    if blank_score(formula) > boundary - CLEARANCE:  # a formula that matches blank records gets the worst fitness
         return np.where(examples.match, -LARGEST_MARGIN, LARGEST_MARGIN)
     return (examples.score(formula) - boundary).clip(-LARGEST_MARGIN, LARGEST_MARGIN)
 
@@ -126,7 +126,7 @@ def _child(ranked: list[gp.PrimitiveTree], primitives: gp.PrimitiveSet, settings
 
 
 def primitive_set(leaves: Sequence[Leaf]) -> gp.PrimitiveSet:
-    """DEAP only breeds the trees, so its primitives need no functions. A terminal's value is a formula's node."""
+    """DEAP's primitive set. DEAP only breeds trees, so operators need no functions. Terminals hold formula nodes."""
     primitives = Primitives("classic", 0)
     for name, arity in ARITIES.items():
         primitives.addPrimitive(None, arity, name)
@@ -135,7 +135,7 @@ def primitive_set(leaves: Sequence[Leaf]) -> gp.PrimitiveSet:
 
 
 def as_formula(tree: gp.PrimitiveTree) -> Node:
-    """DEAP lists a tree's nodes with each operator before its arguments."""
+    """Converts a DEAP tree, which lists its nodes in prefix order, to a formula."""
     stack = list[Node]()
     for item in reversed(tree):
         if item.arity == 0:

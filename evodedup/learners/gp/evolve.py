@@ -35,17 +35,17 @@ from evodedup.learners.task import LearnedFormula, Meter, Task
 from evodedup.matching.calibrate import sigmoid
 from evodedup.schema import Strict
 
-GENERATIONS_PER_ROOT = 0.5  # times the square root of the number of matches; on few labels a long search overfits
-SAMPLE_SIZE = 4_000  # the examples that formulas are evolved on, drawn mostly from those that are hard to classify
-UNIFORM_SHARE = 0.25  # this share more is drawn uniformly, as a shorter formula may fail on examples that were easy
-PROMISING_TERMS = 30  # the best terms by the score test, which breed even if no formula holds them
+GENERATIONS_PER_ROOT = 0.5  # generations <= this * sqrt(matches), since a long search overfits few labels
+SAMPLE_SIZE = 4_000  # evolution runs on about this many examples, sampled in favour of the hard ones
+UNIFORM_SHARE = 0.25  # extra examples drawn uniformly, as a share of SAMPLE_SIZE: a shorter formula may miss easy ones
+PROMISING_TERMS = 30  # this many terms, the best by the score test, become parents even if no formula uses them
 FRESH_LEAVES = 50  # random single leaves that are tested in each generation
-OPERATOR_PRICE = 2  # times a term's price: an operator is picked from so many that some will fit by chance
-LEAF_PRICE, SHORT_LEAF_PRICE = 0.02, 0.2  # in log-loss, times the square root of the number of matches
+OPERATOR_PRICE = 2  # operator penalty / term penalty; higher, as among so many operators some fit by chance
+LEAF_PRICE, SHORT_LEAF_PRICE = 0.02, 0.2  # log-loss penalty per distinct leaf = this * sqrt(matches)
 FAST_COST_PENALTY = 30  # added to `cost_penalty` for the preference "fast"
-LOSS_PER_FITNESS = 6  # for each match: 0.01 of F1 is two errors in 100 matches, and an error has a log-loss of about 3
-BIAS_SHIFTS = (-2, -1, 0, 1, 2)  # evolution takes a formula's best fitness under these, as tuning would be too slow
-MOST_SHIFT, MOST_FACTOR = 4, 2  # how far tuning may move the bias and each weight
+LOSS_PER_FITNESS = 6  # converts fitness to log-loss per match: 0.01 of F1 is 2 errors per 100 matches, each costing 3
+BIAS_SHIFTS = (-2, -1, 0, 1, 2)  # evolution takes the best fitness over these bias shifts, as tuning is too slow
+MOST_SHIFT, MOST_FACTOR = 4, 2  # tuning may shift the bias by up to 4, and halve or double each weight
 TUNING = {"maxiter": 15, "popsize": 4, "tol": 0, "polish": False}  # for scipy's differential evolution
 
 
@@ -81,7 +81,7 @@ def learn(task: Task, settings: Settings) -> LearnedFormula:
         population = evolve(examples.outside(fold), breeder, fitness, task, settings, meter)
     validation = examples.held_out(fold)
     losses = dict.fromkeys(population, 0.0)
-    if validation.matches:  # prices are set for all the examples, so the losses are scaled up to those
+    if validation.matches:  # scale validation losses up to all the examples, for which the penalties are set
         loss_of = _loss_on(validation, fitness)
         losses = {model: loss_of(model) * examples.matches / validation.matches for model in population}
     prices, single_leaves = _prices(examples, settings), search.new_terms(breeder.seeds())
@@ -121,7 +121,7 @@ def evolve(
     def individual(model: Sum) -> Individual:
         loss = loss_of(model) if fitness else model.fit.loss
         loss += optimism(model.design, search.examples.match, search.weight, model.fit, shares)
-        # Cross-validation covers the weights but not the choice of terms. The price of the nodes allows for that.
+        # Cross-validation corrects for fitting the weights, but not for selecting the terms. A node penalty does that.
         penalised = loss + search.penalty(model.terms, replace(prices[0], leaf=0, doubling=0))
         return Individual(model, loss, Objectives((penalised, len(rows_of(model.terms)), search.time(model.terms))))
 
@@ -136,7 +136,7 @@ def evolve(
     for _ in progress(meter.rounds(generations), "Evolving", generations):
         bred = breeder.offspring([*_terms_of(champions), *promising] or seeds, settings.offspring)
         fresh = random.sample(seeds, min(len(seeds), FRESH_LEAVES))
-        # Any formula may also take a term from another, which is the crossover between formulas.
+        # Offer every term in the population to every formula. This acts as crossover between formulas.
         new = search.new_terms(list(dict.fromkeys([*bred, *promising, *_terms_of(population), *fresh])))
         others = zip(random.choices(population, k=2), random.choices(prices, k=2), strict=True)
         parents = [(one.model, price) for one, price in (*zip(champions, prices, strict=True), *others)]
@@ -171,7 +171,7 @@ def _terms_of(individuals: Sequence[Individual]) -> list[Term]:
 
 
 def _prices(examples: Examples, settings: Settings) -> dict[Preference, Prices]:
-    """The prices for each preference. The loss grows with the number of matches, so the prices must grow too."""
+    """The size and time penalties for each preference. They scale with the number of matches, as the loss does."""
     matches = examples.matches
     accurate = Prices(
         term=settings.node_penalty,
@@ -226,7 +226,7 @@ def _tuned(model: Sum, examples: Examples, fitness: Fitness, rng: np.random.Gene
         return np.r_[min(bias + MOST_SHIFT * point[0], HIGHEST_BIAS), weights * MOST_FACTOR ** point[1:]]
 
     def loss(point: np.ndarray) -> float:
-        # A fitness is often a step function. The squared distance keeps the fitted weights unless moving them gains.
+        # A fitness is often flat in places. The L2 penalty keeps the fitted weights unless moving them improves it.
         return point @ point - LOSS_PER_FITNESS * examples.matches * scorer(moved(point) @ model.design)
 
     start = np.zeros(len(model.design))

@@ -16,14 +16,14 @@ from evodedup.learners.newton import HIGHEST_BIAS, RIDGE, Fit, fit
 from evodedup.matching.calibrate import sigmoid
 
 # A move adds a term to a sum, or replaces one of its terms. The score test ranks the moves.
-MOVES_CONSIDERED = 30  # the highest-ranked moves, of which some may be known already to be no better
-MOVES_FITTED = 3  # in each step of stepwise selection
-LEAST_WEIGHT = 0.05  # a term that is fitted a lower weight is dropped
+MOVES_CONSIDERED = 30  # only this many top-ranked moves are considered; those already known not to help are skipped
+MOVES_FITTED = 3  # moves that are actually fitted in each step of stepwise selection
+LEAST_WEIGHT = 0.05  # a term whose fitted weight is below this is dropped
 
 
 @dataclass(frozen=True)
 class Prices:
-    """The log-loss that a sum must save for each term, operator and distinct leaf, and to double its running time."""
+    """Penalties in log-loss: for each term, operator and distinct leaf, and for each doubling of the running time."""
 
     term: float
     operator: float
@@ -118,7 +118,7 @@ class Search:
         p, design, weights = sigmoid(model.fit.scores), model.design, model.fit.weights
         residual, curvature = self.weight * (self.examples.match - p), self.weight * p * (1 - p)
         ridge = np.full(len(design), RIDGE)
-        ridge[0] = 1e9 if weights[0] >= HIGHEST_BIAS else RIDGE  # a bias at its limit is held fixed
+        ridge[0] = 1e9 if weights[0] >= HIGHEST_BIAS else RIDGE  # a huge ridge fixes a bias that is at its bound
         curved = design * curvature
         inverse = np.linalg.inv(curved.astype(float) @ design.T + np.diag(ridge))
         overlap = new.values @ curved.T
@@ -137,7 +137,7 @@ class Search:
         loss = self.penalised_loss(model, prices)
         for move in np.argsort(-savings, axis=None, kind="stable")[:MOVES_CONSIDERED]:
             number, place = divmod(int(move), savings.shape[1])
-            if savings[number, place] < -prices.term:  # the test is rough, so a move that just fails it is fitted too
+            if savings[number, place] < -prices.term:  # allow some slack, since the test is approximate
                 return
             terms = (*model.terms[:place], new.terms[number], *model.terms[place + 1 :])
             known = self.known_losses.get(frozenset(terms), -np.inf) + self.penalty(terms, prices)

@@ -24,8 +24,8 @@ from evodedup.learners.examples import Examples
 SIGNS = {"raises": 1, "lowers": -1}
 JOINS = ("*", "min", "max")
 RAMPS = {f"ramp {low} {high}": (Const(low / 10), Const(high / 10)) for low, high in combinations(range(11), 2)}
-del RAMPS["ramp 0 10"]  # it would change nothing
-TRIES = 3  # how often a crossover or mutation is tried until it changes the tree
+del RAMPS["ramp 0 10"]  # the ramp from 0 to 1 is the identity
+TRIES = 3  # attempts that a crossover or mutation gets to change the tree
 
 
 @contextmanager
@@ -70,7 +70,7 @@ class Breeder:
 
     def __init__(self, bank: Sequence[Leaf], most_nodes: int) -> None:
         self.bank, self.most_nodes = bank, most_nodes
-        # 1 if a leaf speaks for a match, -1 if against, and 0 if it only says that a value is missing.
+        # 1 if a leaf is evidence for a match, -1 if against, and 0 for a `missing` leaf.
         self.directions = [0 if leaf.measure == "missing" else direction(leaf) for leaf in bank]
         self.evidence = [gp.Terminal((row, False), False, float) for row, sign in enumerate(self.directions) if sign]
         # A gate makes a term apply only where a value is missing, or only where it is present.
@@ -100,7 +100,7 @@ class Breeder:
         trees = []
         for vary in random.choices(list(rates), list(rates.values()), k=count):
             parent = random.choice(parents).tree
-            # An insertion that DEAP aims at the root changes nothing, so the operator gets a few tries.
+            # DEAP's mutInsert changes nothing if it picks the root, so retry a few times.
             tries = (vary(copy(parent))[0] for _ in range(TRIES))
             trees.append(next((tree for tree in tries if tree != parent), parent))
         return self._terms([tree for tree in trees if len(tree) - 1 <= self.most_nodes])
@@ -124,7 +124,7 @@ class Breeder:
         """Reads one subtree. DEAP lists each operator before its arguments."""
         first = next(nodes)
         if first.name in JOINS:
-            # The evidence comes first in the printed formula, and then what weakens it.
+            # Sort the arguments so that the printed term shows its evidence first, and then the factors that weaken it.
             args = sorted([self._subtree(nodes, sign), self._subtree(nodes, sign)], reverse=True)
             needs, keys, operands = zip(*args, strict=True)
             needs_evidence = all(needs) if first.name == "max" else any(needs)
@@ -137,7 +137,7 @@ class Breeder:
 
 
 def _primitives(operators: Sequence[str], terminals: list[gp.Terminal]) -> gp.PrimitiveSetTyped:
-    """DEAP only breeds the trees, so its primitives need no functions."""
+    """A DEAP primitive set of these operators and terminals. DEAP only breeds trees, so they need no functions."""
     primitives = gp.PrimitiveSetTyped("terms", [], Term)
     primitives.primitives[float] = [gp.Primitive(name, [float] * (1 + (name in JOINS)), float) for name in operators]
     primitives.terminals[float] = terminals

@@ -43,7 +43,7 @@ def minimise(loss: Loss, bounds: np.ndarray, rng: np.random.Generator, settings:
     losses = loss(positions)
     loudness, pulse_rate = np.full(size, settings.loudness, float), np.zeros(size)
     best, lowest = positions[losses.argmin()].copy(), losses.min()
-    for step in count(1):  # until `loss` ends the search
+    for step in count(1):  # `loss` raises BudgetSpent to end the loop
         frequency = rng.uniform(settings.lowest_frequency, settings.highest_frequency, (size, 1))
         velocities += (best - positions) * frequency
         around_best = best + rng.uniform(-1, 1, positions.shape) * loudness.mean()

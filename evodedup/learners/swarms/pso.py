@@ -31,7 +31,7 @@ def learn(task: Task, settings: Settings) -> LearnedFormula:
 def minimise(
     loss: Loss, bounds: np.ndarray, rng: np.random.Generator, settings: Settings, reach: int | None = None
 ) -> NoReturn:
-    """With `reach`, the particles form a ring, and each follows the best of that many neighbours on each side."""
+    """Runs the swarm. With `reach`, each particle follows the best of that many ring neighbours on each side."""
     backend, size, (low, high) = _backend(), settings.size, bounds.T
     start = rng.uniform(low, high, (size, len(bounds)))
     options = {"w": settings.inertia, "c1": settings.cognitive, "c2": settings.social}
@@ -39,13 +39,13 @@ def minimise(
     swarm = backend.Swarm(start, velocities, options=options)
     swarm.pbest_pos, swarm.pbest_cost = start, np.full(size, np.inf)
     topology = backend.topology.Star() if reach is None else backend.topology.Ring(static=True)
-    if reach is not None:  # by default, pyswarms would take the nearest particles in space
+    if reach is not None:  # use neighbours by index; pyswarms' default is the nearest particles in space
         topology.neighbor_idx = (np.arange(size)[:, None] + np.arange(-reach, reach + 1)) % size
     walls = backend.BoundaryHandler("nearest")  # a particle that would leave the bounds stops at them
-    while True:  # until `loss` ends the search
+    while True:  # `loss` raises BudgetSpent to end the loop
         swarm.current_cost = loss(swarm.position)
         swarm.pbest_pos, swarm.pbest_cost = backend.compute_pbest(swarm)
-        # A ring must be told the size k of a neighbourhood, and a distance p, which a static one never uses.
+        # Ring requires k, the neighbourhood size, and p, a Minkowski norm that is unused with fixed neighbours.
         swarm.best_pos, swarm.best_cost = topology.compute_gbest(swarm, p=2, k=2 * (reach or 0) + 1)
         # pyswarms draws from numpy's global generator, so that is seeded for this call and then restored.
         state = np.random.get_state()

@@ -25,7 +25,7 @@ log = logging.getLogger("evodedup")
 
 PUBLISHED_THRESHOLD = 0.7
 LOG_SLOPES, LOG_WEIGHTS = (0, 5), (-4, 4)  # the ranges in which the logarithms of slope and weights are sought
-RIDGE = 0.1  # on the logarithms of the weights, so that a column with few values keeps a weight near 1
+RIDGE = 0.1  # L2 penalty on the log-weights, so that a column with few values keeps a weight near 1
 MOST_STEPS = 30
 TUNED_ON = 50_000  # lossy pruning is tuned on at most this many candidates
 

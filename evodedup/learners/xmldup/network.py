@@ -21,7 +21,7 @@ from evodedup.evidence.defaults import default_leaves
 from evodedup.formula.nodes import Const, Leaf, Node, Op, joined
 from evodedup.io.nested.tree import RECORD, lineage, parent
 
-MOST_COLUMNS = 50  # with lossy pruning, the formula grows with the square of their number
+MOST_COLUMNS = 50  # a limit, since with lossy pruning the formula's size is quadratic in the number of columns
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ class Pruning:
         if not lossy:
             return self.network.formula()
         lowest = joined("min", (Named(f"bound{done}", self.bound(done)) for done in lossy))
-        # `if` tests "above", and a bound that equals the threshold must pass, so the limit lies just below it.
+        # The `if` operator tests >, but a bound equal to the threshold must pass, so use the next lower float.
         limit = Const(float(np.nextafter(self.threshold, 0)))
         return Op("if", (lowest, limit, Named("network", self.network.formula()), Const(0.0)))
 

@@ -41,7 +41,7 @@ class Segment:
 
 def segment_of(stored: ModelFile, statistics: Statistics) -> Segment:
     records, plan = statistics.records, stored.blocking
-    for counted in counted_by(stored.tree):  # count the tokens now, so that no lookup has to wait for that
+    for counted in counted_by(stored.tree):  # fill the cache of token counts now, so that lookups need not
         statistics.tally(counted)
     if not len(records):
         return Segment(statistics, [])
@@ -49,7 +49,7 @@ def segment_of(stored: ModelFile, statistics: Statistics) -> Segment:
     finders: list[Finder] = [partial(_identical, records)]
     finders += [_by_key(key, statistics, plan.pairs_per_record) for key in keys]
     finders += [_by_value(field.name, records) for field in stored.columns if field.same_if]
-    # A sorted-neighbourhood pass would have to sort all records again. Nearest neighbours take its place.
+    # Sorted-neighbourhood passes would re-sort all records per lookup, so use more nearest neighbours instead.
     if count := plan.neighbours + sum(key.window for key in plan.keys if not isinstance(key, Key)):
         finders.append(_by_neighbours(statistics, count))
     return Segment(statistics, finders)
@@ -72,7 +72,7 @@ def _by_value(name: str, records: Records) -> Finder:
     """Finds every record that has the query's value in one column."""
     column = records.columns[name]
     members = records.distinct[column.codes[records.distinct] != MISSING]
-    members = members[np.argsort(column.codes[members])]  # codes are in the order of the hashes
+    members = members[np.argsort(column.codes[members])]  # sorting by code also sorts by hash
     hashes = column.hashes[column.codes[members]]
 
     def find(queries: Statistics) -> np.ndarray:
@@ -88,7 +88,7 @@ def _by_key(key: Key, statistics: Statistics, pairs_per_record: float) -> Finder
     distinct = statistics.records.distinct
     hashes = key.hashes(statistics, distinct)
     members, hashes = distinct[hashes != 0], hashes[hashes != 0]
-    order = order_by(hashes, key.sort_keys(statistics, members)[0])  # they are sorted by fingerprint already
+    order = order_by(hashes, key.sort_keys(statistics, members)[0])  # ties stay in fingerprint order
     members, hashes = members[order], hashes[order]
     sizes = np.bincount(np.cumsum(starts_of_runs(hashes)))
     if not (window := widest_window(key, pairs_by_window(sizes), len(distinct), pairs_per_record)):
@@ -120,14 +120,14 @@ def _by_neighbours(statistics: Statistics, count: int) -> Finder:
         seekers, rows = queries.records.distinct, _token_rows(statistics, queries)
         holders = np.where(rows >= 0, postings.indptr[rows + 1] - postings.indptr[rows], 0)
         sought = rarest(vectors(queries, seekers), holders, lookups_each(len(targets)))
-        # The sparse product takes time for every column. So it gets only the sought tokens and the records with those.
+        # The product's cost grows with the columns, so keep only the query's tokens and the records that hold them.
         tokens = np.flatnonzero(np.bincount(sought.indices, minlength=len(rows)) * holders)
         if not len(tokens):
             return NOTHING
         held = postings[rows[tokens]]
         reached, columns = np.unique(held.indices, return_inverse=True)
         held = type(held)((held.data, columns, held.indptr), (len(tokens), len(reached)))
-        # Targets are numbered after the seekers, since `nearest` puts the lower number of a pair first.
+        # Offset the target numbers, so that `nearest`, which puts the lower number first, keeps queries on the left.
         offset = len(queries.records)
         pairs = unpack(nearest(sought[:, tokens], held, seekers, targets[reached] + offset, count, True))
         return pairs.left.astype(np.int64) << 32 | pairs.right - offset

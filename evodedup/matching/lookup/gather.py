@@ -31,7 +31,7 @@ def together(tables: Sequence[Records]) -> Records:
 
 
 def _stacked(columns: Sequence[Column], chosen: Sequence[np.ndarray], order: np.ndarray) -> Column:
-    # The missing value goes first, since every column has it whether or not a record does.
+    # Add the missing value first: every column must have a code for it, even if no chosen record is blank.
     held = [(columns[0], np.array([MISSING]))]
     held += [(column, column.codes[members]) for column, members in zip(columns, chosen, strict=True)]
     hashes = np.concatenate([column.hashes[codes] for column, codes in held])

@@ -40,7 +40,7 @@ class Hit(NamedTuple):
 
 @dataclass(frozen=True)
 class Master:
-    """All its arrays are in the order of the rows."""
+    """An indexed master list. All its arrays are in the order of the rows."""
 
     stored: ModelFile
     segments: tuple[Segment, ...]
@@ -104,7 +104,7 @@ class Master:
         first, ids = np.r_[self.first, np.sort(new.rows)], np.pad(self.cluster_ids, (0, len(new)))
         links = links.renamed(first)
         rows = np.union1d(links.right, new.rows)
-        # The cluster id counts as a value that must agree, so that no new row merges two earlier clusters.
+        # Treat the cluster id as a `must_agree` value, so that a new row cannot merge two existing clusters.
         groups = Groups(mix(rows), Rules([ids, *agreed])[rows], NO_PAIRS)
         groups.link(links.among(rows), strength)
         first[rows] = rows[groups.first]

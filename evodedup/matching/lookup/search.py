@@ -50,7 +50,7 @@ def search(
     if not len(query):
         return Found(query, row, np.zeros(0, np.uint64), np.zeros(0), np.zeros(0, bool), {})
 
-    # The small table holds each candidate once, segment by segment, and then the queries.
+    # Build a small table for scoring: each candidate once, segment by segment, and then the queries.
     chosen = [np.unique(pairs.right) for pairs in found]
     starts = np.cumsum([0, *map(len, chosen)])
     records = gather([*(segment.records for segment in segments), queries], [*chosen, np.arange(len(queries))])
@@ -61,7 +61,7 @@ def search(
 
     statistics = Statistics(records, census=census)
     best = {}
-    if rivals:  # each record's two best values come from the master list's pairs and the new pairs together
+    if rivals:  # for rival views, merge each record's stored top two values with those of the new pairs
         new_pairs = Context(statistics, _new_pairs(pairs, records, records.rows < starts[len(earlier)], earlier))
         for leaf, of_rows in rivals.items():
             before = np.zeros_like(now := best_of_each(leaf, new_pairs))

@@ -19,7 +19,7 @@ from evodedup.records.column import Column, encode
 from evodedup.records.table import Records, fingerprints
 
 TYPING_ERROR = 0.9  # a factor on the probability, so that a corrected name never looks as sure as an exact one
-SHORTEST_WORD = 5  # letters; one letter tells shorter words apart, as in Henry VII and Henry VIII
+SHORTEST_WORD = 5  # letters; in shorter words one letter is often a real difference, as in Henry VII and Henry VIII
 
 
 def is_typo(typed: str, meant: str) -> bool:

@@ -16,7 +16,7 @@ def column_groups(fields: Mapping[str, Field]) -> list[list[str]]:
     alone = []
     for place, (header, group) in enumerate(zip(meanings, declared, strict=True)):
         if meanings[header] is UNKNOWN and 0 < place < len(declared) - 1 and declared[place - 1] == declared[place + 1]:
-            group = declared[place - 1]  # such as `line 2` between the street and the town
+            group = declared[place - 1]  # an unknown column inside a group, such as `line 2`, joins it
         if group:
             named.setdefault(group, []).append(header)
         else:

@@ -71,7 +71,7 @@ def merge(
     by_hand = {rule: read_chosen(rule.removeprefix(CHOSEN), ids) for rule in preferences if rule.startswith(CHOSEN)}
 
     cluster_ids, first, cluster, sizes = np.unique(of_row, return_index=True, return_inverse=True, return_counts=True)
-    contested = np.flatnonzero(sizes[cluster] > 1)  # a row that is alone in its cluster is its own golden record
+    contested = np.flatnonzero(sizes[cluster] > 1)  # only rows in clusters of two or more need merging
 
     def merged(choice: Choice) -> dict[str, pa.ChunkedArray]:
         cells = {header: rows.text(header).take(contested) for header in choice.headers}
@@ -108,7 +108,7 @@ def stacked(sources: Sequence[Source], modelled: Sequence[Field]) -> tuple[Sourc
 
 
 def _choices(group: list[str], rules: Mapping[str, str], default: str) -> list[Choice]:
-    """A rule for one column of a group holds for the whole group. Different rules split the group."""
+    """Splits a group of columns by rule. Columns without a rule of their own follow the group's first rule."""
     ruled: dict[str, list[str]] = {}
     for header in group:
         if header in rules:

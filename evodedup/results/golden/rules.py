@@ -49,7 +49,8 @@ def row_preferences(rule: str, rows: Source, sources: Sequence[Source], fields: 
 def _times(header: str, rows: Source, sources: Sequence[Source], fields: Mapping[str, Field]) -> np.ndarray:
     """Reads the column's times source by source, since one may put the day first and another the month."""
     orders = {field.date_order for field in fields.values() if field.date_order}
-    order = fields[header].date_order or (orders.pop() if len(orders) == 1 else None)  # that of the other date columns
+    # If this column's date order is unknown, use the one on which the other date columns agree.
+    order = fields[header].date_order or (orders.pop() if len(orders) == 1 else None)
     cells = as_written(rows.table[header])  # unlike `rows.text`, this keeps the UTC offset of a timestamp
     parts = zip(sources, pairwise(first_rows(sources)), strict=True)
     times = np.concatenate([in_order_of_time(cells[a:b], f"{s.name}, column {header}", order) for s, (a, b) in parts])

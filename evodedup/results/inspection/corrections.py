@@ -16,10 +16,10 @@ from evodedup.records.ids import Ids
 
 
 class Corrections:
-    """Rows are numbered through all the sources."""
+    """Edits the file of constraints. Rows are numbered through all the sources."""
 
     def __init__(self, path: Path, ids: Ids, is_named: np.ndarray) -> None:
-        """`is_named` marks the rows that need a constraint of their own. The others are copies, which follow."""
+        """`is_named` marks the rows that need their own constraint. The others are copies that follow them."""
         self.is_named = is_named
         self.sheet, _ = open_sheet(path, ids, skip_unknown_ids=True)
         self.headers = list(dict.fromkeys([*self.sheet.table.column_names, "step", "said", "withdrawn"]))

@@ -17,10 +17,10 @@ from evodedup.results.golden.merge import merge, stacked
 from evodedup.results.real_values import describe_columns
 from evodedup.results.run import Run
 
-EXAMPLES, SAMPLED = 3, 200  # a column shows this many values, from this many of its first rows
+EXAMPLES, SAMPLED = 3, 200  # show this many example values per column, taken from its first SAMPLED rows
 
 MOST_COPIES = 50
-"""A decision writes constraints for at most this many identical rows, since the cost is quadratic. The rest follow."""
+"""Constraints are written for at most this many identical rows, as the cost is quadratic. Other copies follow them."""
 
 
 @dataclass(frozen=True)

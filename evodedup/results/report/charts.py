@@ -13,10 +13,10 @@ from evodedup.results.report.page import render
 WIDTH, HEIGHT = 520, 340
 # In pixels:
 MARGIN = 16
-AXIS_ROOM = 44  # below the plot
+AXIS_ROOM = 44  # space below the plot for the x axis
 LETTER_WIDTH = 7
 
-TICKS = 6  # at most, roughly
+TICKS = 6  # the approximate maximum number of ticks on an axis
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b52c7", "#808080", "#8c564b", "#a3a500")
 DASHES = ("none", "7 3", "2 3")  # so that colour is not the only difference
 

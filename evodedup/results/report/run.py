@@ -25,16 +25,16 @@ from evodedup.results.report.summary import description, front, tally
 from evodedup.results.run import Run
 
 # Limits on what is shown:
-CLUSTERS = 6  # in each list
-MEMBERS = 8  # of a cluster
-PAIRS = 3  # of a cluster
+CLUSTERS = 6  # clusters per list
+MEMBERS = 8  # records per cluster
+PAIRS = 3  # explained pairs per cluster
 MISTAKES = 8  # wrong matches, and as many missed ones
-CELL = 80  # characters of a value
-LABEL = 76  # characters of a term
-TERMS = 14  # bars of a waterfall
+CELL = 80  # characters per value
+LABEL = 76  # characters per term label
+TERMS = 14  # terms per waterfall chart
 
-MOST_SCORED = 50_000  # mistakes, in the search for the worst
-BINS = 19  # of the histogram of probabilities
+MOST_SCORED = 50_000  # at most this many mistaken pairs are scored to find the worst
+BINS = 19  # bins in the histogram of probabilities
 BAR_HEIGHT = 22  # pixels
 SIZES = (1, 2, 3, 4, 5, 6, 11, 21, 101)  # the lowest cluster size of each bar
 FOR, AGAINST, NEUTRAL = 0, 1, 7  # indices into the colours of charts
@@ -131,7 +131,7 @@ def _precision_recall(run: Run, labels: Labels, figures: Mapping[str, float]) ->
     known = labels.known(run.context.candidates)
     known = known[searched(known, run.records.source, run.stored.within)]
     curve = precision_recall_curve(run.matcher.probabilities(known), labels.is_match(known))
-    # The curve covers only the candidates, so the true pairs that blocking lost count against its recall.
+    # The curve covers only candidate pairs, so multiply its recall by the recall of blocking.
     recall = curve.recall * (figures["blocking_recall"] if labels.pairs is None else 1)
     marks = [
         Mark("line", [0, *recall] if len(recall) else [], [*curve.precision[:1], *curve.precision], "pairs"),
@@ -144,7 +144,7 @@ def _precision_recall(run: Run, labels: Labels, figures: Mapping[str, float]) ->
 def _mistakes(run: Run, labels: Labels) -> dict[str, list[Case]]:
     """The likeliest pairs that were wrongly joined, and the least likely true pairs that were missed."""
     clusters = run.clusters
-    # With each cluster sorted by entity, pairing neighbours finds a wrong pair in every cluster that has one.
+    # Sort each cluster by entity, so that pairing adjacent records finds a wrong pair in any cluster that has one.
     members = np.lexsort((labels.entity, clusters))
     members = members[labels.entity[members] >= 0]
     wrong = labels.known(union([within_groups(members, clusters[members], MEMBERS)]))
@@ -178,7 +178,7 @@ def _title(pair: Explanation) -> str:
 
 
 def _waterfall(pair: Explanation) -> str:
-    """Each bar starts where the last ended. Terms that add nothing are left out, and the smallest share a bar."""
+    """A waterfall chart of a pair's log-odds. Terms of 0 are left out, and the smallest are combined into one bar."""
     heaviest = sorted(pair.terms, key=lambda term: -abs(term.contribution))[:TERMS]
     steps = [(t.words, t.contribution) for t in pair.terms if t in heaviest and round(t.contribution, 2)]
     if round(rest := pair.log_odds - sum(points for _, points in steps), 1):

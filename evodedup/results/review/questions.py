@@ -17,7 +17,7 @@ def questions(run: Run, count: int) -> pa.Table:
     """A row for each of at most `count` pairs: their ids, an empty label, the reason, and their values side by side."""
     chosen = for_review(run, count)
     pairs = joined([NO_PAIRS, *(question.pair for question in chosen)])
-    # The left record is that of the earlier file, whatever roles the model gave the files.
+    # Put the record from the earlier file on the left, even if the model reordered the sources.
     left, right = np.sort(run.records.rows[np.array([pairs.left, pairs.right])], axis=0)
     explanations = explain_all(run, Pairs(run.records.of_row[left], run.records.of_row[right]))
     named = identifying_columns(run.ids, left, right)
@@ -31,6 +31,6 @@ def questions(run: Run, count: int) -> pa.Table:
     for header in sorted(explanations[0].records if explanations else (), key=lambda header: header not in compared):
         values = [why.records[header] for why in explanations]
         if any(map(any, values)):
-            # The side comes last in the header, so that the data's own column `source` cannot pass for `left_source`.
+            # Write "city (left)", not "left_city", so that a data column `source` cannot collide with `left_source`.
             columns |= {f"{header} ({side})": [two[n] for two in values] for n, side in enumerate(SIDES)}
     return pa.table(columns | named)

@@ -102,7 +102,7 @@ def _write(sheet: Any, row: int, column: int, parts: list[Any], style: Any) -> N
     text = parts[0]
     if len(parts) > 1:
         sheet.write_rich_string(row, column, *parts, style)
-    elif text.startswith("<r>"):  # XlsxWriter would take this for its own markup
+    elif text.startswith("<r>"):  # XlsxWriter would write this unescaped, as rich-text XML
         sheet.write_rich_string(row, column, text[0], text[1], text[2:], style)
     elif text:
         sheet.write_string(row, column, text, style)

@@ -14,10 +14,10 @@ from evodedup.training import constants as c
 from evodedup.training.answers.patterns import WHOLE_RECORD, Patterns
 from evodedup.training.building import negated, ramp, total
 
-# An exception scores -NEUTRAL + STEP * conditions. That is a sure match where they hold, and too low to matter where
-# they do not. A veto has the opposite signs.
+# An exception scores -NEUTRAL + STEP * conditions: +3 (a match) where they hold, and -9 (no effect under `max`) where
+# they do not. A veto has the opposite signs, and is applied with `min`.
 NEUTRAL, STEP = 9.0, 12.0
-BANDS = ((0.0, c.MANY), (c.MANY, c.MOST))  # ramps that make a condition hold "even slightly" or "mostly"
+BANDS = ((0.0, c.MANY), (c.MANY, c.MOST))  # ramp ranges that give a condition a weak and a strong version
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ def with_matches(formula: Node, patterns: Patterns, gain: np.ndarray) -> Node:
     holds = np.array([patterns.pool.score(condition.node) > NEUTRAL / STEP for condition in conditions])
     exceptions = []
     for rule, covered in _rules(holds, gain):
-        # The pool holds few unrelated pairs, so a rule that suits it may be too loose for other data. It therefore
-        # also takes the conditions that all its pairs meet, until chance cannot explain them.
+        # The pool has few unrelated pairs, so a rule may be too loose for new data. Tighten it with conditions that all
+        # its pairs meet, strongest first, until their total match weight rules out chance agreement.
         shared = np.flatnonzero(holds[:, covered & (gain > 0)].all(axis=1))
         for row in sorted(shared.tolist(), key=lambda row: -conditions[row].weight):
             is_proven = sum(conditions[held].weight for held in rule) >= patterns.start.log_entities

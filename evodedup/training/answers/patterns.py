@@ -56,7 +56,7 @@ class Patterns:
         return PatternColumn(name, compared.agrees, compared.differs, conflicts, additions, float(chance), weight)
 
     def surplus(self) -> np.ndarray:
-        """For each pair, the match weight of all that agrees, less what chance explains. Differences do not count."""
+        """Each pair's total match weight of agreeing columns, minus the weight needed to rule out chance."""
         shared = (column.weight * self.pool.score(column.agrees) for column in self.columns)
         return sum(shared, np.full(len(self.pool), -self.start.log_entities))
 
@@ -65,7 +65,7 @@ class Patterns:
         score = self.pool.score
         axes = [2 * score(WHOLE_RECORD), c.OPINION_AXIS * np.tanh(odds / c.SURE_ODDS)]
         for column in self.columns:
-            scale = 1 - column.chance  # agreement says little where unrelated records agree too
+            scale = 1 - column.chance  # down-weight columns in which unrelated records often agree
             differs = score(column.differs)
             axes.append(scale * (score(column.agrees) - differs))
             axes += [scale * (1 - differs) * score(node) for node in column.conflicts]

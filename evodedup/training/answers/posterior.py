@@ -54,7 +54,7 @@ class Prior:
         return np.exp((products - self._squares[some, None] / 2 - self._squares[others] / 2) / c.PATTERN_LENGTH**2)
 
     def given(self, asked: np.ndarray, match: np.ndarray) -> "Posterior":
-        """`asked` are the indices in the pool of the answered pairs."""
+        """The posterior, given the answers `match` about the pairs at the pool indices `asked`."""
         agreement = self.hypotheses[-1].mean[asked] * np.where(match, 1, -1)
         kept = np.sort(np.argsort(agreement, kind="stable")[: c.MOST_ANSWERS])
         asked, match = asked[kept], match[kept]
@@ -66,15 +66,15 @@ class Prior:
 
 
 def prior_of(patterns: Patterns, odds: np.ndarray, trust: float = c.FORMULA_TRUST) -> Prior:
-    """`odds` are a formula's log-odds for each pair, and `trust` the chance that it has read every column rightly."""
-    # Records that are alike as a whole are the likelier matches, whatever the formula says.
+    """The prior from a formula's log-odds `odds`. `trust` is the probability that it reads every column correctly."""
+    # Whole-record similarity raises or lowers the prior mean, independently of the formula.
     alike = c.ALIKE_SLOPE * (patterns.pool.score(WHOLE_RECORD) - c.USUALLY_ALIKE)
     joined = np.tanh(odds / c.SURE_ODDS) * np.maximum(c.JOINED_MEAN + alike, c.LEAST_MEAN)
     vetoed = np.minimum(c.VETOED_MEAN + c.SURPLUS_SLOPE * np.minimum(patterns.surplus(), 0) + alike, -c.LEAST_MEAN)
     misread = np.where(odds > 0, joined, np.maximum(odds / 2, vetoed))
     right = np.minimum(odds / 2, c.PROOF)
     points = patterns.points(odds)
-    # The linear part is centred on the doubtful pairs, and scaled so that more columns do not mean more doubt.
+    # Centre the linear kernel on the uncertain pairs, and normalise it so that more columns do not add variance.
     doubt = probit.chance(-abs(misread), np.ones(1)) + 1e-9
     doubt = (doubt / max(doubt.sum(), 1e-9)).astype(np.float32)
     points -= doubt @ points

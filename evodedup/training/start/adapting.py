@@ -27,7 +27,7 @@ from evodedup.training.start.sources import unique_sources
 def adapt(
     pool: Pool, all_records: int, unique: Sequence[bool] | None, knowledge: Knowledge = BUILT_IN
 ) -> StartingModel:
-    """`unique` says which sources hold each entity once at most. If it is None, that is estimated too."""
+    """Fits the starting model to the pool. `unique` marks the duplicate-free sources, and is estimated if None."""
     start = unadapted(pool, all_records, knowledge)
     start = replace(start, unique=unique or start.unique)
     for turn in range(c.ROUNDS):
@@ -37,7 +37,7 @@ def adapt(
         clusters = pool.clusters(odds, start.unique)
         representatives = np.unique(clusters)
         sizes = np.bincount(clusters)[clusters]
-        # A cluster of n records has n(n - 1)/2 pairs. At 2/n each they add up to n - 1, so a large one cannot dominate.
+        # Weight each pair by 2/n: a cluster's n(n - 1)/2 pairs then total n - 1, so large clusters cannot dominate.
         matches = pool.together(clusters) * 2 / sizes[pool.pairs.left]
         rates = {column.name: _counted_rates(column, start, pool, representatives, matches) for column in start.columns}
         has_duplicate = sizes[pool.smallest_source] > 1
@@ -72,14 +72,14 @@ def unadapted(pool: Pool, all_records: int, knowledge: Knowledge = BUILT_IN) -> 
     columns = [strictest for strictest, *_ in options.values()]
     if not columns:
         return model_of(as_defining(roles))
-    # First test the columns that are presumed to define a row, against all the others.
+    # First test the columns that are presumed to define a row, using a model of all the other columns.
     completing: list[ColumnComparison] = []
     if others := [_lenient(options[column.name]) for column in columns if column.role != "presumed"]:
         test = DependenceTest(pool, model_of(others))
         completing = test.completing([column for column in columns if column.role == "presumed"], must_cover=False)
         tested = (_tested(options[column.name], test, column in completing) for column in columns)
         columns = [column for column in tested if column.role != "nothing"]
-    # Then test those that are presumed not to. It takes stronger evidence to overturn that.
+    # Then test whether any column presumed irrelevant defines a row after all. This needs stronger evidence.
     doubted = [name for name, role in roles.items() if role == "nothing" or comparer.meaning(name) in kind.repeated_for]
     if doubted and (others := [column for column in columns if column.name not in doubted]):
         test = DependenceTest(pool, model_of(others, bool(completing)))
@@ -104,7 +104,7 @@ def _tested(options: Sequence[ColumnComparison], test: DependenceTest, completes
     differing = test.differing(column) if column.role == "presumed" and not completes_key else 0
     if differing > c.NEARLY_ALL:
         return replace(column, role="nothing")
-    # Between sources it takes less to lift the veto, since a better rival still rules a relative out.
+    # When linking, demote the column at a lower rate of differences, since rivals still rule out relatives.
     return replace(column, role="supports") if differing > (c.SOME if test.start.is_linking else c.MANY) else column
 
 
@@ -116,7 +116,7 @@ def _entities(pool: Pool, representatives: np.ndarray, all_records: int) -> floa
 
 def _first_rates(column: ColumnComparison, start: StartingModel, pool: Pool) -> ColumnRates:
     values = pool.records.columns[column.name]
-    # Records that share an identifying value are mostly duplicates, so chance can be counted only after clustering.
+    # Equal identifying values mostly mean duplicates, so their u cannot be counted until after clustering.
     is_countable = not values.meaning.identifying and not column.conflicts
     chance = _chance(column, pool, pool.records.distinct if is_countable else np.zeros(0, int))
     extras = [conflict.expected for conflict in column.conflicts]
@@ -126,7 +126,7 @@ def _first_rates(column: ColumnComparison, start: StartingModel, pool: Pool) -> 
 def _counted_rates(
     column: ColumnComparison, start: StartingModel, pool: Pool, unrelated: np.ndarray, matches: np.ndarray
 ) -> ColumnRates:
-    """`matches` has a weight for each pair of the pool, which is 0 unless the pair is in one cluster."""
+    """Re-estimates a column's rates. `matches` weights each pair of the pool, with 0 unless it is in one cluster."""
 
     def rate(events: np.ndarray, among: np.ndarray, expected: float, pseudo_count: float) -> float:
         """The share of `events` in the matches that `among` marks, smoothed towards `expected`."""
@@ -139,7 +139,7 @@ def _counted_rates(
         if not column.conflicts:  # a value that neither agrees nor clearly differs counts as half a difference
             counted = (1 - pool.score(column.agrees) + counted) / 2
         differs = rate(counted, 1 - pool.score(column.leaf("missing")), differs, c.PRIOR_RECORDS)
-    # Pairs with a conflict may be relatives, so they are not counted.
+    # Estimate the rate of extra words only among matches without a conflict, since the others may be relatives.
     extras = [
         rate(pool.score(conflict.either) > 0, pool.score(conflict.both) == 0, conflict.expected, c.EXTRA_WORD_PRIOR)
         for conflict in column.conflicts
@@ -152,7 +152,7 @@ def _may_be_unrelated(column: ColumnComparison, start: StartingModel) -> bool:
 
 
 def _expected_differs(column: ColumnComparison, start: StartingModel, chance: float) -> float:
-    """A column that may be unrelated starts with no weight: duplicates differ in it as often as strangers do."""
+    """The prior for 1 - m. For a possibly irrelevant column it is 1 - u, which gives a match weight of 0."""
     return 1 - chance if _may_be_unrelated(column, start) else column.declared.differs
 
 
@@ -164,6 +164,6 @@ def _chance(column: ColumnComparison, pool: Pool, unrelated: np.ndarray) -> floa
     if column.is_near and len(holders) > 1:
         ends = np.random.default_rng(0).choice(holders, (2, c.DRAWN))
         drawn = Pairs(*ends)[ends[0] != ends[1]]
-        # If each record has a duplicate, about 1 in len(holders) of the drawn pairs agrees for that reason.
+        # Subtract 1 / len(holders): about that share of random pairs agree because they are true duplicates.
         chance = max(chance, score_pairs(column.agrees, pool.context, drawn).mean() - 1 / len(holders))
     return float(min(chance, 1 - c.SOME))

@@ -82,12 +82,12 @@ class Comparer:
         return meaning_of(self.pool.records, name, self.knowledge)
 
     def declared(self, name: str) -> Comparison:
-        """A meaning that names no method is compared by what its values look like."""
+        """The column's comparison from comparisons.toml. If its meaning names no method, its values decide."""
         declared = self.knowledge.comparison(self.meaning(name))
         return declared if declared.method else self.knowledge.comparison(_unknown(self.pool.records.columns[name]))
 
     def compare(self, name: str, method_name: str = "", chance: float = 0) -> ColumnComparison:
-        """`chance` is how often unrelated records agree. It and the method default to those of the column's meaning."""
+        """Builds the column's formulas. The method and `chance` (u) default to those of the column's meaning."""
         declared, column = self.declared(name), self.pool.records.columns[name]
         method = self.knowledge.method(method_name or declared.method)
         while not self._has_needs(name, method):
@@ -130,7 +130,7 @@ class Comparer:
         return True
 
     def _identifier(self, name: str) -> str:
-        """The two columns of a position share one. A column's number is added where its name alone would not do."""
+        """The column's name for use in formulas, numbered if it is invalid or repeated. A position's two share one."""
         names = list(self.pool.records.columns)
         plain = [re.sub("[^a-z0-9]+", "_", other.lower()).strip("_") for other in names]
         identifiers = {
@@ -155,7 +155,7 @@ class Comparer:
         """Parses a method's formula, and puts in the column, the variables and the formula for `agrees`."""
         columns = self._columns(name)
         lines = [f"{key} = {float(value)!r}" for key, value in variables.items()]
-        lines.append("agrees = missing(x)")  # a placeholder, which `bound` replaces
+        lines.append("agrees = missing(x)")  # a placeholder, so that `agrees` parses; `bound` replaces it
         lines.append(text if re.search(r"^score *=", text, re.MULTILINE) else f"score = {text}")
 
         def bound(node: Node) -> Node:
@@ -191,11 +191,11 @@ def _unknown(column: Column) -> str:
 
 
 def chance_of_equality(column: Column, unrelated: np.ndarray, expected: float) -> float:
-    """How often two of the records `unrelated` hold the same value. `expected` weighs as much as one equal pair."""
+    """How often two of the records `unrelated` hold the same value, smoothed towards the rate `expected`."""
     holders = np.bincount(column.codes[unrelated], minlength=2)[1:].astype(float)
     held = holders.sum()
     equal, pairs = holders @ (holders - 1) / 2, max(held * (held - 1) / 2, 1)
-    # Duplicates that are not found yet could explain one equal pair for every two records. The rest is chance.
+    # Take the higher of the smoothed rate, and the rate after removing held / 2 pairs that may be unfound duplicates.
     chance = max((equal + 1) / (pairs + 1 / expected), (equal - held / 2) / pairs)
     return float(min(chance, 1 - c.SOME))  # below 1, since the weights take the logarithm of 1 - chance
 
@@ -206,7 +206,7 @@ def _mean_words(column: Column) -> float:
 
 
 def _named(name: str, node: Node) -> Node:
-    """The printed formula defines a named node once, and then shows only its name, such as `city_agrees`."""
+    """Names a compound node, so that the printed formula defines it once and then shows only, say, `city_agrees`."""
     return node if isinstance(node, Leaf | Const) else Named(name, node)
 
 

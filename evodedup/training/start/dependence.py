@@ -22,7 +22,7 @@ from evodedup.training.start.model import StartingModel
 
 @dataclass(frozen=True)
 class DependenceTest:
-    """Its arrays have one entry for each pair of the pool."""
+    """Tests how columns vary among look-alikes. Its arrays have one entry for each pair of the pool."""
 
     pool: Pool
     start: StartingModel
@@ -52,7 +52,7 @@ class DependenceTest:
         else:
             is_equal = highest(self.start.lifting(OTHERS), *(column.equal for column in identifying))
             clear = self.look_alikes & self._is_retyped & self.pool.holds(is_equal)
-            if not self.start.kind.identified_by:  # no one column is known to name the row, so all must be equal
+            if not self.start.kind.identified_by:  # no column is known to identify a row, so require all to be equal
                 clear &= ~self.pool.holds(highest(*(column.leaf("same", "unlike") for column in identifying)))
         return clear & (self._records(clear) >= max(c.FEWEST_RETYPED, c.MANY * self._records(self.look_alikes)))
 
@@ -79,7 +79,7 @@ class DependenceTest:
         counted = self.duplicates & ~is_variant & ~self.pool.holds(column.leaf("missing"))
         matches = self.pool.degrees(counted)
         shares = self.pool.degrees(counted & differs)[matches > 0] / matches[matches > 0]
-        return float(shares.sum() / (len(shares) + 2))  # the prior is one pair of records that agree
+        return float(shares.sum() / (len(shares) + 2))  # smooth towards 0 with two pseudo-records that do not differ
 
     def best_of(self, comparisons: Sequence[ColumnComparison]) -> ColumnComparison:
         """The first of a column's comparisons, unless many more clear duplicates agree by a later one.

@@ -24,7 +24,7 @@ from evodedup.training import constants as c
 from evodedup.training.building import ZERO, highest, negated, ramp, total
 from evodedup.training.start.comparisons import ColumnComparison
 
-MOST_PRINTED = 4  # columns that the kind does not list; more are printed under one name, which changes no score
+MOST_PRINTED = 4  # above this many unlisted columns, their terms are printed as one named term; scores are unchanged
 
 Terms = list[tuple[float, Node]]
 
@@ -84,7 +84,7 @@ class StartingModel:
     def relatives(self) -> Node:
         """The log-odds that two rows are one entity rather than two related ones. Below 0, the pair is vetoed."""
         listed = [column for column in self.columns if column.is_listed or not column.is_defining]
-        # The two columns of a position give the same terms, which must count only once.
+        # Deduplicate the terms, since latitude and longitude produce the same ones.
         terms = list(dict.fromkeys(term for column in listed for term in self._penalties(column)))
         unlisted = [self._contradicts(column) for column in self.columns if column not in listed]
         others = _named_if_many("the_row_differs_in_another_column", unlisted, "max")
@@ -93,11 +93,11 @@ class StartingModel:
             terms.append((-c.DEFINING, Leaf("same", (), "unlike")))
         keys = [column for column in self.columns if column.meaning in self.kind.proves and not column.is_shared]
         is_key_equal = ZERO if self.has_entries else highest(*(column.equal for column in keys))
-        # An equal key makes up for a garbled name, but not for a difference in another defining column, such as size.
+        # An equal key offsets a garbled name, but not a difference in another defining column, such as size.
         rest = (column for column in listed if column.is_defining and column not in (*self.identifying, *keys))
         differs_elsewhere = highest(*(self._unless(column.meaning, column.differs) for column in rest))
         terms.append((c.TELLING, _without(is_key_equal, differs_elsewhere)))
-        if name := self._linked_by:  # here a lead over the rivals may prove a match, so no column need agree
+        if name := self._linked_by:  # when linking by name, a lead over rivals suffices: no column has to agree
             is_exact = highest(name.equal, is_key_equal)
             return total((c.INEXACT, is_exact), *terms, bias=c.PROOF - c.INEXACT + self._scarcity)
         proof = highest(*(column.agrees for column in (*self.identifying, *keys)))
@@ -107,16 +107,16 @@ class StartingModel:
         return total((c.PROOF - c.UNPROVEN, is_proven), *terms, bias=c.UNPROVEN + self._scarcity)
 
     def weight(self, column: ColumnComparison) -> float:
-        """The match weight of agreement in the column, log(m / u). It is capped where it lifts the prior to PROOF."""
+        """The match weight of agreement in the column, log(m / u), capped at `log_entities` + PROOF."""
         most = self.log_entities + c.PROOF
-        # Records that share the only column, or the name of their entity, are mostly duplicates, so u is unknown.
+        # For the only column, or an entity's name, u cannot be estimated: equal values are mostly duplicates.
         if len(self.columns) == 1 or column.meaning in self.kind.named_by:
             return most
         rates = self.rates[column.name]
         return float(np.clip(np.log((1 - rates.differs) / rates.chance), 0, most))
 
     def lifting(self, meaning: str) -> Node:
-        """1 for a pair that is equal in other columns which lift the veto of the meaning, as the kind declares."""
+        """A formula that is 1 where equality in other columns cancels this meaning's veto (`unless` in kinds.toml)."""
 
         def equal(wanted: str) -> Node:
             return highest(*(x.equal for x in self.columns if x.meaning == wanted and not x.is_shared))
@@ -169,7 +169,7 @@ class StartingModel:
         """What a difference in the column takes off the log-odds against relatives."""
         tells = column.role == "tells" or column.is_defining and column.meaning in self.kind.tells
         telling = c.TELLING if tells else 0
-        if column.is_defining:  # if the column also tells, that part of the penalty stays when its veto is lifted
+        if column.is_defining:  # if it also has the role "tells", the TELLING part remains when the veto is lifted
             vetoed = self._unless(column.meaning, self._contradicts(column))
             return [(telling - c.DEFINING, vetoed), (-telling, column.differs)]
         if self.is_linking:
@@ -207,8 +207,8 @@ class StartingModel:
         if (column := self._linked_by) is None:
             return []
         measures = [("gram_cosine", (column.name,) if len(self.columns) == 1 else ()), ("aligned", (column.name,))]
-        # One side's rivals count more if its records should each have exactly one partner. That is the "many" side of a
-        # one-to-many link, or else the shorter list. `tilt` runs from -1 for the left side to 1 for the right.
+        # Weight a side's rivals more if each of its records should have exactly one partner: the "many" side of a
+        # one-to-many link, or else the shorter list. `tilt` is -1 to favour the left side, and 1 for the right.
         tilt = self.unique[0] - self.unique[-1] or self.balance
         ahead: Terms = []
         behind: Terms = []
@@ -216,7 +216,7 @@ class StartingModel:
             for side, share in (("left", (2 - tilt) / 4), ("right", (2 + tilt) / 4)):
                 ahead.append((share, ramp(Leaf(measure, columns, f"lead_{side}"), 0, c.FAR_AHEAD)))
                 behind.append((share, Leaf(measure, columns, f"rival_{side}")))
-        # A record without a partner has a best candidate too, so a lead counts less if most records lack a partner.
+        # Even an unmatched record has a best candidate, so trust a lead less if most records have no match.
         trust = min(2 * self.duplicated, 1) ** 2
         return [
             (c.LEAD * trust, Named("the_pair_is_ahead_of_its_rivals", total(*ahead))),

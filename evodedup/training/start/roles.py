@@ -12,14 +12,14 @@ from evodedup.training.start.comparisons import ColumnComparison, Comparer, chan
 
 
 def kind_of(records: Records, knowledge: Knowledge) -> EntityKind:
-    """Judged by the columns that most rows fill or, if those fit no particular kind, that many rows fill.
+    """The kind of entity, judged by the columns that most rows fill or, failing that, that many rows fill.
 
     So a list that always names a firm, and sometimes a contact, is a list of firms.
     """
     shares = [(meaning_of(records, name, knowledge), filled(column)) for name, column in records.columns.items()]
     for least in (c.MOST, c.MANY):
         kinds = knowledge.kinds_for({meaning for meaning, share in shares if share > least})
-        if len(kinds) > 1:  # the last kind fits any table
+        if len(kinds) > 1:  # a specific kind fits, besides the catch-all that is always last
             break
     return kinds[0]
 
@@ -33,11 +33,11 @@ def role_of(name: str, kind: EntityKind, comparer: Comparer) -> Role:
     records, meaning = comparer.pool.records, comparer.meaning(name)
     column = records.columns[name]
     if column.meaning.name in kind.nothing and not comparer.knowledge.comparison(column.meaning.name).method:
-        return "nothing"  # such a column is compared as an unknown one, but keeps the role of its recognised meaning
+        return "nothing"  # check the recognised meaning too, since `meaning` has fallen back to "unknown ..."
     if meaning in kind.proves and records.sources > 1:
         is_first = records.source == 0
         if (np.intersect1d(column.codes[is_first], column.codes[~is_first]) == MISSING).all():
-            return "nothing"  # the sources share no value, so each numbers its entities in its own way
+            return "nothing"  # the sources share no value, so they use different key systems
     return kind.role(meaning) or "presumed"
 
 

@@ -27,7 +27,7 @@ def may_repeat(records: Records, labels: Labels, config: Config) -> list[bool]:
 
 
 def repeats_itself(pool: Pool, odds: np.ndarray) -> list[bool]:
-    """The sources that stay searched. If any clearly has duplicates of its own, all are taken for parts of one list."""
+    """Which sources stay searched for own duplicates: all that were, if any clearly has some, and otherwise none."""
     source = pool.records.source
     is_repeated = pool.degrees((odds > c.CLEAR) & ~pool.is_link) > 0
     is_one_list = (np.bincount(source, is_repeated) > c.RARE * np.bincount(source)).any()
@@ -42,7 +42,7 @@ def unique_sources(pool: Pool, start: StartingModel, odds: np.ndarray) -> list[b
     as payments are the exception, since they are ticked off one against one.
     """
     source = pool.records.source
-    # A pair that differs in a column in which duplicates seldom do is a namesake, not a link.
+    # Treat a pair as namesakes, not a link, if it differs in a column in which duplicates seldom differ.
     reliable = [column for column in start.columns if start.rates[column.name].differs < c.MANY]
     is_link = (odds > c.LIKELY) & pool.is_link & ~pool.holds(highest(*(column.differs for column in reliable)))
     by_chance = c.PRIOR_RECORDS / len(start.columns)  # with fewer columns, more records share a partner by chance
@@ -65,7 +65,7 @@ def _sharing(pool: Pool, odds: np.ndarray, is_link: np.ndarray) -> np.ndarray:
     records, pairs = pool.records, pool.pairs
     links = np.flatnonzero(is_link)
     links = links[np.argsort(-odds[links], kind="stable")]
-    # Each link is listed in both directions, best first. `best` picks each record's first link into each other source.
+    # List each link in both directions, best first. `best` then picks each record's top link into each other source.
     seekers = np.c_[pairs.left[links], pairs.right[links]].ravel()
     partners = np.c_[pairs.right[links], pairs.left[links]].ravel()
     _, best = np.unique(seekers * records.sources + records.source[partners], return_index=True)
@@ -74,7 +74,7 @@ def _sharing(pool: Pool, odds: np.ndarray, is_link: np.ndarray) -> np.ndarray:
     sharing = np.zeros(records.sources)
     for number in range(records.sources):
         own = records.source[seekers] == number
-        # A partner has room for one record, or for as many as it has identical rows.
+        # Each partner can absorb one record per identical row that it has. Any records beyond that are sharing.
         room = np.maximum(copies[np.unique(partners[own])], 1).sum()
         sharing[number] = max(copies[seekers[own]].sum() - room, 0)
     return sharing
