@@ -14,7 +14,7 @@ from evodedup.cleaning.clean import clean
 from evodedup.cleaning.fold import as_mask, fold, matches
 from evodedup.cleaning.kinds import infer_kind
 from evodedup.cleaning.nicknames import known_names
-from evodedup.knowledge.meanings import DATE_TERMS, NAME_PARTS, WORDS, Kind, Meaning
+from evodedup.knowledge.meanings import DATE_TERMS, NAME_PARTS, WORDS, YES_OR_NO, Kind, Meaning
 
 PROFILED_CELLS = 5_000
 LONG_TEXT = 600  # mean characters per value; set above product descriptions, whose model numbers are worth comparing
@@ -89,6 +89,8 @@ class Profile:
         return max(fits, default=None)
 
     def suits(self, meaning: Meaning) -> bool:
+        if meaning.names_entity and self.share(YES_OR_NO) == 1:  # a flag, such as "is company", names nothing
+            return False
         return self.kind in meaning.kinds and (not meaning.fits or self.share(meaning.fits) > 0.5)
 
     def kind_as(self, meaning: Meaning) -> Kind:

@@ -115,8 +115,7 @@ def _holds_in_table(clue: Clue, meaning: Meaning, table: Neighbours, place: int)
 
 
 def _is_among(meaning: Meaning, names: Sequence[str]) -> bool:
-    identifies = meaning.identifying or meaning.name_part is not None
-    return meaning.name in names or ANY in names or identifies and IDENTIFYING in names
+    return meaning.name in names or ANY in names or meaning.names_entity and IDENTIFYING in names
 
 
 def _spans_a_lifetime(column: Profile) -> bool:

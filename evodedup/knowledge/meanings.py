@@ -137,6 +137,11 @@ class Meaning(Strict):
     def is_built_in(self) -> bool:
         return self is UNSTATED or self is MEANINGS.get(self.name)
 
+    @property
+    def names_entity(self) -> bool:
+        """Whether it identifies the entity, or is a part of its name."""
+        return self.identifying or self.name_part is not None
+
     def __hash__(self) -> int:
         return hash(self.name)
 
@@ -170,6 +175,7 @@ MEANINGS = {name: Meaning(name=name, **_expanded(keys)) for name, keys in _DECLA
 NAME_PARTS = {meaning.name_part: meaning for meaning in MEANINGS.values() if meaning.name_part}
 DATE_TERMS = " ".join([_SHARED["date"], *(m.headers for m in MEANINGS.values() if m.kinds == ("date",))])
 """Header terms for dates. Under such a header, five-digit numbers are read as spreadsheet day numbers."""
+YES_OR_NO = _SHARED["yes_or_no"]
 
 BOOKKEEPING = MEANINGS["bookkeeping"]
 UNKNOWN = MEANINGS["unknown"]

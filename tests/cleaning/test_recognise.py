@@ -128,6 +128,10 @@ def test_a_plain_name_is_the_part_that_the_other_column_is_not(headers):
     ("header", "cells", "meaning"),
     [
         ("email", ["yes", "no"] * 5, "unknown"),
+        ("is company", ["True", "False"] * 15, "unknown"),
+        ("vendor approved", ["0", "1"] * 15, "unknown"),
+        ("has surname", ["ja", "nein"] * 15, "unknown"),
+        ("title checked", ["Y", "N"] * 15, "unknown"),
         ("capacity", VALUES["place"], "variant"),
         ("title", ["Mr", "Mrs", "Dr", "Ms"] * 3, "name affix"),
         ("father first name", GIVEN, "unknown"),
