@@ -141,3 +141,22 @@ def test_among_combinations_of_common_values_a_blank_is_no_agreement(levels):
     rows = list(product(*(range(11, 11 + count) for count in levels), ["7", "8", ""]))
     table = pd.DataFrame(rows, columns=["arm", "wave", "site", "outcome"]).astype(str)
     assert evodedup.dedupe(table)["cluster_id"].is_unique
+
+
+def survey(seed, size):
+    rng = Random(seed)
+    rows = [[rng.choice("ABCDEFG"[:levels]) for levels in (2, 3, 7, 4, 5)] for _ in range(size)]
+    return pd.DataFrame(rows, columns=["arm", "wave", "site", "outcome", "grade"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_numbered_respondents_who_answer_alike_stay_apart(seed):
+    table = survey(seed, 300)
+    assert entities(table) == len(table.drop_duplicates()) < len(table)
+    assert entities(table.assign(respondent=[str(n + 1) for n in range(len(table))])) == len(table)
+
+
+def test_a_row_without_its_one_distinctive_value_matches_no_other():
+    table = survey(0, 300).assign(income=[str(20_000 + 37 * n) for n in range(300)])
+    blanked = table[:60].assign(income="").drop_duplicates()
+    assert entities(pd.concat([table, blanked])) == len(table) + len(blanked)

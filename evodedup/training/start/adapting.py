@@ -85,7 +85,11 @@ def unadapted(pool: Pool, all_records: int, knowledge: Knowledge = BUILT_IN) -> 
         test = DependenceTest(pool, model_of(others, bool(completing)))
         if keys := {column.name: column for column in test.completing(as_defining(doubted), must_cover=True)}:
             return model_of([*(x for x in columns if x.name not in keys), *keys.values()], has_entries=True)
-    return model_of(columns, bool(completing))
+    start = model_of(columns, bool(completing))
+    if start.distinctive:
+        return start
+    # Different rows hold the same common values by chance, so only a column such as a row's number tells them apart.
+    return model_of([*columns, *as_defining(name for name, role in roles.items() if role == "nothing")])
 
 
 def _lenient(options: Sequence[ColumnComparison]) -> ColumnComparison:

@@ -89,8 +89,9 @@ class StartingModel:
         unlisted = [self._contradicts(column) for column in self.columns if column not in listed]
         others = _named_if_many("the_row_differs_in_another_column", unlisted, "max")
         terms.append((-c.DEFINING, others if self.has_entries else self._unless(OTHERS, others)))
-        if self._is_combination:
-            terms.append((-c.DEFINING, Leaf("same", (), "unlike")))
+        if len(self.distinctive) < len(self.columns):  # rows that share only common values must be whole copies
+            blanks = (column.leaf("missing") for column in self.distinctive)
+            terms.append((-c.DEFINING, joined("min", [Leaf("same", (), "unlike"), *blanks])))
         keys = [column for column in self.columns if column.meaning in self.kind.proves and not column.is_shared]
         is_key_equal = ZERO if self.has_entries else highest(*(column.equal for column in keys))
         # An equal key offsets a garbled name, but not a difference in another defining column, such as size.
@@ -136,14 +137,11 @@ class StartingModel:
         return float(np.log(max(self.entities, c.FEWEST_ENTITIES)))
 
     @property
-    def _is_combination(self) -> bool:
-        """Whether each row is only a combination of common values, as in a survey.
-
-        No value then singles a row out, so a row with a blank may well be another entity, and only copies match.
-        """
+    def distinctive(self) -> list[ColumnComparison]:
+        """The columns whose value can single a row out. The others hold common values, as a survey's answers do."""
         if self.is_linking or self.kind.identified_by:
-            return False
-        return all(x.agrees == x.leaf("same") and self.weight(x) < self.log_entities for x in self.columns)
+            return list(self.columns)
+        return [x for x in self.columns if x.agrees != x.leaf("same") or self.weight(x) >= self.log_entities]
 
     @property
     def _scarcity(self) -> float:
