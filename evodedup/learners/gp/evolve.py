@@ -40,7 +40,7 @@ SAMPLE_SIZE = 4_000  # evolution runs on about this many examples, sampled in fa
 UNIFORM_SHARE = 0.25  # extra examples drawn uniformly, as a share of SAMPLE_SIZE: a shorter formula may miss easy ones
 PROMISING_TERMS = 30  # this many terms, the best by the score test, become parents even if no formula uses them
 FRESH_LEAVES = 50  # random single leaves that are tested in each generation
-OPERATOR_PRICE = 2  # operator penalty / term penalty; higher, as among so many operators some fit by chance
+OPERATOR_PRICE = 2  # an operator costs twice `node_penalty`: so many are tried that some fit by chance
 LEAF_PRICE, SHORT_LEAF_PRICE = 0.02, 0.2  # log-loss penalty per distinct leaf = this * sqrt(matches)
 FAST_COST_PENALTY = 30  # added to `cost_penalty` for the preference "fast"
 LOSS_PER_FITNESS = 6  # converts fitness to log-loss per match: 0.01 of F1 is 2 errors per 100 matches, each costing 3

@@ -74,7 +74,7 @@ def _sharing(pool: Pool, odds: np.ndarray, is_link: np.ndarray) -> np.ndarray:
     sharing = np.zeros(records.sources)
     for number in range(records.sources):
         own = records.source[seekers] == number
-        # Each partner can absorb one record per identical row that it has. Any records beyond that are sharing.
+        # A partner with n identical rows has room for n records. Those beyond that find their partner taken.
         room = np.maximum(copies[np.unique(partners[own])], 1).sum()
         sharing[number] = max(copies[seekers[own]].sum() - room, 0)
     return sharing
