@@ -51,7 +51,7 @@ ORDER BY probability DESC, left_id, right_id;
 
 -- Each row's cluster_id. Clusters are connected components, so any chain of matches makes one. `evodedup apply` makes
 -- fewer wrong merges, because it joins only clusters that match on average and keeps a link one-to-one. On four
--- benchmark sets, pairwise precision was 0.60 to 1.00 here, and 0.97 to 1.00 with `apply`.
+-- benchmark sets, pairwise precision was 0.65 to 1.00 here, and 0.97 to 1.00 with `apply`.
 CREATE OR REPLACE TEMP VIEW record_clusters AS
 WITH RECURSIVE links AS MATERIALIZED (
     SELECT unnest([left_record, right_record]) AS record, unnest([right_record, left_record]) AS other
