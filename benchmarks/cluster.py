@@ -50,9 +50,14 @@ def on_cluster(
         if kill_after:
             killer.start()
         cpu, start = time.process_time() + sum(client.run(time.process_time).values()), time.perf_counter()
-        outcome = model.apply_on(client, *new, output=work / "out", partition_size=size)
+        try:
+            outcome = model.apply_on(client, *new, output=work / "out", partition_size=size)
+        except evodedup.EvodedupError as error:  # workers that stay paused end the run, which is a result too
+            print(error, file=sys.stderr)
+            return {"same output": "stopped", "s": round(time.perf_counter() - start, 1), "limit MB": limit}
+        finally:
+            killer.cancel()
         seconds = time.perf_counter() - start
-        killer.cancel()
         cpu = time.process_time() + sum(client.run(time.process_time).values()) - cpu
         peaks = client.run(peak_megabytes)
     restarted = len(workers.keys() - peaks.keys())
