@@ -39,5 +39,6 @@ def test_the_command_line_and_the_page_call_only_the_public_api(path):
     assert [name for name in imported(path) if not name.startswith(("cli.", "ui.", "io.terminal."))] == []
     attributes = [node for node in ast.walk(ast.parse(path.read_text("utf-8"))) if isinstance(node, ast.Attribute)]
     assert {node.attr for node in attributes if ast.unparse(node.value) == "evodedup"} <= set(evodedup.__all__)
-    used = {node.attr for node in attributes} - {"__signature__", "__annotations__"}  # Python's own, which Typer reads
+    set_for_typer = {"call.__signature__", "call.__annotations__"}  # on the wrapper that cli/groups.py makes
+    used = [node.attr for node in attributes if ast.unparse(node) not in set_for_typer]
     assert [name for name in used if name.startswith("_") or name == "stored"] == []
