@@ -1,36 +1,46 @@
 """Punctuation that carries meaning: the signs of O+, C#, <5 and -20, and the marks between the digits of 10.1.1.11.
 
 Rules replace each such sign by a capital letter, which folded text never holds. The other punctuation is then dropped,
-and the capitals are turned back into signs.
+and the capitals are turned back into signs. Each sign keeps the blanks that make it one, so cleaning the result again
+changes nothing.
 """
 
 from evodedup.cleaning.backend import Backend, Text
 from evodedup.cleaning.numbers import CURRENCY
 from evodedup.knowledge.rules import CURRENCIES, LETTERS, Rules
 
-CAPITALS, SIGNS = "PMHLGEDTSA", "+-#<>=$./@"
-"""The capital that stands for each sign: plus, minus, hash, less, greater, equal, dollar, dot, slash and at."""
+CAPITALS, SIGNS = "PMHLGEDTSAJBOC", "+-#<>=$./@- []"
+"""The capital for each of: plus, minus, hash, less, greater, equal, dollar, dot, slash, at, a hyphen that joins digits,
+a blank, and the opening and closing bracket."""
 
-_SIGNS: Rules = (
-    (r"</?(?:su[bp]|inf|[ib]|em)>", ""),  # the < and > in CO<sub>2</sub> are markup, not signs
-    (r"(^\s*[-+]?\s*|[\s<>=])\.(\d)", r"\10.\2"),  # .5 is not 5
-    (r"\s*\(\+\)", "P "),
-    (r"\s*\(-\)", "M "),
-    # Drop a plus that means "and", as in Black+Decker, or that starts a positive number.
-    (r"([a-z]{2})\+([a-z]{2})|([a-z]) \+ (\w)", r"\1\3 \2\4"),
-    (r"(^|[\s(=])\+(\d)", r"\1\2"),
-    (r"\s*\+", "P"),
-    # A hyphen is a minus before a number that stands alone, and after a short word or a code: -20, Rh-, HER2-.
-    (rf"^\s*-\s*((?:{CURRENCY}\s*)?\d[\d,.' ]*{CURRENCY}?\s*)$", r"M\1"),
-    (r"(^\s*|[a-z] +|[(=<>] *)-(\d{1,3}[cf]?)\b", r"\1M\2"),
-    (r"- (and|or|to|und|oder)\b", r" \1"),  # B- and T-cells
-    (r"(\b[a-z]{1,3}|\d)-\s*$|(\b[a-z]{1,2}|[a-z]\d+)-([\s,;/)])", r"\1\2M \3"),
-    (r"\b([a-z])#($|\D)", r"\1H\2"),
-    (r"([<>])\s*=\s*([M$]?\d)", r"\1E\2"),
-    (r"<\s*(E?[M$]?\d)", r" L\1"),
-    (r">\s*(E?[M$]?\d)", r" G\1"),
-)
 CURRENCY_SIGNS: Rules = ((f"[{CURRENCIES}]", " "),)  # currency signs are dropped from codes, as they are from numbers
+_GAP = f"[^A-Z{LETTERS}]"  # a space, or punctuation that is not a sign
+_SHORT_WORD = r"\b[a-z]{1,2}|[a-z]\d+"  # or a word that ends in a number: Rh, HER2
+
+
+def _signs(negative: str) -> Rules:
+    """Marks the signs. A hyphen after a blank is a minus if the pattern `negative` follows it."""
+    return (
+        (r"</?(?:su[bp]|inf|[ib]|em)>", ""),  # the < and > in CO<sub>2</sub> are markup, not signs
+        ("_", " "),  # else it would count as a letter in the patterns below
+        (r"(^\s*[-+]?\s*|[\s<>=])\.(\d)", r"\10.\2"),  # .5 is not 5
+        # Drop a plus that means "and", as in Black+Decker, or that starts a positive number.
+        (r"([a-z]{2})\+([a-z]{2})|([a-z]) \+ (\w)", r"\1\3 \2\4"),
+        (r"(^|[\s(=])\+(\d)", r"\1\2"),
+        (r"\+", " P "),
+        # A hyphen is a minus in brackets, before a number, and after a short word: Rh (-), -20, HER2-.
+        (rf"({_SHORT_WORD})\s*\(-\)", r"\1- "),
+        (r"[(\[]-[)\]]", " OMC "),
+        (r"^(\s*-[\s%]*[a-z]{2})\.(\d)", r"\1 \2"),  # the dot of -kr.5 would become a hyphen
+        (rf"^\s*-[\s%]*((?:{CURRENCY}\s*)?\d(?:[\d,.' ]*[\d ])?(?:{CURRENCY}|[,.' ]*)\s*)$", r"M\1"),
+        (rf"(^|[\s(=<>])-({negative})", r"\1M\2"),
+        (rf"-+[\s,;/)]{_GAP}*(and|or|to|und|oder)\b", r" \1"),  # B- and T-cells
+        (rf"(\b[a-z]{{1,3}}|\d)-\s*$|({_SHORT_WORD})-([\s,;/)])", r"\1\2M \3"),
+        (r"\b([a-z])#($|\D)", r"\1H \2"),
+        (r"([<>])\s*=\s*([M$]?\d)", r"\1E\2"),
+        (r"<\s*(E?[M$]?\d)", r" L\1"),
+        (r">\s*(E?[M$]?\d)", r" G\1"),
+    )
 
 
 def _between_digits(pattern: str, capital: str) -> Rules:
@@ -38,16 +48,30 @@ def _between_digits(pattern: str, capital: str) -> Rules:
     return ((rf"(\d){pattern}(\d)", rf"\1{capital}\2"),) * 2
 
 
-_IN_WORDS: Rules = (*_SIGNS, (r"\$", "D"), *_between_digits(r"\.", "T"), *_between_digits("/", "S"))
+_IN_WORDS: Rules = (
+    ("['`]", ""),
+    *_signs(negative=r"\d{1,3}[cf]?\b"),  # before a longer number or a unit, it is mostly a dash: "Player -16GB"
+    (r"\$", "D"),
+    (f"{_GAP}+P", "P"),
+    *_between_digits(r"\.", "T"),
+    *_between_digits("/", "S"),
+)
 _IN_CODE: Rules = (
-    *_SIGNS,
+    *_signs(negative=r"\d"),
     ("@", "A"),
-    # Drop marks that only group digits: 1,234 and 12 345, 555-0100, and the space of SN7 6EH.
-    (r"\b[,' ](\d{3}\b)| +(\d+[a-z])", r"\1\2"),
-    *((rf"(\d{{3}})[^A-Z{LETTERS}.,]+(\d{{3}})", r"\1\2"),) * 2,
+    (r"^M(\D+)([\d,.' ]+)", r"M\2 \1"),  # keep the minus of -USD 5 next to its number
+    (f"{_GAP}+P", "P"),
+    # Keep the blanks around a word with a sign. Without them, the minus of "A- 1" would be the hyphen of "A-1".
+    (rf"(\wM|[PH]){_GAP}+", r"\1B"),
+    (rf"{_GAP}+(M\d|[a-z]{{1,3}}[MH])", r"B\1"),
+    # Drop marks that only group digits: 1,234 and 12 345, the space of SN7 6EH, and 555-0100.
+    (r"\b[,' ](\d{3}(?:B|\b))|\b +(\d+[a-z])", r"\1\2"),
     *_between_digits("[.,]", "T"),
     *_between_digits("/", "S"),
-    *_between_digits(f"[^A-Z{LETTERS}]+", "M"),
+    *_between_digits(f"{_GAP}+", "J"),
+    *((r"(\d{3})[JS](\d{3})", r"\1\2"),) * 2,
+    ("^B|B$", ""),
+    (rf"^({_GAP}*M?\d+)T00?{_GAP}*$", r"\1"),  # (12.0) is 12
 )
 # Long codes, whose punctuation is dropped since their digits never coincide by chance: numbers of nine or more digits,
 # and hexadecimal codes such as UUIDs. Dotted codes (192.168.1.11) do not match, except for phone numbers.
@@ -55,6 +79,7 @@ GROUPED = r"[\s(+]*(?:\d[-/: ()]*){8,}\d\s*|[\s(]*\d{3}\W+\d{3}\W\d{4}\s*|[\s{]*
 
 # Tokenisers ignore signs, so the loose form spells them out. O+ and O- then differ in a word.
 _SPELLED: Rules = (
+    (r"\[-\]", " minus "),
     (r"(^|[ <>=])-", r"\1minus"),
     (r"-( |$)", r" minus\1"),
     (r"\+", " plus "),
@@ -77,7 +102,7 @@ def loose_words(ops: Backend[Text], strict: Text) -> Text:
 
 
 def loose_code(ops: Backend[Text], strict: Text) -> Text:
-    return ops.rewrite(strict, (*_SPELLED, ("[-./]", "")), where=ops.contains_any(strict, _ANY_SIGN))
+    return ops.rewrite(strict, ((" ", ""), *_SPELLED, ("[-./]", "")), where=ops.contains_any(strict, _ANY_SIGN))
 
 
 def words_with_signs(ops: Backend[Text], folded: Text) -> Text:
@@ -87,4 +112,5 @@ def words_with_signs(ops: Backend[Text], folded: Text) -> Text:
 
 def code_with_signs(ops: Backend[Text], folded: Text) -> Text:
     marked = ops.rewrite(folded, _IN_CODE, where=~ops.matches(folded, GROUPED))
-    return ops.translate(ops.squeeze(marked), CAPITALS, SIGNS)
+    code = ops.translate(ops.squeeze(marked), CAPITALS, SIGNS)
+    return ops.choose(ops.matches(code, GROUPED), ops.squeeze(code), code)  # other marks may have hidden a long code

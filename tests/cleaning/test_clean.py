@@ -1,3 +1,4 @@
+import random
 import re
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
@@ -10,11 +11,13 @@ from hypothesis import strategies as st
 
 from evodedup.cleaning.clean import CODE_PLACEHOLDERS, PLACEHOLDERS, clean
 from evodedup.cleaning.fold import fold
+from evodedup.cleaning.signs import GROUPED
 from evodedup.knowledge.meanings import Kind
 
 KINDS = get_args(Kind)
 PIECES = [*"abnNAZ0019 \t\n\0-/.,'`&(_éÖßŁİΣςЙ李김Ａ５’–€\u00a0\u0301\u200b", "Unknown", "null", "000", ".0", "कि"]
-BARE_FRACTION = r"(^\s*-?\s*|\s)\.(\d)"
+SIGN_PIECES = [*"abc10 -+/.,'()_<>=#$@%", "111", "ab", "and", "(-)", "(+)", ".0", "usd", " -", "- "]
+LETTER, OTHER = "[a-zPS0-9\x80-\U0010ffff]", "[^a-zPS0-9\x80-\U0010ffff]"
 cells = st.lists(st.sampled_from(PIECES), max_size=7).map("".join)
 columns = st.lists(
     cells | st.sampled_from(["1,234", "1,5", "2.5", "25/12/1985", "1/2/1985", "2020-01-05"]), max_size=12
@@ -25,27 +28,62 @@ def cleaned(values, kind):
     return clean(pa.array(values, pa.string()), kind, "a column", "dmy").to_pylist()
 
 
-def without_signs(value, kind):
-    return (
-        re.sub("[-./]", "", value) if kind == "code" else re.sub("[./]", "-", re.sub("(^| )-|-( |$)", r"\1\2", value))
-    )
+def with_minus_signs(value, kind):
+    """The value with P in place of a hyphen that starts a negative number, and S of one that ends a word, as in Rh-."""
+    value = re.sub(r"(^\s*-?\s*|\s)\.(\d)", r"\g<1>0.\2", value.replace("_", " "))
+    value = re.sub(r"^(\s*-\s*[a-z]{2})\.(?=\d)", r"\1 ", value)
+    number = r"\d" if kind == "code" else r"\d{1,3}\b"
+
+    def role(hyphen):
+        before, after = value[: hyphen.start()], value[hyphen.end() :]
+        if not before.strip() and re.fullmatch(r"\s*(€\s*)?\d[\d,.' ]*((?<![,.'])€)?\s*", after):
+            return "P"
+        if re.search(r"(^|[\s(])\Z", before) and re.match(number, after, re.ASCII):
+            return "P"
+        if not after.strip():
+            return "S" if re.search(r"(\b[a-z]{1,3}|\d)\Z", before, re.ASCII) else "-"
+        ends_word = re.match(r"[\s,/]", after) and re.search(r"(\b[a-z]{1,2}|[a-z]\d+)\Z", before, re.ASCII)
+        return "S " if ends_word else "-"
+
+    return re.sub(r"P\s+", "P", re.sub("-", role, value))
+
+
+def reference_code(value):
+    value = re.sub(r"^(\s*-?\d+(?:,\d{3})*)\.00?\s*$|^(\s*-?\d+(?:\.\d{3})*),00?\s*$", r"\1\2", value)
+    if re.fullmatch(GROUPED, value, re.ASCII):
+        return re.sub(OTHER, "", value)
+    value = re.sub(r"(?<=\d)([,' ](?=\d{3}\b)| +(?=\d+[a-z]))", "", with_minus_signs(value, "code"), flags=re.ASCII)
+    _, *pieces = re.split(f"({LETTER}+)", value)
+    runs, gaps = pieces[::2], pieces[1::2]
+    code = "".join(runs[:1])
+    for before, gap, after in zip(runs, gaps, runs[1:], strict=False):
+        if before.endswith("S") or re.match(r"P|[a-z]{1,3}S", after):
+            code += " "
+        elif not re.fullmatch("[0-9]{2}", before[-1] + after[0]):
+            pass
+        elif gap in (".", ","):
+            code += "."
+        elif not (re.search(r"\d{3}$", code) and re.match(r"\d{3}", after)):
+            code += "/" if gap == "/" else "-"
+        code += after
+    code = re.sub(r"^(-?\d+)\.00?$", r"\1", re.sub("[PS]", "-", code))
+    return re.sub(OTHER, "", code) if re.fullmatch(GROUPED, code, re.ASCII) else code
+
+
+def reference_words(value):
+    found = re.findall(f"{LETTER}+(?:[-/.]{LETTER}+)*", with_minus_signs(re.sub("['`]", "", value), "text"))
+    return re.sub(r"[PS]|(?<!\d)[/.]|[/.](?!\d)", "-", " ".join(found), flags=re.ASCII)
 
 
 def reference(value, kind):
-    """The documented rules, one string at a time, for the characters of PIECES. test_forms.py checks the signs."""
+    """The documented rules, one string at a time, for the characters of PIECES."""
     value = unicodedata.normalize("NFKD", re.sub("[’\u200b]", "", value)).lower()
     value = re.sub("[\u0300-\u036f]", "", value).translate(str.maketrans({"ß": "ss", "ł": "l", "ς": "σ", "–": "-"}))
     value = unicodedata.normalize("NFC", value.replace("€", " " if kind == "code" else "€"))
-    letter, other = "[a-z0-9\x80-\U0010ffff]", "[^a-z0-9\x80-\U0010ffff]"
-    if re.fullmatch(rf"{other}*n\s*[/.]\s*a{other}*", value):
+    if re.fullmatch(rf"{OTHER}*n\s*[/.]\s*a{OTHER}*", value):
         return ""
-    if kind == "code":
-        value = re.sub(r"^(\s*-?\d+(?:,\d{3})*)\.00?\s*$|^(\s*-?\d+(?:\.\d{3})*),00?\s*$", r"\1\2", value)
-        value = re.sub(other, "", re.sub(BARE_FRACTION, r"\g<1>0.\2", value))
-        return "" if value in PLACEHOLDERS + CODE_PLACEHOLDERS else value
-    found = re.findall(f"{letter}+(?:[-/.]{letter}+)*", re.sub("['`]", "", re.sub(BARE_FRACTION, r"\g<1>0.\2", value)))
-    value = re.sub("[/.]", "-", " ".join(found))
-    return "" if re.sub(other, "", value) in PLACEHOLDERS else value
+    value = reference_code(value) if kind == "code" else reference_words(value)
+    return "" if re.sub(OTHER, "", value) in PLACEHOLDERS + CODE_PLACEHOLDERS * (kind == "code") else value
 
 
 @pytest.mark.parametrize("kind", ["name", "text", "category"])
@@ -127,14 +165,20 @@ def test_threads_agree():
 @pytest.mark.parametrize("kind", ["text", "code"])
 @given(st.lists(cells, max_size=30))
 def test_agrees_with_the_reference(kind, values):
-    assert [without_signs(value, kind) for value in cleaned(values, kind)] == [reference(v, kind) for v in values]
+    assert cleaned(values, kind) == [reference(value, kind) for value in values]
 
 
 @pytest.mark.parametrize("kind", ["text", "code", "number"])
 @given(columns)
-def test_cleaning_twice_changes_nothing_but_signs(kind, values):
-    """Whether a hyphen is a minus depends on the punctuation around it, which the first cleaning drops."""
-    once = [value if kind == "number" else without_signs(value, kind) for value in cleaned(values, kind)]
+def test_cleaning_twice_changes_nothing(kind, values):
+    once = cleaned(values, kind)
+    assert cleaned(once, kind) == once
+
+
+@pytest.mark.parametrize("kind", ["text", "code"])
+def test_cleaning_twice_changes_no_sign(kind):
+    draw = random.Random(0)
+    once = cleaned(["".join(draw.choices(SIGN_PIECES, k=draw.randint(1, 9))) for _ in range(20_000)], kind)
     assert cleaned(once, kind) == once
 
 
