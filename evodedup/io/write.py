@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -91,10 +92,17 @@ def _write_delimited(table: pa.Table, file: IO[bytes], dialect: Dialect) -> None
     def lines(batch: pa.RecordBatch) -> pa.Buffer:
         return _lines([cells(column) for column in batch.columns], separator)
 
-    write_text(file, _lines([pa.array([header], pa.string()) for header in table.column_names], separator))
+    # Under a quoted header, reading does not take a cell of several lines for rows between two stray quotes.
+    headers = [pa.array([header], pa.string()) for header in table.column_names]
+    write_text(file, _lines(headers, separator, quotes_all=any(map(_has_line_ends, table.columns))))
     filled = [batch for batch in table.to_batches(BATCH_ROWS) if batch.num_rows]
     for text in streamed(lines, filled):
         write_text(file, text)
+
+
+def _has_line_ends(column: pa.ChunkedArray) -> bool:
+    texts = (utf8(as_written(chunk))[0] for chunk in column.chunks if not pa.types.is_primitive(chunk.type))
+    return any(text.min(initial=255) <= ord("\r") and np.isin(text, list(b"\r\n")).any() for text in texts)
 
 
 def write_text(file: IO[bytes], text: bytes | pa.Buffer) -> None:
@@ -102,11 +110,11 @@ def write_text(file: IO[bytes], text: bytes | pa.Buffer) -> None:
     file.write(CONTROL.sub("\ufffd".encode(), bytes(text)) if file.isatty() else text)
 
 
-def _lines(columns: Sequence[pa.StringArray], separator: str) -> pa.Buffer:
+def _lines(columns: Sequence[pa.StringArray], separator: str, quotes_all: bool = False) -> pa.Buffer:
     """Rows as text, with quotes only where they are needed. Arrow's own writer quotes all text or none."""
     if len(columns) > 1:
-        sink = pa.BufferOutputStream()
-        options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="none")
+        sink, style = pa.BufferOutputStream(), "all_valid" if quotes_all else "none"
+        options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=style)
         try:
             pyarrow.csv.write_csv(pa.table(list(columns), names=[""] * len(columns)), sink, options)
             return sink.getvalue()

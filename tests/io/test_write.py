@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from evodedup.errors import OutputError
@@ -107,16 +107,9 @@ def test_what_a_format_cannot_hold_is_refused(tmp_path, column, name, message):
     assert not list(tmp_path.iterdir())
 
 
-def is_like_whole_rows(cell):
-    """Reading may refuse such a cell, since two stray quotes would give just the same file."""
-    return ("\r" in cell or "\n" in cell) and max(map(cell.count, ",\t")) >= 2
-
-
-CELLS = st.text("ab0=é李 ,;|\t\"'\r\n\\", max_size=6).filter(lambda cell: not is_like_whole_rows(cell))
-
-
+@example(rows=[("Ann", "paid,\n1,200"), ("Bob", "12 High St,x\nLeeds,UK")], suffix=".csv")
 @given(
-    rows=st.lists(st.tuples(CELLS, CELLS), max_size=8),
+    rows=st.lists(st.tuples(*[st.text("ab0=é李 ,;|\t\"'\r\n\\", max_size=6)] * 2), max_size=8),
     suffix=st.sampled_from([".csv", ".tsv", ".csv.gz", ".parquet", ".xlsx"]),
 )
 def test_every_row_comes_out_once_and_unchanged(tmp_path_factory, rows, suffix):
