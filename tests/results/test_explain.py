@@ -119,6 +119,7 @@ def test_the_report_has_every_part_and_stays_small(page):
     text = page.read_text("utf-8")
     for part in ("Worst wrong", "Worst missed", "Least certain", "Largest", "against recall", "Cluster sizes"):
         assert part in text
+    assert "their score makes them a match" in text
     assert text.count("<details") == 8 + 8 + 6 + 6
     assert len(text) < 300_000
     assert not re.search(r"<script|<img|\x1b|https?:", text)

@@ -87,10 +87,10 @@ def test_a_budget_replaces_the_stopping_rule():
     assert history[-2].evaluations < 3000 <= history[-1].evaluations
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_short_and_fast_give_up_what_adds_little(seed):
+@pytest.mark.parametrize(("seed", "pairs"), [(0, 4_000), *((seed, 16_000) for seed in range(4))])
+def test_short_and_fast_give_up_what_adds_little(seed, pairs):
     """A costly column settles a few matches."""
-    sample = planted(lambda same, _: same["a"] & same["b"], 0, 16_000)
+    sample = planted(lambda same, _: same["a"] & same["b"], 0, pairs)
     row, is_odd = sample.row_of[Leaf("same", ("c",))], sample.match & (np.arange(len(sample)) % 150 == 0)
     sample.values[:, is_odd] = 0
     sample.values[row] = is_odd
