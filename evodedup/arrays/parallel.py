@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from math import ceil
 from typing import TypeVar
 
 import pyarrow as pa
@@ -12,6 +13,8 @@ from tqdm import tqdm
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+SHORTEST_SHARE = 16_384  # fewer items are not worth a thread
 
 _is_serial = ContextVar("is_serial", default=False)
 
@@ -63,3 +66,13 @@ def serially() -> Iterator[None]:
 def batches(count: int, size: int) -> list[slice]:
     """Slices that cover `count` items. There is always at least one, so that their results can be concatenated."""
     return [slice(start, start + size) for start in range(0, max(count, 1), size)]
+
+
+def shares(count: int, most: int) -> list[slice]:
+    """Batches for `spread`: as long as `most` allows, and equally many for each core.
+
+    Every numpy call passes the GIL to another thread, which takes as long as thousands of items do. With short batches,
+    two threads are no faster than one.
+    """
+    rounds = ceil(max(count, 1) / (most * cores()))
+    return batches(count, max(ceil(count / (rounds * cores())), min(most, SHORTEST_SHARE)))

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from evodedup.arrays.parallel import batches, spread
+from evodedup.arrays.parallel import batches, shares, spread
 from evodedup.evidence.context import Context
 from evodedup.evidence.registry import PAIRS_AT_ONCE, best_of_each, by_work, cost, rivalled, total_cost, values
 from evodedup.formula.bounds import bounds
@@ -17,7 +17,8 @@ TRIAL_PAIRS = 2_000  # the steps are planned on a sample of about this many pair
 MOST_PLANNED = 30  # up to this many comparisons get a step each; planning time is quadratic in the number of steps
 LARGE_FORMULA_STEPS = 8  # a formula with more comparisons is computed in about this many steps
 BOUNDS_COST = 3  # the cost of computing bounds, in nanoseconds per pair and leaf
-LIGHT, LONGER = 500, 4  # if every leaf costs at most LIGHT, memory use is low, so batches are LONGER times as long
+BATCH_COST, LONGEST_BATCH = 250_000_000, 262_144
+"""A batch holds BATCH_COST / (the highest cost of a leaf) pairs, since costly measures need more memory per pair."""
 ROUNDING = 1e-9
 
 Step = list[Leaf]
@@ -51,8 +52,8 @@ def scorer(
         scores[alive] = evaluate(formula, known.__getitem__)
         return np.where(scores < lowest, -np.inf, scores)
 
-    is_light = all(cost(leaf, context.statistics) <= LIGHT for leaf in leaves(formula))
-    return score, batches(len(pairs), PAIRS_AT_ONCE * (LONGER if is_light else 1))
+    costliest = max((cost(leaf, context.statistics) for leaf in leaves(formula)), default=1)
+    return score, shares(len(pairs), int(np.clip(BATCH_COST / max(costliest, 1), PAIRS_AT_ONCE, LONGEST_BATCH)))
 
 
 def _evidence(step: Step, context: Context, pairs: Pairs) -> dict[Leaf, np.ndarray]:
