@@ -75,17 +75,25 @@ def hash_strings(values: pa.Array) -> np.ndarray:
 
 
 def sort_order(hashes: np.ndarray) -> np.ndarray:
-    """A stable argsort that is several times faster on hashes.
+    """A stable argsort that is several times faster on hashes."""
+    return sort_hashes(hashes)[1]
+
+
+def sort_hashes(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted hashes, and the index that each had. Equal ones keep their order.
 
     numpy's `sort` is much faster than its `argsort`. So each hash's lowest bits are replaced by its index, and the
     result is sorted. In the rare case that those bits mattered, a second sort corrects the nearly sorted order.
     """
     bits = len(hashes).bit_length()
-    packed = hashes >> bits << bits | np.arange(len(hashes), dtype=np.uint64)
+    packed = hashes & np.uint64(2**64 - 2**bits)
+    packed |= np.arange(len(hashes), dtype=np.uint64)
     packed.sort()
-    order = (packed & ((1 << bits) - 1)).view(np.int64)
-    ordered = hashes[order]
-    return order[np.argsort(ordered, kind="stable")] if (ordered[1:] < ordered[:-1]).any() else order
+    packed &= 2**bits - 1
+    order = packed.view(np.int64)
+    ordered = hashes.take(order)
+    correction = np.argsort(ordered, kind="stable") if (ordered[1:] < ordered[:-1]).any() else slice(None)
+    return ordered[correction], order[correction]
 
 
 def order_by(*keys: np.ndarray) -> np.ndarray:
@@ -100,11 +108,11 @@ def order_by(*keys: np.ndarray) -> np.ndarray:
 
 def number(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Numbers the distinct hashes from 0, in sorted order. Returns each item's number, and each number's first item."""
-    order = sort_order(hashes.astype(np.uint64, copy=False))
-    is_new = starts_of_runs(hashes[order])
+    ordered, order = sort_hashes(hashes.astype(np.uint64, copy=False))
+    is_new = starts_of_runs(ordered)
     codes = np.empty(len(hashes), np.int32)
     codes[order] = np.cumsum(is_new, dtype=np.int32) - 1
-    return codes, order[is_new]
+    return codes, order.compress(is_new)
 
 
 def places_among(wanted: np.ndarray, ordered: np.ndarray) -> np.ndarray:
@@ -113,6 +121,12 @@ def places_among(wanted: np.ndarray, ordered: np.ndarray) -> np.ndarray:
         return np.full(len(wanted), -1)
     places = ordered.searchsorted(wanted)
     return np.where(ordered.take(places, mode="clip") == wanted, places, -1)
+
+
+def is_repeated(ordered: np.ndarray) -> np.ndarray:
+    """Whether each item of a sorted array equals another."""
+    is_new = starts_of_runs(ordered)
+    return ~(is_new & np.roll(is_new, -1))
 
 
 def starts_of_runs(ordered: np.ndarray) -> np.ndarray:

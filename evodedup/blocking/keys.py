@@ -17,8 +17,9 @@ from evodedup.arrays.hashing import (
     combine,
     eight_bytes,
     hash_strings,
+    is_repeated,
     order_by,
-    sort_order,
+    sort_hashes,
     starts_of_runs,
     utf8,
 )
@@ -126,15 +127,12 @@ class Key(Strict):
         distinct = statistics.records.distinct
         if not self.suits(len(distinct)):
             return np.zeros(0, np.int64), 0
-        hashes = self.hashes(statistics, distinct)
-        keyed = np.flatnonzero(hashes)
-        order = keyed[sort_order(hashes[keyed])]
-        block = np.cumsum(starts_of_runs(hashes[order]))
+        hashes, order = sort_hashes(self.hashes(statistics, distinct))
+        shared = np.flatnonzero(is_repeated(hashes) & (hashes != 0))
+        members, block = distinct.take(order.take(shared)), np.cumsum(starts_of_runs(hashes.take(shared)))
         sizes = np.bincount(block)
         pairs_within = pairs_by_window(sizes)
         window = widest_window(self, pairs_within, len(distinct), pairs_per_record)
-        shared = np.flatnonzero(sizes[block] > 1)
-        members, block = distinct[order[shared]], block[shared]
         # Sort only the blocks that are larger than the window. Smaller ones yield all their pairs in any order.
         if window and len(in_large := np.flatnonzero(sizes[block] > window + 1)):
             unsorted = members[in_large]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evodedup.arrays.hashing import order_by, sort_order, starts_of_runs
+from evodedup.arrays.hashing import is_repeated, order_by, sort_hashes, starts_of_runs
 from evodedup.blocking.keys import WIDEST_WINDOW, Key, pairs_by_window, pairs_forgone, widest_window
 from evodedup.distributed.job import Job, Partition
 from evodedup.distributed.rows import Rows, concat, range_bounds, range_of, take
@@ -79,12 +79,11 @@ def _route(job: Job, keys: Sequence[Key], bounds: Sequence[list[np.ndarray]], pa
 def _sort(rows: Rows) -> Rows:
     """Sorts one range of one key, and drops the records that are alone in their block."""
     blocks, spelling, fingerprint = rows["order"]
-    order = sort_order(blocks)
-    is_first = starts_of_runs(blocks[order])
-    is_alone = is_first & np.roll(is_first, -1)
+    ordered, order = sort_hashes(blocks)
+    is_alone = ~is_repeated(ordered)
     is_alone[:1] = is_alone[-1:] = False  # keep the first and last block, which may continue in adjacent ranges
     order = order[~is_alone]
-    order = order[order_by(np.cumsum(is_first)[~is_alone], spelling[order], fingerprint[order])]
+    order = order[order_by(np.cumsum(starts_of_runs(ordered[~is_alone])), spelling[order], fingerprint[order])]
     return {"block": blocks[order], "record": rows["record"][order]}
 
 

@@ -148,14 +148,12 @@ def as_tokens(statistics: Statistics, columns: tuple[str, ...]) -> Tokens:
         owners, places = children.listed()
         codes, examples = number(children.hashes)
         distinct = children.hashes[examples]
-        weights = csr_array((np.ones(len(owners)), (owners, codes[places])), shape=(len(children.count), len(distinct)))
-        counts = np.bincount(weights.indices, minlength=len(distinct))
+        held = csr_array((np.ones(len(owners)), (owners, codes[places])), shape=(len(children.count), len(distinct)))
+        counts = np.bincount(held.indices, minlength=len(distinct))
         if statistics.census:
             parts = [as_tokens(part, columns) for part in statistics.census.parts]
             counts = summed(distinct, [(part.vocabulary, part.counts) for part in parts])
-        rarities = rarity(counts, statistics.size)
-        weights.data = rarities[weights.indices]
-        return Tokens(weights, distinct, counts, rarities)
+        return Tokens(held.indices, held.indptr, distinct, counts, rarity(counts, statistics.size))
 
     return statistics.memo.get((columns, as_tokens), compute)
 

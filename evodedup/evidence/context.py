@@ -1,7 +1,7 @@
 """What measures need to know about the data: frequencies of values and tokens, and each record's best candidates."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -93,9 +93,7 @@ class Statistics:
             if not self.census:
                 return tokens
             counts = self.census.counts((columns, cut), tokens.vocabulary)
-            rarities = rarity(counts, self.census.records)
-            tokens.weights.data[:] = rarities[tokens.weights.indices]
-            return Tokens(tokens.weights, tokens.vocabulary, counts, rarities)
+            return replace(tokens, counts=counts, rarities=rarity(counts, self.census.records))
 
         return self.memo.get((columns, cut), compute)
 

@@ -78,8 +78,9 @@ def _among(own: Tokens, whole: Tokens) -> Tokens:
     from scipy.sparse import csr_array
 
     _, here, there = np.intersect1d(own.vocabulary, whole.vocabulary, assume_unique=True, return_indices=True)
-    moved = csr_array((whole.rarities[there], (here, there)), shape=(len(own.vocabulary), len(whole.vocabulary)))
-    return replace(whole, weights=(own.weights.sign() @ moved).sorted_indices())
+    moved = csr_array((np.ones(len(here)), (here, there)), shape=(len(own.vocabulary), len(whole.vocabulary)))
+    held = (own.weights @ moved).sorted_indices()
+    return replace(whole, indices=held.indices, starts=held.indptr)
 
 
 OVERLAP_SQL: dict[Overlap, str] = {

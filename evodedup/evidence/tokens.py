@@ -133,13 +133,22 @@ def rarity_sql(counts: str, records: str) -> str:
 
 @dataclass(frozen=True)
 class Tokens:
-    weights: "csr_array"
-    """A row per distinct value and a column per token, with the token's rarity where the value has it."""
+    indices: np.ndarray
+    starts: np.ndarray
+    """The tokens of distinct value i are `vocabulary[indices[starts[i] : starts[i + 1]]]`."""
     vocabulary: np.ndarray
-    """The token of each column of `weights`, sorted."""
+    """The distinct tokens, sorted."""
     counts: np.ndarray
     """For each token, the number of records that have it."""
     rarities: np.ndarray
+
+    @cached_property
+    def weights(self) -> "csr_array":
+        """A row per distinct value and a column per token, with the token's rarity where the value has it."""
+        from scipy.sparse import csr_array
+
+        shape = len(self.starts) - 1, len(self.vocabulary)
+        return csr_array((self.rarities[self.indices], self.indices, self.starts), shape=shape)
 
     @cached_property
     def mass(self) -> np.ndarray:
@@ -153,8 +162,6 @@ class Tokens:
 
 
 def tokenise(column: Column, cut: Cut) -> Tokens:
-    from scipy.sparse import csr_array
-
     parts = batches(len(column.loose), max(BYTES_AT_ONCE * len(column.loose) // max(column.loose.nbytes, 1), 1))
     cuts = [_distinct_tokens(column.loose[part], cut) for part in parts]
     vocabulary = np.sort(np.concatenate([known for known, _, _ in cuts]))
@@ -163,9 +170,7 @@ def tokenise(column: Column, cut: Cut) -> Tokens:
     sizes = np.concatenate([sizes for _, _, sizes in cuts])
     starts = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32 if len(indices) < 2**31 else np.int64)
     counts = np.bincount(indices, np.repeat(column.counts, sizes), len(vocabulary))
-    rarities = rarity(counts, len(column.codes))
-    weights = csr_array((rarities[indices], indices, starts), shape=(len(sizes), len(vocabulary)))
-    return Tokens(weights, vocabulary, counts, rarities)
+    return Tokens(indices, starts, vocabulary, counts, rarity(counts, len(column.codes)))
 
 
 def _distinct_tokens(values: pa.Array, cut: Cut) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -101,7 +101,9 @@ def _write_delimited(table: pa.Table, file: IO[bytes], dialect: Dialect) -> None
 
 
 def _has_line_ends(column: pa.ChunkedArray) -> bool:
-    texts = (utf8(as_written(chunk))[0] for chunk in column.chunks if not pa.types.is_primitive(chunk.type))
+    if pa.types.is_primitive(column.type):
+        return False
+    texts = (utf8(chunk)[0] for chunk in (column.chunks if column.type == pa.string() else [as_written(column)]))
     return any(text.min(initial=255) <= ord("\r") and np.isin(text, list(b"\r\n")).any() for text in texts)
 
 

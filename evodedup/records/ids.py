@@ -57,6 +57,10 @@ class Ids:
     column: str = DEFAULT_ID
 
     @cached_property
+    def hashes(self) -> list[np.ndarray]:
+        return [hash_strings(values) for values in self.values]
+
+    @cached_property
     def checksums(self) -> list[np.ndarray]:
         """For each source, the checksum of each row."""
         return [row_checksums(source) for source in self.sources]
@@ -128,7 +132,10 @@ def read_ids(sources: Sequence[Source], column: str | None) -> Ids:
     """The ids in `column`. If that is None, each source's column `id` is used, or else its row numbers from 1."""
     _check_apart(sources)
     numbered = [number for number, source in enumerate(sources) if source.find(column or DEFAULT_ID) is None]
-    return Ids(sources, [_ids_of(source, column) for source in sources], numbered, column or DEFAULT_ID)
+    ids = Ids(sources, [_ids_of(source, column) for source in sources], numbered, column or DEFAULT_ID)
+    for number in sorted(set(range(len(sources))) - set(numbered)):
+        _check_unique(sources[number], ids.column, ids.values[number], ids.hashes[number])
+    return ids
 
 
 def _side(column: str) -> str:
@@ -158,17 +165,16 @@ def _is_same_file(one: str, other: str) -> bool:
 
 def _ids_of(source: Source, column: str | None) -> pa.Array:
     header = require(source, column, "Name the id column with --id.") if column else source.find(DEFAULT_ID)
-    if header is None:
-        return pa.array(np.arange(1, len(source) + 1)).cast(pa.string())
-    ids = identifiers(source, header)
-    hashes = hash_strings(ids)
+    return pa.array(np.arange(1, len(source) + 1)).cast(pa.string()) if header is None else identifiers(source, header)
+
+
+def _check_unique(source: Source, column: str, ids: pa.Array, hashes: np.ndarray) -> None:
     ordered = np.sort(hashes[hashes != 0])  # skip blank ids (hash 0), which may repeat
     repeats = ordered[~starts_of_runs(ordered)]
     if len(repeats):
         first = int(np.isin(hashes, repeats).argmax())
         second = int(np.flatnonzero(hashes == hashes[first])[1])
         raise InputError(
-            f"{source.place(second)}: {header} {ids[second].as_py()!r} is also at {source.place(first)} "
+            f"{source.place(second)}: {source.find(column)} {ids[second].as_py()!r} is also at {source.place(first)} "
             f"({len(repeats):,} repeated in all). Give each row its own id, or name another column with --id."
         )
-    return ids

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from evodedup.arrays.hashing import HASHED_AT_ONCE, combine, hash_strings, mix, sort_order, starts_of_runs
+from evodedup.arrays.hashing import HASHED_AT_ONCE, combine, hash_strings, is_repeated, mix, sort_hashes, starts_of_runs
 from evodedup.arrays.parallel import batches, spread
 from evodedup.cleaning.backend import ARROW
 from evodedup.cleaning.clean import with_latin
@@ -123,9 +123,8 @@ def fingerprints(source: np.ndarray, columns: Sequence[Column]) -> np.ndarray:
 
 def _content_order(sources: Sequence[Source], source: np.ndarray, fingerprint: np.ndarray) -> np.ndarray:
     """The input rows, sorted by source, then by fingerprint, and then by their cells before cleaning."""
-    rows = sort_order(fingerprint)
-    is_first = starts_of_runs(fingerprint[rows])
-    is_tied = ~(is_first & np.roll(is_first, -1))
+    ordered, rows = sort_hashes(fingerprint)
+    is_tied = is_repeated(ordered)
     tied = np.sort(rows[is_tied])
     rows[is_tied] = tied[np.lexsort((hash_as_typed(sources, tied), fingerprint[tied]))]
     return rows[np.argsort(source[rows], kind="stable")]

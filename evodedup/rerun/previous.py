@@ -51,7 +51,7 @@ def roles_by_name(ids: Ids, records: Records) -> dict[str, int]:
 
 def record_keys(ids: Ids, records: Records) -> np.ndarray:
     """For each record, a hash of its id and its source's role, which identify it from run to run."""
-    return _keys(hash_strings(ids.together())[records.rows], records.source)
+    return _keys(np.concatenate(ids.hashes)[records.rows], records.source)
 
 
 def membership(keys: np.ndarray, cluster_ids: np.ndarray) -> int:
