@@ -2,10 +2,12 @@
 
 import logging
 import time
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stderr
 from dataclasses import dataclass, replace
 from io import StringIO
+from math import ceil
 from typing import TypeVar
 
 import numpy as np
@@ -27,6 +29,8 @@ from evodedup.training.train import validated_on
 from evodedup.training.training_set import FOLDS, CalibratedFormula, TrainingSet
 
 log = logging.getLogger("evodedup")
+
+BATCHES_EACH = 4  # batches of jobs per worker; few, since each carries a copy of the training set
 
 Result = TypeVar("Result")
 
@@ -75,9 +79,9 @@ def run_trials(
     workers: int | None,
 ) -> Trials:
     """Runs each learner on each fold. One that refuses the data is skipped with a warning; if all do, this raises."""
-    jobs = [(name, learn, fold, seeds, budget) for name, learn in learners.items() for fold in folds]
-    outcomes = iter(in_processes(_try_fold, prepared, jobs, workers, "Comparing learners"))
-    trials: dict[str, list] = {name: [next(outcomes) for _ in folds] for name in learners}
+    jobs = [(name, learn, fold, seeds, budget) for fold in folds for name, learn in learners.items()]
+    outcomes = in_processes(_try_fold, prepared, jobs, workers, "Comparing learners")
+    trials: dict[str, list] = {name: outcomes[number :: len(learners)] for number, name in enumerate(learners)}
     refusals = {name: error for name in trials for error in trials[name] if isinstance(error, EvodedupError)}
     if len(refusals) == len(trials):
         raise next(iter(refusals.values()))
@@ -133,11 +137,13 @@ def in_processes(
 
     joblib's workers do not run the caller's script again, so that script needs no `if __name__ == "__main__"`.
     """
-    from joblib import Parallel, delayed, parallel_config
+    from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 
     # Arrays are copied, not memory-mapped: a mapped one is read-only, and would put users' data in a temporary file.
-    with parallel_config("loky", inner_max_num_threads=1, max_nbytes=None):
-        pool = Parallel(workers or -1, return_as="generator", batch_size=1)
+    with parallel_config("loky", inner_max_num_threads=1, max_nbytes=None), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "A worker stopped")  # joblib restarts a worker that has grown, losing nothing
+        size = ceil(len(arguments) / (BATCHES_EACH * effective_n_jobs(workers or -1)))
+        pool = Parallel(workers or -1, return_as="generator", batch_size=size)
         results = pool(delayed(_in_worker)(job, prepared, each, added_measures()) for each in arguments)
         return list(progress(results, title, len(arguments)))
 

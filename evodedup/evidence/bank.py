@@ -7,12 +7,12 @@ from itertools import combinations, product
 import numpy as np
 import pyarrow.compute as pc
 
-from evodedup.arrays.parallel import batches, spread
+from evodedup.arrays.parallel import spread
 from evodedup.cleaning.profile import LONG_TEXT
 from evodedup.evidence import alignment, children
 from evodedup.evidence.closeness import position
 from evodedup.evidence.context import Context, Statistics
-from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, RIVAL_VIEWS, best_of_each, by_work, mean_length, values
+from evodedup.evidence.registry import MEASURES, RIVAL_VIEWS, batches_for, best_of_each, by_work, mean_length, values
 from evodedup.formula.nodes import Leaf
 from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs
@@ -130,5 +130,5 @@ def tabulate(leaves: Sequence[Leaf], context: Context, pairs: Pairs) -> np.ndarr
     for leaf in rows:
         if leaf.view in RIVAL_VIEWS:
             best_of_each(leaf, context)  # fill the cache now on all cores; later, one batch would fill it on one
-    spread(fill, list(product(batches(len(pairs), PAIRS_AT_ONCE // 2), by_work(rows))), "Comparing")
+    spread(fill, list(product(batches_for(rows, context.statistics, len(pairs)), by_work(rows))), "Comparing")
     return table

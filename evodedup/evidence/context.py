@@ -46,19 +46,25 @@ class PairCache:
     """Each holds sorted keys of pairs and their results. Appending is thread-safe, which merging would not be."""
 
     def get(self, pairs: Pairs, compute: Callable[[Pairs], np.ndarray]) -> np.ndarray:
-        """Calls `compute` only for new pairs. Its last axis runs over the pairs."""
-        keys, lacking = pairs.left.astype(np.int64) << 32 | pairs.right, np.arange(len(pairs))
-        indices, results = [], []
-        for known, values in self.batches[:]:
-            found = places_among(keys[lacking], known)
-            indices.append(lacking[found >= 0])
-            results.append(values[..., found[found >= 0]])
+        """Calls `compute` only for new pairs. Its last axis runs over the pairs. Do not modify the result."""
+        keys, batches = pairs.left.astype(np.int64) << 32 | pairs.right, self.batches[::-1]
+        for known, values in batches:
+            if np.array_equal(known, keys):  # the usual case: training scores the same candidates again and again
+                return values
+        order = lacking = np.argsort(keys, stable=True)
+        parts = []
+        for known, values in batches:
+            found = places_among(keys.take(lacking), known)
+            parts.append((lacking[found >= 0], values.take(found[found >= 0], axis=-1)))
             lacking = lacking[found < 0]
-        if len(lacking) or not results:
-            indices.append(lacking := lacking[np.argsort(keys[lacking])])
-            results.append(compute(pairs[lacking]))
-            self.batches.append((keys[lacking], results[-1]))
-        return np.concatenate(results, axis=-1)[..., np.argsort(np.concatenate(indices), stable=True)]
+        if is_new := len(lacking) or not parts:
+            parts.append((lacking, compute(pairs[lacking])))
+        result = np.empty((*parts[0][1].shape[:-1], len(pairs)))
+        for places, values in parts:
+            result[..., places] = values
+        if is_new:
+            self.batches.append((keys.take(order), result.take(order, axis=-1)))
+        return result
 
 
 @dataclass(frozen=True)

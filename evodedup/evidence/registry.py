@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow.compute as pc
 
-from evodedup.arrays.parallel import batches, spread
+from evodedup.arrays.parallel import shares, spread
 from evodedup.evidence import alignment, children, closeness, equality, overlap, soft_idf, spelling
 from evodedup.evidence.context import Context, Counted, PairCache, Statistics
 from evodedup.evidence.measure import Measure
@@ -29,7 +29,8 @@ RIVAL_VIEWS = {
 """The views that compare a pair with its rivals, which are the other candidates of its records, and their words."""
 LEADS = ("lead_left", "lead_right")
 VIEWS = ("unlike", *RIVAL_VIEWS)
-PAIRS_AT_ONCE = 32_768  # small enough for the processor's cache, large enough to hide Python's overhead
+BATCH_COST, BATCH_LIMITS = 250_000_000, (16_384, 262_144)
+"""A batch holds BATCH_COST / (the highest cost of a leaf) pairs, since costly measures need more memory per pair."""
 WORTH_CACHING = 200  # nanoseconds per pair; a cheaper comparison is faster than a search of the cache
 TYPICAL_LENGTH = 12  # characters of the values that `Measure.cost` refers to
 
@@ -100,7 +101,7 @@ def best_of_each(leaf: Leaf, context: Context) -> np.ndarray:
 
     def compute() -> np.ndarray:
         pairs, source = context.candidates, context.records.source
-        parts = batches(len(pairs), PAIRS_AT_ONCE)
+        parts = batches_for([leaf], context.statistics, len(pairs))
         found = spread(lambda part: compare(leaf, context.statistics, pairs[part]), parts, "Finding rivals")
         alike = np.fmax(np.concatenate(found), 0)
         sources = context.records.sources
@@ -160,6 +161,12 @@ def cost(leaf: Leaf, statistics: Statistics) -> float:
 def total_cost(wanted: Iterable[Leaf], statistics: Statistics) -> float:
     """The `cost` of all the leaves. Those that share a comparison count once."""
     return sum(cost(group[0], statistics) for group in by_work(wanted))
+
+
+def batches_for(wanted: Iterable[Leaf], statistics: Statistics, pairs: int) -> list[slice]:
+    """The batches in which to compute these leaves for so many pairs."""
+    costliest = max([1, *(cost(leaf, statistics) for leaf in wanted)])
+    return shares(pairs, int(np.clip(BATCH_COST / costliest, *BATCH_LIMITS)))
 
 
 def describe(leaf: Leaf, is_slight: bool = False) -> str:

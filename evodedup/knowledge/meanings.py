@@ -131,7 +131,7 @@ class Meaning(Strict):
     def comparison(self) -> Comparison:
         if isinstance(self.compared_as, Comparison):
             return self.compared_as
-        return COMPARISONS.get(self.compared_as or self.name, Comparison())
+        return COMPARISONS.get(self.compared_as or self.name) or Comparison()
 
     @property
     def is_built_in(self) -> bool:

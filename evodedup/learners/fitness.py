@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 
+from evodedup.arrays.hashing import sort_order
 from evodedup.extensions import imported, name_of, numbers, running
 from evodedup.learners.examples import SYNTHETIC, Examples
 from evodedup.learners.newton import log_loss
@@ -56,16 +57,22 @@ def best_boundaries(
     best, boundaries = np.zeros(len(scores)), np.full(len(scores), float(floor))
     for number, row in enumerate(scores):  # one row at a time stays in the processor's cache
         if len(above := np.flatnonzero(row > floor)):
-            order = above[np.argsort(-row[above])]
-            ranked = row[order]
+            order = above.take(_highest_first(row.take(above)))
+            ranked = row.take(order)
             # Entry n is for a boundary just below the nth highest score. No boundary can separate two equal scores.
-            ratios = match_weight[order].cumsum() / (weight[order].cumsum() + beta**2 * all_matches)
-            ratios[:-1][ranked[:-1] == ranked[1:]] = -1
+            ratios = match_weight.take(order).cumsum() / (weight.take(order).cumsum() + beta**2 * all_matches)
+            ratios[:-1] -= ranked[:-1] == ranked[1:]
             last = ratios.argmax()
             next_lower = ranked[last + 1] if last + 1 < len(ranked) else max(ranked[last] - 1, floor)
             best[number] = (1 + beta**2) * ratios[last]
             boundaries[number] = (float(ranked[last]) + float(next_lower)) / 2
     return best, boundaries
+
+
+def _highest_first(scores: np.ndarray) -> np.ndarray:
+    """A faster `argsort(-scores)`. Floats sort as integers once the sign bit, or every bit of a negative, flips."""
+    bits = (-scores).astype(float).view(np.int64)
+    return sort_order((bits ^ (bits >> 63 | -(2**63))).view(np.uint64))
 
 
 def _f_score_on(examples: Examples, beta: float) -> Scorer:

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from evodedup.arrays.parallel import batches, shares, spread
+from evodedup.arrays.parallel import batches, spread
 from evodedup.evidence.context import Context
-from evodedup.evidence.registry import PAIRS_AT_ONCE, best_of_each, by_work, cost, rivalled, total_cost, values
+from evodedup.evidence.registry import batches_for, best_of_each, by_work, rivalled, total_cost, values
 from evodedup.formula.bounds import bounds
 from evodedup.formula.evaluate import evaluate
 from evodedup.formula.nodes import Leaf, Node, leaves
@@ -17,8 +17,6 @@ TRIAL_PAIRS = 2_000  # the steps are planned on a sample of about this many pair
 MOST_PLANNED = 30  # up to this many comparisons get a step each; planning time is quadratic in the number of steps
 LARGE_FORMULA_STEPS = 8  # a formula with more comparisons is computed in about this many steps
 BOUNDS_COST = 3  # the cost of computing bounds, in nanoseconds per pair and leaf
-BATCH_COST, LONGEST_BATCH = 250_000_000, 262_144
-"""A batch holds BATCH_COST / (the highest cost of a leaf) pairs, since costly measures need more memory per pair."""
 ROUNDING = 1e-9
 
 Step = list[Leaf]
@@ -52,8 +50,7 @@ def scorer(
         scores[alive] = evaluate(formula, known.__getitem__)
         return np.where(scores < lowest, -np.inf, scores)
 
-    costliest = max((cost(leaf, context.statistics) for leaf in leaves(formula)), default=1)
-    return score, shares(len(pairs), int(np.clip(BATCH_COST / max(costliest, 1), PAIRS_AT_ONCE, LONGEST_BATCH)))
+    return score, batches_for(leaves(formula), context.statistics, len(pairs))
 
 
 def _evidence(step: Step, context: Context, pairs: Pairs) -> dict[Leaf, np.ndarray]:

@@ -8,11 +8,10 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from evodedup.arrays.parallel import batches
 from evodedup.blocking.plan import blocked
 from evodedup.errors import InputError
 from evodedup.evidence.context import Context, Statistics
-from evodedup.evidence.registry import MEASURES, PAIRS_AT_ONCE, compare
+from evodedup.evidence.registry import MEASURES, batches_for, compare
 from evodedup.formula.nodes import Leaf, leaves
 from evodedup.formula.printing import to_line
 from evodedup.io.source import Source, sources_of
@@ -304,7 +303,7 @@ def _check_measure(leaf: Leaf, records: Records) -> None:
     held = np.flatnonzero(np.all([column.codes != MISSING for column in columns], axis=0))
     statistics = Statistics(records)
     with_itself = Pairs(held, held)
-    measured = (compare(leaf, statistics, with_itself[part]) for part in batches(len(held), PAIRS_AT_ONCE))
+    measured = (compare(leaf, statistics, with_itself[part]) for part in batches_for([leaf], statistics, len(held)))
     if len(held) and all(np.isnan(values).all() for values in measured):
         log.warning(
             "%s always counts 0: `%s` can read no value of %s, whose kind is %s. Edit it out of the formula, or use "
