@@ -26,7 +26,7 @@ STEPS = {"start": "FEW", "sample": "MOST_RECORDS", "answers": "FORMULA_TRUST", "
 STEPS |= {"labelled": "THRESHOLDS"}
 """The first constant of each step, in the order of constants.py."""
 SWITCHED_OFF = {
-    **dict.fromkeys(("UNPROVEN", "TELLING", "INEXACT", "RAREST_DUPLICATES", "COPIED", "LEAD", "ROUNDS"), 0),
+    **dict.fromkeys(("UNIDENTIFIED", "TELLS_PENALTY", "INEXACT", "RAREST_DUPLICATES", "COPIED", "LEAD", "ROUNDS"), 0),
     **dict.fromkeys(("FEWEST_RETYPED", "FEWEST_COLUMNS", "FEWEST_TO_SHARE", "MOST_EXCEPTIONS", "LOOK_ALIKE_WEIGHT"), 0),
     **dict.fromkeys(("SURPLUS_SLOPE", "ALIKE_SLOPE", "OPINION_AXIS", "FORMULA_TRUST"), 0),
     **dict.fromkeys(("ENOUGH_AGREEMENT", "FEWEST_ENTITIES", "CLEAN_SCALE", "LOG_ODDS_SHRINKAGE", "WRONG_MERGE"), 1),

@@ -104,7 +104,7 @@ def calibrated_model(stored: ModelFile, sources: Sequence[Source], id_column: st
         raise InputError(f"An export cannot honour the rules on {ruled}. Train without --must-agree and --same-if.")
     absent = {field.name: [None] for field in fields}
     layouts = [
-        Layout(id_name, absent | {name: [look.header, *look.details] for name, look in role.columns.items()})
+        Layout(id_name, absent | {name: [summary.header, *summary.details] for name, summary in role.columns.items()})
         for role in stored.sources
     ]
     if not sources:

@@ -6,7 +6,7 @@ from evodedup.cleaning.field import Field
 from evodedup.export.calibrated_model import CalibratedModel
 from evodedup.export.dialect import literals, number
 from evodedup.knowledge.meanings import UNSTATED
-from evodedup.records.fillers import EXCESS, FEWEST_VALUES, RANK, describes_entity, may_identify
+from evodedup.records.fillers import EXCESS, HIGHEST_CHANCE, RANK, describes_entity, may_identify
 
 
 def fillers(model: CalibratedModel) -> str:
@@ -33,7 +33,7 @@ marked AS (SELECT *, n >= {EXCESS} * usual AS is_suspect FROM counts JOIN usual 
 -- A column such as a firm's name identifies records only if its other values are many and seldom repeated,
 varied AS (
     SELECT name FROM marked WHERE NOT is_suspect GROUP BY name
-    HAVING count(*) >= {RANK} AND sum(n * (n - 1)) <= {number(FEWEST_VALUES)} * pow(sum(n), 2)),
+    HAVING count(*) >= {RANK} AND sum(n * (n - 1)) <= {number(HIGHEST_CHANCE)} * pow(sum(n), 2)),
 -- and if the suspects fill less than half of it.
 crowded AS (SELECT name FROM marked GROUP BY name HAVING 2 * sum(n) FILTER (is_suspect) >= sum(n))
 SELECT name AS suspect_name, value AS suspect FROM marked

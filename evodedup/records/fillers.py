@@ -18,9 +18,9 @@ from evodedup.records.column import MISSING, Column
 # if there are few values). Real values do not stand out so far.
 RANK, EXCESS = 10, 5
 # A column with no known meaning counts as identifying if it has one of these kinds, and two random records share a
-# value (suspects aside) with probability at most FEWEST_VALUES.
+# value (suspects aside) with probability at most HIGHEST_CHANCE.
 IDENTIFYING_KINDS = ("code", "date", "text")
-FEWEST_VALUES = 0.002
+HIGHEST_CHANCE = 0.002
 
 Fillers = Mapping[str, np.ndarray]
 """The hashes of the fillers, by column."""
@@ -134,7 +134,7 @@ def _suspects(column: Column, seen: Frequencies) -> np.ndarray:
     if column.meaning.cleaning.is_often_shared:
         is_suspect &= 2 * crowds.holders < seen.holders
     if column.meaning is UNSTATED or column.meaning.cleaning.is_often_shared:
-        is_varied = seen.agreeing - crowds.agreeing <= FEWEST_VALUES * (seen.holders - crowds.holders) ** 2
+        is_varied = seen.agreeing - crowds.agreeing <= HIGHEST_CHANCE * (seen.holders - crowds.holders) ** 2
         is_suspect &= is_varied and seen.values - crowds.values >= RANK
     return seen.hashes[is_suspect]
 

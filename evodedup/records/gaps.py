@@ -11,7 +11,7 @@ from evodedup.cleaning.dates import DAY_FIRST, stray_dates
 from evodedup.cleaning.field import Field
 from evodedup.errors import InputError
 from evodedup.io.source import Source, first_rows
-from evodedup.records.roles import Role, is_usable, looks
+from evodedup.records.roles import Role, is_usable, summaries
 from evodedup.records.table import Records
 
 log = logging.getLogger("evodedup")
@@ -38,15 +38,15 @@ def check_gaps(
         own = (start <= records.rows) & (records.rows < stop)
         held = {name: np.count_nonzero(own & mask) for name, mask in usable.items()}
         expected = {
-            name: look.usable * len(source)
-            for name, look in role.columns.items()
+            name: summary.usable * len(source)
+            for name, summary in role.columns.items()
             if name in held and records.columns[name].fillers is None
         }
         fewest = max(FEWEST_EXPECTED, SPARSE * len(source))
         lost = [name for name, n in expected.items() if n >= fewest and held[name] < MOSTLY_LOST * n]
         is_blind = set(lost) & set(scored) and not any(held[name] for name in scored)
         # Accept a source that is entirely blank, since matching nothing is the right result for it.
-        if is_blind and any(look.usable for look in looks(source, fields).values()):
+        if is_blind and any(summary.usable for summary in summaries(source, fields).values()):
             raise InputError(
                 f"{source.name} has no usable value in {', '.join(sorted(scored))}, and the formula reads nothing "
                 "else. Check the export, or train on data like this."

@@ -31,7 +31,7 @@ NAME_WEIGHT = 0.3  # the misfit added by a completely different file name; a mis
 NEEDED = "The model needs it: rename the column, or train without it."
 
 
-class Look(Strict):
+class ColumnSummary(Strict):
     """A column of one source: its header, the share of its cells that are filled, and their mean length."""
 
     header: str
@@ -48,7 +48,7 @@ class Role(Strict):
     """Whether the source is searched for duplicates of its own."""
     unique: bool
     """Whether a cluster takes one record at most from it."""
-    columns: dict[str, Look]
+    columns: dict[str, ColumnSummary]
 
 
 def is_usable(column: Column) -> np.ndarray:
@@ -57,23 +57,25 @@ def is_usable(column: Column) -> np.ndarray:
     return (lengths >= len("YYYYMMDD") if column.kind == "date" else lengths > 0)[column.codes]
 
 
-def looks(source: Source, fields: Sequence[Field]) -> dict[str, Look]:
-    """The `Look` of each of the `fields` that `source` has."""
+def summaries(source: Source, fields: Sequence[Field]) -> dict[str, ColumnSummary]:
+    """The `ColumnSummary` of each of the `fields` that `source` has."""
     found = {}
     for field in fields:
-        if look := _look_before_cleaning(source, field):
+        if summary := _summary_before_cleaning(source, field):
             usable = float(is_usable(build_column([source], field)).mean())
-            found[field.name] = look.model_copy(update={"usable": round(usable, 3)})
+            found[field.name] = summary.model_copy(update={"usable": round(usable, 3)})
     return found
 
 
-def _look_before_cleaning(source: Source, field: Field) -> Look | None:
+def _summary_before_cleaning(source: Source, field: Field) -> ColumnSummary | None:
     if (header := field.header_in(source)) is None:
         return None
     lengths = pc.binary_length(source.text(header)).to_numpy()
     filled = np.count_nonzero(lengths)
     share, length = filled / max(len(source), 1), lengths.sum() / max(filled, 1)
-    return Look(header=header, details=tuple(field.details_in(source)), filled=round(share, 3), length=round(length, 1))
+    return ColumnSummary(
+        header=header, details=tuple(field.details_in(source)), filled=round(share, 3), length=round(length, 1)
+    )
 
 
 def assign_roles(sources: Sequence[Source], roles: Sequence[Role], fields: Sequence[Field]) -> list[int]:
@@ -108,27 +110,27 @@ def _is_clearly_better(misfit: float, given_misfit: float, columns: int, rows: i
 
 def _require_columns(source: Source, role: Role, fields: Sequence[Field]) -> None:
     for field in fields:
-        if look := role.columns.get(field.name):
+        if summary := role.columns.get(field.name):
             # Accept a nested path that occurs in no row, as long as its list or struct column exists.
             has_root = "/" in field.name and source.find(field.name.partition("/")[0]) is not None
             if field.header_in(source) is None and not has_root:
                 require(source, field.name, NEEDED)
-            for detail in look.details:
+            for detail in summary.details:
                 require(source, detail, NEEDED)
 
 
 def _misfits(source: Source, roles: Sequence[Role], fields: Sequence[Field]) -> list[float]:
-    """How much `source` differs from each role, in its columns' looks and in its file name."""
+    """How much `source` differs from each role, in its columns' summaries and in its file name."""
 
-    def misfit(now: Look | None, then: Look | None) -> float:
+    def misfit(now: ColumnSummary | None, then: ColumnSummary | None) -> float:
         if now is None or then is None:
             return float(now is not then)
         lengths = min(now.filled, then.filled) * abs(np.log((now.length + 1) / (then.length + 1)))
         return abs(now.filled - then.filled) + lengths + (header_key(now.header) != header_key(then.header))
 
-    seen = {field.name: _look_before_cleaning(source, field) for field in fields}
+    seen = {field.name: _summary_before_cleaning(source, field) for field in fields}
     return [
-        sum(misfit(look, role.columns.get(name)) for name, look in seen.items())
+        sum(misfit(summary, role.columns.get(name)) for name, summary in seen.items())
         # Ignore a DataFrame's name, which by default only reflects its position in the call.
         + NAME_WEIGHT * Indel.normalized_distance(PurePath(source.name).name, role.name) * (source.frame is None)
         for role in roles

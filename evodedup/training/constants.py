@@ -11,12 +11,20 @@ MOST = 0.6
 NEARLY_ALL = 0.8
 
 # The starting formula's log-odds of a match against "relatives" (different entities that share much, such as twins).
-PROOF = 5.0  # the log-odds if an identifying column agrees and no defining column differs; also the maximum
-UNPROVEN = -1.0  # the log-odds if no identifying column agrees, as for two household members without given names
-DEFINING = 7.0  # the penalty for a difference in a column with the role "defines"; one is enough to outweigh PROOF
-TELLING = 4.0  # the penalty for a difference in a column with the role "tells"; two are needed to outweigh PROOF
-INEXACT = 1.5  # without an exact name match, a link's log-odds are capped at PROOF - INEXACT, so conflicts can veto it
-ENOUGH_AGREEMENT = 0.7  # name agreement from which PROOF is earned in full; nicknames and abbreviations score no higher
+SURE_MATCH = 5.0  # the log-odds if an identifying column agrees and no defining column differs; also the maximum
+UNIDENTIFIED = -1.0  # the log-odds if no identifying column agrees, as for two household members without given names
+DEFINES_PENALTY = (
+    7.0  # the penalty for a difference in a column with the role "defines"; one is enough to outweigh SURE_MATCH
+)
+TELLS_PENALTY = (
+    4.0  # the penalty for a difference in a column with the role "tells"; two are needed to outweigh SURE_MATCH
+)
+INEXACT = (
+    1.5  # without an exact name match, a link's log-odds are capped at SURE_MATCH - INEXACT, so conflicts can veto it
+)
+ENOUGH_AGREEMENT = (
+    0.7  # name agreement from which SURE_MATCH is earned in full; nicknames and abbreviations score no higher
+)
 # If a duplicate has an extra word on one side at rate r, both sides have one (a conflict) at about r^2, which gives a
 # penalty of -2 log(r). The factor is raised from 2 to 3, since a wrong merge is worse than a missed one.
 CONFLICT = 3.0

@@ -88,7 +88,7 @@ class PseudoLabeller:
     @cached_property
     def is_ruled_out(self) -> np.ndarray:
         """Whether a pair stays apart because of a veto or the answers, and not just for lack of evidence."""
-        has_reason = (self.pool.score(self.start.relatives()) < c.UNPROVEN) | (self.start_odds > 0)
+        has_reason = (self.pool.score(self.start.relatives()) < c.UNIDENTIFIED) | (self.start_odds > 0)
         has_reason[self.asked] = True
         return ~self.is_match & (self.odds < 0) & has_reason
 

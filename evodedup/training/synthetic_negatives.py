@@ -46,7 +46,7 @@ class AlteredMatches:
     def ruled_out_by(self, formula: Node) -> np.ndarray:
         """The pairs that the formula accepts unaltered, and clearly refuses once they are altered."""
         before, after = self.scores(formula)
-        return (before > 0) & (after < c.UNPROVEN)
+        return (before > 0) & (after < c.UNIDENTIFIED)
 
     def as_non_matches(self, total_weight: float) -> Examples:
         made, each = self.originals, np.full(len(self.originals), total_weight / len(self.originals))

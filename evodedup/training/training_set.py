@@ -33,7 +33,7 @@ from evodedup.matching.model_file import ModelFile, Training
 from evodedup.matching.quality import Quality, blocking_recall, quality
 from evodedup.records.labels import UNLABELLED, Labels
 from evodedup.records.pairs import Pairs
-from evodedup.records.roles import Role, looks
+from evodedup.records.roles import Role, summaries
 from evodedup.records.table import Records
 from evodedup.training import constants as c
 from evodedup.training.pseudo_labels import PseudoLabeller
@@ -148,7 +148,7 @@ class TrainingSet:
             columns=tuple(fields),
             ignored=self.config.ignore,
             sources=tuple(
-                Role(name=PurePath(source.name).name, within=within, unique=unique, columns=looks(source, fields))
+                Role(name=PurePath(source.name).name, within=within, unique=unique, columns=summaries(source, fields))
                 for source, within, unique in roles
             ),
             blocking=self.plan,

@@ -47,7 +47,9 @@ class Patterns:
         chance = min((holders @ (holders - 1) + 0.5) / max(holders.sum() * (holders.sum() - 1), 1), 1)
         used = next((column for column in self.start.columns if column.name == name), None)
         compared = used or Comparer(self.pool, len(records), self.knowledge).compare(name)
-        weight = min(max(-np.log(chance), self.start.weight(used) if used else 0), self.start.log_entities + c.PROOF)
+        weight = min(
+            max(-np.log(chance), self.start.weight(used) if used else 0), self.start.log_entities + c.SURE_MATCH
+        )
         conflicts: list[Node] = []
         additions: list[Node] = []
         if used and used.conflicts:

@@ -72,7 +72,7 @@ def prior_of(patterns: Patterns, odds: np.ndarray, trust: float = c.FORMULA_TRUS
     joined = np.tanh(odds / c.SURE_ODDS) * np.maximum(c.JOINED_MEAN + alike, c.LEAST_MEAN)
     vetoed = np.minimum(c.VETOED_MEAN + c.SURPLUS_SLOPE * np.minimum(patterns.surplus(), 0) + alike, -c.LEAST_MEAN)
     misread = np.where(odds > 0, joined, np.maximum(odds / 2, vetoed))
-    right = np.minimum(odds / 2, c.PROOF)
+    right = np.minimum(odds / 2, c.SURE_MATCH)
     points = patterns.points(odds)
     # Centre the linear kernel on the uncertain pairs, and normalise it so that more columns do not add variance.
     doubt = probit.chance(-abs(misread), np.ones(1)) + 1e-9

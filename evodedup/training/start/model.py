@@ -4,7 +4,7 @@ It is the model of Fellegi and Sunter (1969) with a third class. A match must be
 are unrelated (strangers) and that they are related but different (relatives):
 
     strangers = log(prior) + sum over columns of  agrees * log(m / u)  -  differs * log((1 - u) / (1 - m))
-    relatives = PROOF  -  sum over defining and telling columns of  differs * penalty
+    relatives = SURE_MATCH  -  sum over defining and telling columns of  differs * penalty
     log-odds  = min(strangers, relatives)
 
 Here m is how often duplicates agree in a column, and u how often strangers do. Relatives, such as twins, sizes of one
@@ -88,28 +88,28 @@ class StartingModel:
         terms = list(dict.fromkeys(term for column in listed for term in self._penalties(column)))
         unlisted = [self._contradicts(column) for column in self.columns if column not in listed]
         others = _named_if_many("the_row_differs_in_another_column", unlisted, "max")
-        terms.append((-c.DEFINING, others if self.has_entries else self._unless(OTHERS, others)))
+        terms.append((-c.DEFINES_PENALTY, others if self.has_entries else self._unless(OTHERS, others)))
         if len(self.distinctive) < len(self.columns):  # rows that share only common values must be whole copies
             blanks = (column.leaf("missing") for column in self.distinctive)
-            terms.append((-c.DEFINING, joined("min", [Leaf("same", (), "unlike"), *blanks])))
+            terms.append((-c.DEFINES_PENALTY, joined("min", [Leaf("same", (), "unlike"), *blanks])))
         keys = [column for column in self.columns if column.meaning in self.kind.proves and not column.is_shared]
         is_key_equal = ZERO if self.has_entries else highest(*(column.equal for column in keys))
         # An equal key offsets a garbled name, but not a difference in another defining column, such as size.
         rest = (column for column in listed if column.is_defining and column not in (*self.identifying, *keys))
         differs_elsewhere = highest(*(self._unless(column.meaning, column.differs) for column in rest))
-        terms.append((c.TELLING, _without(is_key_equal, differs_elsewhere)))
+        terms.append((c.TELLS_PENALTY, _without(is_key_equal, differs_elsewhere)))
         if name := self._linked_by:  # when linking by name, a lead over rivals suffices: no column has to agree
             is_exact = highest(name.equal, is_key_equal)
-            return total((c.INEXACT, is_exact), *terms, bias=c.PROOF - c.INEXACT + self._scarcity)
+            return total((c.INEXACT, is_exact), *terms, bias=c.SURE_MATCH - c.INEXACT + self._scarcity)
         proof = highest(*(column.agrees for column in (*self.identifying, *keys)))
         if proof == ZERO:
-            return total(*terms, bias=c.PROOF + self._scarcity)
+            return total(*terms, bias=c.SURE_MATCH + self._scarcity)
         is_proven = ramp(proof, 0, c.ENOUGH_AGREEMENT)
-        return total((c.PROOF - c.UNPROVEN, is_proven), *terms, bias=c.UNPROVEN + self._scarcity)
+        return total((c.SURE_MATCH - c.UNIDENTIFIED, is_proven), *terms, bias=c.UNIDENTIFIED + self._scarcity)
 
     def weight(self, column: ColumnComparison) -> float:
-        """The match weight of agreement in the column, log(m / u), capped at `log_entities` + PROOF."""
-        most = self.log_entities + c.PROOF
+        """The match weight of agreement in the column, log(m / u), capped at `log_entities` + SURE_MATCH."""
+        most = self.log_entities + c.SURE_MATCH
         # For the only column, or an entity's name, u cannot be estimated: equal values are mostly duplicates.
         if len(self.columns) == 1 or column.meaning in self.kind.named_by:
             return most
@@ -166,10 +166,12 @@ class StartingModel:
     def _penalties(self, column: ColumnComparison) -> Terms:
         """What a difference in the column takes off the log-odds against relatives."""
         tells = column.role == "tells" or column.is_defining and column.meaning in self.kind.tells
-        telling = c.TELLING if tells else 0
-        if column.is_defining:  # if it also has the role "tells", the TELLING part remains when the veto is lifted
+        telling = c.TELLS_PENALTY if tells else 0
+        if (
+            column.is_defining
+        ):  # if it also has the role "tells", the TELLS_PENALTY part remains when the veto is lifted
             vetoed = self._unless(column.meaning, self._contradicts(column))
-            return [(telling - c.DEFINING, vetoed), (-telling, column.differs)]
+            return [(telling - c.DEFINES_PENALTY, vetoed), (-telling, column.differs)]
         if self.is_linking:
             # One source may abbreviate what the other spells out, so the penalty shrinks where links often differ.
             telling *= min(np.log(self.rates[column.name].differs) / np.log(column.declared.differs), 1)
@@ -179,7 +181,7 @@ class StartingModel:
         """1 for a clear difference in a defining column. A conflict counts more where duplicates seldom show one."""
         conflicts = []
         for conflict, rate in zip(column.conflicts, self.rates[column.name].extras, strict=True):
-            weight = -(c.CONFLICT - self.is_linking) * np.log(rate + c.RARE) / c.DEFINING
+            weight = -(c.CONFLICT - self.is_linking) * np.log(rate + c.RARE) / c.DEFINES_PENALTY
             conflicts.append(total((min(weight, conflict.most), conflict.both)))
         if not conflicts:
             return column.differs
