@@ -16,14 +16,16 @@ a blank, and the opening and closing bracket."""
 CURRENCY_SIGNS: Rules = ((f"[{CURRENCIES}]", " "),)  # currency signs are dropped from codes, as they are from numbers
 _GAP = f"[^A-Z{LETTERS}]"  # a space, or punctuation that is not a sign
 _SHORT_WORD = r"\b[a-z]{1,2}|[a-z]\d+"  # or a word that ends in a number: Rh, HER2
+_BEFORE_SIGNS: Rules = (
+    (r"</?(?:su[bp]|inf|[ib]|em)>", ""),  # the < and > in CO<sub>2</sub> are markup, not signs
+    ("_", " "),  # else it would count as a letter in the patterns below
+    (r"(^\s*[-+]?\s*|[\s<>=])\.(\d)", r"\10.\2"),  # .5 is not 5
+)
 
 
 def _signs(negative: str) -> Rules:
     """Marks the signs. A hyphen after a blank is a minus if the pattern `negative` follows it."""
     return (
-        (r"</?(?:su[bp]|inf|[ib]|em)>", ""),  # the < and > in CO<sub>2</sub> are markup, not signs
-        ("_", " "),  # else it would count as a letter in the patterns below
-        (r"(^\s*[-+]?\s*|[\s<>=])\.(\d)", r"\10.\2"),  # .5 is not 5
         # Drop a plus that means "and", as in Black+Decker, or that starts a positive number.
         (r"([a-z]{2})\+([a-z]{2})|([a-z]) \+ (\w)", r"\1\3 \2\4"),
         (r"(^|[\s(=])\+(\d)", r"\1\2"),
@@ -48,15 +50,11 @@ def _between_digits(pattern: str, capital: str) -> Rules:
     return ((rf"(\d){pattern}(\d)", rf"\1{capital}\2"),) * 2
 
 
-_IN_WORDS: Rules = (
-    ("['`]", ""),
-    *_signs(negative=r"\d{1,3}[cf]?\b"),  # before a longer number or a unit, it is mostly a dash: "Player -16GB"
-    (r"\$", "D"),
-    (f"{_GAP}+P", "P"),
-    *_between_digits(r"\.", "T"),
-    *_between_digits("/", "S"),
-)
-_IN_CODE: Rules = (
+# Before a longer number or a unit, a hyphen is mostly a dash: "Player -16GB".
+_SIGNS_IN_WORDS = _signs(negative=r"\d{1,3}[cf]?\b")
+_MARKS_IN_WORDS: Rules = ((r"\$", "D"), (f"{_GAP}+P", "P"), *_between_digits(r"\.", "T"), *_between_digits("/", "S"))
+_SIGNS_IN_CODE: Rules = (
+    *_BEFORE_SIGNS,
     *_signs(negative=r"\d"),
     ("@", "A"),
     (r"^M(\D+)([\d,.' ]+)", r"M\2 \1"),  # keep the minus of -USD 5 next to its number
@@ -64,6 +62,10 @@ _IN_CODE: Rules = (
     # Keep the blanks around a word with a sign. Without them, the minus of "A- 1" would be the hyphen of "A-1".
     (rf"(\wM|[PH]){_GAP}+", r"\1B"),
     (rf"{_GAP}+(M\d|[a-z]{{1,3}}[MH])", r"B\1"),
+)
+# A code of this shape holds no sign. Skipping the rules above keeps PostgreSQL within its cache of 32 patterns.
+_SIGNLESS = rf"(?:[{LETTERS}]+[-./,:() ]?)*[{LETTERS}]"
+_MARKS_IN_CODE: Rules = (
     # Drop marks that only group digits: 1,234 and 12 345, the space of SN7 6EH, and 555-0100.
     (r"\b[,' ](\d{3}(?:B|\b))|\b +(\d+[a-z])", r"\1\2"),
     *_between_digits("[.,]", "T"),
@@ -106,11 +108,15 @@ def loose_code(ops: Backend[Text], strict: Text) -> Text:
 
 
 def words_with_signs(ops: Backend[Text], folded: Text) -> Text:
-    marked = ops.rewrite(folded, _IN_WORDS, where=ops.contains_any(folded, _ANY_SIGN))
-    return ops.translate(ops.words(marked), CAPITALS, SIGNS)
+    has_mark = ops.contains_any(folded, _ANY_SIGN)
+    marked = ops.rewrite(folded, (("['`]", ""), *_BEFORE_SIGNS), where=has_mark)
+    marked = ops.rewrite(marked, _SIGNS_IN_WORDS, where=ops.contains_any(marked, "+-#<>"))
+    return ops.translate(ops.words(ops.rewrite(marked, _MARKS_IN_WORDS, where=has_mark)), CAPITALS, SIGNS)
 
 
 def code_with_signs(ops: Backend[Text], folded: Text) -> Text:
-    marked = ops.rewrite(folded, _IN_CODE, where=~ops.matches(folded, GROUPED))
+    is_short = ~ops.matches(folded, GROUPED)
+    marked = ops.rewrite(folded, _SIGNS_IN_CODE, where=is_short & ~ops.matches(folded, _SIGNLESS))
+    marked = ops.rewrite(marked, _MARKS_IN_CODE, where=is_short)
     code = ops.translate(ops.squeeze(marked), CAPITALS, SIGNS)
     return ops.choose(ops.matches(code, GROUPED), ops.squeeze(code), code)  # other marks may have hidden a long code
