@@ -13,18 +13,10 @@ NEARLY_ALL = 0.8
 # The starting formula's log-odds of a match against "relatives" (different entities that share much, such as twins).
 SURE_MATCH = 5.0  # the log-odds if an identifying column agrees and no defining column differs; also the maximum
 UNIDENTIFIED = -1.0  # the log-odds if no identifying column agrees, as for two household members without given names
-DEFINES_PENALTY = (
-    7.0  # the penalty for a difference in a column with the role "defines"; one is enough to outweigh SURE_MATCH
-)
-TELLS_PENALTY = (
-    4.0  # the penalty for a difference in a column with the role "tells"; two are needed to outweigh SURE_MATCH
-)
-INEXACT = (
-    1.5  # without an exact name match, a link's log-odds are capped at SURE_MATCH - INEXACT, so conflicts can veto it
-)
-ENOUGH_AGREEMENT = (
-    0.7  # name agreement from which SURE_MATCH is earned in full; nicknames and abbreviations score no higher
-)
+DEFINES_PENALTY = 7.0  # for a difference in a column with the role "defines"; one is enough to outweigh SURE_MATCH
+TELLS_PENALTY = 4.0  # for a difference in a column with the role "tells"; two are needed to outweigh SURE_MATCH
+INEXACT = 1.5  # without an exact name match, cap a link's log-odds at SURE_MATCH - INEXACT, so conflicts can veto it
+ENOUGH_AGREEMENT = 0.7  # name agreement that earns SURE_MATCH in full; nicknames and abbreviations score no higher
 # If a duplicate has an extra word on one side at rate r, both sides have one (a conflict) at about r^2, which gives a
 # penalty of -2 log(r). The factor is raised from 2 to 3, since a wrong merge is worse than a missed one.
 CONFLICT = 3.0
