@@ -105,7 +105,8 @@ def by_engine(database, dialect, field, values, sees_column, is_full_name="", ar
     ops = SqlBackend(dialect, sees_column)
     cleaned = cleaning(ops, field, "typed", is_full_name)["cleaned"]
     query = dialect.chain(f"SELECT *, {typed} AS typed FROM cells", ops.steps, f"raw, coalesce({cleaned}, '')")
-    found = dict(database.execute(query).fetchall())
+    # A sort makes PostgreSQL finish each step for all rows, so that the step's patterns stay compiled.
+    found = dict(database.execute(query.replace("OFFSET 0", "ORDER BY random() OFFSET 0")).fetchall())
     database.execute("DROP TABLE cells")
     return found
 

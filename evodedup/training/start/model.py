@@ -167,9 +167,7 @@ class StartingModel:
         """What a difference in the column takes off the log-odds against relatives."""
         tells = column.role == "tells" or column.is_defining and column.meaning in self.kind.tells
         telling = c.TELLS_PENALTY if tells else 0
-        if (
-            column.is_defining
-        ):  # if it also has the role "tells", the TELLS_PENALTY part remains when the veto is lifted
+        if column.is_defining:  # if it also has the role "tells", TELLS_PENALTY remains when the veto is lifted
             vetoed = self._unless(column.meaning, self._contradicts(column))
             return [(telling - c.DEFINES_PENALTY, vetoed), (-telling, column.differs)]
         if self.is_linking:
