@@ -24,7 +24,7 @@ Schema = TypeVar("Schema", bound=pydantic.BaseModel)
 
 
 def _as_names(columns: Any) -> Any:
-    """Lets one name stand for a list of one, and a DataFrame's numbered column for its name."""
+    """Converts a column setting to a list of names: "a" becomes ["a"], and [0, 1] becomes ["0", "1"]."""
     if isinstance(columns, str):
         return [columns]
     return [str(name) for name in columns] if isinstance(columns, Iterable) else columns
@@ -68,7 +68,7 @@ class Config(Strict):
     id: str | None = None
     ignore: Columns = ()
     meaning: dict[str, str] = {}
-    """The meaning of some columns, by header. `meanings` declares new meanings."""
+    """Maps a header to what the column holds, such as `phone`. The separate key `meanings` defines new meanings."""
     meanings: OwnMeanings = {}
     kinds: dict[str, EntityKind] = {}
     on: dict[str, str] = {}
@@ -90,7 +90,7 @@ class Config(Strict):
 
     @property
     def knowledge(self) -> Knowledge:
-        """The user's kinds of entity and new meanings, in the form that the starting formula reads."""
+        """The user's own entity kinds and column meanings, as needed to build the starting (unsupervised) formula."""
         new = {name: meaning.comparison for name, meaning in self.meanings.items() if name not in MEANINGS}
         return Knowledge(kinds=self.kinds, meanings=new)
 
@@ -104,7 +104,7 @@ class Config(Strict):
 
 
 def load_config(given: str | PathLike[str] | Mapping[str, Any] | None, **options: object) -> Config:
-    """Reads a file or dict. `options` that are not None override it, but lists and dicts of columns add to it."""
+    """Loads a TOML file or dict. Non-None `options` override it, but column lists and dicts are merged with its own."""
     if given is None or isinstance(given, Mapping):
         where, content = "configuration", dict(given or {})
     else:
@@ -148,7 +148,7 @@ def _names_at(schema: type[pydantic.BaseModel], path: tuple[int | str, ...]) -> 
     root = node = schema.model_json_schema()
     for step in path:
         node = node.get("properties", {}).get(step) or node.get("additionalProperties") or node.get("items", {})
-        # Inside a union, a step of pydantic's path is the name of a member class.
+        # For a union type, pydantic's error path includes the name of the member class.
         reference = f"/{step}" if step in root.get("$defs", ()) else _first_reference(node)
         node = root["$defs"][reference.rpartition("/")[2]] if reference else node
     return list(node.get("properties", ()))

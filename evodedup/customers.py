@@ -39,7 +39,7 @@ TYPOS = {"first_name": 0.12, "last_name": 0.15, "birth_date": 0.05, "email": 0.0
 
 
 def customers(count: int, seed: int = 0) -> pd.DataFrame:
-    """`count` shuffled rows of text, with "" for a gap. Rows with the same `person` are one customer."""
+    """Generates `count` customer rows in random order, with "" for a blank. Duplicates share the same `person`."""
     rng = random.Random(seed)
     rows: list[Row] = []
     while len(rows) < count:

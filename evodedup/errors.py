@@ -1,6 +1,6 @@
-"""The errors that a user can mend. Each message names the place and the remedy.
+"""The errors that a user can fix. Each message says where the problem is and what to do about it.
 
-Errors and log notices are written with the command line's flags. Python callers get argument names in their place.
+Messages are written with command-line flags. For Python callers, `--must-agree` is reworded as `must_agree=...`.
 """
 
 import logging
@@ -28,7 +28,7 @@ def _argument(flag: str) -> str:
 
 
 def _reword_notice(record: logging.LogRecord) -> bool:
-    """Rewords only the format string, since its arguments may be the user's data. `with_flags` keeps the original."""
+    """Rewords flags in the log format string, never in its arguments (user data). `with_flags` keeps the original."""
     record.with_flags, record.msg = record.msg, _for_python(str(record.msg))
     return True
 

@@ -34,12 +34,12 @@ ACCEPTED: dict[Any, tuple[Any, str]] = {
     Any: (object, "anything"),
     Frame: (object, "a table"),
 }
-"""For each annotated type, the class that is accepted (wide enough for numpy's numbers) and what an error calls it.
-Tables and the contents of lists and dicts are checked later, by the code that reads them."""
+"""Maps an annotated type to (the class accepted for it, its name in error messages). The number classes also accept
+numpy's numbers. Tables and the contents of lists and dicts are checked later, by the code that reads them."""
 
 
 def documented(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """Completes what `help()` shows of a function.
+    """Decorator that fills in the signature and the `Args:` section that `help()` shows for a function.
 
     `**options: Unpack[Group]` becomes one keyword parameter for each option in the group. The description in an
     annotation of the form `Annotated[type, description]` moves to the docstring's `Args:` section.
@@ -64,7 +64,7 @@ def documented(function: Callable[Arguments, Returned]) -> Callable[Arguments, R
 
 
 def checked(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """As `documented`, and makes the function refuse an argument of the wrong type before it does any work."""
+    """Decorator that applies `documented`, and raises InputError on a call with an argument of the wrong type."""
     declared = signature(documented(function))
 
     @wraps(function)
@@ -87,7 +87,7 @@ def _check(name: str, value: object, annotation: Any) -> None:
 
 
 def _accepted(annotation: Any) -> dict[Any, str]:
-    """The classes that an annotation accepts, each with what an error calls it."""
+    """Returns a dict that maps each class the annotation accepts to its name in error messages."""
     origin = get_origin(annotation) or annotation
     if origin in (Union, UnionType):
         return {kind: words for member in get_args(annotation) for kind, words in _accepted(member).items()}

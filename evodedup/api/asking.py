@@ -1,4 +1,4 @@
-"""`Questions`: asking step by step, for programs that cannot wait inside a function for each answer."""
+"""`Questions`: labelling pairs one call at a time, for programs such as web servers that cannot block for an answer."""
 
 from typing import Annotated, Unpack
 
@@ -14,7 +14,7 @@ from evodedup.records.inputs import as_sources
 
 
 class Questions:
-    """The questions of `label`, one at a time."""
+    """Offers the pairs that `label` would ask about, one at a time: read `current`, and then call `answer`."""
 
     @checked
     def __init__(self, *data: Tables, labels: StrPath, **options: Unpack[DataOptions]) -> None:

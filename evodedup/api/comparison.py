@@ -1,4 +1,4 @@
-"""`compare`, and what it returns."""
+"""`compare`, which ranks learners by cross-validation, and its result, `Comparison`."""
 
 import logging
 import re
@@ -67,7 +67,7 @@ class Comparison:
     convergence: pd.DataFrame
     precision_recall: pd.DataFrame
     estimates: tables.Estimates
-    """Bootstrap estimates by learner and measure. Subtract two for their paired difference: `value` and `interval`."""
+    """Bootstrap estimates as `[learner][measure]`, each with `value` and `interval`. `a - b` is a paired difference."""
     method: str
 
     @checked

@@ -1,4 +1,4 @@
-"""The demo: the main job from start to end, on generated customers."""
+"""The demo: trains a model on generated customers, and uses it to deduplicate others."""
 
 import shlex
 from itertools import count

@@ -48,7 +48,7 @@ class Deduplicator(ClusterMixin, BaseEstimator):
 
     @documented
     def fit(self, X: Rows, y: Entities = None) -> Self:
-        """Learns a model from `y`, or else from the setting `entity` or `labels`, or else as `dedupe` does."""
+        """Trains on `y` if given, else on the `entity` or `labels` setting, else without labels as `dedupe` does."""
         settings, table = self.get_params(deep=False), _table(X)
         if y is not None:
             # Drop the column `entity`: it holds the true labels, which must not leak into the evidence.
@@ -90,7 +90,7 @@ def _table(X: Any) -> pd.DataFrame:
 
 
 def _entities(y: ArrayLike | None, rows: int) -> np.ndarray:
-    """`y` as text, with an empty string for an unknown entity."""
+    """Returns `y` as an array of strings, with "" for an unknown entity."""
     values = np.asarray(y, object)
     if values.shape != (rows,):
         raise InputError(f"y needs one entity for each of the {rows:,} rows of X, and has the shape {values.shape}.")

@@ -1,4 +1,4 @@
-"""`examples`: the evidence as a table."""
+"""`examples`: the labelled training pairs and their features (the evidence), as a table."""
 
 from typing import Unpack
 

@@ -51,7 +51,7 @@ class Index:
         self._rows = rows
         self._role = role
         self._fields = fields
-        # A role is a source's number in the model. With a linking model, queries and the list have different roles.
+        # A role is a source's index in the model. With a linking model, queries and the list have different roles.
         is_linking = len(master.stored.sources) > 1
         self._query_role = int(is_linking and role == 0)
         self._query_fields = master.stored.needed_columns() if is_linking else fields
@@ -133,7 +133,7 @@ def _outermost(path: object) -> str:
 def build_index(
     stored: ModelFile, sources: Sequence[Source], id_column: str | None, request: Request, number: int | None
 ) -> Index:
-    """Runs the model on the master list. `number` says which of the model's sources the list is, from 1."""
+    """Clusters the master list and indexes it. `number` is the list's position among the model's sources, from 1."""
     role = _role(stored, sources, number)
     all_sources = list(sources)
     if len(stored.sources) > 1:

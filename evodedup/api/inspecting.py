@@ -53,12 +53,12 @@ class Inspector:
 
     @property
     def decisions(self) -> int:
-        """How many decisions about clusters `undo` can take back."""
+        """The number of `merge` and `separate` decisions that `undo` can take back."""
         return self._corrections.steps
 
     @property
     def conflicts(self) -> list[str]:
-        """One sentence for each rule that could not join all the rows that it matches."""
+        """A message for each rule that could not join all the rows it matches, due to another rule or constraint."""
         return conflicts(self.result._run)
 
     @checked

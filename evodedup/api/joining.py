@@ -1,4 +1,4 @@
-"""`join`: two tables in, one wide table out."""
+"""`join`: a fuzzy join that puts each row of one table beside its best match in another."""
 
 import logging
 from typing import Unpack

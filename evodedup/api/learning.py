@@ -59,7 +59,7 @@ def train(
 
 @checked
 def run(*data: o.Tables, outputs: o.OutputFiles = None, **options: Unpack[o.RunOptions]) -> Result:
-    """Learns a model from unlabelled data, helped by any answers, and runs it on that data."""
+    """Learns a model from unlabelled data, plus any answered pairs, and returns its `Result` on that data."""
     # Learning takes longest, so all arguments are checked before it starts.
     config, custom = config_and_learner(options)
     sources, request = as_sources(data), o.request_of(options)

@@ -1,4 +1,4 @@
-"""`Model`: a learned formula, and the ways to use it. Most methods are shortcuts for a method of `run(...)`."""
+"""`Model`: a learned formula and the ways to use it. Most methods call `run`, and then a method of its `Result`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -54,7 +54,7 @@ class Model:
 
     @property
     def alternatives(self) -> list["Model"]:
-        """The other models of the same training, shortest first. `train` chooses among them with `prefer`."""
+        """The other models that the same training produced, shortest first. `train(prefer=...)` picks among them."""
         return [Model(stored, self.path) for stored in self.stored.others()]
 
     @checked

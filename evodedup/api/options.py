@@ -44,7 +44,7 @@ class RuleOptions(TypedDict, total=False):
 
 
 class DataOptions(RuleOptions, total=False):
-    """The options that decide the examples and the evidence, whatever the learner."""
+    """The options that determine the training pairs and their features. They apply to every learner."""
 
     id: Annotated[ColumnName | None, "The id column, if it is not `id`."]
     ignore: Annotated[Sequence[str] | None, "Columns that play no part in matching."]
@@ -129,13 +129,13 @@ class FileOptions(TypedDict, total=False):
 
 
 def given(options: Mapping[str, Any], *groups: Any) -> dict[str, Any]:
-    """The options that belong to one of the groups and are not None."""
+    """Returns the options that are not None and are declared in one of `groups`, which are option classes."""
     names = {name for group in groups for name in group.__annotations__}
     return {name: value for name, value in options.items() if name in names and value is not None}
 
 
 def inputs_of(options: Mapping[str, Any], *others: object) -> list[str]:
-    """The paths of the input files among the options and the other arguments. No output may replace them."""
+    """Returns the paths of the input files in `options` and `others`, so that outputs can be checked against them."""
     return input_paths(*others, *map(options.get, ("constraints", "labels", "config", "synonyms")))
 
 

@@ -54,7 +54,7 @@ class Result:
     _inputs: list[str] = field(default_factory=list)
     """The files that were read, which no output may replace."""
     _patterns: "Patterns | None" = None
-    """The pairs' agreement patterns, if the model was learned on this data. `account` reuses them."""
+    """The column agreement patterns from training, which `account` reuses. None unless trained on this same data."""
 
     def clusters(self) -> DataFrame:
         """Returns every row in order, with `cluster_id`, `confidence` and, for several tables, `source`."""
@@ -70,7 +70,7 @@ class Result:
 
     @checked
     def golden(self, rules: o.GoldenRules = None) -> DataFrame:
-        """Returns one merged record for each cluster. Related columns, as of an address, come from the same row."""
+        """Returns one merged record for each cluster. Related columns, such as address parts, come from one row."""
         return self._frame(golden_records(self._run, rules or {}))
 
     def filter(self) -> tuple[DataFrame, DataFrame]:
@@ -104,7 +104,7 @@ class Result:
         joined = joining.join(self._run, how)
         if output is not None:
             write_table(joined.table(), output, dialect_of(self._run.sources))
-        # Pass the text as the format string: only there are CLI flags reworded as Python arguments.
+        # Log it as the format string: the log filter rewrites `--flags` as Python arguments only there.
         log.info(joining.tally(joined))
         return joined.frame()
 

@@ -13,7 +13,7 @@ def config_of(options: DataOptions, learner: str | None = None) -> Config:
 
 
 def config_and_learner(options: LearningOptions) -> tuple[Config, Learner | None]:
-    """The `Config` of the options, and any custom learner, of which a `Config` holds only the name."""
+    """Returns the `Config` for the options, and the custom learner or None. A `Config` holds only a learner's name."""
     name, custom = resolved(given(options, LearningOptions).get("learner"))
     config = config_of(options, name)
     check_usable(config, custom)

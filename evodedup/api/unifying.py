@@ -1,4 +1,4 @@
-"""`unify`: one spelling for each thing that a column names."""
+"""`unify`: replaces the variant spellings of each value in a column with one standard spelling."""
 
 import logging
 from typing import Any, Unpack

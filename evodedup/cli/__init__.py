@@ -36,7 +36,7 @@ for heading, commands in COMMANDS.items():
 
 
 class Notices(logging.Handler):
-    """Prints the library's log to standard error, naming flags and with control characters escaped."""
+    """Prints log messages to standard error, in their command-line wording and with control characters escaped."""
 
     def emit(self, record: logging.LogRecord) -> None:
         record.msg = getattr(record, "with_flags", record.msg)  # in place, as `ui` also shows this log record

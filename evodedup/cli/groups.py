@@ -8,7 +8,8 @@ from typing import Annotated, Any, NamedTuple, get_args
 from typer import Option
 
 Given = dict[str, Any]
-"""The options that the user gave, as API arguments. A parameter `Annotated[Given, {name: Member}]` takes a group."""
+"""The options that the user gave, as API keyword arguments. To take a group, annotate a command's parameter with
+`Annotated[Given, {name: Member}]`."""
 
 
 class Member(NamedTuple):
@@ -18,7 +19,7 @@ class Member(NamedTuple):
 
 
 def member(panel: str, metavar: str | None, help: str, kind: Any = str, parse: Any = None) -> Member:
-    """An option that `--help` lists under the heading `panel`."""
+    """Declares one option of a group. `--help` lists it under the heading `panel`."""
     return Member(Annotated[kind | None, Option(metavar=metavar, help=help, rich_help_panel=panel)], parse)
 
 

@@ -144,12 +144,12 @@ def read_all(paths: list[str], reading: Given) -> list[Any]:
 
 
 def outputs_of(files: Given, model: str | None = None) -> "evodedup.Outputs":
-    """The clusters go to standard output unless a file is named for them, or for the clean or removed records."""
+    """Builds `Outputs` from the file options. Without --output, --clean or --removed, the clusters go to stdout."""
     others = {name: value for name, value in files.items() if name not in ("output", "rule")}
     clusters = files.get("output") or (None if files.get("clean") or files.get("removed") else "-")
     return evodedup.Outputs(clusters, rules=files.get("rule"), model=model, **others)
 
 
 def print_beside(text: str, *outputs: object) -> None:
-    """Prints to standard output, or to standard error if one of the outputs goes there."""
+    """Prints to standard output, or to standard error if one of `outputs` is "-" and so uses standard output."""
     print(text, file=sys.stderr if "-" in outputs else sys.stdout)

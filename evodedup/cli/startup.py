@@ -1,4 +1,4 @@
-"""Keeping the start of a command short."""
+"""Speeds up the start of a command by avoiding the import of pandas."""
 
 import sys
 
@@ -10,9 +10,9 @@ class _NoPandas:
 
 
 def stop_arrow_importing_pandas() -> None:
-    """Arrow imports pandas to check whether its first array is a Series, which takes longer than a small job.
+    """Stops Arrow from importing pandas when it builds its first array. That import takes longer than a small job.
 
-    Commands pass no Series, so that one import is made to fail. Arrow still imports pandas to make a DataFrame.
+    Arrow only wants to check for a Series, which commands never pass. It can still import pandas to make a DataFrame.
     """
     import pyarrow as pa
 

@@ -1,1 +1,1 @@
-"""Running a model again on data that has changed, with cluster ids that last."""
+"""Running a model again on data that has changed, while keeping cluster ids stable."""

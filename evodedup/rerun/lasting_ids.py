@@ -1,4 +1,4 @@
-"""Cluster ids that last from run to run, and what became of each cluster."""
+"""Keeps cluster ids stable from run to run, and reports how each cluster changed."""
 
 from collections import Counter
 
@@ -14,9 +14,9 @@ CHANGES = ("new", "grown", "merged", "split", "shrunk", "deleted")
 
 
 def cluster_ids(clusters: np.ndarray, records: Records, previous: Previous | None) -> np.ndarray:
-    """The cluster id of each record. Clusters that inherit none get unused numbers, in the order of their first rows.
+    """Returns each record's cluster id. A cluster that inherits no earlier id gets a new one, in order of first row.
 
-    `clusters` names each record's cluster by one of its records, so the arrays here have a place for every record.
+    `clusters` identifies a cluster by the index of one of its records, so per-cluster arrays have a slot per record.
     """
     count = len(clusters)
     ids = _inherited(clusters, previous) if previous else np.full(count, NEW, np.int64)
@@ -29,7 +29,7 @@ def cluster_ids(clusters: np.ndarray, records: Records, previous: Previous | Non
 
 
 def _inherited(clusters: np.ndarray, previous: Previous) -> np.ndarray:
-    """The earlier id that each cluster takes over, or `NEW`.
+    """Returns, for each cluster, the id that it inherits from the previous run, or `NEW`.
 
     This is a greedy matching of clusters and ids. The largest overlap comes first. Ties go to the lower id, and then to
     the cluster whose content sorts first.
@@ -48,9 +48,9 @@ def _inherited(clusters: np.ndarray, previous: Previous) -> np.ndarray:
 
 
 def changes(ids: np.ndarray, previous: Previous) -> pa.Table:
-    """A row for each cluster that changed: its id, the change, its size, and the earlier ids of its records.
+    """Returns a table of the changed clusters: id, kind of change, size, and the previous ids of their records.
 
-    `ids` has today's cluster id of each record.
+    `ids` has each record's cluster id in the current run.
     """
     has_moved = ids != previous.cluster_ids
     left_behind = previous.cluster_ids[has_moved & (previous.cluster_ids != NEW)]
@@ -87,7 +87,7 @@ def counted(table: pa.Table) -> dict[str, int]:
 
 
 def _overlaps(clusters: np.ndarray, earlier_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each pair of a cluster and an earlier id that share records, in sorted order, and how many they share."""
+    """Returns three arrays (cluster, earlier id, number of shared records), with one sorted entry for each overlap."""
     is_old = earlier_ids != NEW
     distinct_ids, codes = np.unique(earlier_ids[is_old], return_inverse=True)
     # Pack cluster and id into one integer, which sorts much faster than two columns.

@@ -1,4 +1,4 @@
-"""Reading an earlier result: which cluster each of today's records was in."""
+"""Reads the output of an earlier run, to find which cluster each current record was in."""
 
 import logging
 import re
@@ -31,9 +31,9 @@ HIGHEST_ID_ATTRIBUTE = "highest_cluster_id"
 @dataclass(frozen=True)
 class Previous:
     cluster_ids: np.ndarray
-    """The earlier cluster id of each of today's records, or `NEW`."""
+    """For each current record, its cluster id in the earlier run, or `NEW`."""
     deleted: np.ndarray
-    """The cluster ids of the rows that are gone."""
+    """The cluster id of each earlier row that is no longer in the data."""
     highest_id: int
     """The highest cluster id that any earlier run is known to have used."""
 
@@ -44,13 +44,13 @@ def has_real_ids(ids: Ids) -> bool:
 
 
 def roles_by_name(ids: Ids, records: Records) -> dict[str, int]:
-    """The role of each source, which is the model's number for it, by the source's name."""
+    """Maps each source's name to its role, which is the index of that source in the model."""
     starts = zip(ids.sources, first_rows(ids.sources), strict=False)
     return {source.name: int(records.source[records.of_row[start]]) for source, start in starts if len(source)}
 
 
 def record_keys(ids: Ids, records: Records) -> np.ndarray:
-    """For each record, a hash of its id and its source's role, which identify it from run to run."""
+    """Returns a key that identifies each record across runs: a hash of its id and its source's role."""
     return _keys(np.concatenate(ids.hashes)[records.rows], records.source)
 
 
@@ -60,7 +60,7 @@ def membership(keys: np.ndarray, cluster_ids: np.ndarray) -> int:
 
 
 def read_previous(file: Source, ids: Ids, fields: Sequence[Field], records: Records, keys: np.ndarray) -> Previous:
-    """Reads the earlier clusters in `file`. `records` are today's, built from `fields`; `keys` their `record_keys`."""
+    """Reads the earlier clusters from `file`, and maps them to the current `records`. `keys` is from `record_keys`."""
     if problem := _id_problem(ids):
         raise InputError(f"{problem}, and only an id finds a row again in {file.name}. Give each row a lasting id.")
     if len(ids.sources) > records.sources and _first_repeat(keys) is not None:
@@ -99,7 +99,7 @@ def _keys(id_hashes: np.ndarray, roles: np.ndarray) -> np.ndarray:
 
 
 def _first_repeat(keys: np.ndarray) -> int | None:
-    """The first row whose key is on an earlier row too, or None."""
+    """Returns the index of the first key that repeats an earlier one, or None."""
     if starts_of_runs(np.sort(keys)).all():
         return None
     order = np.argsort(keys, kind="stable")
@@ -116,7 +116,7 @@ def _id_problem(ids: Ids) -> str | None:
 
 
 def _highest_id_remembered(file: Source, state: State | None) -> int:
-    """The highest id ever used, or 0 if that is unknown. The file itself lacks the ids of retired clusters."""
+    """Returns the highest cluster id ever used, or 0 if unknown. `file` itself has only the ids still in use."""
     if state:
         return state.highest_id
     if is_frame_of("pandas", file.frame):
@@ -134,13 +134,13 @@ def _highest_id_remembered(file: Source, state: State | None) -> int:
 
 
 def _result_header(file: Source, name: str) -> str:
-    """The header of the result column `name`. It has a prefix if the data had such a column of its own."""
+    """Finds the header of the output column `name`, which has the prefix `evodedup` if the input used that name too."""
     own = [header for header in file.columns if re.fullmatch(f"(evodedup)*{header_key(name)}", header_key(header))]
     return max(own, key=len) if own else require(file, name, "Give the clusters that `apply` wrote.")
 
 
 def _roles(file: Source, known_roles: Mapping[str, int], sources: int) -> np.ndarray:
-    """The role of each row, by its column `source`."""
+    """Returns each row's role (its source's index in the model), looked up from the file's `source` column."""
     cells = pc.dictionary_encode(file.text(_result_header(file, "source")))
     names = cells.dictionary.to_pylist()
     if set(names) <= set(known_roles):

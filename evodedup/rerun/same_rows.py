@@ -1,4 +1,4 @@
-"""Finding today's rows again in an earlier result.
+"""Matches the current input rows to the rows of an earlier result.
 
 An id alone is not proof. Many exports number their rows afresh, so that one deleted row gives every later row its
 neighbour's id. So a row is paired with the earlier row that has, in this order:
@@ -34,17 +34,17 @@ from evodedup.records.table import Records
 log = logging.getLogger("evodedup")
 
 NOT_FOUND = -1
-RARE_SHARE = 0.02  # a value that at most this share of the other rows hold is seldom shared by chance
+RARE_SHARE = 0.02  # a value is rare, and so seldom shared by chance, if at most this share of the other rows hold it
 SIMILAR_TEXT = 0.7  # the minimum Indel similarity for a row to count as an edit of an earlier one
 COMPARED_CHARACTERS = 255  # compare only this many characters per value, since the time is quadratic
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Some of today's rows, or of the earlier ones."""
+    """A subset of the current rows, or of the earlier result's rows, in the form in which they are compared."""
 
     keys: np.ndarray
-    """A hash of each row's id and role."""
+    """For each row, a hash of its id and its role (its source's index in the model)."""
     roles: np.ndarray
     texts: Sequence[pa.Array]
     """For each compared column, the letters and digits of the cells."""
@@ -64,7 +64,7 @@ def find_rows(
     old_keys: np.ndarray,
     old_roles: np.ndarray,
 ) -> np.ndarray:
-    """For each of today's input rows, its row in `file`, or `NOT_FOUND`. No row of `file` is found twice.
+    """Returns, for each current input row, the index of the same row in `file`, or `NOT_FOUND`. Matches are one to one.
 
     `keys` has the key of each record. `old_keys` and `old_roles` are for the rows of `file`.
     """
@@ -105,10 +105,10 @@ def find_rows(
 
 
 def _pair(now: Rows, then: Rows, is_rare: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Pairs rows by the three steps in the module docstring. `is_rare` marks `now`'s rare values, by column and row.
+    """Pairs current rows with earlier ones by the module docstring's steps. `is_rare[column, row]` describes `now`.
 
-    Returns:
-        Each row's place in `then`, the rows whose ids named other records before, and whether step 3 was taken.
+    Returns each row's index in `then`, the rows whose id used to belong to another record, and whether step 3 (pairing
+    edited rows by id) was applied.
     """
     found = _places(combine(now.values, now.keys), combine(then.values, then.keys))
     by_id = _places(now.keys, then.keys)
@@ -130,12 +130,12 @@ def _pair(now: Rows, then: Rows, is_rare: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 def _places(wanted: np.ndarray, hashes: np.ndarray) -> np.ndarray:
-    """Where each of `wanted` stands in `hashes`, or `NOT_FOUND`."""
+    """Returns the index in `hashes` of each value of `wanted`, or `NOT_FOUND`."""
     return pc.index_in(wanted, pa.array(hashes)).fill_null(NOT_FOUND).to_numpy().astype(np.int64)
 
 
 def _earlier_cells(field: Field, file: Source, roles: np.ndarray, source_of_role: dict[int, Source]) -> pa.Array:
-    """A field's cells in the earlier result, where the rows of each role may hold them under a header of their own."""
+    """Returns a field's values from the earlier result, where each source's rows may hold it under another header."""
     cells = _text(file, field.header_in(file))
     for role, source in source_of_role.items():
         header = file.find(field.header_in(source) or field.name)
@@ -149,7 +149,7 @@ def _text(source: Source, header: str | None) -> pa.Array:
 
 
 def _letters_and_digits(columns: Sequence[pa.Array], rows: np.ndarray, is_nested: Sequence[bool]) -> list[pa.Array]:
-    """Reduces cells to letters and digits, sorting nested values, since another export may format them differently."""
+    """Keeps only letters and digits, and sorts the words of nested values, so that a change of format is no edit."""
 
     def sorted_words(cells: pa.Array) -> pa.Array:
         # CSV output stores nested values as JSON lists, so drop the word "null" that marks a missing one.
@@ -161,12 +161,12 @@ def _letters_and_digits(columns: Sequence[pa.Array], rows: np.ndarray, is_nested
 
 
 def _is_taken(found: np.ndarray, earlier_rows: int) -> np.ndarray:
-    """For each earlier row, whether one of today's rows has been paired with it."""
+    """Returns a mask of the earlier rows that are already paired with a current row."""
     return np.bincount(found[found != NOT_FOUND], minlength=earlier_rows) > 0
 
 
 def _numbered_copies(rows: Rows, chosen: np.ndarray) -> np.ndarray:
-    """A hash of each chosen row's values and of its number among identical rows, so that copies pair one to one."""
+    """Hashes each chosen row's values with its copy number (first, second, ...), so identical rows pair one to one."""
     hashes = rows.values[chosen]
     order = np.lexsort((rows.keys[chosen], hashes))
     number = np.empty(len(hashes), np.uint64)
@@ -180,7 +180,7 @@ def _is_rare(column: Column, records: np.ndarray) -> np.ndarray:
 
 
 def _resemble(columns: Sequence[tuple[pa.Array, pa.Array]], is_rare: np.ndarray) -> np.ndarray:
-    """Whether each new row keeps a rare value of the old one, or most of the text in the columns that both fill."""
+    """Tests, for each (new, old) row pair, whether they share a rare value or their non-blank columns are similar."""
     resembles = np.any(is_rare & [as_mask(pc.equal(new, old)) for new, old in columns], axis=0)
 
     def as_one_text(side: int) -> list[str]:

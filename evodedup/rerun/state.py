@@ -1,7 +1,7 @@
-"""The state file, which lies beside the clusters and holds what a rerun needs to know of the last run.
+"""The `.state` file, which is saved next to the clusters file and holds what a rerun needs to know of the last run.
 
-It is a NumPy archive with a JSON header, and holds no code and no value of a record. Version 1 also had two arrays and
-further keys in the header, which are not read.
+It is a NumPy archive with a JSON header, and holds no code and no record values. The extra arrays and header keys of
+version 1 files are ignored.
 """
 
 import json
@@ -27,11 +27,11 @@ class State(Strict):
     format: Literal["evodedup state"] = "evodedup state"
     version: int = pydantic.Field(default=VERSION, ge=1)
     clusters: int
-    """The `membership` checksum of the clusters, which tells whether the state belongs to a file."""
+    """The `membership` checksum of the clusters. It detects a clusters file that was edited or is from another run."""
     highest_id: int = pydantic.Field(ge=0, lt=HIGHEST_ID)
-    """The highest cluster id ever used, though its cluster may be gone."""
+    """The highest cluster id ever used, even if that cluster no longer exists."""
     roles: dict[str, int]
-    """The role of each source in the model, by the source's name."""
+    """Maps each source's name to its index in the model."""
 
 
 def beside(clusters: StrPath) -> str:
@@ -46,7 +46,7 @@ def save(state: State, path: Path) -> None:
 
 
 def load(path: str) -> State | None:
-    """The state in the file, or None if there is no such file."""
+    """Reads a state file. Returns None if it does not exist."""
     try:
         with local_path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             content = json.loads(archive["header"].tobytes())

@@ -17,7 +17,7 @@ from evodedup.results.run import Run
 if TYPE_CHECKING:
     from evodedup.training.answers.patterns import Patterns
 
-PAIRS_SHOWN = 3  # example pairs shown, both of those joined and of those kept apart
+PAIRS_SHOWN = 3  # show this many joined pairs as examples, and as many pairs that were kept apart
 NARROWEST_CELL = 30  # characters
 SUGGESTED_QUESTIONS = 20
 
@@ -26,7 +26,7 @@ Paragraph = list[str | Table]
 
 @dataclass(frozen=True)
 class Account:
-    """All its text is safe to print in a terminal. The template `account.html` shows it in a notebook."""
+    """A run's summary, as paragraphs of text and tables, escaped for a terminal. Notebooks use `account.html`."""
 
     paragraphs: list[Paragraph]
 
@@ -38,7 +38,7 @@ class Account:
 
 
 def account(run: Run, patterns: "Patterns | None" = None) -> Account:
-    """Builds a run's account. If the model was trained on this data, pass its `patterns` to avoid recomputing them."""
+    """Builds a run's summary. Pass the agreement `patterns` from training, if on this data, to save computing them."""
     subject = run.stored.training.subject  # empty if the model learned from a labelled sample
     findings = [tally(run.clusters), *([f"A row was taken to be {subject}."] if subject else [])]
     findings += [*_columns(run), *_largest_cluster(run), *conflicts(run)]
@@ -78,7 +78,7 @@ def _largest_cluster(run: Run) -> list[str]:
 
 
 def _examples(run: Run, heading: str, pairs: Pairs, probability: np.ndarray) -> Paragraph:
-    """A table of the first few pairs. Below it is the reason for each that matches but was kept apart."""
+    """Returns a heading, a table of the first few pairs, and a note on each that scores as a match but is apart."""
     if not len(pairs):
         return []
     header, *rows = _table(run, np.column_stack([pairs.left, pairs.right])[:PAIRS_SHOWN].ravel())
@@ -92,7 +92,7 @@ def _examples(run: Run, heading: str, pairs: Pairs, probability: np.ndarray) -> 
 
 
 def _open_questions(run: Run, patterns: "Patterns | None") -> list[Paragraph]:
-    """A paragraph for each open question, and a last one on how to answer them."""
+    """Returns a paragraph for each doubtful decision that the user should check, and one on how to give answers."""
     from evodedup.results.open_questions import for_account  # imported late, since it loads the training code
 
     paragraphs: list[Paragraph] = []
@@ -110,7 +110,7 @@ def _open_questions(run: Run, patterns: "Patterns | None") -> list[Paragraph]:
 
 
 def _table(run: Run, members: np.ndarray, all_columns: bool = False) -> Table:
-    """A header row, then each record's id and values: in the columns that the model uses, or in all with a value."""
+    """Tabulates the records' ids and values in the columns the model uses, or with `all_columns` all non-blank ones."""
     names, cells = display.shown(run, members)
     fields = used_fields(run)
     used = headers_of(fields, *run.sources) | {field.name for field in fields}

@@ -93,13 +93,13 @@ def check_rules(rules: Mapping[str, str] | None, golden: StrPath | None) -> None
 
 
 def input_paths(*inputs: object) -> list[str]:
-    """The paths of those inputs that are files, whether they are given as a path or as a `Source`."""
+    """Returns the paths of the inputs that are files, given as a path or a `Source`. Other inputs are skipped."""
     named = (item.name if isinstance(item, Source) and item.frame is None else item for item in inputs)
     return [os.fspath(item) for item in named if isinstance(item, str | os.PathLike)]
 
 
 def deliver(run: Run, model: model_file.ModelFile, outputs: Outputs) -> None:
-    """Writes outputs that have passed `check`. `model` is the model to save, without the run's id and threshold."""
+    """Writes the outputs, which must have passed `check`. `model` is saved: `run.stored` has this run's overrides."""
     makers: list[tuple[StrPath | None, Callable[[], pa.Table]]] = [
         (outputs.clusters, lambda: annotated(run.sources, run.cluster_columns())),
         (outputs.pairs, run.likely_pairs),
@@ -108,7 +108,7 @@ def deliver(run: Run, model: model_file.ModelFile, outputs: Outputs) -> None:
     ]
     # Build all tables before writing any, since a failure cannot undo what went to standard output.
     tables = {path: make() for path, make in makers if path}
-    # A rerun finds rows again by their ids, so data without ids gets no state.
+    # A rerun finds rows by their ids, so write no `.state` file for data without ids.
     state_file = outputs.state if has_real_ids(run.ids) else None
     paths = [*outputs.paths, state_file] if state_file else outputs.paths
     with atomic.outputs(*paths) as temporaries:
@@ -136,7 +136,7 @@ def deliver(run: Run, model: model_file.ModelFile, outputs: Outputs) -> None:
 
 
 def clusters_frame(run: Run) -> DataFrame:
-    """The input rows with their clusters. In place of a state file, pandas' `attrs` keep the highest id used."""
+    """Returns the input rows with their clusters. After a rerun, pandas' `attrs` hold the highest cluster id used."""
     frame = annotated_frame(run.sources, run.cluster_columns())
     if run.changes is not None and is_frame_of("pandas", frame):
         changes = lasting_ids.counted(run.changes)

@@ -30,7 +30,7 @@ def hidden(run: Run) -> list[str]:
 
 
 def shown(run: Run, members: np.ndarray) -> tuple[list[str], dict[str, list[str]]]:
-    """The full ids of a few records, and their values in each column that may be shown."""
+    """Returns the ids of the records `members` (see `full_ids`), and their values by header, without hidden columns."""
     rows, order = np.unique(run.records.rows[members], return_inverse=True)
     parts, names = [], []
     for source, ids, start in zip(run.sources, run.ids.values, first_rows(run.sources), strict=False):
@@ -51,7 +51,7 @@ def full_ids(ids: Ids) -> pa.Array:
 
 
 def used_fields(run: Run) -> list[Field]:
-    """The fields that a rule or the formula reads, by name or as part of the whole record."""
+    """Returns the fields that a rule or the formula reads, either by name or through a whole-record comparison."""
     found = leaves(run.stored.tree)
     named = {name for leaf in found for name in leaf.columns}
     named |= {field.name for field in run.stored.columns if field.must_agree or field.same_if}
@@ -77,24 +77,24 @@ def paired_headers(run: Run) -> list[tuple[str, str]]:
 
 
 def percent(probability: float) -> str:
-    """A whole percentage, but never 0% or 100%, which would claim certainty."""
+    """Formats a probability as a whole percentage. The extremes become "under 1%" and "over 99%"."""
     rounded = f"{probability:.0%}"
     return {"0%": "under 1%", "100%": "over 99%"}.get(rounded, rounded)
 
 
 def clipped(text: str, most: int) -> str:
-    """At most `most` characters of a user's text, with control characters escaped."""
+    """Truncates the text to `most` characters, ending in "…", and escapes its control characters."""
     return escape(text if len(text) <= most else text[: most - 1] + "…")
 
 
 def as_table(names: Sequence[str], cells: Mapping[str, Sequence[str]], width: int) -> Table:
-    """What `shown` returns, with a row for each record, and at most `width` characters of each value."""
+    """Turns the ids and values from `shown` into a table with a row per record. Values are cut to `width`."""
     columns = [[clipped(text, width) for text in (header, *cells[header])] for header in list(cells)[:MOST_COLUMNS]]
     return [list(row) for row in zip(["id", *(clipped(name, 2 * LINE) for name in names)], *columns, strict=True)]
 
 
 def aligned(rows: Sequence[Sequence[str]], widest: int = 2 * LINE) -> list[str]:
-    """A table as indented lines of text. A cell of more than `widest` characters continues on the next line."""
+    """Formats a table as indented, aligned lines. A cell of more than `widest` characters wraps to the next line."""
     widths = [min(max(map(len, column)), widest) for column in zip(*rows, strict=True)]
     return [
         "".join("  " + cell[at : at + widest].ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()

@@ -14,7 +14,7 @@ from evodedup.results.run import Run, check_threshold
 def evaluate(
     run: Run, entity: str | None, label_file: Source | None, precision: float | None, report: StrPath | None
 ) -> dict[str, float]:
-    """Measures the run's clusters. With `precision`, it uses the lowest threshold that reaches it on the labels."""
+    """Scores the clusters against the labels. With `precision`, first raises the threshold until it is reached."""
     labels = as_labels(entity, label_file, run.ids, run.records)
     if not labels.count():
         raise InputError("No record has a label, so there is nothing to evaluate. Fill in some entities or pairs.")

@@ -57,7 +57,7 @@ class Explanation:
     """The two original values of each column."""
     terms: tuple[Term, ...]
     evidence: dict[str, float]
-    """The value of each piece of evidence that is only a part of a term."""
+    """The value of each comparison that is used inside a larger term, by its description."""
     probability: float
     threshold: float
     together: bool
@@ -65,7 +65,7 @@ class Explanation:
     """The step that joined the records or kept them apart."""
     reason: str
     other_terms: tuple[Term, ...] = ()
-    """If the score is the lowest of several sums, the terms of the other sums. They do not count."""
+    """If the formula is a `min` of several sums, the terms of the higher sums, which do not affect the score."""
 
     @property
     def log_odds(self) -> float:
@@ -87,7 +87,7 @@ class Explanation:
 
 
 def in_short(why: Explanation) -> str:
-    """An explanation on one line: the reason, the probability, and the strongest terms for and against a match."""
+    """Summarises an explanation in one line: the reason, the probability, and the strongest terms for and against."""
     if why.cause in ("constraint", "rule"):
         return why.reason
     text = f"{why.reason} The probability of a match is {percent(why.probability)}."
@@ -109,7 +109,7 @@ def explain(run: Run, pair: Sequence[object]) -> Explanation:
 
 
 def _row_named(run: Run, name: str) -> np.ndarray:
-    """The input row that `ID` or `SOURCE:ID` names, as an array of one."""
+    """Returns the index of the input row that `ID` or `SOURCE:ID` names, as a one-element array."""
 
     def sources_with(wanted: str) -> int:
         return sum(pc.index(values, wanted).as_py() >= 0 for values in run.ids.values)
@@ -175,9 +175,9 @@ def explain_all(run: Run, asked: Pairs) -> list[Explanation]:
 
 
 def _weighted_terms(node: Node, value_of: Callable[[Node], float], weight: float = 1) -> list[tuple[float, Node]]:
-    """The terms, each with its weight, that add up to the node's value for one pair, apart from a constant.
+    """Splits `node` into (weight, term) pairs whose weighted sum is its value for one record pair, up to a constant.
 
-    A `min` or `max` of sums gives the terms of the sum that it selects for this pair.
+    For a `min` or `max` of sums, only the sum that it selects for this record pair is split.
     """
     if term_statement(node, GLOSSARY):
         return [(weight, node)]
@@ -212,7 +212,7 @@ def _true_alternative(term: Node, value_of: Callable[[Node], float]) -> Node:
 
 
 def outcome(run: Run, pair: Pairs, is_match: bool, was_candidate: bool) -> tuple[bool, Cause, str]:
-    """Whether one pair shares a cluster, the step that decided this, and the reason as a sentence.
+    """Returns whether the pair shares a cluster, the step that decided this, and a sentence that gives the reason.
 
     `is_match` says whether its probability reaches the threshold, and `was_candidate` whether blocking found it.
     """

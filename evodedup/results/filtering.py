@@ -20,7 +20,7 @@ log = logging.getLogger("evodedup")
 
 
 def kept_rows(run: Run) -> np.ndarray:
-    """For each input row, whether it is the one with the most real values in its cluster.
+    """Returns a mask of the input rows to keep: in each cluster, the row with most non-blank, non-placeholder values.
 
     A tie goes to the first record. Records are sorted by content, so the order of the rows does not matter.
     """
@@ -32,7 +32,7 @@ def kept_rows(run: Run) -> np.ndarray:
 
 
 def counts_by_source(sources: Sequence[Source], kept: np.ndarray) -> pa.Table:
-    """The records of each source, and how many were removed and kept: the first boxes of a PRISMA flow diagram."""
+    """Counts each source's total, removed and kept records, as the PRISMA diagram of a systematic review needs."""
     records = np.array([len(source) for source in sources])
     left = np.bincount(sources_of(sources, np.flatnonzero(kept)), minlength=len(sources))
     names = [source.name for source in sources]
@@ -40,7 +40,7 @@ def counts_by_source(sources: Sequence[Source], kept: np.ndarray) -> pa.Table:
 
 
 def _real_values(run: Run, source: Source, is_wanted: np.ndarray) -> np.ndarray:
-    """For each wanted row of `source`, how many of its values are neither blanks nor placeholders."""
+    """Counts each row's values that are neither blank nor placeholders. Rows not marked in `is_wanted` get 0."""
     counts = np.zeros(len(source), int)
     for header, field in describe_columns(source, run.stored.columns).items():
         owners = source.tree.owners(header) if source.tree and header in source.tree.levels else np.arange(len(source))
@@ -73,6 +73,5 @@ def kept_rows_with_warning(run: Run) -> np.ndarray:
 
 
 def filter_frames(run: Run) -> tuple[DataFrame, DataFrame]:
-    """The kept rows and the removed rows."""
     rows, kept = annotated_frame(run.sources, {}), kept_rows_with_warning(run)
     return (rows.filter(kept), rows.filter(~kept)) if wants_polars(run.sources) else (rows[kept], rows[~kept])

@@ -22,19 +22,19 @@ How = Literal["left", "inner", "outer"]
 
 NONE = -1  # the row index that means "no row"
 CLOSE = 0.5
-"""A runner-up needs this share of the partner's probability or, if there is no partner, of the threshold."""
+"""A runner-up is shown if its probability is at least CLOSE times the partner's (with no partner, the threshold)."""
 SUFFIX = "_right"
 
 
 @dataclass(frozen=True)
 class Join:
-    """`left` and `right` give, for each row of the joined table, its row in that source or NONE."""
+    """A joined table. `left` and `right` hold, for each output row, its row index in that source, or NONE."""
 
     run: Run
     left: np.ndarray
     right: np.ndarray
     added: pa.Table
-    """The columns that follow those of the sources. The last is the runner-up's probability."""
+    """The columns appended after the sources' own: the match probability, and the runner-up with its probability."""
 
     def table(self) -> pa.Table:
         left, right = (annotated([source], {}) for source in self.run.sources)
@@ -78,10 +78,10 @@ def join(run: Run, how: How) -> Join:
 
 
 def _options(run: Run) -> DataFrame:
-    """The pairs of a left and a right row from which partners and runners-up are chosen, likeliest first.
+    """Returns a DataFrame of the (left, right) pairs from which partners and runners-up are chosen, likeliest first.
 
-    Identical records were scored only through their representative, `first`. Of a set of identical right records, a
-    left record gets the first two, so that a tie shows as a runner-up, and the first that is in its own cluster.
+    Identical records share the score of their representative, `first`. From a set of identical right records, a left
+    record is paired with the first two (so that a tie shows as a runner-up) and with the first in its own cluster.
     """
     import pandas as pd
 
@@ -128,7 +128,7 @@ def _added_columns(run: Run, partner: DataFrame, runner_up: DataFrame) -> pa.Tab
 
 
 def tally(joined: Join) -> str:
-    """Says how many rows found a partner, and whether they may share one."""
+    """Returns a message on how many left rows found a partner, and whether several may share the same one."""
     run, (left, right) = joined.run, joined.run.sources
     matched = ((joined.left != NONE) & (joined.right != NONE)).sum()
     text = f"{matched:,} of {len(left):,} rows of {left.name} have a partner in {right.name}."

@@ -1,4 +1,4 @@
-"""What is still open about a run: the questions that `label` would ask, starting from the run's own clusters."""
+"""Finds the decisions of a run that a person should check: the pairs `label` would ask about, given its clusters."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ from evodedup.training.start.adapting import adapt
 from evodedup.training.subsample import connected_sample, only
 
 CHOSEN_IN_TURN = 20  # rank this many questions by expected gain, and the rest by the pair's own uncertainty
-LOOKED_AT, MOST_LISTED = 8, 3  # an account lists the best 3 of the first 8 questions
+LOOKED_AT, MOST_LISTED = 8, 3  # a run's summary considers the first 8 questions, and lists the best 3
 WORTH_LISTING = 0.1  # list a question only if the run is at least this likely to be wrong about its pairs
 
 
@@ -34,17 +34,17 @@ class OpenQuestion:
     """One pair of the run's records."""
     is_joined: bool
     stands_for: str
-    """A sentence that says how many pairs have the same pattern, and what that is."""
+    """A sentence on the pairs that this one represents, such as "212 pairs agree in everything but supplier"."""
     rows: float
-    """About how many of the pool's rows would change their cluster if those pairs were decided the other way."""
+    """About how many sampled rows would change cluster if the pairs it represents were decided the other way."""
     doubt: float
-    """The chance that the run is wrong about them."""
+    """The mean probability that the run decided those pairs wrongly."""
     is_chance: bool
-    """Whether the two were kept apart, and share no more than chance explains."""
+    """Whether the two records were kept apart, and agree no more than unrelated records might by chance."""
 
 
 def for_review(run: Run, count: int) -> list[OpenQuestion]:
-    """Up to `count` questions, no two about the same pair of clusters, since one answer settles that pair."""
+    """Returns up to `count` questions, at most one for each pair of clusters, since one answer settles that pair."""
     if len(run.records) < 2 or not all(map(len, run.sources)):
         return []
     trust = c.FORMULA_TRUST if run.stored.training.subject else c.LABELLED_TRUST
@@ -53,7 +53,7 @@ def for_review(run: Run, count: int) -> list[OpenQuestion]:
 
 
 def for_account(run: Run, patterns: Patterns | None) -> list[OpenQuestion]:
-    """The few questions that would change most rows. `patterns` are those of the training, if that was on this data."""
+    """Returns the few questions likely to change most rows. Pass the training's `patterns` if it was on this data."""
     if len(run.records) < 2 or not all(map(len, run.sources)):
         return []
     with threadpool_limits(1, "blas"):
@@ -70,7 +70,7 @@ def _least_sure(run: Run, count: int) -> Pairs:
 
 
 def _patterns(run: Run, also: Pairs) -> Patterns:
-    """The patterns of a sample of the data, which includes the pairs `also` and the constraints."""
+    """Computes column agreement patterns on a sample of the data that includes the pairs `also` and the constraints."""
     stored, sources = run.stored, run.sources
     fields = [field for field in stored.columns if field.parts or any(map(field.header_in, sources))] or stored.columns
     records = with_cells(build_records(sources, fields, run.roles), sources, fields)

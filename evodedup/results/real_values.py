@@ -20,13 +20,13 @@ NO_VALUE = 0
 
 
 def modelled_fields(source: Source, fields: Sequence[Field]) -> dict[str, Field]:
-    """By header in `source`, the fields that are exactly one column: not a part of one, nor several joined."""
+    """Maps headers of `source` to their fields, skipping fields made of part of a column or of several columns."""
     headers = ((field.header_in(source), field) for field in fields if not field.details)
     return {header: field for header, field in headers if header is not None and not field.is_part_of(header)}
 
 
 def describe_columns(source: Source, fields: Sequence[Field]) -> dict[str, Field]:
-    """A field for every header. Its meaning is the one in the model, or else is recognised from the column."""
+    """Maps every header to a `Field`. Its meaning comes from the model if it has one, or else is inferred."""
     modelled = modelled_fields(source, fields)
     stated = {header: field for header, field in modelled.items() if field.meaning}
     # Skip sampling a column whose meaning is known. It is included only as context for recognising the others.

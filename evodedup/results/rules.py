@@ -1,4 +1,4 @@
-"""Sentences on what the user's --must-agree and --same-if rules did in a run."""
+"""Messages that explain the effect of the user's --must-agree and --same-if rules on a run."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from evodedup.results.run import Run
 
 
 def conflicts(run: Run) -> list[str]:
-    """A sentence for each --same-if rule, and one for the constraints, that could not join all the rows it should."""
+    """Returns messages about rows that stayed apart although a --same-if rule or a constraint says they must match."""
     names = [field.name for field in run.stored.columns if field.same_if]
     wanted = {
         f"share their {name}": chains([values], np.arange(len(values)))
@@ -30,7 +30,7 @@ def conflicts(run: Run) -> list[str]:
 
 
 def rule_behind(run: Run, pair: Pairs) -> str | None:
-    """A sentence on the rule that joined one pair or kept it apart. None if no rule did."""
+    """Returns a sentence naming the user's rule that joined the pair or kept it apart, or None if no rule did."""
     fields, rules = run.stored.columns, run.scores.rules
     one, other = pair.left[0], pair.right[0]
     if run.clusters[one] != run.clusters[other]:

@@ -94,12 +94,12 @@ class Scores:
 
 @dataclass(frozen=True)
 class Run:
-    """A model applied to data. Arrays with a value per record follow `records`: the cleaned rows, sorted by content."""
+    """A model applied to data. Per-record arrays are in the order of `records`: the cleaned rows, sorted by content."""
 
     stored: ModelFile
     sources: Sequence[Source]
     roles: Sequence[int]
-    """For each source, its number in the model."""
+    """For each of `sources`, the index of the model's source that it corresponds to."""
     ids: Ids
     records: Records
     scores: Scores
@@ -141,7 +141,7 @@ class Run:
 
     @cached_property
     def clusters(self) -> np.ndarray:
-        """For each record, the number of a record that represents its cluster."""
+        """For each record, its cluster, given as the index of one record that represents the cluster."""
         return self.graph.clusters(self.threshold, self.stored.unique)
 
     @cached_property
@@ -176,9 +176,9 @@ class Run:
         return lowest
 
     def borderline_pairs(self, joined: bool) -> tuple[Pairs, np.ndarray]:
-        """The weakest match inside each cluster if `joined`, and else the likeliest pair between each two clusters.
+        """Returns the most doubtful pairs and their probabilities, most doubtful first.
 
-        Returns the pairs and their probabilities, with the most doubtful first.
+        If `joined`, returns the weakest match in each cluster. Otherwise, the likeliest pair between each two clusters.
         """
         likely = np.flatnonzero(self.graph.probability > FLOOR)
         probability, ends = self.graph.probability[likely], self.graph.pairs[likely].renamed(self.clusters)
@@ -236,9 +236,9 @@ class Run:
 
 
 def further_copies(pairs: Pairs, first: np.ndarray) -> tuple[Pairs, np.ndarray]:
-    """Pairs the third and later copies of a record with its `first` copy, since only the second copy is scored.
+    """Builds the pairs (first copy, third or later copy) of identical records. Only (first, second) was scored.
 
-    Returns these pairs and, for each, the position in `pairs` of the scored pair whose probability it shares.
+    Returns the new pairs and, for each, the index in `pairs` of that scored pair, whose probability it shares.
     """
     with_copy, is_own = np.full(len(first), -1), first[pairs.right] == pairs.left
     with_copy[pairs.left[is_own]] = np.flatnonzero(is_own)
@@ -249,7 +249,7 @@ def further_copies(pairs: Pairs, first: np.ndarray) -> tuple[Pairs, np.ndarray]:
 def pair_table(
     ids: Sequence[pa.Array], probability: np.ndarray, threshold: float, sources: Sequence[pa.Array]
 ) -> pa.Table:
-    """The table of pairs. `ids` and `sources` each hold a left and a right array; `sources` is empty for one table."""
+    """Builds the output table of pairs. `ids` and `sources` are each (left, right); `sources` is [] for one table."""
     columns = {"left_id": ids[0], "right_id": ids[1]} | _decisions(probability, threshold)
     return pa.table(columns | dict(zip(("left_source", "right_source"), sources, strict=False)))
 
@@ -281,7 +281,7 @@ def start(
 
 
 def check_columns(stored: ModelFile, sources: Sequence[Source], order: Sequence[int], records: Records) -> None:
-    """Reports columns in which the formula finds too few values that it can read."""
+    """Warns of columns with too few values that the formula can read, and refuses a source that has none at all."""
     scored = {name for leaf in leaves(stored.tree) for name in leaf.columns or records.columns}
     check_gaps(sources, [stored.sources[number] for number in order], stored.columns, records, scored)
     if stored.is_edited or stored.calibration.sample is None:  # only a hand-edited formula can misuse a measure
@@ -292,7 +292,7 @@ def check_columns(stored: ModelFile, sources: Sequence[Source], order: Sequence[
 def _check_measure(leaf: Leaf, records: Records) -> None:
     """Warns if the leaf's measure can read none of its column's values.
 
-    The column's kind does not settle this: of two columns of codes, `close` reads one of years but not one of emails.
+    The column's kind is not enough to tell: years and emails are both of kind `code`, but `close` reads only years.
     So the measure is tried on each record paired with itself.
     """
     measure = MEASURES[leaf.measure]

@@ -21,17 +21,18 @@ from evodedup.results.run import Run
 
 ID, TARGET = "evodedup id", "evodedup target"
 FEWEST_ROWS, TYPO_SHARE = 3, 0.1
-"""A word is not a typo for another if both have FEWEST_ROWS, and the rarer has over TYPO_SHARE of the other's rows."""
+"""Two words count as distinct, not as typos, if each is in at least FEWEST_ROWS rows and the rarer one is in more than
+TYPO_SHARE times as many rows as the other."""
 
 
 @dataclass(frozen=True)
 class Spellings:
-    """An entry is a distinct combination of a spelling, as typed, and the values in the columns that rules name."""
+    """A column's distinct spellings. An entry is a distinct tuple of a spelling and its values in any rule columns."""
 
     entries: pa.Table
-    """The column of spellings comes first."""
+    """One row for each entry: the spelling as typed, and then the columns named by --must-agree and --same-if."""
     of_row: np.ndarray
-    """For each input row, its entry."""
+    """For each input row, its index in `entries`."""
     synonyms: Mapping[str, str]
 
     @cached_property
@@ -40,7 +41,7 @@ class Spellings:
 
     @cached_property
     def names(self) -> pa.Array:
-        """Each entry without stray spaces, or its target if the synonyms give one."""
+        """Each entry's spelling without stray spaces, replaced by its synonym if it has one."""
         tidied = map(tidy, self.entries.column(0).to_pylist())
         return pa.array([self.synonyms.get(name, name) for name in tidied], pa.string())
 
@@ -50,10 +51,10 @@ class Spellings:
 
     @cached_property
     def _records(self) -> tuple[pa.Table, np.ndarray]:
-        """The records to cluster, and the record of each entry (-1 for a blank spelling).
+        """Returns the table of records to cluster, and each entry's index in that table (-1 for a blank spelling).
 
-        An id is made of the record's values, so that saved answers hold in any order of the rows. Its brackets keep
-        spaces and decimals from being trimmed.
+        A record's id is built from its values, so that saved answers stay valid if the rows are reordered. The id is in
+        brackets, so that its spaces and decimals are not trimmed.
         """
         columns = [self.names, *self.entries.columns[1:]]
         table = pa.table(columns, self.entries.column_names)
@@ -70,11 +71,10 @@ class Spellings:
         return self._records[0]
 
     def clusters(self, run: Run) -> np.ndarray:
-        """For each of `records`, its cluster in a run on them.
+        """Returns the cluster id of each of `records`, given a run on them, after separating common single words.
 
         The run saw each spelling once, so it could not know that Iceland has too many rows to be a typo for Ireland.
-        Two such single words are kept apart here, unless an answer or a rule joins them. Longer names are exempt,
-        since their other words are evidence of a match.
+        Such words are kept apart unless an answer or a rule joins them. Longer names have other words as evidence.
         """
         column, of_entry = run.records.columns[self.entries.column_names[0]], self._records[1]
         word = column.loose.dictionary_encode().indices.to_numpy()[column.codes]
@@ -88,9 +88,9 @@ class Spellings:
         return replace(run, constraints=Constraints(run.constraints.must, never)).cluster_ids[run.records.of_row]
 
     def unified(self, clusters: np.ndarray) -> pa.Array:
-        """For each entry, the best spelling of its cluster. `clusters` has one for each of `records`.
+        """Returns, for each entry, the best spelling in its cluster. `clusters` has the cluster of each of `records`.
 
-        A target of the synonyms wins. Next comes the spelling with most rows, first ignoring case and then exactly.
+        A synonym's target value wins. Next comes the commonest spelling, counted first ignoring case and then exactly.
         """
         cluster, names = np.append(clusters + 1, 0)[self._records[1]], self.names  # blanks (-1) go to cluster 0
         rows = [votes(hash_strings(texts), cluster, self.counts) for texts in (pc.utf8_lower(names), names)]
@@ -99,7 +99,7 @@ class Spellings:
         return names.take(best_in_cluster([*merits, alphabetical], cluster))
 
     def mapping(self, unified: pa.Array) -> pa.Table:
-        """Each spelling, with the unified form of most of its rows and its count. Sorted by unified form."""
+        """Returns a `from,to,count` table, sorted by `to`. A spelling with several unified forms gets its commonest."""
         table = pa.table({"from": self.entries.column(0), "to": unified, "count": self.counts})
         table = table.filter(pc.not_equal(unified, "")).group_by(["from", "to"]).aggregate([("count", "sum")])
         table = table.sort_by([("count_sum", "descending"), ("to", "ascending")])
@@ -109,7 +109,7 @@ class Spellings:
 
 
 def spellings_of(source: Source, headers: Sequence[str], synonyms: Mapping[str, str]) -> Spellings:
-    """The distinct spellings in `source`. `headers` has their column first, and then the columns that rules name."""
+    """Collects the distinct spellings in the column `headers[0]`. The other headers are the columns that rules name."""
     of_row = np.zeros(len(source), np.int64)
     for header in headers:
         codes = source.text(header).dictionary_encode().indices.to_numpy()

@@ -1,4 +1,4 @@
-"""The files that the page offers, and the commands that write the same files without it."""
+"""The files that the web page offers for download, and the command lines that would write the same files."""
 
 import shlex
 from collections.abc import Callable
@@ -15,7 +15,7 @@ WRITTEN_AS |= dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), ".xlsx"
 
 
 def file_names(job: Job) -> dict[str, str]:
-    """The name of each kind of download. XML, JSON and references keep their format only in the clean file."""
+    """Maps each kind of download to its file name. Only `clean` keeps an XML, JSON or bibliography input's format."""
     tables, first = job.tables(), Path(plain_name(job.names[0].removesuffix(".gz")))
     suffix = WRITTEN_AS.get(first.suffix.lower(), ".csv")
     own = first.suffix if tables[0].document or tables[0].references else suffix
@@ -29,7 +29,7 @@ def file_names(job: Job) -> dict[str, str]:
 
 
 def content(job: Job, kind: str, column: str) -> bytes:
-    """The bytes of one kind of download. `column` is the one to unify."""
+    """Returns the content of one download. `column` is the column to unify, used only if `kind` is "unified"."""
     name = file_names(job)[kind]
     if kind == "unified":
         unify = partial(evodedup.unify, job.tables()[0], column, synonyms=job.stated.get("synonyms"))
@@ -47,7 +47,7 @@ def _written(name: str, write: Callable[..., object]) -> bytes:
 
 
 def commands(job: Job, column: str) -> list[str]:
-    """The command lines that write the downloads. `column` is the one to unify, if any."""
+    """Returns the command lines that would write the downloads. `column` is the column to unify, or ""."""
     names = file_names(job)
     decisions = {"labels": None if job.model else job.filled("answers"), "constraints": job.filled("constraints")}
     shared = [*job.paths, *_arguments(job.stated | decisions)]

@@ -1,4 +1,4 @@
-"""The tables that are open, and the folder in which every decision about them is saved."""
+"""`Job`: the tables open in the web page, and the folder in which the user's decisions about them are saved."""
 
 import hashlib
 import json
@@ -27,7 +27,7 @@ class Job:
         """Arguments of `evodedup.read` and `evodedup.run`."""
         self.tasks: dict[str, Task] = {}
         self.version = secrets.token_hex()
-        """Changes with each decision. A form with an older version is refused, so that none is applied twice."""
+        """A token that changes with each decision. A form with an old token is refused, so none is applied twice."""
 
     @classmethod
     def of_paths(cls, paths: Sequence[str], model: str | None) -> "Job":
@@ -35,7 +35,7 @@ class Job:
 
     @classmethod
     def of_uploads(cls, uploads: Sequence[tuple[str, bytes]], model: str | None) -> "Job":
-        """The folder is named by a hash of the content, so uploading the same files again resumes their job."""
+        """Saves the uploads in a folder named by their hash, so that uploading the same files again resumes the job."""
         folder = _folder(uploads[0][0], [content for _, content in uploads])
         paths = [folder / f"table-{number}" / plain_name(name) for number, (name, _) in enumerate(uploads, 1)]
         for path, (_, content) in zip(paths, uploads, strict=True):
@@ -53,12 +53,12 @@ class Job:
         return {name: value for name, value in self.options.items() if not self.model or name in ("id", *READING)}
 
     def file(self, name: str) -> Path:
-        """Where the answers, the constraints or the chosen values are saved."""
+        """Returns the path of the CSV file for `name`, which is "answers", "constraints" or "chosen"."""
         naming = [f"{key}={self.options[key]}".encode() for key in NAMING if key in self.options]
         return self.folder / (f"{name}-{_digest(naming)}.csv" if naming else f"{name}.csv")
 
     def filled(self, name: str) -> str | None:
-        """The path of `file(name)`, if that has a line below its header."""
+        """Returns the path of `file(name)` if that file has at least one data row, or else None."""
         path = self.file(name)
         return str(path) if path.exists() and len(path.read_bytes().splitlines()) > 1 else None
 
@@ -107,7 +107,7 @@ class Job:
 
 
 def plain_name(name: str) -> str:
-    """A file name that cannot lead out of its folder. Its end is kept, since the suffix tells the format."""
+    """Sanitises a file name so that it cannot escape its folder. A long name keeps its end, which has the suffix."""
     return re.sub(r"[^\w.-]", "_", name)[-LONGEST_NAME:].lstrip(".-") or "table"
 
 

@@ -1,4 +1,4 @@
-"""The server, and what keeps it private: loopback only, a token, and checks of where each request comes from."""
+"""The local web server. It listens on loopback only, requires a token, and checks each request's Host and Origin."""
 
 import logging
 import re
@@ -65,7 +65,7 @@ def application(job: Job | None, model: str | None) -> Flask:
 
 
 def legible(text: str) -> str:
-    """Escapes characters that are invisible or would reorder the text, but not spaces such as the ideographic one."""
+    """Escapes control characters and text-direction overrides. Unusual spaces, such as U+3000, are left as they are."""
     return re.sub(HIDDEN, lambda found: printable(found[0]), text)
 
 

@@ -13,7 +13,7 @@ WAIT = 0.15  # seconds that a request waits for the result before showing the pr
 
 
 class Task:
-    """Runs `work` in a thread, and collects what it logs. `work` receives the task, to count its finished `steps`."""
+    """Runs `work(task)` in a thread, and collects its log. `work` increments `task.done` after each of `steps`."""
 
     def __init__(self, work: Callable[["Task"], Any], *steps: str) -> None:
         self.steps, self.done, self.notes = steps, 0, list[logging.LogRecord]()
@@ -27,7 +27,7 @@ class Task:
         return int(time.monotonic() - self.started)
 
     def filter(self, record: logging.LogRecord) -> bool:
-        """Called by `logging` for each record."""
+        """Acts as a logging filter: saves the log records of this task's thread in `notes`, and drops none."""
         if record.thread == self.thread.ident:
             self.notes.append(record)
         return True
@@ -49,4 +49,4 @@ class Task:
 
 
 class Busy(Exception):
-    """Its argument is the task that is still running."""
+    """Raised when a task's result is not ready yet. `args[0]` is the running `Task`."""

@@ -1,4 +1,4 @@
-"""What each address shows, and what each form does."""
+"""The Flask views: the pages, and the handlers of their forms."""
 
 import secrets
 import threading
@@ -29,7 +29,7 @@ RULES = {"must_agree": "must agree", "same_if": "same if equal"}
 
 
 def show(template: str, **values: Any) -> str:
-    """Renders a page. The pending notice is then cleared, unless this is the progress page or a script's poll of it."""
+    """Renders a page with the pending flash message, then clears the message, except for progress pages and polls."""
     config, notice = current_app.config, current_app.config["NOTICE"]
     if template != "progress" and request.headers.get("Sec-Fetch-Dest") != "empty":
         config["NOTICE"] = ""
@@ -37,7 +37,7 @@ def show(template: str, **values: Any) -> str:
 
 
 def step(method: str, rule: str) -> Callable[[Callable[..., Reply]], object]:
-    """Registers a view that takes the open job. A POST view returns a notice, and the browser goes back to its page."""
+    """Registers a route whose view gets the open `Job`. A POST view returns a flash message, and the page reloads."""
     return lambda view: page.route(rule, methods=[method])(wraps(view)(partial(_with_job, view)))
 
 

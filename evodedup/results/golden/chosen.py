@@ -1,4 +1,4 @@
-"""The file of the rule `chosen:FILE`. Each line has an `id` and a `column`: that row's value is the one to keep."""
+"""The file behind the merge rule `chosen:FILE`. A line `id,column` says: for this column, keep that row's value."""
 
 import os
 from pathlib import Path
@@ -14,7 +14,7 @@ from evodedup.records.read import read
 
 
 def read_chosen(path: str | os.PathLike[str], ids: Ids) -> list[tuple[str, int]]:
-    """Each line as (column, input row). Lines about rows that are no longer in the data are skipped."""
+    """Returns each line as (header, input row index). Skips lines about rows that are no longer in the data."""
     file = read(path)
     columns = require(file, "column", "Chosen values need the columns id,column.")
     file = file.only(np.flatnonzero((ids.matches(file, "id")[0] != ABSENT).any(axis=0)))

@@ -8,7 +8,7 @@ from evodedup.knowledge.meanings import UNKNOWN, Meaning
 
 
 def column_groups(fields: Mapping[str, Field]) -> list[list[str]]:
-    """Splits the headers of `fields`, which are in the table's order, into groups. Most groups have one column."""
+    """Groups the headers whose values must come from one row; most are alone. `fields` must be in column order."""
     meanings = {header: field.means for header, field in fields.items()}
     present = {meaning.name: meaning for meaning in meanings.values()}
     declared = [present.get(meaning.goes_with, meaning).group for meaning in meanings.values()]
@@ -27,7 +27,7 @@ def column_groups(fields: Mapping[str, Field]) -> list[list[str]]:
 def _split_by_qualifier(headers: list[str], meanings: Mapping[str, Meaning]) -> list[list[str]]:
     """Splits a group that holds two things of one kind, such as a shipping and a billing address.
 
-    Headers that share a word are split off if they have several meanings, and the other headers have all of these too.
+    E.g. the `billing` headers split off if they cover two or more meanings (street, city), all found in the rest too.
     """
     words = {header: header_words(header) for header in headers}
     for word in dict.fromkeys(word for own in words.values() for word in own):

@@ -29,16 +29,16 @@ OTHER_COLUMNS = "*"
 
 @dataclass(frozen=True)
 class Choice:
-    """Columns that come from one row, and the rule that chooses the row."""
+    """A group of columns whose merged values all come from one row, and the merge rule that picks that row."""
 
     headers: list[str]
     rule: str
     judged: list[str]
-    """The columns that the rule looks at. The other columns take the row that these choose."""
+    """The subset of `headers` on which the rule ranks the rows. The other columns are copied from the winning row."""
 
 
 def golden_records(run: Run, rules: Mapping[str, str]) -> pa.Table:
-    """One record for each cluster of `run`. `rules` are by column, with `*` for all others."""
+    """Returns one merged record for each cluster. `rules` maps a column, or `*` for all others, to its merge rule."""
     of_row = run.cluster_ids[run.records.of_row]
     return merge(run.ids, of_row, run.stored.columns, rules, run.records.fillers)
 
@@ -51,9 +51,9 @@ def merge(
     fillers: Fillers,
     fields: Mapping[str, Field] | None = None,
 ) -> pa.Table:
-    """The merged records in order of cluster id. `of_row` has the cluster id of each row of `ids.sources`.
+    """Returns one merged record per cluster, by cluster id. `of_row` has the cluster id of each row of `ids.sources`.
 
-    To merge a table in partitions, give each call the same `fields`, from `describe_columns` of the `stacked` rows.
+    To merge a table in partitions, compute `fields` once (`describe_columns` on the `stacked` rows) for all the calls.
     """
     rows, renamed = stacked(ids.sources, modelled)
     fields = fields or describe_columns(rows, modelled)
@@ -95,7 +95,7 @@ def merge(
 
 
 def stacked(sources: Sequence[Source], modelled: Sequence[Field]) -> tuple[Source, dict[str, str]]:
-    """All rows as one table, and a map from old headers to new. Paired columns take the first source's header."""
+    """Concatenates the sources, renaming paired columns to the first source's header. Also returns {old: new} names."""
     first_header: dict[str, str] = {}
     renamed: dict[str, str] = {}
     parts = []
@@ -108,7 +108,7 @@ def stacked(sources: Sequence[Source], modelled: Sequence[Field]) -> tuple[Sourc
 
 
 def _choices(group: list[str], rules: Mapping[str, str], default: str) -> list[Choice]:
-    """Splits a group of columns by rule. Columns without a rule of their own follow the group's first rule."""
+    """Splits a group of columns by merge rule. Columns without a rule go with the first column that has one."""
     ruled: dict[str, list[str]] = {}
     for header in group:
         if header in rules:
@@ -127,7 +127,7 @@ def _best_rows(
     cluster: np.ndarray,
     preference: np.ndarray,
 ) -> dict[str, np.ndarray]:
-    """For each column and row, the row of its cluster whose value is kept. `values` are the cells' `value_hashes`."""
+    """Returns, by header, the row whose value wins in each row's cluster. `values` are the cells' `value_hashes`."""
     typed = {header: hash_strings(column) for header, column in cells.items()}
     length = {header: pc.utf8_length(pc.utf8_trim_whitespace(column)).to_numpy() for header, column in cells.items()}
     is_real = {header: hashes != NO_VALUE for header, hashes in values.items()}

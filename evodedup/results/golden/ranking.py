@@ -11,7 +11,7 @@ from evodedup.cleaning.fold import as_mask
 
 
 def best_in_cluster(merits: Sequence[np.ndarray], cluster: np.ndarray) -> np.ndarray:
-    """For each row, the row of its cluster with the highest first merit. Each later merit breaks remaining ties."""
+    """Returns, for each row, the index of its cluster's best row: highest in `merits[0]`, then `merits[1]`, etc."""
     last_of_cluster = np.bincount(cluster).cumsum() - 1
     return np.lexsort((*reversed(merits), cluster))[last_of_cluster[cluster]]
 

@@ -26,7 +26,7 @@ def chosen_files(rules: Mapping[str, str] | None) -> list[str]:
 
 
 def row_preferences(rule: str, rows: Source, sources: Sequence[Source], fields: Mapping[str, Field]) -> np.ndarray:
-    """A number for each of `rows` (the stacked `sources`) that is higher if `rule` prefers the row.
+    """Returns a score for each of `rows` (the concatenated `sources`). The merge rule prefers higher scores.
 
     It is 0 for all rows under `commonest`, `longest` and `chosen`, which judge values rather than rows.
     """
@@ -60,7 +60,7 @@ def _times(header: str, rows: Source, sources: Sequence[Source], fields: Mapping
 
 
 def _is_from(name: str, rows: Source, sources: Sequence[Source]) -> np.ndarray:
-    """Which rows are from the source `name`: a value of the column `source`, or else a file's name or number."""
+    """Marks the rows whose `source` column equals `name` or, if none does, whose file has that name or number."""
     if (header := rows.find("source")) and (found := among(pc.utf8_trim_whitespace(rows.text(header)), (name,))).any():
         return found
     is_named = [name in source.names(number) for number, source in enumerate(sources, 1)]

@@ -15,10 +15,10 @@ ANY_DAY = "19700101"  # for times without a date
 
 
 def in_order_of_time(cells: pa.Array, where: str, order: Order | None) -> np.ndarray:
-    """A number for each cell that rises with time, and NaN where none can be read.
+    """Returns a numeric sort key for each cell, higher for later times, and NaN for a cell that cannot be read.
 
-    Dates and times count in seconds, and a time without a zone is read as UTC. A column that holds more plain numbers
-    than dates, such as one of versions, gives those numbers. `where` names the column in messages.
+    Dates and times become seconds, read as UTC if they have no zone. If the column holds more plain numbers than dates
+    (version numbers, say), those numbers are the keys. `where` names the column in error messages.
     """
     encoded = pc.dictionary_encode(cells)
     values, folded = encoded.dictionary, fold(encoded.dictionary)

@@ -1,7 +1,7 @@
 """A file of constraints that grows by one decision at a time, and never contradicts itself.
 
-Besides the columns that `--constraints` reads, each line has the `step` that added it. When a later step overrules a
-line, its label moves to `said` and that step's number is written under `withdrawn`, so that the step can be undone.
+Besides the columns that `--constraints` reads, each line has `step`, the number of the decision that added it. If a
+later decision overrules a line, `label` moves to the column `said`, and `withdrawn` gets that decision's step for undo.
 """
 
 from pathlib import Path
@@ -16,10 +16,10 @@ from evodedup.records.ids import Ids
 
 
 class Corrections:
-    """Edits the file of constraints. Rows are numbered through all the sources."""
+    """Edits the constraints file. Row numbers count through all the sources, as if these were concatenated."""
 
     def __init__(self, path: Path, ids: Ids, is_named: np.ndarray) -> None:
-        """`is_named` marks the rows that need their own constraint. The others are copies that follow them."""
+        """`is_named` marks the rows that get their own constraint. The rest are exact copies and cluster with those."""
         self.is_named = is_named
         self.sheet, _ = open_sheet(path, ids, skip_unknown_ids=True)
         self.headers = list(dict.fromkeys([*self.sheet.table.column_names, "step", "said", "withdrawn"]))
@@ -40,7 +40,7 @@ class Corrections:
         self._add([(first, row, True) for row in others], overruled)
 
     def part(self, row: int, others: np.ndarray) -> None:
-        """Keeps `row` apart from `others`. Rows that constraints joined only through `row` stay joined."""
+        """Separates `row` from `others`. Those of `others` that had a must-match with `row` stay joined together."""
         left, right, labels = self._pairs()
         overruled = (labels == LABELS[True]) & np.isin(left + right - row, others) & ((left == row) | (right == row))
         partners = np.unique((left + right - row)[overruled])

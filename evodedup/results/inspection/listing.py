@@ -1,4 +1,4 @@
-"""A run's clusters and near misses in the order in which a person should check them, a few at a time."""
+"""Lists a run's clusters and near misses (clusters that almost merged) page by page, most doubtful first."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from evodedup.results.run import Run
 @dataclass(frozen=True)
 class Row:
     number: int
-    """Counted from 0 through all the tables."""
+    """The row's index, from 0, in the concatenation of all the input tables."""
     id: str
     source: str
     values: dict[str, str]
@@ -27,9 +27,9 @@ class Value:
     text: str
     count: int
     row: int
-    """The number of a row that holds it."""
+    """The `Row.number` of one row that holds this value."""
     is_kept: bool
-    """Whether the merged record takes it."""
+    """Whether the cluster's merged record uses this value."""
 
 
 @dataclass(frozen=True)
@@ -38,17 +38,17 @@ class Cluster:
     confidence: float
     """The lowest confidence of its rows."""
     is_confirmed: bool
-    """Whether constraints and answers hold all its rows together."""
+    """Whether must-match constraints and the user's answers connect all the cluster's rows."""
     rows: list[Row]
     """The first few rows: those that the search found, and then the others from the lowest confidence up."""
     values: dict[str, list[Value]]
-    """The distinct values of each column that is not blank, commonest first."""
+    """For each column, its distinct non-blank values, commonest first. Columns that are all blank are left out."""
     why: str
 
 
 @dataclass(frozen=True)
 class NearMiss:
-    """Two clusters that were kept apart. Their first rows are the likeliest pair between them."""
+    """Two clusters that almost merged. The first row of each belongs to the likeliest pair between them."""
 
     clusters: tuple[Cluster, Cluster]
     probability: float
@@ -96,7 +96,7 @@ class Listing:
         return np.bincount(clusters, is_loose, len(clusters)) == 0
 
     def _ordered(self, cluster: int, is_first: np.ndarray) -> np.ndarray:
-        """A cluster's rows: those marked in `is_first`, and then the others, each from the lowest confidence up."""
+        """Returns a cluster's row indices, sorted with those marked in `is_first` first, then by rising confidence."""
         rows = np.flatnonzero(self.of_row == cluster)
         return rows[np.lexsort((self.run.confidence[self.run.records.of_row[rows]], ~is_first[rows]))]
 

@@ -20,7 +20,7 @@ from evodedup.results.run import Run
 EXAMPLES, SAMPLED = 3, 200  # show this many example values per column, taken from its first SAMPLED rows
 
 MOST_COPIES = 50
-"""Constraints are written for at most this many identical rows, as the cost is quadratic. Other copies follow them."""
+"""Only this many of a set of identical rows get constraints, as the cost is quadratic. The rest cluster with them."""
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,11 @@ class Column:
     """How a column of one table was read."""
 
     meaning: str
-    """Empty if the model leaves it out."""
+    """What the column holds, such as `email`. Empty if the model does not use the column."""
     decides: bool
-    """Whether the formula reads it."""
+    """Whether the formula or a rule reads the column."""
     partner: str | None
-    """The header in the last table that it is compared with."""
+    """The header of the column in the last input table that this column is compared with."""
     examples: list[str]
 
 
@@ -51,7 +51,7 @@ def columns_of(run: Run, source: Source) -> dict[str, Column]:
 
 
 class Rows:
-    """All sources as one table of text, under the headers of the merged records."""
+    """All the sources concatenated into one table of text, with the same headers as the merged records."""
 
     def __init__(self, run: Run) -> None:
         self._run, self._table = run, stacked(run.sources, run.stored.columns)[0]
@@ -64,7 +64,7 @@ class Rows:
         self._searched = fold(pc.binary_join_element_wise(self.ids, *self.cells.values(), " "))
 
     def holding(self, search: str) -> np.ndarray:
-        """Which rows hold every word of `search`, whatever its case and accents."""
+        """Returns a mask of the rows that contain every word of `search`, ignoring case and accents."""
         found = np.ones(len(self.ids), bool)
         for word in fold(pc.cast([search], "string"))[0].as_py().split():
             found &= as_mask(pc.match_substring(self._searched, word))

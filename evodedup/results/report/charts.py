@@ -1,4 +1,4 @@
-"""Charts as inline SVG: marks in the data's units, drawn on two axes."""
+"""Draws charts as inline SVG. A chart is a list of marks (lines, dots, boxes) in data coordinates, and two axes."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -23,7 +23,7 @@ DASHES = ("none", "7 3", "2 3")  # so that colour is not the only difference
 
 @dataclass(frozen=True)
 class Mark:
-    """A line through the points, a dot on each, or a box between the first two."""
+    """A shape in a chart: a line through the points (x, y), a dot on each, or a box with the first two as corners."""
 
     shape: Literal["line", "dots", "box"]
     x: Sequence[float]
@@ -33,7 +33,7 @@ class Mark:
     style: int = 0
     """An index into COLOURS and DASHES."""
     tip: str = ""
-    """The tooltip, if it is not the name."""
+    """The tooltip. If it is empty, `name` is shown."""
 
 
 @dataclass(frozen=True)

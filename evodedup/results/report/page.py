@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 
 def render(template: str, **values: object) -> Markup:
-    """A whole page, or a fragment such as a chart, which another template can then include unescaped."""
+    """Renders a template to HTML: a page, or a fragment such as a chart that another template can include as is."""
     return Markup(_environment().get_template(template).render(values))
 
 

@@ -28,7 +28,7 @@ from evodedup.results.run import Run
 CLUSTERS = 6  # clusters per list
 MEMBERS = 8  # records per cluster
 PAIRS = 3  # explained pairs per cluster
-MISTAKES = 8  # wrong matches, and as many missed ones
+MISTAKES = 8  # false matches shown, and also missed matches shown
 CELL = 80  # characters per value
 LABEL = 76  # characters per term label
 TERMS = 14  # terms per waterfall chart
@@ -104,7 +104,7 @@ def _probabilities(run: Run) -> str:
 
 
 def _alternatives(stored: ModelFile) -> list[str]:
-    """A chart of the models that `--prefer` chooses among. There is none if they have no held-out figures."""
+    """Charts the F1 and size of the models that `--prefer` chooses among. Returns [] if none has a held-out F1."""
     marks = []
     for style, model in enumerate(front(stored)):
         if held_out := model.training.held_out:
@@ -161,7 +161,7 @@ def _mistakes(run: Run, labels: Labels) -> dict[str, list[Case]]:
 
 
 def _cluster(run: Run, cluster: int) -> Case:
-    """A cluster's least certain records, and the weakest pairs among them."""
+    """Builds a report example from a cluster's least certain records and the weakest pairs among them."""
     everyone = np.flatnonzero(run.clusters == cluster)
     members = everyone[np.argsort(run.confidence[everyone], kind="stable")[:MEMBERS]]
     pairs = union([within_groups(members, np.zeros(len(members)), MEMBERS)])

@@ -1,4 +1,4 @@
-"""A model, and the count of duplicates that it found, as text."""
+"""Text descriptions of a model, and of the number of duplicates that it found."""
 
 from textwrap import indent
 
@@ -13,7 +13,7 @@ from evodedup.results.display import aligned
 
 
 def summary(stored: ModelFile) -> str:
-    """The whole model. The formula in words comes last, so that it stays on the screen."""
+    """Describes the whole model. The formula in words comes last, so that it does not scroll off the screen."""
     return f"{settings(stored)}\n\n{description(stored)}"
 
 

@@ -14,7 +14,7 @@ from evodedup.results.run import Run
 
 
 def questions(run: Run, count: int) -> pa.Table:
-    """A row for each of at most `count` pairs: their ids, an empty label, the reason, and their values side by side."""
+    """Returns a table of up to `count` pairs to review: ids, an empty label, the reason, and both records' values."""
     chosen = for_review(run, count)
     pairs = joined([NO_PAIRS, *(question.pair for question in chosen)])
     # Put the record from the earlier file on the left, even if the model reordered the sources.

@@ -35,7 +35,7 @@ def check_unanswered(path: StrPath) -> None:
 
 
 def write_review(questions: pa.Table, path: StrPath) -> None:
-    """A workbook if the path ends in .xlsx, and else a plain table."""
+    """Writes the questions as an Excel workbook if the path ends in .xlsx, and otherwise as a plain table."""
     if suffix(os.fspath(path)) != ".xlsx":
         write_table(questions if suffix(os.fspath(path)) in PARQUET else _with_formula_guards(questions), path)
         return
@@ -51,7 +51,7 @@ def write_review(questions: pa.Table, path: StrPath) -> None:
 
 
 def _with_formula_guards(questions: pa.Table) -> pa.Table:
-    """Puts an apostrophe before each cell that a spreadsheet would run. `read` takes it off again."""
+    """Puts an apostrophe before each cell that a spreadsheet would run as a formula. `read` removes it again."""
     cells = [pa.array(questions.column_names), *questions.columns]
     headers, *columns = (pc.replace_substring_regex(texts, f"(?s)^({LIKE_FORMULA}.*)", r"'\1") for texts in cells)
     return pa.table(columns, names=headers.to_pylist())
@@ -98,7 +98,7 @@ def _fill(book: Any, sheet: Any, questions: pa.Table) -> None:
 
 
 def _write(sheet: Any, row: int, column: int, parts: list[Any], style: Any) -> None:
-    """Writes text, never a formula, link or number. `parts` are strings, each of which may follow a font."""
+    """Writes a cell as text, never as a formula, link or number. A font in `parts` applies to the string after it."""
     text = parts[0]
     if len(parts) > 1:
         sheet.write_rich_string(row, column, *parts, style)
