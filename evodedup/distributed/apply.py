@@ -79,7 +79,7 @@ def apply_on(
 
 
 def _check_model(stored: ModelFile) -> None:
-    """Refuses a model for which a cluster would not give the result of a local run."""
+    """Raises an error if the model uses a feature that a Dask run cannot compute exactly as a local run does."""
     outside_whole = {field.name for field in stored.columns if not field.in_whole}
     used = [f"sorted neighbourhood ({key})" for key in stored.blocking.keys if isinstance(key, Pass)]
     used += [f"nested records ({field.name})" for field in stored.columns if field.has_children]

@@ -1,4 +1,4 @@
-"""Distributed clustering. A cluster lies within one connected component of the matches, so tasks take whole ones."""
+"""Distributed clustering. No cluster spans two connected components of matches, so each task gets whole components."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Clusters:
     of_rows: Chunks
     """For each piece of the input, the "cluster_id" and the "confidence" of each row."""
     first_ids: np.ndarray
-    """For each piece, the id of the first cluster that starts in it, and then one more than the last id."""
+    """For each input piece, the id of the first cluster that starts in it. A final entry is the last id plus 1."""
     repeated: int
     """The number of clusters with several records."""
 
@@ -55,7 +55,7 @@ def find_clusters(
 
 
 def _same_if_holders(job: Job, partition: Partition) -> Rows:
-    """The records that hold a value in a `same_if` column. Those with equal values go to the same task."""
+    """Lists the records with a value in a `same_if` column, routed so that equal values reach the same task."""
     records, tables = partition.records, []
     for column, values in enumerate(rules_of(job.stored.columns, records).same_if):
         holders = records.distinct[values[records.distinct] != 0]
@@ -65,7 +65,7 @@ def _same_if_holders(job: Job, partition: Partition) -> Rows:
 
 
 def _links(job: Job, tied: list[Pairs], batch: Batch, probability: np.ndarray, holders: Rows | None) -> Rows:
-    """The components of one batch's matching pairs, the `tied` pairs and the `holders` of equal values."""
+    """Finds the connected components of a batch's matches, the `tied` pairs, and `holders` that share a value."""
     may_match = probability >= job.stored.threshold - 1 / STEPS  # allow for clustering's rounding to 1 / STEPS
     links = [batch.pairs[may_match].renamed(batch.numbers), *tied]
     if holders:
@@ -75,17 +75,17 @@ def _links(job: Job, tied: list[Pairs], batch: Batch, probability: np.ndarray, h
 
 
 def _connect(*links: Rows) -> Rows:
-    """Connected components of the edges "record"-"lowest": maps each record to the lowest number in its component."""
+    """Treats each row as an edge from "record" to "lowest", and maps each record to the lowest in its component."""
     ends = np.concatenate([rows[end] for end in ("record", "lowest") for rows in links])
     records, places = np.unique(ends, return_inverse=True)
     return {"record": records, "lowest": records[components(Pairs(*np.split(places, 2)), len(records))], "to": records}
 
 
 def _connect_all(links: Chunks, tasks: int) -> Chunks:
-    """As `_connect`, over all chunks, by label propagation.
+    """Finds connected components as `_connect` does, but across all chunks, by label propagation.
 
-    In each round a task learns, for each of its records, the lowest record that any task links it to. From the next
-    round on it asks about that record too, which shortens long chains.
+    In each round a task learns, for each of its records, the lowest record that any task links it to. In later rounds
+    it also asks about that lowest record, which shortens long chains.
     """
     known = each(_connect, shuffle(links, tasks))
     while tasks > 1:
@@ -98,7 +98,7 @@ def _connect_all(links: Chunks, tasks: int) -> Chunks:
 
 
 def _lower_links(rows: Rows) -> Rows:
-    """Tells each sender about the records that another sender has linked to a lower one."""
+    """Replies with each record's lowest link among all senders, but only to senders that reported a higher one."""
     lowest, places = np.unique(rows["record"], return_inverse=True)
     np.minimum.at(lowest, places, rows["lowest"])
     reply = {"record": rows["record"], "lowest": lowest[places], "to": rows["sender"]}
@@ -106,7 +106,7 @@ def _lower_links(rows: Rows) -> Rows:
 
 
 def _components(job: Job, partition: Partition, links: Rows) -> np.ndarray:
-    """For each record, the lowest record of its component. Identical records share the component of their first."""
+    """For each record, the lowest record number in its component. Identical records all use the first one's."""
     first = job.numbers(partition)[partition.records.first_like]
     return look_up(links["record"], links["lowest"], first, first)
 
@@ -116,10 +116,8 @@ def _reply(job: Job, partition: Partition, component: np.ndarray, requests: Rows
 
 
 def _send_pairs(batch: Batch, probability: np.ndarray, reply: Rows) -> list[Rows]:
-    """The pairs inside a component, and then each end of the likely pairs between two components.
-
-    The latter matter only to the confidence of records that stay alone.
-    """
+    """Returns two tables routed by component: the pairs inside a component, and both ends of likely pairs that span
+    two components. The second table is needed only for the confidence of singletons."""
     pairs, of_end = batch.pairs.renamed(batch.numbers), batch.pairs.renamed(reply["component"])
     inside = of_end.left == of_end.right
     between = ~inside & (probability > FLOOR)
@@ -144,7 +142,7 @@ def _send_records(job: Job, partition: Partition, component: np.ndarray) -> Rows
 
 
 def _cluster(job: Job, constraints: Constraints, piece_starts: np.ndarray, rows: Rows, pairs: Sequence[Rows]) -> Rows:
-    """Clusters some whole components. Each input row goes to the piece that holds the first row of its cluster."""
+    """Clusters some whole components. Routes each row's result to the input piece with its cluster's first row."""
     stored, numbers, (inside, between) = job.stored, rows["record"], pairs
     records = Records({}, job.source_of(numbers), len(stored.sources), rows["fingerprint"], rows["row"])
     inside = take(inside, np.argsort(inside["pair"], kind="stable"))

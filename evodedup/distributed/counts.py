@@ -14,23 +14,23 @@ from evodedup.records.table import Records
 
 
 def totals(tallies: Chunks) -> Chunks:
-    """Sums token counts over all chunks. Each chunk sends a list of tallies, and gets a table of totals for each."""
+    """Sums token counts over all chunks. Each chunk is a list of tallies, and gets a table of totals per tally."""
     return shuffle(each(lambda tables: [_reply(rows) for rows in tables], _by_token(tallies)), tallies.npartitions)
 
 
 def total_of(total: Rows, tokens: np.ndarray) -> np.ndarray:
-    """Reads a table from `totals`. Most counts are 1, so the table leaves those out."""
+    """Looks up the tokens' counts in a table from `totals`. The table omits counts of 1, which are the most common."""
     return look_up(total["token"], total["count"], tokens, 1)
 
 
 def with_census(job: Job, records: Records, counted: Sequence[Counted], sums: Sequence[Rows]) -> Statistics:
-    """Statistics of some records that use the counts of all the data. `sums` has the totals of each of `counted`."""
+    """Builds `Statistics` for `records` with frequencies from all the data. `sums` has totals for each of `counted`."""
     known = dict(zip(counted, sums, strict=True))
     return Statistics(records, census=Census(job.size, lambda wanted, tokens: total_of(known[wanted], tokens)))
 
 
 def overall_frequencies(tallies: Chunks) -> list[Frequencies]:
-    """Each chunk lists some tallies. Gives the frequencies of each tally in all chunks together."""
+    """Each chunk is a list of tallies. Sums the n-th tally over all chunks, and returns `Frequencies` for each n."""
     shares = gather(lambda tables: [frequencies(*_summed(rows)[:2]) for rows in tables], _by_token(tallies))
     return [combined(own) for own in zip(*shares, strict=True)]
 
@@ -43,7 +43,7 @@ def _by_token(tallies: Chunks) -> Chunks:
 
 
 def _summed(rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct tokens, their total counts, and the place of each row's token among them."""
+    """Returns the distinct tokens, their total counts, and for each input row the index of its distinct token."""
     places, examples = number(mix(rows["token"]))
     return rows["token"][examples], np.bincount(places, rows["count"]).astype(np.int32), places
 

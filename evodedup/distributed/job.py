@@ -1,4 +1,4 @@
-"""What every task knows about the run, and the partitions of cleaned records."""
+"""`Job`, the settings that all tasks share, and `Partition`, one task's share of the cleaned records."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ class Partition:
     ids: pa.Array
     """Each record's id. They are null unless the pairs are to be written."""
     assumed: list[np.ndarray]
-    """The records' `assumed_values`."""
+    """For each column with an assumption, a hash of each record's value. See `assumed_values`."""
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,11 @@ class Job:
 
     stored: ModelFile
     starts: np.ndarray
-    """The number of each partition's first record, and then the count of all records."""
+    """The record number at which each partition starts. A final entry is the total number of records."""
     source: np.ndarray
-    """The source of each partition, as the model numbers them."""
+    """For each partition, the index of its source in the model's `sources`."""
     doubts: Mapping[str, AmbiguousDates | None]
-    """Each column's `Column.doubt`."""
+    """For each column, the error to raise if its day/month order is needed but unknown, or None."""
 
     @property
     def partitions(self) -> int:
@@ -51,7 +51,7 @@ class Job:
         return np.arange(self.starts[partition.number], self.starts[partition.number + 1], dtype=np.int32)
 
     def places(self, partition: Partition, numbers: np.ndarray) -> np.ndarray:
-        """Where the records with these numbers stand in their partition."""
+        """Converts global record numbers to indices within the partition."""
         return numbers - self.starts[partition.number]
 
     def partition_of(self, numbers: np.ndarray) -> np.ndarray:
@@ -61,7 +61,7 @@ class Job:
         return self.source[self.partition_of(numbers)]
 
     def columns(self, values: Sequence[pa.Array]) -> dict[str, Column]:
-        """Encodes the cleaned values that a task has received, which are an array for each column of the model."""
+        """Builds `Column`s from the cleaned values that a task received: one array for each of `needed_columns`."""
         return {
             field.name: replace(
                 encode(field.kind, cells, np.arange(len(cells)), field.means), doubt=self.doubts[field.name]
@@ -70,7 +70,7 @@ class Job:
         }
 
     def rows_of(self, partition: Partition, places: np.ndarray) -> Rows:
-        """Some of a partition's records, in the form in which they are sent to another task."""
+        """Packs the partition's records at the indices `places` into a table that can be sent to another task."""
         return {
             "record": self.numbers(partition)[places],
             "fingerprint": partition.records.fingerprint[places],
@@ -84,5 +84,5 @@ class Job:
 
 
 def values_of(columns: Mapping[str, Column], places: np.ndarray) -> list[pa.Array]:
-    """The cleaned values of some records, as an array for each column. No text is copied before `take`."""
+    """The cleaned values of the records at `places`, as one dictionary array per column, so that no text is copied."""
     return [pa.DictionaryArray.from_arrays(column.codes[places], column.values) for column in columns.values()]

@@ -1,6 +1,6 @@
-"""Blocking by keys. The records are sorted by each key into ranges of equal length, which spreads a huge block out.
+"""Distributed key blocking. Records are sorted by each key and cut into equal ranges, so tasks share a huge block.
 
-A record is paired with the next few of its block, so each range also gets the first rows that follow it.
+A record is paired with the next few in its block, so each range also gets a copy of the first records after its end.
 """
 
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ class KeyPairs:
     """For each range, an array of packed pairs for each key."""
     count: int
     forgone: int
-    """See `pairs_forgone`."""
+    """The number of pairs lost because windows are narrowed on very large data. See `pairs_forgone`."""
 
 
 def key_pairs(job: Job, partitions: Chunks, distinct: int) -> KeyPairs:
@@ -45,14 +45,14 @@ def key_pairs(job: Job, partitions: Chunks, distinct: int) -> KeyPairs:
 
 
 def sorted_ranges(job: Job, keys: Sequence[Key], partitions: Chunks) -> Chunks:
-    """Each chunk has a table for each key, with the block and the record number of the records in one range."""
+    """Sorts the records by each key. Returns a chunk per range, with a table of "block" and "record" for each key."""
     bounds = [range_bounds(sample, job.partitions) for sample in concat(gather(_sample, job, keys, partitions))]
     routed = shuffle(each(_route, job, keys, bounds, partitions), job.partitions)
     return keep(each(lambda tables: [_sort(rows) for rows in tables], routed))
 
 
 def _sort_columns(keys: Sequence[Key], records: Records, numbers: np.ndarray) -> list[list[np.ndarray]]:
-    """For each key, the block, spelling, fingerprint and number of the distinct records that have the key."""
+    """For each key, four arrays to sort by: block, spelling, fingerprint and number of each distinct keyed record."""
     statistics = Statistics(records)
     found = []
     for key in keys:
@@ -65,7 +65,7 @@ def _sort_columns(keys: Sequence[Key], records: Records, numbers: np.ndarray) ->
 
 
 def _sample(job: Job, keys: Sequence[Key], partition: Partition) -> list[list[np.ndarray]]:
-    """The sort columns of a partition's first records, which are a random sample as records are sorted by hash."""
+    """`_sort_columns` for a partition's first records. They are a random sample, since records are sorted by hash."""
     distinct = job.rows_of(partition, partition.records.distinct)
     sample = take(distinct, np.arange(len(distinct["record"]))[:SAMPLED])
     return _sort_columns(keys, job.records_of(sample), sample["record"])
@@ -110,6 +110,6 @@ def _count_pairs(tables: list[Rows], following: list[Rows]) -> list[np.ndarray]:
 
 
 def _pair(windows: Sequence[int], tables: list[Rows], following: list[Rows]) -> list[np.ndarray]:
-    """The packed pairs of one range. The next range repeats those among the `following` rows; `_batch` drops them."""
+    """The packed pairs of one range. Pairs inside `following` recur in the next range; `_batch` drops the repeats."""
     by_key = zip(concat([tables, following]), windows, strict=True)
     return [within_groups(rows["record"], rows["block"], window) for rows, window in by_key]

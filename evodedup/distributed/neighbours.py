@@ -1,6 +1,6 @@
-"""Nearest neighbours. A partition fetches the postings of its records' rarest tokens, and searches in those.
+"""Distributed nearest-neighbour blocking. Each partition fetches and searches the postings of its rarest tokens.
 
-The postings of a token list the records of one source that hold it, with the token's weight in each.
+A token's postings (its inverted-index entry) list the records of one source that contain it, with its weight in each.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,11 +18,11 @@ from evodedup.distributed.rows import Rows, concat, look_up
 from evodedup.distributed.tasks import Chunks, each, keep, shuffle
 from evodedup.evidence.context import Counted, Statistics, Tally
 
-WEIGHTED: list[Counted] = [((), cut) for cut in CUTS]  # the tokens whose counts give the TF-IDF weights
+WEIGHTED: list[Counted] = [((), cut) for cut in CUTS]  # count whole-record tokens, once per tokeniser, for TF-IDF
 
 
 def neighbour_pairs(job: Job, partitions: Chunks, distinct: np.ndarray) -> Chunks:
-    """For each partition, arrays of packed pairs. `distinct` has the number of distinct records in each source."""
+    """Finds each partition's neighbour pairs, as packed arrays. `distinct` counts each source's distinct records."""
     lookups = [lookups_each(max(count, 1)) for count in distinct]
     sums = keep(totals(each(_tallies, job, partitions)))
     by_token = shuffle(each(_post_and_request, job, lookups, partitions, sums), job.partitions)
@@ -30,18 +30,18 @@ def neighbour_pairs(job: Job, partitions: Chunks, distinct: np.ndarray) -> Chunk
 
 
 def _searched(job: Job, source: int) -> list[int]:
-    """The sources that a source searches in. They are also the ones that search in it."""
+    """The sources whose records may be paired with those of `source`. The relation is symmetric."""
     return [other for other, within in enumerate(job.stored.within) if other != source or within]
 
 
 def _tokens_in(statistics: Statistics, source: int) -> np.ndarray:
-    """For each column of the `vectors`, a hash that names the token's postings in `source`."""
+    """Hashes each token together with `source`, to key its postings. The order is that of the matrix from `vectors`."""
     salts = {cut: hash_strings(pa.array([f"{cut.__name__} {source}"])) for cut in CUTS}
     return np.concatenate([combine(statistics.tokens((), cut).vocabulary, salt) for cut, salt in salts.items()])
 
 
 def _tallies(job: Job, partition: Partition) -> list[Tally]:
-    """The tallies of WEIGHTED, and then one for the lengths of the postings in all sources."""
+    """Counts a partition's tokens: one tally per item of WEIGHTED, then one of its posting lengths in each source."""
     statistics = Statistics(partition.records)
     held = vectors(statistics, partition.records.distinct)
     holders = np.bincount(held.indices, minlength=held.shape[1])
@@ -54,7 +54,7 @@ def _tallies(job: Job, partition: Partition) -> list[Tally]:
 def _queries(
     job: Job, lookups: Sequence[int], own: int, statistics: Statistics, lengths: Rows
 ) -> Iterator[tuple[int, np.ndarray, csr_array]]:
-    """Each source that a partition searches in, its `_tokens_in` that source, and its records' rarest tokens."""
+    """Yields, for each source to search: its number, its `_tokens_in` keys, and vectors cut to the rarest tokens."""
     for source in _searched(job, own):
         tokens = _tokens_in(statistics, source)
         held = vectors(statistics, statistics.records.distinct)
@@ -62,12 +62,12 @@ def _queries(
 
 
 def _post_and_request(job: Job, lookups: Sequence[int], partition: Partition, sums: Sequence[Rows]) -> list[Rows]:
-    """The partition's entries in the postings, and the tokens whose postings it needs. Both go to the token's task."""
+    """Returns two tables, both routed by token: the partition's posting entries, and its requests for postings."""
     statistics = with_census(job, partition.records, WEIGHTED, sums[:-1])
     own, members = job.source[partition.number], partition.records.distinct
     tokens = _tokens_in(statistics, own)
     held = vectors(statistics, members).tocoo()
-    # Drop posting lists longer than any query's budget: no search uses them, and they would pile up on one worker.
+    # Drop posting lists longer than any query may read (`lookups`): they are useless, and would overload one worker.
     longest = max(lookups[source] for source in _searched(job, own) or [own])
     kept = (total_of(sums[-1], tokens) <= longest)[held.col]
     posted, holders = tokens[held.col[kept]], job.numbers(partition)[members[held.row[kept]]]

@@ -33,7 +33,7 @@ SMALLEST_BATCH = 50_000  # pairs; for a smaller batch, starting the task takes l
 @measured
 @dataclass(frozen=True)
 class Batch:
-    """Candidate pairs that are in no other batch."""
+    """A set of candidate pairs that one task scores. Each pair is in exactly one batch."""
 
     numbers: np.ndarray
     """The sorted numbers of the records in the pairs."""
@@ -47,9 +47,9 @@ class Scored:
 
     batches: Chunks
     probability: Chunks
-    """For each batch, the probability of each pair, or FLOOR if that is higher."""
+    """For each batch, the probability of each pair, clipped from below at FLOOR."""
     requests: Chunks
-    """For each partition, a row for each of its records in each batch. The batch is the "sender"."""
+    """For each partition, a table of which batch ("sender") needs which of its records ("record")."""
     count: int
 
 
@@ -75,7 +75,7 @@ def score_candidates(job: Job, partitions: Chunks, partition_size: int) -> Score
 
 
 def _find_candidates(job: Job, partitions: Chunks, partition_size: int) -> tuple[Chunks, float]:
-    """The batches, and the `thinning` of the candidates."""
+    """Returns the batches of candidate pairs, and the factor by which narrowed windows reduced them (`thinning`)."""
     sizes = gather(lambda partition: len(partition.records.distinct), partitions)
     distinct = np.bincount(job.source, sizes).astype(np.int64)
     by_keys = key_pairs(job, partitions, sum(sizes))
@@ -89,14 +89,14 @@ def _find_candidates(job: Job, partitions: Chunks, partition_size: int) -> tuple
 
 
 def _copies(job: Job, partition: Partition) -> np.ndarray:
-    """A packed pair for each set of identical records: its first with its second."""
+    """Pairs the first two records of each set of identical records, and returns the pairs packed."""
     is_first = starts_of_runs(partition.records.fingerprint)
     copied = job.numbers(partition)[:-1][is_first[:-1] & ~is_first[1:]]
     return pack(copied, copied + 1)
 
 
 def _route(job: Job, copies: np.ndarray, by_keys: Sequence[np.ndarray], nearest: Sequence[np.ndarray]) -> Rows:
-    """Routes each pair to a batch by its left record. Repeats then share a batch, and fewer records are fetched."""
+    """Routes pairs to batches by left record, so that repeated pairs meet and each batch fetches fewer records."""
     pairs, within = union([copies, *by_keys, *nearest]), job.stored.within
     if not all(within):
         sources = Pairs(job.source_of(pairs.left), job.source_of(pairs.right))
@@ -121,7 +121,7 @@ def _tallies(job: Job, partition: Partition) -> list[Tally]:
 
 
 def _reply(job: Job, partition: Partition, requests: Rows, sums: Sequence[Rows]) -> list[Rows]:
-    """The requested records, and then for each of `counted_by` the totals of the values or tokens that they hold."""
+    """Returns a table of the requested records, then tables of the global counts of their values and tokens."""
     statistics = Statistics(partition.records)
     places, batch = job.places(partition, requests["record"]), requests["sender"]
     tables = [job.rows_of(partition, places) | {"to": batch}]
@@ -142,7 +142,7 @@ def _context(job: Job, batch: Batch, fetched: Sequence[Rows]) -> Context:
 
 
 def _find_rivals(job: Job, batch: Batch, fetched: Sequence[Rows]) -> list[Rows]:
-    """For each measure that needs rivals, each record's two best values in this batch, by source and rank."""
+    """For each measure that needs rivals, finds each record's two best values in this batch against each source."""
     context, request = _context(job, batch, fetched), _request(job, batch)
     return [request | {"best": best_of_each(leaf, context).transpose(1, 2, 0)} for leaf in rivalled(job.stored.tree)]
 

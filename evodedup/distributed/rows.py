@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 Rows: TypeAlias = dict[str, Any]
-"""Columns of equal length, by name. Each is a NumPy or Arrow array, or a list of those. The first is an array."""
+"""A table: equal-length columns by name. Each is a NumPy or Arrow array or, except for the first, a list of arrays."""
 
 
 def take(rows: Any, places: np.ndarray) -> Any:
@@ -24,7 +24,7 @@ def take(rows: Any, places: np.ndarray) -> Any:
 
 
 def concat(tables: Sequence[Any]) -> Any:
-    """Tables or columns, end to end."""
+    """Concatenates tables, or columns, that have the same structure."""
     if isinstance(tables[0], dict):
         return {name: concat([rows[name] for rows in tables]) for name in tables[0]}
     if isinstance(tables[0], list):
@@ -33,7 +33,7 @@ def concat(tables: Sequence[Any]) -> Any:
 
 
 def split(rows: Rows | list[Rows], receivers: int) -> list[Any]:
-    """A message for each receiver. The column "to" names each row's receiver, modulo their number."""
+    """Splits a table into one message per receiver. A row goes to receiver number `to % receivers`."""
     if isinstance(rows, list):
         return list(zip(*(split(table, receivers) for table in rows), strict=True))
     to = (rows["to"] % receivers).astype(np.min_scalar_type(receivers))  # a small type sorts fastest
@@ -51,12 +51,12 @@ def received(messages: Sequence[Any]) -> Any:
 
 
 def starts_of(sizes: Sequence[int] | np.ndarray) -> np.ndarray:
-    """Where each run starts if runs of these sizes lie end to end, and then where the last one ends."""
+    """The start offsets of consecutive ranges of these sizes, plus the end: [2, 3] gives [0, 2, 5]."""
     return np.cumsum([0, *sizes], dtype=np.int64)
 
 
 def run_holding(starts: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """The number of the run that each place lies in."""
+    """For each position in `places`, the index of the range that contains it, given the ranges' `starts`."""
     return np.searchsorted(starts, places, side="right") - 1
 
 
@@ -67,7 +67,7 @@ def look_up(keys: np.ndarray, values: np.ndarray, wanted: np.ndarray, default: n
 
 
 def range_bounds(sample: list[np.ndarray], ranges: int) -> list[np.ndarray]:
-    """The rows that cut a sample into ranges of equal length when it is sorted by its columns in turn."""
+    """Sorts the sample's rows lexicographically, and returns the rows that split it into `ranges` equal parts."""
     order = np.argsort(_sortable(sample))
     return take(sample, order[len(order) * np.arange(1, ranges) // ranges] if len(order) else order)
 
@@ -82,6 +82,6 @@ def range_of(columns: list[np.ndarray], bounds: list[np.ndarray]) -> np.ndarray:
 
 
 def _sortable(columns: list[np.ndarray]) -> np.ndarray:
-    """Each row of non-negative integers as a string of bytes that sorts as the row does."""
+    """Encodes each row of non-negative integers as bytes, so that byte order equals the rows' lexicographic order."""
     numbers = np.stack([column.astype(">u8") for column in columns], axis=1, dtype=">u8")
     return numbers.view(f"S{8 * len(columns)}").ravel()

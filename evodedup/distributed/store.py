@@ -17,7 +17,7 @@ READ_AHEAD = 2**22  # bytes; fsspec's default block size can be many times the s
 
 
 def located(path: StrPath) -> str:
-    """A URL, or an absolute path, since workers have a working directory of their own."""
+    """Converts a path to a URL or an absolute path, since workers may have another working directory."""
     name = os.fspath(path)
     if not URL.match(name):
         return os.path.abspath(os.path.expanduser(name))
@@ -30,7 +30,7 @@ def located(path: StrPath) -> str:
 def store_of(
     place: str, verb: str = "read", kind: type[EvodedupError] = InputError
 ) -> Iterator[tuple[fsspec.AbstractFileSystem, str]]:
-    """The file system of a `located` place, and its path there. Errors in the block are reported with the place."""
+    """Yields the file system and path of `place`. Re-raises the `with` block's errors as `kind`, naming `place`."""
     try:
         store, path = fsspec.url_to_fs(place) if URL.match(place) else (fsspec.filesystem("file"), place)
         store.invalidate_cache()  # cached listings may be stale, since other machines write to the store

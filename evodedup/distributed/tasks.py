@@ -43,7 +43,7 @@ Class = TypeVar("Class", bound=type)
 PATIENCE = 10  # seconds to wait for the scheduler to answer, and again for its first worker
 LONGEST_STALL = 30.0  # seconds; enough for a worker to free memory by moving data to disk, or to be restarted
 CHECKS_IN_A_STALL = 15
-FAN_IN = 8  # chunks merged into one task, in steps that need little memory per record
+FAN_IN = 8  # the number of chunks that one task takes on, in steps that need little memory per record
 META = np.empty((0, 0), object)  # tells Dask the type of the array, which it would otherwise find by calling the task
 
 
@@ -59,7 +59,7 @@ for _kind in (Source, Column, Records, Pairs):
 
 @contextmanager
 def connected(scheduler: Client | str) -> Iterator[None]:
-    """Runs the steps of the block on this cluster, once it has a worker. A client that is passed in stays open."""
+    """Makes this Dask cluster current inside the `with` block, once it has a worker. A passed client stays open."""
     if isinstance(scheduler, str) and scheduler.strip():
         try:
             get_address_host_port(scheduler)  # a client would hang on an address of the wrong form
@@ -94,7 +94,7 @@ def chunks_of(items: Sequence[object]) -> Chunks:
 
 
 def each(task: Callable[..., object], *arguments: object) -> Chunks:
-    """Calls `task(*arguments)` for each chunk of the arguments that are `Chunks`. A lone chunk goes to every call.
+    """Maps `task` over the arguments that are `Chunks`. Other arguments, and one-chunk `Chunks`, go to every call.
 
     Nothing runs before `keep` or `gather`. Dask repeats the tasks whose results die with a worker, so a task must
     give the same result every time.
@@ -114,7 +114,7 @@ def shuffle(tables: Chunks, receivers: int) -> Chunks:
 
 
 def all_to_all(outboxes: Chunks, receivers: int) -> Chunks:
-    """Turns chunks that list a message for each receiver into chunks that list a message from each sender.
+    """Delivers messages. An input chunk has one message per receiver; an output chunk has one per sender.
 
     The messages form a matrix with a row for each sender, which Dask's peer-to-peer rechunking cuts into columns.
     """
@@ -123,7 +123,7 @@ def all_to_all(outboxes: Chunks, receivers: int) -> Chunks:
 
 
 def fewer(chunks: int) -> int:
-    """The number of tasks that take FAN_IN chunks each."""
+    """The number of tasks needed if each takes FAN_IN of the chunks."""
     return -(-chunks // FAN_IN)
 
 

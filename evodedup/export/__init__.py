@@ -26,7 +26,7 @@ TARGETS: dict[str, Callable[[CalibratedModel], str]] = {
 
 
 def export(stored: ModelFile, to: str, sources: Sequence[Source] = (), id_column: str | None = None) -> str:
-    """The exported code. Its calibration is frozen for `sources`, or for the training sample if there are none."""
+    """Returns the model as source code, calibrated once for `sources`, or for the training sample if none is given."""
     if to not in TARGETS:
         raise InputError(f"Cannot export to {to!r}. Choose one of: {', '.join(TARGETS)}.")
     return TARGETS[to](calibrated_model(stored, sources, id_column))

@@ -11,7 +11,7 @@ from evodedup.knowledge.meanings import Meaning
 
 
 def aligned_words(table: str, column: str, meaning: Meaning) -> list[str]:
-    """The statements that make `table`, which holds the sums of `alignment.Tally` for each of `dedup_pairs`."""
+    """The SQL statements that create `table`, with the word-alignment sums (`alignment.Tally`) of each pair."""
     listed = literal(" ".join(alignment.listed_words(meaning).to_pylist()))
     x, y = in_one_script("a.word", "a.latin", "b.word", "b.latin")
     max_edits = " + ".join(f"CAST(longer >= {letters} AS INTEGER)" for letters in alignment.LETTERS_FOR_A_TYPO)

@@ -39,7 +39,7 @@ class SqlBackend:
 
     sql: Dialect
     sees_column: bool
-    """If true, the query's rows must have a column named `source`."""
+    """Whether cleaning may look at a column's other values. If so, the query must have a column named `source`."""
     prefix: str = "cleaning"
     """The start of the generated column names."""
     steps: list[Step] = field(default_factory=list)
@@ -104,7 +104,7 @@ class SqlBackend:
 
     def replace_words(self, text: Expression, table: Mapping[str, str]) -> Expression:
         """Replaces phrases by wrapping each in SEPARATOR, splitting there and mapping the pieces. Spaces are doubled
-        first, since two adjacent matches cannot share one."""
+        first, since the regex matches of two adjacent phrases cannot share the space between them."""
         if not table:
             return text
         if sum(map(len, table)) > MOST_PHRASE_LETTERS:
@@ -121,8 +121,8 @@ class SqlBackend:
         return self.let(transliterated(text, blocks, self.sql))
 
     def shortest_number(self, text: Expression) -> Expression:
-        """The engines agree with Arrow on a number's digits, but not on when to use an exponent. So the engine's text
-        is split into significant digits and a power of ten, which are then formatted as Arrow would."""
+        """Formats a number as Arrow does. The SQL engines give the same digits but use exponents in other cases, so
+        their text is split into significant digits and a power of ten, and then reassembled."""
         amount = self.let(self.sql.double(f"nullif({text}, '')"))
         shown = self.let(f"CAST(abs({amount}) AS TEXT) || 'e0'")
         mantissa, tens = f"split_part({shown}, 'e', 1)", f"CAST(split_part({shown}, 'e', 2) AS INTEGER)"

@@ -24,11 +24,11 @@ LONGEST_NAME = 16  # PostgreSQL truncates identifiers at 63 bytes, and a generat
 
 @dataclass(frozen=True)
 class Layout:
-    """The headers under which one source holds the ids and the model's columns."""
+    """Maps the id column and the model's columns to their headers in one source."""
 
     id: str
     headers: Mapping[str, Sequence[str | None]]
-    """For each column, its own header (None if the source lacks it), and then those of its `Field.details`."""
+    """For each model column, its header (None if the source lacks it), then the headers appended to it as details."""
 
     def cell(self, field: Field, table: str, as_text: Callable[[str], str]) -> str:
         """SQL for the field's raw value in `table`. `as_text` converts a cell of any type to text."""
@@ -50,7 +50,7 @@ class CalibratedModel:
     calibrated_for: str
     """A description of the data set, for the export's first comment."""
     fillers: Mapping[str, list[str]]
-    """The fillers found in that data set, as cleaned values by column."""
+    """For each column, the cleaned placeholder values (such as noemail@example.com) found in that data set."""
 
     @cached_property
     def fields(self) -> list[Field]:
@@ -62,7 +62,7 @@ class CalibratedModel:
 
     @cached_property
     def measured(self) -> list[Leaf]:
-        """The distinct leaves once views such as `unlike` and `rival` are taken off."""
+        """The distinct (measure, columns) leaves of the formula, ignoring views such as `unlike` and `rival`."""
         return list(dict.fromkeys(Leaf(leaf.measure, leaf.columns) for leaf in self.leaves))
 
     @cached_property

@@ -20,11 +20,11 @@ TAKES = {
     "first number": f"{CUT_SQL[digits]}[1]",
     "initials": case({f"contains({_MAIN_WORDS}, ' ')": DUCKDB.rewrite(_MAIN_WORDS, [keys.ALL_BUT_INITIALS])}, "$text"),
 }
-"""SQL for each piece of `$text` that a blocking key can take."""
+"""Maps each `take` of a blocking key, such as "first 4", to the SQL that extracts it from `$text`."""
 
 
 def candidates(model: CalibratedModel) -> list[str]:
-    """The statements from `dedup_records` to `dedup_candidates`."""
+    """The SQL statements that build the table `dedup_candidates` from `dedup_records`."""
     plan = model.stored.blocking
     statements: dict[str, list[str]] = {}  # keyed by the name of the table of pairs that they create
     if blocking_keys := [key for key in plan.keys if isinstance(key, keys.Key)]:

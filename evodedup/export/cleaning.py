@@ -15,9 +15,9 @@ AMBIGUOUS_DATE = "'Cannot tell whether ' || {} || ' has the day or the month fir
 
 
 def cleaning(ops: SqlBackend, field: Field, folded: str, is_full_name: str = "") -> Step:
-    """SQL for the column `cleaned`: the strict form, or NULL if missing. Dates also get the columns of `order_check`.
+    """Returns SQL by output column: `cleaned` (NULL if missing) and, for dates, the columns that `order_check` reads.
 
-    `is_full_name` is an SQL condition for the cells from which the field, a given or family name, must be cut out.
+    `is_full_name` is an SQL condition: where it holds, the cell is a full name to cut this given or family name from.
     """
     text = Expression(folded)
     if is_full_name:
@@ -34,8 +34,8 @@ def cleaning(ops: SqlBackend, field: Field, folded: str, is_full_name: str = "")
 
 
 def _date(ops: SqlBackend, folded: Expression, order: dates.Order | None) -> tuple[Expression, Step]:
-    """As in the library, a few ambiguous dates among many ISO dates keep only their digits. If there are more, the
-    column is `in_doubt`: they are read with the day first, and `order_check` decides whether that is safe."""
+    """Returns SQL for the cleaned date, and the columns for `order_check`. A few ambiguous dates among many ISO dates
+    keep only their digits. With more, the column is `in_doubt`: it is read day first, subject to `order_check`."""
     is_iso = ops.let(ops.matches(folded, dates.ISO))
     days = without_time(ops, ops.choose(is_iso, "", folded))
     parsed = dates.parse_dates(ops, days, order)
@@ -53,7 +53,7 @@ def _date(ops: SqlBackend, folded: Expression, order: dates.Order | None) -> tup
 
 
 def order_check(cleaned_table: str, *, subtracts_dates: bool) -> str:
-    """The SQL counterpart of `dates.order_matters`. A formula that subtracts dates always needs their order."""
+    """SQL that fails if an unknown day/month order could change a result, as it always can with `subtracts_dates`."""
     return f"""
 -- Stops the script if it is unknown whether the day or the month comes first, and that could change a result.
 SET VARIABLE dedup_date_order = (
@@ -75,10 +75,10 @@ FROM ({"FROM ambiguous" if subtracts_dates else "FROM near UNION ALL FROM crosse
 def loose_forms(
     model: CalibratedModel, fields: Sequence[Field], sql: Dialect, sides: Sequence[str], latin: str
 ) -> tuple[list[Step], Step]:
-    """Derives NAME_loose and NAME_latin from each column's strict form, and all three forms of the whole record.
+    """Builds SQL for the forms in which spelling is compared: NAME_loose (Mueller = Muller) and its transliteration
+    NAME_latin, for each cleaned column and for `whole`, the joined record. Returns helper steps and a final step.
 
-    `sides` has a prefix of column names for each record in the query, such as `a_`. `latin` is SQL that transliterates
-    `loose`. Returns the intermediate steps, and the forms.
+    `sides` has a column prefix for each record in the query, such as `a_`. `latin` is SQL that transliterates `loose`.
     """
     ops = SqlBackend(sql, sees_column=False, prefix="form")
     loose: dict[str, Expression] = {}

@@ -103,7 +103,7 @@ class Dialect:
         return f"[{expression} FOR {name} IN {items}]"
 
     def map_pieces(self, text: str, expression: str, separator: str = "") -> str:
-        """Splits the text at `separator`, or into characters, and concatenates `expression` for each `piece`."""
+        """SQL that splits text at `separator` (or into characters), maps each `piece` by `expression`, and joins."""
         split_at = "NULL" if self.is_postgresql and not separator else literal(separator)
         pieces = self.each("piece", f"string_to_array({text}, {split_at})", expression)
         return f"array_to_string({pieces}, '')" if self.is_postgresql else f"list_aggregate({pieces}, 'string_agg', '')"
@@ -129,7 +129,7 @@ class Dialect:
         return f"strftime({timestamp}, '%Y%m%d%H%M')"
 
     def failure(self, message: str) -> str:
-        """Stops the query. PostgreSQL has no function for that, but a failed cast quotes the message in its error."""
+        """SQL that raises an error. PostgreSQL has no function for that, but a failed cast quotes the message."""
         return f"CAST(CAST({message} AS INTEGER) AS TEXT)" if self.is_postgresql else f"error({message})"
 
     def chain(self, first: str, steps: Sequence[Step], result: str) -> str:

@@ -19,7 +19,7 @@ UNION SELECT right_record, left_record FROM dedup_candidates;"""
 
 
 def evidence(model: CalibratedModel) -> list[str]:
-    """The statements from `dedup_candidates` to `dedup_evidence`."""
+    """The SQL statements that build the table `dedup_evidence` from `dedup_candidates`."""
     statements: list[str] = []
     joins: dict[str, str] = {}
     measures: dict[str, str] = {}
@@ -48,7 +48,7 @@ JOIN dedup_records AS b ON b.record = right_record{"".join(joins.values())};"""
 
 
 def _token_sums(model: CalibratedModel, leaf: Leaf, form: Sql) -> tuple[str, list[str]]:
-    """The name of the table of token weights that the measure reads, and the statements that make it."""
+    """Returns the name of the table of per-pair token weight sums that the measure needs, and the SQL to create it."""
     column = model.columns(leaf)[0]
     if form.aligns_words:
         meaning = next((field.means for field in model.fields if field.name in leaf.columns), UNSTATED)
@@ -73,7 +73,7 @@ GROUP BY ALL;"""
 
 
 def with_rivals(model: CalibratedModel) -> tuple[str, str]:
-    """The statement that makes `dedup_best` if the formula needs it, and a query that joins it to the evidence."""
+    """Returns SQL that creates `dedup_best` ("" if no rivals are needed), and a query that joins it to the evidence."""
     ranks: dict[str, str] = {}
     for name in map(model.name, rivalled(model.stored.tree)):
         ranks |= {f"best_{name}": f"max({name})", f"second_{name}": f"coalesce(max({name}, 2)[2], 0)"}

@@ -1,4 +1,4 @@
-"""One SQL expression for the probability of two rows, for models whose measures need only that pair."""
+"""Writes one SQL expression for the match probability of two rows, for models whose measures need no other rows."""
 
 from hashlib import md5
 
@@ -49,7 +49,7 @@ def expression(model: CalibratedModel, dialect: Dialect) -> str:
 
 
 def _measures(model: CalibratedModel, dialect: Dialect) -> tuple[Step, list[Step]]:
-    """The raw cells of the rows `a` and `b`, and the steps from those to a column for each measure."""
+    """Returns SQL for the raw cells of the rows `a` and `b`, and the query steps that compute the measures."""
     fields, ops = compared_fields(model), SqlBackend(dialect, sees_column=False)
     cells: Step = {}
     strict: Step = {}

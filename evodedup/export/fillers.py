@@ -10,7 +10,7 @@ from evodedup.records.fillers import EXCESS, HIGHEST_CHANCE, RANK, describes_ent
 
 
 def fillers(model: CalibratedModel) -> str:
-    """The statements from `dedup_cleaned` to `dedup_fillers`."""
+    """The SQL that builds the table `dedup_fillers` from `dedup_cleaned`."""
 
     def is_one_of(fields: Iterable[Field]) -> str:
         return f"list_contains(CAST([{literals(model.names[field.name] for field in fields)}] AS TEXT[]), name)"

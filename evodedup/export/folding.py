@@ -1,4 +1,4 @@
-"""Folding as SQL. Engines differ in their Unicode tables, so an export lists what the library does to each letter."""
+"""Case and accent folding in SQL. Engines' Unicode tables differ, so an export lists each letter's replacement."""
 
 import sys
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from evodedup.export.dialect import Dialect, case, literal
 
 SEPARATOR = "A"  # a safe delimiter, since folded text has no capital letters
 ASSIGNED = range(0x80, 0xD800), range(0xE000, 0x40000), range(0xE0000, 0xF0000)  # non-ASCII, non-surrogate code points
-UNASSIGNED = range(0x40000, 0xE0000), range(0xF0000, sys.maxunicode + 1)  # or private use; these all fold to a space
+UNASSIGNED = range(0x40000, 0xE0000), range(0xF0000, sys.maxunicode + 1)  # unassigned or private use; folded to a space
 
 
 def restored(text: str, dialect: Dialect) -> str:

@@ -82,7 +82,7 @@ def module(model: CalibratedModel) -> str:
 
 
 def _pair_query(model: CalibratedModel) -> tuple[list[list[str]], str]:
-    """The headers that each side needs, and a query that takes the number of pairs and then each header's values."""
+    """Returns the headers needed from each side, and SQL whose parameters are the pair count and a list per header."""
     headers, tables, parameters = [], [], count(2)
     for layout in (model.layouts[0], model.layouts[-1]):
         # A header may come up twice, as when a given and a family name are cut from one column.
@@ -95,5 +95,5 @@ def _pair_query(model: CalibratedModel) -> tuple[list[list[str]], str]:
 
 
 def _escaped(text: str) -> str:
-    """The text as the inside of a Python string in triple quotes. Its line breaks are kept."""
+    """Escapes the text for use inside a triple-quoted Python string. Line breaks are kept."""
     return printable(text.replace("\\", "\\\\").replace('""', '"\\"'))

@@ -36,7 +36,7 @@ def input_tables(model: CalibratedModel) -> list[str]:
 
 
 def records(model: CalibratedModel) -> list[str]:
-    """The statements from the user's tables to `dedup_records`."""
+    """The SQL statements that build the table `dedup_records` from the user's tables."""
     cleanings = (_cleaned_values(model, field) for field in model.fields)
     return [_input(model), _text_macros(), *cleanings, _cleaned_rows(model), fillers(model), HASHING, _records(model)]
 
@@ -122,7 +122,7 @@ def tokens_table(column: str, cut: str) -> str:
 
 
 def tokens(column: str, cut: str) -> str:
-    """The statement that makes a column's `tokens_table`. `cut` is one of the tokenisers in `CUT_SQL`."""
+    """The SQL that creates a column's table of weighted tokens. `cut` is one of the tokenisers in `CUT_SQL`."""
     return f"""
 -- The tokens of {column} in each record. A token's weight is its inverse document frequency.
 CREATE OR REPLACE TEMP TABLE {tokens_table(column, cut)} AS

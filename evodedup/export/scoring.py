@@ -52,12 +52,12 @@ def comparison(model: CalibratedModel, leaf: Leaf, template: str, left: str, rig
 
 
 def in_one_script(a: str, a_latin: str, b: str, b_latin: str) -> tuple[str, str]:
-    """The spellings to compare: a text is transliterated only if the other one is in Latin letters."""
+    """Returns SQL for the two texts to compare. Each is transliterated only if the other is in Latin letters."""
     return case({f"{b} = {b_latin}": a_latin}, a), case({f"{a} = {a_latin}": b_latin}, b)
 
 
 def scoring(model: CalibratedModel) -> list[Step]:
-    """The steps to `probability`. They read a column for each measure, and those of `evidence.with_rivals`."""
+    """The query steps that compute `probability` from the measures' columns and those added by `with_rivals`."""
     tree, calibration = model.stored.tree, model.stored.calibration
     _refuse_overflow(tree)
     named = [node for node in walk(tree) if isinstance(node, Named)]
@@ -98,7 +98,7 @@ def _refuse_overflow(tree: Node) -> None:
 
 
 def _leaf_value(model: CalibratedModel, leaf: Leaf) -> str:
-    """The leaf's measure under its view. `greatest` skips NULL, so a missing value counts as 0."""
+    """SQL for the leaf's value: its measure with its view applied. `greatest` skips NULL, so missing counts as 0."""
     value = model.name(Leaf(leaf.measure, leaf.columns))
     if leaf.view in LEADS:
         value = f"{value} - {leaf.view.removeprefix('lead_')}_second_{value}"

@@ -17,7 +17,7 @@ from evodedup.records.table import Records
 
 
 def unread_values(stored: ModelFile, source: Source) -> list[np.ndarray]:
-    """For each assumption about a column that the formula does not read, a hash of each row's value, or 0.
+    """Hashes each row's value (0 if blank) in each column that has an assumption but is not otherwise needed.
 
     Such a column is not cleaned, since new data may lack it, or write it in a way that cleaning would refuse.
     """
@@ -27,14 +27,14 @@ def unread_values(stored: ModelFile, source: Source) -> list[np.ndarray]:
 
 
 def assumed_values(stored: ModelFile, records: Records, unread: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """For each assumption, a hash of each record's value. `unread` holds the `unread_values` in the records' order."""
+    """Hashes each record's value in each column with an assumption. `unread` is `unread_values` in record order."""
     others = iter(unread)
     columns = (records.columns.get(name) for name in _assumptions(stored))
     return [next(others) if column is None else column.hashes[column.codes] for column in columns]
 
 
 def ceilings(stored: ModelFile, values: Sequence[np.ndarray], clusters: np.ndarray, must: Pairs) -> np.ndarray:
-    """For each record, the lowest probability among the assumptions that its cluster needs, or 1 if it needs none."""
+    """Each record's confidence cap: the lowest probability of the assumptions that its cluster relies on, or 1."""
     ceiling = np.ones(len(clusters))
     for probability, own in zip(_assumptions(stored).values(), values, strict=True):
         is_mixed = _holds_several(clusters, own, own != 0)

@@ -1,4 +1,4 @@
-"""The groups that constraints and rules form before clustering. In a conflict, the records stay apart."""
+"""Groups the records that must-links and `same_if` rules join before clustering. Conflicting joins are skipped."""
 
 from collections.abc import Sequence
 
@@ -11,11 +11,11 @@ from evodedup.matching.rules import Rules
 from evodedup.records.pairs import Pairs, components, is_among, joined, unpack, within_groups
 
 WINDOW = 50
-"""If conflicts split the records that share a value into groups, each group is tried with this many others."""
+"""When conflicts split the records that share a `same_if` value into groups, each tries to join this many others."""
 
 
 class Groups:
-    """Disjoint sets of records, none of which holds a pair of `never` or two values in a column that must agree."""
+    """Disjoint sets of records. No set holds a `never` pair, or two different values in a `must_agree` column."""
 
     def __init__(self, fingerprint: np.ndarray, rules: Rules, never: Pairs) -> None:
         self.fingerprint = fingerprint
@@ -66,10 +66,8 @@ def bind(
     pairs: Pairs,
     probability: np.ndarray,
 ) -> np.ndarray:
-    """For each record, the first record of its group. The `same_if` rules are applied only to `members`.
-
-    A record that a rule would join with either side of a conflict goes where its `probability` is highest.
-    """
+    """Groups records by must-links and, among `members`, by `same_if` rules. Returns each record's group as the index
+    of its first record. A record that could join either of two conflicting groups joins the more probable match."""
     groups = Groups(fingerprint, rules, constraints.never)
     groups.link(constraints.must)
     links = chains(rules.same_if, members)
@@ -88,7 +86,7 @@ def bind(
 
 
 def _alike(groups: Groups, values: np.ndarray, is_member: np.ndarray, window: int) -> Pairs:
-    """Pairs of groups that share one of `values`. Groups with equal `must_agree` values sort next to each other."""
+    """Pairs up groups that share one of `values`, within a sliding `window` over them in `must_agree` value order."""
     holders = np.flatnonzero(is_member & (values != 0))
     first, values = groups.first[holders], values[holders]
     order = np.lexsort((first, *(held[first] for held in groups.held.must_agree), values))
@@ -97,7 +95,7 @@ def _alike(groups: Groups, values: np.ndarray, is_member: np.ndarray, window: in
 
 
 def chains(columns: Sequence[np.ndarray], members: np.ndarray) -> Pairs:
-    """For each column, a chain of pairs through each set of `members` that share a value."""
+    """Links the `members` that share a value in any column by a chain of pairs: a, b, c give (a, b) and (b, c)."""
     found = [NO_PAIRS]
     for values in columns:
         holders = members[values.take(members) != 0]

@@ -1,11 +1,11 @@
-"""From scores to probabilities that hold for the data at hand.
+"""Converts scores to probabilities that are calibrated for the data being matched.
 
-Near misses are non-matches that look alike by chance. They grow faster with the number of records than duplicates do,
-and a training sample may hold more or fewer duplicates than the data. So a shift is added to every log-odds:
+Near misses are non-matches that look alike by chance. Their number grows faster with the data than that of duplicates,
+and the training sample may have another duplicate rate than the data. So a shift is added to every log-odds:
 
     shift = log(matches now / matches in training) - log(near misses now / near misses in training)
 
-The matches now are the sum of the shifted probabilities, so the equation is solved by fixed-point iteration. That is
+"Matches now" is the sum of the shifted probabilities, so the equation is solved by fixed-point iteration. That is
 the expectation maximisation of Saerens, Latinne and Decaestecker (2002) for a change in class priors.
 """
 
@@ -15,14 +15,14 @@ from pydantic import Field
 from evodedup.schema import Strict
 
 NEAR = -5.0
-"""Log-odds above which a pair is counted. Easier pairs say more about the blocking than about the data."""
+"""Calibration counts only pairs with higher log-odds. The number of clearer non-matches mostly reflects blocking."""
 NEAR_AMONG_CHOSEN = -2.5  # replaces NEAR if the labels were individual pairs, which include few easy non-matches
 PRIOR_PAIRS = 5  # pseudo-count that smooths `_growth` towards the growth expected from the number of records
 HIGHEST_SHIFT = 1.0  # a cap on the shift, so that a pair with nothing to compare cannot become a match
 CLEAR_MATCH = 0.9  # the shift is bounded below, so that training matches above this quantile remain matches
 FEWEST_MATCHES = 0.03
-"""Data is assumed to hold at least this many matches per record, unless the sample had fewer. Otherwise one new record
-beside a clean master list would be less likely to match than the same record in a large batch."""
+"""The matches per record that calibration assumes at least (or the training sample's rate, if lower). Otherwise a
+record looked up alone in a clean master list would get a lower probability than the same record in a large batch."""
 MOST_SURPRISE = 2  # the prior growth of near misses is capped at this multiple of their observed growth
 MOST_ITERATIONS = 200
 GRID = 64  # log-odds are binned in steps of 1 / GRID, so that the order of the pairs cannot change a sum
@@ -33,10 +33,10 @@ def sigmoid(log_odds: np.ndarray) -> np.ndarray:
 
 
 class Sample(Strict):
-    """The counts of the training sample, as the formula scored it."""
+    """The numbers of records, matches and near misses in the training sample, as scored by the trained formula."""
 
     formula: str
-    """A digest of that formula. The counts say nothing about an edited one."""
+    """A hash of the trained formula. If the formula is edited, the hash differs and the counts no longer apply."""
     records: int = Field(gt=0, lt=10**12)
     matches: float = Field(ge=0, lt=1e15)
     near_misses: float = Field(ge=0, lt=1e15)
@@ -94,15 +94,15 @@ def summarise(
 
 
 def shift_by_size(sample: Sample, records: int) -> float:
-    """What the shift would be if the sample were a random share of the data's entities."""
+    """Estimates the shift from the record counts alone, assuming the sample is a random subset of the entities."""
     return -float(np.log(max(records / sample.records, 1)))
 
 
 def estimate_shift(sample: Sample, log_odds: np.ndarray, each_for: float, records: int, thinning: float = 1) -> float:
-    """The shift for data of `records` records. `log_odds` come from a sample of one in `each_for` of its candidates.
+    """Estimates the shift for data with `records` records, from the `log_odds` of one in `each_for` candidate pairs.
 
-    In very large data, narrower windows make the candidates `thinning` times fewer. That drops easy near misses, while
-    the hard ones sort side by side and stay. So the near misses are multiplied by `thinning`, which favours precision.
+    On very large data, blocking narrows its windows and finds `thinning` times fewer candidates. It loses easy near
+    misses but keeps the hard ones, so the count of near misses is multiplied by `thinning`. This favours precision.
     """
     counted = log_odds[_is_counted(log_odds, sample.near, sample.blank)]
     levels, counts = np.unique(np.rint(np.minimum(counted, 60) * GRID), return_counts=True)
@@ -116,7 +116,7 @@ def estimate_shift(sample: Sample, log_odds: np.ndarray, each_for: float, record
         # Cap the prior growth of near misses: from size alone it can be 100 times too high and swamp the counts.
         credible = max(MOST_SURPRISE * (near_misses + 1) / (sample.near_misses + 1), size_ratio)
         of_near_misses = _growth(near_misses, sample.near_misses, min(size_ratio * max(size_ratio, 1), credible))
-        # Apply the FEWEST_MATCHES floor, but only so far that it raises a negative shift to 0.
+        # Raise the growth of matches to the FEWEST_MATCHES floor, but never so far that this makes the shift positive.
         of_matches = max(of_matches, min(least_growth, of_near_misses))
         before, shift = shift, min(max(float(np.log(of_matches / of_near_misses)), sample.lowest_shift), HIGHEST_SHIFT)
         if abs(shift - before) < 1e-10:

@@ -23,20 +23,20 @@ from evodedup.matching.rules import NO_RULES, Rules
 from evodedup.records.pairs import Pairs, components, is_among, joined, pack, roots, unpack
 
 STEPS = 2**30
-"""Probabilities are summed as whole numbers of this many steps, so that the order of a sum changes nothing."""
+"""Probabilities are scaled by this and summed as integers, so that a sum does not depend on the order of its terms."""
 UNSCORED = 0.1
 """The weight of a pair that was never scored. It counts as a non-match, but lightly, as blocking misses matches too."""
 LEAST_REACH = 10  # the minimum `_reach`: blocking is assumed to score all pairs in an entity up to this size
 OUTLIERS, CLOSEST = 2.5, 0.8
-"""See `_are_cohesive`. A few records that are far from the rest may be careless copies. Many records that differ in the
-same way are another entity, such as a paper's journal version."""
+"""Limits in `_are_cohesive`. A cluster of up to OUTLIERS records is exempt, as they may be careless copies. But many
+records that differ from the rest in the same way are another entity, such as a paper's journal version."""
 RECORDS_AT_ONCE = 100_000  # few enough to stay in the processor's cache
 NO_PAIRS = unpack(np.zeros(0, np.int64))
 
 
 @dataclass(frozen=True)
 class Edges:
-    """The scored pairs between clusters: how many there are, and the sum of their probabilities."""
+    """One edge for each two clusters with scored pairs between them: the pairs' `total` probability and `count`."""
 
     ends: Pairs
     total: np.ndarray
@@ -66,10 +66,10 @@ def cluster(
     never: Pairs = NO_PAIRS,
     rules: Rules = NO_RULES,
 ) -> np.ndarray:
-    """For each record, the first record of its cluster.
+    """Clusters the records, and returns for each one the index of the first record in its cluster.
 
-    `exclusive` holds a bit for each record's source if a cluster may take only one record from that source. The pairs
-    of `must` are joined first, even against `exclusive`. No merge joins a pair of `never`, or breaks one of `rules`.
+    `exclusive` is `1 << source` for a record whose source may give a cluster only one record, else 0. `must` pairs are
+    joined first, even against `exclusive`. No merge joins a `never` pair or breaks one of `rules`.
     """
     count = len(fingerprint)
     matching = pairs[np.flatnonzero(probability >= threshold - 1 / STEPS)]
@@ -114,7 +114,7 @@ def _merged(
     never: Pairs,
     held: Rules,
 ) -> np.ndarray:
-    """Clusters one partition. `exclusive` and `held` are changed, to hold each cluster's values at its first record."""
+    """Clusters one partition. Updates `exclusive` and `held` in place: a cluster's values go to its first record."""
     parent = components(must, len(fingerprint))
     size = np.bincount(parent, minlength=len(parent)).astype(float)
     if len(must):
@@ -144,17 +144,17 @@ def _merged(
         size[merged.left] += size[merged.right]
         for values in (exclusive, *held.must_agree):  # bitwise OR works: merged values are equal, or one is 0
             values[merged.left] |= values[merged.right]
-        # Merging cannot raise an average above its parts' highest, so clusters with no good edge are final: drop them.
+        # Drop clusters with no good edge. They are final, as a merge cannot average higher than its best part.
         is_open = np.zeros(len(parent), bool)
         is_open[left[good]] = is_open[right[good]] = True
         edges = edges[np.flatnonzero(is_open.take(left) & is_open.take(right))].between(parent)
 
 
 def _reach(size: np.ndarray, scored: np.ndarray) -> np.ndarray:
-    """How many of a cluster's records a true member could expect to be scored with.
+    """Estimates, for each cluster, how many of its records blocking would pair a true member with.
 
-    Blocking pairs each record of a large entity with a few others only. So the reach is 1 more than the mean number of
-    scored pairs that a member has within the cluster. It is LEAST_REACH at least, but never more than the size.
+    In a large entity, blocking pairs each record with only a few others. So the estimate is 1 plus the mean number of
+    scored pairs per member inside the cluster, raised to LEAST_REACH and then capped at the cluster's size.
     """
     return np.minimum(size, np.maximum(1 + 2 * scored / np.maximum(size, 1), LEAST_REACH))
 

@@ -53,7 +53,7 @@ def read_constraints(file: Source, ids: Ids, records: Records) -> Constraints:
 
 
 def with_answers(constraints: Constraints, labels: Labels) -> Constraints:
-    """The labelled pairs as further constraints. Where the two disagree, the constraints win."""
+    """Adds the labelled pairs to the constraints, except for labels that contradict a constraint."""
     if labels.pairs is None:
         return constraints
     count, is_match = len(labels.entity), labels.is_match(labels.pairs)

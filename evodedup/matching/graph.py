@@ -1,4 +1,4 @@
-"""Scored pairs as clustering sees them: identical rows count once, and constraints and rules overrule scores."""
+"""The graph of scored pairs to cluster. Identical rows count once, and constraints and rules overrule scores."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,16 +15,16 @@ from evodedup.records.pairs import Pairs, first_of_each, is_among, pack, unpack
 from evodedup.records.table import Records
 
 FLOOR = 0.05
-"""Clustering sees no probability below this, so a pair that is sure to be below it needs no exact score."""
+"""Probabilities are raised to this floor for clustering, so a pair known to be below it needs no exact score."""
 WINDOW = 100
-"""If constraints name more identical rows than this, each is paired only with this many on either side of it."""
+"""In a large set of identical rows that constraints name, each row is paired with this many on either side of it."""
 
 
 @dataclass(frozen=True)
 class Graph:
     records: Records
     first: np.ndarray
-    """For each record, its representative. There is one for each set of identical rows, and the others are copies."""
+    """For each record, the index of its representative: the one among identical rows that stands for its copies."""
     pairs: Pairs
     """Pairs of two representatives, or of a representative and one of its copies."""
     probability: np.ndarray
@@ -46,7 +46,7 @@ class Graph:
         return Pairs(group[later], later)
 
     def clusters(self, threshold: float, unique: list[bool]) -> np.ndarray:
-        """For each record, one record of its cluster. A cluster has at most one record from a `unique` source."""
+        """Returns each record's cluster as the index of one member. It has at most one record of a `unique` source."""
         records, first, pairs, probability = self.records, self.first, self.pairs, self.probability
         everyone = np.arange(len(records), dtype=np.int32)
         with_copy = np.flatnonzero(pairs.marked(lambda some: first.take(some.right) == some.left))
@@ -56,7 +56,7 @@ class Graph:
         without_copies = probability.copy()
         without_copies[with_copy] = FLOOR
         found = cluster(pairs, without_copies, threshold, self.tie_break, exclusive, must, never, self.rules)
-        # Copies join their representative's cluster. If that is a singleton, identical rows must score as a match.
+        # Copies join their representative if it has a cluster or a `same_if` value, or if they score as its match.
         is_joined = (np.bincount(found, minlength=len(records))[found] > 1) | is_ruled
         is_joined[pairs.left[with_copy[probability[with_copy] >= threshold]]] = True
         found = np.where(is_joined[first], found[first], everyone)
@@ -70,10 +70,8 @@ class Graph:
         return found
 
     def confidence(self, clusters: np.ndarray) -> np.ndarray:
-        """A record's mean probability with the rest of its cluster or, if it is alone, 1 minus its highest one.
-
-        It is 1 for a record that a rule has joined with another.
-        """
+        """For each record, its mean probability with the rest of its cluster, or 1 if a rule joined it to another.
+        For a singleton, 1 minus its highest match probability."""
         pairs, probability, first = self.pairs, self.probability, self.first
         inside = pairs.marked(lambda some: clusters.take(some.left) == clusters.take(some.right))
         notable = np.flatnonzero((probability > FLOOR) | inside)
@@ -99,8 +97,8 @@ def graph_of(
     constraints: Constraints = UNCONSTRAINED,
     rules: Rules = NO_RULES,
 ) -> Graph:
-    """The graph of the scored pairs. A constraint is about one row and not about its copies, so each row that a
-    constraint names becomes its own representative."""
+    """Builds the graph of the scored pairs. A constraint applies to one row and not to identical copies of it, so each
+    row that a constraint names becomes its own representative."""
     like = records.first_like
     if not len(named := constraints.members()):
         return Graph(records, like, pairs, probability, constraints, rules, records.fingerprint)
@@ -128,10 +126,10 @@ def graph_of(
 
 
 def _inherited(pairs: Pairs, representatives: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Turns each pair of two sets of identical rows into packed pairs of their representatives, within WINDOW.
+    """Expands each pair of two sets of identical rows into pairs of their representatives, limited by WINDOW.
 
-    A set is named by its first row, and `sizes` counts its representatives. Also returns the index in `pairs` that each
-    new pair comes from.
+    A set is identified by its first row, and `sizes` counts its representatives. Returns the new pairs, packed, and for
+    each the index in `pairs` that it came from.
     """
     is_larger = sizes[pairs.left] >= sizes[pairs.right]
     larger, smaller = np.where(is_larger, [pairs.left, pairs.right], [pairs.right, pairs.left])

@@ -1,7 +1,6 @@
-"""Two settings of each source, as the user states them or as the labels suggest.
+"""Chooses two settings for each source, from the user's options or else from the labels.
 
-A source is searched `within` if its own rows are compared with each other. It is `unique` if a cluster may take only
-one record from it.
+`within`: the source's records are compared with each other. `unique`: a cluster takes at most one of its records.
 """
 
 from collections.abc import Callable
@@ -15,14 +14,14 @@ from evodedup.records.table import Records
 
 LINKS = {"one-to-one": [True, True], "one-to-many": [True, False], "many-to-one": [False, True], "free": [False, False]}
 """For each kind of link, whether the first source is unique, and whether the second is."""
-SOME_OF_ITS_OWN = 0.02  # an `_own_share` below this probably comes from labelling errors
+SOME_OF_ITS_OWN = 0.02  # a lower `_own_share` is probably due to labelling errors, not to real duplicates
 MANY_OF_ITS_OWN = 0.25
 TOLERANCE = 0.005  # make a source unique even at this cost in training F1, since it usually gains on new data
-ENOUGH_LINKS = 30  # a source needs this many labelled links to be made unique; fewer may miss a second partner
+ENOUGH_LINKS = 30  # with fewer labelled links than this, the labels are too few to show that a source is unique
 
 
 def _record_counts(labels: Labels, records: Records) -> np.ndarray:
-    """For each entity and source, the number of records."""
+    """Counts the labelled records in a matrix of entities by sources."""
     known = labels.entity != UNLABELLED
     held = np.zeros((labels.entity.max(initial=0) + 1, records.sources), np.int32)
     np.add.at(held, (labels.entity[known], records.source[known]), 1)
@@ -39,12 +38,13 @@ def stated_unique(config: Config, sources: int) -> list[bool] | None:
 
 
 def must_be_unique(config: Config, sources: int) -> list[bool]:
-    """Whether each source is stated to be unique. Without a stated link, none is."""
+    """For each source, whether the user's `link` option makes it unique. All False if the option is not set."""
     return stated_unique(config, sources) or [False] * sources
 
 
 def choose_within(labels: Labels, records: Records, config: Config) -> list[bool]:
-    """A source is searched within if it has many duplicates that no link to another source would reveal."""
+    """For each source, whether to compare its records with each other. Always true for a lone source. By default also
+    true for a source with many duplicates that no link to another source would reveal."""
     unique = must_be_unique(config, records.sources)
     if config.within is not None:
         if not all(1 <= number <= records.sources and not unique[number - 1] for number in config.within):
@@ -55,8 +55,8 @@ def choose_within(labels: Labels, records: Records, config: Config) -> list[bool
 
 
 def maybe_within(labels: Labels, records: Records, config: Config) -> list[int]:
-    """The sources with some duplicates of their own, but too few for `choose_within`. Only a trial shows whether
-    searching them does more good than harm."""
+    """Lists the sources that have some internal duplicates, but too few for `choose_within`. The caller must test
+    whether searching within them improves the result."""
     unique = must_be_unique(config, records.sources)
     if config.within is not None or records.sources == 1:
         return []
@@ -65,7 +65,7 @@ def maybe_within(labels: Labels, records: Records, config: Config) -> list[int]:
 
 
 def _own_share(labels: Labels, records: Records) -> np.ndarray:
-    """For each source, the share of the duplicated entities that lie in it alone."""
+    """For each source, the fraction of all entities with several records that have all their records in that source."""
     held = _record_counts(labels, records)
     repeated = held[held.sum(axis=1) > 1]
     return (repeated == repeated.sum(axis=1, keepdims=True)).sum(axis=0) / max(len(repeated), 1)

@@ -30,7 +30,7 @@ def blank_log_odds(formula: Node, calibration: Calibration) -> float:
 
 @dataclass(frozen=True)
 class Matcher:
-    """A formula, calibrated for one context. A probability is a pure function of this and the pair."""
+    """A formula calibrated for one data set. A pair's probability depends only on this object and the pair."""
 
     formula: Node
     calibration: Calibration
@@ -48,7 +48,7 @@ class Matcher:
         return self.probability(score_pairs(self.formula, self.context, pairs.renamed(self.context.records.first_like)))
 
     def floored(self) -> np.ndarray:
-        """The probability of each candidate, or FLOOR if that is higher."""
+        """The probability of each candidate pair, clipped from below at FLOOR."""
         pairs = self.context.candidates
         found = np.empty(len(self.drawn))
         lowest = self.calibration.score_at(np.log(FLOOR / (1 - FLOOR)) - self.shift)
@@ -66,7 +66,7 @@ class Matcher:
 
 
 def fixed_shift(formula: Node, calibration: Calibration, records: int) -> float | None:
-    """The shift if it needs no scores, else None. The sample's counts do not apply to an edited formula."""
+    """Returns the shift if no scores are needed (no training sample, or an edited formula), else None."""
     if calibration.sample is None:
         return 0
     return None if calibration.sample.formula == digest(formula) else shift_by_size(calibration.sample, records)
@@ -86,5 +86,5 @@ def calibrated(formula: Node, calibration: Calibration, context: Context) -> Mat
 
 
 def clusters_of(context: Context, probability: np.ndarray, threshold: float, unique: list[bool]) -> np.ndarray:
-    """For each record, one record of its cluster. `unique` marks the sources that give a cluster one record at most."""
+    """Returns each record's cluster as the index of one member. It has at most one record of a `unique` source."""
     return graph_of(context.records, context.candidates, probability).clusters(threshold, unique)

@@ -38,17 +38,17 @@ class Training(Strict):
     held_out: Quality | None
     """None if the labels were too few to hold any out."""
     subject: str = pydantic.Field(default="", exclude_if=not_)
-    """The kind of entity that a row was taken to be, in words. Empty if the model learned from labels alone."""
+    """What one row was taken to describe, such as a person. Empty if the model learned from labels alone."""
     assumptions: dict[str, Annotated[float, pydantic.Field(ge=0, le=1)]] = pydantic.Field(default={}, exclude_if=not_)
     """Columns in which the rows of a cluster may differ, each with the probability that such a cluster is right."""
     prefer: tuple[Preference, ...] = pydantic.Field(default=(), exclude_if=not_)
     """The values of `--prefer` that select this model. Empty if its training offered no choice."""
     speed: float | None = pydantic.Field(default=None, gt=0, exclude_if=not_)
-    """An estimate of how many times as fast it applies as the most accurate model of its training."""
+    """The estimated speed of applying this model, as a multiple of that of the most accurate model trained with it."""
 
 
 class Alternative(Strict):
-    """The fields in which another model of the same training differs from the saved one."""
+    """Another model from the same training run. It stores only the fields that differ from the main model."""
 
     formula: tuple[str, ...]
     calibration: Calibration
@@ -65,7 +65,7 @@ class ModelFile(Strict):
     calibration: Calibration
     id: str | None
     ignored: tuple[str, ...] = pydantic.Field(default=(), exclude_if=not_)
-    """Headers that the user left out. Accounts, reports and reviews do not show them."""
+    """The input columns that the user excluded. Summaries, reports and reviews do not show them."""
     synonyms: dict[str, str] = pydantic.Field(default={}, exclude_if=not_)
     """The user's synonyms, each with its replacement. They are the only values of the data that a model holds."""
     columns: tuple[Field, ...] = pydantic.Field(min_length=1, max_length=2000)
@@ -100,7 +100,7 @@ class ModelFile(Strict):
 
     @property
     def is_edited(self) -> bool:
-        """Whether the formula has changed since training. A model without a sample cannot tell, and says False."""
+        """Whether the formula has changed since training. False if there is no `calibration.sample` to tell by."""
         return self.calibration.sample is not None and self.calibration.sample.formula != digest(self.tree)
 
     @property
@@ -116,7 +116,7 @@ class ModelFile(Strict):
         return ModelFile.model_validate(kept | dict(chosen) | {"alternatives": tuple(others)})
 
     def others(self) -> list["ModelFile"]:
-        """The alternatives as full models, shortest first. Each lists this one in turn. An edited model has none."""
+        """The alternatives as full models, shortest first, each with this model as an alternative. Empty if edited."""
         if self.is_edited:
             return []
         own = Alternative(**{name: getattr(self, name) for name in Alternative.model_fields})
@@ -133,7 +133,7 @@ class ModelFile(Strict):
 
 
 def length(stored: ModelFile) -> tuple[int, int]:
-    """The formula's number of pieces of evidence, and its number of nodes."""
+    """A sort key for the formula's length: its number of leaves, then its number of nodes."""
     return len(leaves(stored.tree)), size(stored.tree)
 
 

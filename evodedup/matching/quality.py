@@ -17,13 +17,13 @@ CURVE_POINTS = 100
 
 @dataclass(frozen=True)
 class Tally:
-    """Wraps `Quality.by_entity`, so that it plays no part in equality: a model file does not hold it."""
+    """Wraps `Quality.by_entity` to exclude it from `==`, because it is not saved in the model file."""
 
     by_entity: np.ndarray = field(default_factory=lambda: np.zeros((3, 0)), compare=False)
 
 
 class Quality(Strict):
-    """Pairwise figures over the labelled records, across the sources and inside those that are searched within."""
+    """Pairwise metrics on labelled records. Pairs inside one source count only if that source is deduplicated."""
 
     precision: float = Field(ge=0, le=1)
     recall: float = Field(ge=0, le=1)
@@ -34,7 +34,7 @@ class Quality(Strict):
 
     @property
     def by_entity(self) -> np.ndarray:
-        """Three rows (correct, found and true pairs) with a column for each entity. Empty in a loaded model."""
+        """A 3 x entities array with the counts of correct, found and true pairs. Empty in a loaded model."""
         return self._tally.by_entity
 
     def __str__(self) -> str:
@@ -44,7 +44,7 @@ class Quality(Strict):
 def quality(
     clusters: np.ndarray, labels: Labels, source: np.ndarray, within: Sequence[bool], judged: np.ndarray | None = None
 ) -> Quality:
-    """Pairwise precision, recall and F1, for the records in `judged` if given. A pair with just one counts half."""
+    """Pairwise precision, recall and F1. With a `judged` mask, a pair counts 1/2 for each of its judged records."""
     judged = np.ones(len(clusters), bool) if judged is None else judged
     count = _among_entities if labels.pairs is None else _among_pairs
     return quality_of(count(clusters, labels, source, within, judged))
@@ -75,7 +75,7 @@ class Curve:
 
 
 def precision_recall_curve(probability: np.ndarray, match: np.ndarray) -> Curve:
-    """At most CURVE_POINTS points, at thresholds that gain a match. Recall is of the matches among these pairs."""
+    """Samples the curve at up to CURVE_POINTS thresholds. Recall is relative to the matches among the given pairs."""
     negated, level = np.unique(-probability, return_inverse=True)  # a threshold cannot separate equal probabilities
     gains = np.bincount(level, match)
     gaining = gains > 0
@@ -89,8 +89,8 @@ def precision_recall_curve(probability: np.ndarray, match: np.ndarray) -> Curve:
 
 
 def bcubed(clusters: np.ndarray, labels: Labels) -> dict[str, float]:
-    """B-cubed figures: means over the records, so that one large cluster does not outweigh the rest. Labelled pairs
-    give none, since they leave the rest of a record's entity unknown."""
+    """B-cubed precision, recall and F1: means over records, so that one large cluster does not outweigh the rest.
+    Returns {} if the labels are pairs, since those leave the rest of a record's entity unknown."""
     if labels.pairs is not None:
         return {}
     known = labels.entity != UNLABELLED
@@ -127,14 +127,14 @@ def _among_pairs(
 def _tallied(
     entity: np.ndarray, blamed: np.ndarray, right: np.ndarray, found: np.ndarray, true: np.ndarray, entities: int
 ) -> np.ndarray:
-    """Builds `Quality.by_entity`. All the wrong pairs of a cluster go to the one entity that is `blamed`: they are a
-    single event, and sharing them out would make the bootstrap underestimate the variance."""
+    """Builds `Quality.by_entity`. All false pairs of a cluster are counted against one entity, given by `blamed`. They
+    are not independent errors, so spreading them over entities would make the bootstrap underestimate the variance."""
     rights, wrongs = np.bincount(entity, right, entities), np.bincount(blamed, found - right, entities)
     return np.array([rights, rights + wrongs, np.bincount(entity, true, entities)], float)
 
 
 def _mates(group: np.ndarray, source: np.ndarray, within: Sequence[bool]) -> np.ndarray:
-    """For each record, the number of other records in its group with which it makes a searched pair."""
+    """For each record, counts the others in its group, excluding its own source unless `within` is set for that."""
     in_own_source = _sizes(group.astype(np.int64) * len(within) + source)
     return _sizes(group) - np.where(np.array(within)[source], 1, in_own_source)
 

@@ -11,12 +11,12 @@ from evodedup.records.pairs import Pairs
 from evodedup.records.table import Records
 
 NO_ADDRESS = r"(?:no[-_.]?(?:e?-?mail|reply|ne)|unknown|dummy|test|n/?a|null|x{3,})@.*"
-"""Placeholder email addresses. They may be too rare to be detected as fillers, yet a rule would join their rows."""
+"""Placeholder emails, which `same_if` ignores. They may be too rare to be detected as fillers (dummy values)."""
 
 
 @dataclass(frozen=True)
 class Rules:
-    """For each column of a rule, the hash of each record's cleaned value. It is 0 for a blank or a filler."""
+    """One array per rule column, with the hash of each record's cleaned value, or 0 for a blank or a filler."""
 
     must_agree: Sequence[np.ndarray] = ()
     same_if: Sequence[np.ndarray] = ()

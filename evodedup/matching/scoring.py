@@ -20,7 +20,7 @@ BOUNDS_COST = 3  # the cost of computing bounds, in nanoseconds per pair and lea
 ROUNDING = 1e-9
 
 Step = list[Leaf]
-"""The leaves that are computed between two chances to prune."""
+"""Leaves of the formula that are computed together. Pairs can be pruned only between steps."""
 
 
 def score_pairs(formula: Node, context: Context, pairs: Pairs, lowest: float = -np.inf) -> np.ndarray:
@@ -32,9 +32,9 @@ def score_pairs(formula: Node, context: Context, pairs: Pairs, lowest: float = -
 def scorer(
     formula: Node, context: Context, pairs: Pairs, lowest: float
 ) -> tuple[Callable[[Pairs], np.ndarray], list[slice]]:
-    """A function that does `score_pairs` for any batch of these pairs, and the batches to call it on."""
+    """Returns a function that acts as `score_pairs` on a batch of `pairs`, and slices that cut them into batches."""
     for leaf in rivalled(formula):
-        best_of_each(leaf, context)  # fill the cache now on all cores; later, one batch would fill it on one
+        best_of_each(leaf, context)  # fill the cache now, in parallel; inside a batch it would use only one core
     plan = _plan(formula, context, pairs, lowest - ROUNDING)
 
     def score(batch: Pairs) -> np.ndarray:
@@ -76,7 +76,7 @@ def _plan(formula: Node, context: Context, pairs: Pairs, lowest: float) -> list[
     highest = np.full(len(trial), bounds(formula, {})[1])  # the upper bound of each trial pair's score
     alive = np.ones(len(trial), bool)
     while remaining:
-        # Choose the step that lowers the upper bounds most per unit of cost. Halve them to avoid overflow.
+        # Choose the step that lowers the upper bounds most per unit of cost. The bounds are halved to avoid overflow.
         options = [bounds(formula, known | tried)[1] for _, tried in remaining]
         falls = [np.minimum(highest / 2 - after / 2, 1e30) @ alive for after in options]
         best = int(np.argmax(np.divide(falls, [price for price, _ in remaining])))

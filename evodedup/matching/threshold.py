@@ -14,7 +14,7 @@ LADDER = np.unique((1 / (1 + np.exp(-np.arange(-3, 13.5, 0.25)))).round(6))
 
 
 def expected_threshold(probability: np.ndarray, lowest: float, precision: float) -> float:
-    """The lowest threshold at which the matching pairs have a mean probability of `precision`. It needs no labels."""
+    """The lowest threshold at which the matches' mean probability (their expected precision) reaches `precision`."""
 
     def expected(threshold: float) -> float:
         matching = probability[probability >= threshold]

@@ -1,4 +1,4 @@
-"""Constraints on a cluster. They are few, so the client fetches the rows that they name and reads them locally."""
+"""Reads constraints in a Dask run. They are few, so the client fetches the rows they name and resolves them locally."""
 
 import os
 
@@ -31,7 +31,7 @@ def read_file(table: Table) -> Source:
 
 
 def find_constraints(file: Source, loaded: Loaded) -> tuple[Constraints, Pairs]:
-    """The constraints by record number, and all their pairs with each record replaced by its first identical one."""
+    """Returns the constraints by record number, and all their pairs with each record mapped to its first copy."""
     given, job = loaded.given, loaded.job
     wanted = pa.concat_arrays(named_ids(file)).unique()
     checksums = np.concatenate([read_checksums(file, side) for side in SIDES])
@@ -54,7 +54,7 @@ def find_constraints(file: Source, loaded: Loaded) -> tuple[Constraints, Pairs]:
 def _named_rows(
     given: Input, wanted: pa.Array, hashes: np.ndarray, piece: int, table: Source
 ) -> tuple[np.ndarray, pa.Array, pa.Table, bool]:
-    """The rows with one of the `wanted` ids or content `hashes`, their ids and cells, and whether the piece has ids."""
+    """Finds a piece's rows by id or content hash. Returns their numbers, ids and cells, and whether it has real ids."""
     ids = given.ids(piece, table)
     is_named = as_mask(pc.is_in(ids, wanted))
     rows = np.flatnonzero(is_named | np.isin(content_hashes(table), hashes) if len(hashes) else is_named)
@@ -63,7 +63,7 @@ def _named_rows(
 
 
 def _named_records(job: Job, rows: np.ndarray, partition: Partition) -> list[np.ndarray]:
-    """For the records of these input rows: their numbers, those of their first identical records, and their rows."""
+    """Finds the records of the input `rows`. Returns their record numbers, their first copies' numbers, and rows."""
     records, numbers = partition.records, job.numbers(partition)
     named = np.flatnonzero(np.isin(records.rows, rows))
     return [numbers[named], numbers[records.first_like[named]], records.rows[named]]

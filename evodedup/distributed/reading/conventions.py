@@ -1,4 +1,4 @@
-"""Dates and numbers whose reading depends on the rest of their source: day or month first, decimal point or comma.
+"""Parses dates and numbers whose format must be inferred from the whole source: day/month order and decimal mark.
 
 Such cells are collected from all pieces of the input and cleaned together in one task, as a local run cleans them.
 """
@@ -37,16 +37,16 @@ class Reading(NamedTuple):
 
 
 Readings: TypeAlias = Mapping[tuple[str, int], Reading]
-"""By the name of a column and the number of a source."""
+"""Maps (column name, source number) to its `Reading`."""
 
 
 def ambiguous_columns(piece: Source, fields: Sequence[Field]) -> set[str]:
-    """The columns in which a piece has cells that are not plain."""
+    """The names of the date and number columns in which the piece has a cell that does not match PLAIN."""
     return {f.name for f in fields if f.kind in PLAIN and not matches(f.cells_in(piece).unique(), PLAIN[f.kind]).all()}
 
 
 def find_readings(fields: Sequence[Field], names: Sequence[str], sources: Sequence[Chunks]) -> Chunks | Readings:
-    """Cleans the ambiguous cells of `fields` together. `sources` has each source's pieces, and `names` its name."""
+    """Cleans each field's ambiguous cells from all pieces together. `sources` has the pieces of each named source."""
     if not fields:
         return {}
     cells = (each(lambda piece: _pool(fields, [[f.cells_in(piece) for f in fields]]), pieces) for pieces in sources)
@@ -57,7 +57,7 @@ def find_readings(fields: Sequence[Field], names: Sequence[str], sources: Sequen
 
 
 def column_of(piece: Source, field: Field, reading: Reading | None) -> Column:
-    """As `build_column`, for a piece of a source."""
+    """Cleans one column of a piece as `build_column` does, but takes the values of ambiguous cells from `reading`."""
     if reading is None:
         return build_column([piece], field)
     cells = field.cells_in(piece).dictionary_encode()

@@ -32,14 +32,14 @@ MOST_RECORDS = 2**31 - 1  # two record numbers must pack into one int64
 
 @dataclass(frozen=True)
 class Input:
-    """What every task knows about the pieces. Rows are counted through all of them, and sources in the order given."""
+    """Describes the input pieces to every task. Rows are numbered across all pieces, and sources in the order given."""
 
     names: list[str]
     """The name of each source."""
     source: np.ndarray
     """The source of each piece."""
     starts: np.ndarray
-    """The first row of each piece, and then the number of rows."""
+    """The row number at which each piece starts. A final entry is the total number of rows."""
     schemas: list[pa.Schema]
     """The distinct schemas of the pieces."""
     id_column: str | None
@@ -51,14 +51,14 @@ class Input:
 
     @property
     def longest(self) -> list[int]:
-        """The longest piece of each source. It stands in for the source where the columns are examined."""
+        """The index of each source's longest piece. Checks of the columns look at that piece, not the whole source."""
         return [own.start + int(np.diff(self.starts)[own].argmax()) for own in self.by_source]
 
     def has_ids(self, table: Source) -> bool:
         return table.find(self.id_column or DEFAULT_ID) is not None
 
     def rows(self, piece: int, table: Source) -> np.ndarray:
-        """The piece's row numbers. Its length is checked, since a piece is read again when its worker dies."""
+        """The piece's row numbers. Fails if its length changed, which can happen when it is re-read after a crash."""
         if len(table) != self.starts[piece + 1] - self.starts[piece]:
             raise InputError(f"{table.name} changed during the run. Run again, and leave it as it is meanwhile.")
         return np.arange(self.starts[piece], self.starts[piece + 1], dtype=np.int32)
@@ -157,7 +157,7 @@ def _clean(
 def _check_columns(
     stored: ModelFile, given: Input, roles: np.ndarray, piece: int, table: Source, columns: Mapping[str, Column]
 ) -> dict[str, AmbiguousDates | None]:
-    """Warns of columns that have lost their values, as a local run does, and returns the `doubt` of each column."""
+    """Warns about columns that lost their values, as a local run does. Returns each column's date-order `doubt`."""
     if piece in given.longest:
         rows = np.arange(len(table))
         records = Records(columns, np.full(len(rows), roles[piece]), len(stored.sources), rows, rows)
@@ -175,7 +175,7 @@ def _route(
     table: Source,
     columns: Mapping[str, Column],
 ) -> Rows:
-    """Addresses a piece's cleaned rows. Each partition of a source takes an equal range of the fingerprints."""
+    """Routes a piece's cleaned rows to partitions. A source's partitions take equal ranges of fingerprint values."""
     columns = {name: without_fillers(c, fillers[name]) if name in fillers else c for name, c in columns.items()}
     places = np.arange(len(table))
     fingerprint = fingerprints(np.full(len(table), roles[piece]), list(columns.values()))

@@ -1,4 +1,4 @@
-"""The input files, cut into pieces of about a partition's rows. Each piece can be read without the others."""
+"""Cuts the input files into pieces of about one partition's size. Each piece can be read without the others."""
 
 import os
 import re
@@ -36,7 +36,7 @@ AS_ASCII = bytes(range(128)) + b"x" * 128
 
 @dataclass(frozen=True)
 class Piece:
-    """A file, or a run of its rows."""
+    """A whole file, or a range of consecutive rows in it."""
 
     place: str
     source: int
@@ -47,7 +47,7 @@ class Piece:
     span: range | None = None
     """Rows of a Parquet file or bytes of a text file. None for the whole file."""
     layout: Layout | None = None
-    """For a piece of a text file. Its `line` is the one that the piece starts on."""
+    """Set only for a piece cut from a text file. `layout.line` is the line number at which the piece starts."""
 
 
 def list_files(data: Sequence[Paths], encoding: str | None, separator: str | None) -> list[Piece]:
@@ -120,9 +120,9 @@ def _read_parquet_rows(content: Any, name: str, span: range) -> Source:
 
 
 def _cut_text(file: Piece, content: IO[bytes] | Any, head: bytes, size: int) -> list[Piece]:
-    """Cuts a text file into pieces of about `size` bytes, or into none if it cannot be cut.
+    """Cuts a text file into pieces of about `size` bytes. Returns [] if it cannot be cut.
 
-    The file is read from start to end, since only that tells the end of a row from a line break within quotes.
+    The whole file is scanned, since a line break may be inside quotes and only the preceding text shows whether it is.
     """
     layout = find_layout(as_utf8(head, file.place, file.encoding), file.place, file.separator)
     if not layout.line:  # no row follows the header
@@ -148,9 +148,9 @@ def _cut_text(file: Piece, content: IO[bytes] | Any, head: bytes, size: int) -> 
 
 
 def _whole_rows(content: IO[bytes], size: int, layout: Layout, name: str) -> Iterator[tuple[int, bytes | None]]:
-    """The rest of the file in runs of whole rows, each of `size` bytes or a little more, with their first lines.
+    """Yields the rest of the file as (first line number, bytes), in blocks of whole rows of about `size` bytes.
 
-    A run is None if a backslash may escape a quote, since only the whole file can show whether it does.
+    Yields None for the bytes if a backslash may escape a quote, since only the whole file can show whether it does.
     """
     ahead = b""
     line = layout.line

@@ -1,4 +1,4 @@
-"""Output folders, which are filled under a hidden name and get their own only when all are complete."""
+"""Output folders. Each is written under a hidden name, and renamed only when all of them are complete."""
 
 import glob
 import os
@@ -19,7 +19,7 @@ from evodedup.io.write import write_parquet
 
 @dataclass(frozen=True)
 class Folder:
-    """An output, and the hidden folder beside it that the tasks fill."""
+    """An output folder's final path (`place`), and the hidden sibling folder that the tasks write to first."""
 
     place: str
     hidden: str
@@ -32,7 +32,7 @@ class Folder:
 
 
 def free_folders(names: Mapping[str, StrPath | None]) -> dict[str, Folder]:
-    """A folder for each option that names one. Refuses folders that hold files or lie inside each other."""
+    """Maps each output option that is set to its `Folder`. Refuses folders that hold files or lie inside each other."""
     folders = {option: _free_folder(option, os.fspath(name)) for option, name in names.items() if name is not None}
     for (option, one), (other_option, other) in permutations(folders.items(), 2):
         if f"{one.place}/".startswith(f"{other.place}/"):

@@ -26,7 +26,7 @@ SAMPLED = 300  # distinct cells sampled from each column of each source; see `Me
 
 @dataclass(frozen=True)
 class Merger:
-    """Merges the rows of some clusters as a local run would merge them among all rows."""
+    """Builds the golden records of some clusters, with the same result as a local run on all the data."""
 
     given: Input
     modelled: Sequence[Field]
@@ -34,11 +34,11 @@ class Merger:
     fillers: Fillers
     fields: Mapping[str, Field]
     samples: Sequence[pa.Table]
-    """For each source, rows that show how its dates are written and which names its column `source` holds. Every task
-    merges them beside its own rows as a cluster 0, which it then drops, so that all tasks read their rows alike."""
+    """For each source, sample rows that show its date format and the values of its `source` column. Every task adds
+    them to its own rows as a dummy cluster 0, dropped afterwards, so that all tasks infer the same formats."""
 
     def __call__(self, messages: Sequence[Rows]) -> pa.Table:
-        """`messages` has the rows that each piece sent."""
+        """Returns one merged record per cluster. `messages` has one table of rows from each input piece."""
         sources, ids, cluster_ids = [], [], []
         for name, sample, own in zip(self.given.names, self.samples, self.given.by_source, strict=True):
             sources.append(Source(name, _stacked([sample, *(rows["cells"] for rows in messages[own])])))
@@ -71,7 +71,7 @@ def _stacked(tables: Sequence[pa.Table]) -> pa.Table:
 
 
 def _sample(tables: Sequence[pa.Table]) -> pa.Table:
-    """The rows that hold each column's cells of lowest hash. Those cells do not depend on how the rows are divided."""
+    """Samples the rows with each column's SAMPLED lowest-hash values, which are the same however the data is split."""
     table = _stacked(tables)
     firsts = (np.unique(hash_strings(Source("", table).text(h)), return_index=True)[1] for h in table.column_names)
     return table.take(np.unique(np.concatenate([rows[:SAMPLED] for rows in firsts])))

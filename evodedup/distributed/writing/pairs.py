@@ -36,7 +36,7 @@ def _likely(job: Job, batch: Batch, probability: np.ndarray) -> Rows:
 
 
 def _add_left(job: Job, partition: Partition, rows: Rows) -> Rows:
-    """Adds the pairs of the `further_copies`, and then the id and input row of each left record."""
+    """Adds pairs for the third and later copies of identical records, then each left record's id and input row."""
     candidates, probability, numbers = unpack(rows["pair"]), rows["probability"], job.numbers(partition)
     inside = np.flatnonzero(job.partition_of(candidates.right) == partition.number)
     further, like = further_copies(candidates[inside].among(numbers), partition.records.first_like)

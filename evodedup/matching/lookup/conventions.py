@@ -1,4 +1,4 @@
-"""How a master list writes dates and numbers. A single record is too little to infer this from."""
+"""Infers date order and decimal mark from the master list, since a single query record is too little to show them."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from evodedup.io.source import Source
 
 
 def with_conventions(field: Field, sources: Sequence[Source]) -> Field:
-    """The field with the date order or decimal mark that the sources use. It keeps its own if they do not tell."""
+    """Returns the field with the date order or decimal mark set to what the sources use, if they reveal it."""
     if field.kind not in ("date", "number"):
         return field
     held = [source.cells(header) for source in sources if (header := field.header_in(source)) is not None]

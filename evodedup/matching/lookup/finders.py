@@ -20,12 +20,12 @@ from evodedup.records.table import Records
 NOTHING = np.zeros(0, np.int64)
 
 Finder = Callable[[Statistics], np.ndarray]
-"""Gives each pair of a query and a candidate as `query << 32 | candidate`. Of identical rows it finds the first."""
+"""Maps queries to pairs packed as `query << 32 | candidate`. Among identical candidates, it returns only the first."""
 
 
 @dataclass(frozen=True)
 class Segment:
-    """Some records of the master list, with their indexes. Their `rows` count through the whole list."""
+    """A part of the master list with its search indexes. `records.rows` holds row numbers in the whole list."""
 
     statistics: Statistics
     finders: Sequence[Finder]
@@ -56,7 +56,7 @@ def segment_of(stored: ModelFile, statistics: Statistics) -> Segment:
 
 
 def _identical(records: Records, queries: Statistics) -> np.ndarray:
-    """Finds the record that is identical to a query. A batch compares such records even if they have no key."""
+    """Finds the record identical to each query. A batch run compares such records even without a blocking key."""
     found = places_among(queries.records.fingerprint, records.fingerprint)
     asked = np.flatnonzero(found >= 0)
     return asked << 32 | found[asked]
@@ -120,7 +120,7 @@ def _by_neighbours(statistics: Statistics, count: int) -> Finder:
         seekers, rows = queries.records.distinct, _token_rows(statistics, queries)
         holders = np.where(rows >= 0, postings.indptr[rows + 1] - postings.indptr[rows], 0)
         sought = rarest(vectors(queries, seekers), holders, lookups_each(len(targets)))
-        # The product's cost grows with the columns, so keep only the query's tokens and the records that hold them.
+        # The sparse product costs more for wider matrices, so keep only the query's tokens and the records with them.
         tokens = np.flatnonzero(np.bincount(sought.indices, minlength=len(rows)) * holders)
         if not len(tokens):
             return NOTHING

@@ -1,4 +1,4 @@
-"""Records from several tables as one table, without cleaning them again."""
+"""Combines records from several tables into one table, without cleaning them again."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +12,7 @@ from evodedup.records.table import Records
 
 
 def gather(tables: Sequence[Records], chosen: Sequence[np.ndarray]) -> Records:
-    """The `chosen` records of each table, sorted as in a batch. Identical records stay in the order of their tables.
+    """Combines the `chosen` records of each table, sorted by source and fingerprint. Ties keep the tables' order.
 
     The result's `rows` give each record's position in the concatenation of `chosen`.
     """
@@ -25,7 +25,7 @@ def gather(tables: Sequence[Records], chosen: Sequence[np.ndarray]) -> Records:
 
 
 def together(tables: Sequence[Records]) -> Records:
-    """All the records of the tables. Unlike in `gather`, they keep their `rows`."""
+    """Combines all records of the tables. Each keeps its input row number in `rows`, which `gather` would overwrite."""
     records = gather(tables, [np.arange(len(table)) for table in tables])
     return replace(records, rows=np.concatenate([table.rows for table in tables])[records.rows])
 
@@ -51,7 +51,7 @@ def _stacked(columns: Sequence[Column], chosen: Sequence[np.ndarray], order: np.
 
 
 def _stacked_children(lists: Sequence[Children]) -> Children:
-    """The children of the first list's owners, then those of the second's, and so on."""
+    """Concatenates several `Children` (the nested values of records) into one, in the order given."""
     held = [(children, children.listed()[1]) for children in lists]
     count = np.concatenate([children.count for children in lists])
     parts = tuple(

@@ -28,8 +28,8 @@ from evodedup.records.pairs import Pairs
 from evodedup.records.table import Records, fingerprints
 
 GROWTH = 8
-"""A segment is merged with the later ones unless it is this many times as large as they are. That keeps the number of
-segments, and the mean cost of adding a record, logarithmic in the length of the list."""
+"""A segment is merged with all later ones unless it is at least this many times their combined size. That keeps the
+number of segments, and the mean cost of adding a record, logarithmic in the length of the list."""
 
 
 class Hit(NamedTuple):
@@ -51,7 +51,7 @@ class Master:
     agreed: Rules
     """Each cluster's values in the columns that must agree, stored at its first row."""
     rivals: Mapping[Leaf, np.ndarray]
-    """The `best_of_each` of every measure whose rivals the formula reads."""
+    """Each row's two best values among its candidates (`best_of_each`), for each measure with a rival or lead view."""
 
     def __len__(self) -> int:
         return len(self.cluster_ids)
@@ -75,7 +75,7 @@ class Master:
         return list(hits.values())
 
     def with_records(self, records: Records) -> tuple["Master", np.ndarray]:
-        """The longer list, and the cluster id of each new row. No earlier row changes its cluster."""
+        """Returns a new list with `records` added, and their cluster ids. Existing rows keep their clusters."""
         stored = self.stored
         numbered = replace(records, rows=records.rows + len(self))
         segments = (*self.segments, segment_of(stored, Statistics(numbered)))
@@ -98,7 +98,7 @@ class Master:
         return longer._compacted(), longer.cluster_ids[len(self) :]
 
     def _clustered(self, new: Records, links: Pairs, strength: np.ndarray) -> "Master":
-        """A copy in which the new rows have clusters. `links` pairs new rows with any rows."""
+        """Returns a copy with clusters assigned to the `new` rows. `links` pairs new rows with new or existing ones."""
         own = rules_of(self.stored.columns, new)[np.argsort(new.rows)].must_agree
         agreed = [np.r_[earlier, values] for earlier, values in zip(self.agreed.must_agree, own, strict=True)]
         first, ids = np.r_[self.first, np.sort(new.rows)], np.pad(self.cluster_ids, (0, len(new)))
@@ -116,7 +116,7 @@ class Master:
         return replace(self, cluster_ids=ids, first=first, agreed=Rules(agreed))
 
     def _compacted(self) -> "Master":
-        """Merges the last segments as GROWTH demands. If all merge, fillers, rivals and the shift are found anew."""
+        """Merges the last segments (see GROWTH). If all are merged, recomputes the fillers, rivals and shift."""
         stored, tables = self.stored, [segment.records for segment in self.segments]
         kept = len(tables) - 1
         while kept and len(tables[kept - 1]) < GROWTH * sum(map(len, tables[kept:])):
@@ -131,7 +131,7 @@ class Master:
 
 
 def master_of(stored: ModelFile, context: Context, cluster_ids: np.ndarray) -> Master:
-    """A master list of one segment. `context` holds the candidates among its records, and `cluster_ids` their ids."""
+    """Builds a one-segment master list from the records and candidate pairs in `context`, and their `cluster_ids`."""
     shift = calibrated(stored.tree, stored.calibration, context).shift
     of_row = context.records.of_row
     rivals = {leaf: best_of_each(leaf, context)[:, of_row] for leaf in rivalled(stored.tree)}

@@ -31,7 +31,7 @@ class Rows:
         return source.name, ids[place].as_py(), source.table.slice(place, 1).to_pylist()[0]
 
     def new_ids(self, source: Source) -> pa.Array:
-        """The ids of rows that are to be added. A list without ids goes on numbering its rows."""
+        """Returns the ids for new rows, refusing blank or used ones. If there is no id column, numbers the rows."""
         if not self._has_ids and source.find(self._id_column) is None:
             ids = pa.array(np.arange(len(source)) + self._starts[-1] + 1).cast(pa.string())
         else:

@@ -19,7 +19,7 @@ from evodedup.records.table import Records
 
 @dataclass(frozen=True)
 class Found:
-    """Each array has an entry for each pair of a query and a candidate."""
+    """The results of a search, as parallel arrays with one entry for each (query, candidate) pair."""
 
     query: np.ndarray
     row: np.ndarray
@@ -28,15 +28,15 @@ class Found:
     probability: np.ndarray
     is_ruled: np.ndarray  # whether a `same_if` rule joins the pair
     best: dict[Leaf, tuple[np.ndarray, np.ndarray]]
-    """`best_of_each` of the query and of the candidate, with the new pairs taken into account."""
+    """For each measure, the query's and the candidate's two best values (`best_of_each`), including the new pairs."""
 
 
 def search(
     stored: ModelFile, segments: Sequence[Segment], rivals: Mapping[Leaf, np.ndarray], shift: float, queries: Records
 ) -> Found:
-    """Gives the probabilities that a batch of the master list and the queries would. `rivals` is `Master.rivals`.
+    """Finds and scores the queries' candidates, as a batch run on the list plus the queries would score them.
 
-    Records that are being added are the last segment as well as the queries, so that they find each other too.
+    `rivals` is `Master.rivals`. Pass records being added as both `queries` and the last segment, to match each other.
     """
     is_adding = queries is segments[-1].records
     earlier = segments[:-1] if is_adding else segments
@@ -75,10 +75,10 @@ def search(
 
 
 def _new_pairs(pairs: Pairs, records: Records, is_earlier: np.ndarray, earlier: Sequence[Segment]) -> Pairs:
-    """The pairs that the queries add to the master list's own candidates.
+    """Selects the pairs that are not yet among the master list's own candidate pairs.
 
-    A query that is identical to an earlier record adds no pair with other records. A set of identical records has one
-    pair of its own, which is new only if the list held fewer than two of them.
+    A query identical to an existing record adds no pair with other existing records. A set of identical records is
+    scored through one pair inside it, which is new only if the list held fewer than two of them.
     """
     is_copy = pairs.left == pairs.right
     others = pairs[~is_copy & ~(is_earlier[pairs.left] & is_earlier[pairs.right])]

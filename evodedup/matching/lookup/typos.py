@@ -23,17 +23,17 @@ SHORTEST_WORD = 5  # letters; in shorter words one letter is often a real differ
 
 
 def is_typo(typed: str, meant: str) -> bool:
-    """Whether they differ by one letter, or two that changed places, in a long word without digits."""
+    """Whether texts differ by one letter (added, dropped, changed or swapped) in a long word without digits."""
     words = set(typed.split()) ^ set(meant.split())
     is_long = max(map(len, words), default=0) >= SHORTEST_WORD
     return OSA.distance(typed, meant, score_cutoff=1) == 1 and is_long and not any(map(str.isdigit, "".join(words)))
 
 
 def corrected(query: Records, master: Master) -> Records | None:
-    """The query's record, with each name that the list lacks replaced by the list's commonest name one typo away.
+    """Returns the query with each value that is not in the list replaced by the commonest value one typo away.
 
-    Returns None if nothing is replaced. The columns of rules stay as typed. So do people's names, since one letter
-    tells Daniel from Daniela.
+    Returns None if nothing is replaced. Columns with a `must_agree` or `same_if` rule are never corrected. Nor are
+    people's names, since one letter tells Daniel from Daniela.
     """
     ruled = {field.name for field in master.stored.columns if field.must_agree or field.same_if}
     changed = {}
@@ -52,7 +52,7 @@ def corrected(query: Records, master: Master) -> Records | None:
 
 
 def _near(typed: str, column: Column) -> Counter[str]:
-    """The row count of each value that may be one typo away. Such a value shares its start or its end with `typed`."""
+    """Counts the rows of each value that may be one typo from `typed`: similar length, same first or second half."""
     middle = len(typed) // 2
     is_near = pc.or_(pc.starts_with(column.values, typed[:middle]), pc.ends_with(column.values, typed[middle + 1 :]))
     near = np.flatnonzero(as_mask(is_near))
