@@ -1,4 +1,4 @@
-"""The operations in which the cleaning steps are written, and their implementation on Arrow arrays.
+"""The string operations that the cleaning steps are built from, and their implementation on Arrow arrays.
 
 Each step is a function of a `Backend`. With `ARROW` it cleans a column, and with the backend in `export/backend.py` it
 writes the SQL that does the same.
@@ -24,7 +24,7 @@ Shares: TypeAlias = Any  # a column of numbers, which supports `>` and `>=` with
 
 class Backend(Protocol[Text]):
     sees_column: bool
-    """False if each value is cleaned without seeing the others. `share` then counts only that value."""
+    """Whether the backend sees the whole column. If not, `share` is computed from each single value alone."""
 
     def matches(self, text: Text, pattern: str) -> Flags:
         """Whether the whole value matches the pattern."""
@@ -38,8 +38,8 @@ class Backend(Protocol[Text]):
         """Whether the value, reduced to its letters and digits, is in the table."""
 
     def share(self, part: Flags, whole: Flags, values: Text, by: Text | None = None) -> Shares:
-        """The number of distinct `values` in `part`, divided by that in `whole` (0 if there are none). They are counted
-        within the row's source, and among the rows with the same `by`."""
+        """For each row: the count of distinct `values` flagged by `part`, divided by the count flagged by `whole`
+        (0 if that is 0). Only rows of the same source, and with the same value of `by`, are counted."""
 
     def choose(self, condition: Flags, then: Text | str, otherwise: Text | str) -> Text: ...
 
@@ -47,7 +47,7 @@ class Backend(Protocol[Text]):
         """Applies each rule in turn."""
 
     def extract(self, text: Text, pattern: str) -> Text:
-        """The text that the pattern's one group, `(?P<found>...)`, first matches, or ""."""
+        """Returns what the pattern's only group, `(?P<found>...)`, captures in its first match, or "" if none."""
 
     def join(self, *texts: Text | str) -> Text: ...
 
@@ -69,13 +69,13 @@ class Backend(Protocol[Text]):
         """See `scripts.transliterate`."""
 
     def shortest_number(self, text: Text) -> Text:
-        """The shortest text that parses to the same float64, or "" if that is infinite."""
+        """Rewrites each number as the shortest text that parses to the same float64, or as "" if it overflows."""
 
     def add_days(self, first_day: str, days: Text) -> Text:
-        """The date that lies `days` after an ISO date, as YYYYMMDD. It is "" where `days` is."""
+        """Adds `days` to the ISO date `first_day`, and returns YYYYMMDD. An empty `days` gives ""."""
 
     def in_utc(self, minute: Text, offset: Text) -> Text:
-        """Converts YYYYMMDDhhmm from an offset such as +0530 to UTC. It is "" where `minute` is."""
+        """Converts YYYYMMDDhhmm from an offset such as +0530 to UTC. An empty `minute` gives ""."""
 
 
 class Arrow:
@@ -191,7 +191,7 @@ ARROW: Backend[pa.Array] = Arrow()
 
 
 def as_numbers(plain: pa.Array) -> np.ndarray:
-    """Parses numbers that have no mark but a decimal point. The result is NaN for "" and on overflow."""
+    """Parses plain numbers such as -1234.5 (no thousands separators). The result is NaN for "" and on overflow."""
     numbers = pc.if_else(pc.equal(plain, ""), "nan", plain).cast(pa.float64()).to_numpy() + 0.0  # turns -0 into 0
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
@@ -216,7 +216,7 @@ def _replace_phrases(value: str, table: Mapping[str, str], most_words: int) -> s
 
 @cache
 def _possible_ends(table: tuple[str, ...]) -> Mask:
-    """For each pair of a first and a last byte, whether a value with those ends could spell an entry of the table."""
+    """A mask indexed by `_ends`: whether a value with this first and last byte could match an entry of `table`."""
     is_punctuation = ~fold.is_letter(np.arange(256, dtype=np.uint8))
     possible = np.logical_or.outer(is_punctuation, is_punctuation).ravel()
     possible[_ends(pa.array(table))] = True
@@ -224,7 +224,7 @@ def _possible_ends(table: tuple[str, ...]) -> Mask:
 
 
 def _ends(values: pa.Array) -> np.ndarray:
-    """256 times each value's first byte, plus its last byte."""
+    """Packs each value's first and last byte into one integer: 256 * first + last."""
     data, offsets = utf8(values)
     if len(data) == 0:
         return np.zeros(len(values), np.uint16)

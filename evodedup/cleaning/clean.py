@@ -22,7 +22,7 @@ PLACEHOLDERS = (
     *("notavailable", "notapplicable", "notknown", "notgiven", "notprovided", "notspecified", "notstated"),
     *(date + midnight for date in PLACEHOLDER_DATES for midnight in ("", "000000", "t000000")),
     "01011900",
-    # Runs of one character. Shorter ones are too often real: house number 0, the film xXx, postcode 9999.
+    # Runs of one character. Shorter runs are often real values: house number 0, the film xXx, postcode 9999.
     *(char * length for char, shortest in (("0", 4), ("x", 4), ("9", 7)) for length in range(shortest, 17)),
 )
 # N/A needs its punctuation, since NA alone may be Namibia or a surname.
@@ -44,8 +44,8 @@ def clean(
 ) -> pa.StringArray:
     """The strict form of each cell of one column, with "" for a missing value.
 
-    `where` names the column in messages. `order` (of day and month) and `decimal` (the mark) apply where the values
-    themselves do not show them.
+    `where` names the column in messages. `order` (of day and month) and `decimal` (the decimal mark) are fallbacks,
+    used when they cannot be inferred from the values.
     """
     if kind == "date":
         dates = clean_dates(values, where, order)
@@ -59,7 +59,7 @@ def clean(
 
 
 def text_steps(ops: Backend[Text], folded: Text, kind: Kind, cleaning: Cleaning) -> Text:
-    """The strict form of words or codes."""
+    """Cleans a column of words or codes, giving the strict form in which values are tested for equality."""
     if kind in WORDS:
         text = signs.words_with_signs(ops, ops.rewrite(folded, NOT_APPLICABLE + cleaning.rules))
         return ops.replace_words(ops.choose(ops.spells(text, PLACEHOLDERS), "", text), cleaning.words)
@@ -73,7 +73,7 @@ def text_steps(ops: Backend[Text], folded: Text, kind: Kind, cleaning: Cleaning)
 
 
 def loosened(ops: Backend[Text], strict: Text, kind: Kind, cleaning: Cleaning) -> Text:
-    """The loose form. Unlike the strict form of a date or a number, it never depends on the column's other values."""
+    """Converts the strict form to the loose form, for fuzzy comparison. Each value is converted independently."""
     if kind in WORDS:
         strict = ops.rewrite(signs.loose_words(ops, strict), cleaning.loose)
     elif kind == "code" and cleaning.punctuation == "signs":

@@ -15,7 +15,7 @@ from evodedup.knowledge.rules import Rules
 
 Order = Literal["dmy", "mdy", "ymd"]
 DAY_FIRST: dict[Order | None, int] = {"dmy": 1, "mdy": -1, "ymd": 0, None: 0}
-"""How each order reads a date such as 01/02/1985: 1 if the day is first, -1 if the month is, and 0 if it cannot say."""
+"""For each order, how to read a date such as 01/02/1985: 1 for day first, -1 for month first, 0 for undecided."""
 
 # English, German, French and Spanish, folded. Any prefix of three or more letters counts.
 MONTH_NAMES = (
@@ -48,7 +48,7 @@ TRIMMINGS = (
 _DAY = _MONTH = r"(\d\d?)"
 _YEAR, _SHORT_YEAR, _NAME = r"(\d{4})", r"(\d{4}|\d\d)", "([a-z]{3,})"
 YEAR_LAST = rf"{_DAY}\W+{_MONTH}\W+{_SHORT_YEAR}"  # the only spelling in which day and month can be confused
-# Each spelling becomes "Y year month day", with 00 for a missing part. The Y stops later rules from matching again.
+# Rewrites each date format as "Y year month day", with 00 for a missing part. The Y stops later rules from matching.
 SPELLINGS: Rules = (
     (rf"^{_YEAR}\W+{_MONTH}\W+{_DAY}$", r"Y \1 \2 \3"),
     (rf"^{_YEAR}\W*{_NAME}\W*{_DAY}$", r"Y \1 \2 \3"),
@@ -66,7 +66,7 @@ _TO_YYYYMMDD: Rules = ((r" (\d)\b", r" 0\1"), (r"^Y (\d{4}) (\d\d) (\d\d)$", r"\
 _UP_TO_12, _OVER_12 = r"(?:0\d|1[0-2])", r"(?:1[3-9]|[2-9]\d)"
 # DDMMYYYY or MMDDYYYY. No valid YYYYMMDD matches this, as there is no month 18, 19 or 20.
 COMPACT_YEAR_LAST = r"([0-3]\d)([0-3]\d)((?:18|19|20)\d\d)"
-# Dates with a two-digit year, such as 85-03-07. A number above 31 shows at which end the year is.
+# Dates with a two-digit year, such as 85-03-07. A number above 31 must be the year, which reveals the order.
 SHORT = r"\d\d\W\d\d?\W\d\d?"
 SHORT_YEAR_FIRST = r"(?:3[2-9]|[4-9]\d)\W(?:0?[1-9]|1[0-2])\W(?:[0-2]?\d|3[01])"
 SHORT_YEAR_LAST = r"\d\d\W\d\d?\W(?:3[2-9]|[4-9]\d)"
@@ -74,15 +74,15 @@ SHORT_YEAR_LAST = r"\d\d\W\d\d?\W(?:3[2-9]|[4-9]\d)"
 DAY_NUMBER = r"[1-6]\d{4}"
 DAY_NUMBER_AS_TYPED = rf"\s*{DAY_NUMBER}(?:[.,]00?)?\s*"
 DAY_ZERO = "1899-12-30"
-# A value that fits no spelling keeps its digits, unless they are all zeros or all nines.
+# A value in no known date format is reduced to its digits, or to "" if they are all zeros or all nines.
 ONLY_DIGITS = ((r"\D+", ""), (r"^(?:0+|9+)$", ""))
 # Most cells are ISO dates. Only their first ten characters are read, and they skip all the other patterns.
 ISO = r"\d{4}-\d\d-\d\d(?:[t ]\d\d:.*)?"
 # The share of the unambiguous dates that must agree on day-first or month-first. It tolerates typos, not mixed orders.
 MAJORITY = 0.9
-# Up to this share of the SHORT dates may seem to have their year at the other end because of typing errors.
+# Infer year-first if over this share of SHORT dates match SHORT_YEAR_FIRST and at most this share SHORT_YEAR_LAST.
 STRAY_YEARS = 1 / 9
-# With at least this many ISO dates per ambiguous date, the ambiguous ones ("strays") stay unparsed and raise no error.
+# Ambiguous dates raise no error if ISO dates outnumber them by this factor. They stay unparsed and are called "strays".
 STRAY_RATIO = 50
 # Dates that databases and spreadsheets write for "no date".
 PLACEHOLDER_DATES = (
@@ -92,23 +92,23 @@ PLACEHOLDER_DATES = (
 
 
 class AmbiguousDates(InputError):
-    """Nothing shows whether a column has the day or the month first."""
+    """Raised when it cannot be inferred whether a column's dates have the day or the month first."""
 
 
 @dataclass(frozen=True)
 class ParsedDates(Generic[Text]):
     dates: Text
-    """YYYYMMDD, or "" for a value that fits no spelling. Where the order is unknown, the day is taken to be first."""
+    """YYYYMMDD, or "" for a value in no known format. Where the order is unknown, the day is assumed to be first."""
     order_unknown: Flags
-    """Nothing shows the order of the value's day and month, and they differ."""
+    """Whether the value's day and month differ and their order could not be inferred."""
     is_ambiguous: Flags
-    """The order is unknown, and both orders give a valid month."""
+    """Whether the order is unknown and both orders give a valid month, as in 01/02/1985."""
     shown: dict[Order, Flags]
-    """For each order, whether the column as a whole shows it."""
+    """For each order, whether the column's values as a whole indicate that order."""
 
 
 def parse_dates(ops: Backend[Text], days: Text, order: Order | None) -> ParsedDates[Text]:
-    """Parses the dates that are not ISO. `days` are their folded cells, `without_time`."""
+    """Parses non-ISO dates. `days` holds their cells after `fold` and `without_time`."""
     text = ops.rewrite(days, TRIMMINGS)
     # A single value cannot show whether 20011902 is 20 January 1902 or a mistyped YYYYMMDD.
     if ops.sees_column or order:
@@ -150,13 +150,13 @@ def parse_dates(ops: Backend[Text], days: Text, order: Order | None) -> ParsedDa
 
 
 def or_digits(ops: Backend[Text], dates: Text, days: Text, is_stray: Flags) -> Text:
-    """The parsed dates, or the cell's digits for strays and for values that fit no spelling."""
+    """Returns `dates`, but with the cell's bare digits for each value that did not parse or is flagged `is_stray`."""
     is_unparsed = is_stray | ops.matches(dates, "")
     return ops.rewrite(ops.choose(is_unparsed, days, dates), ONLY_DIGITS, where=is_unparsed)
 
 
 def clean_dates(values: pa.StringArray, where: str, order: Order | None = None) -> pa.StringArray:
-    """Each date as YYYYMMDD. A value that fits no spelling keeps its digits, and a placeholder becomes ""."""
+    """Converts each date to YYYYMMDD. A value in no known format keeps its digits, and a placeholder becomes ""."""
     dates, is_ambiguous, are_strays = _parse_column(values, order)
     if not are_strays:
         example = pc.min(values.filter(is_ambiguous)).as_py()
@@ -169,7 +169,7 @@ def clean_dates(values: pa.StringArray, where: str, order: Order | None = None) 
 
 
 def date_order(values: pa.StringArray) -> Order | None:
-    """The order of day, month and year that the values show, or None."""
+    """Infers the order of day, month and year from the values. Returns None if they do not decide it."""
     folded = fold(values)
     shown = parse_dates(ARROW, without_time(ARROW, folded.filter(~matches(folded, ISO))).unique(), None).shown
     return next((order for order, is_shown in shown.items() if is_shown.any()), None)
@@ -201,13 +201,13 @@ def order_matters(columns: Sequence[pa.StringArray]) -> bool:
 
 
 def recognise_dates(values: pa.StringArray) -> tuple[Mask, Mask]:
-    """Which values are plausible dates, and which are placeholders. Day numbers look like postcodes, so are neither."""
-    dates, _, _ = _parse_column(values, "dmy", keeps_digits=False)  # either order will do to recognise a date
+    """Returns masks of plausible dates and of placeholders. Date serials look like postcodes, so are in neither."""
+    dates, _, _ = _parse_column(values, "dmy", keeps_digits=False)  # "dmy" is arbitrary: "mdy" works as well
     return matches(dates, VALID) & ~matches(values, DAY_NUMBER_AS_TYPED), among(dates, PLACEHOLDER_DATES)
 
 
 def _parse_column(values: pa.Array, order: Order | None, *, keeps_digits: bool = True) -> tuple[pa.Array, Mask, bool]:
-    """The dates, which of them are ambiguous, and whether those are few enough to be strays."""
+    """Returns the dates, a mask of the ambiguous ones, and whether those are rare enough to ignore (`STRAY_RATIO`)."""
     folded = fold(values)
     not_iso = ~matches(folded, ISO)
     dates = squeeze(pc.utf8_slice_codeunits(folded, 0, len("yyyy-mm-dd")))

@@ -27,27 +27,27 @@ class Field(Strict):
     name: str
     kind: Kind
     meaning: str = pydantic.Field(default="", exclude_if=not_)
-    """Empty in models of formats 1 and 2."""
+    """The name of the column's meaning. It is empty in model files of format versions 1 and 2."""
     declared: Meaning | None = pydantic.Field(default=None, exclude_if=not_)
     """The definition of the meaning, if the user declared it."""
     also: tuple[str, ...] = ()
     """Other headers under which a source may hold this column."""
     part_of: tuple[str, ...] = pydantic.Field(default=(), exclude_if=not_)
-    """Headers under which a source holds a full name, from which this given or family name is taken."""
+    """For a given or family name: the headers of full-name columns from which it can be extracted."""
     details: tuple[str, ...] = pydantic.Field(default=(), exclude_if=not_)
-    """Headers of further columns, such as a size beside a title, whose values are appended to this one's."""
+    """Headers of other columns whose values are appended to this column's, such as a size appended to a title."""
     transliterated: bool = pydantic.Field(default=False, exclude=True)
     """Has no effect. It is accepted so that models of format 3 still load."""
     date_order: Order | None = None
     decimal: Mark | None = None
     repeated: bool = pydantic.Field(default=False, exclude_if=not_)
-    """Whether a nested record may hold several values here."""
+    """Whether a nested record may hold several values in this field."""
     parts: tuple["Field", ...] = pydantic.Field(default=(), exclude_if=not_)
-    """The fields of each child, for a field of whole children such as `actors/actor/*`."""
+    """For a field that stands for whole child elements, such as `actors/actor/*`: the fields inside each child."""
     must_agree: bool = pydantic.Field(default=False, exclude_if=not_)
-    """Whether two records with different values here never share a cluster."""
+    """Whether two records with different values in this field never share a cluster."""
     same_if: bool = pydantic.Field(default=False, exclude_if=not_)
-    """Whether records with the same value here always share a cluster."""
+    """Whether records with the same value in this field always share a cluster."""
     synonyms: tuple[tuple[str, str], ...] = pydantic.Field(default=(), exclude=True, repr=False)
     """Pairs of a value and its replacement, uncleaned. The model file lists them once for all columns."""
 
@@ -80,7 +80,7 @@ class Field(Strict):
         return GIVEN_PART if self.means.name_part == "given" else FAMILY_PART
 
     def cleaned(self, source: Source, header: str | None, cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
-        """The cleaned value of each distinct cell, and each cell's index into those."""
+        """Returns the cleaned value of each distinct cell, and for each cell the index of its cleaned value."""
         encoded = pc.dictionary_encode(cells)
         distinct = encoded.dictionary
         if self.is_part_of(header):
@@ -88,7 +88,7 @@ class Field(Strict):
         return self.clean(distinct, f"{source.name}, column {header}"), encoded.indices.to_numpy()
 
     def clean(self, cells: pa.Array, where: str = "") -> pa.Array:
-        """The strict form of the cells, with synonyms replaced. `where` names the column in messages."""
+        """Cleans the cells (see `clean.clean`) and replaces synonyms. `where` names the column in messages."""
         # For a `must_agree` column, skip cleaning that drops words, so that Acme Inc and Acme Ltd still differ.
         keeps_all_words = self.must_agree and self.kind in WORDS and "" in self.means.cleaning.words.values()
         meaning = UNSTATED if keeps_all_words else self.means
@@ -97,7 +97,7 @@ class Field(Strict):
 
     @property
     def phrases(self) -> dict[str, str]:
-        """The synonyms, cleaned as this column is."""
+        """The synonyms as a dict from value to replacement, both cleaned in the same way as this column's cells."""
         return _phrases(self.model_copy(update={"synonyms": ()}), self.synonyms) if self.synonyms else {}
 
     def with_synonyms(self, synonyms: tuple[tuple[str, str], ...]) -> "Field":
@@ -122,13 +122,13 @@ class Field(Strict):
 
 @lru_cache(maxsize=256)  # cached because `Index.lookup` would otherwise clean the synonyms again for every record
 def _phrases(field: Field, synonyms: tuple[tuple[str, str], ...]) -> dict[str, str]:
-    """The cleaned synonyms. Each target maps to itself too, so Cisco -> Cisco Systems leaves Cisco Systems alone."""
+    """Cleans the synonyms. Each target also maps to itself, so Cisco -> Cisco Systems leaves "Cisco Systems" alone."""
     columns = (field.clean(pa.array(texts)).to_pylist() for texts in zip(*synonyms, strict=True))
     table = {value: target for value, target in zip(*columns, strict=True) if value and target}
     return table | {target: target for target in table.values() if target not in table}
 
 
 def with_details(cells: pa.Array, source: Source, details: Sequence[str]) -> pa.Array:
-    """Appends to each cell the values in its row under those of the headers `details` that the source has."""
+    """Appends to each cell its row's values in the `details` columns. Columns that the source lacks are skipped."""
     added = [source.text(header) for name in details if (header := source.find(name)) is not None]
     return pc.binary_join_element_wise(cells, *added, " ") if added else cells

@@ -40,14 +40,14 @@ JOINERS = b"-/."
 
 
 def fold(values: pa.StringArray) -> pa.StringArray:
-    """Lower case without accents. ASCII punctuation and currency signs stay, and other symbols become a space."""
+    """Lowercases and strips accents. ASCII punctuation and currency signs stay, and other symbols become a space."""
     # The array is copied, because `ascii_lower` garbles a slice whose first string does not start its buffer.
     lowered = pc.ascii_lower(pa.concat_arrays([values])).cast(pa.string())  # pandas may supply large_string
     return change_where(is_non_ascii(lowered), lowered, _fold_unicode)
 
 
 def words(folded: pa.StringArray) -> pa.StringArray:
-    """Drops apostrophes, turns one of the JOINERS between letters into a hyphen, and other punctuation into a space."""
+    """Drops apostrophes. A single `-`, `/` or `.` within a word becomes a hyphen, and other punctuation a space."""
     data, offsets = utf8(folded)
     data, offsets = _drop(data, offsets, _any_of(data, APOSTROPHES))
     letter = is_letter(data)
@@ -104,7 +104,7 @@ def is_non_ascii(values: pa.StringArray) -> Mask:
 
 
 def is_letter(data: Bytes) -> Mask:
-    """Letters of either case, and digits. Unsigned bytes wrap around, so one comparison tests a range."""
+    """Flags letters, digits and non-ASCII bytes. Unsigned bytes wrap around, so one comparison tests a range."""
     return ((data | 0x20) - ord("a") < 26) | (data - ord("0") < 10) | (data >= 0x80)
 
 
@@ -113,7 +113,7 @@ def as_mask(flags: pa.BooleanArray) -> Mask:
 
 
 def pack(data: Bytes | bytes, offsets: np.ndarray) -> pa.StringArray:
-    """The inverse of `utf8`."""
+    """Builds a string array from its UTF-8 bytes and offsets. This is the inverse of `utf8`."""
     return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(data))
 
 
@@ -138,5 +138,5 @@ def _fold_unicode(values: pa.StringArray) -> pa.StringArray:
         if old in text:
             values = pc.replace_substring(values, old, new)
     values = pc.replace_substring_regex(values, SYMBOLS, " ")
-    # Recompose Korean syllables and the like. Before release 26, Arrow's own NFC leaves them apart.
+    # Recompose Korean syllables and the like in Python, since Arrow's NFC leaves them decomposed before Arrow 26.
     return change_each(is_non_ascii(values), values, partial(unicodedata.normalize, "NFC"))

@@ -12,9 +12,9 @@ from evodedup.knowledge.meanings import Kind
 
 # These are real values in a column of names and mean missing in any other, so they say nothing about the kind.
 AMBIGUOUS_PLACEHOLDERS = ("na", "nan", "null")
-# The share of values that must parse for the kind "number". It is high, since the values that do not become missing.
+# The share of values that must parse as numbers for the kind "number". It is high, as unparsed values become missing.
 NUMBER_SHARE = 0.8
-# Numbers are quantities, not ids, if this share has a fraction or currency sign. It is low, as prices are often round.
+# Numbers are quantities, not ids, if this share of them has decimals or a currency sign. Low, as many prices are round.
 FRACTION_SHARE = 0.05
 PRICE = r".*\p{Sc}.*"
 # A local phone number such as 555.0100 looks like a decimal. Longitudes stay below 200, so they do not match.
@@ -28,16 +28,16 @@ CATEGORY_REPEATS = 10
 # In Chinese and Japanese, which have no spaces, count up to three characters (a typical personal name) as one word.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 WORD = rf"[{_UNSPACED}]{{1,3}}|[^ {_UNSPACED}]+"
-# A word of three letters or more tells the street "12 elm st" from the postcode "sw1a 1aa".
+# Matches a value with a word of three or more letters: the street "12 elm st", but not the postcode "sw1a 1aa".
 HAS_PLAIN_WORD = rf"(?:.* )?[^\d ]{{3,}}(?: .*)?|.*[{_UNSPACED}]{{3}}.*"
 # A column is text if its values average more words than this. Names have about two; "12 high street" has three.
 TEXT_WORDS = 2.5
 
 
 def infer_kind(values: pa.StringArray, *, has_day_numbers: bool = False) -> Kind | None:
-    """The kind of a column, from its raw cells including repeated ones. None if all are missing.
+    """Infers a column's kind from its raw cells, including repeated ones. Returns None if all are missing.
 
-    Only a header can tell a spreadsheet's day numbers from postcodes, so the caller says whether they count as dates.
+    `has_day_numbers` makes spreadsheet date serials (45123) count as dates. By value alone they look like postcodes.
     """
     wording = clean(values, "text", "")
     is_date, is_placeholder = recognise_dates(values)

@@ -29,8 +29,8 @@ def nickname_pairs() -> tuple[pa.Array, pa.Array]:
 
 @cache
 def known_names() -> pa.Array:
-    """Given names that are never taken for typing errors of each other: Mark is not Mary. Each also gets a masculine
-    form in o and a feminine form in a, so that Mario is not Maria."""
+    """Known given names, which never count as typos of each other (Mark is not Mary). Variants ending in -o and -a
+    are added, so that Mario and Maria are different names too."""
     names = set(pa.concat_arrays(nickname_pairs()).to_pylist())
     stems = {re.sub("[ao]$", "", name) for name in names if len(name) > 3}
     return pa.array(sorted(names | {stem + ending for stem in stems for ending in "ao"}))

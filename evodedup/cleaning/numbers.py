@@ -33,7 +33,7 @@ BOUND = r"\s*[<>]=?"
 
 
 def number_steps(ops: Backend[Text], folded: Text, decimal: Mark | None) -> Text:
-    """The strict form of numbers, and "" for any other value. A bound such as <5 keeps its sign."""
+    """Normalises each number ($1,200.50 becomes 1200.5) and turns other values into "". <5 and >5 keep the < or >."""
     is_bound = ops.matches(folded, BOUND + ".*")
     sign = ops.extract(ops.choose(is_bound, folded, ""), "(?P<found>[<>]=?)")
     number = ops.shortest_number(_plain(ops, ops.rewrite(folded, ((f"^{BOUND}", ""),), where=is_bound), decimal))
@@ -46,7 +46,7 @@ def read_numbers(values: pa.StringArray) -> np.ndarray:
 
 
 def decimal_mark(values: pa.StringArray) -> Mark | None:
-    """The decimal mark that the values show, or None."""
+    """Infers the decimal mark from the values. Returns None if they do not decide it."""
     text, point, comma = _readings(ARROW, fold(values))
     if _prevails(ARROW, text, point, comma).any():
         return "."
@@ -54,9 +54,9 @@ def decimal_mark(values: pa.StringArray) -> Mark | None:
 
 
 def points_mark_thousands(values: pa.StringArray) -> bool:
-    """Whether values such as 1.200 are whole numbers, in a column that shows no decimal mark.
+    """Whether 1.200 means 1200, in a column whose decimal mark cannot be inferred.
 
-    They are if the column also has values such as 567: a program that pads decimals would have written 567.000.
+    It does if the column also has values such as 567: a program that pads decimals would have written 567.000.
     """
     text, _, _ = _readings(ARROW, fold(values))
     is_padded = matches(text, r"-?[1-9]\d{0,2}\.\d\d0")
@@ -65,10 +65,10 @@ def points_mark_thousands(values: pa.StringArray) -> bool:
 
 
 def _plain(ops: Backend[Text], folded: Text, decimal: Mark | None) -> Text:
-    """Each number with a decimal point and no other mark, and "" for anything else.
+    """Rewrites each number with a decimal point and no thousands separators. Other values become "".
 
-    A value that fits both conventions, as "1,234" does, follows the majority of the distinct values that fit only
-    one. Without a majority it follows `decimal`, which defaults to the point.
+    An ambiguous value such as "1,234" is read with the decimal mark that most unambiguous distinct values use.
+    Without such a majority it is read with `decimal`, which defaults to the point.
     """
     text, point, comma = _readings(ops, folded)
     prefers_comma = ~_prevails(ops, text, point, comma) if decimal == "," else _prevails(ops, text, comma, point)
@@ -77,11 +77,11 @@ def _plain(ops: Backend[Text], folded: Text, decimal: Mark | None) -> Text:
 
 
 def _readings(ops: Backend[Text], folded: Text) -> tuple[Text, Flags, Flags]:
-    """The trimmed values, and which of them are numbers with a decimal point, and with a decimal comma."""
+    """Returns the trimmed values and two masks: which parse with a decimal point, and which with a decimal comma."""
     text = ops.rewrite(folded, TRIMMINGS, where=~ops.matches(folded, PLAIN))
     return text, ops.matches(text, WITH_POINT), ops.matches(text, WITH_COMMA)
 
 
 def _prevails(ops: Backend[Text], text: Text, fits: Flags, fits_other: Flags) -> Flags:
-    """Whether most of the distinct values that fit just one convention fit the first."""
+    """Whether `fits` outnumbers `fits_other`, counting the distinct values that are in only one of the two masks."""
     return ops.share(fits & ~fits_other, fits & ~fits_other | fits_other & ~fits, text) > 0.5

@@ -17,7 +17,7 @@ from evodedup.cleaning.nicknames import known_names
 from evodedup.knowledge.meanings import DATE_TERMS, NAME_PARTS, WORDS, YES_OR_NO, Kind, Meaning
 
 PROFILED_CELLS = 5_000
-LONG_TEXT = 600  # mean characters per value; set above product descriptions, whose model numbers are worth comparing
+LONG_TEXT = 600  # a column whose mean length exceeds this is long text; product descriptions must stay below it
 # A term shorter than this matches only a whole word of a header, or "city" would match "capacity" and "date" "update".
 SHORTEST_INNER_TERM = 5
 # These terms also match only whole words, since they are suffixes of "staffname", "teamname" and "hotelname".
@@ -67,10 +67,10 @@ class Profile:
         return self._shares[pattern]
 
     def header_fit(self, terms: str) -> tuple[bool, int, int] | None:
-        """The best match of any of `terms` in the header, or None.
+        """Returns (is_strong, end, length) for the best match of any of `terms` in the header, or None.
 
-        A match is ranked by whether its term is strong (has no `?`), then by where it ends, since a header's last word
-        is usually its subject ("company phone"), and then by its length ("email address" says more than "address").
+        Larger tuples are better. A strong term (one without `?`) wins, then the one that ends later, since a header's
+        last word is usually its subject ("company phone"), then the longer one ("email address" beats "address").
         """
         joined = "".join(self.header_words)
         boundaries = [0, *accumulate(map(len, self.header_words))]
@@ -89,12 +89,12 @@ class Profile:
         return max(fits, default=None)
 
     def suits(self, meaning: Meaning) -> bool:
-        if meaning.names_entity and self.share(YES_OR_NO) == 1:  # a flag, such as "is company", names nothing
+        if meaning.names_entity and self.share(YES_OR_NO) == 1:  # a yes/no column ("is company") holds no names
             return False
         return self.kind in meaning.kinds and (not meaning.fits or self.share(meaning.fits) > 0.5)
 
     def kind_as(self, meaning: Meaning) -> Kind:
-        """The kind to clean the column as. The meaning overrides the inferred kind, so few names are not a category."""
+        """The kind to clean the column as, given its meaning. A name column with few distinct values stays a name."""
         if self.kind == "category" and meaning.identifying and meaning.keeps:
             return "name"
         # A numeric column keeps its inferred kind, because cleaning it as words would make 1932.0 differ from 1932.
@@ -111,7 +111,7 @@ class Profile:
 
 @cache
 def _parsed(terms: str) -> list[tuple[str, bool, str]]:
-    """Each term's letters, whether it is strong, and the pattern that finds it."""
+    """Parses space-separated header terms into (letters, is_strong, regex). A term ending in `?` is weak."""
     parsed = []
     for term in fold(pa.array([terms]))[0].as_py().split():
         if letters := re.sub(r"[\W\d_]", "", term):

@@ -18,10 +18,10 @@ from evodedup.knowledge.own import with_own
 
 # Points for a strong or a weak term in the header, and for values that match the meaning's `shows` pattern.
 STRONG_TERM, WEAK_TERM, SHOWN = 12, 8, 7
-OUTRANKED = 3  # the penalty for a term if another fits the header better, as for "company" in "company phone"
+OUTRANKED = 3  # penalty for a term when another fits the header better: "company" loses in "company phone"
 
 NEARLY_ALL, MOST = 0.8, 0.5  # thresholds on the share of matching values; below 1 to allow for typos and stray entries
-SOME = 0.3  # a low share, since the lists of given names and of words for firms are far from complete
+SOME = 0.3  # a lower threshold, since the lists of given names and company words are far from complete
 LIFETIME = 30  # years; dates spread over more than this are likely birth dates, not dates of entry or of events
 FEW_VALUES = 12
 ROUNDS = 2  # passes over the columns; in the second, a column can use the meanings found for later columns
@@ -32,8 +32,8 @@ Neighbours = Sequence[tuple[Profile, Meaning]]
 def recognise(
     profiles: Sequence[Profile], stated: Mapping[str, Meaning], added: Mapping[str, Meaning] | None = None
 ) -> dict[str, Meaning]:
-    """The meaning of each of a table's columns, by header. `profiles` are in the table's order. `stated` holds the
-    meanings that the user gave to columns, and `added` those that the configuration declares."""
+    """Returns each column's meaning, by header. `profiles` are in column order. `stated` maps headers to the meanings
+    that the user assigned, and `added` holds the custom meanings that the configuration declares."""
     meanings = with_own(added or {})
     own = {column.header: _own_scores(column, meanings) for column in profiles if column.header not in stated}
     table = [(column, stated.get(column.header) or _best(own[column.header][0])) for column in profiles]
@@ -56,7 +56,7 @@ def _best(scores: Mapping[Meaning, float]) -> Meaning:
 def _own_scores(
     column: Profile, meanings: Sequence[Meaning]
 ) -> tuple[dict[Meaning, float], list[tuple[Meaning, Clue]]]:
-    """The points from the column's own header and values, and the clues that also depend on the other columns."""
+    """Scores each meaning from this column alone. Also returns the clues still to be checked against other columns."""
     possible = [meaning for meaning in meanings if column.kind in meaning.kinds]
     fits = {
         meaning: fit for meaning in possible if (fit := column.header_fit(meaning.headers)) and column.suits(meaning)
@@ -96,7 +96,7 @@ def _holds_in_table(clue: Clue, meaning: Meaning, table: Neighbours, place: int)
         return any(
             other is not column
             and _is_among(held, names)
-            # Ignore a name column that is under half as full as this one: the two are not given and family name.
+            # Skip a name column with under half as many values as this one: they cannot be given and family name.
             and not (held.name_part and 0 < 2 * len(other.folded) < len(column.folded))
             and (not pattern or other.share(pattern) >= MOST)
             for other, held in others
@@ -119,7 +119,7 @@ def _is_among(meaning: Meaning, names: Sequence[str]) -> bool:
 
 
 def _spans_a_lifetime(column: Profile) -> bool:
-    years = pc.utf8_slice_codeunits(clean(column.cells, "date", order="dmy"), 0, 4)  # either order will do
+    years = pc.utf8_slice_codeunits(clean(column.cells, "date", order="dmy"), 0, 4)  # day/month order is irrelevant
     years = years.filter(matches(years, r"\d{4}")).cast(pa.int64()).to_numpy()
     return bool(len(years) and np.ptp(np.quantile(years, [0.1, 0.9])) > LIFETIME)
 
@@ -132,4 +132,4 @@ TRAITS: dict[Trait, Callable[[Profile], bool]] = {
     "counts rows": lambda column: column.numbers_rows,
     "spans a lifetime": _spans_a_lifetime,
 }
-"""The traits that a column's own values decide. The only other one, "outnumbered", depends on the table."""
+"""The test for each trait of a column. "outnumbered" needs the other columns, so `_holds_in_table` tests it."""

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from evodedup.cleaning.fold import as_mask, change_where, is_non_ascii
 
 ALPHABETS = (range(0x370, 0x590),)
-"""Greek, Cyrillic and Armenian. Transliterating them loses little, so the loose form always does."""
+"""Greek, Cyrillic and Armenian. Transliterating them loses little, so `clean.loosened` always does it."""
 OTHER_SCRIPTS = (range(0x590, 0x1E00), range(0x3040, 0x3100), range(0x4E00, 0xA000), range(0xAC00, 0xD7A4))
 """Hebrew, Arabic, the scripts of South and South-East Asia, Japanese kana, Chinese characters and Korean syllables.
 

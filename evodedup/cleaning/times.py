@@ -45,7 +45,7 @@ def without_time(ops: Backend[Text], folded: Text) -> Text:
 
 
 def time_and_zone(ops: Backend[Text], folded: Text) -> tuple[Text, Text]:
-    """The digits of the time of day, and the zone: an `OFFSET`, or a name that is not known. Either may be ""."""
+    """Extracts the time's digits and the zone (an offset such as +0100, or an unknown name). Either may be ""."""
     clock = ops.rewrite(folded, CLOCK)
     time = ops.squeeze(ops.extract(clock, f"{_BEFORE_TIME}(?P<found>{_TIME})"))
     zone = ops.rewrite(ops.extract(clock, f"{_BEFORE_TIME}{_TIME}(?P<found>{_ZONE})"), _PADDED_ZONE)
@@ -53,7 +53,7 @@ def time_and_zone(ops: Backend[Text], folded: Text) -> tuple[Text, Text]:
 
 
 def with_time(ops: Backend[Text], dates: Text, folded: Text) -> Text:
-    """Appends to each YYYYMMDD its cell's hours, minutes and any seconds. A time with a zone is converted to UTC."""
+    """Appends the time in each `folded` cell to its YYYYMMDD date, as hhmm[ss]. Times with a zone become UTC."""
     has_time = ops.matches(dates, ".+") & ~ops.matches(folded, r"[^:]{0,11}")
     time, zone = time_and_zone(ops, ops.choose(has_time, folded, ""))
     local = ops.join(dates, time)

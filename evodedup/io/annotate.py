@@ -21,9 +21,9 @@ Added = Mapping[str, np.ndarray | pa.Array]
 
 
 def annotated(sources: Sequence[Source], added: Added) -> pa.Table:
-    """All rows of `sources` in order, with the columns of equal headers united, followed by the `added` columns.
+    """Concatenates the rows of `sources`, aligning columns with matching headers, and appends the `added` columns.
 
-    A workbook's columns are sheet cells (see `cell_type`), which `write_table` and `to_frame` understand.
+    Columns from a workbook stay structs of value and format (see `cell_type`). `write_table` and `to_frame` take them.
     """
     parts: dict[str, list[pa.ChunkedArray]] = {}  # for each united header, a column for each source
     blanks = [pa.chunked_array([pa.nulls(len(source))]) for source in sources]
@@ -86,7 +86,7 @@ def _united(headers: Sequence[Sequence[str]]) -> list[list[str]]:
 
 
 def _stacked(parts: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
-    """The columns `parts`, end to end. If their types differ the result is text, which can hold any value."""
+    """Concatenates the columns `parts`. If their types differ the result is text, which can hold any value."""
     values = [compared_values(part) for part in parts]
     kinds = {part.type for part in values} - {pa.null()} or {pa.null()}
     kind = kinds.pop() if len(kinds) == 1 else pa.string()
@@ -103,7 +103,7 @@ def _stacked(parts: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
 
 
 def free_names(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
-    """The `wanted` names, prefixed with `evodedup_` where they are `taken`. As in SQL, `Source` takes `source` too."""
+    """Prefixes `evodedup_` to each `wanted` name that is already `taken`. As in SQL, letter case is ignored."""
     headers = list(taken)
     names: list[str] = []
     for name in wanted:

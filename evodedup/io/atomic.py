@@ -1,4 +1,4 @@
-"""Putting the outputs of one command in place together, or not at all."""
+"""Writes a command's output files atomically: either all of them appear, or none does."""
 
 import os
 import shutil
@@ -23,7 +23,7 @@ NAME_TAIL = 50
 
 
 def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[object]) -> None:
-    """Refuses outputs that cannot be written, or would overwrite an input or each other. Ignores what is no path."""
+    """Raises if an output cannot be written, or would overwrite an input or another output. Non-paths are ignored."""
     taken = {_identity(path): f"the input {path}" for path in _paths(inputs) if path != "-"}
     for path in _paths(outputs):
         if path != "-":
@@ -81,7 +81,7 @@ def is_stream(path: StrPath) -> bool:
 
 
 def typed_name(path: StrPath) -> str:
-    """The output that the temporary `path` stands for, as the user typed it. Any other path stands for itself."""
+    """Returns the output path that the user typed for the temporary `path`. Other paths are returned unchanged."""
     return _pending.get().get(Path(path), os.fspath(path))
 
 

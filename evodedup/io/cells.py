@@ -37,10 +37,10 @@ def as_text(values: Column) -> pa.StringArray:
 
 
 def as_written(values: Column) -> pa.StringArray:
-    """`as_text` for an output: it loses no detail, and writes all values of a column in one form.
+    """Like `as_text`, but for output files: it loses no detail, and formats all values of a column alike.
 
-    A timestamp keeps its zone's offset, and its midnight unless the column holds only days. A decimal keeps its
-    trailing zeros unless the column holds only whole numbers.
+    Timestamps keep their UTC offset, and keep 00:00:00 unless all are at midnight with no zone. Decimals keep their
+    trailing zeros unless all are whole numbers.
     """
     values = decoded(_written_values(values))
     if pa.types.is_timestamp(values.type):
@@ -68,7 +68,7 @@ def _written_values(column: Column) -> Column:
 
 
 def without_sheet_cells(table: pa.Table) -> pa.Table:
-    """`table` with plain values in place of a workbook's sheet cells."""
+    """Replaces each workbook column (a struct of value, number format and link) with its plain values."""
     return pa.Table.from_arrays([_written_values(column) for column in table.columns], table.column_names)
 
 
@@ -100,12 +100,12 @@ def _spelled(values: Column) -> Column:
 
 
 def _decimal_text(values: Column) -> Column:
-    """Decimals with all their places. Arrow alone writes zero and very small ones with an exponent, as in `0E-10`."""
+    """Formats decimals without an exponent. Arrow's own cast writes zero and tiny values as, for example, `0E-10`."""
     return _rewritten(values.cast(pa.string()), "E", lambda number: f"{Decimal(number):f}")
 
 
 def _calendar_text(values: Column) -> Column:
-    """Dates or timestamps in ISO form. Databases store `infinity` as a number beyond Arrow's 32,767 years."""
+    """Formats dates or timestamps as ISO text. Values beyond Arrow's range, a database's infinity, give `infinity`."""
     text = values.cast(pa.string())
     if pc.any(pc.starts_with(text, "<")).as_py():
         text = pc.replace_substring_regex(text, r"^<value out of range: (-?)\d+>$", r"\1infinity")
@@ -129,7 +129,7 @@ def _rewritten(text: Column, pattern: str, rewrite: Callable[[str], str]) -> Col
 
 
 def cell_text(value: Any) -> str:
-    """One Python value, spelled as `as_text` spells a column of them."""
+    """Converts one Python value to text, in the same format as `as_text` uses for a column."""
     if isinstance(value, str):
         return value
     if _is_missing(value):

@@ -20,7 +20,7 @@ VALID_BY_CHANCE = 0.1
 
 
 def as_utf8(data: bytes, name: str, encoding: str | None, first_line: int = 1) -> bytes:
-    """`data` in UTF-8 without a byte order mark. `name` and `first_line` say where it is, for messages."""
+    """`data` in UTF-8 without a byte order mark. `name` and `first_line` locate `data` in error messages."""
     encoding = encoding or detect_encoding(data, name)
     try:
         codec = codecs.lookup(encoding).name

@@ -28,7 +28,7 @@ BATCH_ROWS = 20_000  # rows held as Python lists at one time
 SAMPLE_ROWS = 1_000  # rows that are searched for decimal commas
 QUOTED = re.compile(r'(?<![^,;\t|\r\n])"(?:[^"]|"")*+"')
 EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?[,;\t|]*(?:\r\n?|\n)', re.IGNORECASE)  # a first line such as `sep=;`
-# A multi-line cell that splits into whole rows is always refused if it holds at least this many separators.
+# A quoted multi-line cell that looks like whole rows always raises an error if it has at least this many separators.
 SEPARATORS_BEYOND_CHANCE = 12
 
 
@@ -86,7 +86,7 @@ def _checked(separator: str) -> str:
 
 
 def _sniff(data: bytes) -> str:
-    """The separator. The sniffer is slow to import, so it is asked only if several are possible."""
+    """Detects the separator. clevercsv is slow to import, so it is used only if there are several candidates."""
     head = data[:SNIFF_BYTES].decode(errors="ignore").replace("\0", "")
     lines = QUOTED.sub('""', head).splitlines()
     possible = _possible_separators(lines if len(data) <= SNIFF_BYTES else lines[:-1])  # drop a truncated last line
@@ -99,9 +99,9 @@ def _sniff(data: bytes) -> str:
 
 
 def _possible_separators(lines: list[str]) -> list[str]:
-    """The separators that occur in the earliest line that can be the header, and in every line below it.
+    """Returns the separators that occur in every line from some line (the presumed header) on, trying the top first.
 
-    The sniffer alone would split rows like `1,a|b|c` at the pipes, and their header `id,tags` would pass for a title.
+    clevercsv alone would split rows like `1,a|b|c` at the pipes, and their header `id,tags` would look like a title.
     """
     lines = [line for line in lines if line.strip()]
     for first in range(min(len(lines) - 1, HEAD_ROWS)):
@@ -111,7 +111,7 @@ def _possible_separators(lines: list[str]) -> list[str]:
 
 
 def read_body(data: bytes, name: str, layout: Layout, byte_order_mark: bool = False) -> Source:
-    """The rows of UTF-8 `data`, which is a whole file or a run of its rows."""
+    """Parses UTF-8 `data` into a `Source`. `data` is a whole file or a consecutive block of its rows."""
     data = with_standard_quotes(data, layout.separator, layout.start)
     columns = _parse_with_arrow(data, layout) or _parse_row_by_row(data, name, layout)
     table = named(layout.header, columns, f"{name}, line {layout.header_line}")
@@ -163,7 +163,7 @@ def _parse_row_by_row(data: bytes, name: str, layout: Layout) -> list[pa.Chunked
 
 
 def _padded_rows(data: bytes, name: str, layout: Layout) -> Iterator[list[str]]:
-    """Each row, padded or cut to the header's width. Refuses a row whose values may have slipped to the right."""
+    """Yields each row, padded or cut to the header's width. Raises if an extra separator may have shifted values."""
     width = layout.width
     short_lines = []
     trailing = None  # the first row with an extra separator after its last value
@@ -177,7 +177,7 @@ def _padded_rows(data: bytes, name: str, layout: Layout) -> Iterator[list[str]]:
             has_exact = True
         elif cells[width - 1]:
             trailing = trailing or row
-        # If only some rows have a surplus separator, it may come from an unquoted one inside a value.
+        # If only some rows have an extra separator, the cause may be an unquoted separator inside a value.
         if wrong := row if loses_values else has_exact and trailing:
             raise InputError(
                 f"{name}, line {wrong.line}: {len(wrong.cells)} cells, but the header has {width}. Put quotes around "
@@ -200,11 +200,11 @@ def _decimal_mark(table: pa.Table, separator: str) -> str:
 
 
 def _check_for_swallowed_rows(source: Source, columns: list[pa.ChunkedArray], layout: Layout) -> None:
-    """Refuses two stray quotes with whole rows between them, which are valid CSV for one cell of several lines.
+    """Raises if two stray quotes enclose whole rows, which a CSV parser reads as one valid multi-line cell.
 
-    A postal address can look the same. It is told apart by the space or line end after each of its commas, or by
-    other cells of several lines that do not look like rows. A program that quotes even its header leaves no stray
-    quotes, so in such a file only a long run of rows is refused.
+    A multi-line postal address can look the same. It is accepted if a space or line end follows each of its commas, or
+    if other multi-line cells do not look like rows. A quoted header suggests a program that leaves no stray quotes, so
+    then only a cell with at least `SEPARATORS_BEYOND_CHANCE` separators raises.
     """
     is_padded = any(header.startswith(" ") for header in layout.header[1:])
     unspaced = f"\\x{ord(layout.separator):02x}" + ("" if is_padded else r"([^ \r\n]|$)")
@@ -231,7 +231,7 @@ def _check_for_swallowed_rows(source: Source, columns: list[pa.ChunkedArray], la
 def _splits_into_rows(cell: str, column: int, layout: Layout, is_short: bool) -> bool:
     """Whether each line of `cell` would be a whole row without the quotes.
 
-    If the cell's row `is_short`, the closing quote may have stood in a later column than the opening one.
+    `is_short` means that the row's last cell is empty, so the closing quote may belong to a later column.
     """
     first, *middle, last = (line.count(layout.separator) for line in re.split(r"[\r\n]+", cell))
     ends_row = column <= last < layout.width if is_short else last == column

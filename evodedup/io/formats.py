@@ -15,7 +15,7 @@ HEAD_BYTES = 16_000  # enough to see past the comments at the top of an SQL dump
 
 
 class Unread(NamedTuple):
-    """A format that must not be read as delimited text, which would make a record of each of its lines."""
+    """An unsupported format. It is rejected, since reading it as CSV would turn each of its lines into a record."""
 
     name: str
     suffixes: str

@@ -24,7 +24,7 @@ DUCKDB_ONLY = re.compile(r"\b(UHUGEINT|BIGNUM|VARINT|TIME WITH TIME ZONE|TIME_NS
 
 
 def is_frame_of(library: str, table: object) -> bool:
-    """Whether `table` is a DataFrame of "pandas" or "polars". None can exist before its library is imported."""
+    """Whether `table` is a DataFrame of "pandas" or "polars". The check does not import the library."""
     module = sys.modules.get(library)
     return module is not None and isinstance(table, module.DataFrame)
 
@@ -36,7 +36,7 @@ def wants_polars(sources: Sequence[Source]) -> bool:
 
 
 def frame_like(table: pa.Table, sources: Sequence[Source]) -> Any:
-    """A result as a DataFrame of the library that the caller uses."""
+    """Converts `table` to a polars DataFrame if the sources were polars, and otherwise to a pandas one."""
     return _to_polars(table) if wants_polars(sources) else to_frame(table)
 
 
@@ -66,7 +66,7 @@ def to_frame(table: pa.Table) -> "pd.DataFrame":
 
 
 def read_frame(frame: Any, name: str) -> Source:
-    """A table in memory as a source that messages call `name`."""
+    """Converts an in-memory table to a `Source`. `name` identifies it in messages."""
     if is_frame_of("pandas", frame):
         source = _read_pandas(frame, name)
     elif hasattr(frame, "__arrow_c_stream__"):
@@ -83,7 +83,7 @@ def read_frame(frame: Any, name: str) -> Source:
 
 
 def _from_stream(frame: Any, name: str) -> pa.Table:
-    """Any table that offers Arrow's stream interface, such as a polars frame or a DuckDB relation."""
+    """Converts any table that has Arrow's stream interface, such as a polars frame or a DuckDB relation."""
     if is_frame_of("polars", frame):  # a polars Object column would reach Arrow as memory addresses
         for header, dtype in frame.schema.items():
             if dtype.is_object():
@@ -111,7 +111,7 @@ def _with_text_casts(relation: Any) -> Any:
 
 
 def _without_views(field: pa.Field) -> pa.Field:
-    """`field` with plain strings in place of string views, on which Arrow can neither select rows nor compute."""
+    """Replaces string views in `field`'s type with plain strings, since Arrow cannot filter or compute on views."""
     kind = field.type
     if pa.types.is_dictionary(kind):
         kind = pa.dictionary(kind.index_type, WITHOUT_VIEW.get(kind.value_type, kind.value_type), kind.ordered)

@@ -28,7 +28,7 @@ def header_key(name: str) -> str:
 def find_header_row(rows: Sequence[Sequence[str]], name: str) -> int:
     """The position of the header in `rows`, the first rows of a file, empty ones included.
 
-    Rows above the header are left out, so in doubt the first row that holds anything is the header.
+    Rows above the header are discarded, so when in doubt the first non-empty row is chosen.
     """
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     used = [at for at, count in enumerate(filled) if count]
@@ -62,7 +62,7 @@ def find_header_row(rows: Sequence[Sequence[str]], name: str) -> int:
 def _is_a_record(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Whether the row `first` is data rather than a header, judged by the columns of numbers, dates or emails `below`.
 
-    It is if it has a value of the same shape above one such column, and a word above none.
+    It is data if it has the `_shape` of the values below in at least one such column, and a word in no such column.
     """
     if list(first) == [str(number) for number in range(len(first))]:  # the header that pandas gives unnamed columns
         return False
@@ -105,7 +105,7 @@ def check_width(width: int, place: str) -> None:
 
 
 def named(headers: Sequence[str], columns: Sequence[pa.Array | pa.ChunkedArray], place: str) -> pa.Table:
-    """A table of `columns`. One without a header is named by position (`column_3`), or dropped if it is empty too."""
+    """Builds a table. A column with a blank header is named by position (`column_3`), or dropped if it is empty."""
     check_width(len(headers), place)
     for header, count in Counter(headers).items():
         if count > 1 and header.strip():

@@ -20,7 +20,7 @@ class Row(NamedTuple):
 
 
 def split_rows(data: bytes, separator: str, name: str, start: int = 0, line: int = 1) -> Iterator[Row]:
-    """The rows of UTF-8 `data` from the byte `start`, which is on `line`."""
+    """Yields the rows of UTF-8 `data` from byte offset `start`. `line` is the line number at that offset."""
     mark = re.escape(separator).encode()
     # A quoted cell with optional spaces around it, or an unquoted cell, followed by a separator or a line end.
     cell = re.compile(rb'(?: *"((?:[^"]++|"")*+)" *|([^%b\r\n]*))(%b|\r\n?|\n|\Z)' % (mark, mark))
@@ -63,7 +63,7 @@ def is_quoted_plainly(data: bytes, separator: str, start: int) -> bool:
 def with_standard_quotes(data: bytes, separator: str, start: int) -> bytes:
     """Rewrites the escapes `\\"` and `\\\\` of MySQL and Spark as standard CSV, from the byte `start` on.
 
-    `data` stays as it is if its quoting is standard already, or would not become so.
+    `data` stays as it is if its quoting is standard already, or if rewriting would not make it standard.
     """
     # Test for a lone backslash first, since a one-byte search is much faster than a two-byte search.
     if b"\\" not in data or data.find(b'\\"', start) < 0 or is_quoted_plainly(data, separator, start):

@@ -16,7 +16,7 @@ from evodedup.io.references.reference import Reference
 
 
 def find_header(name: str, headers: Sequence[str]) -> str | None:
-    """The header that is `name`, or else the first one with the same `header_key`."""
+    """Returns the header equal to `name`, or else the first that differs only in case, spacing, `_` and `-`."""
     if name in headers:
         return name
     key = header_key(name)
@@ -24,7 +24,7 @@ def find_header(name: str, headers: Sequence[str]) -> str | None:
 
 
 def numbered(unit: str, numbers: Sequence[int], row: int) -> str:
-    """A `Source.locate`, once `partial` has given it a `unit` such as "line" and the number of each row."""
+    """Formats a row's position, such as "line 12". Bind `unit` and `numbers` with `partial` for `Source.locate`."""
     return f"{unit} {numbers[row]}"
 
 
@@ -63,7 +63,7 @@ class Source:
     tree: Tree | None = field(default=None, repr=False)
     """The nested values, path by path, if there are any."""
     unfolded: frozenset[str] = frozenset()
-    """The list and struct columns of a table. Their paths in `tree` are compared in their place."""
+    """The headers of the list and struct columns. Records are compared by these columns' paths in `tree` instead."""
     document: Document | None = field(default=None, repr=False)
     """Set for XML and JSON files. Their `table` has a column for each path."""
     sheet_cells: Mapping[str, pa.ChunkedArray] = field(default_factory=dict, repr=False)
@@ -95,11 +95,11 @@ class Source:
         return self.tree.levels[column].text if self.tree and column in self.tree.levels else self.text(column)
 
     def repeated(self, column: str) -> list[str]:
-        """The paths on the way to a column whose elements repeat, outermost first."""
+        """For a nested column, the parts of its path that can occur several times (see `Tree.repeated`)."""
         return self.tree.repeated(column) if self.tree else []
 
     def find(self, *names: str) -> str | None:
-        """The header of the first name that is here, whatever its case, spacing, `_` and `-`. An exact match wins."""
+        """Returns the header that matches the earliest of `names`, or None. See `find_header` for how names match."""
         headers = self.columns + (self.tree.paths if self.tree else [])
         for name in names:
             if (header := find_header(name, headers)) is not None:
@@ -107,7 +107,7 @@ class Source:
         return None
 
     def only(self, rows: np.ndarray) -> "Source":
-        """Some `rows` of a table without nested values. Messages still give their original positions."""
+        """Selects `rows` of a source that has no nested values. Messages still give the rows' original positions."""
         return Source(
             self.name,
             self.table.take(rows),
@@ -141,10 +141,10 @@ def dialect_of(sources: Sequence[Source]) -> Dialect:
 
 
 def first_rows(sources: Sequence[Source]) -> np.ndarray:
-    """The number of each source's first row, counting through all the sources, and then the total number of rows."""
+    """Each source's row offset in the concatenation of all sources, followed by the total number of rows."""
     return np.cumsum([0, *map(len, sources)])
 
 
 def sources_of(sources: Sequence[Source], rows: np.ndarray) -> np.ndarray:
-    """The index of the source that holds each of `rows`, which are counted through all the sources."""
+    """The index of the source that holds each of `rows`, which index the concatenation of all sources."""
     return np.searchsorted(first_rows(sources), rows, side="right") - 1

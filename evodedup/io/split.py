@@ -14,7 +14,7 @@ from evodedup.io.write import opened, write_table, write_text
 
 
 def check_formats(sources: Sequence[Source], paths: Sequence[StrPath]) -> None:
-    """Refuses sources that cannot be written to one file, and output `paths` that are named like another format."""
+    """Raises if the sources' formats cannot share one output file, or if a suffix in `paths` names another format."""
     first, *others = (source.document.format if source.document else "a table" for source in sources)
     for source, own in zip(sources[1:], others, strict=True):
         if own != first:
@@ -53,7 +53,7 @@ def write_split(
 
 
 def _nested_texts(documents: Sequence[Pieces], chosen: np.ndarray) -> Iterator[bytes]:
-    """The chosen records of all the documents, within the root element or array of the first."""
+    """Yields the chosen records of all documents, wrapped in the first document's root element or array."""
     *before, end = documents[0].around
     records = [record for document in documents for record in document.records]
     before += [b""] * (len(records) - len(before))  # later files' records are appended with no text before them

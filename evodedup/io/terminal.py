@@ -1,13 +1,13 @@
-"""Escaping control characters in users' text, which a terminal would obey."""
+"""Escapes control characters in users' text, so that a terminal does not interpret them."""
 
 
 def escape(text: str) -> str:
-    """The text on one line, with control characters spelled out."""
+    """Replaces control characters, including line breaks, with backslash escapes."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
 
 
 def printable(text: str) -> str:
-    """The text with its line breaks kept, and other control characters spelled out."""
+    """Replaces control characters with backslash escapes, but keeps line breaks."""
     return "\n".join(map(escape, text.split("\n")))

@@ -31,7 +31,7 @@ TAB_SEPARATED = (".tsv", ".tab")
 UNWRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".xml", ".zip", ".bz2", ".xz", ".zst", *REFERENCES)
 BATCH_ROWS = 16_384  # rows turned into text at one time: few enough to stay in the processor's cache
 GZIP_LEVEL = 1  # several times faster than the usual 6, for files a little larger
-CONTROL = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")  # characters that a terminal would obey, in UTF-8
+CONTROL = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")  # terminal control characters, in UTF-8
 
 
 def check_suffix(path: StrPath) -> None:
@@ -92,7 +92,7 @@ def _write_delimited(table: pa.Table, file: IO[bytes], dialect: Dialect) -> None
     def lines(batch: pa.RecordBatch) -> pa.Buffer:
         return _lines([cells(column) for column in batch.columns], separator)
 
-    # Under a quoted header, reading does not take a cell of several lines for rows between two stray quotes.
+    # Quote the header if any cell has several lines. Otherwise our reader may reject it as rows between stray quotes.
     headers = [pa.array([header], pa.string()) for header in table.column_names]
     write_text(file, _lines(headers, separator, quotes_all=any(map(_has_line_ends, table.columns))))
     filled = [batch for batch in table.to_batches(BATCH_ROWS) if batch.num_rows]

@@ -21,7 +21,7 @@ def from_records(name: str, records: Iterable[Any], locate: Callable[[int], str]
 
 
 def with_tree(source: Source, objects: Mapping[str, list[Any]] | None = None) -> Source:
-    """`source` with the paths of its list and struct columns.
+    """Returns `source` with a `Tree` of the values in its list and struct columns, if it has any.
 
     `objects` holds the original Python values of columns whose lists and dicts may have been turned into text.
     """

@@ -71,7 +71,7 @@ def _past(mark: str, text: str, at: int) -> int:
 
 
 def _sequence(text: str) -> Iterator[Span]:
-    """The span of each value of JSON Lines. A value may take several lines."""
+    """Yields the span of each top-level value of a JSON Lines text. A value may take several lines."""
     end = 0
     while (start := _skip(text, end)) < len(text):
         end = _value(text, start)[1]
@@ -79,7 +79,7 @@ def _sequence(text: str) -> Iterator[Span]:
 
 
 def _scan(text: str, at: int, path: str, arrays: dict[str, list[Span]]) -> int:
-    """Returns the end of the value at `at`. Its outermost arrays are added to `arrays`: by path, each item's span."""
+    """Returns where the value at `at` ends. For each outermost array in it, stores the items' spans in `arrays`."""
     close = {"[": "]", "{": "}"}.get(text[at : at + 1])
     if close is None or path.count("/") > MAX_DEPTH:
         return _value(text, at)[1]

@@ -1,4 +1,4 @@
-"""Nested records as arrays, path by path. It is the common form of XML, JSON, and list and struct columns."""
+"""Stores nested records as flat arrays, one set per path. XML, JSON, and list and struct columns all use this form."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -19,22 +19,22 @@ MAX_CHILDREN = 10_000  # per record, over all depths; an element with more is pr
 TOO_DEEP = f"the nesting is over the limit of {MAX_DEPTH} levels. Flatten the record"
 PADDING = " \t\r\n"  # excludes the no-break space, which may be the second byte of a mojibake letter
 OWN_TEXT = "#text"
-"""The key of the text of an element that has attributes or children too."""
+"""The dict key that holds an element's own text, when the element also has attributes or children."""
 LISTS = (list, tuple, np.ndarray)
 RECORD = ""
 """The path of the record itself."""
 
 
 class BadRecord(Exception):
-    """What is wrong with one record, and the remedy. `build_tree` adds the record's place."""
+    """Raised for a malformed record, with the problem and its fix. `build_tree` adds the file name and line."""
 
 
 @dataclass(frozen=True)
 class Level:
-    """Every element at one path."""
+    """All the elements at one path, such as `actors/actor`, across all records."""
 
     parents: np.ndarray
-    """For each element, the number of its parent among the elements of the path above. They are in ascending order."""
+    """For each element, the index of its parent in the `Level` of the parent path. The indices are ascending."""
     text: pa.Array
     """For each element, its own value, or ""."""
 
@@ -56,7 +56,7 @@ class Tree:
         return [path for path, level in self.levels.items() if pc.any(pc.not_equal(level.text, "")).as_py()]
 
     def owners(self, path: str, above: str = RECORD) -> np.ndarray:
-        """For each element at `path`, the number of its ancestor at the path `above`: by default, of its record."""
+        """For each element at `path`, the index of its ancestor at the path `above` (by default, its record)."""
         owners = np.arange(len(self.levels[path].parents))
         while path != above:
             owners = self.levels[path].parents[owners]
@@ -64,7 +64,7 @@ class Tree:
         return owners
 
     def repeated(self, path: str) -> list[str]:
-        """The paths on the way to `path` whose elements repeat, outermost first."""
+        """Lists `path` and its ancestors, outermost first, keeping those that occur more than once in some parent."""
         return [step for step in lineage(path) if step in self.levels and self.levels[step].repeats]
 
     def column(self, path: str) -> pa.Array:
@@ -99,22 +99,22 @@ def parent(path: str) -> str:
 
 
 def lineage(path: str) -> list[str]:
-    """A path after its ancestors: `a/b/c` gives `a`, `a/b` and `a/b/c`."""
+    """Lists a path's ancestors and then the path itself: `a/b/c` gives `a`, `a/b` and `a/b/c`."""
     return [*lineage(parent(path)), path] if path else []
 
 
 @dataclass
 class _Branch:
-    """A `Level` while it is being read, with the branches below it."""
+    """A node of the tree under construction. It collects the elements at one path, and later becomes a `Level`."""
 
     depth: int
     parents: list[int] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
     spellings: Counter[str] = field(default_factory=Counter)
-    """How the records spell its key. The commonest spelling names the path."""
+    """Counts each spelling of this branch's key, such as `Pages` and `pages`. The commonest one names the path."""
     by_key: dict[Any, "_Branch"] = field(default_factory=dict)
     by_header: dict[str, "_Branch"] = field(default_factory=dict)
-    """The branches below, by `header_key`, so that `Pages` and `pages` share one. `by_key` is a cache of this."""
+    """Child branches by `header_key`, so that `Pages` and `pages` share one. `by_key` caches them by raw key."""
 
 
 @dataclass
@@ -169,7 +169,7 @@ class _TreeBuilder:
 
 
 def build_tree(records: Iterable[Mapping[Any, Any]], place: Callable[[int], str]) -> Tree:
-    """The tree of `records`: dicts of values, dicts and lists. `place` says where a record is, by its number."""
+    """Builds a `Tree` from `records`, which are nested dicts and lists. `place(i)` locates record i for errors."""
     builder = _TreeBuilder()
     count = 0
     try:
@@ -183,7 +183,7 @@ def build_tree(records: Iterable[Mapping[Any, Any]], place: Callable[[int], str]
 
 
 def _step(key: Any) -> str:
-    """A key as one step of a path."""
+    """Converts a key to a path segment, which must not be empty or contain `/`."""
     return str(key).replace("/", "_") or "_"
 
 

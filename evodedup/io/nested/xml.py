@@ -28,7 +28,7 @@ NO_EXTERNAL_ENTITIES = "Entities from other files are never loaded: write the te
 
 
 def read_xml(data: bytes, name: str, record: str | None) -> Source:
-    """Reads an XML file. `record` is the record element or the end of its path. `article|book` names two."""
+    """Reads an XML file. `record` is the record element's name or path suffix. `article|book` selects both."""
     if record:
         return _read(data, name, record)[0]
     path = _infer_record(data, name)
@@ -42,8 +42,8 @@ def read_xml(data: bytes, name: str, record: str | None) -> Source:
 
 
 def _read(data: bytes, name: str, path: str) -> tuple[Source, set[Any]]:
-    """The records at `path`, and the elements that held them."""
-    lines = array("q")  # not a list: its int objects would fragment the heap, so that record memory is never freed
+    """Returns a source of the records at `path`, and the set of their parent elements."""
+    lines = array("q")  # a list's int objects would fragment the heap and keep the records' memory from being freed
     containers = set()
 
     def records() -> Iterator[dict[str, Any]]:
@@ -58,11 +58,11 @@ def _read(data: bytes, name: str, path: str) -> tuple[Source, set[Any]]:
 
 
 def _other_kinds(containers: Iterable[Any], source: Source) -> list[str]:
-    """The names of elements beside the records that mostly have the same fields, such as `book` beside `article`."""
+    """Finds other record elements: siblings of the records with mostly the same fields (`book` beside `article`)."""
     fields: dict[str, set[str]] = defaultdict(set)
     counts = Counter[str]()
     for container in containers:
-        for element in container.xpath("*[*]"):  # elements with children, so not the records, which have been cleared
+        for element in container.xpath("*[*]"):  # elements with children; this skips the records, already cleared
             fields[_local(element.tag)].update(_local(child.tag) for child in element.iterchildren("*"))
             counts[_local(element.tag)] += 1
     known = list({path.partition("/")[0] for path in source.columns})
@@ -94,7 +94,7 @@ def _path(element: Any) -> str:
 
 
 def _infer_record(data: bytes, name: str) -> str:
-    """The path of the records: of the repeating elements with children or attributes, the one that holds most."""
+    """Infers the records' path: of the repeating elements with children or attributes, the one with most content."""
     paths: dict[Any, str] = {}
     sizes = Counter[str]()  # the number of elements and attributes at each path
     listed = set()  # paths that look like list items: they repeat, or their parent has the plural name
@@ -159,7 +159,7 @@ def _as_dict(element: Any, depth: int) -> dict[str, Any]:
 
 
 def _pieces(data: bytes, name: str, path: str) -> Pieces:
-    """Cuts the file up. Each emptied record is renamed to a random marker, and the rest is split at the markers."""
+    """Splits the file into records and the text around them, by replacing each record with a random marker tag."""
     records = []
     emptied = []
     for element in _records(data, name, path):

@@ -61,11 +61,11 @@ UNREADABLE = "this entry cannot be read. Check that it has a key and that its br
 
 
 class BadEntry(Exception):
-    """What is wrong with an entry, and the remedy."""
+    """Raised for a malformed entry. The message says what is wrong and how to fix it."""
 
 
 def read_bibtex(text: str, name: str) -> list[Reference]:
-    """The entries of the file `name`. They may repeat a key or a field, as those from Scopus do."""
+    """Parses the `text` of the file `name`. Repeated keys and fields are allowed, since Scopus exports have them."""
     abbreviations: dict[str, str] = {}
     definitions = []
     entries = []
@@ -95,7 +95,7 @@ def read_bibtex(text: str, name: str) -> list[Reference]:
 
 
 def _fields(text: str, at: int, bracket: str, abbreviations: dict[str, str]) -> tuple[list[tuple[str, str]], int]:
-    """The names and values from `at` on, and the end of the entry that `bracket` opened."""
+    """Parses an entry's fields from position `at`. Returns the (name, value) pairs and the position after the entry."""
     fields: list[tuple[str, str]] = []
     while not (end := END[bracket].match(text, at)):
         if not (field := FIELD_NAME.match(text, at)):
@@ -108,7 +108,7 @@ def _fields(text: str, at: int, bracket: str, abbreviations: dict[str, str]) -> 
 
 
 def _value(text: str, at: int, abbreviations: dict[str, str]) -> tuple[str, int]:
-    """The value at `at` without its outer braces or quotes and with its abbreviations filled in, and its end."""
+    """Returns the value at position `at`, unquoted and with `@string` abbreviations expanded, and where it ends."""
     value = ""
     while piece := PIECE.match(text, at):
         at = piece.end()
@@ -123,7 +123,7 @@ def _value(text: str, at: int, abbreviations: dict[str, str]) -> tuple[str, int]
 
 
 def _closing(text: str, at: int, mark: str, is_comment: bool = False) -> int:
-    """The position after the first `mark` outside all braces. Except in a comment, the next entry ends the search."""
+    """Returns the position after the first `mark` outside braces. Fails at the next entry, unless `is_comment`."""
     depth = 0
     for found in DELIMITER.finditer(text, at):
         if found[0] == mark and not depth:
@@ -149,7 +149,7 @@ def _as_ris(entry_type: str, key: str, fields: list[tuple[str, str]]) -> list[tu
 
 
 def _family_first(person: str) -> str:
-    """As RIS writes a name: `van der Berg, Anna` or `García, Luis, Jr`."""
+    """Formats a name as RIS does, family name first: `van der Berg, Anna` or `García, Luis, Jr`."""
     if re.fullmatch(r"[^,]*[a-z][^,]* (?:[A-Z]\.?-?){1,3}", person):  # `Smith JA` is a family name and then initials
         return plain_text(", ".join(person.rsplit(" ", 1)))
     name = parse_single_name_into_parts(person, strict=False)

@@ -1,4 +1,4 @@
-"""The columns by which references are compared, spelled alike whichever database wrote them."""
+"""Extracts the columns that references are compared by, in one format whichever database exported them."""
 
 import re
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from evodedup.io.references.reference import Reference
 
-# For each column, the RIS tags that may hold it. The first that a record has is taken.
+# For each column, the RIS tags that may hold it. The first tag that a record has is used.
 TAGS = {
     "title": ("TI", "T1", "CT", "BT"),
     "authors": ("AU", "A1", "A2", "ED"),
@@ -57,7 +57,7 @@ def _abbreviated(author: str) -> str:
 
 
 def _page_range(start: str, end: str) -> str:
-    """Pages in the form `188-197`, whether they are given so, as `188-97`, or as a `start` and an `end`."""
+    """Normalises a page range to `188-197`. It may be given as `188-197`, as `188-97`, or as `start` and `end`."""
     first, *others = re.split(r"\s*[-–]+\s*", start)
     last = others[0] if others else end
     if len(others) > 1 or not first:

@@ -1,11 +1,11 @@
-"""LaTeX as plain text. A command that stands for no character stays as it is written."""
+"""Converts LaTeX to plain text. Unknown commands are left as they are written."""
 
 import re
 from functools import cache
 
 from pylatexenc.latex2text import LatexNodes2Text, get_default_latex_context_db
 
-# The text for each command: pylatexenc's table, without the commands that take arguments, and some that it lacks.
+# Maps each command to its text: pylatexenc's commands that take no arguments, plus some that pylatexenc lacks.
 SIGNS = {
     macro.macroname: macro.simplify_repl
     for macro in get_default_latex_context_db().iter_macro_specs()
@@ -22,12 +22,12 @@ STYLE = re.compile(
 ACCENT = r"""\\(?:[`'^"~=.]|[bcdHkruv](?![a-zA-Z]))\s*(?:\{(?:\\\W)?[^\W\d]\}|\{\\[ij] ?\}|\\[ij]\b|[^\W\d])"""
 ARGUMENTS = r"(?:\{(?:[^{}\\]|\\.|\{[^{}]*\})*+\})*"
 MARKUP = re.compile(rf"(?P<accent>{ACCENT})|\\(?P<name>[a-zA-Z]+ ?|.)(?P<arguments>{ARGUMENTS})|[{{}}]")
-# Dollar signs around a formula, but not those of two prices.
+# Matches a formula between dollar signs, such as $x^2$, but not the text between two prices, as in "$5 to $10".
 MATHEMATICS = re.compile(r"(?<!\\)\$(?!\d[^$]*\$\d)(?=[^$]*[\\^_<>=])([^$]*)(?<!\\)\$")
 
 
 def plain_text(latex: str) -> str:
-    """Translates each command by itself. A LaTeX parser would misread the `%`, `&` and `$` that exports leave bare."""
+    """Converts commands one by one. A full LaTeX parser would misread the unescaped `%`, `&` and `$` in exports."""
     return " ".join(MARKUP.sub(_translated, MATHEMATICS.sub(r"{\1}", latex)).split())
 
 

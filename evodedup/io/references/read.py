@@ -12,7 +12,7 @@ from evodedup.io.references.reference import Reference
 from evodedup.io.references.tagged import PUBMED_START, RIS_END, RIS_START, read_pubmed, read_ris
 from evodedup.io.source import Source
 
-# How a record starts in each format. The suffix is not enough, since databases name any format .txt.
+# How a record starts in each format. The suffix is not enough, since databases export every format as .txt.
 STARTS = {
     "RIS": RIS_START,
     "PubMed": PUBMED_START,
@@ -20,17 +20,17 @@ STARTS = {
     "Web of Science plain text": re.compile(r"^FN .*\nVR 1\.0$", re.MULTILINE),
     "EndNote tagged text": re.compile(r"^%0 .*\n%[A-Z0-9] ", re.MULTILINE),
 }
-# A tag that was pasted from a web page or a word processor has non-breaking spaces, or a dash for its hyphen.
+# Matches a tag even if pasting from a web page or word processor gave it no-break spaces, or a dash for its hyphen.
 RETYPED_TAG = re.compile(r"^(?=.{4}[-–—]\s)([A-Z][A-Z0-9]+)[ \xa0]*[-–—]([ \xa0]?)", re.MULTILINE)
 # Matches where two files were concatenated without a line break between them.
 JOINT = re.compile(r"^(ER  - ?)(?=TY  - )|(?<=.)(?=PMID- \d+\nOWN - )", re.MULTILINE)
-# Lines that occur at most once per record, used to count the records. They also match damaged tags that readers miss.
+# Lines that occur at most once per record, used to count records. They also match damaged tags that the parsers miss.
 ONCE_A_RECORD = {"RIS": [r"(?im)^[ \t]*TY\s*- *[A-Z]+ *$"], "PubMed": [r"(?im)PMID *- \d+ *$", r"(?m)^DP  - "]}
 HEAD_BYTES = 4_096
 
 
 def holds_references(data: bytes, path: str) -> bool:
-    """Whether a file holds references. Its suffix decides or, for .txt files and standard input, its first lines."""
+    """Whether a file holds references, judged by its suffix or, for .txt and standard input, by its first lines."""
     if suffix(path) not in ("", ".txt", ".ciw", ".enw"):
         return suffix(path) in REFERENCES
     # Tags are ASCII, so dropping zero and non-ASCII bytes reveals them even in UTF-16 or after a byte order mark.
@@ -69,7 +69,7 @@ def _references(text: str, name: str) -> list[Reference]:
 
 
 def _check_count(text: str, references: list[Reference], name: str) -> None:
-    """Refuses a file that holds more records than were read, since a damaged tag hides one or joins it to another."""
+    """Raises if the file has more records than were parsed. A damaged tag can hide a record or merge two."""
     for pattern in ONCE_A_RECORD.get(references[0].format, ()):
         if (held := len(re.findall(pattern, text))) > len(references):
             raise InputError(
@@ -79,7 +79,7 @@ def _check_count(text: str, references: list[Reference], name: str) -> None:
 
 
 def _plain_lines(text: str) -> str:
-    """Normalises line ends (Web of Science mixes them), retyped tags, and the seams between joined files."""
+    """Normalises line ends (Web of Science mixes them), repairs pasted tags, and separates concatenated files."""
     text = JOINT.sub(r"\1\n", text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", ""))
     return RETYPED_TAG.sub(lambda tag: f"{tag[1]:4}-{' ' if tag[2] else ''}", text)
 

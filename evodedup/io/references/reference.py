@@ -18,5 +18,5 @@ class Reference:
 
 
 def as_ris(name: str, value: str, tags: Mapping[str, str]) -> tuple[str, str]:
-    """A field under its RIS tag. One that has no tag becomes a note that starts with its name, so that none is lost."""
+    """Returns a field as (RIS tag, value). A field with no RIS tag is kept as a note: ("N1", "name: value")."""
     return (tags[name], value) if name in tags else ("N1", f"{name}: {value}")

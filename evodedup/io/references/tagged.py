@@ -1,6 +1,6 @@
 """Reading RIS and PubMed (MEDLINE). In both, a field is a tag, a hyphen and a value that may take several lines.
 
-The libraries for them lose data: rispy drops a record that is cut short, and nbib one that no empty line follows.
+The usual libraries lose data: rispy drops truncated records, and nbib drops records not followed by an empty line.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""Writing references for a reference manager: as they came, or as RIS with every field."""
+"""Writing references for a reference manager: either unchanged, or converted to RIS with all their fields."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ BIBTEX_KEY = re.compile(r"@(?:[^{(%]|%.*)*+[{(]\s*([^,\n]*?)\s*(?=[,\n]|[})]\Z)"
 
 
 def reference_texts(sources: Sequence[Source], chosen: np.ndarray, suffix: str) -> Iterator[bytes]:
-    """The text of each reference that the mask `chosen` marks, counting through all the sources.
+    """Yields the text of each chosen reference. `chosen` is a mask over the rows of all the sources, in order.
 
     The format is the one that the output's `suffix` names, or else that of the input, or RIS if the input is mixed.
     """
@@ -39,7 +39,7 @@ def _as_ris(reference: Reference) -> str:
 
 
 def _bibtex_blocks(references: Sequence[Reference]) -> Iterator[str]:
-    """Each file's definitions and then its entries. A repeated key gets a number, or BibTeX would skip the entry."""
+    """Yields each file's definitions, then its entries. Repeated keys get a number, since BibTeX skips duplicates."""
     keys = [BIBTEX_KEY.match(reference.text) for reference in references]
     taken = {key[1].lower() for key in keys if key}
     numbers: dict[str, int] = {}  # by lower-case key, the last suffix number used

@@ -15,7 +15,7 @@ LAST_DAY = 2_958_465  # 31 December 9999. Excel shows no larger number as a date
 FIRST_SAFE_DAY = datetime.datetime(1900, 3, 1)  # Excel's earlier dates are off by one: it treats 1900 as a leap year
 
 LITERAL = r'"[^"]*"|\\.'
-# A mask has places for digits and fixed text between them, as for postcodes, phone numbers and account numbers.
+# Matches one token of a mask: a format of digit placeholders and fixed text, such as `00000-0000` for postcodes.
 MASK_PART = re.compile(rf"[0#]|{LITERAL}|[-+() /]")
 # A condition that chooses between two masks, as in `[<=99999]00000;00000-0000`.
 TWO_MASKS = re.compile(r"\[(<=?|>=?)(\d+)\]([^;]+);([^;]+)")
@@ -29,7 +29,7 @@ def shows_date(number_format: str) -> bool:
 
 
 def from_day_number(number: float) -> datetime.date | float:
-    """The date, or the time to the millisecond, `number` days after day zero. Before the year 1 it stays a number."""
+    """Converts an Excel date serial to a date, or a datetime to the millisecond. Before year 1, returns `number`."""
     try:
         moment = DAY_ZERO + datetime.timedelta(milliseconds=round(number * 86_400_000))
     except OverflowError:
@@ -56,7 +56,7 @@ def to_day_number(value: Any) -> tuple[float, str] | None:
 
 
 def as_code(number: float, number_format: str) -> str | None:
-    """`number` as `number_format` shows it, if that pads it with zeros: 2101 in `00000` is `02101`."""
+    """Formats `number` with a zero-padding format: 2101 in `00000` gives `02101`. Returns None for other formats."""
     if number < 0 or number % 1:
         return None
     if two := TWO_MASKS.fullmatch(number_format):
@@ -77,7 +77,7 @@ def as_code(number: float, number_format: str) -> str | None:
 
 @lru_cache
 def _padding_mask(number_format: str) -> tuple[str, ...]:
-    """The digit places and fixed texts of a format that can add a leading zero. Any other format gives none."""
+    """Splits a format that can add leading zeros into digit placeholders and fixed text. Other formats give ()."""
     mask = re.sub(r"\[[^\]]*\]", "", number_format.partition(";")[0])  # strip [colour] and [locale] codes
     parts = MASK_PART.findall(mask)
     places = [part for part in parts if part in ("0", "#")]

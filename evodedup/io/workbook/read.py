@@ -72,7 +72,7 @@ def read_workbook(data: bytes, name: str, wanted_sheet: str | None) -> Source:
 
 
 def _format_of(data: bytes) -> str:
-    """The format by content, since many programs name any workbook .xls."""
+    """Detects the format from the content, since many programs use the suffix .xls for any workbook."""
     if not data.startswith(b"PK"):  # the other formats are zip archives
         return "xls"
     parts = ZipFile(io.BytesIO(data)).namelist()
@@ -93,9 +93,9 @@ def _grid(sheet: Any, markup: Markup, name: str) -> list[list[Any]]:
 
 
 def _merged_origins(merged: list[Range], grid: list[list[Any]]) -> dict[int, dict[int, int]]:
-    """`origins[column][row]` is the row that holds the value of an empty cell which is merged with one above it.
+    """Returns `origins`: for an empty cell in a vertical merge, `origins[column][row]` is the row with its value.
 
-    A value is not copied sideways, since it would then stand under another header.
+    Horizontal merges are ignored, since the value would be copied under another header.
     """
     origins: dict[int, dict[int, int]] = defaultdict(dict)
     for (top, left), (bottom, _) in merged:
@@ -105,7 +105,7 @@ def _merged_origins(merged: list[Range], grid: list[list[Any]]) -> dict[int, dic
 
 
 def _check_markup(markup: Markup, header_row: int, name: str) -> None:
-    """Reports formulas and comments. Only a formula's value is kept, since the cells that it reads move in a result."""
+    """Reports formulas and comments. Outputs keep only a formula's value, since its cell references would break."""
     if uncalculated := [place for place in markup.uncalculated if place[0] >= header_row]:
         raise InputError(
             f"{name}, cell {xl_rowcol_to_cell(*uncalculated[0])}: the file holds a formula but not its value "
@@ -134,7 +134,7 @@ def _check_values(cells: dict[int, Any], kind: str, name: str, header: str) -> N
 
 
 def _column(cells: dict[int, Any], rows: list[int], details: dict[str, dict[int, Any]], markup: Markup) -> pa.Array:
-    """The `rows` of one column as sheet cells. Completes the markup's `details` from calamine's filled `cells`."""
+    """Builds one column's struct array (see `cell_type`). Also adds the types of the non-empty `cells` to `details`."""
     values = dict(cells)
     numbers, formats = details["number"], details["format"]
     for row, cell in cells.items():
@@ -165,7 +165,7 @@ def _column(cells: dict[int, Any], rows: list[int], details: dict[str, dict[int,
 def _date_or_time(cell: Any, number: float, number_format: str, markup: Markup) -> tuple[Any, float]:
     """The value of a cell with a date or time format, and its day number in the 1900 date system.
 
-    calamine takes every stored `number` below 1 for a time of day, though with a date format it is a day before 1900.
+    calamine reads every stored `number` below 1 as a time of day, but with a date format it means a date before 1900.
     """
     if isinstance(cell, datetime.date):
         return cell, number + markup.days_to_add

@@ -16,7 +16,7 @@ log = logging.getLogger("evodedup")
 
 LONGEST_NOTES = 100  # rows; a longer first sheet is assumed to hold the records, so no other sheet is loaded
 WIDEST_NOTES = 2  # columns; a sheet of notes has only lines of text, or label-value pairs
-FAR_LONGER = 10  # a first sheet of any width counts as notes if one at least as wide is this many times longer
+FAR_LONGER = 10  # the first sheet also counts as notes if another is at least as wide and this many times longer
 
 
 def choose_sheet(book: Any, load: Callable[[str], Any], name: str, wanted: str | None) -> Any:

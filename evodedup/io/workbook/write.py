@@ -50,11 +50,11 @@ class AllDigits(float):
 
 
 class Inexact(str):
-    """The text of a typed value that no cell can hold."""
+    """A number or date that is written as text, because Excel cannot store it exactly."""
 
 
 def write_workbook(table: pa.Table, file: IO[bytes], name: str) -> None:
-    """Writes `table` to `file`, which messages call `name`."""
+    """Writes `table` to `file`. `name` identifies the file in messages."""
     if table.num_rows >= SHEET_ROWS or table.num_columns > SHEET_COLUMNS:
         raise OutputError(
             f"{name}: a sheet holds {SHEET_ROWS - 1:,} rows of {SHEET_COLUMNS:,} columns, not "
@@ -73,7 +73,7 @@ def write_workbook(table: pa.Table, file: IO[bytes], name: str) -> None:
 
 
 class Sheet:
-    """A sheet that is being written, row by row."""
+    """Writes one worksheet, row by row."""
 
     def __init__(self, book: Any, headers: list[str], name: str) -> None:
         self.book = book
@@ -156,7 +156,7 @@ class Sheet:
 
 
 def _as_number(value: Any) -> tuple[float, str | None] | None:
-    """A typed value as a cell's number and format, or None if that would alter it."""
+    """Converts a number, date or time to Excel's (number, format). Returns None if Excel cannot store it exactly."""
     if isinstance(value, float):
         return (value, None) if math.isfinite(value) else None
     if isinstance(value, int):

@@ -1,6 +1,6 @@
 """The number formats and formulas of an .xlsx file, which python-calamine does not report.
 
-openpyxl does, but takes four times as long, and turns a large number in a date format into `#VALUE!`.
+openpyxl reports them, but takes four times as long, and turns a large number in a date format into `#VALUE!`.
 """
 
 import posixpath
@@ -23,7 +23,7 @@ LINK_FORMULA = re.compile(r'HYPERLINK\("([^"]*)"\s*[,)]', re.IGNORECASE)
 
 @dataclass
 class Markup:
-    """What a sheet holds beside its values. Rows and columns count from 0."""
+    """A sheet's number formats, links, formulas and date system. Rows and columns count from 0."""
 
     details: dict[int, Any] = field(default_factory=lambda: defaultdict(lambda: defaultdict(dict)))
     """`details[column][name][row]` is a cell's "format", its "link", or its stored "number" if it has a format."""
@@ -106,7 +106,7 @@ def _column_number(letters: str) -> int:
 
 
 def _formats_by_style(styles: Any) -> dict[str, str]:
-    """The number format of each style that has one, by the number with which cells refer to the style."""
+    """Maps each style's index, as cells refer to it, to its number format. Styles without one are left out."""
     codes = {entry.get("numFmtId"): entry.get("formatCode") for entry in styles.iterfind("{*}numFmts/{*}numFmt")}
     ids = [style.get("numFmtId", "0") for style in styles.iterfind("{*}cellXfs/{*}xf")]
     formats = {str(at): codes.get(key) or f"{BUILT_IN}{int(key)}" for at, key in enumerate(ids) if key != "0"}
@@ -114,7 +114,7 @@ def _formats_by_style(styles: Any) -> dict[str, str]:
 
 
 def _relations(archive: zipfile.ZipFile, part: str) -> dict[str, tuple[str, str]]:
-    """The kind and path of each part of the archive that `part` refers to, by the id of the reference."""
+    """Maps each relationship id of the archive member `part` to the (type, path) of the member that it points to."""
     folder, name = posixpath.split(part)
     try:
         entries = _parse(archive, posixpath.join(folder, "_rels", f"{name}.rels"))
@@ -133,7 +133,7 @@ def _parse(archive: zipfile.ZipFile, part: str) -> Any:
 
 
 def _open(archive: zipfile.ZipFile, part: str) -> Any:
-    """Opens a part. Its name may differ in letter case, and some programs write it with backslashes."""
+    """Opens the archive member `part`, ignoring letter case and accepting backslashes in the stored names."""
     return archive.open({name.lower().replace("\\", "/"): name for name in archive.namelist()}[part.lower()])
 
 
