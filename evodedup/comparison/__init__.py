@@ -1,1 +1,1 @@
-"""Learners side by side: each trained as `train` would, and judged on the same folds."""
+"""Compares learners: each is trained as `train` would train it, and evaluated on the same folds."""

@@ -1,6 +1,6 @@
 """Confidence intervals, from a paired bootstrap (Efron and Tibshirani 1993) over entities and seeds.
 
-Each draw takes as many entities as there are, with replacement, and counts their pairs again. All learners get the same
+Each draw resamples the entities with replacement, and recounts their pairs. All learners get the same
 entities in a draw, so the sampling error that they share cancels in their difference.
 """
 
@@ -33,9 +33,9 @@ class Estimate:
 
 
 def estimates(counts: Mapping[str, np.ndarray], rng: np.random.Generator) -> dict[str, dict[str, Estimate]]:
-    """Precision, recall and F1 by learner.
+    """Returns bootstrap estimates of precision, recall and F1, as `result[learner][measure]`.
 
-    Each learner's `counts` have four axes: fold, seed, kind of pair (right, found, true) and entity.
+    Each learner's `counts` have four axes: fold, seed, kind of pair (true positive, predicted, true match) and entity.
     """
     from scipy.sparse import coo_array
 
@@ -59,10 +59,10 @@ def estimates(counts: Mapping[str, np.ndarray], rng: np.random.Generator) -> dic
 
 
 def clear_differences(figures: Mapping[str, Estimate]) -> set[frozenset[str]]:
-    """The pairs of learners that differ by more than noise.
+    """Returns the pairs of learners whose difference is statistically significant.
 
-    Among many pairs, some differ by chance. So a difference must exceed, in standard errors, the largest that any pair
-    shows by chance in CONFIDENCE of the draws: the max-T method of Westfall and Young (1993).
+    Corrects for multiple comparisons by the max-T method (Westfall and Young 1993): in standard errors, a difference
+    must exceed the CONFIDENCE quantile of each draw's largest chance difference between any two learners.
     """
     gaps = {frozenset(two): figures[two[0]] - figures[two[1]] for two in combinations(figures, 2)}
     errors = {two: error for two, gap in gaps.items() if (error := gap.draws.std()) > 1e-12}

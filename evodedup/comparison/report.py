@@ -1,4 +1,4 @@
-"""A comparison of learners, for a terminal and as a page."""
+"""Formats a comparison of learners as terminal text or as an HTML page."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -19,7 +19,7 @@ KEY = (
 
 
 def text(method: str, ranking: pd.DataFrame) -> str:
-    """The method, the ranking and the conclusion, for a terminal."""
+    """Formats the description of the experiment (`method`), the ranking and the conclusion as terminal text."""
     cells = _cells(ranking)
     name_width, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
     lines = ["  ".join([name.ljust(name_width), *map(str.rjust, rest, widths)]).rstrip() for name, *rest in cells]
@@ -75,7 +75,7 @@ def _conclusion(ranking: pd.DataFrame) -> str:
 
 
 def _gaps(differences: pd.DataFrame, order: list[str]) -> list[list[str]]:
-    """A grid of the differences in F1 between each two learners. Those within noise are in brackets."""
+    """Builds a table of the F1 difference between every two learners. Insignificant differences are in brackets."""
     shown = {
         (row["learner"], row["other"]): ("({:.3f})" if row["within_noise"] else "{:.3f}").format(row["difference"])
         for row in differences[differences["measure"] == "f1"].to_dict("records")
@@ -115,6 +115,6 @@ def _convergence(curves: pd.DataFrame, styles: Mapping[str, int]) -> str:
 
 
 def _lines(curves: pd.DataFrame, x: str, y: str, styles: Mapping[str, int]) -> list[Mark]:
-    """A line for each learner that has a curve, through the columns `x` and `y`."""
+    """Returns a chart line for each learner in `curves`. `x` and `y` name the DataFrame columns to plot."""
     own = {name: curves[curves["learner"] == name] for name in styles}
     return [Mark("line", list(own[name][x]), list(own[name][y]), name, styles[name]) for name in own if len(own[name])]

@@ -1,4 +1,4 @@
-"""The trials as tables."""
+"""Summarises the runs of a learner comparison as DataFrames."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -16,11 +16,11 @@ from evodedup.matching.quality import CURVE_POINTS, precision_recall_curve
 from evodedup.training.training_set import TrainingSet
 
 Estimates = Mapping[str, Mapping[str, Estimate]]
-"""By learner, then by measure: precision, recall or f1."""
+"""Indexed as `estimates[learner][measure]`, where the measure is precision, recall or f1."""
 
 
 def runs(trials: Trials, prepared: TrainingSet) -> pd.DataFrame:
-    """A row for each learner, fold and seed."""
+    """Returns a table of accuracy, time, formula size and cost, with a row for each learner, fold and seed."""
     return pd.DataFrame(
         {"learner": name, "fold": trial.fold, "seed": trial.seed}
         | trial.quality.model_dump()
@@ -38,7 +38,7 @@ def runs(trials: Trials, prepared: TrainingSet) -> pd.DataFrame:
 
 
 def ranking(estimates: Estimates, each_run: pd.DataFrame) -> pd.DataFrame:
-    """A row for each learner, by falling F1. Times are medians, since a first run also pays for imports."""
+    """Returns a row per learner, highest F1 first. Times are medians, since a first run also pays for imports."""
     f1 = {name: own["f1"] for name, own in estimates.items()}
     order = sorted(f1, key=lambda name: -f1[name].value)
     clear = clear_differences(f1)
@@ -67,7 +67,7 @@ def differences(estimates: Estimates, order: Sequence[str]) -> pd.DataFrame:
 
 
 def convergence(trials: Trials, measure: str) -> pd.DataFrame:
-    """For each searching learner, its runs' mean seconds and training fitness (named `measure`) by evaluations."""
+    """Tabulates each searching learner's mean seconds and training fitness (column `measure`) against evaluations."""
     rows = []
     for name, folds in trials.items():
         histories = [np.array(trial.fitted.history) for fold in folds for trial in fold]
@@ -82,11 +82,11 @@ def convergence(trials: Trials, measure: str) -> pd.DataFrame:
 
 
 def precision_recall(prepared: Tabulated, name: str, folds: Sequence[Sequence[Trial]]) -> pd.DataFrame:
-    """The curve before clustering. A labelled candidate is scored by the first run that held out its left record."""
+    """Returns one learner's precision-recall curve over the labelled candidate pairs, before clustering."""
     pairs = prepared.context.candidates
     probabilities, matches = [], []
     known = np.isin(pairs.packed(), prepared.labels.known(pairs).packed())
-    for trial, *_ in folds:
+    for trial, *_ in folds:  # a pair is scored by the first run that held out its left record
         unseen = known & (prepared.folds[pairs.left] == trial.fold)
         probabilities.append(prepared.exact_probability(trial.fitted)[unseen])
         matches.append(prepared.labels.is_match(pairs[unseen]))

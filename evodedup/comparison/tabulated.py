@@ -18,15 +18,15 @@ MOST_VALUES = 50_000_000  # the largest evidence table that is precomputed: 200 
 
 @dataclass(frozen=True, kw_only=True)
 class Tabulated(TrainingSet):
-    """Scores formulas from a table of evidence. Otherwise one with hundreds of leaves takes seconds a run."""
+    """Scores formulas from precomputed evidence. Otherwise a formula with hundreds of leaves takes seconds per run."""
 
     evidence: np.ndarray | None
-    """A row for each leaf and a column for each candidate. None if that would take too much memory."""
+    """The evidence, with shape (leaves, candidate pairs). None if that would take too much memory."""
     evidence_of: Pairs
-    """The candidates of the table. Widening the training set to search within more sources changes its candidates."""
+    """The pairs that `evidence` was computed for. After `widened`, the context may have different candidates."""
 
     def exact_probability(self, fitted: CalibratedFormula) -> np.ndarray:
-        """The probability of each candidate, not raised to FLOOR."""
+        """Returns each candidate's match probability. Unlike `probability`, it does not clip low values to FLOOR."""
         evidence, row_of, context = self._evidence_for(fitted), self.examples.row_of, self.context
         if evidence is None:
             return calibrated(fitted.formula, fitted.calibration, context).probabilities(context.candidates)
@@ -42,7 +42,7 @@ class Tabulated(TrainingSet):
         return np.maximum(self.exact_probability(fitted), FLOOR)
 
     def _evidence_for(self, fitted: CalibratedFormula) -> np.ndarray | None:
-        """The table, if it holds all that the formula needs."""
+        """Returns the precomputed evidence if it covers the formula's leaves and the current candidates, else None."""
         has_leaves = self.examples.row_of.keys() >= set(leaves(fitted.formula))
         return self.evidence if has_leaves and self.evidence_of is self.context.candidates else None
 

@@ -1,4 +1,4 @@
-"""Running each learner on each fold with each seed, in processes: DEAP and pyswarms use global random state."""
+"""Runs each learner on each fold and seed. Uses processes, since DEAP and pyswarms rely on global random state."""
 
 import logging
 import time
@@ -50,11 +50,11 @@ class Trial:
 
 
 Trials = Mapping[str, Sequence[Sequence[Trial]]]
-"""By learner, fold and seed."""
+"""Indexed as `trials[learner][fold][seed]`."""
 
 
 def entrants(asked: Sequence[str | LearnerFunction], config: Config) -> dict[str, Learner]:
-    """These learners by name. The settings are a table for each learner, or those of the configuration's learner."""
+    """Builds the learners, by name. `config.settings` has a table per learner, or else applies to `config.learner`."""
     has_tables = all(key in LEARNERS and isinstance(value, Mapping) for key, value in config.settings.items())
     settings = config.settings if has_tables else {config.learner: config.settings}
     if not has_tables and config.learner not in asked:
@@ -78,7 +78,7 @@ def run_trials(
     budget: Budget | None,
     workers: int | None,
 ) -> Trials:
-    """Runs each learner on each fold. One that refuses the data is skipped with a warning; if all do, this raises."""
+    """Runs each learner on each fold. Warns and skips a learner that rejects the data; raises if they all do."""
     jobs = [(name, learn, fold, seeds, budget) for fold in folds for name, learn in learners.items()]
     outcomes = in_processes(_try_fold, prepared, jobs, workers, "Comparing learners")
     trials: dict[str, list] = {name: outcomes[number :: len(learners)] for number, name in enumerate(learners)}
@@ -86,7 +86,7 @@ def run_trials(
     if len(refusals) == len(trials):
         raise next(iter(refusals.values()))
     for name, error in refusals.items():
-        # Put the error in the format string: only there are CLI flags reworded as Python arguments.
+        # The error goes in the format string, because CLI flags are reworded as Python arguments only in that string.
         log.warning("Left out %s. " + error.with_flags.replace("%", "%%"), name)
         del trials[name]
     return trials
@@ -95,7 +95,7 @@ def run_trials(
 def _try_fold(
     prepared: TrainingSet, name: str, learn: Learner, fold: int, seeds: int, budget: Budget | None
 ) -> list[Trial] | EvodedupError:
-    """The runs of one learner on one fold, or the error with which it refuses the data."""
+    """Runs one learner on one fold, once per seed. Returns the trials, or the error if the learner rejects the data."""
     seconds = 0.0
 
     def timed(task: Task) -> LearnedFormula:
@@ -133,7 +133,7 @@ def _held_out_fitness(prepared: TrainingSet, fitted: CalibratedFormula, fold: in
 def in_processes(
     job: Callable[..., Result], prepared: TrainingSet, arguments: Sequence[tuple], workers: int | None, title: str
 ) -> list[Result]:
-    """The results of `job(prepared, *each)` for each of the arguments, in order.
+    """Runs `job(prepared, *each)` in worker processes for each tuple in `arguments`. Returns the results in order.
 
     joblib's workers do not run the caller's script again, so that script needs no `if __name__ == "__main__"`.
     """
@@ -141,7 +141,7 @@ def in_processes(
 
     # Arrays are copied, not memory-mapped: a mapped one is read-only, and would put users' data in a temporary file.
     with parallel_config("loky", inner_max_num_threads=1, max_nbytes=None), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "A worker stopped")  # joblib restarts a worker that has grown, losing nothing
+        warnings.filterwarnings("ignore", "A worker stopped")  # harmless: joblib restarts workers whose memory grew
         size = ceil(len(arguments) / (BATCHES_EACH * effective_n_jobs(workers or -1)))
         pool = Parallel(workers or -1, return_as="generator", batch_size=size)
         results = pool(delayed(_in_worker)(job, prepared, each, added_measures()) for each in arguments)
@@ -151,7 +151,7 @@ def in_processes(
 def _in_worker(
     job: Callable[..., Result], prepared: TrainingSet, arguments: tuple, measures: Mapping[str, Measure]
 ) -> Result:
-    """Runs a job without progress bars, and on one thread: how a sum is split among threads changes its last bits."""
+    """Runs a job without progress bars, and on one thread, since the thread count changes how float sums round."""
     import scipy.linalg  # noqa: F401 - loads scipy's own BLAS now, so that threadpool_limits applies to it too
 
     MEASURES.update(measures)  # a worker process starts without the user's own measures
@@ -160,10 +160,10 @@ def _in_worker(
 
 
 def counts_of(runs: Sequence[Sequence[Trial]]) -> np.ndarray:
-    """Right, found and true pairs of one learner, with the axes fold, seed, kind of count and entity."""
+    """Returns one learner's pair counts, with axes fold, seed, kind (true positive, predicted, true) and entity."""
     return np.array([[trial.quality.by_entity for trial in fold] for fold in runs])
 
 
 def pooled(runs: Sequence[Sequence[Trial]]) -> Quality:
-    """Pairs summed over the folds and averaged over the seeds."""
+    """Returns one learner's overall `Quality`, from pair counts summed over the folds and averaged over the seeds."""
     return quality_of(counts_of(runs).mean(axis=1).sum(axis=0))

@@ -20,7 +20,7 @@ log = logging.getLogger("evodedup")
 
 
 def train_best(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> ModelFile:
-    """The model that `train` gives with the learner that `best` chooses."""
+    """Chooses a learner with `best`, and trains a model with it as `train` would."""
     learners = entrants(list(LEARNERS), config)
     with threadpool_limits(1, "blas"):
         prepared = prepare(sources, entity, label_source(entity, label_file), config)
@@ -29,7 +29,7 @@ def train_best(sources: Sequence[Source], entity: str | None, label_file: Source
 
 
 def best(prepared: TrainingSet, config: Config) -> str:
-    """The learner with the highest cross-validated F1. The fold that `train` reports on plays no part in the choice."""
+    """Names the learner with the highest cross-validated F1, leaving out the fold that `train` reports accuracy on."""
     learners, folds = entrants(list(LEARNERS), config), list(range(FOLDS))
     if not prepared.labeller:  # keep the reported fold out of the choice; with pseudo-labels none is reported
         folds.remove(REPORTED_FOLD)

@@ -9,9 +9,9 @@ from evodedup.formula.operators import Interval, constant, enclose, trapping_ove
 
 
 def bounds(node: Node, known: Mapping[Leaf, np.ndarray]) -> Interval:
-    """Arrays `low` and `high` that enclose each pair's value, given that the unknown leaves lie in [0, 1].
+    """Returns arrays `low` and `high` that enclose each pair's value, given that the unknown leaves lie in [0, 1].
 
-    With no leaf known they are floats. They may be the same array, or one of `known`: do not modify them.
+    If `known` is empty, both are floats. Do not modify the arrays: they may be one object, or come from `known`.
     """
     # The bounds go through the same operations as the value, in the same order and precision. Rounding is monotone, so
     # it cannot carry the value outside them.

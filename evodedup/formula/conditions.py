@@ -1,6 +1,6 @@
-"""Subexpressions that run from 0 to 1, worded as statements such as "city clearly differs".
+"""Describes subexpressions with values from 0 to 1 as English phrases, such as "city clearly differs".
 
-A statement says what is true of a pair for which the subexpression is 1. A product or `min` reads as "and", a `max` as
+A phrase says what is true of a pair for which the subexpression is 1. A product or `min` reads as "and", a `max` as
 "or", and a factor `1 - x` as "unless x". The words leave out the exact numbers, which the formula's text has.
 """
 
@@ -18,31 +18,31 @@ DIFFERS = "{} [clearly differs|differs at least slightly]"
 AGREES = "{} agrees[| at least in part]"
 CONFLICTS = "{} has conflicting words or numbers"
 SUFFIXES = {"_agrees": AGREES, "_matches": AGREES, "_differs": DIFFERS, "_conflicts": CONFLICTS}
-"""A subexpression named `city_agrees` is printed as that statement alone, and likewise for the other suffixes."""
+"""The phrase for each name suffix: a subexpression named `city_agrees` prints as "city agrees", hiding its body."""
 NAMES = {
     "the_pair_is_ahead_of_its_rivals": "the two records are clearly each other's best match",
     "the_pair_is_behind_a_rival": "the records have much better matches elsewhere",
 }
-"""Any other name that starts with `the_` is its own statement."""
+"""Phrases for special names. Any other name that starts with `the_` is printed with spaces for its underscores."""
 
 
 @dataclass(frozen=True)
 class Glossary:
-    """What the leaves of a formula say."""
+    """Supplies the English wording and the meaning of a formula's leaves."""
 
     describe: Callable[[Leaf, bool], str]
-    """The statement of a leaf. The flag asks for the weaker wording."""
+    """Returns a leaf's English phrase. True as the second argument selects the weaker wording, such as "partly"."""
     likeness: Callable[[Leaf], int]
-    """1 if a high value says that the two cells are alike, -1 if that they differ, and 0 if it says something else."""
+    """Returns 1 if a high value of the leaf means that the two cells are alike, -1 if it means they differ, else 0."""
 
 
 def phrase(template: str, subjects: Sequence[str], is_slight: bool = False) -> str:
-    """Fills in a template such as "{} has [mostly|partly] the same words", which offers a usual and a weaker word."""
+    """Fills in a template such as "{} has [mostly|partly] the same words". `is_slight` picks the second wording."""
     return re.sub(r"\[(.*?)\|(.*?)\]", r"\2" if is_slight else r"\1", template).format(*subjects)
 
 
 def term_statement(node: Node, glossary: Glossary, is_slight: bool = False) -> str | None:
-    """What is true of a pair for which the node is 1. None if the node is arithmetic that no statement fits."""
+    """Returns an English phrase for when the node is 1, such as "city clearly differs", or None if no phrase fits."""
     match node:
         case Leaf():
             return glossary.describe(node, is_slight)
@@ -65,7 +65,7 @@ def term_statement(node: Node, glossary: Glossary, is_slight: bool = False) -> s
 
 
 def _subject(node: Node) -> str:
-    """The column that the node reads most often. A name such as `date_of_birth_agrees` lacks the exact header."""
+    """Returns the column that most leaves use. The node's name, such as `city_agrees`, may not spell it exactly."""
     [(columns, _)] = Counter(leaf.columns for leaf in leaves(node)).most_common(1)
     return "/".join(columns) or "the whole record"
 
@@ -79,7 +79,7 @@ def _negated(node: Node) -> Node | None:
 
 
 def _operands(node: Node, *operators: str) -> list[Node]:
-    """The arguments of nested uses of the operators, in one list. A weighted term stays whole."""
+    """Flattens nested `operators` to a list: max(a, max(b, c)) gives [a, b, c]. A term like `3 * a` stays whole."""
     if not isinstance(node, Op) or node.name not in operators:
         return [node]
     return [x for arg in node.args for x in ([arg] if _has_constant(arg) else _operands(arg, *operators))]
@@ -90,7 +90,7 @@ def _has_constant(node: Node) -> bool:
 
 
 def _conjunction(factors: list[Node], glossary: Glossary, is_slight: bool) -> str | None:
-    """Words `a * b * (1 - c) * (1 - d)` as "a and b, unless c or d". Like `1 - c`, that holds where c is missing."""
+    """Describes `a * b * (1 - c) * (1 - d)` as "a and b, unless c or d". A missing c counts as false."""
     required = [factor for factor in factors if not _negated(factor)]
     exceptions = [option for factor in factors if (negated := _negated(factor)) for option in _operands(negated, "max")]
     said = [term_statement(factor, glossary) for factor in required if isinstance(factor, Named)]
@@ -113,7 +113,7 @@ def _conjunction(factors: list[Node], glossary: Glossary, is_slight: bool) -> st
 def _enumeration(
     operator: str, args: list[Node], glossary: Glossary, is_slight: bool, more: Sequence[str] = ()
 ) -> str | None:
-    """The statements of the arguments of a `min` or `max`, and `more`, joined by "and" or "or"."""
+    """Joins the English phrases for `args`, and those in `more`, with "and" for a `min` or "or" for a `max`."""
     by_columns: dict[frozenset[str], list[Node]] = {}
     for arg in args:
         by_columns.setdefault(columns_of(arg), []).append(arg)
@@ -121,7 +121,7 @@ def _enumeration(
     for group in by_columns.values():
         own = [term_statement(arg, glossary, is_slight) for arg in group]
         together = joined(operator, group)
-        # If several measures all say that a column differs, summarise them as one statement.
+        # If several measures all say that a column differs, summarise them in one phrase.
         differs_by_all = operator == "min" and all(leaf.view == "unlike" for leaf in leaves(together))
         if len(group) > 1 and (differs_by_all or None in own) and (summary := _summary(together, glossary, is_slight)):
             own = [summary]
@@ -135,7 +135,7 @@ def _enumeration(
 
 
 def _merged(options: list[str], columns: frozenset[str]) -> list[str]:
-    """Merges options that say the same of different columns, as in "email, phone or zip is the same"."""
+    """Merges phrases that differ only in their column, giving for example "email, phone or zip is the same"."""
     subjects: dict[str, list[str]] = {}
     for words in options:
         subject = max((column for column in columns if words.startswith(f"{column} ")), key=len, default="")
@@ -144,7 +144,7 @@ def _merged(options: list[str], columns: frozenset[str]) -> list[str]:
 
 
 def _join(clauses: list[str], conjunction: str) -> str:
-    """Shows the grouping by a comma, as in "a, and b or c". Only a third level of nesting needs brackets."""
+    """Joins clauses. A comma shows the grouping, as in "a, and b or c"; only a third nesting level gets brackets."""
     if len(clauses) < 2:
         return "".join(clauses)
     clauses = [f"({words})" if re.search(f", (and|or|unless) |^{NOT}", words) else words for words in clauses]
@@ -154,7 +154,7 @@ def _join(clauses: list[str], conjunction: str) -> str:
 
 
 def _summary(node: Node, glossary: Glossary, is_slight: bool) -> str | None:
-    """Whether a column is similar or differs, if the node blends several measures that all say so of that column."""
+    """Summarises several measures of one column as "x is similar" or "x clearly differs". None if neither fits."""
     found = leaves(node)
     if len(found) < 2 or len({leaf.columns for leaf in found}) > 1 or not (likeness := _likeness(node, glossary)):
         return None
@@ -165,7 +165,7 @@ def _summary(node: Node, glossary: Glossary, is_slight: bool) -> str | None:
 
 
 def _likeness(node: Node, glossary: Glossary) -> int:
-    """As `Glossary.likeness`, for any node. It is 0 unless all the leaves pull in the same direction."""
+    """Returns 1 if a high value of the node means alike, -1 if it means different, and 0 if mixed or neither."""
     match node:
         case Leaf():
             return glossary.likeness(node)

@@ -9,7 +9,7 @@ from evodedup.formula.operators import apply, constant, trapping_overflow
 
 
 def evaluate(node: Node, value: Callable[[Leaf], np.ndarray]) -> np.ndarray | float:
-    """The value for each pair, always finite and in the precision of the leaves. A float if there are no leaves.
+    """Returns the formula's value for each pair, always finite and in the leaves' dtype. A float if it has no leaves.
 
     `value` is called each time a leaf occurs. Its arrays are never modified, but a formula that is only a leaf returns
     that leaf's own array.

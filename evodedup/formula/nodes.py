@@ -16,9 +16,9 @@ class Leaf:
 
     measure: str
     columns: tuple[str, ...] = ()
-    """Empty for the whole record."""
+    """The columns that are compared. Empty if the whole record is compared."""
     view: str = ""
-    """A function of the measure, such as `unlike` or `rival`. Empty for the measure itself."""
+    """A transformation of the measure, such as `unlike` in `unlike(same(city))`. Empty for the plain measure."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ T = TypeVar("T")
 
 
 def walk(node: Node, seen: set[str] | None = None) -> Iterator[Node]:
-    """Every node, children first. A named subexpression is entered once."""
+    """Yields every node, children first. A named subexpression is visited only once."""
     seen = set() if seen is None else seen
     if isinstance(node, Named):
         if node.name in seen:
@@ -88,13 +88,13 @@ def size(node: Node) -> int:
 
 
 def weighted_sum(bias: float, parts: list[tuple[float, Node]]) -> Node:
-    """`bias + weight * term + ...`, with every weight written, even one of 1."""
+    """Builds `bias + weight * term + ...`. A weight of 1 is kept, as `1 * term`."""
     products = (Op("*", (Const(float(weight)), term)) for weight, term in parts)
     return Op("+", (Const(float(bias)), *products)) if parts else Const(float(bias))
 
 
 def weight_and_term(node: Node) -> tuple[float, Node]:
-    """`3 * x` as 3 and `x`. Any other node has the weight 1."""
+    """Splits `3 * x` into (3, x). Any other node gives (1, node)."""
     match node:
         case Op("*", (Const(weight), term)):
             return weight, term
@@ -111,6 +111,6 @@ def unnamed(node: Node) -> Node:
 
 
 def joined(operator: str, nodes: Iterable[Node]) -> Node:
-    """The operator over all the nodes, or just the node if there is only one."""
+    """Builds `operator(*nodes)`, or returns the node itself if there is only one."""
     args = tuple(nodes)
     return Op(operator, args) if len(args) > 1 else args[0]

@@ -16,10 +16,10 @@ import numpy as np
 # array's precision, so float32 evidence is never widened.
 Value = Any
 Interval = tuple[Value, Value]
-"""The lowest and the highest value. Where the value is known, both are the same object."""
+"""(lowest, highest) possible value. If the value is known exactly, both entries are the same object."""
 
 LARGEST_CONSTANT = 1e38  # the gap between any two constants still fits a float32
-SMALLEST_DIVISOR = 2.0**-20  # dividing by less gives 1; about a millionth, and exact in both float32 and float64
+SMALLEST_DIVISOR = 2.0**-20  # x / d is defined as 1 if |d| is below this; about 1e-6, and exact in float32 and float64
 LARGEST_EXPONENT = 60.0  # `exp` clips its argument to this, so that the result stays a normal float32
 CURVE_SLACK = 2.0**-20  # relative widening of bounds, as numpy's exp and tanh are monotone only up to rounding
 
@@ -41,7 +41,7 @@ class Notation:
     joiner: str = ""
     binding: Binding = Binding.ATOM
     slots: tuple[Binding, ...] = (Binding.CONDITION,)
-    """For each argument, the lowest precedence that needs no brackets. The last entry serves further arguments."""
+    """For each argument, the lowest precedence that needs no brackets. The last entry repeats for further arguments."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Operator:
     """Given `function` and an interval for each argument, returns an interval that encloses the result."""
     text: Notation
     sql: Notation
-    """The same for DuckDB and PostgreSQL."""
+    """The SQL notation, valid in both DuckDB and PostgreSQL."""
 
 
 def apply(name: str, args: Iterable[Value]) -> Value:
@@ -121,7 +121,7 @@ def _relu(x: Value) -> Value:
 
 
 def _ramp(x: Value, low: Value, high: Value) -> Value:
-    # Round the ends to x's precision first, so that the ramp reaches exactly 1. If they become equal, it is a step.
+    # Round `low` and `high` to x's dtype first, so the ramp reaches exactly 1. If they become equal, use a step.
     rounded = np.result_type(x).type
     low, high = rounded(low), rounded(high)
     return (_clip(x, low, high) - low) / (high - low) if low < high else rounded(x > low)

@@ -1,4 +1,4 @@
-"""From a formula's text to its tree. Python's parser reads the syntax; nothing is ever executed."""
+"""Parses a formula's text into a tree. Python's parser reads the syntax; nothing is ever executed."""
 
 import ast
 import keyword
@@ -43,7 +43,7 @@ class Vocabulary:
 
 
 def parse(text: str, vocabulary: Vocabulary) -> Node:
-    """The tree of the text's `score`. Any mistake raises a FormulaError with its line and column."""
+    """Parses the text and returns the tree of `score`. Any mistake raises a FormulaError with its line and column."""
     lines = re.split(r"\r\n?|\n", text[: MAX_LENGTH + 1])
     if len(text) > MAX_LENGTH:
         raise _mistake(
@@ -146,7 +146,7 @@ class _Reader:
         self.rows = range(0)  # the lines of the definition being read
 
     def define(self, name: str, row: int, column: int, stop: int) -> Node:
-        """Reads the expression that starts at `row` and `column`, and ends before the row `stop`."""
+        """Parses the definition of `name`, from line `row` at character `column` up to, not including, line `stop`."""
         self.rows = range(row, stop)
         body = [" " * column + self.lines[row][column:], *self.lines[row + 1 : stop]]
         if not any(line.partition("#")[0].strip() for line in body):
@@ -221,10 +221,10 @@ class _Reader:
         raise self._mistake(source, "expected a number, a measure such as same(column), or these joined by + - * /")
 
     def _chain(self, source: ast.expr, kinds: tuple[type, ...], depth: int) -> list[tuple[bool, Node]]:
-        """The operands of `a + b - c` or `a * b * c`, each with whether it is subtracted."""
+        """Flattens `a + b - c` or `a * b * c` into a list of (is subtracted, operand)."""
         start = source.lineno, source.col_offset
         links = []
-        # Stop at a bracketed operand, as in `(a + b) + c`. It starts later than the whole expression, and stays a node.
+        # Do not flatten the bracketed part of `(a + b) + c`. It is detected by starting after the whole expression.
         while isinstance(source, ast.BinOp) and isinstance(source.op, kinds):
             if (source.lineno, source.col_offset) != start:
                 break

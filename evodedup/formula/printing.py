@@ -1,4 +1,4 @@
-"""A formula as text that parses back to the same values, and as plain words."""
+"""Prints a formula in two ways: as text that parses back to the same values, and in plain English."""
 
 import keyword
 import math
@@ -14,31 +14,31 @@ WHOLE_RECORD = "record"
 INDENT = "  "
 EXTREMES = {"min": ("lower", "lowest"), "max": ("higher", "highest")}
 TITLES = {"not_strangers": "points from all columns", "not_relatives": "points from the decisive columns"}
-"""How the two sums of a formula that was made without labels are called in words."""
+"""The English titles of the two named sums in a formula that was built without labels."""
 
 WriteAtom = Callable[[Leaf | Const | Named], str]
 
 
 def to_text(node: Node) -> str:
-    """The named subexpressions and then the score, with one top-level term per line."""
+    """Prints the formula as parsable text: named subexpressions, then the score, with one top-level term per line."""
     definitions = [*((part.name, part.node) for part in walk(node) if isinstance(part, Named)), (SCORE, node)]
     return "\n".join(_definition(name, _summands(body, _atom_text)) for name, body in definitions)
 
 
 def to_line(node: Node) -> str:
-    """The expression on one line, with named subexpressions by name only."""
+    """Prints the expression on one line. A named subexpression appears as its name, without its definition."""
     return _write(node, _atom_text)
 
 
 def to_words(node: Node, glossary: Glossary) -> str:
-    """The score as points with one statement per line, and then the named subexpressions that are not statements."""
+    """Prints the score in English, as lines like "+ 3 if city agrees", then any named parts that no phrase covers."""
     parts = [part for part in walk(node) if isinstance(part, Named) and not term_statement(part, glossary)]
     definitions = [(SCORE, node), *((_title(part), part.node) for part in parts)]
     return "\n".join(_definition(name, _outline(body, glossary)) for name, body in definitions)
 
 
 def term_words(node: Node, glossary: Glossary) -> str:
-    """One term on one line: as a statement if one fits, and else as arithmetic."""
+    """Prints one term on one line: as an English phrase such as "city agrees" if one fits, else as arithmetic."""
     return escape(term_statement(node, glossary) or _arithmetic(node, glossary))
 
 
@@ -67,7 +67,7 @@ def _title(part: Named) -> str:
 
 
 def _arithmetic(node: Node, glossary: Glossary, slot: Binding = Binding.CONDITION) -> str:
-    """The operators as in the formula's text, around statements and titles in quotation marks."""
+    """Prints the node as arithmetic whose operands are quoted English phrases or titles: 2 * “city agrees”."""
 
     def atom_words(atom: Node) -> str:
         words = term_statement(atom, glossary) or (_title(atom) if isinstance(atom, Named) else "")
@@ -77,7 +77,7 @@ def _arithmetic(node: Node, glossary: Glossary, slot: Binding = Binding.CONDITIO
 
 
 def _outline(node: Node, glossary: Glossary) -> list[str]:
-    """The lines of a definition in words. Branches and options are indented below a heading."""
+    """Prints a definition as lines of English. The branches of `if`, `min` and `max` are indented below a heading."""
     if words := term_statement(node, glossary):
         return [words]
     match node:
@@ -123,7 +123,7 @@ def _sum(node: Node, glossary: Glossary) -> list[str]:
 
 
 def _points(node: Node, weight: float, glossary: Glossary) -> list[str]:
-    """`weight` times the node, as a line for each term, such as "- 4 if city clearly differs"."""
+    """Prints `weight * node` in English, with one line per term, such as "- 4 if city clearly differs"."""
     sign = "-" if weight < 0 else "+"
     points = f"{sign} {abs(weight):.4g}"
     if words := term_statement(node, glossary):
@@ -147,7 +147,7 @@ def _points(node: Node, weight: float, glossary: Glossary) -> list[str]:
 
 
 def _summands(node: Node, atom: WriteAtom) -> list[str]:
-    """The terms of a sum, each but the first with its sign. Any other node is a single term."""
+    """Prints each term of a sum: `a - 3 * b` gives ["a", "- 3 * b"]. Any other node gives a list of one."""
     match node:
         case Op("+", (first, *rest)):
             return [_write(first, atom, Binding.PRODUCT), *(_signed(term, atom) for term in rest)]
@@ -155,7 +155,7 @@ def _summands(node: Node, atom: WriteAtom) -> list[str]:
 
 
 def _signed(term: Node, atom: WriteAtom) -> str:
-    """A summand after its sign, so that `+ -3 * a` is written `- 3 * a`."""
+    """Prints a term of a sum with its leading sign, so that `+ -3 * a` becomes `- 3 * a`."""
     sign = "-"
     match term:
         case Const(value) if math.copysign(1, value) < 0:
@@ -174,7 +174,7 @@ def _is_weighted(node: Node) -> bool:
 
 
 def _write(node: Node, atom: WriteAtom, slot: Binding = Binding.CONDITION) -> str:
-    """The node on one line, in brackets if its precedence is lower than its `slot` requires."""
+    """Prints the node on one line, in brackets if its precedence is lower than `slot`."""
     if not isinstance(node, Op):
         return atom(node)
     operator = OPERATORS[node.name]
@@ -185,7 +185,6 @@ def _write(node: Node, atom: WriteAtom, slot: Binding = Binding.CONDITION) -> st
 
 
 def _fill(node: Op, atom: WriteAtom) -> str:
-    """The operator's template with its arguments written in."""
     notation = OPERATORS[node.name].text
     args, slots = node.args, notation.slots
     if _is_weighted(node):

@@ -12,7 +12,7 @@ Args = tuple[Node, ...]
 
 
 def simplify(node: Node) -> Node:
-    """An equivalent formula in canonical form. A sum keeps its order, with the constant first."""
+    """Returns an equivalent formula in canonical form. A sum keeps its order, with the constant first."""
     return _simplify(node, {})
 
 
@@ -33,7 +33,7 @@ def _simplify(node: Node, named: dict[str, Node]) -> Node:
 
 
 def _operands(name: str, node: Node) -> Args:
-    """The arguments of the node if it is the operator `name`, and else the node itself."""
+    """Returns the node's arguments if it is the operator `name`, else `(node,)`."""
     return node.args if isinstance(node, Op) and node.name == name else (node,)
 
 
@@ -98,7 +98,7 @@ def _never_above(small: Node, large: Node) -> bool:
 
 
 def _extreme(name: str, args: Args) -> Node:
-    """A `min` or `max` without the arguments that can never decide it."""
+    """Builds a `min` or `max`, dropping the arguments that can never change its result."""
     ranges = {part: _range(part) for arg in args for part in _operands(name, arg)}
 
     def makes_redundant(other: Node, arg: Node) -> bool:
@@ -129,7 +129,7 @@ def _ramp(args: Args) -> Node:
 
 
 def _condition(args: Args) -> Node:
-    """A condition whose outcome is certain is replaced by that branch."""
+    """Builds an `if`, or returns just one branch if the result is always that branch."""
     x, threshold, above, otherwise = args
     (least, most), (lowest, highest) = _range(x), _range(threshold)
     if most <= lowest or x == threshold or above == otherwise:

@@ -1,4 +1,4 @@
-"""DogmatiX, after Weis and Naumann (2005): the weight of two records' similar values against those that differ.
+"""DogmatiX, after Weis and Naumann (2005): weighs the values on which two records agree against those that conflict.
 
     similarity = agreed / (agreed + disputed)
 
@@ -32,7 +32,7 @@ class Settings(Strict):
 
 
 def description(statistics: Statistics, settings: Settings) -> list[str]:
-    """The columns that describe a record: the paper's "description", chosen by its heuristics."""
+    """Selects the columns to compare, by the paper's heuristics. The paper calls them a record's "description"."""
     columns = statistics.records.columns
     chosen = [
         name

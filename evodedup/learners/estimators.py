@@ -26,7 +26,7 @@ def fitted(estimator: Any, examples: Examples) -> Any:
 
 
 def linear(bias: float, weights: np.ndarray, nodes: Sequence[Node]) -> Node:
-    """The weighted sum of the nodes, largest weight first, without those whose weight rounds to 0."""
+    """Builds `bias + weight * node + ...`, largest weight first. Drops the nodes whose weight rounds to 0."""
     weights = weights.astype(float).round(DECIMALS)
     heaviest = np.argsort(-abs(weights), kind="stable")[: min(np.count_nonzero(weights), MAX_TERMS - 1)]
     return weighted_sum(round(float(bias), DECIMALS), [(weights[place], nodes[place]) for place in heaviest])

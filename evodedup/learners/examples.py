@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SYNTHETIC = -1
-"""Stands in `Examples.records` for an example whose evidence was generated, and which has no records."""
+"""The placeholder in `Examples.records` for a synthetic example, which has generated evidence and no real records."""
 
 
 @dataclass(frozen=True)
@@ -28,16 +28,16 @@ class Examples:
     costs: np.ndarray
     """For each leaf, the estimated nanoseconds to compute it for one pair."""
     values: np.ndarray
-    """A row for each leaf and a column for each example."""
+    """The evidence, with shape (leaves, examples)."""
     match: np.ndarray
     count: np.ndarray
     """How many pairs each example stands for."""
     weight: np.ndarray
-    """Like `count`, but the pairs of a large entity are not independent, so together they weigh about its records."""
+    """The training weight: `count`, scaled down in large entities so that n records' correlated pairs weigh about n."""
     folds: np.ndarray
-    """Two rows: the validation fold of each example's left and right entity."""
+    """Shape (2, examples): the validation folds of each example's left and right entity."""
     records: np.ndarray
-    """Two rows: each example's left and right record, or SYNTHETIC."""
+    """Shape (2, examples): the indices of each example's left and right record, or SYNTHETIC."""
 
     def __len__(self) -> int:
         return len(self.match)
@@ -50,7 +50,7 @@ class Examples:
         return Examples(self.leaves, self.costs, *(np.concatenate(two, axis=-1) for two in both))
 
     def _arrays(self) -> tuple[np.ndarray, ...]:
-        """The fields that have an entry for each example, in their order."""
+        """Returns the per-example arrays, in the order of the constructor's arguments."""
         return self.values, self.match, self.count, self.weight, self.folds, self.records
 
     @cached_property
@@ -63,13 +63,13 @@ class Examples:
         return {leaf: row for row, leaf in enumerate(self.leaves)}
 
     def evidence(self, leaf: Leaf) -> np.ndarray:
-        """The leaf's values. `missing` is derived from `same` and its opposite, so synthetic examples have it too."""
+        """The leaf's value per example. `missing` is computed as 1 - same - unlike(same), even for synthetic ones."""
         if leaf.measure == "missing" and leaf not in self.row_of:
             return 1 - self.evidence(Leaf("same", leaf.columns)) - self.evidence(Leaf("same", leaf.columns, "unlike"))
         return self.values[self.row_of[leaf]]
 
     def with_missing(self) -> "Examples":
-        """The examples with a `missing` leaf for each column that some matches lack."""
+        """Returns a copy that adds a `missing` leaf for each column that is blank in some matching pair."""
         absences = (
             Leaf("missing", leaf.columns) for leaf in self.leaves if (leaf.measure, leaf.view) == ("same", "unlike")
         )
@@ -93,18 +93,18 @@ class Examples:
         return self[self.share_in(fold) == 0]
 
     def held_out(self, fold: int) -> "Examples":
-        """The examples of one fold, each weighted by its share in it."""
+        """Returns the examples with an entity in `fold`. The weight is halved if only one of the two is in it."""
         share = self.share_in(fold)
         return replace(self, weight=self.weight * share)[share > 0]
 
     def evidence_table(self) -> "pd.DataFrame":
-        """A row for each example and a column for each leaf, named as in a formula."""
+        """Returns the evidence as a DataFrame: one row per example, one column per leaf, headed by the leaf's text."""
         import pandas as pd
 
         return pd.DataFrame(self.values.T, columns=[to_line(leaf) for leaf in self.leaves], copy=True)
 
     def with_leaves(self, leaves: Sequence[Leaf], context: Context) -> "Examples":
-        """The examples that are real pairs, with these leaves as their evidence, for a method that prescribes them."""
+        """Returns a copy whose evidence is recomputed for exactly these leaves. Synthetic examples are dropped."""
         real = self[self.records[0] != SYNTHETIC]
         costs = np.array([cost(leaf, context.statistics) for leaf in leaves])
         return replace(real, leaves=tuple(leaves), costs=costs, values=tabulate(leaves, context, Pairs(*real.records)))

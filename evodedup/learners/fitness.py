@@ -1,4 +1,4 @@
-"""What the searching learners maximise. They share it, so that a comparison is of their searches alone.
+"""Fitness functions. All searching learners share them, so comparing learners compares only their search methods.
 
     F-beta = (1 + beta^2) * true positives / (predicted matches + beta^2 * true matches)
 
@@ -24,7 +24,7 @@ from evodedup.records.pairs import Pairs, components
 from evodedup.records.table import Records
 
 NODE_PENALTY = 0.0002  # subtracted from the fitness per leaf and operator, so that the shorter formula wins a near tie
-THRESHOLD = 0.5  # the probability from which a fitness counts a pair as a match
+THRESHOLD = 0.5  # a fitness function counts a pair as a match at or above this probability
 
 FitnessFunction = Callable[[np.ndarray, np.ndarray, np.ndarray], float]
 """A user's fitness. It takes each example's label, probability and weight."""
@@ -36,9 +36,9 @@ Scorer = Callable[[np.ndarray], float]
 class Fitness:
     on: Callable[[Examples], Scorer]
     beta: float | None = None
-    """Set if the fitness is an F-score, for which `best_boundaries` applies."""
+    """The beta of an F-score, whose best boundary `best_boundaries` can find. None for any other fitness."""
     threshold: float | None = THRESHOLD
-    """The threshold that the model gets. With None training chooses one, which suits F1 and calibrated odds."""
+    """The model's match threshold. None lets training choose it, which is right for F1 and for log-loss."""
 
 
 def f1(called: np.ndarray, examples: Examples) -> float:
@@ -49,7 +49,7 @@ def f1(called: np.ndarray, examples: Examples) -> float:
 def best_boundaries(
     scores: np.ndarray, examples: Examples, floor: float = -np.inf, beta: float = 1
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each row of scores, the best F-score of any boundary above `floor`, and that boundary."""
+    """For each row of `scores`, finds the best boundary above `floor`. Returns arrays (F-scores, boundaries)."""
     # Sum the weights as fixed-point integers. Those sums are exact, so the order of tied scores changes nothing.
     unit = examples.weight.sum() / 2**50
     weight = np.rint(examples.weight / unit).astype(np.int64)
@@ -70,7 +70,7 @@ def best_boundaries(
 
 
 def _highest_first(scores: np.ndarray) -> np.ndarray:
-    """A faster `argsort(-scores)`. Floats sort as integers once the sign bit, or every bit of a negative, flips."""
+    """A faster `argsort(-scores)` on integer keys: flips the sign bit of positive floats and every bit of negatives."""
     bits = (-scores).astype(float).view(np.int64)
     return sort_order((bits ^ (bits >> 63 | -(2**63))).view(np.uint64))
 
@@ -84,12 +84,12 @@ def _f_score_on(examples: Examples, beta: float) -> Scorer:
 
 
 def _log_loss_on(examples: Examples) -> Scorer:
-    """The negated log-loss per match. It is not per example, since the number of non-matches depends on blocking."""
+    """Returns a scorer of -log-loss per match. It is not per example, as the non-match count depends on blocking."""
     return lambda log_odds: -float(log_loss(log_odds, examples.match) @ examples.weight) / max(examples.matches, 1e-9)
 
 
 def _cluster_f1_on(examples: Examples, records: Records) -> Scorer:
-    """Clusters the examples' records, and takes the F1 of the clusters' pairs against the labelled entities.
+    """Returns a scorer that clusters the examples' records and gives the pairwise F1 against the labelled entities.
 
     A synthetic non-match has no records to cluster, so it is a false positive if its own log-odds are positive.
     """
@@ -125,12 +125,12 @@ LOG_LOSS = Fitness(_log_loss_on, threshold=None)
 
 
 def imported_fitness(asked: str | FitnessFunction | None) -> str | FitnessFunction | None:
-    """The function that `module:function` names. Any other argument is returned as it is."""
+    """Imports the function that a "module:function" string names. Any other argument is returned unchanged."""
     return imported("fitness", asked) if isinstance(asked, str) and ":" in asked else asked
 
 
 def fitness_of(asked: str | FitnessFunction | None, records: Records) -> Fitness | None:
-    """The fitness for a name or a function. None leaves each learner its default."""
+    """Builds the `Fitness` for a name or a function. Returns None for None, so that each learner uses its default."""
     if callable(asked):
         return Fitness(partial(_function_on, function=asked))
     named = {

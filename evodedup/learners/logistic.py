@@ -1,4 +1,4 @@
-"""The control: logistic regression on all the evidence, with no search."""
+"""The baseline learner: logistic regression on all the evidence, with no search."""
 
 from pydantic import Field
 from sklearn.linear_model import LogisticRegression

@@ -57,7 +57,7 @@ def learn(task: Task, settings: Settings) -> LearnedFormula:
 
 
 def _tfidf_examples(task: Task) -> Examples:
-    """The examples with Pan and Chen's evidence. A cosine is also 0 for a missing value, so `missing` is added."""
+    """Replaces the evidence with Pan and Chen's TF-IDF cosines, plus `missing` leaves, since a blank also gives 0."""
     columns = [name for name, column in task.context.records.columns.items() if not column.is_group]
     by_column = [Leaf(measure, (name,)) for name in columns for measure in ("word_cosine", "missing")]
     return task.examples.with_leaves([Leaf("word_cosine"), *by_column], task.context)

@@ -29,7 +29,7 @@ def log_loss(scores: np.ndarray, match: np.ndarray) -> np.ndarray:
 
 
 def fit(design: np.ndarray, match: np.ndarray, weight: np.ndarray, start: np.ndarray) -> Fit:
-    """Fits the weights, with those of the terms kept non-negative. `design` has a row of ones, then one per term."""
+    """Fits a bias and non-negative term weights. `design` has a row of ones, then a row of values for each term."""
     ridge, lowest, highest = _prior(len(design))
 
     def at(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
@@ -57,7 +57,7 @@ def fit(design: np.ndarray, match: np.ndarray, weight: np.ndarray, start: np.nda
 
 
 def optimism(design: np.ndarray, match: np.ndarray, weight: np.ndarray, fitted: Fit, shares: np.ndarray) -> float:
-    """How much higher the log-loss is when each fold is scored with weights that were fitted without it.
+    """Estimates cross-validated log-loss minus training log-loss, without refitting for each fold.
 
     `shares` has a row for each fold, as `Examples.share_in` gives it. The weights without a fold are approximated by
     one Newton step from the fitted ones (Pregibon 1981, Logistic regression diagnostics).

@@ -5,7 +5,7 @@ of being a match, then by Bayes' rule
 
     P(a non-match label is right) = (1 - p) / (1 - p + rate * p)
 
-The rate is counted among the pairs that are clearly matches, after Elkan and Noto (2008). `p` comes from a logistic
+`rate` is estimated from the pairs that are clearly matches, after Elkan and Noto (2008). `p` comes from a logistic
 regression, which is refitted a few times with those probabilities as weights.
 """
 
@@ -25,13 +25,13 @@ ROUNDS = 6
 
 
 def with_wrong_labels_discounted(examples: Examples) -> Examples:
-    """The examples, each weighted by the probability that its label is right. Clean labels are left unchanged."""
+    """Multiplies each example's weight by the probability that its label is right. Clean labels keep their weights."""
     match, weight = examples.match, examples.weight.astype(np.float32)
     if match.all() or not match.any():
         return examples
     signs = np.array([direction(leaf) for leaf in examples.leaves], np.float32)
     contrast = np.where(match, weight / weight[match].sum(), -weight / weight[~match].sum())
-    gaps = signs * (examples.values @ contrast)  # each leaf's mean among matches, less that among non-matches
+    gaps = signs * (examples.values @ contrast)  # each leaf's mean among matches minus its mean among non-matches
     rows = np.argsort(-gaps, kind="stable")[:MOST_LEAVES]
     design = np.vstack([np.ones(len(examples), np.float32), signs[rows, None] * examples.values[rows]])
     fitted = fit(design, match, weight, np.zeros(len(design)))

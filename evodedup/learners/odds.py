@@ -1,4 +1,4 @@
-"""Turning any method's score into log-odds, and keeping blank records, which have nothing to compare, from matching.
+"""Converts any learner's score to log-odds, and stops two blank records (all values missing) from matching.
 
 log-odds = slope * (score - boundary)
 """
@@ -18,7 +18,7 @@ RIDGE = 0.01  # keeps the slope finite when the boundary separates the examples 
 # margin = score - boundary. Before the slope is fitted, margins are scaled so that a typical one is 1.
 LOG_SLOPES = (-7, 7)  # the range in which the slope's logarithm is sought
 LARGEST_MARGIN = 30  # scaled margins are clipped here, or the huge scores that `exp` gives would flatten the slope
-STEEPEST = 2  # the slope may be raised up to this factor to avoid `guarded`'s wrapper; more would mislead clustering
+STEEPEST = 2  # the slope may be raised by up to this factor so that `guarded` adds no guard; more misleads clustering
 CLEARANCE = 1e-3  # the least gap between the boundary and the score of blank records, well beyond any rounding
 UNFITTED_SLOPE = 20  # the slope used without labels: 0.1 above the threshold gives a probability of 0.88
 
@@ -56,7 +56,7 @@ def with_odds(formula: Node, boundary: float, examples: Examples, *, adapts: boo
 
 
 def with_threshold(similarity: Node, task: Task, stated: float | None, published: float) -> LearnedFormula:
-    """Thresholds a similarity in [0, 1]: at the user's value, else the best for F1 on labels, else the paper's."""
+    """Sets the boundary of a 0-1 similarity: `stated` if given, else the best for F1 on labels, else `published`."""
     if not task.examples.match.any():
         return LearnedFormula(similarity, stated or published, UNFITTED_SLOPE, adapts=False)
     examples = task.examples.with_leaves(leaves(similarity), task.context)
@@ -67,7 +67,7 @@ def with_threshold(similarity: Node, task: Task, stated: float | None, published
 
 def guarded(learned: LearnedFormula) -> LearnedFormula:
     """If the formula could match two blank records, wraps it in a guard: a condition that some evidence is above 0."""
-    # Calibration may shift adaptive log-odds upwards on new data, so they need a wider margin below the boundary.
+    # If `adapts` is set, calibration may raise the log-odds on new data, so blank records need a wider safety margin.
     unlikely = learned.boundary + HIGHEST_BIAS / learned.slope
     highest_allowed = unlikely if learned.adapts else learned.boundary - CLEARANCE
     if blank_score(learned.formula) <= highest_allowed:

@@ -1,4 +1,4 @@
-"""Any minimiser as a learner: a point holds a weight for each leaf, and the formula is their sum."""
+"""Turns any minimiser into a learner: a point holds one weight per leaf, and its formula is the weighted sum."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,7 +22,7 @@ from evodedup.learners.task import Budget, LearnedFormula, Meter, Task
 from evodedup.schema import Strict
 
 Loss = Callable[[np.ndarray], np.ndarray]
-"""Takes one point and gives its loss, or takes a row for each point and gives the loss of each."""
+"""Maps one point to its loss, or a 2-D array with one point per row to an array of losses."""
 Minimiser = Callable[[Loss, np.ndarray, np.random.Generator], ArrayLike]
 
 EVALUATIONS = 6_000  # about as many as the swarms and gp-classic take by default
@@ -66,10 +66,10 @@ def from_optimiser(
         minimise: `minimise(loss, bounds, rng)` returns the best point that it found. `bounds` has a row of low and
             high for each coordinate. `loss` takes one point, or a row for each of many. Once the budget is spent,
             `loss` ends the search, and the best point that it has seen is taken.
-        name: For rankings and the model; that of `minimise` by default.
-        evaluations: The budget, unless `compare` sets one.
-        most_terms: Only so many of a point's highest coordinates become weights.
-        node_penalty: The fitness that a leaf or operator must gain.
+        name: The learner's name in rankings and in the model. Defaults to the name of `minimise`.
+        evaluations: How many points may be scored, unless `compare` sets its own budget.
+        most_terms: The most terms in a formula. Only this many of a point's highest coordinates become weights.
+        node_penalty: Subtracted from the fitness for each leaf and operator, to favour short formulas.
     """
     if not callable(minimise):
         raise ExtensionError(f"from_optimiser takes a function of loss, bounds and rng, not {minimise!r:.40}.")
@@ -86,7 +86,7 @@ def from_optimiser(
 def search(
     minimise: Minimiser, task: Task, settings: OptimiserSettings | SwarmSettings, name: str = ""
 ) -> LearnedFormula:
-    """Runs the minimiser until it returns or its budget is spent. `name` is for error messages."""
+    """Runs the minimiser until it returns or reaches the evaluation or time limit. `name` is for error messages."""
     fitness, what = task.fitness or F1, f"The optimiser {name}"
     encoding = Encoding(task.examples, fitness, settings.most_terms)
     meter = Meter(task.budget or Budget(settings.evaluations))
@@ -114,7 +114,7 @@ def search(
 
 
 class Encoding:
-    """Reads points as formulas. Unless the fitness is an F-score, two more coordinates give the boundary and slope."""
+    """Decodes points to formulas: one weight per leaf, then a boundary and a slope unless the fitness is an F-score."""
 
     def __init__(self, examples: Examples, fitness: Fitness, most_terms: int) -> None:
         self.examples, self.most_terms = examples, most_terms
@@ -123,7 +123,7 @@ class Encoding:
         self.dimensions = len(examples.leaves) + (0 if self.beta else 2)
 
     def decoded(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """The weights, the fitness, the boundary and the slope of each point."""
+        """Returns four arrays with an entry per point: leaf weights, fitness, boundary and slope."""
         weights = self.signs * sparse_weights(points[:, : len(self.signs)], self.most_terms)
         scores = csr_array(weights.astype(np.float32)) @ self.examples.values
         # Records with nothing to compare score 0 at most, so the boundary stays above that.
@@ -142,14 +142,14 @@ class Encoding:
         calibrated = with_odds(formula, round(float(boundary), 4), self.examples, adapts=True)
         if self.beta:
             return calibrated
-        # If the fitness depends only on decisions, the searched slope is arbitrary, so prefer the fitted one in a tie.
+        # A fitness that uses only match decisions leaves the searched slope arbitrary, so the fitted slope wins a tie.
         searched = guarded(LearnedFormula(formula, calibrated.boundary, float(f"{slope:.3g}")))
         margins = self.examples.score(formula) - calibrated.boundary
         return max(calibrated, searched, key=lambda option: self.scorer(option.slope * margins))
 
 
 def sparse_weights(points: np.ndarray, most: int) -> np.ndarray:
-    """The `most` highest coordinates of each point, if positive, and 0 for all others. The first wins a tie."""
+    """Keeps the `most` highest positive coordinates of each point, and zeroes the rest. Ties go to the earlier one."""
     cutoff = np.sort(points)[:, -most:][:, :1]  # several times faster than a stable argsort
     is_higher, is_tied = points > cutoff, points == cutoff
     places_left = most - is_higher.sum(axis=1, keepdims=True)

@@ -22,7 +22,7 @@ class Probit:
     weights: np.ndarray
     precision: np.ndarray
     held_out: np.ndarray
-    """For each label, its probability given all the others."""
+    """The leave-one-out probability of each label, given all the other labels."""
     log_evidence: float
     """The logarithm of the probability of all the labels."""
 
@@ -43,7 +43,7 @@ def update(mean: np.ndarray, variance: np.ndarray, match: np.ndarray | bool) -> 
 
 
 def fit(mean: np.ndarray, covariance: np.ndarray, match: np.ndarray) -> Probit:
-    """Runs expectation propagation from the labelled pairs' prior `mean` and `covariance`, in any order of pairs."""
+    """Runs expectation propagation from the labelled pairs' prior `mean` and `covariance`. Pair order is irrelevant."""
     tau, nu = np.zeros((2, len(match)))  # EP site parameters: a label acts as exp(nu * f - tau * f**2 / 2)
     for rounds_left in reversed(range(ROUNDS)):
         root = np.sqrt(tau)

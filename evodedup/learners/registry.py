@@ -1,4 +1,4 @@
-"""Every learner by name. Each is a module with `Settings` and `learn(task, settings)`, imported when asked for."""
+"""The learners by name. Each is a module with `Settings` and `learn(task, settings)`, imported on first use."""
 
 import random
 from collections.abc import Callable, Mapping
@@ -40,11 +40,11 @@ TAKE_A_FITNESS = ("gp", "gp-classic", "pso", "pso-local", "bat")
 DETERMINISTIC = ("logistic", "tfidf", "xmldup", "dogmatix")  # these ignore the random seed
 
 LearnerFunction = Callable[[Task], str | LearnedFormula]
-"""A user's learner. It returns the text of a formula in log-odds, unless `from_optimiser` made it."""
+"""A user's learner. It returns a log-odds formula as text, or a `LearnedFormula` if built by `from_optimiser`."""
 
 
 def learner(name: str, settings: Mapping[str, Any]) -> Learner:
-    """The learner of that name, with its settings checked and filled in."""
+    """Imports the named learner, and returns its `learn` function bound to the validated settings."""
     if name not in LEARNERS:
         raise InputError(
             f"There is no learner {name!r}. Choose from {', '.join(LEARNERS)}; `train` also takes best. "
@@ -57,7 +57,7 @@ def learner(name: str, settings: Mapping[str, Any]) -> Learner:
 
 
 def resolved(asked: str | LearnerFunction | None) -> tuple[str | None, Learner | None]:
-    """The name of the learner that an argument asks for, and the learner itself if it is the user's own."""
+    """Resolves a `learner` argument to (name, function). The function is None unless the learner is the user's own."""
     if asked is None or isinstance(asked, str) and ":" not in asked:
         return asked, None
     if not isinstance(asked, str) and not callable(asked):

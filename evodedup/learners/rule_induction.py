@@ -6,9 +6,9 @@ MOST_CONDITIONS = 4  # a longer rule is hard to read
 
 
 def best_rule(holds: np.ndarray, gain: np.ndarray) -> tuple[list[int], float]:
-    """The rows of `holds` whose conjunction covers the most `gain`, and that sum.
+    """Finds the conditions whose AND covers the pairs with the most total `gain`. Returns their indices and the total.
 
-    `holds` has a row for each condition and a column for each pair. `gain` is negative for pairs that should not be
+    `holds` is a boolean array of shape (conditions, pairs). `gain` is negative for pairs that should not be
     covered. Conditions are added by their information gain, as in FOIL (Quinlan 1990). The first wins a tie.
     """
     rule: list[int] = []
@@ -17,7 +17,7 @@ def best_rule(holds: np.ndarray, gain: np.ndarray) -> tuple[list[int], float]:
     while len(rule) < MOST_CONDITIONS and (gain > 0).any() and (not rule or (gain < 0).any()):
         wanted, unwanted = np.maximum(gain, 0), np.maximum(-gain, 0)
         covered, wrongly_covered = (holds @ np.c_[wanted, unwanted]).T
-        # Smoothing: + 1 favours rules that cover more pairs, and + 2 keeps the merit positive for one that covers all.
+        # Smoothing: the + 1 favours rules that cover more pairs; the + 2 keeps `merit` positive if all are covered.
         log_precision = np.log((covered + 1e-9) / (covered + wrongly_covered + 1))
         merit = covered * (log_precision - np.log(wanted.sum() / (abs(gain).sum() + 2)))
         if merit[row := int(np.argmax(merit))] <= 0:

@@ -18,7 +18,7 @@ from evodedup.learners.fitness import Fitness
 
 @dataclass(frozen=True)
 class Budget:
-    """Replaces a searching learner's own stopping rule. It stops after the round in which either limit is reached."""
+    """Limits that replace a search's own stopping rule. The search ends after the round that reaches either limit."""
 
     evaluations: int | None = None
     """The number of formulas scored."""
@@ -27,7 +27,7 @@ class Budget:
 
 
 class Step(NamedTuple):
-    """The totals after one round of a search, and its best training fitness so far."""
+    """A search's progress after one round: total evaluations, total seconds, and the best training fitness so far."""
 
     evaluations: int
     seconds: float
@@ -43,7 +43,7 @@ class Task:
     timing: Timing = Timing()
     """Estimates how long applying a formula takes under the chosen blocking."""
     fitness: Fitness | None = None
-    """With None, a searching learner uses its default."""
+    """What a searching learner maximises. None selects the learner's default."""
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,11 @@ class LearnedFormula:
     adapts: bool = True
     """Whether the log-odds are shifted to suit each data set. False for a method with a fixed boundary."""
     history: tuple[Step, ...] = ()
-    """Empty unless the learner searches."""
+    """The search's progress after each round. Empty for a learner that does not search."""
     alternatives: Mapping[Preference, Node] = field(default_factory=dict)
     """The formulas for the preferences "short" and "fast", if the learner offers them."""
     threshold: float | None = None
-    """The probability from which a pair matches, if the fitness requires one."""
+    """The lowest probability that counts as a match, if the fitness fixes one. None lets training choose it."""
 
 
 @dataclass(frozen=True)

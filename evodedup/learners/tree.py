@@ -42,7 +42,7 @@ def learn(task: Task, settings: Settings) -> LearnedFormula:
 
 
 def _pruned(model: DecisionTreeClassifier, at: int, examples: Examples, pruning: float) -> tuple[Node, float]:
-    """The formula for the tree from node `at` down, and its cost: its entropy in bits, plus `pruning` for each split.
+    """Returns the pruned subtree at node `at` as a formula, and its cost: entropy in bits, plus `pruning` per split.
 
     A subtree is replaced by the log-odds of its examples wherever that costs less. scikit-learn's own pruning would
     grow the tree again for each value of `pruning`.

@@ -51,7 +51,7 @@ class Round:
 
 
 def learn(task: Task, settings: Settings) -> LearnedFormula:
-    """The formula matches a pair when the last round's WCSS or SVM does. The task's examples are not read."""
+    """Learns a formula that matches a pair if the last round's WCSS or SVM does. Ignores the task's examples."""
     by_column = default_leaves(task.context.statistics)
     similarities = list(by_column.values())
     absences = [Leaf("missing", (name,)) for name in by_column]
@@ -69,9 +69,9 @@ def learn(task: Task, settings: Settings) -> LearnedFormula:
 
 
 def iterate(values: np.ndarray, present: np.ndarray, is_potential: np.ndarray, settings: Settings) -> Iterator[Round]:
-    """The rounds of the method, until WCSS finds nothing new.
+    """Runs UDD and yields each round, until WCSS finds no new duplicates.
 
-    `values` has a row for each pair and its similarity in each column, and `present` is 1 where both records hold the
+    `values` holds similarities, with shape (pairs, data columns). `present` is 1 where both records have a value in the
     column. The pairs that `is_potential` does not mark are the presumed non-duplicates N. With D the duplicates found,
 
         weight = a * (share of sum over D of similarity) + (1 - a) * (share of sum over N of (1 - similarity))
@@ -85,7 +85,7 @@ def iterate(values: np.ndarray, present: np.ndarray, is_potential: np.ndarray, s
         reached = values @ weights / np.maximum(present @ weights, LEAST_PRESENT) >= settings.threshold
         by_wcss, by_svm = reached & undecided & is_potential, np.zeros(len(values), bool)
         duplicates |= by_wcss
-        undecided &= ~reached  # presumed non-duplicates that reach it leave N, but do not become duplicates
+        undecided &= ~reached  # presumed non-duplicates that reach the threshold leave N, but do not become duplicates
         if by_wcss.any() and (presumed := undecided & ~is_potential).any():
             # Balance the classes, since N far outnumbers the duplicates.
             model = LinearSVC(C=settings.svm_cost, class_weight="balanced", dual=False, random_state=0)
@@ -100,7 +100,7 @@ def iterate(values: np.ndarray, present: np.ndarray, is_potential: np.ndarray, s
 
 
 def _shares(rows: np.ndarray) -> np.ndarray:
-    """Each column's share of the total. With no rows, the shares are equal."""
+    """Returns the column sums of the array, normalised to add up to 1. They are equal if the array has no rows."""
     totals = rows.sum(axis=0) + 1e-9
     return totals / totals.sum()
 

@@ -34,7 +34,7 @@ ARITIES = {"+": 2, "-": 2, "*": 2, "/": 2, "exp": 1}
 CONSTANTS = (0.1, 0.2, 0.3, 0.5, 0.7, 1.0, 2.0, 3.0, 5.0, 9.0)
 FIRST_DEPTHS = (1, 3)  # the minimum and maximum depth of the trees in the first generation
 MUTATION_DEPTHS = (0, 2)  # the minimum and maximum depth of a subtree that a mutation grows
-MOST_STARTING_NODES = 2_000  # limit on a starting formula, whose size can double per line as its names are expanded
+MOST_STARTING_NODES = 2_000  # limit on a user's starting formula: inlining its names can double its size per line
 # Slopes (log-odds per unit of score) to try for each tree; its fitness is the best of them. The final slope is fitted
 # later. With a slope of 1 alone, evidence in [0, 1] would have a worse log-loss than a constant.
 SLOPES = (1, 4, 16)
@@ -87,7 +87,7 @@ def learn(task: Task, settings: Settings) -> LearnedFormula:
 
 
 def margins(formula: Node, examples: Examples, boundary: float) -> np.ndarray:
-    """The scores less the boundary, which a fitness reads as log-odds."""
+    """Returns score minus boundary for each example, clipped. Fitness functions treat this value as log-odds."""
     if blank_score(formula) > boundary - CLEARANCE:  # a formula that matches blank records gets the worst fitness
         return np.where(examples.match, -LARGEST_MARGIN, LARGEST_MARGIN)
     return (examples.score(formula) - boundary).clip(-LARGEST_MARGIN, LARGEST_MARGIN)
@@ -100,7 +100,7 @@ def evolve(
     settings: Settings,
     meter: Meter,
 ) -> gp.PrimitiveTree:
-    """The fittest tree of any generation."""
+    """Runs the evolution, and returns the fittest tree found in any generation."""
     depths = [min(depth, settings.most_depth) for depth in FIRST_DEPTHS]
     grown = (gp.PrimitiveTree(gp.genHalfAndHalf(primitives, *depths)) for _ in range(settings.population - len(start)))
     children, ranked, champions = [*start, *grown], list[tuple[float, gp.PrimitiveTree]](), []
@@ -115,7 +115,7 @@ def evolve(
 
 
 def _child(ranked: list[gp.PrimitiveTree], primitives: gp.PrimitiveSet, settings: Settings) -> gp.PrimitiveTree:
-    """A child of the winners of two tournaments, or the first parent if the child grows too deep."""
+    """Breeds a child from two tournament winners. Returns the first parent instead if the child is too deep."""
     parent, mate = (ranked[min(random.choices(range(len(ranked)), k=settings.tournament))] for _ in range(2))
     child = copy(parent)
     if random.random() < settings.crossover:
@@ -126,7 +126,7 @@ def _child(ranked: list[gp.PrimitiveTree], primitives: gp.PrimitiveSet, settings
 
 
 def primitive_set(leaves: Sequence[Leaf]) -> gp.PrimitiveSet:
-    """DEAP's primitive set. DEAP only breeds trees, so operators need no functions. Terminals hold formula nodes."""
+    """Builds DEAP's primitive set, with formula nodes as terminals. Operators need no functions: DEAP runs no trees."""
     primitives = Primitives("classic", 0)
     for name, arity in ARITIES.items():
         primitives.addPrimitive(None, arity, name)
@@ -148,7 +148,7 @@ def as_formula(tree: gp.PrimitiveTree) -> Node:
 
 
 def _starting_tree(text: str, task: Task, primitives: gp.PrimitiveSet) -> gp.PrimitiveTree:
-    """A user's formula as a tree that DEAP can breed."""
+    """Parses a user's starting formula into a tree that DEAP can breed."""
     where, leaves = f"The starting formula {text[:60]!r}", task.examples.leaves
 
     def items(node: Node) -> list[object]:

@@ -1,9 +1,9 @@
-"""The default learner. It evolves a population of formulas towards low loss, little evidence and little time.
+"""The default learner. It evolves a population of formulas for low loss, few distinct leaves and a short running time.
 
 1. One fold of the entities is kept for validation.
 2. On the other folds, stepwise selection of single leaves gives the first formulas, and NSGA-II (Deb and others, 2002)
    evolves them.
-3. For each preference, the formula with the least penalised loss on the validation fold is chosen.
+3. For each preference (accurate, short, fast), the formula with the least penalised validation loss is chosen.
 4. That formula is refitted on all the examples, and stepwise selection adds or drops single leaves once more.
 
 If another fitness is asked for, it takes the place of log-loss in steps 2 and 3, and differential evolution then tunes
@@ -37,14 +37,14 @@ from evodedup.schema import Strict
 
 GENERATIONS_PER_ROOT = 0.5  # generations <= this * sqrt(matches), since a long search overfits few labels
 SAMPLE_SIZE = 4_000  # evolution runs on about this many examples, sampled in favour of the hard ones
-UNIFORM_SHARE = 0.25  # extra examples drawn uniformly, as a share of SAMPLE_SIZE: a shorter formula may miss easy ones
+UNIFORM_SHARE = 0.25  # also draw this share of SAMPLE_SIZE uniformly, as a shorter formula may get easy examples wrong
 PROMISING_TERMS = 30  # this many terms, the best by the score test, become parents even if no formula uses them
 FRESH_LEAVES = 50  # random single leaves that are tested in each generation
-OPERATOR_PRICE = 2  # an operator costs twice `node_penalty`: so many are tried that some fit by chance
+OPERATOR_PRICE = 2  # an operator costs twice `node_penalty`, because of the many that are tried some fit by chance
 LEAF_PRICE, SHORT_LEAF_PRICE = 0.02, 0.2  # log-loss penalty per distinct leaf = this * sqrt(matches)
 FAST_COST_PENALTY = 30  # added to `cost_penalty` for the preference "fast"
-LOSS_PER_FITNESS = 6  # converts fitness to log-loss per match: 0.01 of F1 is 2 errors per 100 matches, each costing 3
-BIAS_SHIFTS = (-2, -1, 0, 1, 2)  # evolution takes the best fitness over these bias shifts, as tuning is too slow
+LOSS_PER_FITNESS = 6  # log-loss per match for 1 unit of fitness: 0.01 F1 is 2 errors per 100 matches, at a loss of 3
+BIAS_SHIFTS = (-2, -1, 0, 1, 2)  # evolution scores a formula at its best of these bias shifts; full tuning is too slow
 MOST_SHIFT, MOST_FACTOR = 4, 2  # tuning may shift the bias by up to 4, and halve or double each weight
 TUNING = {"maxiter": 15, "popsize": 4, "tol": 0, "polish": False}  # for scipy's differential evolution
 
@@ -104,7 +104,7 @@ def learn(task: Task, settings: Settings) -> LearnedFormula:
 def evolve(
     examples: Examples, breeder: Breeder, fitness: Fitness | None, task: Task, settings: Settings, meter: Meter
 ) -> list[Sum]:
-    """The formulas of the last generation."""
+    """Runs the evolution, and returns the formulas of the last generation."""
     prices, seeds = list(_prices(examples, settings).values()), breeder.seeds()
     search = Search(examples, task.timing, settings.most_terms)
     empty = search.fitted((), np.zeros(1))
@@ -158,7 +158,7 @@ def evolve(
 
 
 def _children(search: Search, parent: Sum, new: NewTerms, savings: np.ndarray, prices: Prices) -> Iterator[Sum]:
-    """The parent after each of its two best moves, and the better of those two without its weakest term."""
+    """Yields up to three children: one for each of the two best moves, then the better one minus its weakest term."""
     moved = list(islice(search.moves(parent, new, savings, prices), 2))
     yield from moved
     better = min(moved, key=partial(search.penalised_loss, prices=prices), default=None)
@@ -187,7 +187,7 @@ def _prices(examples: Examples, settings: Settings) -> dict[Preference, Prices]:
 
 
 def _case_control_sample(examples: Examples, sums: Sequence[Sum]) -> Examples:
-    """A sample that favours the examples which these sums get wrong or are unsure of, reweighted to stand for all.
+    """Samples the examples, favouring those that `sums` get wrong or are unsure of, and reweights to remove that bias.
 
     This is local case-control sampling (Fithian and Hastie 2014). The scores are halved, so that the sample also suits
     less confident formulas.
@@ -204,7 +204,7 @@ def _scores(model: Sum, examples: Examples) -> np.ndarray:
 
 
 def _loss_on(examples: Examples, fitness: Fitness | None) -> Callable[[Sum], float]:
-    """A function that gives a sum's log-loss on these examples or, with a fitness, minus that on the same scale."""
+    """Returns a function for a sum's loss on these examples: log-loss, or the negated `fitness` scaled to match it."""
     if fitness is None:
         return lambda model: float(log_loss(_scores(model, examples), examples.match) @ examples.weight)
     scorer = fitness.on(examples)
@@ -217,7 +217,7 @@ def _loss_on(examples: Examples, fitness: Fitness | None) -> Callable[[Sum], flo
 
 
 def _tuned(model: Sum, examples: Examples, fitness: Fitness, rng: np.random.Generator) -> Sum:
-    """The sum with its weights tuned to the fitness by differential evolution, which needs no gradient."""
+    """Tunes the sum's weights for `fitness` by differential evolution, which needs no gradient."""
     from scipy.optimize import differential_evolution
 
     scorer, (bias, *weights) = fitness.on(examples), model.fit.weights

@@ -23,7 +23,7 @@ LEAST_WEIGHT = 0.05  # a term whose fitted weight is below this is dropped
 
 @dataclass(frozen=True)
 class Prices:
-    """Penalties in log-loss: for each term, operator and distinct leaf, and for each doubling of the running time."""
+    """Penalties added to the log-loss: per term, per operator, per distinct leaf, and per doubling of running time."""
 
     term: float
     operator: float
@@ -46,7 +46,7 @@ class NewTerms:
     values: np.ndarray
     squares: np.ndarray
     rows: np.ndarray
-    """The term's `rows`, padded with -1."""
+    """For each term, the indices of its leaves (`Term.rows`), padded with -1."""
     operators: np.ndarray
 
 
@@ -66,12 +66,12 @@ class Search:
         self.examples, self.timing, self.most_terms = examples, timing, most_terms
         self.weight = examples.weight.astype(np.float32)
         self.known_losses: dict[frozenset[Term], float] = {}
-        # Leaves that come from the same comparison share its cost, which is counted under the first one's row.
+        # Leaves that come from the same comparison pay for it once: each maps to the index of the first such leaf.
         first_rows: dict[Hashable, int] = {}
         self.cost_rows = [first_rows.setdefault(work_of(leaf), row) for row, leaf in enumerate(examples.leaves)]
 
     def time(self, terms: Sequence[Term]) -> float:
-        """The estimated time for each record of applying a sum of these terms."""
+        """Estimates the nanoseconds per record that applying a sum of these terms takes."""
         return self.timing.of(sum(self.examples.costs[row] for row in {self.cost_rows[row] for row in rows_of(terms)}))
 
     def penalty(self, terms: Sequence[Term], prices: Prices) -> float:
@@ -92,7 +92,7 @@ class Search:
         return NewTerms(terms, values, values**2, np.array(rows), np.array([term.operators for term in terms]))
 
     def fitted(self, terms: Sequence[Term], start: np.ndarray) -> Sum:
-        """The sum of these terms with fitted weights. `start` has the bias and the weights to start from."""
+        """Fits a sum of these terms, dropping any with a tiny weight. `start` holds the initial bias and weights."""
         design = design_of(terms, self.examples)
         found = fit(design, self.examples.match, self.weight, start)
         self.known_losses[frozenset(terms)] = found.loss
@@ -102,8 +102,8 @@ class Search:
         return self.fitted(list(compress(terms, is_kept[1:])), found.weights[is_kept])
 
     def score_test(self, model: Sum, new: NewTerms, prices: Prices) -> np.ndarray:
-        """The penalised loss that each move would save: a row for each new term, a column for each term that it could
-        replace, and a last column for adding it.
+        """Estimates how much each move would lower the penalised loss. Entry [i, j] of the result is for replacing
+        the sum's term j with new term i. The last column is for adding new term i without removing any.
 
         This is Rao's score test (1948; Hosmer and Lemeshow, Applied Logistic Regression, on stepwise selection), which
         needs no fit. With the sum's design X, residuals r = w (y - p), curvature W = w p (1 - p) and Hessian
@@ -133,7 +133,7 @@ class Search:
         return gain[:, None] + np.c_[self._saved_penalties(model.terms, prices) - lost[:, 1:], adding]
 
     def moves(self, model: Sum, new: NewTerms, savings: np.ndarray, prices: Prices) -> Iterator[Sum]:
-        """The fitted sums that the moves with the highest `savings` give, except those known to be no better."""
+        """Yields the fitted sum for each move, highest `savings` first. Skips moves already known not to help."""
         loss = self.penalised_loss(model, prices)
         for move in np.argsort(-savings, axis=None, kind="stable")[:MOVES_CONSIDERED]:
             number, place = divmod(int(move), savings.shape[1])
@@ -145,13 +145,13 @@ class Search:
                 yield self.fitted(terms, np.r_[model.fit.weights, 0][: len(terms) + 1])
 
     def without_weakest(self, model: Sum, prices: Prices) -> Sum:
-        """The sum without the term whose removal costs least, by Wald's test."""
+        """Drops the term whose removal costs least, by Wald's test, and refits the sum."""
         lost = model.fit.weights**2 / np.diag(np.linalg.inv(model.fit.hessian)) / 2
         place = int(np.argmin(lost[1:] - self._saved_penalties(model.terms, prices)))
         return self.fitted(model.terms[:place] + model.terms[place + 1 :], np.delete(model.fit.weights, place + 1))
 
     def stepwise(self, model: Sum, new: NewTerms, prices: Prices) -> list[Sum]:
-        """Stepwise selection: the sums on the way from this one to one that no move improves."""
+        """Runs stepwise selection from `model` until no move improves it. Returns the sum after each step."""
         loss, path = partial(self.penalised_loss, prices=prices), list[Sum]()
         while not path or set(model.terms) != set(path[-1].terms):
             while len(model.terms) > 1 and loss(shorter := self.without_weakest(model, prices)) < loss(model):
@@ -162,7 +162,7 @@ class Search:
         return path
 
     def _added_penalties(self, terms: Sequence[Term], new: NewTerms, prices: Prices) -> np.ndarray:
-        """About how much each new term adds to the penalty of `terms`. Evidence that those use already is free."""
+        """Estimates the penalty that each new term would add. Leaves that `terms` already use cost nothing extra."""
         rows, cost_rows = list(rows_of(terms)), np.array(self.cost_rows)
         is_new = (new.rows >= 0) & ~np.isin(new.rows, rows)
         costs = np.where(np.isin(cost_rows, cost_rows[rows]), 0, self.examples.costs)
@@ -171,6 +171,6 @@ class Search:
         return for_size + prices.doubling * doublings
 
     def _saved_penalties(self, terms: tuple[Term, ...], prices: Prices) -> np.ndarray:
-        """How much the penalty falls without each term."""
+        """Returns, for each term, how much the penalty would fall if that term were removed."""
         without = [self.penalty(terms[:n] + terms[n + 1 :], prices) for n in range(len(terms))]
         return self.penalty(terms, prices) - np.array(without)

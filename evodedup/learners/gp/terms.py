@@ -1,8 +1,8 @@
 """The terms of a formula are DEAP's typed trees, bred by its subtree crossover and mutations.
 
-A tree's root gives the term's sign. Below it are products, minima and maxima of leaves, each perhaps under a ramp. All
-of these rise with their arguments, and a leaf that points against the term's sign enters as 1 - leaf. So a formula's
-score never falls when two records become more alike.
+A tree's root gives the term's sign. Below it are products, minima and maxima of leaves, each optionally inside a ramp.
+All these operators are non-decreasing, and a leaf whose direction (for or against a match) is opposite to the term's
+sign is used as 1 - leaf. So a formula's score never falls when two records become more alike.
 """
 
 import random
@@ -42,12 +42,12 @@ def seeded(rng: np.random.Generator) -> Iterator[None]:
 @dataclass(frozen=True)
 class Term:
     key: str
-    """The same for trees that differ only in the order of their arguments."""
+    """Identifies the term. Trees that differ only in the order of their arguments have the same key."""
     sign: int
     """1 for a term that raises the score, -1 for one that lowers it."""
     node: Node = field(compare=False)
     rows: tuple[int, ...] = field(compare=False)
-    """Its leaves, by their rows in the examples."""
+    """The indices of the term's leaves in `Examples.leaves`."""
     tree: gp.PrimitiveTree = field(compare=False)
 
     @property
@@ -60,13 +60,13 @@ class Term:
 
 class Subtree(NamedTuple):
     needs_evidence: bool
-    """Whether the subtree is 0 unless some leaf that points the way of the term's sign is above 0."""
+    """True if the subtree is 0 whenever all its leaves with the same direction as the term's sign are 0."""
     key: str
     node: Node
 
 
 class Breeder:
-    """Makes terms from the leaves of the `bank`. A terminal holds a leaf's row, and whether it is always negated."""
+    """Breeds terms from the leaves in `bank`. Each DEAP terminal holds (index in `bank`, always use 1 - leaf)."""
 
     def __init__(self, bank: Sequence[Leaf], most_nodes: int) -> None:
         self.bank, self.most_nodes = bank, most_nodes
@@ -78,12 +78,12 @@ class Breeder:
         self.gates = [gp.Terminal((row, is_negated), False, float) for row in gate_rows for is_negated in (False, True)]
 
     def seeds(self) -> list[Term]:
-        """A term for each single leaf."""
+        """Returns the starting terms: a one-leaf term for each leaf, except the `missing` leaves."""
         roots = {sign: gp.Primitive(name, [float], Term) for name, sign in SIGNS.items()}
         return self._terms([gp.PrimitiveTree([roots[self.directions[leaf.value[0]]], leaf]) for leaf in self.evidence])
 
     def offspring(self, parents: Sequence[Term], count: int) -> list[Term]:
-        """Up to `count` terms, each from one crossover or mutation. Most are insertions, as trees start as one leaf."""
+        """Breeds up to `count` terms, each by one crossover or mutation: mostly insertion, as trees start as a leaf."""
         inherited = [node for term in parents for node in term.tree if not node.arity]
         joining_inherited, joining_any = _primitives(JOINS, inherited), _primitives(JOINS, self.evidence)
         gating, ramping = _primitives(["*"], self.gates or self.evidence), _primitives(list(RAMPS), [])
@@ -106,9 +106,9 @@ class Breeder:
         return self._terms([tree for tree in trees if len(tree) - 1 <= self.most_nodes])
 
     def _terms(self, trees: Sequence[gp.PrimitiveTree]) -> list[Term]:
-        """The terms of those trees that use no leaf twice, and are 0 for two records with nothing to compare.
+        """Converts trees to terms. Skips a tree that uses a leaf twice, or could be non-zero for two blank records.
 
-        A ramp must apply directly to a leaf. Over a larger subtree it overfits, and is hard to read.
+        Also skips a tree with a ramp over anything but a single leaf: such a ramp overfits, and is hard to read.
         """
         terms = []
         for tree in trees:
@@ -121,7 +121,7 @@ class Breeder:
         return terms
 
     def _subtree(self, nodes: Iterator[gp.Primitive | gp.Terminal], sign: int) -> Subtree:
-        """Reads one subtree. DEAP lists each operator before its arguments."""
+        """Consumes one subtree from `nodes`, which DEAP lists in prefix order, and converts it to a formula."""
         first = next(nodes)
         if first.name in JOINS:
             # Sort the arguments so that the printed term shows its evidence first, and then the factors that weaken it.
@@ -137,7 +137,7 @@ class Breeder:
 
 
 def _primitives(operators: Sequence[str], terminals: list[gp.Terminal]) -> gp.PrimitiveSetTyped:
-    """A DEAP primitive set of these operators and terminals. DEAP only breeds trees, so they need no functions."""
+    """Builds a DEAP primitive set. The operators need no functions, since DEAP breeds the trees but never runs them."""
     primitives = gp.PrimitiveSetTyped("terms", [], Term)
     primitives.primitives[float] = [gp.Primitive(name, [float] * (1 + (name in JOINS)), float) for name in operators]
     primitives.terminals[float] = terminals

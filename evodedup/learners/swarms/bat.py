@@ -3,7 +3,7 @@
     flying:     velocity += (best - position) * a random frequency;  try position + velocity
     searching:  try best + a random step of up to the mean loudness
 
-A bat that moves to a better position grows quieter and pulses more, so it flies more and searches ever closer.
+When a bat improves, its loudness falls (smaller search steps) and its pulse rate rises (it flies more, searches less).
 """
 
 from functools import partial

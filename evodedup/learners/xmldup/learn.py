@@ -48,7 +48,7 @@ def learn(task: Task, settings: Settings) -> LearnedFormula:
 
 
 def fit(task: Task, settings: Settings) -> tuple[Pruning, float]:
-    """The network with lossless pruning, and the log-odds for each unit of its probability."""
+    """Builds and fits the network. Returns it with lossless pruning, and the slope (log-odds per unit of its score)."""
     statistics = task.context.statistics
     network = shaped_like(statistics, settings.children)
     if task.examples.match.any():
@@ -58,7 +58,7 @@ def fit(task: Task, settings: Settings) -> tuple[Pruning, float]:
 
 
 def _weighted(network: Network, examples: Examples) -> Network:
-    """The network with the weights that minimise the log-loss of a logistic curve over its probability."""
+    """Fits the network's weights by minimising the log-loss of sigmoid(slope * (probability - boundary))."""
     nodes = network.nodes()
     # The gradient is taken by finite differences, which single precision would round away.
     examples = replace(examples, values=examples.values.astype(float))

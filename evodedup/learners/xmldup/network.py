@@ -5,7 +5,7 @@ Each node holds the probability that two elements are duplicates, which flows fr
     P(value)   = the similarity of the two values
     P(element) = weighted mean of P(its values) * weighted mean of P(its types of child)
 
-What either record lacks makes no node, and is left out of its mean.
+A value or child that is missing from either record is left out of the mean.
 """
 
 from collections.abc import Iterable, Mapping
@@ -26,7 +26,7 @@ MOST_COLUMNS = 50  # a limit, since with lossy pruning the formula's size is qua
 
 @dataclass(frozen=True)
 class Belief:
-    """The two formulas of a node of the network."""
+    """One node of the network, as two formulas: its duplicate probability, and whether it has data to compare."""
 
     probability: Node
     present: Node
@@ -36,26 +36,26 @@ class Belief:
 @dataclass(frozen=True)
 class Network:
     leaves: Mapping[str, Leaf]
-    """By column. A repeated child is one leaf, whose measure evaluates the network below it."""
+    """The leaf for each column. A repeated child element is one leaf, whose measure evaluates its whole subnetwork."""
     weights: Mapping[str, float] = field(default_factory=dict)
-    """By the names in `nodes`. The default weight is 1."""
+    """The weight for each name in `nodes()`. The default is 1."""
 
     def nodes(self) -> list[str]:
-        """The columns, and the elements on the way to them, whose names end in a slash."""
+        """Returns the node names: every column, then every ancestor element with a trailing slash, such as `cast/`."""
         return [*self.leaves, *sorted({f"{path}/" for name in self.leaves for path in lineage(self._owner(name))})]
 
     def formula(self, assumed: Mapping[str, float] | None = None) -> Node:
-        """The probability of the root. For the columns in `assumed`, that probability replaces the comparison."""
+        """Builds the formula for the root's probability. A column in `assumed` gets that constant, not a comparison."""
         root = self._element(RECORD, assumed or {})
         return Op("*", (root.probability, root.present))
 
     @cached_property
     def _parents(self) -> set[str]:
-        """The paths that have another column below them."""
+        """The paths of the elements that have a column nested inside them."""
         return {path for name in self.leaves for path in lineage(name)[:-1]}
 
     def _owner(self, name: str) -> str:
-        """The element that a column belongs to. An element that has children owns its own text as well."""
+        """Returns the path of the element that holds this column. An element with children also holds its own text."""
         if self._is_repeated(name):
             return parent(name.removesuffix("/*"))
         return name if name in self._parents else parent(name)
@@ -64,7 +64,7 @@ class Network:
         return self.leaves[name].measure in EACH_WITH_EACH
 
     def _element(self, path: str, assumed: Mapping[str, float]) -> Belief:
-        """The belief of the element at `path`, from its own columns and the elements one step below it."""
+        """Builds the `Belief` of the element at `path` from its own columns and its direct child elements."""
         owners = {name: self._owner(name) for name in self.leaves}
         own = {
             name: Belief(Const(float(assumed[name])) if name in assumed else leaf, presence(name))
@@ -82,31 +82,31 @@ class Network:
         return Belief(joined("*", means), joined("max", (belief.present for belief in beliefs)))
 
     def _mean(self, beliefs: Mapping[str, Belief]) -> Node:
-        """The weighted mean of those present. With none it is 0 / 0, which is 1 in a formula and so has no effect."""
+        """Builds the weighted mean of the beliefs that are present. If none is, 0 / 0 evaluates to a neutral 1."""
         weighted = [(Const(float(self.weights.get(name, 1))), belief) for name, belief in beliefs.items()]
         total = joined("+", (Op("*", (weight, belief.probability, belief.present)) for weight, belief in weighted))
         return Op("/", (total, joined("+", (Op("*", (weight, belief.present)) for weight, belief in weighted))))
 
 
 def presence(name: str) -> Node:
-    """1 if both records hold the column, else 0."""
+    """Builds a formula that is 1 if both records have a value in the column, else 0."""
     return Op("+", (Const(1.0), Op("*", (Const(-1.0), Leaf("missing", (name,))))))
 
 
 def fullest(names: Iterable[str], statistics: Statistics) -> list[str]:
-    """Up to MOST_COLUMNS of the columns, those with the most values, in alphabetical order."""
+    """Returns the MOST_COLUMNS columns with the fewest missing values, in alphabetical order."""
     columns = statistics.records.columns
     return sorted(sorted(names, key=lambda name: (-np.count_nonzero(columns[name].codes), name))[:MOST_COLUMNS])
 
 
 def shaped_like(statistics: Statistics, repeated_measure: str) -> Network:
-    """The network for these records. It compares a repeated child by `repeated_measure`, and a value by its default."""
+    """Builds the records' network. Repeated children use `repeated_measure`; other columns their default measure."""
     columns = statistics.records.columns
     repeated = {name: Leaf(repeated_measure, (name,)) for name in columns if has_several(name, statistics)}
     leaves = default_leaves(statistics) | repeated
 
     def is_part_of_a_group(name: str) -> bool:
-        """The leaf of a group, such as `cast/actor/*`, compares its parts already."""
+        """Whether the column is inside a group, such as `cast/actor/*`, whose own leaf already compares it."""
         return not columns[name].is_group and any(f"{path}/*" in leaves for path in lineage(name))
 
     chosen = fullest((name for name in leaves if not is_part_of_a_group(name)), statistics)

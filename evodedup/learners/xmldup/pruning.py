@@ -1,4 +1,4 @@
-"""XMLDup's network pruning: columns are compared in turn, until the rest could no longer make a match."""
+"""XMLDup's network pruning: compares a pair's columns in turn, and stops once the pair cannot reach the threshold."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -28,7 +28,7 @@ def _distinctiveness(column: Column) -> float:
 
 
 def ordered(network: Network, statistics: Statistics, order: Order) -> list[str]:
-    """The shallowest, the shortest or the most distinctive column first."""
+    """Sorts the columns for comparison: least nested, shortest values or most distinctive first, as `order` says."""
     keys = {
         "depth": lambda name: name.count("/"),
         "length": lambda name: statistics.derived((name,), mean_length),
@@ -43,7 +43,7 @@ class Compared:
 
     values: Mapping[Leaf, np.ndarray]
     comparisons: Mapping[str, np.ndarray]
-    """For each column and pair, the number of comparisons of two values that it takes."""
+    """For each column, the number of value-to-value comparisons that each pair needs."""
 
     def __getitem__(self, chosen: np.ndarray) -> "Compared":
         values = {leaf: row[chosen] for leaf, row in self.values.items()}
@@ -54,7 +54,7 @@ class Compared:
 
 
 def compared(network: Network, context: Context, pairs: Pairs) -> Compared:
-    """All the evidence that the network needs for the pairs, with nothing pruned."""
+    """Computes all the evidence that the network needs for the pairs, without pruning."""
     needed = leaves(network.formula())
     children = {name: context.statistics.derived((name,), children_of) for name in network.leaves}
     counts = {name: np.minimum(own.count, MOST_COMPARED) for name, own in children.items()}
@@ -77,7 +77,7 @@ class Pruning:
         return self.network.formula({name: self.factors.get(name, 1) for name in self.order[done:]})
 
     def run(self, pairs: Compared) -> tuple[np.ndarray, int]:
-        """Whether each pair is a match, and the comparisons made."""
+        """Simulates pruning. Returns a mask of the pairs that match, and the total number of comparisons made."""
         alive = np.ones(len(pairs.comparisons[self.order[0]]), bool)
         made = 0
         for done, name in enumerate(self.order, 1):
@@ -86,7 +86,7 @@ class Pruning:
         return alive, made
 
     def formula(self) -> Node:
-        """The network, behind a condition for each lossy step. Lossless steps need none: scoring prunes anyway."""
+        """Builds the formula, which is 0 for a pair that a lossy step prunes. The scorer itself prunes losslessly."""
         # A step is lossy if some column still to come has a factor below 1.
         lossy = [at for at in range(1, len(self.order)) if any(self.factors.get(n, 1) < 1 for n in self.order[at:])]
         if not lossy:
@@ -98,7 +98,7 @@ class Pruning:
 
 
 def tuned(lossless: Pruning, pairs: Compared, recall_loss: float) -> Pruning:
-    """The pruning that makes the fewest comparisons while it loses at most `recall_loss` of the lossless matches.
+    """Tunes the factors for the fewest comparisons, losing at most the share `recall_loss` of the lossless matches.
 
     A greedy search lowers one column's factor after another, the costliest column first. It runs twice: from factors
     of 1, and from the lowest factor that all the columns can take together.
@@ -110,7 +110,7 @@ def tuned(lossless: Pruning, pairs: Compared, recall_loss: float) -> Pruning:
     later = lossless.order[1:]  # the first column is always compared, so it needs no factor
 
     def lowered(pruning: Pruning, names: Sequence[str]) -> Pruning:
-        """The pruning with one factor for all these columns, as low as `recall_loss` permits."""
+        """Lowers the factors of these columns to one shared value, as far as `recall_loss` permits."""
         current = min((pruning.factors.get(name, 1) for name in names), default=0)
         for factor in (factor for factor in FACTORS if factor < current):
             lower = replace(pruning, factors={**pruning.factors, **dict.fromkeys(names, factor)})
