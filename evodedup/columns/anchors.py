@@ -24,7 +24,7 @@ FEWEST_MATCHES = 10  # with fewer matches, a column's agreement rate is too nois
 MOST_ANCHORS = 300  # enough to estimate an agreement rate with a standard error below 0.03
 # Rows sampled from the smaller and the larger source. With a million rows in each, about 100 matches are still sampled.
 ROWS_OF_SMALLER, ROWS_OF_LARGER = 2_000, 50_000
-MOST_HOLDERS = 500  # ignore words in more rows than this of the larger sample: they would make the search quadratic
+MOST_HOLDERS = 500  # ignore words found in more rows of the larger sample than this, or the search turns quadratic
 CHARACTERS_READ = 200  # only this many characters of each cell are compared
 
 
@@ -60,7 +60,7 @@ def _cells(source: Source) -> list[pa.Array]:
 
 
 def find_anchors(left: Sequence[pa.Array], right: Sequence[pa.Array], labelled: Pairs) -> Pairs:
-    """Anchors between two sources' columns: the labelled matches if there are enough, or else `_clear_matches`."""
+    """Picks matching row pairs: the labelled matches if there are enough, or else those `_clear_matches` finds."""
     if not left or not right:
         return labelled[:0]
     found = labelled if len(labelled) >= FEWEST_MATCHES else _clear_matches(left, right)
@@ -71,8 +71,8 @@ def find_anchors(left: Sequence[pa.Array], right: Sequence[pa.Array], labelled: 
 def _clear_matches(left: Sequence[pa.Array], right: Sequence[pa.Array]) -> Pairs:
     """Pairs of rows that are each other's unique best match, and share more words than chance would explain.
 
-    A word that f of n rows hold on one side and g of m on the other is shared by a random pair with probability
-    f g / (n m). A pair's surprise is the sum of -log of these, and chance alone reaches log(n m).
+    If a word is in f of the n left rows and g of the m right rows, a random pair shares it with probability
+    p = f g / (n m). A pair's surprise is the sum of -log(p) over its shared words. Chance alone reaches log(n m).
     """
     if len(left[0]) > len(right[0]):
         swapped = _clear_matches(right, left)
@@ -101,7 +101,7 @@ def _is_only_best(rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 
 def _word_matrices(*tables: Sequence[pa.Array]) -> list[csr_array]:
-    """For each table, 1 where a row holds a word in any of its cells. The words are numbered alike in all."""
+    """Builds a binary (rows, words) matrix for each table, over one shared vocabulary."""
     words = [pc.utf8_split_whitespace(pc.binary_join_element_wise(*map(wording, table), " ")) for table in tables]
     vocabulary = pa.concat_arrays([own.flatten() for own in words]).unique()
     matrices = []
@@ -113,7 +113,7 @@ def _word_matrices(*tables: Sequence[pa.Array]) -> list[csr_array]:
 
 
 def wording(cells: pa.Array) -> pa.Array:
-    """Cells as words that compare across columns of any kind: 1932.0 is 1932, and KX-108 is kx108."""
+    """Normalises cells so that columns of any type can be compared: 1932.0 becomes 1932, and KX-108 becomes kx108."""
     shortened = pc.replace_substring_regex(pc.utf8_slice_codeunits(cells, 0, CHARACTERS_READ), r"(\d)\.0+$", r"\1")
     return pc.replace_substring(clean(shortened, "text"), "-", "")
 

@@ -1,4 +1,4 @@
-"""Finding the columns of one source that another spells out inside a text, as a shop's title holds brand and size."""
+"""Finds columns whose values another source embeds in a text, as a product title includes brand and size."""
 
 import numpy as np
 import pyarrow as pa
@@ -16,12 +16,12 @@ SHORTEST_ABBREVIATION = 3  # letters, as in "tab" for "tablet"
 
 
 def is_detail(part: Unpaired, own: Unpaired, other: Unpaired) -> bool:
-    """Whether the other source's text holds the words of `part`, while the same text in its own source lacks them."""
+    """Whether the words of column `part` occur in the other source's text `other`, but not in its own text `own`."""
     if other.profile.kind not in WORDS or part.profile.kind == "date":
         return False
     if part.meaning.name not in other.meaning.spells_out:
         return False
-    if part.meaning.short:  # a house number or the like: test only that the other source's text has digits and ours not
+    if part.meaning.short:  # e.g. a house number: only check that `other` mostly has digits and `own` does not
         return own.profile.share(r".*\d.*") < SPELLED_OUT < other.profile.share(r".*\d.*")
     if _is_refuted(part, own, other):
         return False
@@ -40,7 +40,7 @@ def is_detail(part: Unpaired, own: Unpaired, other: Unpaired) -> bool:
 
 
 def _is_refuted(part: Unpaired, own: Unpaired, other: Unpaired) -> bool:
-    """Whether the anchors show that the words are shared by chance, as `Power` is in plant names and owner names."""
+    """Whether known matches show that the word overlap is chance, like "Power" in both plant and owner names."""
     starts = part.anchored_words.astype(f"U{SHORTEST_ABBREVIATION}")
     in_own, in_other = (np.char.find(column.anchored_words.astype(str), starts) >= 0 for column in (own, other))
     in_other = in_other[(starts != "") & ~in_own]

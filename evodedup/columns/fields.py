@@ -1,4 +1,4 @@
-"""Which columns are evidence, what they mean, and of what kind they are."""
+"""Chooses the columns to compare, and determines each one's meaning and value type."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -36,7 +36,7 @@ FEWEST_MATCHES_TO_JUDGE = 20  # with fewer labelled matches, chance agreement co
 def choose_fields(
     sources: Sequence[Source], config: Config, entity: str | None, label_file: Source | None = None
 ) -> list[Field]:
-    """Every column that holds something and, where there are several sources, is in at least two."""
+    """Returns a field for each non-empty column. With several sources, the column must be in at least two."""
     check_rules(sources, config)
     names = ", ".join(source.name for source in sources)
     sources = learned_sources(sources, config)
@@ -67,7 +67,7 @@ def choose_fields(
 
 
 def learned_sources(sources: Sequence[Source], config: Config) -> Sequence[Source]:
-    """The sources that get a role in training. Parts of one table become one source, with rows in order."""
+    """The sources as training sees them: files that are parts of one table are concatenated into one source."""
     are_linked = config.link is not None or config.within is not None
     return [as_one(sources)] if not are_linked and are_parts(sources) else sources
 
@@ -77,7 +77,7 @@ def _cells(column: Headers) -> list[pa.Array]:
 
 
 def _tell_records_apart(fields: Mapping[Headers, Field], sources: Sequence[Source]) -> bool:
-    """Whether the columns can identify a record: one alone, or several together, as a date and two teams do a game."""
+    """Whether the columns can identify a record, alone or together (a date and two teams identify a game)."""
     for column, field in fields.items():
         if field.means.identifying or field.means.name_part:
             return True
@@ -95,7 +95,7 @@ def _is_nearly_unique(cells: pa.Array) -> bool:
 
 
 def _groups(fields: list[Field], sources: Sequence[Source]) -> list[Field]:
-    """For nested records: a field for each outermost repeated element, which keeps its values together."""
+    """Builds one group field for each outermost repeated element of nested records, to keep its values together."""
     repeats = {
         path for field in fields for source in sources for path in source.repeated(field.header_in(source) or "")
     }
@@ -139,7 +139,7 @@ def _field(column: Headers, sample: Profile, meaning: Meaning, config: Config, *
 
 
 def _decimal_mark(columns: Sequence[pa.Array]) -> Mark | None:
-    """The decimal mark to assume where a source's values leave it open. `columns` has an array for each source."""
+    """The decimal mark to assume if a source's values are ambiguous. `columns` has an array for each source."""
     if any(map(points_mark_thousands, columns)):
         return ","
     marks = {decimal_mark(cells) for cells in columns} - {None}
@@ -147,7 +147,7 @@ def _decimal_mark(columns: Sequence[pa.Array]) -> Mark | None:
 
 
 def giveaways(records: Records, labels: Labels) -> dict[str, str]:
-    """Columns that only reproduce the labels or number the rows, each with the reason for leaving it out."""
+    """Finds columns that leak the labels or only number the rows. Maps each name to the reason for dropping it."""
     matches = labels.matches()
     reasons = {}
     if len(matches) < FEWEST_MATCHES_TO_JUDGE:

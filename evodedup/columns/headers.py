@@ -1,4 +1,4 @@
-"""Which header of each source holds which column."""
+"""Matches up the headers of the sources, so that each column is known by its header in every source."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -25,7 +25,7 @@ log = logging.getLogger("evodedup")
 
 NOTHING_STATED = ColumnConfig()
 Compared = Callable[[Source, Source], list[dict[str, Unpaired]]]
-"""For an earlier and a later source, the columns of each by header."""
+"""A function from two sources (earlier, later) to one {header: column} dict for each."""
 Open = dict[Unpaired, "Headers"]
 """The columns of one source that still lack a partner."""
 
@@ -35,12 +35,12 @@ class Headers:
     """One column, with the headers that it has in the sources."""
 
     names: list[str]
-    """A model takes the first of these that a source has."""
+    """The possible headers. In each source, the first one present is used."""
     held: dict[Source, str]
-    """The header in each source that has values of it."""
+    """Maps each source that has values in this column to its header there."""
     stated: ColumnConfig = NOTHING_STATED
     part_of: list[str] = field(default_factory=list)
-    """Headers of full names, of which this column is the given or the family name."""
+    """If this column is a given or family name, the headers of the full-name columns that contain it."""
     meaning: Meaning | None = None
     """The meaning that the user stated, or that pairing has settled."""
     details: list[str] = field(default_factory=list)
@@ -103,7 +103,7 @@ def _check_names(sources: Sequence[Source], config: Config) -> None:
 
 
 def _headers(names: list[str], sources: Sequence[Source], stated: ColumnConfig = NOTHING_STATED) -> Headers:
-    """The column with one of these names. When tables are linked, it counts as absent from any in which it is empty."""
+    """Looks a column up by any of `names`. With several sources, one in which it is empty counts as lacking it."""
     held = {source: header for source in sources if (header := source.find(*names)) is not None}
     if len(sources) > 1 and not stated.kind:
         held = {source: header for source, header in held.items() if source.document or _has_values(source, header)}
@@ -129,7 +129,7 @@ def _paired_by_user(left: str, right: str, configured: Sequence[Headers], source
 
 
 def _described(columns: Sequence[Headers], source: Source, config: Config) -> dict[str, Unpaired]:
-    """The columns of one source by header, with their meanings, which depend on its other columns."""
+    """Profiles the columns of one source and recognises their meanings together. Returns them by header."""
     own = {column.held[source]: column for column in columns if source in column.held}
     cells = {header: source.cells(header) for header in own}
     profiles = [sample for header in own if (sample := profile(header, cells[header])).kind is not None]
@@ -156,7 +156,7 @@ def _paired(columns: list[Headers], earlier: Sequence[Source], source: Source, c
 def _anchored(
     one: Source, other: Source, described: dict[Source, dict[str, Unpaired]], labels: LabelledRows
 ) -> list[dict[str, Unpaired]]:
-    """The columns of two sources, with their values in the rows that match."""
+    """Returns each source's columns by header, with `anchored` set to their values in the rows known to match."""
     left, right = ([s.text(h) for h, c in described[s].items() if not c.profile.numbers_rows] for s in (one, other))
     anchors = find_anchors(left, right, labels.between(one, other))
     return [
@@ -166,7 +166,7 @@ def _anchored(
 
 
 def _join_names(parts: Open, wholes: Open) -> list[Headers]:
-    """Pairs a given and a family name with a full name. Returns the columns that have become part of another."""
+    """Pairs given-name and family-name columns with a full-name column. Returns the columns that were merged away."""
     if not (found := full_name_for(list(parts), list(wholes))):
         return []
     given, family, whole = found[0], found[1], wholes.pop(found[2])
@@ -187,7 +187,7 @@ def _join_names(parts: Open, wholes: Open) -> list[Headers]:
 
 
 def _join_columns(left: Open, right: Open, is_only_choice: bool) -> list[Headers]:
-    """Pairs each column once at most, and returns those of `right` that have become part of one of `left`."""
+    """Pairs columns one to one. Returns the columns of `right` that were merged into a column of `left`."""
     joined = []
     for one, other in list(product(left, right)) if is_only_choice else ranked_pairs(list(left), list(right)):
         if one in left and other in right and left[one].join(right[other]):
@@ -199,7 +199,7 @@ def _join_columns(left: Open, right: Open, is_only_choice: bool) -> list[Headers
 
 
 def _common_meaning(one: Meaning, other: Meaning) -> Meaning | None:
-    """The meaning of two paired columns, or None if their values together are to decide it."""
+    """The meaning of two paired columns, or None if it must be recognised from their combined values."""
     known = {one, other} - {UNKNOWN}
     for choice in (
         known,
@@ -213,7 +213,7 @@ def _common_meaning(one: Meaning, other: Meaning) -> Meaning | None:
 
 
 def _with_details(columns: list[Headers], sources: Sequence[Source], compared: Compared) -> list[Headers]:
-    """Appends each column that only one source has to the text in which another source spells it out."""
+    """Appends a column that only one source has (brand) to a text column (title) if another source embeds it there."""
     by_name = sorted(columns, key=lambda column: column.name)
     lone = [column for column in by_name if column.is_lone(sources)]
     added = []

@@ -20,7 +20,7 @@ from evodedup.knowledge.meanings import UNKNOWN, WORDS, Kind, Meaning
 
 # The minimum share of words in common. It is low, as lists overlap only in part and unrelated columns hardly at all.
 SHARED_WORDS = 0.3
-LIKE_HEADERS = 0.7  # the least similarity of two headers
+LIKE_HEADERS = 0.7  # the minimum string similarity, from 0 to 1, for two headers to count as alike
 AGREEING = 0.5  # the minimum Cohen's kappa on the anchors; merely related columns, such as town and airport, score less
 FEWEST_ANCHORS = 3
 LIKE_SPELLING = 80  # two values agree if their string similarity is at least this, in per cent
@@ -36,7 +36,7 @@ class Unpaired:
     meaning: Meaning
     cells: pa.Array
     anchored: pa.Array
-    """Its cells in the anchors, the rows that are known to match another source's."""
+    """This column's cells in the anchors: the rows known to match a row of the other source."""
     _words: dict[tuple[Kind, bool], pa.Array] = field(default_factory=dict)
 
     @property
@@ -55,7 +55,7 @@ class Unpaired:
 
     @cached_property
     def anchored_numbers(self) -> np.ndarray:
-        """Numbers without their signs, which two ledgers may reverse, and dates as days. NaN for anything else."""
+        """The anchor cells as floats: numbers without signs (ledgers may flip them), dates in days, or else NaN."""
         if self.profile.kind != "date":
             return abs(read_numbers(self.anchored))
         dates = pc.utf8_slice_codeunits(clean(self.anchored, "date", order="dmy"), 0, 8)
@@ -76,13 +76,13 @@ def _words(cells: pa.Array, kind: Kind) -> pa.Array:
 
 
 def ranked_pairs(left: Sequence[Unpaired], right: Sequence[Unpaired]) -> list[tuple[Unpaired, Unpaired]]:
-    """The columns that may be paired, with the best fit first. A column may be in several pairs."""
+    """Lists the plausible (left, right) column pairs, best fit first. A column may be in several pairs."""
     fits = [(_fit(one, other), one, other) for one, other in product(left, right)]
     return [(one, other) for fit, one, other in sorted(fits, key=lambda item: -item[0]) if fit > 0]
 
 
 def full_name_for(parts: Sequence[Unpaired], wholes: Sequence[Unpaired]) -> tuple[Unpaired, Unpaired, Unpaired] | None:
-    """A given and a family name among `parts`, and the column of `wholes` that holds both."""
+    """Finds given-name and family-name columns in `parts`, and the matching full-name column in `wholes`, or None."""
     given, family = ([c for c in parts if c.meaning.name_part == part] for part in ("given", "family"))
     if not given or not family:
         return None
@@ -101,10 +101,10 @@ def full_name_for(parts: Sequence[Unpaired], wholes: Sequence[Unpaired]) -> tupl
 def _fit(one: Unpaired, other: Unpaired) -> float:
     """How well the two columns fit, or 0 if they are not to be paired.
 
-    Disagreement on the anchors rules nothing out. Where two lists have only namesakes in common, it is just the
-    birth date that disagrees.
+    Disagreement on the anchor rows does not rule a pair out: if the anchors are only namesakes, the two birth date
+    columns disagree although they belong together.
     """
-    if one.profile.numbers_rows and other.profile.numbers_rows:  # row numbers may agree only as the order does
+    if one.profile.numbers_rows and other.profile.numbers_rows:  # row numbers agree only through the sort order
         return 0
     agreement = _agreement(one, other)
     is_same = one.meaning is other.meaning is not UNKNOWN
@@ -117,7 +117,7 @@ def _fit(one: Unpaired, other: Unpaired) -> float:
     needs_proof = one.meaning.broad or one.meaning.confusable and is_coded_once
     is_proven = agreement >= AGREEING or shared >= SHARED_WORDS or is_same and (shared > 0 or not needs_proof)
     if is_proven or headers >= LIKE_HEADERS and (is_same or shared > 0):
-        # Use the geometric mean of both shares, or a brand column would fit a description as well as a title does.
+        # Average the overlap in both directions (geometric mean), or a brand would fit a description as a title does.
         return 3 * agreement + is_same + sqrt(shares[0] * shares[1]) + _range_overlap(one, other) + headers / 2
     return 0
 
@@ -153,7 +153,7 @@ def _kappa(agrees: np.ndarray, agrees_by_chance: np.ndarray) -> float:
 
 
 def _range_overlap(one: Unpaired, other: Unpaired) -> float:
-    """For quantities, how much of their two ranges they share. It tells a latitude from a longitude."""
+    """The overlap of two numeric columns' ranges, from 0 to 1. It tells a latitude from a longitude."""
     if not one.profile.kind == other.profile.kind == "number":
         return 0
     lows, highs = np.transpose([np.nanquantile(read_numbers(c.profile.cells), [0.05, 0.95]) for c in (one, other)])

@@ -1,4 +1,4 @@
-"""Marking the columns that the user's rules name."""
+"""Marks the columns named by the user's --must-agree and --same-if rules."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ def check_rules(sources: Sequence[Source], config: Config) -> None:
 
 
 def with_rules(fields: Sequence[Field], sources: Sequence[Source], config: Config) -> list[Field]:
-    """Marks the fields that rules name. A column with no field of its own, such as an ignored one, gets a new one."""
+    """Sets `must_agree` or `same_if` on each field that a rule names. Adds a field if the column has none yet."""
     marked = list(fields)
     for rule, names in (("must_agree", config.must_agree), ("same_if", config.same_if)):
         for name in names:

@@ -1,4 +1,4 @@
-"""How the values of a meaning are compared. This is the schema of comparisons.toml."""
+"""The schema of comparisons.toml, which says how to compare the values of each type of column."""
 
 import tomllib
 from importlib.resources import files
@@ -17,11 +17,11 @@ class Conflict(Strict):
     both: str
     """Formula: each value holds something that the other lacks."""
     either: str = "0"
-    """Formula: one value does. The more often duplicates show this, the less the conflict counts."""
+    """Formula: at least one value holds something extra. The commoner this is in duplicates, the less `both` counts."""
     expected: str = "0"
-    """Formula without measures: how often duplicates are expected to show `either`, before any are counted."""
+    """Constant formula: the prior for how often `either` holds between duplicates."""
     most: str = "1"
-    """Formula without measures: its greatest weight, as a multiple of that of a clear difference."""
+    """Constant formula: the conflict's maximum weight, where a clear difference weighs 1."""
 
 
 class Method(Strict):
@@ -32,37 +32,37 @@ class Method(Strict):
     """
 
     like: str = ""
-    """A method that supplies the keys which this one leaves out."""
+    """The name of a method from which this one inherits any keys that it does not set."""
     agrees: str = "same(x)"
     differs: str = "unlike(same(x))"
-    """Both run from 0 to 1, and are 0 where a value is missing. A badly misspelt value is low in both."""
+    """`agrees` and `differs` run from 0 to 1. Both are 0 if a value is missing, and low if it is badly misspelt."""
     equal: str = "same(x)"
-    """When the values agree so well that they may lift a veto."""
+    """Formula: the values agree closely enough to cancel another column's veto."""
     evidence: str = "agrees"
     """The share of the column's match weight that a pair earns."""
     conflicts: list[Conflict] = []
     """Conflicts count only in a column that defines the entity."""
     shares: dict[str, str] = {}
-    """Each name stands for the share of the records that have a candidate for which its formula is above 1/2."""
+    """Extra variables, as {name: formula}. Each is the share of records with a candidate pair that scores above 1/2."""
     is_near: bool = False
     """Whether unrelated records often hold values that agree without being equal."""
     needs: list[str] = []
     """The meanings of the other columns that it reads. A second column of its own meaning is called `y`."""
     longest: float | None = None
-    """The greatest mean length of the values, in characters, that it suits."""
+    """The method applies only if the values' mean length is at most this many characters."""
     otherwise: str = "exact"
     """The method that is used instead, where the values are longer or a needed column is absent."""
 
 
 class Comparison(Strict):
     method: str = ""
-    """If it is empty, the values decide: see the end of comparisons.toml."""
+    """The name of the comparison method. If empty, it is chosen by the value type: see the end of comparisons.toml."""
     defining: str = ""
-    """The method where the column defines the entity, if that is another."""
+    """The method to use instead if the column defines the entity."""
     alternatives: list[str] = []
-    """Methods that replace it if the table's clear matches agree clearly more often by them."""
+    """Methods that replace `method` if the table's clear matches agree much more often under them."""
     excuses: list[str] = []
-    """Methods by which two values agree as well, wherever the table has the columns that they need."""
+    """Extra methods: values also agree if any of these says so. Each applies only if the columns it needs exist."""
     differs: Rate = 0.3
     """How often two records of one entity hold wholly different values."""
     shared: Rate | None = None
@@ -70,15 +70,15 @@ class Comparison(Strict):
     chance: Rate = 0.1
     """How often two unrelated records hold the same value."""
     most_chance: float = Field(default=1, gt=0, le=1)
-    """If a table's rows do so more often, the column holds something else, and is compared as an unknown one."""
+    """The highest plausible `chance`. Above it, the column is taken to be misrecognised and is compared as unknown."""
     is_part: bool = False
     """Whether its evidence adds to that of the other parts of its group. Otherwise only the strongest counts."""
     is_position: bool = False
     """Whether two such columns are a latitude and a longitude. Any other number of them are plain numbers."""
     may_be_several: bool = False
-    """Whether several values in one record still are one value, rather than a list."""
+    """Whether several values in one record are still compared by this method, rather than as a list."""
     keys: list[list[str]] = []
-    """Rows become candidates if they are equal in this column and in those of the listed meanings."""
+    """Blocking keys. Each combines this column with the columns that have the listed meanings."""
     keys_initials: bool = False
     """Whether rows also become candidates if the words of this column have the same initials."""
 

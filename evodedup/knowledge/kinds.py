@@ -1,4 +1,4 @@
-"""What a row can be about, and so which differences make two rows two things. This is the schema of kinds.toml."""
+"""The schema of kinds.toml: the kinds of entity, such as a person, and which columns tell two of a kind apart."""
 
 import tomllib
 from collections.abc import Collection, Mapping
@@ -16,7 +16,7 @@ OTHERS = "others"
 
 
 class Sign(Strict):
-    """Meanings by which a kind is recognised."""
+    """A test for a kind of entity: the column meanings that a table must have, and must lack."""
 
     has: list[str] = []
     lacks: list[str] = []
@@ -26,19 +26,19 @@ class Sign(Strict):
 
 
 class EntityKind(Strict):
-    """Each list holds meanings, or the keys that comparisons.toml has for lists and for unknown columns.
+    """The role of each column for one kind of entity. Columns are listed by their keys in comparisons.toml.
 
     A column that is not listed is `presumed`, and agreement in it starts with no match weight.
     """
 
     like: str = ""
-    """A kind that supplies the keys which this one leaves out."""
+    """The name of a kind from which this one inherits any keys that it does not set."""
     name: str = "an entry"
-    """It completes "A row was taken to be"."""
+    """The kind as shown to the user, in the sentence "A row was taken to be <name>"."""
     signs: list[Sign] = []
-    """The kind fits a table if any one of these does."""
+    """The kind applies to a table that passes any one of these tests."""
     identified_by: list[str] = []
-    """Two rows must agree in one of these, or in one that `proves`. By default, in any that defines."""
+    """A match must agree in one of these columns or in one of `proves`. If empty, any defining column will do."""
     named_by: list[str] = []
     """Rows that share a value here are mostly duplicates, so an equal value gets the maximum match weight."""
     defines: list[str] = []
@@ -48,31 +48,31 @@ class EntityKind(Strict):
     tells: list[str] = []
     """Differences in two such columns keep two rows apart."""
     proves: list[str] = []
-    """An equal value outweighs one difference in `identified_by`, unless distinct things share their values."""
+    """Key columns. An equal key outweighs one difference in `identified_by`, unless different entities share keys."""
     supports: list[str] = []
-    """Agreement in them counts for a match, but a difference vetoes nothing."""
+    """Agreement in these columns counts for a match, but a difference vetoes nothing."""
     nothing: list[str] = ["bookkeeping", "record key"]
-    """They are ignored, unless the table has many rows that differ only in them."""
+    """These columns are ignored, unless the table has many rows that differ only in them."""
     repeated_for: list[str] = []
-    """Whatever their role, they too define a row if the table has many rows that differ only in them."""
+    """These columns become defining, whatever their role, if the table has many rows that differ only in them."""
     unless: dict[str, list[str]] = {}
-    """For a meaning, the others in which an equal value lifts its veto. "a and b" asks for both.
+    """Maps a meaning to the meanings in which an equal value cancels its veto. "a and b" requires both to be equal.
 
-    If the meaning both defines and tells, a difference then still counts as a telling one.
+    If the meaning is in both `defines` and `tells`, a difference still gets the smaller `tells` penalty.
     """
     occasions: list[str] = ["event time"]
     """If one of these is defining, each row is an event, such as a visit, and so all its columns are defining."""
     groups: dict[str, str] = {}
-    """For a meaning, another whose evidence it only repeats."""
+    """Maps a meaning to another whose evidence it repeats, so that only the stronger of the two counts."""
     methods: dict[str, Annotated[list[str], Field(min_length=1)]] = {}
-    """For a meaning, a method and its alternatives, in place of its own."""
+    """Overrides how a meaning is compared: maps it to a method, followed by any alternatives."""
     has_siblings: bool = False
     """Whether similar rows within a source are mostly different entities, so that sources are only linked."""
     has_rivals: bool = True
     """Whether a link is judged by its lead over each record's other candidates."""
 
     def meanings(self) -> set[str]:
-        """Every meaning that it names."""
+        """Every meaning that this kind refers to."""
         named = {*self.identified_by, *self.named_by, *self.proves, *self.repeated_for, *self.occasions}
         named |= {*self.unless, *self.groups, *self.groups.values(), *self.methods}
         named |= {name for role in get_args(Role) for name in getattr(self, role)}
@@ -82,7 +82,7 @@ class EntityKind(Strict):
         }
 
     def role(self, meaning: str) -> Role | None:
-        """The strongest role that it gives the meaning."""
+        """The strongest role that this kind gives the meaning, or None if it gives none."""
         return next((role for role in get_args(Role) if meaning in getattr(self, role)), None)
 
 
@@ -112,7 +112,7 @@ class Knowledge(Comparisons):
         return sorted(named - {*meanings, *COMPARISONS, OTHERS})
 
     def kinds_for(self, present: Collection[str]) -> list[EntityKind]:
-        """Those that fit a table with these meanings, the likeliest first. The last one fits any table."""
+        """The kinds that fit a table with the meanings `present`, the likeliest first. The last one fits any table."""
         kinds = (_completed(key, self.kinds, KINDS) for key in dict.fromkeys([*self.kinds, *KINDS]))
         return [kind for kind in kinds if any(sign.fits(present) for sign in kind.signs)]
 
@@ -124,7 +124,7 @@ class Knowledge(Comparisons):
 
 
 def _completed(key: str, own: Mapping[str, Entry], built_in: Mapping[str, Entry]) -> Entry:
-    """The entry, with the keys that it takes over through `like`."""
+    """Looks up an entry, and fills in the keys that it inherits through `like`."""
     if key not in own and key not in built_in:
         raise ValueError(f"there is no {key!r}; choose from {', '.join(dict.fromkeys([*own, *built_in]))}")
     entry = own[key] if key in own else built_in[key]

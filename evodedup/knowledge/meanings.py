@@ -1,4 +1,4 @@
-"""What a column can mean. meanings.toml declares each meaning once, and this is its schema."""
+"""The schema of meanings.toml. A meaning is what a column holds, such as a phone number or a birth date."""
 
 import re
 import tomllib
@@ -22,7 +22,7 @@ NamePart = Literal["given", "family", "whole"]
 
 WORDS: tuple[Kind, ...] = ("name", "text", "category")
 ANY, IDENTIFYING = "any", "identifying"
-"""In a clue, these stand for any column, and for any that identifies the entity or is a part of its name."""
+"""Wildcards in a `Clue`: ANY matches any column, IDENTIFYING one that identifies the entity or is part of its name."""
 
 
 def _compiled(pattern: str) -> str:
@@ -32,15 +32,15 @@ def _compiled(pattern: str) -> str:
 
 
 Pattern = Annotated[str, pydantic.AfterValidator(_compiled)]
-"""It must match a whole value, in lower case and without accents."""
+"""A regex that must match the whole value, after lower-casing and removing accents."""
 
 
 class Clue(Strict):
-    """Points for or against a meaning, which a column earns if all the conditions that are given hold."""
+    """A rule for recognising a meaning: a column earns `points` (may be negative) if all given conditions hold."""
 
     points: float
     header: tuple[str, ...] = ()
-    """Lists of terms. The header must hold a term of each."""
+    """Each string is a space-separated list of terms. The header must contain a term from every list."""
     kinds: tuple[Kind, ...] = ()
     values: Pattern = ""
     most_values: Pattern = ""
@@ -53,7 +53,7 @@ class Clue(Strict):
     next_to: tuple[str, ...] = ()
     """The column before or after it has one of these meanings."""
     whose_values: Pattern = ""
-    """A pattern that most values of that other column match."""
+    """A pattern that most values of the `beside` or `next_to` column must match."""
     beside_all: tuple[str, ...] = ()
     without: tuple[str, ...] = ()
 
@@ -65,22 +65,22 @@ class Meaning(Strict):
 
     # Fields for recognising the meaning.
     headers: str = ""
-    """Terms, each without spaces. One that ends in `?` is weak, and counts only as the header's last word. One that
-    starts with `=` must be the whole header."""
+    """Space-separated header terms. A term that ends in `?` is weak, and counts only as the header's last word. A term
+    that starts with `=` must be the whole header."""
     kinds: tuple[Kind, ...] = pydantic.Field(default=WORDS, min_length=1)
-    """What the values may look like. A column is cleaned as the first kind, unless its own kind is among `keeps`."""
+    """The allowed value types. A column is cleaned as the first, unless its detected type is in `keeps`."""
     keeps: tuple[Kind, ...] = ()
     fits: Pattern = ""
     """A pattern that most values must match, whatever the header says."""
     shows: Pattern = ""
-    """If nearly all values match, they suggest the meaning by themselves."""
+    """A pattern that suggests this meaning, whatever the header, if nearly all values match it."""
     clues: tuple[Clue, ...] = ()
 
     # Fields for cleaning and comparing values.
     cleaned_as: str = pydantic.Field(default="", alias="cleaning")
-    """The built-in meaning whose cleaning it takes, if that is not its own."""
+    """The name of a built-in meaning whose cleaning rules to use. If empty, this meaning's own are used."""
     compared_as: str | Comparison = pydantic.Field(default="", alias="comparison")
-    """The built-in meaning whose comparison it takes, or a comparison in full."""
+    """The name of a built-in meaning whose comparison to use, or a full `Comparison`."""
     nicknames: bool = False
     versions: bool = False
     """Whether a word such as "live" or "pro" makes the value name another thing."""
@@ -92,26 +92,26 @@ class Meaning(Strict):
     """Columns of one group describe one thing, such as an address. They repeat each other's evidence, and a merged
     record takes them from one row."""
     goes_with: str = ""
-    """A meaning whose group it joins in a merged record, if the table has that."""
+    """Another meaning. If the table has such a column, a merged record takes both columns from the same row."""
     describes: bool = True
     """False if the column is about the row, and not about the entity."""
     in_whole: bool = True
-    """False if the values would drown the others in the text of the whole record."""
+    """False to leave the column out of the whole-record text, where it would swamp the other columns."""
     serial: bool = False
-    """Whether the values may be mere numbers that were given to the rows, or to groups of them."""
+    """Whether the values may be just serial numbers of rows, or of groups of rows."""
 
     # Fields for pairing columns across sources.
     confusable: bool = False
-    """Whether any column of names or codes may be taken for it, so that shared words can overrule it."""
+    """Whether any name or code column may be mistaken for this meaning, so that word overlap can overrule it."""
     broad: bool = False
     """Whether this meaning alone is too little to pair two columns: a town and a country are both places."""
     name_part: NamePart | None = None
     spells_out: tuple[str, ...] = ()
-    """The meanings of the columns whose values such a text may hold, as a title holds brand and size."""
+    """The meanings whose values may be embedded in this column's text, as a title includes brand and size."""
     short: bool = False
-    """Whether the values are too short to be searched for in such a text."""
+    """Whether the values are too short to be searched for in another column's text (see `spells_out`)."""
     as_name: str = ""
-    """The meaning that it takes where it turns out to hold the row's name."""
+    """The meaning to use instead if the column turns out to hold the entity's name."""
 
     @pydantic.field_validator("cleaned_as", "compared_as", mode="before")
     @classmethod
@@ -149,16 +149,16 @@ class Meaning(Strict):
         return f"Meaning({self.name!r})"
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        """Built-in meanings are told apart by identity, which must survive the trip to another process."""
+        """Pickles a built-in meaning by name, so that `is` comparisons still work in another process."""
         return (stored_meaning, (self.name,)) if self.is_built_in else super().__reduce_ex__(protocol)
 
     def joins_whole(self, kind: Kind) -> bool:
-        """Whether such a column is part of the text of the whole record. The spelling of a number means nothing."""
+        """Whether the column is part of the whole-record text. Numbers are not: similar digits mean nothing."""
         return kind != "number" and self.describes and self.in_whole
 
 
 def _expanded(value: Any) -> Any:
-    """With each `$name` in its strings replaced by the shared text of that name."""
+    """Replaces each `$name` in the value's strings, recursively, with that entry of the `shared` table."""
     if isinstance(value, Mapping):
         return {key: _expanded(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -180,7 +180,7 @@ YES_OR_NO = _SHARED["yes_or_no"]
 BOOKKEEPING = MEANINGS["bookkeeping"]
 UNKNOWN = MEANINGS["unknown"]
 UNSTATED = Meaning(name="", kinds=UNKNOWN.kinds, keeps=UNKNOWN.kinds)
-"""For the columns of models in formats 1 and 2, which were trained on values that no meaning had cleaned."""
+"""The meaning of every column in model file formats 1 and 2. It applies no meaning-specific cleaning."""
 
 
 def stored_meaning(name: str) -> Meaning:
@@ -188,7 +188,7 @@ def stored_meaning(name: str) -> Meaning:
 
 
 def meaning_named(name: str, own: Mapping[str, Meaning] | None = None) -> Meaning:
-    """Among those that are built in, and the user's `own`. Letter case, spaces, `_` and `-` make no difference."""
+    """Looks up a meaning among the built-in ones and the user's `own`, ignoring case, spaces, `_` and `-`."""
     known = {**MEANINGS, **{key: meaning for key, meaning in (own or {}).items() if key not in MEANINGS}}
     for meaning in known.values():
         if header_key(meaning.name) == header_key(name):

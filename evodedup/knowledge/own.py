@@ -10,7 +10,7 @@ from evodedup.knowledge.meanings import ANY, IDENTIFYING, MEANINGS, UNKNOWN, Mea
 
 
 def _with_names(tables: object) -> object:
-    """Each table is named after its key. A new meaning takes its kinds from the one that it is cleaned as."""
+    """Sets each TOML table's `name` to its key. A new meaning inherits `kinds` and `keeps` from its `cleaning`."""
     if not isinstance(tables, Mapping):
         return tables
     built_in = {header_key(name): name for name in MEANINGS}
@@ -44,7 +44,7 @@ OwnMeanings = Annotated[dict[str, Meaning], pydantic.BeforeValidator(_with_names
 
 
 def with_own(own: Mapping[str, Meaning]) -> list[Meaning]:
-    """All meanings, for recognising columns. The user's come first, so that they win a tie."""
+    """Merges the user's meanings with the built-in ones. The user's come first, so that they win a tie."""
     meanings = dict(own)
     for name, meaning in MEANINGS.items():
         if added := own.get(name):

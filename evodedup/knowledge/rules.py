@@ -113,7 +113,7 @@ _FAMILY_NAME_FIRST: Rules = (
     *_ONE_COMMA,
     (rf"^\s*?([^\s,][^,]*?)\s+({_FAMILY_NAME})\s*$", r"\2,\1"),
 )
-# These two cut the given and the family name out of "Ann B. de Vries" or "de Vries, Ann B.".
+# GIVEN_PART and FAMILY_PART extract the given and the family name from "Ann B. de Vries" or "de Vries, Ann B.".
 GIVEN_PART: Rules = (*_FAMILY_NAME_FIRST, (r"^[^,]+,?", ""))
 FAMILY_PART: Rules = (*_FAMILY_NAME_FIRST, (r",(?:.|\n)*", ""))
 
@@ -259,7 +259,7 @@ class Cleaning:
     rules: Rules = ()
     words: Mapping[str, str] = field(default_factory=dict)
     loose: Rules = ()
-    """Rules that may lose meaning, for the loose form of words."""
+    """Lossy rules, such as ue -> u, applied only to the loose form of words."""
     punctuation: Literal["none", "signs", "all"] = "signs"
     """Which punctuation a code keeps. "signs" are those of `cleaning/signs.py`."""
     drops_zeros: bool = False
@@ -271,7 +271,7 @@ class Cleaning:
     is_steady: bool = False
     """Whether an entity's rows mostly agree in this column, though it does not identify the entity."""
     is_often_shared: bool = False
-    """Whether many rows may really share a value, such as a product. Fillers are then sought only if most are rare."""
+    """Whether many rows may truly share a value, like a product name. Fillers are then sought only if most are rare."""
     has_branches: bool = False
     """Whether a value that recurs at many addresses is the name of a chain, and not a filler."""
 
@@ -325,4 +325,4 @@ CLEANINGS = {
     "unknown": Cleaning(keeps_time=True, rules=_WORDING, words=TITLE_WORDS, loose=UMLAUTS),
     "": Cleaning(),
 }
-"""By the name of the meaning."""
+"""The cleaning rules for each meaning, keyed by its name."""

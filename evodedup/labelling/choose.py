@@ -43,7 +43,7 @@ def implied(pairs: Pairs, asked: np.ndarray, match: np.ndarray, records: int) ->
 
 
 def has_ids(pool: Pool, ids: Ids) -> np.ndarray:
-    """For each pair, whether an answer about it could be saved."""
+    """For each pair, whether both records have an id, without which an answer cannot be saved."""
     has_id = pc.binary_length(ids.together()).to_numpy()[pool.records.rows] > 0
     return has_id[pool.pairs.left] & has_id[pool.pairs.right]
 
@@ -81,7 +81,7 @@ class Chooser:
 
     @cached_property
     def doubt(self) -> np.ndarray:
-        """For each pair, the probability that it is decided wrongly at present."""
+        """For each pair, the probability that its current prediction is wrong."""
         return np.minimum(self.posterior.probability, 1 - self.posterior.probability)
 
     def next(self, unchecked: Collection[int], last: int | None) -> Choice | None:
@@ -99,7 +99,7 @@ class Chooser:
             return Choice(int(posterior.asked[np.argmin(np.where(is_contradicted, held_out, 1))]), "again")
         place, gain = self._best(self.doubt**2 * self.weight)
         little = min(LITTLE, LITTLE_EACH * len(self.pool.records))
-        # Answers are obeyed, so rechecking one may gain more than a new question. `slip` is P(the answer is wrong).
+        # A wrong answer is never overruled, so rechecking one may beat a new question. `slip` is P(answer is wrong).
         slip = LABEL_ERROR_RATE * (1 - LABEL_ERROR_RATE - held_out) / (1 - 2 * LABEL_ERROR_RATE) / held_out
         risk = may_repeat * slip * np.where(posterior.match, c.WRONG_MERGE, 1)
         if risk.max(initial=0) > max(gain, LITTLE):
@@ -107,7 +107,7 @@ class Chooser:
         return Choice(place) if gain > little * (len(posterior.asked) >= FEWEST_ANSWERS) else None
 
     def in_turn(self) -> Iterator[int]:
-        """Questions for a batch. Each is chosen as if those before it had got the expected answer."""
+        """Yields pool indices for a batch of questions, each chosen as if earlier ones got the expected answer."""
         chooser = self
         while True:
             place, gain = chooser._best(chooser.doubt**2 * chooser.weight)
@@ -119,7 +119,7 @@ class Chooser:
             chooser = replace(chooser, posterior=known.prior.given(np.append(known.asked, place), expected))
 
     def _merged_by(self, answered: int) -> np.ndarray | None:
-        """Which pairs are matches only because of one yes, if they are many."""
+        """Marks the pairs that match only because `answered` got a yes. None after a no, or if they are few."""
         if not self.posterior.match[self.posterior.asked == answered].any():
             return None
         moved = (self.posterior.probability > 1 / 2) & (self.weight > 0)
@@ -130,7 +130,7 @@ class Chooser:
     def _best(self, promise: np.ndarray) -> tuple[int, float]:
         """Draws some pairs in proportion to `promise`. Returns the one whose answer gains most, and that gain.
 
-        The gain is the expected fall in the sum of p(1 - p) over the pairs, with a bonus for those that change sides.
+        The gain is the expected fall in the sum of p(1 - p) over the pairs, plus a bonus for predictions that flip.
         """
         rng = np.random.default_rng(len(self.posterior.asked))
         questions, _ = _drawn(promise, QUESTIONS_TRIED, rng)
@@ -146,7 +146,7 @@ class Chooser:
 
 
 def _drawn(weight: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """About `count` indices, drawn in proportion to their weight, and the probability that each had."""
+    """Samples about `count` indices in proportion to `weight`. Returns them and their inclusion probabilities."""
     chance = np.minimum(count * weight / max(weight.sum(), 1e-30), 1)
     places = np.flatnonzero(rng.random(len(weight)) < chance)
     return places, chance[places]

@@ -1,4 +1,4 @@
-"""What a question stands for: the pairs that agree and differ in the same columns as the one that is shown."""
+"""Finds and describes the pairs that agree and differ in the same columns as the pair shown in a question."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +20,7 @@ class Likes:
 
     @cached_property
     def _states(self) -> np.ndarray:
-        """A row for each column, with its state in each pair."""
+        """An array shaped (data columns, pairs), whose entries are BLANK, AGREES, SIMILAR or DIFFERS."""
         score, rows = self.patterns.pool.score, []
         for column in self.patterns.columns:
             is_unequal = score(Leaf("same", (column.name,), "unlike")) > 0
@@ -29,7 +29,7 @@ class Likes:
         return np.array(rows)
 
     def of(self, place: int, among: np.ndarray) -> np.ndarray:
-        """This pair, and those marked by `among` that agree and differ in the same columns."""
+        """The indices of the pair at `place`, and of the pairs in `among` that agree and differ in the same columns."""
         own, places = self._states[:, place], np.flatnonzero(among)
         for state, states in zip(own, self._states, strict=True):
             others = states[places]
@@ -37,7 +37,7 @@ class Likes:
         return np.union1d(places, [place])
 
     def sentence(self, place: int, count: int) -> str:
-        """Such as "212 pairs agree in everything but supplier and stock." `count` is their number in the pool."""
+        """Builds a sentence such as "212 pairs agree in everything but stock". `count` is their number in the pool."""
         names = np.array([column.name for column in self.patterns.columns])
         agreeing, similar, differing = (names[self._states[:, place] == state] for state in (AGREES, SIMILAR, DIFFERS))
         clauses = []

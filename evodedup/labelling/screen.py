@@ -1,4 +1,4 @@
-"""A question in the terminal, answered with one key."""
+"""Shows a question in the terminal, and reads the answer as one key press."""
 
 import re
 from difflib import SequenceMatcher
@@ -56,7 +56,7 @@ def _side_by_side(question: Question) -> Table:
 
 
 def compared(one: str, other: str) -> list[list[tuple[str, bool]]]:
-    """Each value split into runs of text, with whether `highlighted` marks the run as different."""
+    """Splits each value into (text, is_different) runs, following the marks of `highlighted`."""
     sides = []
     for text in highlighted(_shortened(one), _shortened(other)):
         marked = {span.start for span in text.spans if span.end > span.start}
@@ -70,7 +70,7 @@ def _shortened(value: str) -> str:
 
 
 def highlighted(one: str, other: str) -> tuple[Text, Text]:
-    """Marks the words that the other side lacks or, in single words, the characters."""
+    """Highlights the words that the other value lacks. If both are single words, highlights differing characters."""
     texts = Text(one), Text(other)
     if not (one and other):
         return texts

@@ -38,7 +38,7 @@ class Record:
     source: Source
     row: int
     name: str
-    """Its id, with its source if there are several."""
+    """The record's id, prefixed with its source's name if there are several sources."""
 
     def values(self) -> dict[str, str]:
         return {header: self.source.text(header)[self.row].as_py() for header in self.source.headers}
@@ -58,15 +58,15 @@ class Question:
     hidden: Sequence[str]
     """The headers that are not to be shown."""
     stands_for: str
-    """A sentence that says how many pairs have the same pattern, and what that is."""
+    """A sentence such as "212 pairs agree in everything but supplier", which describes the pairs like this one."""
     purpose: Purpose
     answers: Sequence[bool | None]
-    """Those given so far."""
+    """The answers given so far, with None for "unsure"."""
     in_doubt: int
     """About how many of the data's pairs could still go either way."""
 
     def rows(self) -> dict[str, tuple[str, str]]:
-        """The two values of each column that either record holds. Paired columns share a row."""
+        """Maps each header to its (left, right) values, unless both are empty. Paired columns share one entry."""
         left, right = (record.shown(self.fields, self.hidden) for record in (self.left, self.right))
         # Show a full name next to the given and family names that it is compared with.
         place = {header: number for number, header in enumerate(left | right)}
@@ -110,7 +110,7 @@ class Session:
                 count, choice = count + 1, None
 
     def question(self, choice: Choice | None = None) -> tuple[Choice, Question] | None:
-        """The question about `choice`, or else the next one. None if further answers are expected to change little."""
+        """Builds the question for `choice`, or picks the next one. None if more answers would change little."""
         pool = self.labeller.pool
         unsure = [place for place, answer in self.history if answer is None and place != ABSENT]
         if not len(pool):
@@ -144,7 +144,7 @@ class Session:
             self.unchecked.add(choice.place)
 
     def undo(self) -> Choice | None:
-        """Takes the sheet's last answer back, and gives its pair if that can be asked."""
+        """Removes the last answer. Returns its pair to be asked again, or None if there is no such pair in the pool."""
         if not self.history:
             return None
         self.sheet.drop_last()
@@ -152,7 +152,7 @@ class Session:
         return None if place == ABSENT else Choice(place)
 
     def _may_repeat(self, asked: np.ndarray, match: np.ndarray) -> list[int]:
-        """The unchecked answers that no others imply. Only those can change without contradicting another."""
+        """The pairs answered once that no other answers imply. Only these can change without a contradiction."""
         ends = self.labeller.pool.pairs[asked]
         members = np.union1d(ends.left, ends.right)
         pairs, rows = ends.among(members), np.arange(len(asked))
@@ -165,7 +165,7 @@ class Session:
 
 
 def begin(sources: Sequence[Source], answers: Path | Source | None, config: Config) -> Session:
-    """Goes on from any earlier `answers`. If they are a file, each new one is saved there."""
+    """Starts a session, resuming from any earlier `answers`. If that is a path, new answers are saved to it."""
     ids = read_ids(sources, config.id)
     sheet, earlier = open_sheet(answers, ids)
     fields, records, labels = read_records(sources, None, None, config)
@@ -180,7 +180,7 @@ def begin(sources: Sequence[Source], answers: Path | Source | None, config: Conf
 
 
 def _settled(sources: Sequence[Source], fields: list[Field], config: Config, labeller: PseudoLabeller) -> np.ndarray:
-    """Which pairs of the pool the rules decide. Learning leaves the rules out, so their columns are read here."""
+    """Marks the pool pairs that --must-agree or --same-if decide. Training skips those rules, so read them here."""
     pool = labeller.pool
     if not config.must_agree and not config.same_if:
         return np.zeros(len(pool), bool)

@@ -25,7 +25,7 @@ class Sheet:
     path: Path | None
     ids: Ids
     table: pa.Table
-    """All text. Columns that the user added are kept."""
+    """The answers, with every column as strings. Columns that the user added are kept."""
     stamp: tuple[int, int] | None = None
     """The file's modification time and size when it was last read or written."""
     dialect: Dialect = PLAIN
@@ -36,13 +36,13 @@ class Sheet:
         return self.table.num_rows
 
     def add(self, rows: tuple[int, int], answer: bool | None) -> None:
-        """`rows` are numbered across all the sources."""
+        """Appends and saves an answer about the two `rows`, which are numbered across all the sources."""
         cells = identifying_columns(self.ids, np.array(rows[:1]), np.array(rows[1:])) | {"label": [LABELS[answer]]}
         added = pa.table({name: cells.get(name, [""]) for name in self.table.column_names})
         self.save(pa.concat_tables([self.table, added]).combine_chunks())
 
     def replace(self, row_number: int, answer: bool | None) -> None:
-        """Gives a row of `table`, counted from 0, another answer. The row keeps its place and the user's notes."""
+        """Changes the answer in a row of `table`, counted from 0. The row keeps its place and the user's notes."""
         labels = self.table["label"].to_pylist()
         labels[row_number] = LABELS[answer]
         self.save(self.table.set_column(self.table.column_names.index("label"), "label", pa.array(labels)))
@@ -51,7 +51,7 @@ class Sheet:
         self.save(self.table.slice(0, len(self) - 1))
 
     def save(self, table: pa.Table) -> None:
-        """Replaces the answers, in the file too."""
+        """Replaces all the answers with `table`, in memory and in the file."""
         if self.path is not None:
             if _stamp(self.path) != self.stamp:
                 raise OutputError(f"{self.path} was changed by another program. Run the command again to go on.")
@@ -66,7 +66,7 @@ class Sheet:
 
 
 def open_sheet(given: Path | Source | None, ids: Ids, skip_unknown_ids: bool = False) -> tuple[Sheet, Source | None]:
-    """The sheet, and the earlier answers if there are any. Both have the same rows in the same order.
+    """Returns the sheet, and its earlier answers as a source (or None). Both have the same rows in the same order.
 
     Answers that are given as a table are not saved anywhere.
     """
@@ -94,7 +94,7 @@ def open_sheet(given: Path | Source | None, ids: Ids, skip_unknown_ids: bool = F
 
 
 def identifying_columns(ids: Ids, left: np.ndarray, right: np.ndarray) -> dict[str, pa.Array]:
-    """The columns by which a table of answers names pairs of input rows.
+    """Builds the columns that identify pairs of input rows in a table of answers.
 
     These are `left_id` and `right_id`, then the sources if there are several, then checksums if any source has no ids.
     """
@@ -108,7 +108,7 @@ def identifying_columns(ids: Ids, left: np.ndarray, right: np.ndarray) -> dict[s
 
 
 def source_names(ids: Ids, rows: np.ndarray) -> list[str]:
-    """Each row's source by file name, which survives a move to another folder, or by number if names repeat."""
+    """Names each row's source by its file name without the folder, or by its number if two file names are equal."""
     names = [PurePath(source.name).name for source in ids.sources]
     if len(set(names)) < len(names):
         names = [str(number + 1) for number in range(len(names))]

@@ -1,1 +1,1 @@
-"""The one way from records, with labels or without, to a model."""
+"""Training: turns records, with or without labels, into a model."""

@@ -1,4 +1,4 @@
-"""The models of one training, one for each preference: the most accurate, a short one and a fast one."""
+"""Builds the alternative models that one training run offers: the most accurate, a short one and a fast one."""
 
 import logging
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ Option = tuple[TrainingSet, CalibratedFormula]
 
 
 def options(prepared: TrainingSet, fitted: CalibratedFormula, held_out: int | None = None) -> dict[Preference, Option]:
-    """Each formula that the learner offers, with the training set whose blocking it is to use."""
+    """Maps each preference to its formula, and to the training set that holds its blocking plan."""
     found: dict[Preference, Option] = {"accurate": (prepared, fitted)}
     for preference, other in fitted.alternatives.items():
         found[preference] = (
@@ -47,7 +47,7 @@ def held_out_figures(prepared: TrainingSet, fitted: CalibratedFormula, held_out:
 def stored_with_alternatives(
     offered: Mapping[Preference, Option], learner_name: str, held_out: Mapping[Preference, Quality]
 ) -> ModelFile:
-    """The model that the configuration prefers, which carries the others."""
+    """Builds the model file for the configured preference, with the other models stored in it as alternatives."""
     prepared, fitted = offered["accurate"]
     stored = prepared.stored(fitted, learner_name, held_out.get("accurate"))
     if prepared.config.prefer not in offered:
@@ -79,7 +79,7 @@ def stored_with_alternatives(
 
 
 def _grouped(offered: Mapping[Preference, Option]) -> list[tuple[Preference, ...]]:
-    """The preferences, in groups that get the same model."""
+    """Groups the preferences that have the same formula and blocking plan."""
     groups: dict[tuple[str, Plan], list[Preference]] = {}
     for preference, (prepared, fitted) in offered.items():
         groups.setdefault((to_text(fitted.formula), prepared.plan), []).append(preference)
@@ -103,7 +103,7 @@ def _with_fewer_keys(prepared: TrainingSet, fitted: CalibratedFormula, held_out:
 
 
 def _first_keys(plan: Plan, statistics: Statistics, matches: Pairs, weight: np.ndarray) -> tuple[Key, ...]:
-    """The plan's first keys, which are its best, until they find enough of the matches. None if they never do."""
+    """The shortest prefix of the plan's keys (sorted best first) that finds enough matches, or () if none does."""
     keys, everyone = [key for key in plan.keys if isinstance(key, Key)], np.arange(len(statistics.records))
     found = statistics.records.first_like[matches.left] == statistics.records.first_like[matches.right]
     for count, key in enumerate(keys, 1):

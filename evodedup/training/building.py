@@ -1,4 +1,4 @@
-"""Building formulas in code, with rounded weights and without terms that are always 0."""
+"""Helpers that build formula nodes. They round weights and drop terms that are always 0."""
 
 from evodedup.formula.nodes import Const, Node, Op, joined, weighted
 

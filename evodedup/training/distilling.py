@@ -1,4 +1,4 @@
-"""Distilling pseudo-labels into a short formula, which is kept only if it is as safe as the starting formula."""
+"""Learns a short formula from pseudo-labels. If it strays too far from them, the starting formula is kept instead."""
 
 from dataclasses import replace
 
@@ -62,9 +62,9 @@ def _with_best_threshold(
 
 
 def _with_exceptions(fitted: CalibratedFormula, prepared: TrainingSet, labeller: PseudoLabeller) -> CalibratedFormula:
-    """Adds exceptions where the formula has lost what the answers taught, or a veto of the starting formula.
+    """Adds exceptions where the learned formula contradicts the user's answers or a veto of the starting formula.
 
-    A veto may matter only in new data, as one against namesakes does. So synthetic look-alikes are tried too.
+    Some vetoes, such as those against namesakes, matter only on new data, so synthetic look-alikes are checked too.
     """
     context, formula = prepared.context, fitted.formula
     if len(labeller.asked):
@@ -76,16 +76,16 @@ def _with_exceptions(fitted: CalibratedFormula, prepared: TrainingSet, labeller:
     is_wrong &= real.together(prepared.clusters(replace(fitted, formula=formula)))
     synthetic = look_alikes(prepared.examples, context, labeller.start)
     is_fooled = synthetic.ruled_out_by(labeller.formula) & (synthetic.scores(formula)[1] > cut)
-    # Synthetic pairs are only approximate, so weight them down: a share FEW of them equals one real match.
+    # Synthetic pairs are only approximate, so down-weight them: 2% of them (FEW) together count as one real match.
     gain = np.r_[c.WRONG_MERGE * is_wrong - prepared.labels.is_match(accepted), is_fooled / (c.FEW * len(is_fooled))]
     guarded = with_vetoes(formula, labeller.patterns, lambda x: np.r_[real.score(x), synthetic.scores(x)[1]], gain)
     return replace(fitted, formula=guarded)
 
 
 def recalibrated(fitted: CalibratedFormula, prepared: TrainingSet) -> CalibratedFormula:
-    """After learning from pseudo-labels, shrinks the log-odds and counts the near misses among all the candidates.
+    """Shrinks the log-odds of a formula learned from pseudo-labels, and rebuilds its calibration sample.
 
-    The examples would undercount them, as doubtful pairs weigh little there.
+    The sample is taken from all candidates, since the training examples give borderline pairs too little weight.
     """
     if not prepared.labeller or fitted.calibration.sample is None:
         return fitted

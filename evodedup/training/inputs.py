@@ -1,4 +1,4 @@
-"""Reading what a training starts from: the columns to compare, the records and the labels."""
+"""Reads the inputs of training: the columns to compare, the records and the labels."""
 
 import logging
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ log = logging.getLogger("evodedup")
 def read_records(
     sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config
 ) -> tuple[list[Field], Records, Labels]:
-    """The columns to compare, the cleaned records, and any labels. Columns that give the labels away are left out."""
+    """Returns the columns to compare, the cleaned records and any labels. Drops columns that leak the labels."""
     for source in sources:
         if not len(source):
             raise InputError(f"{source.name} has no rows to learn from.")

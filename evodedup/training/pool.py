@@ -1,4 +1,4 @@
-"""The pool: the pairs that might match. The starting formula is adapted on them, and questions are chosen from them."""
+"""The pool: the candidate pairs on which the starting formula is fitted, and from which questions are chosen."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -29,12 +29,12 @@ ABSENT = -1  # what `places_among` returns for a value that it does not find
 @dataclass(frozen=True)
 class Pool:
     context: Context
-    """Its candidates are the pool's pairs."""
+    """Holds the records and, as `candidates`, the pool's pairs."""
     plan: Plan
     within: Sequence[bool]
     """For each source, whether it is searched for duplicates of its own."""
     sample: np.ndarray
-    """The records over which shares are counted. In a sample of larger data, those that were drawn at random."""
+    """Indices of the records used to estimate rates. If the data was subsampled, only the randomly drawn ones."""
     evidence: dict[Leaf, np.ndarray] = field(default_factory=dict)
     """A cache of the values of each leaf."""
 
@@ -68,7 +68,7 @@ class Pool:
 
     @cached_property
     def smallest_source(self) -> np.ndarray:
-        """The sampled records of the smallest source, the only one in which every record can have its own partner."""
+        """Indices of the sampled records in the smallest source. Only there can every record have its own match."""
         source = self.records.source[self.sample]
         sizes = np.bincount(source)
         return self.sample[source == np.where(sizes > 0, sizes, len(source) + 1).argmin()]
@@ -93,7 +93,7 @@ class Pool:
 
 
 def _of_representatives(pairs: Pairs, records: Records) -> np.ndarray:
-    """The pairs, packed, with each record replaced by the first of the rows that are identical to it.
+    """Replaces each record of the pairs by the first row identical to it, and returns the pairs packed.
 
     As in blocking, a pair of two identical rows becomes the pair of the first and the second of them.
     """
@@ -103,7 +103,7 @@ def _of_representatives(pairs: Pairs, records: Records) -> np.ndarray:
 
 
 def build_pool(statistics: Statistics, within: Sequence[bool], also: Pairs, sample: np.ndarray) -> Pool:
-    """Each record's nearest neighbours, the records that share an identifying value, and the pairs of `also`."""
+    """Builds a pool from nearest neighbours, pairs that share an identifying value, and the pairs in `also`."""
     plan = Plan(keys=_keys(statistics.records), neighbours=c.NEIGHBOURS if any(within) else c.PARTNERS)
     found = candidates(plan, statistics, within)
     pairs = union([found.packed(), _of_representatives(also, statistics.records)])

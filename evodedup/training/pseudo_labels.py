@@ -25,7 +25,7 @@ from evodedup.training.subsample import connected_sample, only
 
 
 def pseudo_label_weight(labels: Labels) -> float:
-    """The weight of a pseudo-label beside a label. It falls linearly to 0 at ENOUGH_MATCHES labelled duplicates."""
+    """A pseudo-label's weight relative to a real label. Falls linearly to 0 at ENOUGH_MATCHES labelled duplicates."""
     if labels.pairs is None and labels.count() == len(labels.entity):
         return 0
     duplicates = labels.count() - len(np.unique(labels.entity[labels.entity != UNLABELLED]))
@@ -42,7 +42,7 @@ class PseudoLabeller:
     asked: np.ndarray
     """The indices of the pairs that the user has labelled."""
     match: np.ndarray
-    """The user's label for each of those."""
+    """The user's label for each pair in `asked`."""
     weight: float
     """The weight of a pseudo-label, relative to 1 for a user's label."""
     labelled: int
@@ -70,7 +70,7 @@ class PseudoLabeller:
         if not len(self.asked):
             return self.start_odds
         probability = self.posterior.probability.astype(float).clip(1e-9, 1 - 1e-9)
-        # Double the posterior's log-odds to match a formula's scale, since `prior_of` halves those.
+        # `prior_of` halves the formula's log-odds, so double the posterior's to return to the formula's scale.
         odds = 2 * np.log(probability / (1 - probability))
         odds[self.asked] = np.where(self.match, np.inf, -np.inf)
         return odds
@@ -94,7 +94,7 @@ class PseudoLabeller:
 
     @cached_property
     def formula(self) -> Node:
-        """The starting formula, with exceptions for what the answers taught."""
+        """The starting formula, plus exceptions for the pairs on which the user's answers overrule it."""
         formula = self.start.formula()
         if not len(self.asked):
             return formula
@@ -104,7 +104,7 @@ class PseudoLabeller:
         return with_vetoes(formula, self.patterns, self.pool.score, gain)
 
     def with_taught_matches(self, formula: Node, odds: np.ndarray) -> Node:
-        """Adds exceptions for the matches that only the answers showed. `odds` are the formula's own."""
+        """Adds exceptions for matches that were found only through the answers. `odds` are `formula`'s log-odds."""
         is_taught = self.is_match & (self.odds > 0) & (self.start_odds <= 0)
         is_missed = is_taught & ~self.pool.together(self.pool.clusters(odds, self.start.unique))
         return with_matches(formula, self.patterns, (odds <= 0) * (is_missed - c.WRONG_MERGE * ~self.is_match))
@@ -122,9 +122,9 @@ class PseudoLabeller:
         return 2 * (together & self.is_match).sum() / max(together.sum() + self.is_match.sum(), 1)
 
     def weights(self, pairs: Pairs) -> np.ndarray:
-        """The weight of each of these pairs as an example: 1 for a label, and next to nothing for a near miss.
+        """Each pair's training weight: 1 if the user labelled it, and nearly 0 for a borderline non-match.
 
-        A formula thus learns from the clear pairs, and may settle the rest by evidence that the starting formula lacks.
+        A formula thus learns from the clear pairs, and is free to decide borderline ones by other evidence.
         """
         found = self.pool.find(pairs)
         odds = np.append(self.odds, -np.inf)[found]  # a pair that is not in the pool is a sure non-match
@@ -135,9 +135,9 @@ class PseudoLabeller:
         return np.where(np.isin(found, self.asked), 1, self.weight * certainty)
 
     def assumptions(self) -> dict[str, float]:
-        """The columns in which matches clearly differ, each with the probability that those matches are right.
+        """Maps each column in which some matches clearly differ to the probability that those matches are right.
 
-        That such a difference is harmless remains an assumption until answers bear it out.
+        Until answers confirm it, the model only assumes that a difference in such a column is harmless.
         """
         found = {}
         for column in self.patterns.columns:

@@ -1,4 +1,4 @@
-"""Drawing the examples to learn from out of the labelled pairs."""
+"""Samples the training examples from the labelled pairs."""
 
 from collections.abc import Sequence
 
@@ -58,7 +58,7 @@ def build_examples(
 
 
 def _beyond_blocking(context: Context, within: Sequence[bool], labels: Labels, known: Pairs) -> Pairs:
-    """Some random non-matches. Without them, a formula would ignore whatever all the candidates agree in."""
+    """Draws random non-matches. Without them, a formula would ignore any column in which all candidates agree."""
     if labels.pairs is not None:
         return known[:0]
     members = np.flatnonzero(labels.entity != UNLABELLED)
@@ -70,7 +70,7 @@ def _beyond_blocking(context: Context, within: Sequence[bool], labels: Labels, k
 
 
 def _thinned(context: Context, labels: Labels, pairs: Pairs) -> tuple[Pairs, np.ndarray]:
-    """A sample of the pairs, with the number that each stands for. Harder non-matches are likelier to be kept."""
+    """Subsamples the pairs, favouring hard non-matches. Returns them and their inverse sampling probabilities."""
     match = labels.is_match(pairs)
     chance, others = np.full(len(pairs), min(c.MOST_MATCHES / max(match.sum(), 1), 1.0)), np.flatnonzero(~match)
     alike = score_pairs(Leaf("gram_cosine"), context, pairs[others]).astype(np.float32)

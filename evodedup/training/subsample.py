@@ -1,4 +1,4 @@
-"""A sample of large data that keeps duplicates together. Random rows would hold next to none."""
+"""Subsamples large data while keeping duplicates together. A uniform sample would contain almost no duplicates."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 
 
 def connected_sample(records: Records, within: Sequence[bool], size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The indices of the sample's `size` records, and of those among them that were drawn at random.
+    """Returns the indices of `size` sampled records, and of the seeds among them, which were drawn at random.
 
-    Records are drawn by a hash of their content, and each brings in the records that share most with it. So the
-    duplicates of the drawn records are in the sample, while those of the others may be outside it.
+    Seeds are drawn by a hash of their content, and each pulls in the records most similar to it. So a seed's
+    duplicates are in the sample, while those of a pulled-in record may not be.
     """
     if len(records) <= size:
         return np.arange(len(records)), np.arange(len(records))
@@ -44,13 +44,13 @@ def connected_sample(records: Records, within: Sequence[bool], size: int) -> tup
 
 
 def _follow_neighbours(statistics: Statistics, within: Sequence[bool], turn: np.ndarray, size: int) -> None:
-    """Gives the nearest neighbours of each drawn record its turn, by changing `turn` in place.
+    """Passes each drawn record's sampling priority to its nearest neighbours, by updating `turn` in place.
 
     This is slow on large data, but finds duplicates that share no whole value. A second pass adds the one nearest
     neighbour of each record that was reached, so that its best rival is in the sample too.
     """
     first_like = statistics.records.first_like
-    np.minimum.at(turn, first_like, turn.copy())  # identical rows search as their first, which gets their best turn
+    np.minimum.at(turn, first_like, turn.copy())  # the first of identical rows stands for all, at their best priority
     for count in (c.SAMPLE_PARTNERS, 1):
         is_reached = np.zeros(len(turn), bool)
         is_reached[_reached(turn, size)] = True
@@ -62,7 +62,7 @@ def _follow_neighbours(statistics: Statistics, within: Sequence[bool], turn: np.
 
 
 def _follow_rare_values(statistics: Statistics, within: Sequence[bool], turn: np.ndarray, size: int) -> None:
-    """Gives each drawn record's turn to the records that share rare values or words with it, in place."""
+    """Passes each drawn record's priority to the records that share rare values or words with it. Updates `turn`."""
     from scipy.sparse import csr_matrix  # sparse_dot_topn does not accept the newer csr_array
     from sparse_dot_topn import sp_matmul_topn
 
@@ -81,12 +81,12 @@ def _follow_rare_values(statistics: Statistics, within: Sequence[bool], turn: np
 
 
 def _reached(turn: np.ndarray, size: int) -> np.ndarray:
-    """The records that have a turn so far, the earliest first, and `size` at most."""
+    """The indices of up to `size` records reached so far, in order of priority (lowest `turn` first)."""
     return np.argsort(turn, kind="stable")[: min(size, (turn < size).sum())]
 
 
 def _rare_values(statistics: Statistics) -> "csr_array":
-    """A row for each record, with the rarity of each value that it shares with a few others, or each word of prose."""
+    """A sparse (records, values) matrix of the rarity of values that a few records share. Long text counts by word."""
     from scipy.sparse import diags_array, eye_array, hstack
 
     records = statistics.records
@@ -107,7 +107,7 @@ def _rare_values(statistics: Statistics) -> "csr_array":
 
 
 def only(records: Records, members: np.ndarray) -> Records:
-    """The records at the sorted indices `members`, which keep their input rows and the rarities of their values."""
+    """Selects the records at the sorted indices `members`. Row numbers and value rarities stay as in the full data."""
     if len(members) == len(records):
         return records
     columns = {name: _only(column, members) for name, column in records.columns.items()}

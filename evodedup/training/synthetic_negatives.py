@@ -1,4 +1,4 @@
-"""Synthetic non-matches, of the sorts that new data will hold although the sample does not."""
+"""Generates kinds of non-match that the training sample lacks but new data will contain."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,13 +24,13 @@ class AlteredMatches:
     context: Context
     originals: Examples
     unrelated: Pairs
-    """The left record of each match, with an unrelated record."""
+    """The left record of each match, paired with an unrelated record."""
     is_taken: dict[str, np.ndarray]
-    """For each column, the pairs in which its value is the unrelated record's."""
+    """For each column, a mask of the pairs that take its value from the unrelated record."""
     is_empty: dict[str, np.ndarray]
 
     def evidence(self, wanted: Sequence[Leaf], original: np.ndarray) -> np.ndarray:
-        """A row for each leaf. `original` is the same for the unaltered matches."""
+        """The altered pairs' leaf values, shaped (leaves, pairs). `original` holds the values before alteration."""
         taken, empty = (
             np.array([_share(marks, leaf) for leaf in wanted], np.float32) for marks in (self.is_taken, self.is_empty)
         )
@@ -44,7 +44,7 @@ class AlteredMatches:
         return [np.broadcast_to(evaluate(formula, table.__getitem__), len(self.originals)) for table in tables]
 
     def ruled_out_by(self, formula: Node) -> np.ndarray:
-        """The pairs that the formula accepts unaltered, and clearly refuses once they are altered."""
+        """Marks the pairs that the formula accepts before alteration and clearly rejects after it."""
         before, after = self.scores(formula)
         return (before > 0) & (after < c.UNIDENTIFIED)
 
@@ -63,7 +63,7 @@ def _unaltered(examples: Examples, context: Context, rng: np.random.Generator) -
 
 
 def look_alikes(examples: Examples, context: Context, start: StartingModel) -> AlteredMatches:
-    """Matches that are altered in three ways, equally often.
+    """Makes hard non-matches by altering true matches in one of three equally likely ways.
 
     - Relatives differ in one defining column, and in each other column as often as real relatives do.
     - Blends take half of their columns from an unrelated record.
@@ -91,17 +91,17 @@ def look_alikes(examples: Examples, context: Context, start: StartingModel) -> A
 
 
 def ruled_out(examples: Examples, context: Context, start: StartingModel, formula: Node) -> Examples:
-    """The look-alikes that the formula rules out, which is the starting formula with what any answers taught."""
+    """Returns as non-matches the synthetic look-alikes rejected by `formula`, the starting formula plus exceptions."""
     altered = look_alikes(examples, context, start)
     return altered.as_non_matches(min(c.LOOK_ALIKE_WEIGHT, c.SOME * examples.matches))[altered.ruled_out_by(formula)]
 
 
 def coincidences(examples: Examples, context: Context) -> Examples:
-    """Unrelated records that agree in two or three columns by chance, such as a given name and a date of birth.
+    """Makes non-matches that agree in two or three columns by chance, such as a given name and a date of birth.
 
-    Such pairs grow with the square of the records. A sample holds next to none, so a formula would see no need to read
-    the columns that tell them apart. Only those are kept that are less alike overall than nearly all the matches,
-    which spares a table in which two columns do decide.
+    Such pairs grow quadratically with the data, so a sample has almost none, and a formula would ignore the columns
+    that tell them apart. A pair is kept only if it is less similar overall than nearly all true matches. This protects
+    tables in which two agreeing columns really do make a match.
     """
     rng, names = np.random.default_rng(0), list(context.records.columns)
     if len(names) <= 3:
@@ -114,7 +114,7 @@ def coincidences(examples: Examples, context: Context) -> Examples:
 
 
 def orphans(examples: Examples, context: Context, labels: Labels) -> Examples:
-    """Non-matches that would be a record's best candidate without its partner, with their rival evidence recomputed.
+    """Simulates records with no match: drops true matches, re-ranks, and returns the non-matches that now come first.
 
     Where every record of the sample has a partner, a formula would otherwise learn that a best candidate is a match.
     """
@@ -130,7 +130,7 @@ def orphans(examples: Examples, context: Context, labels: Labels) -> Examples:
 
 
 def _share(marked: dict[str, np.ndarray], leaf: Leaf) -> np.ndarray:
-    """For each pair, how much of what the leaf reads lies in marked columns."""
+    """For each pair, whether the leaf reads a marked column. For a whole-record leaf, the share of columns marked."""
     if leaf.columns:
         return np.any([marked[name] for name in leaf.columns], axis=0)
     return np.mean([*marked.values()], axis=0)

@@ -1,4 +1,4 @@
-"""The one way from sources, with many labels, a few or none, to a model."""
+"""The entry point of training: builds a model from sources with many labels, a few or none."""
 
 from collections.abc import Mapping, Sequence
 
@@ -54,7 +54,7 @@ def train(
 def train_by_guessing(
     sources: Sequence[Source], answers: Source | None, config: Config, custom: Learner | None = None
 ) -> tuple[ModelFile, PseudoLabeller | None]:
-    """Learns from a few answers, or none. The labeller knows which questions are still open."""
+    """Trains on a few answers or none. Returns the model, and the pseudo-labeller for choosing further questions."""
     learn = custom or learner(config.learner, config.settings)
     with threadpool_limits(1, "blas"):
         prepared = prepare(sources, None, answers, config)
@@ -62,7 +62,7 @@ def train_by_guessing(
 
 
 def prepare(sources: Sequence[Source], entity: str | None, label_file: Source | None, config: Config) -> TrainingSet:
-    """What any learner is given: the labels and, unless those are many, pseudo-labels for the other records."""
+    """Builds the training set from the labels and, if those are few, from pseudo-labels for the other records."""
     fields, records, labels = read_records(sources, entity, label_file, config)
     has_labels = entity is not None or label_file is not None
     if config.learner in NEED_NO_LABELS and not has_labels:
@@ -108,7 +108,7 @@ def trained(prepared: TrainingSet, learn: Learner, name: str) -> ModelFile:
 def validated_on(
     fold: int, prepared: TrainingSet, learn: Learner, seed: int, budget: Budget | None = None
 ) -> tuple[CalibratedFormula, Quality]:
-    """A formula learned without one fold, and how it does on that fold."""
+    """Learns a formula with `fold` held out. Returns the formula and its quality on that fold."""
     fitted = recalibrated(prepared.fit(learn, seed, fold, budget), prepared)
     return fitted, prepared.widened(fitted, fold).validate(fitted, fold)
 
@@ -120,7 +120,7 @@ def final_model(
     held_out: Mapping[Preference, Quality],
     budget: Budget | None = None,
 ) -> ModelFile:
-    """The model that is learned from all the labels."""
+    """Learns the final model from all the labels, with no fold held out."""
     if prepared.labeller:
         return distilled(prepared, prepared.labeller, learn, name, budget)
     fitted = prepared.fit(learn, prepared.config.seed, budget=budget)

@@ -70,12 +70,12 @@ class TrainingSet:
     """None without labels."""
     examples: Examples
     labeller: PseudoLabeller | None = None
-    """If there is one, `labels` are its pseudo-labels, which the user's labels have corrected."""
+    """If set, `labels` holds this labeller's pseudo-labels, corrected by any labels from the user."""
 
     def fit(
         self, learn: Learner, seed: int, held_out: int | None = None, budget: Budget | None = None
     ) -> CalibratedFormula:
-        """A calibrated formula from all the labels, or from those outside one fold."""
+        """Learns and calibrates a formula, leaving out the fold `held_out` if one is given."""
         examples, rng = self.examples_outside(held_out), np.random.default_rng(seed)
         fitness = fitness_of(self.config.fitness, self.context.records)
         learned = learn(Task(examples, self.context, rng, budget, timing(self.plan, self.context), fitness))
@@ -99,8 +99,8 @@ class TrainingSet:
     def _threshold(self, examples: Examples, log_odds: np.ndarray) -> float:
         """The F1-optimal threshold, which is half the expected F1 (Lipton and others, 2014).
 
-        Training F1 overestimates test F1, so it is raised to a power. It takes whole labelled entities to estimate F1,
-        and without them the threshold stays at its highest.
+        Training F1 overestimates test F1, so it is raised to the power F1_EXPONENT. Estimating F1 needs fully labelled
+        entities; with only pair labels or pseudo-labels, the highest of THRESHOLDS is used.
         """
         if self.labeller or self.labels.pairs is not None:
             return max(c.THRESHOLDS)
@@ -111,14 +111,14 @@ class TrainingSet:
         return self.examples if fold is None else self.examples.outside(fold)
 
     def validate(self, fitted: CalibratedFormula, held_out: int) -> Quality:
-        """How the whole pipeline does on the entities of the fold that `fitted` did not see."""
+        """Measures the quality of the clusters on the fold `held_out`, which `fitted` was not trained on."""
         clusters = self.clusters(fitted, self._labels_outside(held_out))
         return quality(clusters, self.labels, self.context.records.source, self.within, self.folds == held_out)
 
     def widened(self, fitted: CalibratedFormula, held_out: int | None = None) -> "TrainingSet":
-        """Also searches a source for duplicates of its own, where it has some and that raises F1.
+        """Turns on deduplication within each source that has duplicates, if that raises F1.
 
-        It does in customer lists. In a catalogue, a formula that was learned across sources would join variants.
+        This helps in customer lists. In a catalogue, a formula learned across sources would merge product variants.
         """
         prepared, labels, statistics = self, self._labels_outside(held_out), self.context.statistics
         for number in () if self.labeller else maybe_within(labels, statistics.records, self.config):
@@ -174,7 +174,7 @@ class TrainingSet:
         return self.clusters_at(self.probability(fitted), fitted.threshold, labels)
 
     def clusters_at(self, probability: np.ndarray, threshold: float, labels: Labels | None = None) -> np.ndarray:
-        """`labels` decide which sources hold an entity once at most. By default, all the labels do."""
+        """Clusters at the threshold. `labels` (by default all) are used to decide which sources are duplicate-free."""
         unique = self._unique(probability, threshold, labels or self.labels)
         return clusters_of(self.context, probability, threshold, unique)
 

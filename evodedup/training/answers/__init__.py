@@ -1,1 +1,1 @@
-"""Learning from a few answers: what they say about all the pairs, and keeping that in a formula."""
+"""Generalises the user's few yes/no answers to all pairs, and writes the result into a formula."""

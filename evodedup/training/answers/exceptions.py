@@ -1,6 +1,6 @@
-"""Adding exceptions to a formula, so that it keeps what the answers taught and what the starting formula rules out.
+"""Adds exceptions to a formula, so that it respects the user's answers and the starting formula's vetoes.
 
-An exception is a few conditions that together make a match, or rule one out, whatever the rest of the formula says.
+An exception is a conjunction of conditions that forces or vetoes a match, whatever the rest of the formula says.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -14,8 +14,8 @@ from evodedup.training import constants as c
 from evodedup.training.answers.patterns import WHOLE_RECORD, Patterns
 from evodedup.training.building import negated, ramp, total
 
-# An exception scores -NEUTRAL + STEP * conditions: +3 (a match) where they hold, and -9 (no effect under `max`) where
-# they do not. A veto has the opposite signs, and is applied with `min`.
+# A match exception is max(formula, STEP * holds - NEUTRAL): at least +3 if its conditions hold, else a harmless -9.
+# A veto is the mirror image, min(formula, NEUTRAL - STEP * holds).
 NEUTRAL, STEP = 9.0, 12.0
 BANDS = ((0.0, c.MANY), (c.MANY, c.MOST))  # ramp ranges that give a condition a weak and a strong version
 
@@ -28,7 +28,7 @@ class Condition:
 
 
 def with_matches(formula: Node, patterns: Patterns, gain: np.ndarray) -> Node:
-    """The formula with exceptions that make matches. `gain` is what matching each pair of the pool is worth."""
+    """Adds exceptions that force a match. `gain` is the benefit of matching each pool pair, negative if harmful."""
     if not (gain > 0).any():
         return formula
     conditions = _conditions(patterns, for_match=True)
@@ -47,9 +47,9 @@ def with_matches(formula: Node, patterns: Patterns, gain: np.ndarray) -> Node:
 
 
 def with_vetoes(formula: Node, patterns: Patterns, score: Callable[[Node], np.ndarray], gain: np.ndarray) -> Node:
-    """The formula with exceptions that rule matches out.
+    """Adds exceptions that veto a match.
 
-    `score` evaluates a formula on some pairs, and `gain` is what keeping each of those pairs apart is worth.
+    `score` evaluates a formula on some pairs, and `gain` is the benefit of vetoing each of those pairs.
     """
     if not (gain > 0).any():
         return formula
@@ -60,7 +60,7 @@ def with_vetoes(formula: Node, patterns: Patterns, score: Callable[[Node], np.nd
 
 
 def _rules(holds: np.ndarray, gain: np.ndarray) -> Iterator[tuple[list[int], np.ndarray]]:
-    """Sequential covering: each rule with the pairs that it covers, until the best one would only fit noise."""
+    """Sequential covering: yields each rule and a mask of the pairs it covers, until the gain is too small."""
     for _ in range(c.MOST_EXCEPTIONS):
         rule, gained = best_rule(holds, gain)
         if gained < max(c.SOME * gain[gain > 0].sum(), 1):
@@ -75,7 +75,7 @@ def _all_of(conditions: Sequence[Condition], rule: Sequence[int]) -> Node:
 
 
 def _conditions(patterns: Patterns, *, for_match: bool) -> list[Condition]:
-    """The conditions that may speak for a match, or against one. The plainest come first, so that they win a tie."""
+    """Lists the candidate conditions for a match rule or a veto. The simplest come first, so that they win ties."""
 
     def alike(node: Node, weight: float = 0) -> Condition:
         return Condition(node, weight) if for_match else Condition(negated(node))

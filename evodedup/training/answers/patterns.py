@@ -1,4 +1,4 @@
-"""The pattern of a pair: how far each column agrees or differs, including those that the starting formula ignores."""
+"""A pair's pattern is its comparison vector over all columns, even those that the starting formula ignores."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -63,7 +63,7 @@ class Patterns:
         return sum(shared, np.full(len(self.pool), -self.start.log_entities))
 
     def points(self, odds: np.ndarray) -> np.ndarray:
-        """A point for each pair, such that similar patterns lie close together. `odds` are a formula's log-odds."""
+        """Embeds each pair as a vector, so that similar patterns lie close together. `odds` are a formula's scores."""
         score = self.pool.score
         axes = [2 * score(WHOLE_RECORD), c.OPINION_AXIS * np.tanh(odds / c.SURE_ODDS)]
         for column in self.columns:

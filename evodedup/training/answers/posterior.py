@@ -1,9 +1,9 @@
-"""The probability of a match for every pair, given the answers. An answer moves all pairs of a similar pattern.
+"""Each pair's match probability, given the user's answers. An answer also shifts pairs that compare similarly.
 
-Three hypotheses compete: the formula is right but for small shifts, or it has misread a column in a clean table, or in
-a noisy one. If it has misread a column, its sure matches may be wrong, and so may its vetoes of pairs that share more
-than chance explains. Each hypothesis is a Gaussian process over the patterns (Rasmussen and Williams, 2006, chapter 3),
-and is weighted by how well it predicted the answers.
+Three hypotheses compete: (1) the formula misreads a column and the table is clean, (2) it misreads one and the table is
+noisy, (3) it is about right. Under (1) and (2) its confident matches may be wrong, and so may its vetoes of pairs that
+agree more than chance explains. Each hypothesis is a Gaussian process over the pairs' comparison vectors, or patterns
+(Rasmussen and Williams, 2006, chapter 3), and is weighted by how well it predicted the answers.
 """
 
 from collections.abc import Iterator
@@ -20,18 +20,18 @@ from evodedup.training.answers.patterns import WHOLE_RECORD, Patterns
 @dataclass(frozen=True)
 class Hypothesis:
     mean: np.ndarray
-    """For each pair, the latent value that is expected before any answer."""
+    """The prior mean of each pair's latent value."""
     scale: float
-    """What the kernel is multiplied by."""
+    """The factor on the kernel."""
     share: float
-    """Its prior probability."""
+    """The prior probability of this hypothesis."""
 
 
 @dataclass(frozen=True)
 class Prior:
     points: np.ndarray
     linear: float
-    """The scale of the kernel's linear part, by which an answer about a column also reaches distant patterns."""
+    """The weight of the kernel's linear term, which lets an answer affect dissimilar pairs too."""
     hypotheses: tuple[Hypothesis, ...]
 
     @cached_property
@@ -43,7 +43,7 @@ class Prior:
         return 1 + self.linear * self._squares
 
     def likeness(self, some: np.ndarray | slice, others: np.ndarray) -> np.ndarray:
-        """1 for pairs of the same pattern, and less the more they differ: the kernel's radial part."""
+        """The kernel's radial (RBF) term: 1 for two pairs with the same pattern, falling to 0 as they differ."""
         return self._likeness(self.points[some] @ self.points[others].T, some, others)
 
     def kernel(self, some: np.ndarray | slice, others: np.ndarray) -> np.ndarray:
@@ -107,14 +107,14 @@ class Posterior:
 
     @property
     def held_out(self) -> np.ndarray:
-        """For each answer, its probability given all the others."""
+        """The leave-one-out probability of each answer, given all the others."""
         return 1 / np.dot(self.shares, [1 / fit.held_out for fit in self.fits])
 
     def without(self, index: int) -> "Posterior":
         return self.prior.given(self.asked[self.asked != index], self.match[self.asked != index])
 
     def outlooks(self, questions: np.ndarray, targets: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For no and for yes: each question's chance of that answer, and the targets' probabilities after it."""
+        """Yields, for no and then yes: each question's probability of that answer, and the targets' posteriors."""
         kernel, with_answers = self.prior.kernel(questions, targets), self.prior.kernel(targets, self.asked)
         latent = zip(self.prior.hypotheses, self.shares, self._latent(questions), self._latent(targets), strict=True)
         likelihood, after = np.zeros((2, len(questions), 1)), np.zeros((2, len(questions), len(targets)))

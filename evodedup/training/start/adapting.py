@@ -1,7 +1,7 @@
 """Adapting the starting formula to the data: first the columns' roles, then the rates by expectation maximisation.
 
-Each round clusters the records and counts the rates again. How often duplicates differ in a defining column is never
-counted: estimated from the formula's own matches, it would drift until households had become duplicates.
+Each round clusters the records and re-estimates the rates. A known defining column keeps its prior 1 - m: estimated
+from the formula's own matches, that rate would drift up until members of a household counted as duplicates.
 """
 
 from collections.abc import Iterable, Sequence
@@ -49,7 +49,7 @@ def adapt(
 
 
 def unadapted(pool: Pool, all_records: int, knowledge: Knowledge = BUILT_IN) -> StartingModel:
-    """The model before any clustering: its roles are tested, but its rates come from the meanings and plain counts.
+    """Builds the initial model. Column roles are tested on the data; rates come from priors and value frequencies.
 
     `all_records` is the number of records in the data, of which the pool may hold a sample.
     """
@@ -88,12 +88,12 @@ def unadapted(pool: Pool, all_records: int, knowledge: Knowledge = BUILT_IN) -> 
     start = model_of(columns, bool(completing))
     if start.distinctive:
         return start
-    # Different rows hold the same common values by chance, so only a column such as a row's number tells them apart.
+    # No column is distinctive, so unrelated rows may be equal by chance. Add the ignored columns, such as a row number.
     return model_of([*columns, *as_defining(name for name, role in roles.items() if role == "nothing")])
 
 
 def _lenient(options: Sequence[ColumnComparison]) -> ColumnComparison:
-    """A comparison by which two values agree if they do by any of the options."""
+    """Merges the options into one comparison, under which two values agree if any option says so."""
     if len(options) == 1:
         return options[0]
     agrees = highest(*(unnamed(option.agrees) for option in options))
@@ -103,17 +103,17 @@ def _lenient(options: Sequence[ColumnComparison]) -> ColumnComparison:
 
 
 def _tested(options: Sequence[ColumnComparison], test: DependenceTest, completes_key: bool) -> ColumnComparison:
-    """The option that suits the table's clear duplicates, with a weaker role if they often differ in the column."""
+    """Picks the comparison that best fits the clear duplicates, and demotes its role if they often differ in it."""
     column = test.best_of(options)
     differing = test.differing(column) if column.role == "presumed" and not completes_key else 0
     if differing > c.NEARLY_ALL:
         return replace(column, role="nothing")
-    # When linking, demote the column at a lower rate of differences, since rivals still rule out relatives.
+    # When linking, demote the column at a lower rate of differences, as comparing candidates rules out relatives.
     return replace(column, role="supports") if differing > (c.SOME if test.start.is_linking else c.MANY) else column
 
 
 def _entities(pool: Pool, representatives: np.ndarray, all_records: int) -> float:
-    """The number of entities that a record could match. For links alone, that is the size of the largest source."""
+    """The number of entities that a record could match. If sources are only linked, the largest one's size."""
     in_pool = len(representatives) if any(pool.within) else np.bincount(pool.records.source).max()
     return in_pool * all_records / len(pool.records)
 
@@ -161,7 +161,7 @@ def _expected_differs(column: ColumnComparison, start: StartingModel, chance: fl
 
 
 def _chance(column: ColumnComparison, pool: Pool, unrelated: np.ndarray) -> float:
-    """How often two of the records `unrelated` agree in the column: Fellegi and Sunter's u."""
+    """Estimates Fellegi and Sunter's u: how often two records drawn from `unrelated` agree in the column."""
     values = pool.records.columns[column.name]
     chance = chance_of_equality(values, unrelated, column.declared.chance)
     holders = unrelated[values.codes[unrelated] != MISSING]

@@ -43,10 +43,10 @@ class ColumnComparison:
 
     name: str
     meaning: str
-    """The key under which comparisons.toml and kinds.toml list it."""
+    """The column's key in comparisons.toml and kinds.toml, such as "birth date"."""
     declared: Comparison
     identifier: str
-    """Its name as part of a name in a formula, such as the `birth_date` of `birth_date_agrees`."""
+    """The column's name as written in formulas, such as the `birth_date` in `birth_date_agrees`."""
     agrees: Node
     differs: Node
     equal: Node
@@ -57,7 +57,7 @@ class ColumnComparison:
     group: str = ""
     """Columns of one group repeat each other's evidence, as a town and its postcode do."""
     is_listed: bool = False
-    """Whether the kind of entity lists the meaning. If not, the column may be unrelated to the entity."""
+    """Whether kinds.toml gives this meaning a role. If not, the column may be unrelated to the entity."""
     is_shared: bool = False
     """Whether different entities share its values, so that an equal value proves nothing."""
 
@@ -82,7 +82,7 @@ class Comparer:
         return meaning_of(self.pool.records, name, self.knowledge)
 
     def declared(self, name: str) -> Comparison:
-        """The column's comparison from comparisons.toml. If its meaning names no method, its values decide."""
+        """The column's comparison from comparisons.toml. If that names no method, one is chosen by the value type."""
         declared = self.knowledge.comparison(self.meaning(name))
         return declared if declared.method else self.knowledge.comparison(_unknown(self.pool.records.columns[name]))
 
@@ -130,7 +130,7 @@ class Comparer:
         return True
 
     def _identifier(self, name: str) -> str:
-        """The column's name for use in formulas, numbered if it is invalid or repeated. A position's two share one."""
+        """The column's name in formulas, numbered if invalid or repeated. Latitude and longitude share one name."""
         names = list(self.pool.records.columns)
         plain = [re.sub("[^a-z0-9]+", "_", other.lower()).strip("_") for other in names]
         identifiers = {
@@ -141,7 +141,7 @@ class Comparer:
         return "_and_".join(identifiers[other] for other in (both if name in both else [name]))
 
     def _columns(self, name: str) -> dict[str, str]:
-        """The column that each name in a method's formulas stands for."""
+        """Maps the placeholders in a method's formulas (`x`, `y` and meanings) to column names."""
         records = self.pool.records
         columns = {column.meaning.name: other for other, column in records.columns.items() if not column.is_group}
         both = position(records)
@@ -195,7 +195,7 @@ def chance_of_equality(column: Column, unrelated: np.ndarray, expected: float) -
     holders = np.bincount(column.codes[unrelated], minlength=2)[1:].astype(float)
     held = holders.sum()
     equal, pairs = holders @ (holders - 1) / 2, max(held * (held - 1) / 2, 1)
-    # Take the higher of the smoothed rate, and the rate after removing held / 2 pairs that may be unfound duplicates.
+    # Use the smoothed rate or, if higher, the raw rate without held / 2 equal pairs that may be undetected duplicates.
     chance = max((equal + 1) / (pairs + 1 / expected), (equal - held / 2) / pairs)
     return float(min(chance, 1 - c.SOME))  # below 1, since the weights take the logarithm of 1 - chance
 

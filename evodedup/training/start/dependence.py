@@ -1,8 +1,8 @@
-"""The test of dependence: how does a column vary among look-alikes, the rows that match in the other columns?
+"""Tests whether a column defines a row, by how it varies among look-alikes: rows that match in the other columns.
 
-A program that writes one row for each grade of a student copies the name to the letter. The columns that vary then
-complete a key, and define the row whatever their headers. But a person who enters a student twice often types the name
-differently, and two sources each describe a student in their own way. The columns that vary are then unrelated.
+A program that writes one row per grade copies the student's name exactly. The columns that vary are then part of the
+table's key, and define the row whatever their headers. But a student who is entered twice by hand, or in two sources,
+is often spelt differently. The columns that vary among such rows say nothing about identity.
 """
 
 from collections.abc import Sequence
@@ -41,10 +41,10 @@ class DependenceTest:
 
     @cached_property
     def duplicates(self) -> np.ndarray:
-        """The look-alikes that are clearly duplicates, or none if those are too few to speak for the table.
+        """Marks the look-alikes that are clear duplicates. Marks none if they are too few to be representative.
 
-        Between sources, these are the links in which a record has no other choice. Within a source, they are the rows
-        that are equal in an identifying column, but have some value typed anew.
+        Between sources, these are the links in which one record has no other look-alike. Within a source, they are
+        the pairs that are equal in an identifying column but spell some value differently.
         """
         identifying = self.start.identifying
         if self.start.is_linking:
@@ -57,10 +57,10 @@ class DependenceTest:
         return clear & (self._records(clear) >= max(c.FEWEST_RETYPED, c.MANY * self._records(self.look_alikes)))
 
     def completing(self, columns: Sequence[ColumnComparison], *, must_cover: bool) -> list[ColumnComparison]:
-        """Those of `columns` that complete a key, so that the table repeats its other values for each of theirs.
+        """Returns the `columns` that are part of the table's key: rows repeat with only these columns changed.
 
-        The copies that differ in them must cover most of the table. Without `must_cover`, it is enough that they are
-        nearly all of the look-alikes.
+        Such repeated rows must make up most of the table. If `must_cover` is False, it is also enough that they make
+        up nearly all of the look-alikes.
         """
         entries = self.copies & self.pool.holds(highest(*(column.differs for column in columns)))
         copied = self._records(entries)
@@ -82,9 +82,9 @@ class DependenceTest:
         return float(shares.sum() / (len(shares) + 2))  # smooth towards 0 with two pseudo-records that do not differ
 
     def best_of(self, comparisons: Sequence[ColumnComparison]) -> ColumnComparison:
-        """The first of a column's comparisons, unless many more clear duplicates agree by a later one.
+        """Picks the first of a column's comparisons, unless many more clear duplicates agree under a later one.
 
-        Only pairs count whose records have no other look-alike, or monthly bills would pass for late bookings.
+        Only pairs with no other look-alike count. Otherwise a series of monthly bills would pass for one booked late.
         """
         is_only = self.duplicates & np.logical_and(*self._is_only)
         best, *others = comparisons
@@ -99,7 +99,7 @@ class DependenceTest:
 
     @cached_property
     def _is_retyped(self) -> np.ndarray:
-        """Whether some column holds one value in two spellings."""
+        """For each pair, whether its records spell the same value differently in some column."""
         found = np.zeros(len(self.pool), bool)
         for column in self.start.columns:
             if not column.is_near:
@@ -117,9 +117,9 @@ class DependenceTest:
 
 
 def with_shared_keys(start: StartingModel, pool: Pool) -> StartingModel:
-    """Marks the keys that different entities share, as the lines of an order share its number.
+    """Sets `is_shared` on key columns whose values span several entities, as an order number spans its lines.
 
-    A key counts as shared if many rows of a source that are equal in it differ in a defining column.
+    A key counts as shared if, within a source, many pairs with an equal key differ in a defining column.
     """
     differs = pool.holds(highest(*(column.differs for column in start.columns if column.role == "defines")))
 

@@ -8,7 +8,7 @@ are unrelated (strangers) and that they are related but different (relatives):
     log-odds  = min(strangers, relatives)
 
 Here m is how often duplicates agree in a column, and u how often strangers do. Relatives, such as twins, sizes of one
-shirt or two months' invoices, agree in nearly everything. So only the columns that define an entity can part them.
+shirt or two months' invoices, agree in nearly everything. So only the entity's defining columns can separate them.
 """
 
 from collections.abc import Mapping, Sequence
@@ -43,7 +43,7 @@ class ColumnRates:
 
 @dataclass(frozen=True)
 class StartingModel:
-    """All that the starting formula is built from."""
+    """The columns, rates and priors from which `formula` builds the starting formula."""
 
     kind: EntityKind
     columns: Sequence[ColumnComparison]
@@ -55,7 +55,7 @@ class StartingModel:
     unique: Sequence[bool]
     """For each source, whether it holds each entity once at most."""
     is_linking: bool
-    """Whether no source is searched for duplicates of its own."""
+    """Whether matches are sought only between sources, and never within one."""
     balance: float
     """From -1 if the first source is much smaller than the last, to 1 if it is much larger."""
     has_entries: bool = False
@@ -89,7 +89,7 @@ class StartingModel:
         unlisted = [self._contradicts(column) for column in self.columns if column not in listed]
         others = _named_if_many("the_row_differs_in_another_column", unlisted, "max")
         terms.append((-c.DEFINES_PENALTY, others if self.has_entries else self._unless(OTHERS, others)))
-        if len(self.distinctive) < len(self.columns):  # rows that share only common values must be whole copies
+        if len(self.distinctive) < len(self.columns):  # with no distinctive value to compare, veto any difference
             blanks = (column.leaf("missing") for column in self.distinctive)
             terms.append((-c.DEFINES_PENALTY, joined("min", [Leaf("same", (), "unlike"), *blanks])))
         keys = [column for column in self.columns if column.meaning in self.kind.proves and not column.is_shared]
@@ -98,7 +98,7 @@ class StartingModel:
         rest = (column for column in listed if column.is_defining and column not in (*self.identifying, *keys))
         differs_elsewhere = highest(*(self._unless(column.meaning, column.differs) for column in rest))
         terms.append((c.TELLS_PENALTY, _without(is_key_equal, differs_elsewhere)))
-        if name := self._linked_by:  # when linking by name, a lead over rivals suffices: no column has to agree
+        if name := self._linked_by:  # no column has to agree here: beating the other candidates is enough
             is_exact = highest(name.equal, is_key_equal)
             return total((c.INEXACT, is_exact), *terms, bias=c.SURE_MATCH - c.INEXACT + self._scarcity)
         proof = highest(*(column.agrees for column in (*self.identifying, *keys)))
@@ -110,7 +110,7 @@ class StartingModel:
     def weight(self, column: ColumnComparison) -> float:
         """The match weight of agreement in the column, log(m / u), capped at `log_entities` + SURE_MATCH."""
         most = self.log_entities + c.SURE_MATCH
-        # For the only column, or an entity's name, u cannot be estimated: equal values are mostly duplicates.
+        # u cannot be estimated for a table's only column or an entity's name, where equal values are mostly duplicates.
         if len(self.columns) == 1 or column.meaning in self.kind.named_by:
             return most
         rates = self.rates[column.name]
@@ -127,18 +127,18 @@ class StartingModel:
 
     @property
     def identifying(self) -> list[ColumnComparison]:
-        """The columns of which at least one must agree."""
+        """The columns that identify an entity. A match must agree in at least one of them."""
         named = [column for column in self.columns if column.meaning in self.kind.identified_by]
         return named or [column for column in self.columns if column.is_defining]
 
     @property
     def log_entities(self) -> float:
-        """The match weight that it takes to rule out agreement by chance."""
+        """log(number of entities), which is the match weight needed to rule out agreement by chance."""
         return float(np.log(max(self.entities, c.FEWEST_ENTITIES)))
 
     @property
     def distinctive(self) -> list[ColumnComparison]:
-        """The columns whose value can single a row out. The others hold common values, as a survey's answers do."""
+        """The columns whose values can identify a row, unlike columns of common values such as survey answers."""
         if self.is_linking or self.kind.identified_by:
             return list(self.columns)
         return [x for x in self.columns if x.agrees != x.leaf("same") or self.weight(x) >= self.log_entities]
@@ -152,19 +152,19 @@ class StartingModel:
         return total((self.weight(column), column.evidence if len(self.columns) > 1 else column.agrees))
 
     def _against(self, column: ColumnComparison) -> Node:
-        """A difference in the column, with the weight log((1 - u) / (1 - m))."""
+        """The term that counts against a match if the column differs. Its weight is log((1 - u) / (1 - m))."""
         rates = self.rates[column.name]
         return total((max(np.log((1 - rates.chance) / rates.differs), 0), column.differs))
 
     def _copy(self) -> Terms:
-        """A bonus for rows that are equal in all the nearly full columns, if most columns are nearly full."""
+        """A bonus term for exact copies: rows equal in every well-filled column. Most columns must be well filled."""
         full = [column.leaf("same") for column in self.columns if self.rates[column.name].is_full]
         if len(self.columns) == 1 or self.is_linking or 2 * len(full) <= len(self.columns):
             return []
         return [(c.COPIED - self._scarcity, Named("the_rows_are_equal", joined("min", full)))]
 
     def _penalties(self, column: ColumnComparison) -> Terms:
-        """What a difference in the column takes off the log-odds against relatives."""
+        """The terms that `relatives` subtracts from its log-odds when the column differs."""
         tells = column.role == "tells" or column.is_defining and column.meaning in self.kind.tells
         telling = c.TELLS_PENALTY if tells else 0
         if column.is_defining:  # if it also has the role "tells", TELLS_PENALTY remains when the veto is lifted
@@ -176,7 +176,7 @@ class StartingModel:
         return [(-telling, self._unless(column.meaning, column.differs))]
 
     def _contradicts(self, column: ColumnComparison) -> Node:
-        """1 for a clear difference in a defining column. A conflict counts more where duplicates seldom show one."""
+        """Scores 1 if a defining column clearly differs. A conflict scores higher the rarer it is among duplicates."""
         conflicts = []
         for conflict, rate in zip(column.conflicts, self.rates[column.name].extras, strict=True):
             weight = -(c.CONFLICT - self.is_linking) * np.log(rate + c.RARE) / c.DEFINES_PENALTY
@@ -190,7 +190,7 @@ class StartingModel:
 
     @property
     def _linked_by(self) -> ColumnComparison | None:
-        """The name or title by which the sources are linked, if they are linked by one."""
+        """The name or title column used to link the sources, or None."""
         if not self.is_linking or not self.kind.has_rivals:
             return None
         names = [column for column in self.columns if column.is_defining and column.conflicts]
@@ -205,8 +205,8 @@ class StartingModel:
         if (column := self._linked_by) is None:
             return []
         measures = [("gram_cosine", (column.name,) if len(self.columns) == 1 else ()), ("aligned", (column.name,))]
-        # Weight a side's rivals more if each of its records should have exactly one partner: the "many" side of a
-        # one-to-many link, or else the shorter list. `tilt` is -1 to favour the left side, and 1 for the right.
+        # Give more weight to the side whose records should each have exactly one partner: the "many" side of a
+        # one-to-many link, or else the smaller source. `tilt` runs from -1 (favour the left) to 1 (favour the right).
         tilt = self.unique[0] - self.unique[-1] or self.balance
         ahead: Terms = []
         behind: Terms = []
@@ -232,7 +232,7 @@ def _strongest(group: Sequence[ColumnComparison], evidence: Sequence[Node]) -> N
 
 
 def _named_if_many(name: str, nodes: Sequence[Node], operator: str) -> Node:
-    """Joins the nodes by the operator. Many get one name, scaled to at most 1, so that the formula prints short."""
+    """Joins the nodes by the operator. A long result is scaled to at most 1 and named, so that it prints short."""
     held = [node for node in nodes if node != ZERO]
     whole = joined(operator, held or [ZERO])
     if len(held) <= MOST_PRINTED:

@@ -1,4 +1,4 @@
-"""What kind of entity a row describes, and the role that this gives each column before any rows are compared."""
+"""Infers the kind of entity that a row describes, and from that each column's initial role."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from evodedup.training.start.comparisons import ColumnComparison, Comparer, chan
 
 
 def kind_of(records: Records, knowledge: Knowledge) -> EntityKind:
-    """The kind of entity, judged by the columns that most rows fill or, failing that, that many rows fill.
+    """The kind of entity, judged by the columns filled in over 60% of rows or, if no kind fits, in over 30%.
 
     So a list that always names a firm, and sometimes a contact, is a list of firms.
     """

@@ -1,4 +1,4 @@
-"""What the data shows about several sources: whether they hold duplicates of their own, and how their rows pair up."""
+"""Estimates whether each source contains duplicates, and whether links are one-to-one or one-to-many."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from evodedup.training.start.roles import kind_of
 
 
 def may_repeat(records: Records, labels: Labels, config: Config) -> list[bool]:
-    """The sources to search for duplicates of their own at first.
+    """For each source, a first guess at whether to search for duplicates within it.
 
     Where a name or title is nearly all there is to go by, similar rows of one source are mostly different entities.
     """
@@ -27,7 +27,7 @@ def may_repeat(records: Records, labels: Labels, config: Config) -> list[bool]:
 
 
 def repeats_itself(pool: Pool, odds: np.ndarray) -> list[bool]:
-    """Which sources stay searched for own duplicates: all that were, if any clearly has some, and otherwise none."""
+    """For each source, whether to keep searching within it. All False unless some source has clear duplicates."""
     source = pool.records.source
     is_repeated = pool.degrees((odds > c.CLEAR) & ~pool.is_link) > 0
     is_one_list = (np.bincount(source, is_repeated) > c.RARE * np.bincount(source)).any()
@@ -35,11 +35,11 @@ def repeats_itself(pool: Pool, odds: np.ndarray) -> list[bool]:
 
 
 def unique_sources(pool: Pool, start: StartingModel, odds: np.ndarray) -> list[bool]:
-    """Whether each source holds an entity once at most. It does unless its records share their best partners.
+    """For each source, whether it is duplicate-free. It is, unless its records often have the same best match.
 
-    Related entities share partners in both directions, so a source must share them twice as often as another does.
-    Where many rows of the first source have a partner, as in a join, one sure case of sharing is enough. Entries such
-    as payments are the exception, since they are ticked off one against one.
+    Related entities cause such sharing in every source, so a source's rate must be over twice the lowest rate.
+    If many rows of the first source have a match, as in a join, one sure case of sharing is enough for that source.
+    That shortcut does not apply to entries such as payments, which are reconciled one to one.
     """
     source = pool.records.source
     # Treat a pair as namesakes, not a link, if it differs in a column in which duplicates seldom differ.
@@ -55,13 +55,13 @@ def unique_sources(pool: Pool, start: StartingModel, odds: np.ndarray) -> list[b
 
 
 def _beyond_typos(column: ColumnComparison) -> Node:
-    """Above 0 unless the two values are equal but for typing errors in their words."""
+    """A formula that is above 0 if the two values differ by more than typing errors."""
     extras = [conflict.either for conflict in column.conflicts]
     return highest(*extras) if extras else column.leaf("same", "unlike")
 
 
 def _sharing(pool: Pool, odds: np.ndarray, is_link: np.ndarray) -> np.ndarray:
-    """For each source, how many of its records find their best partner taken by another of its records."""
+    """Counts, for each source, the records whose best match is already taken by another record of that source."""
     records, pairs = pool.records, pool.pairs
     links = np.flatnonzero(is_link)
     links = links[np.argsort(-odds[links], kind="stable")]
@@ -74,7 +74,7 @@ def _sharing(pool: Pool, odds: np.ndarray, is_link: np.ndarray) -> np.ndarray:
     sharing = np.zeros(records.sources)
     for number in range(records.sources):
         own = records.source[seekers] == number
-        # A partner with n identical rows has room for n records. Those beyond that find their partner taken.
+        # A partner with n identical rows can match n records. Count the records in excess of that.
         room = np.maximum(copies[np.unique(partners[own])], 1).sum()
         sharing[number] = max(copies[seekers[own]].sum() - room, 0)
     return sharing
