@@ -80,7 +80,7 @@ def sort_order(hashes: np.ndarray) -> np.ndarray:
 
 
 def sort_hashes(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted hashes, and the index that each had. Equal ones keep their order.
+    """Returns the sorted hashes and their original indices. The sort is stable.
 
     numpy's `sort` is much faster than its `argsort`. So each hash's lowest bits are replaced by its index, and the
     result is sorted. In the rare case that those bits mattered, a second sort corrects the nearly sorted order.
@@ -107,7 +107,7 @@ def order_by(*keys: np.ndarray) -> np.ndarray:
 
 
 def number(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Numbers the distinct hashes from 0, in sorted order. Returns each item's number, and each number's first item."""
+    """Numbers the distinct hashes from 0, in sorted order. Returns (each item's number, each number's first index)."""
     ordered, order = sort_hashes(hashes.astype(np.uint64, copy=False))
     is_new = starts_of_runs(ordered)
     codes = np.empty(len(hashes), np.int32)
@@ -124,7 +124,7 @@ def places_among(wanted: np.ndarray, ordered: np.ndarray) -> np.ndarray:
 
 
 def is_repeated(ordered: np.ndarray) -> np.ndarray:
-    """Whether each item of a sorted array equals another."""
+    """A mask of the items that occur more than once in a sorted array."""
     is_new = starts_of_runs(ordered)
     return ~(is_new & np.roll(is_new, -1))
 

@@ -14,7 +14,7 @@ from tqdm import tqdm
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-SHORTEST_SHARE = 16_384  # fewer items are not worth a thread
+SHORTEST_SHARE = 16_384  # the smallest batch that is worth a thread
 
 _is_serial = ContextVar("is_serial", default=False)
 
@@ -55,7 +55,7 @@ def streamed(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[R
 
 @contextmanager
 def serially() -> Iterator[None]:
-    """Keeps `spread` in the calling thread. For a handful of records, starting threads takes longer than the work."""
+    """Makes `spread` run in the calling thread. For a few records, starting threads takes longer than the work."""
     token = _is_serial.set(True)
     try:
         yield
@@ -64,15 +64,15 @@ def serially() -> Iterator[None]:
 
 
 def batches(count: int, size: int) -> list[slice]:
-    """Slices that cover `count` items. There is always at least one, so that their results can be concatenated."""
+    """Splits `count` items into slices of `size`. Returns one slice even for 0, so that `np.concatenate` works."""
     return [slice(start, start + size) for start in range(0, max(count, 1), size)]
 
 
 def shares(count: int, most: int) -> list[slice]:
-    """Batches for `spread`: as long as `most` allows, and equally many for each core.
+    """Splits `count` items into long batches of at most `most` items, so that each core gets the same number.
 
-    Every numpy call passes the GIL to another thread, which takes as long as thousands of items do. With short batches,
-    two threads are no faster than one.
+    Each numpy call hands the GIL to another thread, which costs as much as processing thousands of items. With short
+    batches, two threads are therefore no faster than one.
     """
     rounds = ceil(max(count, 1) / (most * cores()))
     return batches(count, max(ceil(count / (rounds * cores())), min(most, SHORTEST_SHARE)))

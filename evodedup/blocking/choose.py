@@ -25,7 +25,7 @@ from evodedup.records.table import Records
 Option = tuple[int, ...]
 """A key that might be chosen, as the indices of its one or two parts in the list of parts."""
 
-# The pieces of a value that are tried as keys.
+# For each kind of column, the pieces of a value that are tried in keys. "first 4" is the first four characters.
 TAKES_BY_KIND: dict[Kind, tuple[Take, ...]] = {
     "name": ("all", "first 2", "first 4", "last 4"),
     "text": ("all", "first 8", "first word", "last word", "first number"),
@@ -42,18 +42,18 @@ COUNTED_RECORDS = 10_000
 COUNTED_MATCHES = 10_000
 
 # Estimating how often non-matches share a key.
-ENOUGH_MATCHED = 0.1  # estimate on records with a known match alone, if they are at least this share of the sample
-PRIOR_PAIRS = 0.5  # the weight of the prior estimate, in pairs
+ENOUGH_MATCHED = 0.1  # sample only records with a known match, if they fill at least this share of the sample
+PRIOR_PAIRS = 0.5  # the pseudo-count of pairs with which `_chance_rates` smooths its estimate
 
 # The set cover. A key's gain is the share of the matches that it covers, and its cost is in pairs per record.
 TIERS = ((1_000_000, 12), (30_000, 6))
-"""Pairs of a data size and a key limit: choose up to 12 keys costed for a million records, then 6 more for 30,000."""
+"""(records, most keys) per round: choose up to 12 keys at their cost on a million records, then 6 more on 30,000."""
 KEY_COST = 0.2  # sorting by a key takes about as long as scoring this many pairs per record
 LEAST_GAIN = 0.001  # a key is chosen only if gain >= LEAST_GAIN * sqrt(cost)
-CERTAIN_KEYS = 6  # this many keys, the first chosen, are never marked optional
+CERTAIN_KEYS = 6  # the first keys chosen, up to this many, are never optional (skipped on large data)
 WORTHWHILE = 0.01  # a later key is optional if gain < WORTHWHILE * (its cost at a million records)
 STILL_NEEDED = 0.05
-"""The share of its weight that a match keeps once it is covered. Covering it twice helps on new, noisier data."""
+"""A match's weight is multiplied by this when a key covers it. Not 0, since a second key helps on noisier data."""
 NEEDED_BESIDE_NEIGHBOURS = 0.02  # the reduced weight of a match that the nearest-neighbour search already finds
 
 # Whether nearest neighbours are searched as well, and how many.
@@ -66,7 +66,7 @@ MOST_MATCHES_EACH = 50
 def choose_plan(
     statistics: Statistics, within: Sequence[bool], matches: Pairs, labelled: int, nearest: int | None
 ) -> Plan:
-    """Learns a plan from the true pairs `matches` among `labelled` records. `nearest` fixes the neighbour count."""
+    """Learns a plan from the true `matches` among `labelled` records. `nearest` is the neighbour count, None = auto."""
     matches_each = min(len(matches) / max(labelled, 1), MOST_MATCHES_EACH)
     matches = _distinct_sample(matches, statistics.records)
     parts, agrees = _useful_parts(statistics, matches)
@@ -76,7 +76,7 @@ def choose_plan(
     chance = _chance_rates(statistics, parts, options, matches, covers)
     chosen = _set_cover(covers, chance, np.ones(len(matches)))
     if nearest is None:
-        # Count only selective keys as covering a match: on large data a coarse key exceeds its budget and loses pairs.
+        # Count coverage by selective keys only. On large data, a coarse key hits its pair limit and misses matches.
         fine = [index for index in chosen if chance[index] * _all_pairs(TIERS[-1][0]) <= CHEAP_PAIRS]
         is_covered = np.logical_or.reduce(covers[fine])
         nearest = 0 if _keys_suffice(statistics, matches, is_covered) else round(NEIGHBOURS + 2 * matches_each)
@@ -89,14 +89,14 @@ def choose_plan(
 
 
 def _distinct_sample(matches: Pairs, records: Records) -> Pairs:
-    """A sample of the matches between records that differ. Identical rows find each other without a key."""
+    """Samples the matches between non-identical records. Identical records are paired without any key."""
     matches = union([matches.renamed(records.first_like).packed()])
     matches = matches[matches.left != matches.right]
     return matches[np.argsort(matches.draws(records), kind="stable")[:COUNTED_MATCHES]]
 
 
 def _keys_suffice(statistics: Statistics, matches: Pairs, is_covered: np.ndarray) -> bool:
-    """Whether nearest neighbours can be left out. Titles and descriptions vary too much for keys alone."""
+    """Whether the keys find enough matches without a neighbour search. Never for prose, which varies too much."""
     if len(matches) < ENOUGH_MATCHES or prose_columns(statistics):
         return False
     # Clustering recovers a pair that the keys miss if a chain of other pairs connects it.
@@ -112,7 +112,7 @@ def _takes(column: Column) -> tuple[Take, ...]:
 
 
 def _useful_parts(statistics: Statistics, matches: Pairs) -> tuple[list[Part], np.ndarray]:
-    """The parts on which matches agree most beyond chance, and for each part a mask of the matches that agree on it.
+    """Picks the key parts on which matches agree most above chance. Returns them and a parts-by-matches agreement mask.
 
     If chance were ignored, a wide table's low-cardinality columns would crowd out those that tell records apart.
     """
@@ -144,9 +144,9 @@ def _useful_parts(statistics: Statistics, matches: Pairs) -> tuple[list[Part], n
 def _chance_rates(
     statistics: Statistics, parts: list[Part], options: Sequence[Option], matches: Pairs, covers: np.ndarray
 ) -> np.ndarray:
-    """For each option, the probability that two records share it although they do not match.
+    """For each candidate key in `options`, the probability that two non-matching records share it.
 
-    A selective key makes a handful of such pairs in a sample, or none. So the count is smoothed towards the rate
+    In a sample, few or no non-matches share a selective key. So the estimate is smoothed towards the rate
     that the key would have if its parts were independent:
 
         rate = (chance pairs + PRIOR_PAIRS) / (all pairs + PRIOR_PAIRS / rate if independent)
@@ -162,9 +162,9 @@ def _chance_rates(
 
 
 def _counted_records(records: Records, matches: Pairs) -> np.ndarray:
-    """A mask of the sample in which chance agreement is counted.
+    """Samples the records on which to count how often non-matches share a key. Returns a mask.
 
-    Records with known matches are preferred. The others may hold unknown matches, which would pass for chance.
+    Prefers records with known matches. The others may have unlabelled duplicates, which would count as non-matches.
     """
     is_counted = np.zeros(len(records), bool)
     is_counted[matches.left] = is_counted[matches.right] = True
@@ -185,7 +185,7 @@ def _pairs_made(hashes: np.ndarray) -> int:
 
 
 def _set_cover(covers: np.ndarray, chance: np.ndarray, weights: np.ndarray) -> dict[int, bool]:
-    """The indices of the chosen options, each with whether it is optional, that is, left out on large data.
+    """Chooses keys by greedy set cover. Returns {option index: whether it is optional, i.e. skipped on large data}.
 
     Each step takes the option with the highest gain for its cost, and lowers the weights of the matches it covers.
     """
@@ -213,13 +213,13 @@ def _costs(chance: np.ndarray, records: int) -> np.ndarray:
 
 
 def _sort_columns(parts: list[Part], agrees: np.ndarray, chance: np.ndarray) -> list[str]:
-    """Columns to sort a large block by. First come those on which matches often agree and other pairs seldom do."""
+    """Ranks the columns to sort a large block by. The best agree often in matches and seldom in other pairs."""
     merit = agrees.sum(axis=1) * (1 - chance**0.5)
     return [parts[n].column for n in np.argsort(-merit, stable=True)]
 
 
 def _key(parts: list[Part], sort_columns: list[str], optional: bool) -> Key:
-    """Builds a key whose blocks are sorted by a column outside it, if possible: its own columns tie within a block."""
+    """Builds a key. If possible `sort_by` is not one of the key's own columns, since those tie within a block."""
     used = {part.column for part in parts}
     sort_by = next((name for name in sort_columns if name not in used), sort_columns[0])
     return Key(parts=tuple(parts), sort_by=sort_by, optional=optional)

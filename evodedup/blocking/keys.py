@@ -1,7 +1,7 @@
 """Candidates that share a blocking key, such as a surname with the start of a first name.
 
 The records that share a key are a block. A small block gives all its pairs. A large one is sorted, and each record is
-paired only with the next few: its window. Each key gets the widest window that its budget of pairs allows.
+paired only with the next few: its window. Each key has a budget (a limit on its pairs) that sets the window's width.
 """
 
 from collections.abc import Callable
@@ -35,7 +35,7 @@ WIDEST_WINDOW = 100
 NARROWEST_WINDOW = 2
 LARGE_DATA = 1_000_000  # above this many records, a key's pair budget grows only with the square root of the count
 SMALL_DATA = 250_000  # above this many records, optional keys are skipped
-CHEAP_PAIRS = 300_000  # the smallest budget of a key, since scoring this many pairs takes only a moment
+CHEAP_PAIRS = 300_000  # every key may make at least this many pairs, since scoring them takes only a moment
 SMALL_WORD = (f" (?:{'|'.join(SMALL_WORDS)}) ", " ")
 ALL_BUT_INITIALS = (r"(\S)\S*\s*", r"\1")
 """Two regular expressions with their replacements. Applied in turn, they reduce a name to its initials."""
@@ -105,9 +105,9 @@ class Key(Strict):
 
     parts: tuple[Part, ...] = Field(min_length=1, max_length=4)
     sort_by: str
-    """The column that orders a block which is too large for all its pairs."""
+    """The column to sort an oversized block by, so that only nearby records in it are paired."""
     optional: bool = False
-    """Whether the key is used only on data small enough for its pairs to be cheap."""
+    """Whether the key is skipped on large data, where it would make too many pairs."""
 
     def suits(self, records: int) -> bool:
         return not self.optional or records <= SMALL_DATA
@@ -117,13 +117,13 @@ class Key(Strict):
         return np.concatenate([key_hashes([part.hashes(statistics, some) for part in self.parts]) for some in batched])
 
     def sort_keys(self, statistics: Statistics, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A large block is sorted by the start of each member's `sort_by` value, and then by its fingerprint."""
+        """The two arrays to sort a large block by: the start of each member's `sort_by` value, then its fingerprint."""
         records = statistics.records
         codes = records.columns[self.sort_by].codes[members]
         return statistics.derived((self.sort_by,), alphabetical)[codes], records.fingerprint[members]
 
     def pairs(self, statistics: Statistics, pairs_per_record: float) -> tuple[np.ndarray, int]:
-        """The packed pairs of the widest window that the budget allows, and the key's `pairs_forgone`."""
+        """Returns the key's candidate pairs, packed and limited by `pairs_per_record`, and its `pairs_forgone`."""
         distinct = statistics.records.distinct
         if not self.suits(len(distinct)):
             return np.zeros(0, np.int64), 0
@@ -152,7 +152,7 @@ def key_hashes(parts: list[np.ndarray]) -> np.ndarray:
 
 
 def alphabetical(column: Column) -> np.ndarray:
-    """For each distinct value, an integer that sorts as its first eight bytes do."""
+    """For each distinct value, an integer sort key that orders the values by their first eight bytes."""
     data, offsets = utf8(column.loose)
     return eight_bytes(data, offsets[:-1], offsets[1:]).byteswap()
 
@@ -167,10 +167,10 @@ def pairs_by_window(sizes: np.ndarray) -> np.ndarray:
 
 
 def widest_window(key: Key, pairs_within: np.ndarray, records: int, pairs_per_record: float) -> int:
-    """The widest window within the key's budget, or 0 for an unused key. `pairs_within` is `pairs_by_window`."""
+    """The widest window within the key's pair limit, or 0 to skip the key. `pairs_within` is from `pairs_by_window`."""
     if not key.suits(records):
         return 0
-    # Above LARGE_DATA the budget grows sublinearly. More keys then use all of theirs, so total time stays linear.
+    # Above LARGE_DATA the budget grows as sqrt(records). More keys hit their budget there, so total time stays linear.
     counted = min(records, (records * LARGE_DATA) ** 0.5)
     budget = CHEAP_PAIRS if key.optional else max(CHEAP_PAIRS, pairs_per_record * counted)
     affordable = int(np.searchsorted(pairs_within, budget, side="right"))

@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array, csr_matrix
 
 LOOKUPS_EACH = 2_000
-"""A record searches only with its rarest tokens, up to this many entries of the postings, to keep time linear."""
+"""The most posting-list entries that one record's search may read, rarest tokens first. This keeps the time linear."""
 LOOKUPS_IN_ALL = 100_000_000
-"""The total budget of posting entries. On small data, each seeker's share of it replaces LOOKUPS_EACH if larger."""
+"""On small data a record may read more entries than LOOKUPS_EACH: this total divided by the number of seekers."""
 QUERIES_AT_ONCE = 2_000
 TOKENS_AT_ONCE = 500_000
 FEWEST_BATCHES = 4  # split even small data into this many batches, to use several cores
@@ -30,7 +30,7 @@ CUTS = (grams, word_pairs)
 
 
 def neighbours(statistics: Statistics, within: Sequence[bool], count: int) -> list[np.ndarray]:
-    """Packed pairs of each record with its `count` nearest in each other source, and in its own if `within` says so."""
+    """Pairs each record with its `count` nearest in each other source, and in its own if `within[source]`. Packed."""
     everyone = np.ones(len(statistics.records), bool)
     # Cached, since training runs this search twice: to choose the keys, and to generate the candidates.
     key = (neighbours, *within, count)
@@ -38,7 +38,7 @@ def neighbours(statistics: Statistics, within: Sequence[bool], count: int) -> li
 
 
 def neighbours_of(statistics: Statistics, within: Sequence[bool], count: int, wanted: np.ndarray) -> list[np.ndarray]:
-    """Like `neighbours`, but only the records that `wanted` marks are seekers."""
+    """Like `neighbours`, but finds neighbours only for the records in the mask `wanted`."""
     members = statistics.records.distinct
     of_source = [members[statistics.records.source[members] == number] for number in range(len(within))]
     searches = [(a, b) for a, b in product(range(len(within)), repeat=2) if a != b or within[a]]
@@ -69,7 +69,7 @@ def _search(
 
 
 def postings_of(statistics: Statistics, targets: np.ndarray) -> "csr_matrix":
-    """A row for each token, and a column for each target."""
+    """Builds the inverted index: a sparse TF-IDF matrix of tokens by targets."""
     from scipy.sparse import csr_matrix, vstack  # sparse_dot_topn does not accept the newer csr_array
 
     return csr_matrix(vstack([vectors(statistics, targets[part]) for part in batches(len(targets), QUERIES_AT_ONCE)]).T)
@@ -91,7 +91,7 @@ def nearest(
     """Packed pairs of each seeker with its `count` nearest targets.
 
     `queries` has a row for each seeker, and `postings` a column for each target. If `is_own`, the seekers are among
-    the targets. Each then finds itself too, so one more is sought.
+    the targets, so each finds itself. One extra neighbour is then fetched, and the self-pair is dropped.
     """
     from scipy.sparse import csr_matrix
     from sparse_dot_topn import sp_matmul_topn
@@ -104,7 +104,7 @@ def nearest(
 
 
 def vectors(statistics: Statistics, members: np.ndarray) -> "csr_array":
-    """A row for each member: its TF-IDF vectors for the two CUTS side by side, each of length 1."""
+    """A sparse matrix with a row per member: its unit-length TF-IDF vectors for the two CUTS, concatenated."""
     from scipy.sparse import hstack
 
     codes = statistics.records.whole.codes[members]

@@ -24,7 +24,7 @@ class Plan(Strict):
     neighbours: int = Field(default=0, ge=0, le=1000)
     """How many nearest neighbours each record is paired with, in each source."""
     pairs_per_record: float = Field(default=1, gt=0, le=1000)
-    """How many pairs each key may make per record. This budget sets the window in the key's large blocks."""
+    """How many pairs each key may make per record. In large blocks, the sliding window is narrowed to fit."""
 
     def columns(self) -> set[str]:
         parts: list[Part | Pass] = [
@@ -42,7 +42,7 @@ def candidates(plan: Plan, statistics: Statistics, within: Sequence[bool], annou
 
 
 def blocked(plan: Plan, statistics: Statistics, within: Sequence[bool], announce: bool = False) -> Context:
-    """The `candidates` as a context, which also holds their `thinning`."""
+    """Like `candidates`, but returns a `Context` that holds the pairs and their `thinning` factor."""
     records = statistics.records
     by_key = spread(lambda key: key.pairs(statistics, plan.pairs_per_record), plan.keys, "Blocking")
     seekers = np.bincount(records.source[records.distinct], minlength=len(within))
@@ -50,7 +50,7 @@ def blocked(plan: Plan, statistics: Statistics, within: Sequence[bool], announce
     expected = sum(len(packed) for packed, _ in by_key) + int(seekers @ sources_searched) * plan.neighbours
     if announce:
         log.info("Blocking %s records makes at most %s pairs.", f"{len(records):,}", f"{expected:,}")
-    # Identical rows are adjacent. Add one pair for each such group, its first two rows, to represent the group.
+    # Represent each group of identical records by one pair: its first two records, which are adjacent.
     copied = records.distinct[np.diff(records.distinct, append=len(records)) > 1]
     nearest = neighbours(statistics, within, plan.neighbours)
     pairs = union([pack(copied, copied + 1), *nearest, *(packed for packed, _ in by_key)])
@@ -60,7 +60,7 @@ def blocked(plan: Plan, statistics: Statistics, within: Sequence[bool], announce
 
 
 def thinning(made: int, forgone: int) -> float:
-    """The factor by which the narrower windows of very large data have reduced the number of pairs."""
+    """The factor by which blocking cut the number of pairs by narrowing its windows on very large data; 1 if no cut."""
     return 1 + forgone / max(made, 1)
 
 

@@ -23,7 +23,7 @@ class Pass(Strict):
 
     column: str
     keyword: int = Field(default=1, ge=1, le=KEYWORDS)
-    """Which of the column's keywords leads the sort key; 1 is the rarest."""
+    """Which of a value's keywords comes first in the sort key; 1 is the rarest."""
     sort_by: str
     """The column whose keywords break ties."""
     window: int = Field(10, ge=2, le=1000)
@@ -32,7 +32,7 @@ class Pass(Strict):
         return f"window of {self.window} sorted by keyword {self.keyword} of {self.column}"
 
     def order(self, statistics: Statistics) -> np.ndarray:
-        """The distinct records that have the keyword, sorted."""
+        """The indices of the distinct records in this pass's sort order, without those that lack the keyword."""
         members = statistics.records.distinct
         leading = np.roll(_keywords(statistics, self.column, members), 1 - self.keyword, axis=0)
         key = [*leading, *_keywords(statistics, self.sort_by, members), statistics.records.fingerprint[members]]
@@ -40,15 +40,15 @@ class Pass(Strict):
         return members[order[leading[0, order] != NO_KEYWORD]]
 
     def pairs(self, statistics: Statistics, pairs_per_record: float) -> tuple[np.ndarray, int]:
-        """Like `Key.pairs`. The window of a pass is fixed, so it ignores the budget and forgoes no pairs."""
+        """Like `Key.pairs`, but the window is fixed: `pairs_per_record` is ignored, and the second result is 0."""
         members = self.order(statistics)
         return within_groups(members, np.zeros(len(members), np.int8), self.window - 1), 0
 
 
 def _keywords(statistics: Statistics, column: str, members: np.ndarray) -> np.ndarray:
-    """The members' keywords: the first row has the rarest word of each, the second row the next rarest, and so on.
+    """A (KEYWORDS, members) array of word ids: `[0]` has each member's rarest word, `[1]` the next rarest, and so on.
 
-    A word that no other record holds is no keyword, since it leads to no duplicate.
+    Words that occur in only one record are skipped, since they cannot lead to a duplicate.
     """
 
     def of_each_value() -> np.ndarray:
@@ -72,7 +72,7 @@ def choose_passes(statistics: Statistics, matches: Pairs, window: int, recall: f
     left, right = records.first_like[matches.left], records.first_like[matches.right]
 
     def finds(option: Pass) -> np.ndarray:
-        """Whether the pass pairs each match. A record without the keyword has position NaN, which is near no other."""
+        """A mask of the matches that the pass finds. A record without the keyword gets position NaN, so is missed."""
         members = option.order(statistics)
         position = np.full(len(records), np.nan)
         position[members] = np.arange(len(members))

@@ -21,7 +21,7 @@ CHANCE_PAIRS = 0.15  # extra pairs per record and key: chance collisions that oc
 
 @dataclass(frozen=True)
 class Timing:
-    """The time per record is a `fixed` time, plus the cost of the evidence for each of the record's `pairs`."""
+    """A linear cost model: time per record = `fixed` + `pairs` per record * time to compare one pair."""
 
     fixed: float = RECORD
     pairs: float = 1
@@ -31,8 +31,8 @@ class Timing:
 
 
 def timing(plan: Plan, context: Context) -> Timing:
-    """The `Timing` of a plan whose candidates are in `context`. Cleaning is charged for every column, even unused ones,
-    so that a formula gains nothing by dropping columns, which would cause false matches in large data."""
+    """Estimates the `Timing` of a plan whose candidates are in `context`. Cleaning time counts even for unused columns.
+    Otherwise the estimate would reward dropping columns, which causes false matches in large data."""
     keys = sum(not (isinstance(key, Key) and key.optional) for key in plan.keys)
     blocking = KEY * keys + (NEIGHBOUR_SEARCH if plan.neighbours else 0)
     pairs = len(context.candidates) / max(len(context.records), 1) + CHANCE_PAIRS * keys

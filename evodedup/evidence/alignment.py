@@ -1,8 +1,8 @@
-"""Word alignment: which words of one value have a counterpart in the other value, which is said to explain them.
+"""Word alignment: finds the words of one value that have a counterpart in the other. Such a word is "explained".
 
-First, a word is explained by an equal word, by two words that it runs together, or by the words whose acronym it is.
-Then the words that remain on both sides may explain each other as a typo, an abbreviation or a nickname. A word with a
-digit counts as a number, and takes no part in that second step.
+Step 1 matches equal words, joined words ("play station" and "playstation") and acronyms ("play station" and "ps").
+Step 2 matches the remaining words if one is a typo, an abbreviation or a nickname of the other. A word with a digit
+counts as a number, and is left out of step 2.
 """
 
 from dataclasses import dataclass
@@ -28,14 +28,14 @@ from evodedup.records.children import expand
 from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs
 
-MOST_WORDS = 40  # later words of a value are ignored; time grows with the square of their number
+MOST_WORDS = 40  # only a value's first 40 words are aligned, since the time is quadratic in the word count
 WORD_PAIRS_AT_ONCE = 200_000  # few enough to stay in the processor's cache
-NEAR = 0.75  # the credit for an inexact counterpart, where an exact one earns 1
+NEAR = 0.75  # the score of an inexact word match, such as a typo; an exact match scores 1
 LETTERS_FOR_A_TYPO = (4, 10)  # one typo is allowed if the longer word has 4 letters or more, and two from 10
-SHORTEST_ABBREVIATION = 3  # letters, unless the column's meaning allows initials
+SHORTEST_ABBREVIATION = 3  # the fewest letters in an abbreviation, unless the column allows initials
 LONGEST_ACRONYM = 6
 SMALL_WORDS = ("of", "the", "and", "for", "de", "la", "du", "des", "der", "fur", "on", "in")  # acronyms may skip them
-ENOUGH_RARITY = 2  # the summed rarity at which `rare_words` is 1: two very rare words identify an entity
+ENOUGH_RARITY = 2  # `rare_words` reaches 1 at this summed rarity, as two very rare words identify an entity
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class WordIndex:
     place: np.ndarray
     """The word's position in its value."""
     signature: np.ndarray
-    """For each value, a 64-bit Bloom filter of its words, which spares most searches."""
+    """For each value, a 64-bit Bloom filter of its words, which rules out most absent words without a search."""
     phrases: Phrases
     spellings: Spellings
     rarity: np.ndarray
@@ -75,11 +75,11 @@ class WordIndex:
     is_listed: np.ndarray
     """Whether the word is one of `listed_words`."""
     nicknames: np.ndarray
-    """The sorted keys of each name with its nickname, in both orders."""
+    """A sorted array of `key(name, nickname)` and `key(nickname, name)` for the known nickname pairs."""
     shortest_abbreviation: int
 
     def key(self, owner: np.ndarray, word: np.ndarray) -> np.ndarray:
-        """Packs any number and a word id into one integer, which sorts by both."""
+        """Packs `owner` (such as a pair index) and a word id into one integer that sorts by owner, then by word."""
         return owner * len(self.rarity) + word
 
 
@@ -113,7 +113,7 @@ def _word_index(statistics: Statistics, columns: tuple[str, ...]) -> WordIndex:
 
 
 def listed_words(meaning: Meaning) -> pa.Array:
-    """Known given names, or words that mark a version. Two of these never count as typos of each other."""
+    """The known given names or version words ("pro"), if any suit the column. No two count as typos of each other."""
     return (
         known_names() if meaning.nicknames else pa.array(VERSION_WORDS.split() if meaning.versions else [], pa.string())
     )
@@ -139,7 +139,7 @@ def _phrases(owner: np.ndarray, place: np.ndarray, word: np.ndarray, vocabulary:
     found = []
 
     def add(first: np.ndarray, last: np.ndarray, hashes: np.ndarray, credit: float) -> None:
-        """Keeps the runs from word `first` to word `last` whose spelling, given as `hashes`, is in the vocabulary."""
+        """Adds to `found` each run of words `first`..`last` whose spelling (hashed in `hashes`) is a known word."""
         spelled = pc.index_in(hashes, known).fill_null(-1).to_numpy()
         first, last, spelled = first[spelled >= 0], last[spelled >= 0], spelled[spelled >= 0]
         places = (2 << place[last]) - (1 << place[first])
@@ -182,9 +182,9 @@ class Side(NamedTuple):
     word: np.ndarray
     place: np.ndarray
     key: np.ndarray
-    """`WordIndex.key` of pair and word, in ascending order."""
+    """For each word, `WordIndex.key(pair, word)`. The array is sorted."""
     credit: np.ndarray
-    """How far the word is explained, from 0 to 1. Aligning fills it in."""
+    """How well the word matches a word on the other side, from 0 to 1. It starts at 0 and is updated in place."""
 
 
 def _side(index: WordIndex, values: np.ndarray) -> Side:
@@ -199,7 +199,7 @@ def _bit(word: np.ndarray) -> np.ndarray:
 
 
 def _has_words(index: WordIndex, side: Side, pair: np.ndarray, word: np.ndarray) -> np.ndarray:
-    """For each `pair` and `word`, whether that side of the pair has the word."""
+    """For each i, whether the value on this `side` of `pair[i]` contains `word[i]`."""
     found = index.signature.take(side.value).take(pair) & _bit(word) != 0
     maybe = np.flatnonzero(found)
     found[maybe] = places_among(index.key(pair[maybe], word[maybe]), side.key) >= 0
@@ -207,7 +207,7 @@ def _has_words(index: WordIndex, side: Side, pair: np.ndarray, word: np.ndarray)
 
 
 def _align_phrases(index: WordIndex, own: Side, other: Side) -> None:
-    """Credits the runs of words in `own` that spell a word of `other`, and that word."""
+    """Where a run of words in `own` spells a word of `other` ("play station", "ps"), raises the `credit` of both."""
     phrases = index.phrases
     pair, rank = expand(phrases.count[own.value])
     at = phrases.first[own.value][pair] + rank
@@ -226,7 +226,7 @@ def _align_phrases(index: WordIndex, own: Side, other: Side) -> None:
 
 
 def _align_leftovers(index: WordIndex, left: Side, right: Side) -> None:
-    """Credits each unexplained word that is near an unexplained word of the other side."""
+    """Sets `credit` to NEAR for unmatched words that are a typo, abbreviation or nickname of one on the other side."""
     own, others = (np.flatnonzero((side.credit == 0) & ~index.is_number[side.word]) for side in (left, right))
     count = np.bincount(right.pair[others], minlength=len(right.value))
     row, rank = expand(count[left.pair[own]])
@@ -248,7 +248,7 @@ def _are_near(index: WordIndex, one: np.ndarray, other: np.ndarray) -> np.ndarra
 
 
 class Tally(NamedTuple):
-    """A summary of one side of each pair. A word that is "left" is unexplained."""
+    """Word statistics for one side of each pair. "Left" means left over: unexplained by any word of the other side."""
 
     mass: np.ndarray
     """The summed rarity of all the words."""
@@ -323,7 +323,7 @@ _EXPLAINED = {
         ("{} has [rare|some] words in common", "{} has [no|few] rare words in common"),
     ),
 }
-"""The SQL and words of the measures of explained words, in the order in which `_measured` returns them."""
+"""The SQL and descriptions of the measures of matched words, in the order in which `_measured` returns them."""
 _SIDES = {"greatest": np.maximum, "least": np.minimum}
 _UNEXPLAINED = {
     "extra_word": ("greatest", "rarest_left", "one {} has a [rare |]word that the other lacks"),
@@ -334,7 +334,7 @@ _UNEXPLAINED = {
     "name_conflict": ("least", "listed_left", "{} has different given names, such as Mark and Mary"),
     "extra_version": ("greatest", "listed_left", "one {} has a version word, such as “pro”, that the other lacks"),
 }
-"""Each of these measures is the greater or the lesser of one field of the two sides' `Tally`."""
+"""The measures of unmatched words. Each takes the max or min of one `Tally` field over the two sides of a pair."""
 _DECLARED = _EXPLAINED | {
     name: (f"{sides}($a.{field}, $b.{field})", (words, "")) for name, (sides, field, words) in _UNEXPLAINED.items()
 }

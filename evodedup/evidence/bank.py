@@ -1,4 +1,4 @@
-"""The bank: the leaves that learners may choose from, given the columns' kinds and values."""
+"""The bank: the features (formula leaves) that learners may choose from, given the columns' kinds and values."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,19 +17,19 @@ from evodedup.formula.nodes import Leaf
 from evodedup.records.column import Column
 from evodedup.records.pairs import Pairs
 
-PROSE_LENGTH = 24  # a text column with a greater mean length is prose: longer than an address, like a short title
-LONGEST_SPELLED = 120  # mean characters up to which string distances are offered; longer texts differ by passages
-MOST_SWAPPABLE = 4  # `swapped` is offered for every pair of name columns, so limit their number
+PROSE_LENGTH = 24  # a text column is prose above this mean length, which lies between an address and a short title
+LONGEST_SPELLED = 120  # no string distances above this mean length, as longer texts differ by whole passages
+MOST_SWAPPABLE = 4  # the most name columns to try `swapped` on, since it is offered for every pair of them
 SEVERAL = 1.1  # a column counts as a list if its records average at least this many children
-FEWEST_HELD = 20  # a column's finer measures need this many labelled matches with a value on both sides,
+FEWEST_HELD = 20  # a column's measures are offered only if it is filled on both sides of this many labelled matches,
 SELDOM = 0.01  # or this share of the labelled matches, whichever is fewer
-NEED_NO_MATCH = ("same", "found")  # exempt: `same` can be learned from non-matches, and `found` needs only one side
+NEED_NO_MATCH = ("same", "found")  # always offered: `same` is learned from non-matches too, `found` needs one side
 RIVALLED = ("gram_cosine", "word_cosine", "gram_within", "code_cosine", "serial_cosine", "aligned")
-LONGEST_ALIGNED = 200  # mean characters up to which word alignment is offered; it reads only a text's first words
+LONGEST_ALIGNED = 200  # no word alignment above this mean length, since it reads only a text's first words
 
 
 def prose_columns(statistics: Statistics) -> list[str]:
-    """The columns of titles and descriptions: long text that most records hold."""
+    """The names of the prose columns, such as titles and descriptions: long text that most records have."""
     return [
         name
         for name, column in statistics.records.columns.items()
@@ -38,7 +38,7 @@ def prose_columns(statistics: Statistics) -> list[str]:
 
 
 def offer(statistics: Statistics, rivals: bool) -> list[Leaf]:
-    """Every measure that suits a column or the whole record, in each of its views."""
+    """Lists a leaf for every measure that suits a column or the whole record, and for its views, such as `unlike`."""
     columns = statistics.records.columns
     prose = prose_columns(statistics)
     wants_whole = len(columns) > 1 and (rivals or bool(prose))
@@ -66,12 +66,12 @@ def offer(statistics: Statistics, rivals: bool) -> list[Leaf]:
 
 
 def _names_entity(column: Column) -> bool:
-    """Whether few records share each value, so that a better rival in this column is evidence against a pair."""
+    """Whether a name or text column is nearly unique, so that a better candidate in it is evidence against a pair."""
     return column.kind in ("name", "text") and 2 * len(column.values) > column.counts[1:].sum()
 
 
 def teachable(leaves: Sequence[Leaf], statistics: Statistics, matches: Pairs) -> list[Leaf]:
-    """Drops the finer measures of columns that hardly any match has on both sides, since they could only overfit."""
+    """Drops leaves on columns that few matches have on both sides, as they would overfit. Keeps NEED_NO_MATCH."""
     fewest = min(FEWEST_HELD, SELDOM * len(matches))
     seldom = {
         name
@@ -105,7 +105,7 @@ def _suits(name: str, subject: tuple[str, ...], statistics: Statistics, has_whol
 
 
 def has_several(name: str, statistics: Statistics) -> bool:
-    """Whether a column is worth comparing child by child."""
+    """Whether records hold enough values in the column (such as a film's actors) to compare them one by one."""
     column = statistics.records.columns[name]
     return column.children is not None and statistics.derived((name,), children.mean_children) >= SEVERAL
 
@@ -129,6 +129,6 @@ def tabulate(leaves: Sequence[Leaf], context: Context, pairs: Pairs) -> np.ndarr
         rows.setdefault(leaf, []).append(row)
     for leaf in rows:
         if leaf.view in RIVAL_VIEWS:
-            best_of_each(leaf, context)  # fill the cache now on all cores; later, one batch would fill it on one
+            best_of_each(leaf, context)  # fill the cache now on all cores; inside `fill` it would use only one
     spread(fill, list(product(batches_for(rows, context.statistics, len(pairs)), by_work(rows))), "Comparing")
     return table

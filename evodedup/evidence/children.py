@@ -1,4 +1,4 @@
-"""Evidence from repeated children, such as tracks or actors. A plain value counts as an only child."""
+"""Measures for repeated children, such as a film's actors. A plain value is treated as a list of one child."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -21,11 +21,11 @@ from evodedup.records.column import MISSING, Column
 from evodedup.records.pairs import Pairs
 
 MOST_COMPARED = 100  # only this many children per parent are compared by spelling, as the time is quadratic
-CELLS_AT_ONCE = 250_000  # a cell is one child of the left parent with one child of the right
+CELLS_AT_ONCE = 250_000  # a cell is one comparison of a left record's child with a right record's child
 CELL_COST = 300  # rough nanoseconds per cell
 
 Pool = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
-"""Pools the similarities of cells into one per child, given each cell's child and the number of children."""
+"""Reduces many similarities to one per child, e.g. by max. Takes (child of each, similarities, child count)."""
 
 
 def children_of(column: Column) -> Children:
@@ -41,7 +41,7 @@ def children_of(column: Column) -> Children:
 
 
 def of_children(compare: Compare) -> Compare:
-    """Extends a comparison of records that both have children to any pairs. It is NaN where one has none."""
+    """Wraps `compare` so that it returns NaN for a pair in which either record has no children."""
 
     def compare_pairs(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
         count = statistics.derived(columns, children_of).count
@@ -63,10 +63,10 @@ class Side:
     place: np.ndarray
     """For each child, its index among the column's children."""
     of_cell: np.ndarray
-    """For each cell, the index in `pair` and `place` of its child on this side."""
+    """For each cell (a left child paired with a right child), the index of this side's child in `pair` and `place`."""
 
     def total(self, values: np.ndarray) -> np.ndarray:
-        """For each pair, the sum over its children."""
+        """Sums `values`, which has an entry per child, for each pair."""
         return np.bincount(self.pair, values)
 
     @property
@@ -89,7 +89,7 @@ def grids(children: Children, one: np.ndarray, other: np.ndarray) -> Iterator[tu
 
 
 def spelled_alike(children: Children, left: Side, right: Side) -> np.ndarray:
-    """For each cell, 1 minus the edit distance as a share of the longer text."""
+    """The normalised Levenshtein similarity of each left child and right child that are paired in a cell."""
     a, b = (for_rapidfuzz(pc.utf8_slice_codeunits(children.text.take(x.place), 0, LONGEST)) for x in (left, right))
     alike = cpdist(a[left.of_cell], b[right.of_cell], scorer=Levenshtein.normalized_similarity, dtype=np.float64)
     alike[(alike == 1) & (children.hashes[left.cells] != children.hashes[right.cells])] = LOOSE_AGREEMENT
@@ -124,7 +124,7 @@ def _matched(pool: Pool, children: Children, one: np.ndarray, other: np.ndarray)
 
 
 def _network(pool: Pool, children: Children, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """XMLDup's match probability of two nested children: the mean over their values, times that over their children."""
+    """XMLDup's match probability of two nested children: mean value similarity * mean similarity of child lists."""
     totals, counts = np.zeros((2, 2, len(one)))
     for part in children.parts:
         at = np.flatnonzero((part.count[one] > 0) & (part.count[other] > 0))
@@ -139,7 +139,7 @@ def _pooled(pool: Pool, statistics: Statistics, columns: tuple[str, ...], pairs:
 
 
 def as_tokens(statistics: Statistics, columns: tuple[str, ...]) -> Tokens:
-    """The hashes of the children as tokens, with a row of weights for each record."""
+    """Treats each child as one token, identified by its hash. The result's `weights` has a row for each record."""
 
     def compute() -> Tokens:
         from scipy.sparse import csr_array

@@ -19,7 +19,7 @@ BARE_YEAR = r"^\d{4}(0000|0101)$"  # a date with only a year; 1 January is a com
 YEAR = r"^(1[5-9]|20)\d\d[a-z]?$"  # the optional letter is for citation years such as 1996a
 COUNT = r"^(0|[1-9]\d{0,2})$"
 COORDINATE = r"^-?\d{1,3}\.\d{3}"  # at least three decimals, which rules out prices
-MOSTLY = 0.8  # the share of a column's values that must match one of these patterns
+MOSTLY = 0.8  # a column counts as years, counts or coordinates if over this share of its values match the pattern
 HALF_LIFE_DAYS = 365  # the gap at which `days` is 1/2
 MOST_YEARS = 3  # the gap at which `years` reaches 0
 MOST_DECIMALS = 4  # the decimal places that `decimals` compares; 0.0001 degrees is about ten metres
@@ -48,7 +48,7 @@ def _year_numbers(column: Column) -> np.ndarray:
 
 
 def _day_numbers(column: Column) -> np.ndarray:
-    """Days since year 0, with months of equal length so that a mistyped date such as 31 February has a number too."""
+    """Converts dates to days since year 0. All months count as equally long, so even 31 February gets a number."""
     if column.doubt:
         raise column.doubt
     dates = _parsed(column, DATE, 8)
@@ -61,7 +61,7 @@ def _signed_years(column: Column) -> np.ndarray:
 
 
 def _of(parse: Callable[[Column], np.ndarray], similarity: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Compare:
-    """Compares two values by the `similarity` of the numbers that `parse` reads from them."""
+    """Builds a comparison that reads each value as a number with `parse`, then applies `similarity`."""
 
     def compare(statistics: Statistics, columns: tuple[str, ...], one: np.ndarray, other: np.ndarray) -> np.ndarray:
         numbers = statistics.derived(columns, parse)
@@ -71,13 +71,13 @@ def _of(parse: Callable[[Column], np.ndarray], similarity: Callable[[np.ndarray,
 
 
 def _close(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The smaller quantity as a share of the larger; 0 for opposite signs."""
+    """The smaller magnitude divided by the larger, or 0 if the signs differ."""
     larger = np.maximum(np.maximum(abs(a), abs(b)), np.finfo(float).tiny)
     return np.maximum(1 - abs(a - b) / larger, 0)
 
 
 def _decimals(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The decimal places to which two numbers agree. `close` would find all the latitudes of a country alike."""
+    """How many decimal places agree, scaled to 0..1. It suits latitudes, whose ratio (`close`) is always near 1."""
     return -np.log10(abs(a - b).clip(10**-MOST_DECIMALS, 1)) / MOST_DECIMALS
 
 
@@ -123,7 +123,7 @@ def _holds_years(column: Column) -> bool:
 
 
 def _holds_counts(column: Column) -> bool:
-    """Whether it holds small whole numbers, such as ages or pages. Having no fraction, those are cleaned as codes."""
+    """Whether the column holds small integers, such as ages or pages. Cleaning gives these the kind "code"."""
     return column.kind == "code" and _mostly(column, COUNT)
 
 
@@ -144,12 +144,12 @@ def _has_date_order(column: Column) -> bool:
 
 
 def suits_spelling(column: Column) -> bool:
-    """String distances mislead for years and counts: by its characters, 1999 is far from 2000, and 200 near 209."""
+    """False for years and counts, where string distances mislead: 1999 looks far from 2000, and 200 close to 209."""
     return not _holds_years(column) and not _holds_counts(column)
 
 
 def suits_typos(column: Column) -> bool:
-    """A year can be mistyped, but any two small numbers are only a few typos apart."""
+    """False for counts, since any two small numbers are only a few typos apart. True for years, which get mistyped."""
     return not _holds_counts(column)
 
 
@@ -158,7 +158,7 @@ def _sql(pattern: str, value: str) -> Sql:
 
 
 def _gap_sql(start: int, length: int) -> str:
-    """The difference between the numbers that stand at one position in the two values."""
+    """SQL that subtracts the number at `substr(start, length)` of `$b` from the one at the same place in `$a`."""
     return f"(CAST(substr($a, {start}, {length}) AS FLOAT8) - CAST(substr($b, {start}, {length}) AS FLOAT8))"
 
 

@@ -15,7 +15,7 @@ from evodedup.records.table import Records
 
 Value = TypeVar("Value")
 Counted = tuple[tuple[str, ...], Cut | None]
-"""What to count: the columns and their tokeniser, or None for whole values."""
+"""Identifies a frequency table: the columns, and the tokeniser (None to count whole values)."""
 Tally = tuple[np.ndarray, np.ndarray]
 """Tokens or hashes of values, and how many records hold each."""
 
@@ -40,13 +40,13 @@ class Memo:
 
 @dataclass(frozen=True)
 class PairCache:
-    """The results of one comparison, for the pairs that it has been asked about."""
+    """Caches the results of one comparison function by record pair."""
 
     batches: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)
-    """Each holds sorted keys of pairs and their results. Appending is thread-safe, which merging would not be."""
+    """A list of (sorted pair keys, results). Batches are never merged, since only appending is thread-safe."""
 
     def get(self, pairs: Pairs, compute: Callable[[Pairs], np.ndarray]) -> np.ndarray:
-        """Calls `compute` only for new pairs. Its last axis runs over the pairs. Do not modify the result."""
+        """Returns results with pairs on the last axis, calling `compute` only for uncached pairs. Do not modify it."""
         keys, batches = pairs.left.astype(np.int64) << 32 | pairs.right, self.batches[::-1]
         for known, values in batches:
             if np.array_equal(known, keys):  # the usual case: training scores the same candidates again and again
@@ -75,7 +75,7 @@ class Census:
     counts: Callable[[Counted, np.ndarray], np.ndarray]
     """Given tokens or hashes of values, returns the number of records that have each."""
     parts: Sequence["Statistics"] = ()
-    """The partitions, if they are in memory. Measures of children count their frequencies over these."""
+    """The partitions, if they are in memory. `children.as_tokens` sums the frequencies of children over them."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Statistics:
 
     @property
     def size(self) -> int:
-        """The number of records that frequencies refer to."""
+        """The number of records that frequencies are counted over: the full data, if this is one partition."""
         return self.census.records if self.census else len(self.records)
 
     def tokens(self, columns: tuple[str, ...], cut: Cut) -> Tokens:
@@ -125,7 +125,7 @@ class Statistics:
         return column.hashes, column.counts
 
     def derived(self, columns: tuple[str, ...], derive: Callable[[Column], Value]) -> Value:
-        """`derive(column)`, cached."""
+        """Returns `derive(column)`, computing it only once for each column and function."""
         return self.memo.get((columns, derive), lambda: derive(self.records.column(columns)))
 
 
@@ -139,7 +139,7 @@ def census_of(parts: Sequence[Statistics]) -> Census:
 
 
 def summed(wanted: np.ndarray, tallies: Sequence[Tally]) -> np.ndarray:
-    """The total count of each wanted hash. The hashes of each tally must be sorted."""
+    """Sums the count of each `wanted` hash over the `tallies`. The hashes of each tally must be sorted."""
     total = np.zeros(len(wanted))
     for hashes, counts in tallies:
         places = places_among(wanted, hashes)
@@ -157,7 +157,7 @@ class Context:
     maxima: Memo = field(default_factory=Memo)
     """The results of `registry.best_of_each`, by measure and columns."""
     thinning: float = 1
-    """See `blocking.plan.thinning`."""
+    """The factor by which blocking cut the candidates on very large data (`blocking.plan.thinning`); 1 if no cut."""
 
     @property
     def records(self) -> Records:

@@ -42,7 +42,7 @@ def add_measure(
         function: Takes two equally long arrays of cleaned text, none of it missing, and returns a number from 0 to 1
             for each pair. Several threads may call it at once.
         kinds: The kinds of column for which it is offered.
-        cost: Rough nanoseconds per pair. `gp` weighs that against what the measure gains.
+        cost: Rough nanoseconds per pair. The `gp` learner weighs this cost against the measure's gain in accuracy.
     """
     given = {"name": name, "kinds": [kinds] if isinstance(kinds, str) else kinds, "cost": cost}
     declared, what = validated(Declaration, given, "add_measure"), f"The measure {name}"

@@ -15,13 +15,13 @@ DEFAULT_MEASURES: dict[Kind, tuple[str, ...]] = {
     # Use edit distance, not equality: if two sources spell their categories differently, no pair would be equal.
     "category": ("edits",),
 }
-"""For each kind of column, in order of preference. The last one suits any column of its kind that the others do not."""
+"""The measures to try for each kind of column, in order of preference. The last one is the fallback."""
 
 
 def default_leaves(statistics: Statistics) -> dict[str, Leaf]:
-    """For each column, the first of its kind's measures that suits its values, such as `years` for a column of years.
+    """Maps each column to a leaf with the first of its DEFAULT_MEASURES that suits its values, such as `years`.
 
-    A group of repeated children is left out, since each of its parts is a column too.
+    Skips a column of whole children, such as actors, since each of their fields is a column too.
     """
 
     def suits(measure: str, name: str) -> bool:

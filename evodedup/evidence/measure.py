@@ -16,15 +16,15 @@ from evodedup.records.column import MISSING, Column
 from evodedup.records.pairs import Pairs
 
 EVERY_KIND = get_args(Kind)
-LONGEST = 255  # characters that string distances read; their time grows with the square of the length
+LONGEST = 255  # string distances read only this many characters, since their time is quadratic in the length
 LOOSE_AGREEMENT = 0.95
-"""The cap on the similarity of two values whose strict forms differ but whose loose forms are equal, at least in the
-first LONGEST characters. One wrong letter in twenty gives about the same."""
+"""The highest similarity for two values that are equal only after lossy cleaning (the loose form), or after truncation
+to LONGEST characters. It is about the edit similarity of a value with one wrong letter in twenty."""
 
 Compare = Callable[[Statistics, tuple[str, ...], Pairs], np.ndarray]
 """Gives each pair of records a number from 0 to 1 for some columns, or NaN where there is nothing to compare."""
 CompareCodes = Callable[[Statistics, tuple[str, ...], np.ndarray, np.ndarray], np.ndarray]
-"""The same for two arrays of value codes, none of them missing."""
+"""Like `Compare`, but takes two arrays of value codes (indices into `Column.values`), none of them missing."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Sql:
 
     duckdb: str
     postgresql: str | None = None
-    """Given only if the measure needs nothing but the pair itself."""
+    """The PostgreSQL expression. None unless the measure can be computed from the pair alone."""
     is_spelled: bool = False
     """Whether `$a` and `$b` are the loose values instead, transliterated if only one is in a non-Latin script."""
     counts_values: bool = False
@@ -67,11 +67,11 @@ class Measure:
     cost: float
     """Rough nanoseconds per pair, for values of a dozen characters."""
     words: str
-    """The statement that is true at 1, with {} for each column. See `formula.conditions.phrase` for its syntax."""
+    """Describes a pair that scores 1, such as "{} is the same". {} is a column; see `formula.conditions.phrase`."""
     opposite: str = ""
-    """The statement that is true at 0. Empty unless a high value is evidence for a match."""
+    """Describes a pair that scores 0, such as "{} is different". Empty unless a high score suggests a match."""
     basis: str = "{}"
-    """What the measure compares, to complete "has a better match, judging by"."""
+    """A phrase such as "the words in {}", which completes the explanation "has a better match, judging by ..."."""
     arity: int = 1
     """The number of columns that it takes."""
     grows_with_length: bool = False
@@ -80,11 +80,11 @@ class Measure:
     suits: Callable[[Column], bool] | None = None
     """A further test that a column must pass before learners are offered the measure."""
     sql: Sql | None = None
-    """Without it, a formula that uses the measure cannot be exported."""
+    """The measure in SQL. If None, a formula that uses the measure cannot be exported."""
     is_capped: bool = False
-    """Whether the cap LOOSE_AGREEMENT applies."""
+    """Whether values that are equal only in their loose form score at most LOOSE_AGREEMENT."""
     row: int | None = None
-    """If several measures share one `compare`, that returns a matrix, and this is the measure's row in it."""
+    """The measure's row in the matrix that `compare` returns, if several measures share one `compare`."""
     counts: tuple[Cut | None, ...] = ()
     """The tokenisers whose document frequencies it needs. None stands for the frequencies of whole values."""
 

@@ -30,13 +30,13 @@ def _cosine(tokens: Tokens, one: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 def _within(tokens: Tokens, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """The weighted overlap coefficient: the weight of the shared tokens, over the lower of the two texts' weights."""
+    """The weighted overlap coefficient: weight of the shared tokens / min(total weight of each text)."""
     shared = tokens.weights[one].multiply(tokens.weights[other])
     return _per_row(np.add, np.sqrt(shared.data), shared.indptr) / np.minimum(tokens.mass[one], tokens.mass[other])
 
 
 def _clash(tokens: Tokens, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """High when each side holds a rare token that the other lacks."""
+    """Finds each side's rarest token that the other side lacks, and returns the lower of the two rarities."""
     unshared = tokens.weights[one] - tokens.weights[other]
     only_one, only_other = (_per_row(end, unshared.data, unshared.indptr) for end in (np.maximum, np.minimum))
     return np.minimum(only_one, -only_other)
@@ -59,7 +59,7 @@ def _over(cut: Cut, overlap: Overlap) -> Compare:
 
 
 def _found(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
-    """The share of one record's value that occurs anywhere in the other record. The higher direction counts."""
+    """The share of a value's trigram weight that occurs anywhere in the other record; the max of both directions."""
     records = statistics.records
     whole = statistics.tokens((), cuts.tight_grams)
     own = statistics.memo.get((columns, _found), lambda: _among(statistics.tokens(columns, cuts.tight_grams), whole))
@@ -74,7 +74,7 @@ def _found(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np
 
 
 def _among(own: Tokens, whole: Tokens) -> Tokens:
-    """A column's tokens, with the indices and rarities that they have among the tokens of the whole records."""
+    """Re-indexes a column's tokens (`own`) to use the vocabulary and rarities of the whole records (`whole`)."""
     from scipy.sparse import csr_array
 
     _, here, there = np.intersect1d(own.vocabulary, whole.vocabulary, assume_unique=True, return_indices=True)
@@ -92,7 +92,7 @@ FOUND_SQL = Sql("greatest($a.shared_mass / $a.mass, $b.shared_mass / $b.mass)", 
 
 
 def _measures(name: str, cut: Cut, noun: str, cost: float) -> dict[str, Measure]:
-    """The cosine, containment and clash of one kind of token, which the words call `noun`."""
+    """Builds the cosine, within and clash measures for one tokeniser. Their descriptions call its tokens `noun`."""
     wordings = {
         _cosine: ("{} has [mostly|partly] the same " + noun, "{} has [mostly|partly] different " + noun),
         _within: ("one {} contains [|some of ]the other's " + noun, f"each {{}} has {noun} that the other lacks"),

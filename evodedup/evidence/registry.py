@@ -1,4 +1,4 @@
-"""Every measure and view by name, and the value, cost and words of a formula's leaf."""
+"""The registry of measures and views, and functions that give the value, cost and description of a formula's leaf."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from functools import partial
@@ -26,17 +26,17 @@ RIVAL_VIEWS = {
     "lead_left": "this is [by far |]the left record's best match",
     "lead_right": "this is [by far |]the right record's best match",
 }
-"""The views that compare a pair with its rivals, which are the other candidates of its records, and their words."""
+"""The description of each view that compares a pair with its rivals: the other candidate pairs of its two records."""
 LEADS = ("lead_left", "lead_right")
 VIEWS = ("unlike", *RIVAL_VIEWS)
 BATCH_COST, BATCH_LIMITS = 250_000_000, (16_384, 262_144)
 """A batch holds BATCH_COST / (the highest cost of a leaf) pairs, since costly measures need more memory per pair."""
 WORTH_CACHING = 200  # nanoseconds per pair; a cheaper comparison is faster than a search of the cache
-TYPICAL_LENGTH = 12  # characters of the values that `Measure.cost` refers to
+TYPICAL_LENGTH = 12  # `Measure.cost` is stated for values of this many characters
 
 
 def compare(leaf: Leaf, statistics: Statistics, pairs: Pairs) -> np.ndarray:
-    """The leaf's measure before its view is taken, with NaN where a value is missing."""
+    """Computes the leaf's measure for each pair, ignoring its view (such as `unlike`). NaN where a value is missing."""
     return _own_row(leaf, _measured(leaf, statistics, pairs))
 
 
@@ -59,7 +59,7 @@ def work_of(leaf: Leaf) -> Hashable:
 
 
 def measured_with(leaf: Leaf) -> list[Leaf]:
-    """The leaf, and the leaves with the same `work_of`, which cost nothing more. Rival views are left out."""
+    """Lists `leaf`, then all leaves that the same `Measure.compare` call yields for free, except rival views."""
     served = {name: measure for name, measure in MEASURES.items() if measure.compare is MEASURES[leaf.measure].compare}
     opposites = (Leaf(name, leaf.columns, "unlike") for name, measure in served.items() if measure.opposite)
     return [leaf, *(Leaf(name, leaf.columns) for name in served), *opposites]
@@ -74,17 +74,17 @@ def by_work(wanted: Iterable[Leaf]) -> list[list[Leaf]]:
 
 
 def values(group: Sequence[Leaf], context: Context, pairs: Pairs) -> dict[Leaf, np.ndarray]:
-    """The value of each leaf of one group from `by_work`."""
+    """Computes the values of a `group` of leaves that share one comparison (see `by_work`)."""
     measured = _measured(group[0], context.statistics, pairs)
     return {leaf: view(leaf, _own_row(leaf, measured), context, pairs) for leaf in group}
 
 
 def view(leaf: Leaf, measured: np.ndarray, context: Context, pairs: Pairs) -> np.ndarray:
-    """The leaf's value, given the result of `compare`. NaN becomes 0."""
+    """Applies the leaf's view, such as `unlike`, to `measured`, the result of `compare`. NaN becomes 0."""
     if leaf.view == "unlike":
         measured = 1 - measured
     elif leaf.view:
-        rank = 1 if leaf.view in LEADS else 0  # a lead is measured against the second best, since the best is the pair
+        rank = 1 if leaf.view in LEADS else 0  # a lead is the best pair's margin over the second best
         best = best_of_each(leaf, context)[rank]
         source = context.records.source
         left, right = best[pairs.left, source[pairs.right]], best[pairs.right, source[pairs.left]]
@@ -113,7 +113,7 @@ def best_of_each(leaf: Leaf, context: Context) -> np.ndarray:
 
 
 def top_two(groups: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
-    """Two rows with the highest and second highest score, or 0, in each of `count` groups."""
+    """A (2, `count`) array of each group's highest and second highest score. An absent score is 0."""
     best, second = top = np.zeros((2, count))
     np.maximum.at(best, groups, scores)
     is_best = scores == best[groups]
@@ -131,7 +131,7 @@ def counted_by(formula: Node) -> list[Counted]:
 
 
 def rivalled(formula: Node) -> list[Leaf]:
-    """The measures for which the formula needs each record's best candidates."""
+    """The formula's leaves that have a rival view, with the view removed. Each needs `best_of_each`."""
     return list(dict.fromkeys(Leaf(x.measure, x.columns) for x in leaves(formula) if x.view in RIVAL_VIEWS))
 
 
@@ -164,13 +164,13 @@ def total_cost(wanted: Iterable[Leaf], statistics: Statistics) -> float:
 
 
 def batches_for(wanted: Iterable[Leaf], statistics: Statistics, pairs: int) -> list[slice]:
-    """The batches in which to compute these leaves for so many pairs."""
+    """Splits `range(pairs)` into batches. The costlier the `wanted` leaves, the smaller the batches."""
     costliest = max([1, *(cost(leaf, statistics) for leaf in wanted)])
     return shares(pairs, int(np.clip(BATCH_COST / costliest, *BATCH_LIMITS)))
 
 
 def describe(leaf: Leaf, is_slight: bool = False) -> str:
-    """The statement that is true where the leaf is 1, or with `is_slight` where it is even moderately high."""
+    """Describes a pair whose leaf value is 1, e.g. "city is the same". `is_slight` picks the weaker wording."""
     measure = MEASURES[leaf.measure]
     if not leaf.view:
         template = measure.words

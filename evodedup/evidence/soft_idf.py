@@ -17,11 +17,11 @@ from evodedup.records.pairs import Pairs
 
 SIMILAR_ABOVE = 0.85  # DogmatiX calls values similar if their normalised edit distance is below 0.15
 SCALE = MOST_COMPARED
-"""The sums are divided by this and by the highest soft IDF, to lie between 0 and 1 as all evidence does."""
+"""The sums of soft IDF are divided by SCALE and by the highest possible soft IDF, so that they lie between 0 and 1."""
 
 
 def _summed(similar: bool, statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
-    """The sum over the `similar` children, or else over the remaining ones, which are paired off in order."""
+    """Sums the soft IDF of similar children or, if not `similar`, of the unmatched children, paired off in order."""
     children = statistics.derived(columns, nested.children_of)
     tokens = nested.as_tokens(statistics, columns)
     # For each child, the number of records that hold its value.
@@ -46,7 +46,7 @@ def _summed(similar: bool, statistics: Statistics, columns: tuple[str, ...], pai
 
 
 def _leftovers(side: Side, hits: np.ndarray) -> np.ndarray:
-    """For each child with no similar counterpart, a key of its pair and its rank among such children. Else -1."""
+    """For each child, -1 if it has a similar counterpart, else a key of (pair, rank among its unmatched children)."""
     is_left = np.ones(len(side.pair), bool)
     is_left[side.of_cell[hits]] = False
     before = np.cumsum(is_left) - is_left

@@ -28,8 +28,8 @@ VALUES_AT_ONCE = 16_384
 MOST_CACHED = 100_000  # cache a column's Python strings (slow to create) only up to this many, to limit memory
 LONGEST_COUNTED = 13  # the longest string whose 4-bit counts in `Spellings.letters` cannot overflow (13 + 2 spaces)
 LOW_HALVES = np.uint64(0x0F0F0F0F0F0F0F0F)  # the low four bits of each byte
-CLASSES = np.uint64(1) << (np.arange(256, dtype=np.uint64) % 16 * 4)  # by byte: 1 in its bin of `Spellings.letters`
-BITS = np.uint64(1) << (mix(np.arange(256)) >> 58)  # by bigram hash: its bit in `Spellings.bigrams`
+CLASSES = np.uint64(1) << (np.arange(256, dtype=np.uint64) % 16 * 4)  # each byte's increment to `Spellings.letters`
+BITS = np.uint64(1) << (mix(np.arange(256)) >> 58)  # maps a bigram's hash to its bit in `Spellings.bigrams`
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Spellings:
     bigrams: np.ndarray
     """A 64-bit Bloom filter of the string's unordered character bigrams. One typo clears at most two of its bits."""
     letters: np.ndarray
-    """A histogram of the string's characters, with 16 bins of four bits. It serves strings with too few bigrams."""
+    """A character histogram in 16 four-bit bins. It filters pairs of short strings, which have too few bigrams."""
 
     def strings(self, codes: np.ndarray) -> np.ndarray:
         return self._cached.take(codes) if len(self.values) <= MOST_CACHED else for_rapidfuzz(self.values.take(codes))
@@ -56,7 +56,7 @@ class Spellings:
 
 
 def for_rapidfuzz(values: pa.Array) -> np.ndarray:
-    """The strings as Python objects. ASCII becomes `bytes`, which is faster to make and compares just as `str` does."""
+    """Converts to Python strings, or to `bytes` if all are ASCII: those are faster to make and compare the same."""
     is_ascii = utf8(values)[0].max(initial=0) < 128
     return (values.cast(pa.binary()) if is_ascii else values).to_numpy(zero_copy_only=False)
 
@@ -124,7 +124,7 @@ def _jaro_winkler(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray
 
 
 def count_typos(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray, most: np.ndarray | int) -> np.ndarray:
-    """The Damerau-Levenshtein distance where it is `most` or less, and elsewhere some number above `most`."""
+    """The Damerau-Levenshtein distance, exact up to `most`. A greater distance gives some number above `most`."""
     result = np.full(len(one), MOST_TYPOS + 1)
     first, second = a.bigrams.take(one), b.bigrams.take(other)
     cleared = np.maximum(np.bitwise_count(first & ~second), np.bitwise_count(second & ~first))
@@ -153,7 +153,7 @@ def _typos(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np
 
 
 def shared_start(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray) -> np.ndarray:
-    """The common prefix as a share of the shorter string: 1 for an initial or a truncated value."""
+    """Common prefix length / length of the shorter string. It is 1 for an initial or a truncated value."""
     result = np.zeros(len(one))
     near = np.flatnonzero(a.initial.take(one) == b.initial.take(other))
     one, other = one[near], other[near]
@@ -163,7 +163,7 @@ def shared_start(a: Spellings, one: np.ndarray, b: Spellings, other: np.ndarray)
 
 
 def _swapped(statistics: Statistics, columns: tuple[str, ...], pairs: Pairs) -> np.ndarray:
-    """`typos` of each record's first column against the other record's second. The lower of the two counts."""
+    """Scores swapped columns: min(typos(left.a, right.b), typos(right.a, left.b)) for the two `columns` a and b."""
     result = np.full(len(pairs), np.nan)
     a, b = (statistics.derived((name,), _spellings) for name in columns)
     first, second = (statistics.records.columns[name].codes for name in columns)

@@ -23,7 +23,7 @@ SHORTEST_CODE = 4  # characters; shorter words with a digit are usually sizes or
 BETWEEN_WORDS = " !\"#$%&'()*+,-"  # the characters of ASCII up to the hyphen
 BYTES_AT_ONCE = 500_000  # tokenising needs about fifty times as much memory
 FEWEST_RECORDS = 50
-"""Rarity assumes at least this many records. Otherwise a value that a table of two rows shares would look common."""
+"""Rarity treats a smaller table as having this many records. Otherwise every value in a tiny table looks common."""
 
 
 def _runs(values: pa.Array, belongs: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, ...]:
@@ -60,7 +60,7 @@ def digits(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 
 def codes(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Words such as `elplp12` or `kx-ts108w`: long enough, with a digit, and read without their hyphens."""
+    """Tokenises into codes such as `kx-ts108w`: words with a digit and SHORTEST_CODE characters, ignoring hyphens."""
     data, starts, ends, owners = _runs(pc.replace_substring(values, "-", ""), lambda data: data > ord(" "))
     is_code = np.logical_or.reduceat(is_digit(data), starts) & (ends - starts >= SHORTEST_CODE)
     return hash_spans(data, starts[is_code], ends[is_code]), owners[is_code]
@@ -121,7 +121,7 @@ CUT_SQL: dict[Cut, str] = {
 
 
 def rarity(counts: np.ndarray, records: int) -> np.ndarray:
-    """Inverse document frequency, scaled to be 1 for a count of two or less, and nearly 0 for all the records."""
+    """Inverse document frequency, scaled to 1 for a count of two or less, and nearly 0 for a token in every record."""
     total = max(records, FEWEST_RECORDS) + 1
     return np.log(total / np.maximum(counts, 2)) / np.log(total / 2)
 
@@ -144,7 +144,7 @@ class Tokens:
 
     @cached_property
     def weights(self) -> "csr_array":
-        """A row per distinct value and a column per token, with the token's rarity where the value has it."""
+        """A sparse matrix of distinct values by tokens. An entry is the token's rarity if the value contains it."""
         from scipy.sparse import csr_array
 
         shape = len(self.starts) - 1, len(self.vocabulary)
@@ -174,7 +174,7 @@ def tokenise(column: Column, cut: Cut) -> Tokens:
 
 
 def _distinct_tokens(values: pa.Array, cut: Cut) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The sorted vocabulary, the indices into it of each value's distinct tokens, and their number for each value."""
+    """Returns (sorted vocabulary, vocabulary indices of each value's distinct tokens, count of those per value)."""
     tokens, owners = cut(values)
     encoded = pc.dictionary_encode(pa.array(tokens))
     known, ranks = np.unique(encoded.dictionary.to_numpy(), return_inverse=True)

@@ -1,7 +1,7 @@
-"""Row checksums, by which a labelled pair finds its rows again in data that has no ids.
+"""Row checksums, which identify the rows of a labelled pair when the data has no ids.
 
-The high 48 bits of a checksum are a hash of the row's values. The low 16 bits number identical rows, so that a pair
-can name two of them.
+The high 48 bits of a checksum are a hash of the row's values. The low 16 bits are a counter that tells identical rows
+apart, so that a pair can refer to two copies.
 """
 
 import re

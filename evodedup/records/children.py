@@ -19,7 +19,7 @@ from evodedup.io.source import Source, find_header
 
 @dataclass(frozen=True)
 class Children:
-    """The children at one path. Their owners are the records or, for a part, the children that it belongs to."""
+    """All children at one nested path. Each has an owner: a record or, at deeper levels, the enclosing child."""
 
     first: np.ndarray
     """For each owner, the index of its first child. An owner's children are sorted by their text."""
@@ -52,13 +52,13 @@ class Children:
 
 
 def expand(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The group of each item and its rank in it, for groups of these sizes: [2, 1] gives [0, 0, 1] and [0, 1, 0]."""
+    """Expands group sizes to each item's group and rank in the group: [2, 1] gives [0, 0, 1] and [0, 1, 0]."""
     owners = np.repeat(np.arange(len(counts)), counts)
     return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
 
 
 def build_children(sources: Sequence[Source], field: Field, above: Sequence[str | None] | None = None) -> Children:
-    """Cleans children. `above` gives the owners' path in each source, or None. Without it, records own them."""
+    """Cleans a field's children. `above` has the owners' path per source (None if absent); the default is records."""
     paths, owners, texts, seen = [], [], [], 0
     for source, own_above in zip(sources, above or [RECORD] * len(sources), strict=True):
         path, held_by, count = _elements(source, field, own_above)
@@ -84,7 +84,7 @@ def build_children(sources: Sequence[Source], field: Field, above: Sequence[str 
 
 
 def _elements(source: Source, field: Field, above: str | None) -> tuple[str | None, np.ndarray, int]:
-    """The field's path in the source or None, the owner of each element at that path, and the number of owners."""
+    """Returns (the field's path in the source or None, the owner of each element at that path, the owner count)."""
     tree, nothing = source.tree, np.zeros(0, np.int64)
     if above is None:
         return None, nothing, 0

@@ -31,25 +31,25 @@ class Column:
     codes: np.ndarray
     """For each record, the index of its value in `values`."""
     children: Children | None = None
-    """Set if a record may hold several values. Its entry in `values` is then all of them, sorted and joined."""
+    """Set if a record may hold several values. Its entry in `values` is then those values, sorted and joined."""
     meaning: Meaning = UNSTATED
     fillers: np.ndarray | None = None
     """The hashes of the filler values, such as `noemail@example.com`, that were made missing."""
     rarities: np.ndarray | None = None
     """If these records are only part of the data, the rarity of each value in all of it."""
     doubt: AmbiguousDates | None = None
-    """Set if day and month could not be told apart. The dates can be compared by their digits, but not in time."""
+    """The deferred error, if day and month order is ambiguous. Dates can then be compared as text, but not in days."""
     is_loose: bool = False
     """Whether `values` are in the loose form already."""
 
     @cached_property
     def loose(self) -> pa.Array:
-        """Each of `values` in its loose form, which several of them may share."""
+        """`values` after further, lossy cleaning (the loose form). Entries may repeat."""
         return self.values if self.is_loose else loosened(ARROW, self.values, self.kind, self.meaning.cleaning)
 
     @property
     def is_group(self) -> bool:
-        """Whether the column holds whole children, such as actors, whose parts are columns of their own too."""
+        """Whether the column holds whole children, such as actors, whose fields (name, age) are also columns."""
         return bool(self.children and self.children.parts)
 
     @property
@@ -70,7 +70,7 @@ class Column:
 
 
 def encode(kind: Kind, cleaned: pa.Array, picks: np.ndarray, meaning: Meaning = UNSTATED) -> Column:
-    """The column whose records hold `cleaned[picks]`."""
+    """Dictionary-encodes a column in which record i has the value `cleaned[picks[i]]`."""
     values = pa.concat_arrays([pa.array([""], cleaned.type), cleaned])
     hashes = hash_strings(values)
     codes, examples = number(hashes)

@@ -1,7 +1,7 @@
 """Fillers: values such as `noemail@example.com` that are typed where the true one is unknown. They count as missing.
 
 A value is a suspect if it is far too common for a column that otherwise identifies records. A suspect is a filler if
-its holders, the records that have it, disagree in their other columns. That spares an entity with hundreds of rows.
+the records that have it (its holders) disagree in other columns, so one entity with hundreds of rows is not flagged.
 """
 
 from collections.abc import Callable, Mapping, Sequence, Set
@@ -15,7 +15,7 @@ from evodedup.knowledge.meanings import UNSTATED, Kind, Meaning
 from evodedup.records.column import MISSING, Column
 
 # A value is a suspect if it is at least EXCESS times as frequent as the column's RANKth commonest value (or the median,
-# if there are few values). Real values do not stand out so far.
+# if there are few values). Genuine values are not that much more frequent than the rest.
 RANK, EXCESS = 10, 5
 # A column with no known meaning counts as identifying if it has one of these kinds, and two random records share a
 # value (suspects aside) with probability at most HIGHEST_CHANCE.
@@ -31,10 +31,10 @@ class Question(NamedTuple):
 
     column: str
     among: tuple[str, np.uint64] | None = None
-    """Another column and the hash of a value, if only the holders of that value are to be counted."""
+    """An optional filter, (other column, value hash): count only the records that have that value."""
 
     def tally(self, columns: Mapping[str, Column]) -> tuple[np.ndarray, np.ndarray]:
-        """The hashes of the values that occur, and the number of holders of each."""
+        """Returns the hashes of the values that occur, and the number of records that have each."""
         column = columns[self.column]
         if self.among:
             other = columns[self.among[0]]
@@ -53,7 +53,7 @@ class Frequencies:
     values: int
     holders: int
     agreeing: int
-    """The numbers of distinct values, of records that hold a value, and of ordered pairs that hold the same one."""
+    """`values` counts distinct values, `holders` non-blank records, and `agreeing` ordered pairs with equal values."""
 
 
 def frequencies(hashes: np.ndarray, counts: np.ndarray) -> Frequencies:
@@ -77,7 +77,7 @@ def find_fillers(
 ) -> dict[str, np.ndarray]:
     """The hashes of the fillers, for each column that has any.
 
-    The identifying columns are searched, and those of `fields` that have a `same_if` rule. If the records are spread
+    Searches the identifying columns, and the `fields` that have a `same_if` rule. If the records are spread
     over several machines, `count` counts values in all of them, and `columns` gives only the kinds and meanings.
     """
 
@@ -117,7 +117,7 @@ def describes_entity(meaning: Meaning, kind: Kind) -> bool:
 
 
 def may_identify(meaning: Meaning, kind: Kind, present: Set[Meaning]) -> bool:
-    """Whether such a column is searched for fillers, in a table whose columns have the meanings `present`."""
+    """Whether to search a column of this meaning and kind for fillers. `present` has all the table's meanings."""
     has_people = any(other.group == "name" for other in present)
     has_addresses = any(other.identifying and other.group == "address" for other in present)
     if meaning.cleaning.has_branches and has_addresses and not has_people:
@@ -145,6 +145,6 @@ def _prevailing(seen: Frequencies) -> np.uint64 | None:
 
 
 def _vote(seen: Frequencies, suspect: np.uint64) -> int:
-    """1 if a suspect's holders agree in another column, -1 if they differ, 0 if it is empty or repeats it."""
+    """Votes using another column: 1 if the records with `suspect` agree in it, -1 if not, 0 if blank or `suspect`."""
     prevailing = _prevailing(seen)
     return -int(seen.holders > 0) if prevailing is None else int(prevailing != suspect)

@@ -11,4 +11,4 @@ class Frame(Protocol):
 
 
 DataFrame: TypeAlias = Any
-"""A polars DataFrame for polars data, and otherwise a pandas one. Naming the classes would need slow imports."""
+"""A polars DataFrame if the input was polars, else a pandas one. It is `Any` because importing either is slow."""

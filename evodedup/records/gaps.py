@@ -26,7 +26,7 @@ SPARSE = 0.05
 def check_gaps(
     sources: Sequence[Source], roles: Sequence[Role], fields: Sequence[Field], records: Records, scored: Collection[str]
 ) -> None:
-    """Warns of each lost column, and refuses a source that has no value in any column that the formula reads.
+    """Warns of columns with far fewer values than at training. Raises if a source is blank in all the `scored` ones.
 
     `roles` has the role of each source, and `scored` names the formula's columns.
     """
@@ -60,7 +60,7 @@ def check_gaps(
 
 
 def notice_stray_dates(sources: Sequence[Source], fields: Sequence[Field]) -> None:
-    """Warns of dates whose order of day and month is unknown. Cleaning does not, since it may run several times."""
+    """Warns of dates with an ambiguous day/month order. This is not done in cleaning, which may run several times."""
     for source, field in product(sources, fields):
         header = field.header_in(source) if field.kind == "date" and not DAY_FIRST[field.date_order] else None
         if header is not None and len(strays := stray_dates(source.cells(header).unique())):

@@ -32,14 +32,14 @@ def require(source: Source, column: str, remedy: str = "") -> str:
 
 
 def identifiers(source: Source, header: str) -> pa.Array:
-    """Cells as ids: without the spaces around them, or the `.0` that a spreadsheet gives a whole number."""
+    """Reads a column as ids: trims spaces, and drops the `.0` that a spreadsheet adds to a whole number."""
     cells = pc.utf8_trim_whitespace(source.text(header))
     has_decimals = pc.any(pc.ends_with(cells, ".0")).as_py()
     return pc.replace_substring_regex(cells, r"^(\d+)\.0$", r"\1") if has_decimals else cells
 
 
 def without_blank_rows(file: Source) -> Source:
-    """A label or candidate file without the rows that are blank throughout. Messages still give the true lines."""
+    """Drops the all-blank rows of a label or candidate file. Messages still give the original line numbers."""
     characters = sum(pc.binary_length(identifiers(file, header)).to_numpy() for header in file.columns)
     kept = np.flatnonzero(characters)
     return file if len(kept) == len(file) else file.only(kept)
@@ -66,9 +66,9 @@ class Ids:
         return [row_checksums(source) for source in self.sources]
 
     def find(self, file: Source, column: str, source_column: str, expected: int | None = None) -> np.ndarray:
-        """For each row of `file`, the input row that its `column` names.
+        """Looks up each id in `column` of `file`, and returns the row numbers in the data, counted across sources.
 
-        If sources share ids, the file's `source_column` tells them apart. Without it, the source `expected` is meant.
+        If sources share ids, the file's `source_column` tells them apart. If it is absent, source `expected` is used.
         """
         rows, has_checksum = self.matches(file, column)
         found = rows != ABSENT
@@ -100,7 +100,7 @@ class Ids:
         return first_rows(self.sources)[source] + own_rows
 
     def find_pairs(self, file: Source) -> tuple[np.ndarray, np.ndarray]:
-        """The input rows that `left_id` and `right_id` name. Of two sources, the left is by default the first."""
+        """Looks up the data rows for `left_id` and `right_id`. With two sources, left defaults to the first."""
         first, second = (0, 1) if len(self.sources) == 2 else (None, None)
         return self.find(file, "left_id", "left_source", first), self.find(file, "right_id", "right_source", second)
 
@@ -119,7 +119,7 @@ class Ids:
         return rows, has_checksum
 
     def checksums_of(self, rows: np.ndarray) -> np.ndarray:
-        """The checksum of each of `rows`. A row with an id gets NO_CHECKSUM, since its id survives an edit."""
+        """The checksum of each of `rows`, or NO_CHECKSUM for a row with an id, which identifies it even after edits."""
         is_numbered = np.isin(sources_of(self.sources, rows), self.numbered)
         return np.where(is_numbered, np.concatenate(self.checksums)[rows], NO_CHECKSUM)
 
@@ -148,7 +148,7 @@ def _places(wanted: pa.Array, arrays: Iterable[pa.Array]) -> np.ndarray:
 
 
 def _check_apart(sources: Sequence[Source]) -> None:
-    """Refuses a file that is given twice, whose records would match themselves, and two sources of one name."""
+    """Raises if two sources have the same name, or are the same file (whose records would match themselves)."""
     for one, other in combinations(sources, 2):
         if one.frame is None and other.frame is None and _is_same_file(one.name, other.name):
             raise InputError(f"{one.name} and {other.name} are the same file. Give it once to find its duplicates.")

@@ -21,7 +21,7 @@ Answer: TypeAlias = Callable[[dict[str, str], dict[str, str]], Reply]
 
 
 def as_source(table: Table, name: str) -> Source:
-    """Reads `table` unless that has been done. `name` is what messages call a DataFrame."""
+    """Reads `table` unless it is already a `Source`. `name` stands for a DataFrame in messages."""
     return table if isinstance(table, Source) else read(table, name)
 
 
@@ -41,7 +41,7 @@ def as_sources(data: Sequence[Data]) -> list[Source]:
 
 
 def label_source(entity: str | None, file: Table | None, *, required: bool = True) -> Source | None:
-    """Reads the `file` of labels, if any. It excludes the column `entity`, and if `required` one must be given."""
+    """Reads the label `file`, if any. Raises if `entity` is also given, or if neither is and labels are `required`."""
     given = [way for way in (entity, file) if way is not None]
     if len(given) > 1 or (required and not given):
         raise InputError("Give the labels in one way: an entity column (--entity) or a table of labels (--labels).")

@@ -32,7 +32,7 @@ class Labels:
     entity: np.ndarray
     """Each record's entity, or UNLABELLED. For labelled pairs, an entity is a connected component of matches."""
     pairs: Pairs | None = None
-    """The labelled pairs. Without them, every pair of labelled records is known."""
+    """The labelled pairs. None if the labels are entity ids, which decide every pair of labelled records."""
 
     def known(self, candidates: Pairs) -> Pairs:
         """The pairs to learn from: the labelled ones, or the candidates whose records both have an entity."""
@@ -51,7 +51,7 @@ class Labels:
         return union([within_groups(members, self.entity[members], MOST_MATCHES_EACH)])
 
     def only(self, kept: np.ndarray) -> "Labels":
-        """The labels of the records that the mask `kept` marks. The others become unlabelled."""
+        """Returns a copy in which the records outside the mask `kept` are unlabelled."""
         return replace(self, entity=np.where(kept, self.entity, UNLABELLED))
 
     def count(self) -> int:
@@ -65,7 +65,7 @@ class Labels:
     def folds(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """For each record, its entity's fold for cross-validation, or UNLABELLED.
 
-        Entities are dealt out from the largest down, back and forth (0, 1, 2, 2, 1, 0), so that the folds are alike.
+        Entities are assigned from largest to smallest in snake order (0, 1, 2, 2, 1, 0), to balance the folds.
         """
         sizes = np.bincount(self.entity + 1)[1:]
         fold = np.full(len(sizes) + 1, UNLABELLED, np.int8)  # one extra slot, which UNLABELLED (-1) indexes
@@ -103,7 +103,7 @@ def from_file(file: Source, ids: Ids, records: Records) -> Labels:
 
 
 def _entity_names(source: Source, header: str) -> np.ndarray:
-    """A hash of each entity name. A placeholder such as `unknown` gets NO_NAME, or its rows would be one entity."""
+    """Hashes each entity name. A placeholder such as `unknown` gets NO_NAME, so that its rows do not form an entity."""
     cells = identifiers(source, header)
     # Placeholders count as unlabelled, unless they hold a digit: 0000 may be a real entity number.
     is_gap = among(clean(cells, "code", source.name), ("", "na")) & ~matches(cells, r".*\d.*")
@@ -123,7 +123,7 @@ def _from_names(names: np.ndarray) -> Labels:
 
 
 def _from_pairs(file: Source, ids: Ids, records: Records) -> Labels:
-    """Labels from pairs. Sets aside a pair labelled both ways, and a non-match that contradicts the matches."""
+    """Builds labels from pairs. Ignores a pair labelled both yes and no, and a non-match that the matches connect."""
     left, right = (records.of_row[rows] for rows in ids.find_pairs(file))
     yes, no = answers(file)
     packed = pack(left, right)
@@ -155,9 +155,9 @@ def answers(file: Source) -> tuple[np.ndarray, np.ndarray]:
 
 
 def rows_in_force(file: Source, ids: Ids, skip_unknown_ids: bool = False) -> np.ndarray:
-    """The rows of a `file` of pairs, without those whose checksum shows that a record was since edited or deleted.
+    """The indices of the still valid rows of a pair `file`. Skips rows whose checksum no longer matches any record.
 
-    An unknown id may be a typing mistake, so its row is kept for `Ids.find_pairs` to refuse, unless `skip_unknown_ids`.
+    A row with an unknown id is kept, so that `Ids.find_pairs` reports the likely typo. `skip_unknown_ids` skips it too.
     """
     rows, has_checksum = map(np.array, zip(*(ids.matches(file, f"{side}_id") for side in SIDES), strict=True))
     is_found = (rows != ABSENT).any(axis=1)

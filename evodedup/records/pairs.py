@@ -16,7 +16,7 @@ TESTED_AT_ONCE = 130_000
 
 @dataclass(frozen=True)
 class Pairs:
-    """Record numbers, with `left <= right`. Records are sorted by source, so `left` is of the earlier source."""
+    """Pairs of record indices, with `left <= right`. Records are sorted by source, so `left` has the earlier source."""
 
     left: np.ndarray
     right: np.ndarray
@@ -44,7 +44,7 @@ class Pairs:
         return Pairs(np.searchsorted(members, self.left), np.searchsorted(members, self.right))
 
     def draws(self, records: Records) -> np.ndarray:
-        """A pseudo-random number from 0 to 1 for each pair: a hash of its values, which row order cannot change."""
+        """A pseudo-random number from 0 to 1 per pair, hashed from the records' values, so independent of row order."""
         return combine(records.fingerprint.take(self.left), records.fingerprint.take(self.right)) / 2.0**64
 
     def sample(self, most: int, records: Records) -> "Pairs":
@@ -53,7 +53,7 @@ class Pairs:
 
 
 def pack(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Each pair as one integer, whichever way round it is given."""
+    """Packs each pair into one int64. (a, b) and (b, a) give the same integer."""
     return np.minimum(one, other).astype(np.int64) << 32 | np.maximum(one, other)
 
 
@@ -71,7 +71,7 @@ def union(packed: Iterable[np.ndarray]) -> Pairs:
 
 
 def joined(parts: Sequence[Pairs]) -> Pairs:
-    """The `parts` end to end, repeats included."""
+    """Concatenates the `parts`, keeping duplicate pairs."""
     return Pairs(np.concatenate([part.left for part in parts]), np.concatenate([part.right for part in parts]))
 
 
@@ -88,7 +88,7 @@ def within_groups(members: np.ndarray, groups: np.ndarray, window: int) -> np.nd
 
 
 def is_among(packed: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Whether each of `packed` is in `others`. `np.isin` takes seconds for that when there are millions of pairs."""
+    """A faster `np.isin(packed, others)`, which would take seconds for millions of pairs."""
     ordered = np.append(np.sort(others, kind="stable"), np.iinfo(np.int64).max)
     return ordered[np.searchsorted(ordered, packed)] == packed
 

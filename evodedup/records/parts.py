@@ -1,4 +1,4 @@
-"""Telling files that are parts of one table from sources that are to be linked."""
+"""Decides whether several files are parts of one table, or separate sources to link."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -25,8 +25,8 @@ YEAR_LAST = r"\d\d?[./-]\d\d?[./-]\d\d(?:\d\d)?(?:\D.*)?"
 def are_parts(sources: Sequence[Source]) -> bool:
     """Whether several files are one table.
 
-    Files of references are, and so are three or more with the same columns. Two with the same columns are as often
-    two lists to link, so they must also be written alike, and repeat rows within a file as they do between the files.
+    All must be flat, with equal columns. That suffices for bibliographies, and for 3+ files with one date order. Two
+    files may well be lists to link, so they also need similar cell lengths, and repeated rows within a file.
     """
     if len(sources) == 1 or any(source.tree for source in sources):
         return False
@@ -55,7 +55,7 @@ def _text(source: Source, name: str) -> pa.Array:
 
 
 def _mixes_date_orders(sources: Sequence[Source], header: str) -> bool:
-    """Whether some files put the day first and others the month. They could not be read as one table."""
+    """Whether some files write dates day first and others month first, which rules out reading them as one table."""
     if not matches(sources[0].text(header)[:1000], YEAR_LAST).any():
         return False
     return len({date_order(_text(source, header).unique()) for source in sources} - {None}) > 1
@@ -71,7 +71,7 @@ def _look_alike(one: pa.Array, other: pa.Array) -> bool:
 
 
 def _repeat_within(one: Sequence[pa.Array], other: Sequence[pa.Array]) -> bool:
-    """Whether rows repeat within two files, given as columns, about as often as they do between the files."""
+    """Whether duplicate rows within each file are common relative to rows in both. Each file is a list of columns."""
     a, b = (np.unique(reduce(combine, (hash_strings(pc.utf8_lower(c)) for c in columns))) for columns in (one, other))
     own_copies = len(one[0]) - len(a) + len(other[0]) - len(b)
     return own_copies > OWN_COPIES * len(np.intersect1d(a, b, assume_unique=True))

@@ -1,4 +1,4 @@
-"""Which columns an account, a report, a review or a question may show, and under which headers."""
+"""Decides which columns may be shown in reports, review files and labelling questions, and under which headers."""
 
 import re
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ def shown_headers(source: Source, hidden: Iterable[str]) -> list[str]:
 
 
 def shared_headers(fields: Iterable[Field], source: Source) -> dict[str, str]:
-    """Maps the source's headers to their fields' names, so that compared values of all sources share a column."""
+    """Maps the source's headers to field names, so that one field is shown in one column for all sources."""
     names = {}
     for field in fields:
         header = field.header_in(source)

@@ -49,7 +49,7 @@ def read(
 
     Args:
         data: A path, `-` for standard input, a pandas or polars DataFrame, an Arrow table or a DuckDB relation.
-        name: What messages call a table that is no file.
+        name: The name to use in messages for a table that is not a file.
         encoding: The encoding of a text file, if it is misjudged.
         separator: The separator of delimited text, if it is misjudged.
         record: The XML element or JSON key that holds the records, if it is misjudged.
@@ -61,7 +61,7 @@ def read(
 
 
 def checked(source: Source) -> Source:
-    """Returns `source`, unless a cell or a column is too large or the header is repeated among the rows."""
+    """Returns `source` after validation. Raises if a cell or column is too large, or if a row repeats the header."""
     _check_sizes(source)
     _check_header_is_single(source)
     return source
@@ -103,7 +103,7 @@ def parse(
 
 
 def _without_formula_guards(source: Source) -> Source:
-    """Removes the apostrophes that a review file has before cells that a spreadsheet would run as formulas."""
+    """In a review file, removes the leading apostrophes that stop spreadsheets from running cells as formulas."""
     if not {"left_id", "why"} <= set(source.columns):
         return source
     cells = [pa.array(source.columns), *source.table.columns]
@@ -149,7 +149,7 @@ def parquet_source(table: pa.Table, name: str) -> Source:
 
 def read_dicts(records: Sequence[Mapping[Any, Any]], name: str) -> Source:
     """A source with a row for each dict. A key that a dict lacks is a blank cell."""
-    keys = dict.fromkeys(key for record in records for key in record) or ["id"]  # one column keeps the row count
+    keys = dict.fromkeys(key for record in records for key in record) or ["id"]  # a table needs a column to have rows
     cells = {cell_text(key): [record.get(key) for record in records] for key in keys}
     try:
         table = pa.table({header: from_cells(column) for header, column in cells.items()})
@@ -184,10 +184,10 @@ def _check_sizes(source: Source) -> None:
 
 
 def _check_header_is_single(source: Source) -> None:
-    """Refuses a file that repeats its header, as joined exports do. That row is no record, but none may be dropped."""
+    """Raises if a row repeats the header, as in concatenated exports. Input rows are never dropped silently."""
     if len(source.columns) < 2 or source.locate is None or source.document or not len(source):
         return
-    repeats = None  # for each row, whether it ends like the header in all columns so far
+    repeats = None  # for each row, whether every cell checked so far ends with its column's header
     for header in source.columns:
         same = pc.ends_with(source.text(header), header)  # not equality: a byte order mark may precede the header
         repeats = same if repeats is None else pc.and_(repeats, same)

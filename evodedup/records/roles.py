@@ -1,4 +1,4 @@
-"""Roles: what a model remembers of each source that it was trained on, by which it recognises that source later."""
+"""A role is a model's summary of one training source. It is used to tell which new input corresponds to that source."""
 
 import logging
 from collections.abc import Sequence
@@ -23,8 +23,8 @@ log = logging.getLogger("evodedup")
 
 MOST_SOURCES = 60  # clustering stores a bit for each source in an int64
 MOST_REORDERED = 7  # detect reordered sources only up to this many, since every permutation is tried
-# Reorder the sources only if best misfit + noise < CLEARLY_BETTER * (misfit of the given order), where
-# noise = NOISE * columns / sqrt(rows) is the misfit expected by chance.
+# A misfit measures how much sources differ from their roles. Reorder the sources only if
+# best misfit + NOISE * columns / sqrt(rows) < CLEARLY_BETTER * (misfit of the given order). The NOISE term is chance.
 CLEARLY_BETTER = 0.6
 NOISE = 0.5
 NAME_WEIGHT = 0.3  # the misfit added by a completely different file name; a missing column adds 1
@@ -47,12 +47,12 @@ class Role(Strict):
     within: bool
     """Whether the source is searched for duplicates of its own."""
     unique: bool
-    """Whether a cluster takes one record at most from it."""
+    """Whether a cluster may contain at most one record from this source."""
     columns: dict[str, ColumnSummary]
 
 
 def is_usable(column: Column) -> np.ndarray:
-    """For each record, whether it holds a value of the column's kind. A few stray digits are no date."""
+    """A mask of the records that have a value. A date counts only if it is at least as long as YYYYMMDD."""
     lengths = pc.binary_length(column.values).to_numpy()
     return (lengths >= len("YYYYMMDD") if column.kind == "date" else lengths > 0)[column.codes]
 
@@ -79,7 +79,7 @@ def _summary_before_cleaning(source: Source, field: Field) -> ColumnSummary | No
 
 
 def assign_roles(sources: Sequence[Source], roles: Sequence[Role], fields: Sequence[Field]) -> list[int]:
-    """The index of each source's role. A model of one table takes several files as parts of that table."""
+    """Returns each source's index in `roles`. If the model has a single role, every source gets that role."""
     if len(roles) > 1 and len(sources) != len(roles):
         names = ", ".join(role.name for role in roles)
         raise InputError(f"The model links {len(roles)} sources (it learned from {names}), but got {len(sources)}.")

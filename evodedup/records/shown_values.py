@@ -1,4 +1,4 @@
-"""Checking the values that a review shows against the data, for records that it names by row number alone."""
+"""Checks that a review file still matches the data, where it identifies records only by row number."""
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,7 @@ def check_shown_values(review: Source, side: str, source: Source, rows: np.ndarr
         column = as_text(source.table[header])
         shown, held = review.text(f"{header} ({side})"), column.take(rows)
         differs = as_mask(pc.not_equal(_start(shown), _start(held)))
-        # Tolerate a number or date that a spreadsheet reformatted. Unlike a moved row's value, it is not in the column.
+        # Tolerate a number or date that a spreadsheet reformatted: unlike a moved value, it is nowhere in the column.
         is_respelled = ~as_mask(pc.match_substring_regex(held, WORD)) & ~as_mask(pc.is_in(shown, column))
         is_respelled &= as_mask(pc.and_(pc.not_equal(shown, ""), pc.not_equal(held, "")))
         if len(wrong := np.flatnonzero(differs & ~is_respelled)):

@@ -16,7 +16,7 @@ def tidy(text: str) -> str:
 
 
 def read_synonyms(given: Table | Mapping[str, str], key: Callable[[str], str] = str.casefold) -> dict[str, str]:
-    """Maps each value to its final target: `a` to `c`, given a -> b and b -> c. Values of one `key` count as equal."""
+    """Maps each value to its final target: a -> b and b -> c give a -> c. Values are compared by `key(value)`."""
     if isinstance(given, Mapping):
         given = Source("synonyms", pa.table({"from": [*map(str, given)], "to": [*map(str, given.values())]}))
     file = as_source(given, "synonyms")

@@ -25,7 +25,7 @@ class Records:
 
     columns: Mapping[str, Column]
     source: np.ndarray
-    """For each record, the index of its source's role. `sources` is the number of roles."""
+    """For each record, the index of its source. Files that share a role (`roles.Role`) count as one of `sources`."""
     sources: int
     fingerprint: np.ndarray
     """A hash of each record's cleaned values."""
@@ -39,7 +39,7 @@ class Records:
 
     @cached_property
     def whole(self) -> Column:
-        """Each record's loose values as one text."""
+        """A text column that joins each record's loosely cleaned values, for comparing whole records."""
         joined = [c for c in self.columns.values() if c.meaning.joins_whole(c.kind) and not c.is_group]
         parts = [column.loose.take(column.codes) for column in joined]
         text = join_present(parts or [pa.repeat("", len(self))])
@@ -48,7 +48,7 @@ class Records:
         return replace(encode("text", text, np.arange(len(self))), is_loose=True)
 
     def column(self, names: Sequence[str]) -> Column:
-        """The column of the first name or, without names, the whole record."""
+        """The column `names[0]`, or the whole-record column if `names` is empty."""
         return self.columns[names[0]] if names else self.whole
 
     @cached_property
@@ -84,7 +84,7 @@ def build_records(
 ) -> Records:
     """Cleans and sorts the sources. `roles` has the index of each source's role, and sources of one role are one table.
 
-    Fillers are found in the data, unless those of a larger table are given as `fillers`.
+    Placeholder values (fillers) are made missing. They are detected here, unless `fillers` gives a larger table's.
     """
     # Start the slowest columns (text, then code) first, so that the cores finish at about the same time.
     slowest_first = sorted(fields, key=lambda field: (field.kind != "text", field.kind != "code"))
@@ -103,7 +103,7 @@ def build_records(
 
 
 def with_cells(records: Records, sources: Sequence[Source], fields: Sequence[Field]) -> Records:
-    """`records` with their `cells` before cleaning."""
+    """Returns a copy of `records` with `cells` set to the raw, uncleaned values of the flat fields."""
     flat = (field for field in fields if not field.has_children)
     return replace(records, cells={f.name: pa.chunked_array([f.cells_in(s) for s in sources]) for f in flat})
 
