@@ -43,7 +43,7 @@ def unify(
 
     Args:
         data: A table or path.
-        column: The column to unify. Others play no part unless a rule names them. Answers refer to its spellings.
+        column: The column to unify. Others count only in `must_agree` and `same_if`. Labels pair its spellings.
         mapping: Where to write each spelling (`from`) with its unified form (`to`) and its `count`. Edit the file and
             pass it as `synonyms`, and each listed spelling gets exactly its `to`.
     """

@@ -105,7 +105,7 @@ def _keys_suffice(statistics: Statistics, matches: Pairs, is_covered: np.ndarray
 
 
 def _takes(column: Column) -> tuple[Take, ...]:
-    if mean_length(column) > LONG_TEXT:  # the first words of a long text say little, and are slow to find
+    if mean_length(column) > LONG_TEXT:  # use a long text whole: its first words say little, and are slow to find
         return ("all",)
     takes = COORDINATE_TAKES if holds_coordinates(column) else TAKES_BY_KIND[column.kind]
     return (*takes, "initials") if column.meaning.comparison.keys_initials else takes

@@ -328,7 +328,7 @@ _SIDES = {"greatest": np.maximum, "least": np.minimum}
 _UNEXPLAINED = {
     "extra_word": ("greatest", "rarest_left", "one {} has a [rare |]word that the other lacks"),
     "word_conflict": ("least", "rarest_left", "each {} has a [rare |]word that the other lacks"),
-    "common_conflict": ("least", "commonest_left", "each {} has a [|fairly ]common word that the other lacks"),
+    "common_conflict": ("least", "commonest_left", "each {} has a [|fairly ]frequent word that the other lacks"),
     "extra_number": ("greatest", "number_left", "one {} has a number that the other lacks"),
     "number_conflict": ("least", "number_left", "each {} has a number that the other lacks"),
     "name_conflict": ("least", "listed_left", "{} has different given names, such as Mark and Mary"),

@@ -20,7 +20,7 @@ from evodedup.records.pairs import Pairs
 PROSE_LENGTH = 24  # a text column is prose above this mean length, which lies between an address and a short title
 LONGEST_SPELLED = 120  # no string distances above this mean length, as longer texts differ by whole passages
 MOST_SWAPPABLE = 4  # the most name columns to try `swapped` on, since it is offered for every pair of them
-SEVERAL = 1.1  # a column counts as a list if its records average at least this many children
+SEVERAL = 1.1  # a column counts as a list if a record holds at least this many values in it, on average
 FEWEST_HELD = 20  # a column's measures are offered only if it is filled on both sides of this many labelled matches,
 SELDOM = 0.01  # or this share of the labelled matches, whichever is fewer
 NEED_NO_MATCH = ("same", "found")  # always offered: `same` is learned from non-matches too, `found` needs one side
@@ -87,7 +87,7 @@ def _suits(name: str, subject: tuple[str, ...], statistics: Statistics, has_whol
     kind = statistics.records.column(subject).kind
     if name in children.MEASURES:
         return bool(subject) and has_several(subject[0], statistics)
-    if statistics.records.column(subject).is_group:  # a group's parts are offered as separate columns
+    if statistics.records.column(subject).is_group:  # nested children are compared field by field
         return False
     if MEASURES[name].reads_whole and not has_whole:
         return False

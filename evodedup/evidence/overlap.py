@@ -119,7 +119,7 @@ MEASURES = {
     **_measures("gram", cuts.grams, "text", 1000),
     **_measures("digit", cuts.digits, "numbers", 250),
     **_measures("code", cuts.codes, "ID-like codes", 300),
-    **_measures("serial", cuts.serials, "ID-like fragments", 400),
+    **_measures("serial", cuts.serials, "pieces of codes", 400),
     "found": Measure(
         _found,
         ("name", "code"),

@@ -21,10 +21,10 @@ MEASURES |= alignment.MEASURES | children.MEASURES | soft_idf.MEASURES
 
 RIVAL_VIEWS = {
     "rival": "one of the records has a [much |]better match elsewhere",
-    "rival_left": "the left record has a [much |]better match elsewhere",
-    "rival_right": "the right record has a [much |]better match elsewhere",
-    "lead_left": "this is [by far |]the left record's best match",
-    "lead_right": "this is [by far |]the right record's best match",
+    "rival_left": "the left-hand record has a [much |]better match elsewhere",
+    "rival_right": "the right-hand record has a [much |]better match elsewhere",
+    "lead_left": "this is [by far |]the left-hand record's best match",
+    "lead_right": "this is [by far |]the right-hand record's best match",
 }
 """The description of each view that compares a pair with its rivals: the other candidate pairs of its two records."""
 LEADS = ("lead_left", "lead_right")

@@ -10,7 +10,7 @@ from evodedup.knowledge.meanings import ANY, IDENTIFYING, MEANINGS, UNKNOWN, Mea
 
 
 def _with_names(tables: object) -> object:
-    """Sets each TOML table's `name` to its key. A new meaning inherits `kinds` and `keeps` from its `cleaning`."""
+    """Names each meaning by its TOML key. A new one copies `kinds` and `keeps` from the one that it cleans like."""
     if not isinstance(tables, Mapping):
         return tables
     built_in = {header_key(name): name for name in MEANINGS}

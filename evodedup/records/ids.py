@@ -1,4 +1,4 @@
-"""The ids by which label and candidate files name records."""
+"""The record ids that are used in label files and candidate files."""
 
 import os
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""Pseudo-labels: the clusters that the starting formula finds, once it is adapted and corrected by any answers."""
+"""Pseudo-labels: the clusters found by the starting formula, adapted to the data and corrected by user answers."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -34,7 +34,7 @@ def pseudo_label_weight(labels: Labels) -> float:
 
 @dataclass(frozen=True)
 class PseudoLabeller:
-    """Labels the pool with the starting formula and any answers. Arrays have one entry per pair, unless stated."""
+    """Labels candidate pairs by the starting formula and user answers. Arrays are per pair, unless stated."""
 
     patterns: Patterns
     members: np.ndarray

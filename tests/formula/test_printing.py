@@ -41,8 +41,14 @@ def words(text):
         ("ramp(same(name), 0, 1)", "name is the same"),
         ("word_within(record)", "one record contains the other's words"),
         ("word_cosine(record)", "the whole record has mostly the same words"),
-        ("lead_left(word_cosine(name))", "this is by far the left record's best match, judging by the words in name"),
-        ("ramp(rival_right(jaro(name)), 0, 0.1)", "the right record has a better match elsewhere, judging by name"),
+        (
+            "lead_left(word_cosine(name))",
+            "this is by far the left-hand record's best match, judging by the words in name",
+        ),
+        (
+            "ramp(rival_right(jaro(name)), 0, 0.1)",
+            "the right-hand record has a better match elsewhere, judging by name",
+        ),
         ("max(unlike(same(city)), missing(city))", "city is different or city is missing from either record"),
         ("max(same(name), max(same(city), same(zip)))", "name, city or zip is the same"),
         ("unlike(same(name)) * unlike(same(city))", "name is different and city is different"),
