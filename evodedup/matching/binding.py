@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evodedup.arrays.hashing import combine, sort_order, starts_of_runs
+from evodedup.arrays.hashing import combine, sort_hashes, starts_of_runs
 from evodedup.matching.cluster import NO_PAIRS, STEPS, reciprocal_nearest
 from evodedup.matching.constraints import Constraints
 from evodedup.matching.rules import Rules
@@ -99,8 +99,8 @@ def chains(columns: Sequence[np.ndarray], members: np.ndarray) -> Pairs:
     found = [NO_PAIRS]
     for values in columns:
         holders = members[values.take(members) != 0]
-        holders = holders[sort_order(values.take(holders))]
-        found.append(unpack(within_groups(holders, values.take(holders), 1)))
+        ordered, order = sort_hashes(values.take(holders))
+        found.append(unpack(within_groups(holders[order], ordered, 1)))
     return joined(found)
 
 

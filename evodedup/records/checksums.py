@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evodedup.arrays.hashing import combine, hash_strings, mix, sort_order, starts_of_runs
+from evodedup.arrays.hashing import combine, hash_strings, mix, sort_hashes, starts_of_runs
 from evodedup.errors import InputError
 from evodedup.io.cells import as_text
 from evodedup.io.header import header_key
@@ -32,8 +32,8 @@ def content_hashes(source: Source, left_out: str | None = None) -> np.ndarray:
 
 def row_checksums(source: Source) -> np.ndarray:
     checksums = content_hashes(source) << COPY_BITS
-    order = sort_order(checksums)
-    checksums[order] += places_in_runs(checksums[order]).clip(max=2**COPY_BITS - 1).astype(np.uint64)
+    ordered, order = sort_hashes(checksums)
+    checksums[order] += places_in_runs(ordered).clip(max=2**COPY_BITS - 1).astype(np.uint64)
     return checksums
 
 

@@ -133,8 +133,9 @@ def read_ids(sources: Sequence[Source], column: str | None) -> Ids:
     _check_apart(sources)
     numbered = [number for number, source in enumerate(sources) if source.find(column or DEFAULT_ID) is None]
     ids = Ids(sources, [_ids_of(source, column) for source in sources], numbered, column or DEFAULT_ID)
-    for number in sorted(set(range(len(sources))) - set(numbered)):
-        _check_unique(sources[number], ids.column, ids.values[number], ids.hashes[number])
+    for number, source in enumerate(sources):
+        if (header := source.find(ids.column)) is not None:
+            _check_unique(source, header, ids.values[number], ids.hashes[number])
     return ids
 
 
@@ -168,13 +169,13 @@ def _ids_of(source: Source, column: str | None) -> pa.Array:
     return pa.array(np.arange(1, len(source) + 1)).cast(pa.string()) if header is None else identifiers(source, header)
 
 
-def _check_unique(source: Source, column: str, ids: pa.Array, hashes: np.ndarray) -> None:
+def _check_unique(source: Source, header: str, ids: pa.Array, hashes: np.ndarray) -> None:
     ordered = np.sort(hashes[hashes != 0])  # skip blank ids (hash 0), which may repeat
     repeats = ordered[~starts_of_runs(ordered)]
     if len(repeats):
         first = int(np.isin(hashes, repeats).argmax())
         second = int(np.flatnonzero(hashes == hashes[first])[1])
         raise InputError(
-            f"{source.place(second)}: {source.find(column)} {ids[second].as_py()!r} is also at {source.place(first)} "
+            f"{source.place(second)}: {header} {ids[second].as_py()!r} is also at {source.place(first)} "
             f"({len(repeats):,} repeated in all). Give each row its own id, or name another column with --id."
         )
